@@ -1,0 +1,61 @@
+"""The command line. Each command is a module with `configure(parser)` and `run(args) -> exit code`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from opwalk.errors import NotFoundError, OpwalkError
+from opwalk.view.terminal import printable
+
+COMMANDS = {
+    "trace": "routes from a name to its kernels",
+    "run": "run code and show what really ran",
+}
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """Only the `configured` commands are imported, which keeps start-up short."""
+    parser = argparse.ArgumentParser(
+        prog="opwalk", description="Follow a call from its Python name to the kernel.", allow_abbrev=False
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in configured:
+            module = importlib.import_module(f"opwalk.cli.{name}")
+            module.configure(command)
+            command.set_defaults(handler=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        parser = build_parser(words[:1])
+        args = parser.parse_args(words)
+        if args.command is None:
+            parser.print_help()
+            return 0
+        code: int = args.handler(args)
+        sys.stdout.flush()
+    except OpwalkError as error:
+        _report(error)
+        return error.exit_code
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more on exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return code
+
+
+def _report(error: OpwalkError) -> None:
+    print(f"opwalk: {printable(str(error))}", file=sys.stderr)
+    if isinstance(error, NotFoundError):
+        for suggestion in error.suggestions:
+            print(f"  {printable(suggestion)}", file=sys.stderr)

@@ -1,0 +1,27 @@
+"""The failures that opwalk reports as one line rather than a traceback."""
+
+from collections.abc import Sequence
+
+
+class OpwalkError(Exception):
+    """Base of every expected failure. The message names the cause."""
+
+    exit_code = 2
+
+
+class InputError(OpwalkError):
+    """Bad usage or unreadable input."""
+
+
+class NotFoundError(OpwalkError):
+    """The question was understood and has no answer; `suggestions` are names worth trying."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.suggestions = tuple(suggestions)
+
+
+class AmbiguousError(NotFoundError):
+    """A name means several unrelated things; `suggestions` spell each one unambiguously."""

@@ -1,0 +1,1 @@
+"""Turns query results into text, JSON and other formats. Holds no analysis."""
