@@ -1,0 +1,22 @@
+#include <ATen/Dispatch.h>
+#include <ATen/native/BinaryOps.h>
+#include <ATen/native/Functors.h>
+
+#include <ATen/native/cuda/Loops.cuh>
+
+namespace at::native {
+
+static void add_kernel_cuda(TensorIteratorBase& iter, const Scalar& alpha) {
+  AT_DISPATCH_ALL_TYPES_AND(
+      kBool, iter.dtype(), "add_cuda", [&] { gpu_kernel(iter, AddFunctor<scalar_t>{alpha.to<scalar_t>()}); });
+}
+
+static void mul_kernel_cuda(TensorIteratorBase& iter) {
+  AT_DISPATCH_ALL_TYPES_AND(
+      kBool, iter.dtype(), "mul_cuda", [&] { gpu_kernel(iter, MulFunctor<scalar_t>()); });
+}
+
+REGISTER_DISPATCH(add_stub, &add_kernel_cuda);
+REGISTER_DISPATCH(mul_stub, &mul_kernel_cuda);
+
+} // namespace at::native

@@ -1,0 +1,12 @@
+#pragma once
+
+#define C10_CONCATENATE_IMPL(a, b) a##b
+#define C10_CONCATENATE(a, b) C10_CONCATENATE_IMPL(a, b)
+#define C10_ANONYMOUS_VARIABLE(prefix) C10_CONCATENATE(prefix, __LINE__)
+
+// Marks code that runs once per element, on either processor. It is too hot to record.
+#ifdef __CUDACC__
+#define C10_HOST_DEVICE __host__ __device__
+#else
+#define C10_HOST_DEVICE __attribute__((no_instrument_function))
+#endif

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <ATen/core/TensorBase.h>
+
+#include <atomic>
+
+// Writes what the engine does to a file. reftensor/_recorder.py describes the events.
+namespace c10::recorder {
+
+void start(const std::string& path, int64_t event_limit);
+void stop();
+
+inline std::atomic<bool> running{false};
+inline thread_local bool paused = false;
+// How many operators are open on this thread.
+inline thread_local int operator_depth = 0;
+
+inline bool active() {
+  return running.load(std::memory_order_relaxed) && !paused;
+}
+
+// Appends one event. `fields` is the rest of its JSON object, such as `"bytes":12`.
+void write_event(const char* event, const std::string& fields);
+std::string json_string(const std::string& text);
+
+void note_stub(const char* name, DeviceType device_type);
+void note_copy(const at::TensorBase& destination, const at::TensorBase& source);
+
+// Hides this thread's calls for one scope.
+class Pause {
+ public:
+  Pause() { paused = true; }
+  Pause(const Pause&) = delete;
+  ~Pause() { paused = previous_; }
+
+ private:
+  bool previous_ = paused;
+};
+
+// Spans one trip through the dispatcher.
+class OperatorScope {
+ public:
+  template <typename... Args>
+  OperatorScope(
+      const std::string& name, DispatchKey key, DispatchKey registered, bool redispatched,
+      const Args&... args) {
+    if (active()) {
+      note_dispatch(name, key, registered, redispatched, {as_tensor(args)...});
+    }
+    ++operator_depth;
+  }
+  OperatorScope(const OperatorScope&) = delete;
+  ~OperatorScope() { --operator_depth; }
+
+  template <typename Result>
+  void returned(const Result& result) const {
+    if (active()) {
+      note_result(as_tensor(result));
+    }
+  }
+
+ private:
+  using Tensors = std::initializer_list<const at::TensorBase*>;
+
+  template <typename T>
+  static const at::TensorBase* as_tensor([[maybe_unused]] const T& value) {
+    if constexpr (std::is_base_of_v<at::TensorBase, T>) {
+      return &value;
+    } else {
+      return nullptr;
+    }
+  }
+
+  static void note_dispatch(
+      const std::string& name, DispatchKey key, DispatchKey registered, bool redispatched, Tensors tensors);
+  static void note_result(const at::TensorBase* result);
+};
+
+} // namespace c10::recorder
