@@ -162,9 +162,12 @@ endif()
 add_library(reftensor STATIC)
 target_link_libraries(reftensor PRIVATE reftensor_core reftensor_emulated)
 install(TARGETS reftensor ARCHIVE DESTINATION reftensor/build)
-list(JOIN link_flags "\n" link_flags_text)
-file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/link_flags" "${link_flags_text}")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/link_flags" DESTINATION reftensor/build)
+# The compiler and flags for a snippet, one to a line. Its headers are wherever @INCLUDE@ turns out to be.
+string(REPLACE "${engine}/" "@INCLUDE@/" snippet_command "${CMAKE_CXX_COMPILER};-std=c++17;${host_flags}")
+list(FILTER snippet_command EXCLUDE REGEX "^-W|^-fdebug-prefix-map")
+list(JOIN snippet_command "\n" snippet_command)
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/snippet_command" "${snippet_command}\n")
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/snippet_command" DESTINATION reftensor/build)
 install(DIRECTORY c10 ATen autograd recorder torch "${generated}/ATen" "${generated}/autograd"
   DESTINATION reftensor/build/include FILES_MATCHING PATTERN "*.h" PATTERN templates EXCLUDE)
 

@@ -1,4 +1,5 @@
 #include <ATen/ATen.h>
+#include <recorder/Recorder.h>
 
 namespace at {
 namespace {
@@ -25,6 +26,7 @@ void print(std::ostream& out, const Tensor& tensor) {
 } // namespace
 
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
+  const recorder::EngineScope scope("operator<<");
   if (tensor.defined()) {
     print(out, tensor.detach());
   } else {

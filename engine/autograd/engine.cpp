@@ -2,6 +2,7 @@
 #include <ATen/ATen.h>
 #include <ATen/ExpandUtils.h>
 #include <autograd/variable.h>
+#include <recorder/Recorder.h>
 
 #include <unordered_map>
 
@@ -74,6 +75,7 @@ class Engine {
 namespace at {
 
 void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
+  const recorder::EngineScope scope("backward");
   TORCH_CHECK(requires_grad(), "this tensor does not require grad and does not have a grad_fn");
   TORCH_CHECK(gradient.defined() || numel() == 1, "grad can be implicitly created only for scalar outputs");
   const Tensor seed = gradient.defined() ? gradient : at::ones(sizes(), options());
@@ -82,6 +84,7 @@ void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
       sizes());
   torch::autograd::Engine engine;
   engine.execute(torch::autograd::impl::gradient_edge(*this), seed, retain_graph);
+  scope.finished();
 }
 
 } // namespace at

@@ -1,6 +1,7 @@
 #include <autograd/functions/basic_ops.h>
 #include <autograd/functions/tensor.h>
 #include <autograd/variable.h>
+#include <recorder/Recorder.h>
 
 namespace torch::autograd {
 
@@ -104,6 +105,7 @@ std::shared_ptr<torch::autograd::Node> TensorBase::grad_fn() const {
   // After a write to the shared memory, a view's history is simply "this part of the base".
   const bool outdated = !meta->grad_fn || meta->grad_fn_version != _version();
   if (outdated && meta->base.defined() && meta->base.requires_grad()) {
+    const recorder::EngineScope scope("grad_fn");
     meta->grad_fn = std::make_shared<torch::autograd::AsStridedBackward0>(meta->base, *this);
     meta->grad_fn_version = _version();
   }

@@ -79,6 +79,7 @@ def _wrapper(operator: Operator, key: str) -> str:
 def _backend_select(operator: Operator) -> str:
     keys = "(ks & c10::DispatchKeySet::after(c10::DispatchKey::BackendSelect)) | backend"
     body = [
+        "const at::AutoDispatchBelowADInplaceOrView guard;",
         "const c10::DispatchKeySet backend{c10::computeDispatchKey(device ? device->type() : at::kCPU)};",
         f"return {cpp.redispatch_call(operator, keys)};",
     ]

@@ -12,8 +12,6 @@ void stop();
 
 inline std::atomic<bool> running{false};
 inline thread_local bool paused = false;
-// How many operators are open on this thread.
-inline thread_local int operator_depth = 0;
 
 inline bool active() {
   return running.load(std::memory_order_relaxed) && !paused;
@@ -37,23 +35,44 @@ class Pause {
   bool previous_ = paused;
 };
 
+// Spans a piece of the engine's own work. `opwalk run --handles` reports the outermost one by its result,
+// and leaves out the handles that come and go within it.
+class EngineScope {
+ public:
+  using Observer = void (*)(const char* name, const at::TensorBase* result, bool in_place);
+  static inline Observer observer = nullptr;
+  static inline thread_local int depth = 0;
+
+  explicit EngineScope(const char* name) : name_(name) { ++depth; }
+  EngineScope(const EngineScope&) = delete;
+  ~EngineScope() { --depth; }
+
+  void finished(const at::TensorBase* result = nullptr, bool in_place = false) const {
+    if (observer && depth == 1) {
+      observer(name_, result, in_place);
+    }
+  }
+
+ private:
+  const char* name_;
+};
+
 // Spans one trip through the dispatcher.
-class OperatorScope {
+class OperatorScope : EngineScope {
  public:
   template <typename... Args>
   OperatorScope(
       const std::string& name, DispatchKey key, DispatchKey registered, bool redispatched,
-      const Args&... args) {
+      const Args&... args)
+      : EngineScope(name.c_str()) {
     if (active()) {
       note_dispatch(name, key, registered, redispatched, {as_tensor(args)...});
     }
-    ++operator_depth;
   }
-  OperatorScope(const OperatorScope&) = delete;
-  ~OperatorScope() { --operator_depth; }
 
   template <typename Result>
-  void returned(const Result& result) const {
+  void returned(const Result& result, bool in_place) const {
+    finished(as_tensor(result), in_place);
     if (active()) {
       note_result(as_tensor(result));
     }

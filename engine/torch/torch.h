@@ -5,6 +5,7 @@
 #include <autograd/function.h>
 #include <autograd/variable_factories.h>
 #include <c10/core/GradMode.h>
+#include <recorder/Recorder.h>
 
 #include <iostream>
 
@@ -15,12 +16,14 @@ using Tensor = at::Tensor;
 
 template <typename T>
 Tensor tensor_from_values(ArrayRef<T> values, const TensorOptions& options) {
+  const recorder::EngineScope scope("torch::tensor");
   const ScalarType natural = scalarTypeOf<T>();
   Tensor on_cpu = at::empty({static_cast<int64_t>(values.size())}, natural);
   std::copy(values.begin(), values.end(), on_cpu.data_ptr<T>());
   const ScalarType dtype = options.dtype_opt().value_or(natural == kDouble ? kFloat : natural);
   Tensor result = on_cpu.to(options.device(), dtype);
   result.requires_grad_(options.requires_grad());
+  scope.finished(&result);
   return result;
 }
 

@@ -83,7 +83,7 @@ class TypedOperatorHandle<Return(Args...)> {
         entry_.name().c_str(), " does not match its schema");
     const recorder::OperatorScope scope(entry_.name(), choice.key, choice.registered, redispatched, args...);
     Return result = reinterpret_cast<Kernel>(choice.kernel.function)(keys, args...);
-    scope.returned(result);
+    scope.returned(result, /*in_place=*/std::is_reference_v<Return>);
     return result;
   }
 
