@@ -1,1 +1,23 @@
 """Follow a call through a tensor framework, from the Python name to the kernel."""
+
+from opwalk.api import Index, open_index
+from opwalk.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
+from opwalk.model import Edge, Graph, Node, Tree
+from opwalk.query.source import Definition
+from opwalk.query.table import DispatchTable, TableRow
+
+__all__ = [
+    "AmbiguousError",
+    "Definition",
+    "DispatchTable",
+    "Edge",
+    "Graph",
+    "Index",
+    "InputError",
+    "Node",
+    "NotFoundError",
+    "OpwalkError",
+    "TableRow",
+    "Tree",
+    "open_index",
+]

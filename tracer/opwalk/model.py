@@ -64,8 +64,9 @@ class Edge(NamedTuple):
     guard: str | None = None
     confidence: Confidence = "exact"
     main: bool = False
-    # Bits of `opwalk.traits.EdgeTrait`; not part of the public interface.
+    # Bits of `opwalk.traits.EdgeTrait`, and the guard in parts; not part of the public interface.
     traits: int = 0
+    clauses: tuple[str, ...] = ()
 
 
 class Graph(NamedTuple):

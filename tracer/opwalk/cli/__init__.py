@@ -11,6 +11,12 @@ from opwalk.view.terminal import printable
 
 COMMANDS = {
     "trace": "routes from a name to its kernels",
+    "callers": "routes from public Python names down to a name",
+    "table": "an operator's dispatch table",
+    "search": "look up a name, forgiving typos",
+    "show": "a name's source",
+    "index": "build or refresh the index now",
+    "export": "the whole graph",
     "run": "run code and show what really ran",
 }
 _INTERRUPTED = 130

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from opwalk.model import Edge, Graph, Node, Tree
+from opwalk.query.table import DispatchTable
 
 FORMAT = 1
 JsonObject = dict[str, object]
@@ -41,6 +42,21 @@ def edge_json(edge: Edge) -> JsonObject:
         "guard": edge.guard,
         "confidence": edge.confidence,
     }
+
+
+def table_json(table: DispatchTable) -> JsonObject:
+    rows = [
+        {
+            "key": row.key,
+            "reason": row.reason,
+            "via": row.via,
+            "kernel": row.kernel and node_json(row.kernel),
+            "registration": row.registration
+            and {"tree": row.registration.tree, "file": row.registration.file, "line": row.registration.line},
+        }
+        for row in table.rows
+    ]
+    return {"operator": node_json(table.operator), "rows": rows}
 
 
 def document(trees: Iterable[Tree], **fields: object) -> str:

@@ -1,0 +1,1 @@
+"""Which trees are in use, and which of their files are source."""

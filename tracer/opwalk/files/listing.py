@@ -1,0 +1,91 @@
+"""Lists a tree's source files, each with a stamp that changes when the file does."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from opwalk import profile
+from opwalk.profile import Layout
+
+HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".cuh", ".inl", ".inc")
+IGNORE_FILE = ".gitignore"
+
+_CPP_SUFFIXES = (*HEADER_SUFFIXES, ".cpp", ".cc", ".cxx", ".cu", ".mm", ".hip")
+_SOURCE_SUFFIXES = (*_CPP_SUFFIXES, ".py", profile.SCHEMA_FILE, profile.DERIVATIVES_FILE, IGNORE_FILE)
+
+# Takes a relative path, which for a folder ends in "/".
+IsIgnored = Callable[[str], bool]
+
+
+def list_files(root: Path, layout: Layout, is_ignored: IsIgnored) -> dict[str, str]:
+    """Relative path to stamp. Ignore files are listed too, since a change in one changes the listing."""
+    stamps: dict[str, str] = {}
+    visited: set[tuple[int, int]] = set()
+    pending = [f"{folder}/" if folder else "" for folder in reversed(layout.folders)]
+    # Links come last, so that a folder or file is known by its real place when it has one.
+    linked_folders: list[str] = []
+    linked_files: list[tuple[str, os.stat_result]] = []
+    inodes: set[tuple[int, int]] = set()
+    base = f"{root}/"
+    while pending or linked_folders:
+        folder = pending.pop() if pending else linked_folders.pop(0)
+        for entry in _entries(base + folder, visited, is_root=not folder):
+            name = entry.name
+            path = folder + name
+            try:
+                if name.endswith(_SOURCE_SUFFIXES) and entry.is_file():
+                    if _is_source(path, name, layout) and not is_ignored(path):
+                        status = entry.stat()
+                        if entry.is_symlink():
+                            linked_files.append((path, status))
+                        else:
+                            stamps[path] = _stamp(status)
+                            inodes.add((status.st_dev, status.st_ino))
+                elif entry.is_dir() and _is_searched(path, name, layout) and not is_ignored(f"{path}/"):
+                    (linked_folders if entry.is_symlink() else pending).append(f"{path}/")
+            except OSError:
+                continue  # a link to itself, or a file deleted under our feet
+    for path, status in linked_files:
+        if (status.st_dev, status.st_ino) not in inodes:
+            stamps[path] = _stamp(status)
+    if "" not in layout.folders and os.path.isfile(base + IGNORE_FILE):
+        stamps[IGNORE_FILE] = _stamp(os.stat(base + IGNORE_FILE))
+    return stamps
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _entries(folder: str, visited: set[tuple[int, int]], *, is_root: bool) -> list[os.DirEntry[str]]:
+    try:
+        status = os.stat(folder)
+        entries = {entry.name: entry for entry in os.scandir(folder)}
+    except OSError:
+        return []
+    identity = (status.st_dev, status.st_ino)
+    if identity in visited or not (is_root or profile.BUILD_MARKERS.isdisjoint(entries)):
+        return []
+    visited.add(identity)
+    return [entries[name] for name in sorted(entries)]
+
+
+def _is_searched(path: str, name: str, layout: Layout) -> bool:
+    return not (name[0] == "." or name in profile.SKIPPED_FOLDERS or path in layout.excluded)
+
+
+def _is_source(path: str, name: str, layout: Layout) -> bool:
+    if name.endswith(".yaml"):
+        return name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
+    if name.endswith(".py"):
+        return path.startswith(f"{layout.package}/") if layout.marker else name != "setup.py"
+    return name == IGNORE_FILE or not (name[0] == "." or "_test." in name)
+
+
+def module_name(path: str, paths: dict[str, str]) -> str:
+    """A Python file's dotted name, from the outermost folder above it that is a package."""
+    parts = path.removesuffix(".py").split("/")
+    start = next(
+        (at for at in range(len(parts) - 1) if "/".join([*parts[: at + 1], "__init__.py"]) in paths), -1
+    )
+    return ".".join(parts[start:]).removesuffix(".__init__")

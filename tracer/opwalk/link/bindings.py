@@ -1,0 +1,75 @@
+"""The Python names that C++ provides: those generated from the schema, and those bound by hand."""
+
+from opwalk import profile
+from opwalk.link.python.names import Names
+from opwalk.link.python.tables import bound_overloads, tables_of
+from opwalk.link.symbols import node_id, operator_id, python_id
+from opwalk.link.unit import Unit
+from opwalk.traits import EdgeTrait, NodeTrait
+
+
+def binding_id(table: str, name: str) -> str:
+    return node_id("binding", table, name)
+
+
+def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, generated: bool) -> str:
+    """The node for a name such as `torch._C.TensorBase.to`, shown as people write it."""
+    package = unit.layout.package
+    owner, _, name = qualified.rpartition(".")
+    table, shown, is_public = (
+        owner.removeprefix(f"{package}."),
+        qualified.removeprefix("*.").removeprefix("*."),
+        False,
+    )
+    if table in (profile.METHOD_TABLE, profile.FUNCTION_TABLE):
+        is_method = table == profile.METHOD_TABLE
+        usual = (package, "Tensor", name) if is_method else (package, name)
+        is_shadowed = python_id(qualified) not in Names(unit.symbols, package).targets(usual)
+        prefix = ("TensorBase" if is_method else "_VF") if is_shadowed else usual[-2]
+        shown, is_public = (
+            f"{prefix}.{name}",
+            not is_shadowed and (not name.startswith("_") or name.endswith("__")),
+        )
+    traits = NodeTrait.PUBLIC * is_public
+    return unit.define(
+        python_id(qualified), "python", shown, qualified, lines, generated=generated, traits=traits
+    )
+
+
+def link_generated_bindings(unit: Unit) -> None:
+    for operator in unit.facts.operators:
+        name, lines = operator.schema.name, (operator.line, operator.end_line)
+        for table in tables_of(operator):
+            qualified = f"{unit.layout.package}.{table}.{name}"
+            if unit.symbols.python(qualified):
+                continue
+            binding, function = binding_id(table, name), profile.BINDING_PREFIX + name
+            if binding not in unit.nodes:
+                unit.define(
+                    binding,
+                    "binding",
+                    function,
+                    f"{profile.BINDING_SCOPE}::{function}",
+                    lines,
+                    generated=True,
+                )
+                unit.connect(
+                    define_bound_name(unit, qualified, lines, generated=True), binding, "bind", operator.line
+                )
+            unit.connect(
+                binding,
+                operator_id(operator.schema.qualified),
+                "call",
+                operator.line,
+                traits=EdgeTrait.RESULT,
+            )
+
+
+def link_binding_aliases(unit: Unit) -> None:
+    table = f"{unit.layout.package}.{profile.FUNCTION_TABLE}"
+    for new_name, old_name, line in unit.facts.binding_aliases:
+        alias = define_bound_name(unit, f"{table}.{new_name}", (line, line), generated=False)
+        if unit.symbols.python(f"{table}.{old_name}") or bound_overloads(
+            unit.symbols, profile.FUNCTION_TABLE, old_name
+        ):
+            unit.connect(alias, python_id(f"{table}.{old_name}"), "alias", line)

@@ -1,0 +1,1 @@
+"""Resolves C++ names, types and overloads."""

@@ -1,0 +1,225 @@
+"""Finds what a C++ name, written in some scope, can call."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from opwalk import profile
+from opwalk.devices import device_of_file
+from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.link.cpp.overloads import (
+    Candidate,
+    function_candidate,
+    is_generated_scope,
+    operator_candidates,
+    operator_spellings,
+)
+from opwalk.link.cpp.scopes import Scopes, enclosing, join, split_name
+from opwalk.link.cpp.types import Type
+from opwalk.link.symbols import FunctionSymbol, stub_id
+from opwalk.link.unit import Unit
+
+_MOST_OVERRIDES = 8
+# Penalties that order candidates of equal fit. An operator's generated entry point has 1.
+_DECLARED_ELSEWHERE, _NOT_INCLUDED = 2, 3
+
+
+class Meaning(NamedTuple):
+    """What lookup found in the nearest scope that has the name."""
+
+    candidates: tuple[Candidate, ...] = ()
+    stub: str | None = None  # a node id
+    is_variable: bool = False
+    type: Type | None = None  # the variable's
+
+
+class Callees:
+    def __init__(self, unit: Unit, scopes: Scopes) -> None:
+        self.scopes = scopes
+        self._unit = unit
+        self._symbols = unit.symbols
+        self._device = device_of_file(unit.path)
+        self._meanings: dict[tuple[str, str], Meaning] = {}
+        self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
+        self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
+        self._by_scope: dict[str, dict[str, list[FunctionSymbol]]] = {}
+
+    def meaning(self, written: str, scope: str) -> Meaning:
+        found = self._meanings.get((written, scope))
+        if found is None:
+            found = self._meanings[written, scope] = self._look_up(written, scope)
+        return found
+
+    def _look_up(self, written: str, scope: str) -> Meaning:
+        qualifier, name = split_name(written)
+        if qualifier == "std":
+            return Meaning()
+        stubs = self._symbols.stubs(name)
+        variables = [
+            found
+            for found in self._symbols.variables(name)
+            if self.scopes.can_see(found.path) or found.scope == scope
+        ]
+        owners = self._grouped(name)
+        fallback = Meaning()
+        for level in self.scopes.levels(scope, qualifier, name):
+            candidates = tuple(
+                candidate
+                for owner in dict.fromkeys(level)
+                if owner in owners or owner == profile.TENSOR or is_generated_scope(owner)
+                for candidate in self.declared_in(owner, name)
+            )
+            stub = next((found for found in stubs if found.scope in level), None)
+            if stub and not any(self._is_local(candidate) for candidate in candidates):
+                return Meaning(stub=stub_id(stub.scope, name))
+            if any(candidate.penalty < _NOT_INCLUDED for candidate in candidates):
+                return Meaning(candidates)
+            if variable := next((found for found in variables if found.scope in level), None):
+                return Meaning(is_variable=True, type=self.scopes.type(variable.type, variable.scope))
+            fallback = fallback if fallback.candidates else Meaning(candidates)
+        return fallback if fallback.candidates or qualifier is not None else self._through_header_using(name)
+
+    def stub(self, written: str, scope: str) -> str | None:
+        """Where only a stub can be meant, a function of the same name does not hide it."""
+        qualifier, name = split_name(written)
+        stubs = self._symbols.stubs(name)
+        levels = self.scopes.levels(scope, qualifier, name) if stubs else ()
+        return next((stub_id(s.scope, name) for level in levels for s in stubs if s.scope in level), None)
+
+    def _through_header_using(self, name: str) -> Meaning:
+        """A header's own using-directives are not tracked, but an included free function is a safe match."""
+        owners = [
+            owner
+            for owner, symbols in self._grouped(name).items()
+            if any(s.path in self.scopes.included and "member" not in s.specifiers for s in symbols)
+            and not self.scopes.declaration(owner)
+        ]
+        return Meaning(self.declared_in(owners[0], name)) if len(owners) == 1 else Meaning()
+
+    def by_arguments(self, name: str, arguments: Iterable[Type | None]) -> tuple[Candidate, ...]:
+        """Argument-dependent lookup."""
+        owners: dict[str, None] = {}
+        for argument in arguments:
+            while argument is not None and "::" not in argument.name:
+                argument = argument.item
+            if argument is not None:
+                owners[argument.name.rpartition("::")[0]] = None
+        return tuple(candidate for owner in owners for candidate in self.declared_in(owner, name))
+
+    def members(self, class_name: str, name: str) -> tuple[Candidate, ...]:
+        found = self._members.get((class_name, name))
+        if found is None:
+            levels = (self.declared_in(ancestor, name) for ancestor in self.scopes.lineage(class_name))
+            found = self._members[class_name, name] = next(filter(None, levels), ())
+        return found
+
+    def overrides(self, method: FunctionSymbol) -> list[FunctionSymbol]:
+        """What a virtual call may run instead, unless there are too many to be an answer."""
+        if not any("virtual" in symbol.specifiers for symbol in self._grouped(method.name)[method.scope]):
+            return []
+        others = [
+            s
+            for s in self._symbols.functions(method.name)
+            if s.id and len(s.parameters) == len(method.parameters)
+        ]
+        if len(others) > _MOST_OVERRIDES * 4:
+            return []
+        found = [symbol for symbol in others if method.scope in self.scopes.lineage(symbol.scope)[1:]]
+        return found if len(found) <= _MOST_OVERRIDES else []
+
+    def declared_in(self, owner: str, name: str) -> tuple[Candidate, ...]:
+        found = self._declared.get((owner, name))
+        if found is None:
+            written = self._written(self._grouped(name).get(owner, ()))
+            found = self._declared[owner, name] = (*written, *self._generated(owner, name))
+        return found
+
+    def _grouped(self, name: str) -> dict[str, list[FunctionSymbol]]:
+        found = self._by_scope.get(name)
+        if found is None:
+            found = self._by_scope[name] = {}
+            for symbol in self._symbols.functions(name):
+                found.setdefault(symbol.scope, []).append(symbol)
+        return found
+
+    def _is_local(self, candidate: Candidate) -> bool:
+        return isinstance(candidate.symbol, FunctionSymbol) and candidate.symbol.path == self._unit.path
+
+    def _written(self, symbols: Sequence[FunctionSymbol]) -> Iterable[Candidate]:
+        """Definitions that this file can reach. A prototype lends its defaults, or stands in for them."""
+        prototypes = [s for s in symbols if s.id is None and self.scopes.can_see(s.path)]
+        defined_arities = set()
+        for symbol in symbols:
+            if symbol.id is not None:
+                twins = [p for p in prototypes if len(p.parameters) == len(symbol.parameters)]
+                twins = [p for p in twins if p.parameters == symbol.parameters] or twins
+                penalty = self._distance(symbol, twins or prototypes)
+                if penalty is not None:
+                    defined_arities.add(len(symbol.parameters))
+                    required = min(other.required for other in (symbol, *twins))
+                    yield function_candidate(symbol, required, self.scopes, penalty)
+        for symbol in prototypes:
+            if len(symbol.parameters) not in defined_arities and "delete" not in symbol.specifiers:
+                penalty = _DECLARED_ELSEWHERE if symbol.path in self.scopes.included else _NOT_INCLUDED
+                yield function_candidate(symbol, symbol.required, self.scopes, penalty)
+
+    def _distance(self, symbol: FunctionSymbol, prototypes: Sequence[FunctionSymbol]) -> int | None:
+        """A penalty for how far away a definition is, or None when this file cannot reach it."""
+        if symbol.path == self._unit.path:
+            return 0
+        is_header = symbol.path.endswith(HEADER_SUFFIXES)
+        if is_header and ("member" in symbol.specifiers or symbol.path in self.scopes.included):
+            return 0
+        if not is_header and ("static" in symbol.specifiers or "anonymous" in symbol.specifiers):
+            return None
+        if any(prototype.path in self.scopes.included for prototype in prototypes):
+            return 0
+        if symbol.scope == profile.NATIVE_SCOPE and self._symbols.is_kernel_name(symbol.name):
+            return _DECLARED_ELSEWHERE
+        is_foreign = device_of_file(symbol.path) not in (None, self._device)
+        return _NOT_INCLUDED if prototypes or (is_header and not is_foreign) else None
+
+    def _generated(self, owner: str, name: str) -> Iterable[Candidate]:
+        """The entry points that the generator writes for each schema."""
+        is_method = owner == profile.TENSOR
+        if not is_method and not is_generated_scope(owner):
+            return
+        key = profile.KEY_SCOPES.get(owner)
+        for schema_name, form in operator_spellings(name):
+            for operator in self._symbols.overloads(profile.OPERATOR_NAMESPACE, schema_name):
+                if not operator.native or operator.manual_binding:
+                    continue
+                if is_method:
+                    if form == "function" and "method" in operator.variants:
+                        yield from operator_candidates(operator, "method", self.scopes)
+                elif key or owner != "at" or "function" in operator.variants:
+                    for candidate in operator_candidates(operator, form, self.scopes, key):
+                        if owner == "at::redispatch":
+                            candidate = candidate._replace(
+                                parameters=(None, *candidate.parameters), required=candidate.required + 1
+                            )
+                        yield candidate
+
+    def only_tensor_has(self, method: str) -> bool:
+        """Among the classes that this file can see."""
+        return not any(
+            "member" in symbol.specifiers and symbol.path in self.scopes.included
+            for owner, symbols in self._grouped(method).items()
+            if owner not in (profile.TENSOR, profile.TENSOR_BASE)
+            for symbol in symbols
+        )
+
+    def own_class(self, scope: str) -> Type | None:
+        return next((Type(name) for name in enclosing(scope) if name and self.scopes.declaration(name)), None)
+
+    def field(self, class_name: str, name: str) -> Type | None:
+        lineage = self.scopes.lineage(class_name)
+        found = next(
+            (variable for variable in self._symbols.variables(name) if variable.scope in lineage), None
+        )
+        return found and self.scopes.type(found.type, found.scope)
+
+    def constructors(self, class_name: str) -> tuple[Candidate, ...]:
+        return self.declared_in(class_name, split_name(class_name)[1])
+
+    def qualified(self, symbol: FunctionSymbol) -> str:
+        return join(symbol.scope, symbol.name)

@@ -1,0 +1,428 @@
+"""Follows a body's steps, inferring each value's type and drawing an edge for each call."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+from opwalk import profile
+from opwalk.link.cpp import types
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.overloads import Candidate, Choice, choose, operator_result
+from opwalk.link.cpp.scopes import split_name
+from opwalk.link.cpp.types import Type
+from opwalk.link.cpp.vendors import library_of
+from opwalk.link.kernels import kernel_ids
+from opwalk.link.symbols import FunctionSymbol, operator_id
+from opwalk.link.unit import Unit
+from opwalk.model import Confidence, EdgeKind
+from opwalk.read.facts import Body, Operand, Operator, Step, StepCode
+from opwalk.traits import EdgeTrait
+
+_CONTAINERS = (types.LIST, types.OPTIONAL, types.POINTER, types.TUPLE, "string")
+_NULLS = frozenset({"nullopt", "NULL"})
+_COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
+_ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})
+_REAL_FUNCTIONS = frozenset(
+    {"sqrt", "pow", "log", "exp", "floor", "ceil", "infinity", "epsilon", "quiet_NaN"}
+)
+_MOST_AMBIGUOUS = 4
+
+
+class Link(NamedTuple):
+    step: int
+    target: str
+    kind: EdgeKind
+    confidence: Confidence
+
+
+class BodyLinker:
+    def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
+        self.links: list[Link] = []
+        self.unresolved: list[tuple[str, int]] = []  # name, step
+        self.body = body
+        self._unit = unit
+        self._callees = callees
+        self._scopes = callees.scopes
+        self._scope = scope
+        self._values: list[Type | None] = []
+        self._at = 0
+        for self._at, step in enumerate(body.steps):
+            self._values.append(self._HANDLERS[step[0]](self, step))
+
+    def connect(self, source: str, links: Sequence[Link]) -> None:
+        steps, traits, rows = self.body.steps, self.body.traits, self._unit.edges.setdefault(source, {})
+        for at, target, kind, confidence in links:
+            rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
+
+    def _type(self, operand: Operand) -> Type | None:
+        if isinstance(operand, int):
+            return self._values[operand]
+        if operand == "this":
+            return Type(types.POINTER, (self._callees.own_class(self._scope),))
+        return self._scopes.type(operand, self._scope) if operand else None
+
+    def _link(self, target: str, kind: EdgeKind = "call", confidence: Confidence = "exact") -> None:
+        if kind == "call" and self.body.traits[self._at] & EdgeTrait.LAUNCH:
+            kind = "launch"
+        self.links.append(Link(self._at, target, kind, confidence))
+
+    def _name(self, step: Step) -> Type | None:
+        written = step[2]
+        qualifier, name = split_name(written)
+        if name in _NULLS:
+            return types.NULL
+        if operator := self._flat_operator(written):
+            self._link(operator_id(operator.schema.qualified), "reference")
+            return None
+        meaning = self._callees.meaning(written, self._scope)
+        if meaning.stub:
+            self._link(meaning.stub, "reference")
+        elif meaning.candidates:
+            self._draw(choose(self._specialized(meaning.candidates, step[5]), None), "reference")
+            self._template_references(step[5])
+            return Type(types.CALLABLE)
+        elif not meaning.is_variable and qualifier:
+            enumeration = self._scopes.type(qualifier, self._scope)
+            return None if name == "value" else enumeration
+        elif step[5]:
+            self._template_references(step[5])
+        return meaning.type
+
+    def _flat_operator(self, written: str) -> Operator | None:
+        """`at::_ops::add_Tensor::call`."""
+        _, found, rest = written.partition("_ops::")
+        return self._unit.symbols.flat_operator(rest.partition("::")[0]) if found else None
+
+    def _call(self, step: Step) -> Type | None:
+        written, template_arguments = step[2], step[5]
+        arguments = [self._type(operand) for operand in step[4]]
+        qualifier, name = split_name(written)
+        if template_arguments:
+            self._template_references(template_arguments)
+        if qualifier == "std" or (
+            qualifier == "c10" and name in ("irange", "make_optional", "make_intrusive")
+        ):
+            return self._standard_call(written, name, arguments, template_arguments)
+        if "_ops::" in written and (operator := self._flat_operator(written)):
+            self._link(operator_id(operator.schema.qualified))
+            return operator_result(operator, self._scopes)
+        meaning = self._callees.meaning(written, self._scope)
+        if (
+            name == "apply"
+            and qualifier
+            and (forward := self._callees.meaning(f"{qualifier}::forward", self._scope).candidates)
+        ):
+            # A custom autograd Function: `apply` adds the context and runs `forward`.
+            return self._resolve(forward, [None, *arguments])
+        if meaning.stub:
+            self._link(meaning.stub)
+            return None
+        if meaning.is_variable:
+            return self._call_object(meaning.type, arguments)
+        candidates = meaning.candidates
+        if qualifier is None and not self._are_members(candidates):
+            candidates = tuple(dict.fromkeys((*candidates, *self._callees.by_arguments(name, arguments))))
+        constructed = written + (f"<{','.join(template_arguments)}>" if template_arguments else "")
+        if (not candidates or name[0].isupper()) and (made := self._scopes.type(constructed, self._scope)):
+            return self._constructed(made, arguments)
+        if not candidates:
+            self._outside(written)
+            return None
+        return self._resolve(self._specialized(candidates, template_arguments), arguments, template_arguments)
+
+    def _are_members(self, candidates: Sequence[Candidate]) -> bool:
+        symbol = candidates[0].symbol if candidates else None
+        if isinstance(symbol, Operator):
+            return self._scope == profile.TENSOR
+        return symbol is not None and self._scopes.declaration(symbol.scope) is not None
+
+    def _standard_call(
+        self, written: str, name: str, arguments: list[Type | None], template_arguments: tuple[str, ...]
+    ) -> Type | None:
+        first = arguments[0] if arguments else None
+        if name == "get" and template_arguments:
+            return _member(first, template_arguments[0])
+        if name in ("make_unique", "make_shared", "make_intrusive") and template_arguments:
+            made = self._scopes.type(template_arguments[0], self._scope)
+            return Type(types.POINTER, (made and self._constructed(made, arguments),))
+        if name in ("make_tuple", "tie", "make_pair", "make_optional"):
+            return Type(types.OPTIONAL if name == "make_optional" else types.TUPLE, tuple(arguments))
+        if name in _ARITHMETIC or name in _REAL_FUNCTIONS:
+            return next((argument for argument in arguments if argument in types.NUMBERS), types.DOUBLE)
+        if name == "irange":
+            return Type(types.LIST, (types.INT,))
+        return self._scopes.type(
+            f"{written}<{','.join(template_arguments)}>" if template_arguments else written, self._scope
+        )
+
+    def _outside(self, written: str, *, declared: bool = False) -> None:
+        """A call with no definition in the index."""
+        written = written.removeprefix("::")
+        if library := library_of(written, declared=declared):
+            self._link(self._unit.leaf("external", written.removeprefix("objc::"), library))
+        elif written.startswith(("at::", "torch::")) and not self._unit.symbols.has_framework():
+            self._link(self._unit.leaf("external", written, "PyTorch"))
+        elif not (written.isupper() or written.startswith(("std::", "__", "Py", "py::", "?"))):
+            self.unresolved.append((written, self._at))
+            self._link(self._unit.leaf("unresolved", written))
+
+    def _specialized(
+        self, candidates: Sequence[Candidate], template_arguments: tuple[str, ...]
+    ) -> Sequence[Candidate]:
+        """`f<float>` runs that specialization if there is one; `f<T>` may run any."""
+        if not template_arguments:
+            return candidates
+        templates = [
+            c
+            for c in candidates
+            if isinstance(c.symbol, Operator) or c.symbol.template_parameters or c.symbol.specialization
+        ]
+        wanted = ",".join(template_arguments)
+        exact = [
+            c for c in templates if isinstance(c.symbol, FunctionSymbol) and c.symbol.specialization == wanted
+        ]
+        return exact or templates or candidates
+
+    def _resolve(
+        self,
+        candidates: Sequence[Candidate],
+        arguments: Sequence[Type | None],
+        template_arguments: tuple[str, ...] = (),
+        receiver: Type | None = None,
+    ) -> Type | None:
+        choice = choose(candidates, arguments)
+        if not choice.candidates:
+            # Our types are approximate: a name with one possible meaning is still that.
+            by_count = choose(candidates, [None] * len(arguments))
+            choice = by_count if by_count.candidates or len(candidates) > 1 else Choice(tuple(candidates))
+            choice = choice._replace(
+                confidence="inferred" if choice.confidence == "exact" else choice.confidence
+            )
+        if not choice.candidates:
+            return None
+        choice = self._with_specializations(choice, candidates)
+        self._draw(choice, "call", virtual=receiver is not None)
+        return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
+
+    def _with_specializations(self, choice: Choice, candidates: Sequence[Candidate]) -> Choice:
+        """Which specialization runs depends on the dtype, so each is a real alternative."""
+        chosen = choice.candidates[0].symbol
+        if (
+            len(candidates) == 1
+            or isinstance(chosen, Operator)
+            or not (chosen.template_parameters or chosen.specialization)
+        ):
+            return choice
+        siblings = [
+            candidate
+            for candidate in candidates
+            if isinstance(symbol := candidate.symbol, FunctionSymbol) and symbol.specialization
+            if symbol.scope == chosen.scope and len(symbol.parameters) == len(chosen.parameters)
+        ]
+        return (
+            Choice(tuple(dict.fromkeys((*choice.candidates, *siblings))), "inferred") if siblings else choice
+        )
+
+    def _draw(self, choice: Choice, kind: EdgeKind, *, virtual: bool = False) -> None:
+        if (
+            choice.confidence == "ambiguous"
+            and len({c.symbol[1:4] for c in choice.candidates if isinstance(c.symbol, FunctionSymbol)})
+            > _MOST_AMBIGUOUS
+        ):
+            return
+        for candidate in choice.candidates:
+            symbol = candidate.symbol
+            if isinstance(symbol, Operator):
+                kernels = (
+                    kernel_ids(self._callees, self._unit.symbols, symbol, candidate.key)
+                    if candidate.key
+                    else None
+                )
+                for target in [operator_id(symbol.schema.qualified)] if kernels is None else kernels:
+                    self._link(target, kind, choice.confidence)
+                continue
+            overrides = self._callees.overrides(symbol) if virtual else []
+            if symbol.id:
+                self._link(symbol.id, kind, choice.confidence)
+            elif kind == "call" and not overrides and "default" not in symbol.specifiers:
+                is_vendor = library_of(symbol.name, declared=True)
+                self._outside(symbol.name if is_vendor else self._callees.qualified(symbol), declared=True)
+            for override in overrides:
+                self._link(override.id or "", kind, "inferred")
+
+    def _result(
+        self,
+        symbol: FunctionSymbol | Operator,
+        arguments: Sequence[Type | None],
+        template_arguments: tuple[str, ...],
+        receiver: Type | None,
+    ) -> Type | None:
+        if isinstance(symbol, Operator):
+            return operator_result(symbol, self._scopes)
+        names = symbol.template_parameters
+        if not names:
+            return self._scopes.type(symbol.returns, symbol.scope)
+        bindings: dict[str, Type | None] = dict.fromkeys(names)
+        bindings |= {
+            text: given for text, given in zip(symbol.parameters, arguments, strict=False) if text in names
+        }
+        given = [
+            *(receiver.arguments if receiver else ()),
+            *(self._type(text) for text in template_arguments),
+        ]
+        bindings |= zip(names, given, strict=False)
+        return self._scopes.type(symbol.returns, symbol.scope, bindings)
+
+    def _template_references(self, template_arguments: tuple[str, ...]) -> None:
+        """A functor or function named in `<...>` is handed on just as one in `(...)` is."""
+        for text in template_arguments:
+            name = types.parse_type(text).name
+            if len(name) < 3 or not name[0].isalpha() or types.plain_type(name):
+                continue
+            if named := self._scopes.type(text, self._scope):
+                self._refer_to_functor(named)
+            else:
+                self._name((StepCode.NAME, 0, name, None, (), types.parse_type(text).arguments, ()))
+
+    def _refer_to_functor(self, made: Type) -> None:
+        if made.name not in _CONTAINERS:
+            self._draw(Choice(self._callees.members(made.name, "operator()")), "reference")
+
+    def _method(self, step: Step) -> Type | None:
+        name, receiver = step[2], self._type(step[3])
+        arguments = [self._type(operand) for operand in step[4]]
+        if name in profile.SCHEMA_LOOKUPS or name in profile.SHADER_LOOKUPS:
+            self._named_by_string(name, step[4])
+        if receiver is None:
+            return self._unknown_receiver(name, arguments)
+        if receiver.name in _CONTAINERS:
+            return types.builtin_method(receiver, name)
+        candidates = self._callees.members(receiver.name, name)
+        if step[5]:
+            self._template_references(step[5])
+        if candidates:
+            return self._resolve(candidates, arguments, step[5], receiver)
+        if receiver == types.TENSOR and not self._unit.symbols.has_framework():
+            self._outside(f"{profile.TENSOR}::{name}")
+        return self._call_object(self._callees.field(receiver.name, name), arguments)
+
+    def _unknown_receiver(self, name: str, arguments: Sequence[Type | None]) -> Type | None:
+        """A method that only Tensor has gives the receiver away."""
+        candidates = self._callees.members(profile.TENSOR, name)
+        if name in profile.CONTAINER_METHODS or not any(isinstance(c.symbol, Operator) for c in candidates):
+            return types.INT if name in ("size", "dim", "numel") else None
+        choice = choose(candidates, arguments)
+        if not choice.candidates or not self._callees.only_tensor_has(name):
+            return None
+        self._draw(
+            choice._replace(confidence="inferred" if choice.confidence == "exact" else choice.confidence),
+            "call",
+        )
+        return self._result(choice.candidates[0].symbol, arguments, (), None)
+
+    def _named_by_string(self, method: str, operands: Sequence[Operand]) -> None:
+        steps = self.body.steps
+        if operands and isinstance(first := operands[0], int) and steps[first][0] == StepCode.BRACES:
+            operands = steps[first][4]
+        texts = [steps[at][2] for at in operands if isinstance(at, int) and steps[at][0] == StepCode.STRING]
+        if not texts or len(texts) < len(operands):
+            return
+        self.body.traits[self._at] = self.body.traits[self._at] & ~EdgeTrait.ARGUMENT | EdgeTrait.RESULT
+        if method in profile.SHADER_LOOKUPS:
+            self._link(self._unit.leaf("external", texts[0], "Metal shader"), "launch")
+        elif self._unit.symbols.operator(qualified := ".".join(filter(None, texts))):
+            self._link(operator_id(qualified))
+        else:
+            self._link(self._unit.leaf("unresolved", qualified))
+
+    def _call_object(self, callee: Type | None, arguments: Sequence[Type | None]) -> Type | None:
+        if callee is None or callee.name == types.CALLABLE:
+            return callee and callee.item
+        candidates = self._callees.members(callee.name, "operator()")
+        return self._resolve(candidates, arguments, (), callee) if candidates else None
+
+    def _invoke(self, step: Step) -> Type | None:
+        subject = step[3]
+        if self.body.traits[self._at] & EdgeTrait.LAUNCH:
+            # `auto kernel = &f<T>; kernel<<<...>>>(...)`
+            for link in [link for link in self.links if link.step == subject]:
+                self._link(link.target, "launch", link.confidence)
+        return self._call_object(self._type(subject), [self._type(operand) for operand in step[4]])
+
+    def _construct(self, step: Step) -> Type | None:
+        made = self._scopes.type(step[2], self._scope)
+        self._template_references(types.parse_type(step[2]).arguments)
+        return made and self._constructed(made, [self._type(operand) for operand in step[4]])
+
+    def _constructed(self, made: Type, arguments: Sequence[Type | None]) -> Type:
+        if made.name not in _CONTAINERS and made not in (*types.NUMBERS, types.TENSOR):
+            self._draw(choose(self._callees.constructors(made.name), arguments), "call")
+            self._refer_to_functor(made)
+        return made
+
+    def _operator(self, step: Step) -> Type | None:
+        sign, operands = step[2], [self._type(operand) for operand in step[4]]
+        left = operands[0]
+        if sign == "[]" and (left is None or left.name in _CONTAINERS):
+            return left and left.item
+        if types.TENSOR in operands or (left is not None and "::" in left.name and sign == "[]"):
+            name = f"operator{sign}"
+            members = self._callees.members(left.name, name) if left else ()
+            if choose(members, operands[1:]).candidates:
+                return self._resolve(members, operands[1:], (), left)
+            free = self._callees.by_arguments(name, [types.TENSOR])
+            self._draw(choose(free, operands), "call")
+            return None if sign == "[]" else types.TENSOR
+        if sign in _COMPARISONS:
+            return types.BOOL if None not in operands else None
+        if None in operands:
+            return None
+        return types.DOUBLE if types.DOUBLE in operands else left
+
+    def _field(self, step: Step) -> Type | None:
+        owner = self._type(step[3])
+        if owner and owner.name == types.TUPLE:
+            return _member(owner, "0" if step[2] == "first" else "1")
+        return owner and self._callees.field(owner.name, step[2])
+
+    def _pointee(self, step: Step) -> Type | None:
+        pointer = self._type(step[3])
+        return pointer.item if pointer and pointer.name in _CONTAINERS else pointer
+
+    def _element(self, step: Step) -> Type | None:
+        whole = self._type(step[3])
+        return (
+            _member(whole, step[2])
+            if step[2]
+            else whole.item
+            if whole and whole.name in (types.LIST, types.BRACES)
+            else None
+        )
+
+    def _either(self, step: Step) -> Type | None:
+        return next((arm for arm in map(self._type, step[4]) if arm and arm != types.NULL), None)
+
+    _HANDLERS: ClassVar[dict[int, Callable[["BodyLinker", Step], Type | None]]] = {
+        StepCode.NAME: _name,
+        StepCode.CALL: _call,
+        StepCode.METHOD: _method,
+        StepCode.FIELD: _field,
+        StepCode.INVOKE: _invoke,
+        StepCode.CONSTRUCT: _construct,
+        StepCode.OPERATOR: _operator,
+        StepCode.POINTEE: _pointee,
+        StepCode.ELEMENT: _element,
+        StepCode.BRACES: lambda self, step: Type(types.BRACES, tuple(map(self._type, step[4][:8]))),
+        StepCode.STRING: lambda self, step: types.STRING,
+        StepCode.EITHER: _either,
+        StepCode.LAMBDA: lambda self, step: Type(types.CALLABLE, (self._type(step[3]),)),
+    }
+
+
+def _member(whole: Type | None, position: str) -> Type | None:
+    if whole is None or whole.name != types.TUPLE:
+        return whole.item if whole and whole.name == types.LIST else None
+    return (
+        whole.arguments[int(position)]
+        if position.isdigit() and int(position) < len(whole.arguments)
+        else None
+    )

@@ -1,0 +1,38 @@
+"""Which headers a file can see."""
+
+import posixpath
+
+from opwalk.link.symbols import HeaderSymbol, SymbolTable
+
+
+class IncludeGraph:
+    """Shared by all the files that one process links; any change to a header relinks them all."""
+
+    def __init__(self, symbols: SymbolTable) -> None:
+        self._symbols = symbols
+        self._direct: dict[str, list[HeaderSymbol]] = {}
+
+    def closure(self, path: str, includes: list[str]) -> set[str]:
+        seen = {path}
+        pending = self._resolve(path, tuple(includes))
+        while pending:
+            header = pending.pop()
+            if header.path not in seen:
+                seen.add(header.path)
+                if header.path not in self._direct:
+                    self._direct[header.path] = self._resolve(*header)
+                pending += self._direct[header.path]
+        return seen
+
+    def _resolve(self, path: str, includes: tuple[str, ...]) -> list[HeaderSymbol]:
+        found = []
+        for written in includes:
+            candidates = self._symbols.headers(written.rpartition("/")[2])
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
+            found += (
+                [header for header in candidates if header.path == beside]
+                or [header for header in candidates if f"/{header.path}".endswith(f"/{written}")]
+                # A generated header is known by the template it comes from.
+                or [header for header in candidates if "templates/" in header.path]
+            )
+        return found

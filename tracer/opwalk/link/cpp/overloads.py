@@ -1,0 +1,127 @@
+"""Chooses among the functions and operators that a name could mean."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from opwalk import profile
+from opwalk.link.cpp.scopes import Scopes
+from opwalk.link.cpp.types import TENSOR, TUPLE, Type, conversion_cost
+from opwalk.link.symbols import FunctionSymbol
+from opwalk.model import Confidence
+from opwalk.read.facts import Operator
+from opwalk.read.schema_types import cpp_type
+
+
+class Candidate(NamedTuple):
+    """One C++ signature of a function or of an operator's generated entry point."""
+
+    symbol: FunctionSymbol | Operator
+    parameters: tuple[Type | None, ...]
+    required: int
+    variadic: bool = False
+    key: str | None = None  # set when it reaches that key's kernel without the dispatcher
+    penalty: int = 0  # settles ties that visibility would settle for a compiler
+
+
+class Choice(NamedTuple):
+    candidates: tuple[Candidate, ...] = ()
+    confidence: Confidence = "exact"
+
+
+def function_candidate(symbol: FunctionSymbol, required: int, scopes: Scopes, penalty: int = 0) -> Candidate:
+    unknown = dict.fromkeys(symbol.template_parameters)
+    fixed = [text for text in symbol.parameters if "..." not in text]
+    parameters = tuple(scopes.type(text, symbol.scope, unknown) for text in fixed)
+    return Candidate(symbol, parameters, required, len(fixed) < len(symbol.parameters), None, penalty)
+
+
+def schema_type(text: str, scopes: Scopes) -> Type | None:
+    return scopes.type(cpp_type(text), "at")
+
+
+def operator_candidates(
+    operator: Operator, form: str, scopes: Scopes, key: str | None = None
+) -> Iterator[Candidate]:
+    """`form` is "function", "method", "out" (outputs first) or "outf" (outputs last)."""
+    schema = operator.schema
+    if schema.is_out != form.startswith("out") or schema.arguments is None:
+        return
+    typed = [(schema_type(a.type, scopes), a.default is not None, a) for a in schema.arguments]
+    spellings = [typed]
+    if (start := schema.options_position) is not None:
+        options = (scopes.type("TensorOptions", "at"), typed[start][1], typed[start][2])
+        spelled_out = [(type_, False, argument) for type_, _, argument in typed]
+        spellings = [[*typed[:start], options, *typed[start + 4 :]], spelled_out]
+    for spelling in spellings:
+        if form == "method":
+            spelling = [entry for entry in spelling if entry[2].name != "self"]
+        elif form == "out":
+            spelling = sorted(spelling, key=lambda entry: not entry[2].is_output)
+        required = max((at + 1 for at, entry in enumerate(spelling) if not entry[1]), default=0)
+        yield Candidate(operator, tuple(entry[0] for entry in spelling), required, False, key, 1)
+
+
+def operator_result(operator: Operator, scopes: Scopes) -> Type | None:
+    results = tuple(schema_type(result.type, scopes) for result in operator.schema.returns)
+    return Type(TUPLE, results) if len(results) > 1 else results[0] if results else None
+
+
+def choose(candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None) -> Choice:
+    """Without `arguments`, as for a function's address, every candidate fits."""
+    scored = [(cost, c) for c in candidates if (cost := _cost(c, arguments)) is not None]
+    if not scored:
+        return Choice()
+    lowest = min(cost for cost, _ in scored)
+    best = [candidate for cost, candidate in scored if cost == lowest]
+    if len({(c.parameters, _identity(c)) for c in best}) > 1:
+        if arguments is not None and all(isinstance(candidate.symbol, Operator) for candidate in best):
+            return Choice((min(best, key=_rarity),), "ambiguous")
+        return Choice(tuple(best), "ambiguous")
+    has_rivals = len({(c.parameters, _identity(c)) for _, c in scored}) > 1
+    return Choice(tuple(best), "inferred" if has_rivals and None in (arguments or ()) else "exact")
+
+
+def _identity(candidate: Candidate) -> str:
+    symbol = candidate.symbol
+    return symbol.schema.qualified if isinstance(symbol, Operator) else symbol.scope
+
+
+def _rarity(candidate: Candidate) -> tuple[int, int]:
+    """When types cannot decide, an argument of unknown type is most often a number."""
+    names = [_innermost(parameter) for parameter in candidate.parameters]
+    return names.count("Dimname") * 9 + names.count(TENSOR.name.removeprefix("at::")), len(names)
+
+
+def _innermost(parameter: Type | None) -> str:
+    while parameter and parameter.item:
+        parameter = parameter.item
+    return parameter.name.rpartition("::")[2] if parameter else ""
+
+
+def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int | None:
+    if arguments is None:
+        return candidate.penalty
+    if len(arguments) < candidate.required or (
+        len(arguments) > len(candidate.parameters) and not candidate.variadic
+    ):
+        return None
+    total = 2 * max(len(arguments) - len(candidate.parameters), 0)
+    for given, wanted in zip(arguments, candidate.parameters, strict=False):
+        cost = conversion_cost(given, wanted)
+        if cost is None:
+            return None
+        total += cost
+    return total * 4 + candidate.penalty
+
+
+def operator_spellings(name: str) -> Iterator[tuple[str, str]]:
+    """The schema names and forms that a generated C++ function's name can stand for."""
+    for spelled in dict.fromkeys((name, name.removesuffix("_symint"))):
+        yield spelled, "function"
+    for form in ("out", "outf"):
+        if name.endswith(f"_{form}"):
+            yield name.removesuffix(f"_{form}").removesuffix("_symint"), form
+
+
+def is_generated_scope(scope: str) -> bool:
+    return scope in profile.DISPATCHING_SCOPES or scope in profile.KEY_SCOPES

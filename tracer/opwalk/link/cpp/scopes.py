@@ -1,0 +1,185 @@
+"""C++ name lookup from a place in one file: namespaces, using-declarations, classes and aliases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+
+from opwalk import profile
+from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.link.cpp.includes import IncludeGraph
+from opwalk.link.cpp.types import (
+    POINTER,
+    TENSOR,
+    TENSOR_BASE,
+    Type,
+    is_schema_type,
+    parse_type,
+    plain_type,
+    template_type,
+)
+from opwalk.link.symbols import TypeSymbol
+from opwalk.link.unit import Unit
+
+# Scopes to search, nearest first; those in one level compete as equals.
+Levels = tuple[tuple[str, ...], ...]
+Bindings = Mapping[str, Type | None]
+_ALIAS_DEPTH = 12
+
+
+def join(scope: str, name: str) -> str:
+    return f"{scope}::{name}" if scope and name else scope or name
+
+
+@cache
+def enclosing(scope: str) -> tuple[str, ...]:
+    return (scope, *enclosing(scope.rpartition("::")[0])) if scope else ("",)
+
+
+@cache
+def split_name(written: str) -> tuple[str | None, str]:
+    """The qualifier, "" when it is the global `::` and None when absent, and the last part."""
+    qualifier, separator, name = written.rpartition("::")
+    parts = [part for part in qualifier.split("::") if part not in profile.CAPABILITY_NAMESPACES]
+    return ("::".join(parts) if separator and parts else None), name
+
+
+class Scopes:
+    def __init__(self, unit: Unit, includes: IncludeGraph, usings: Sequence[str]) -> None:
+        self.path = unit.path
+        self._unit = unit
+        self._symbols = unit.symbols
+        self._includes = includes
+        self._namespaces = [using[:-3] for using in usings if using.endswith("*")]
+        self._imported = {name: scope for scope, _, name in (using.rpartition("::") for using in usings)}
+        self._levels: dict[tuple[str, str | None], Levels] = {}
+        self._types: dict[tuple[str, str], Type | None] = {}
+        self._lineages: dict[str, tuple[str, ...]] = {}
+        self._depth = 0
+
+    @cached_property
+    def included(self) -> set[str]:
+        return self._includes.closure(self.path, self._unit.facts.includes)
+
+    def can_see(self, path: str) -> bool:
+        """Whether a type or variable declared in `path` could be visible here."""
+        return path == self.path or path.endswith((*HEADER_SUFFIXES, ".yaml"))
+
+    def levels(self, scope: str, qualifier: str | None, name: str) -> Levels:
+        found = self._levels.get((scope, qualifier))
+        if found is None:
+            self._levels[scope, qualifier] = ()
+            found = self._levels[scope, qualifier] = tuple(self._search_order(scope, qualifier))
+        if qualifier is None and name in self._imported:
+            return (*found[:1], *self.levels(scope, self._imported[name], ""), *found[1:])
+        return found
+
+    def _search_order(self, scope: str, qualifier: str | None) -> Iterator[tuple[str, ...]]:
+        outer = enclosing(scope)
+        used = [join(prefix, namespace) for namespace in self._namespaces for prefix in outer]
+        if qualifier is None:
+            for prefix in outer[:-1]:
+                yield from ((ancestor,) for ancestor in self.lineage(prefix))
+            reexported = [other for prefix in (*outer, *used) for other in profile.REEXPORTS.get(prefix, ())]
+            yield ("", *used, *reexported)
+            return
+        first, separator, rest = qualifier.partition("::")
+        if first in self._unit.facts.namespace_aliases:
+            qualifier = self._unit.facts.namespace_aliases[first] + separator + rest
+        elif not first:
+            outer, used, qualifier = ("",), [], rest
+        if qualifier.rpartition("::")[2][:1].isupper() and (named := self.type(qualifier, scope)):
+            yield from ((ancestor,) for ancestor in self.lineage(named.name))
+        for prefix in (*outer, *used):
+            candidate = join(prefix, qualifier)
+            yield (candidate,)
+            top, separator, below = candidate.partition("::")
+            reexports = profile.REEXPORTS.get(candidate) or [
+                r + separator + below for r in profile.REEXPORTS.get(top, ())
+            ]
+            yield from ((other,) for other in reexports)
+
+    def declaration(self, qualified: str) -> TypeSymbol | None:
+        scope, _, name = qualified.rpartition("::")
+        found = [t for t in self._symbols.types(name) if t.scope == scope and t.kind != "alias"]
+        return next((t for t in found if t.path == self.path), None) or next(iter(found), None)
+
+    def lineage(self, qualified: str) -> tuple[str, ...]:
+        """A class followed by its ancestors; a namespace alone."""
+        found = self._lineages.get(qualified)
+        if found is None:
+            found = self._lineages[qualified] = (qualified,)
+            declared = self.declaration(qualified)
+            for base in declared.bases if declared else ():
+                resolved = self.type(base, qualified.rpartition("::")[0])
+                found += self.lineage(resolved.name) if resolved else ()
+            found = self._lineages[qualified] = tuple(dict.fromkeys(found))
+        return found
+
+    def type(self, text: str, scope: str, bindings: Bindings | None = None) -> Type | None:
+        """`bindings` gives values to template parameters."""
+        if bindings and any(name in text for name in bindings):
+            return self._resolve(text, scope, bindings)
+        key = (text, scope)
+        if key not in self._types:
+            self._types[key] = None
+            self._types[key] = self._resolve(text, scope, {})
+        return self._types[key]
+
+    def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
+        written = parse_type(text)
+        if text == "char*":
+            return plain_type(text)
+        if self._depth > _ALIAS_DEPTH:
+            return None
+        self._depth += 1
+        try:
+            arguments = tuple(self.type(argument, scope, bindings) for argument in written.arguments)
+            is_dependent = written.name.partition("::")[0] in bindings
+            found = (
+                bindings.get(written.name) if is_dependent else self._named(written.name, arguments, scope)
+            )
+        finally:
+            self._depth -= 1
+        for _ in range(written.pointers):
+            found = Type(POINTER, (found,))
+        return found
+
+    def _named(self, name: str, arguments: tuple[Type | None, ...], scope: str) -> Type | None:
+        qualifier, simple = split_name(name)
+        if builtin := template_type(simple, arguments) if arguments else plain_type(simple):
+            return builtin
+        if not simple.isidentifier() or qualifier == "std":
+            return None
+        declared = self.find_type(qualifier, simple, scope)
+        if declared is None:
+            return self._assumed(simple)
+        if declared.kind != "alias":
+            return Type(join(declared.scope, declared.name), arguments)
+        bindings = dict.fromkeys(declared.template_parameters) | dict(
+            zip(declared.template_parameters[::-1], arguments[::-1], strict=False)
+        )
+        return self.type(declared.bases[0], declared.scope, bindings) or self._assumed(simple)
+
+    def find_type(self, qualifier: str | None, name: str, scope: str) -> TypeSymbol | None:
+        candidates = [found for found in self._symbols.types(name) if self.can_see(found.path)]
+        if not candidates:
+            return None
+        for level in self.levels(scope, qualifier, name):
+            # `using at::Tensor;` inside `at` names nothing new.
+            found = [c for c in candidates if c.scope in level and c.bases != (join(c.scope, name),)]
+            if found:
+                return found[0] if len(found) == 1 else min(found, key=self._distance)
+        # A using-directive in some header is the likeliest way to have got here.
+        classes = [
+            found for found in candidates if found.kind != "alias" and found.scope.endswith(qualifier or "")
+        ]
+        is_unique = len({found.scope for found in classes}) == 1 and len(name) > 3
+        return classes[0] if is_unique and classes[0].path in self.included else None
+
+    def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
+        return declared.path != self.path, declared.path not in self.included, declared.kind == "alias"
+
+    def _assumed(self, name: str) -> Type | None:
+        """The framework's own types keep their meaning when its headers are not in the index."""
+        if name in ("Tensor", "Variable"):
+            return TENSOR
+        return TENSOR_BASE if name == "TensorBase" else Type(f"c10::{name}") if is_schema_type(name) else None

@@ -1,0 +1,47 @@
+"""Derivative nodes: from an operator to its formula, and from the formula to what it calls."""
+
+from opwalk import profile
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.calls import BodyLinker
+from opwalk.link.symbols import node_id, operator_id
+from opwalk.link.unit import Gap, Unit
+from opwalk.read.facts import Derivative
+
+
+def link_derivatives(unit: Unit, callees: Callees) -> None:
+    with_own_entry = {derivative.schema.qualified for derivative in unit.facts.derivatives}
+    for derivative in unit.facts.derivatives:
+        schema = derivative.schema
+        if not unit.symbols.operator(schema.qualified):
+            unit.gaps.append(Gap("derivative", schema.qualified, derivative.line))
+            continue
+        name = derivative.node_name or f"{schema.local_name} (not differentiable)"
+        identifier = unit.define(
+            node_id("derivative", schema.qualified, derivative.key),
+            "derivative",
+            name,
+            f"{profile.FORMULA_SCOPE.rpartition('::')[0]}::{name}",
+            (derivative.line, derivative.end_line),
+            signature=schema.local_name + schema.text,
+        )
+        key = None if derivative.key == "Default" else derivative.key
+        for operator in (
+            schema.qualified,
+            *(o for o in _inplace_twins(unit, derivative) if o not in with_own_entry),
+        ):
+            unit.connect(operator_id(operator), identifier, "backward", derivative.line, key=key)
+        linker = BodyLinker(unit, callees, profile.FORMULA_SCOPE, derivative.body)
+        linker.connect(identifier, linker.links)
+        for helper, step in linker.unresolved:
+            unit.gaps.append(Gap("formula", helper, derivative.body.steps[step][1], schema.qualified))
+
+
+def _inplace_twins(unit: Unit, derivative: Derivative) -> list[str]:
+    """`add_` has no entry of its own: it shares that of the `add` with the same arguments."""
+    schema = derivative.schema
+    wanted = [argument.type for argument in schema.arguments or ()]
+    return [
+        twin.schema.qualified
+        for twin in unit.symbols.overloads(schema.namespace, f"{schema.name}_")
+        if [argument.type for argument in twin.schema.arguments or ()] == wanted
+    ]

@@ -1,0 +1,25 @@
+"""Runs every linking rule over one file."""
+
+from opwalk.link.bindings import link_binding_aliases, link_generated_bindings
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.includes import IncludeGraph
+from opwalk.link.cpp.scopes import Scopes
+from opwalk.link.derivatives import link_derivatives
+from opwalk.link.functions import link_functions
+from opwalk.link.operators import link_operators
+from opwalk.link.python.edges import link_python
+from opwalk.link.unit import Unit
+
+
+def link_file(unit: Unit, includes: IncludeGraph) -> None:
+    facts = unit.facts
+    inner_usings = [using for function in facts.functions if function.body for using in function.body.usings]
+    formula_usings = ["at::*"] if facts.derivatives else []
+    usings = list(dict.fromkeys([*facts.usings, *inner_usings, *formula_usings]))
+    callees = Callees(unit, Scopes(unit, includes, usings))
+    link_functions(unit, callees)
+    link_operators(unit, callees)
+    link_generated_bindings(unit)
+    link_binding_aliases(unit)
+    link_derivatives(unit, callees)
+    link_python(unit)

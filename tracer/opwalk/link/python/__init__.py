@@ -1,0 +1,1 @@
+"""Resolves Python names through imports, aliases, classes and bindings."""

@@ -1,0 +1,135 @@
+"""Nodes for a Python module's names, and edges for its calls, aliases and registrations."""
+
+from opwalk import profile
+from opwalk.link.python.names import Names
+from opwalk.link.symbols import operator_id, python_id
+from opwalk.link.unit import Gap, Unit
+from opwalk.model import Confidence, EdgeKind
+from opwalk.read.facts import CALLED, GUESSED_TENSOR, PythonName, PythonPath, PythonRegistration, PythonUse
+from opwalk.traits import EdgeTrait, NodeTrait
+
+
+def link_python(unit: Unit) -> None:
+    names = Names(unit.symbols, unit.layout.package)
+    linker = _PythonLinker(unit, names, unit.facts.python_names)
+    for bound in unit.facts.python_names:
+        linker.name(bound)
+    for registration in unit.facts.python_registrations:
+        linker.registration(registration)
+
+
+class _PythonLinker:
+    def __init__(self, unit: Unit, names: Names, bound: list[PythonName]) -> None:
+        self._unit = unit
+        self._names = names
+        self._module = next((name.qualified for name in bound if name.kind == "module"), "")
+
+    def name(self, bound: PythonName) -> None:
+        path = (self._module, *bound.qualified[len(self._module) + 1 :].split("."))
+        if bound.kind in ("function", "property", "kernel"):
+            source = self._define(bound, path)
+            for use in bound.uses:
+                self._use(source, use)
+        elif bound.kind == "alias":
+            value = self._names.value(bound.paths[0])
+            if value and value.kind == "callable":
+                source = self._define(bound, path)
+                for target in (target for aliased in bound.paths for target in self._names.targets(aliased)):
+                    self._unit.connect(source, target, "alias", bound.line)
+        elif bound.kind == "class":
+            self._class(bound, path)
+
+    def _class(self, bound: PythonName, path: PythonPath) -> None:
+        """A class leads to what calling an instance runs, and an autograd Function also to its backward."""
+        source = self._define(bound, path)
+        forward = self._names.targets((*path, CALLED))
+        for target in forward:
+            self._unit.connect(source, target, "alias", bound.line)
+        if forward and (own := python_id(f"{bound.qualified}.forward")) in forward:
+            for target in self._names.targets((*path, "backward")):
+                self._unit.connect(own, target, "backward", bound.line)
+
+    def _define(self, bound: PythonName, path: PythonPath) -> str:
+        shown, is_public = self._public_name(path)
+        return self._unit.define(
+            python_id(bound.qualified),
+            "kernel" if bound.kind == "kernel" else "python",
+            shown,
+            bound.qualified,
+            (bound.line, bound.end_line),
+            signature=bound.signature,
+            traits=NodeTrait.PUBLIC * is_public | NodeTrait.CLASS * (bound.kind == "class"),
+        )
+
+    def _public_name(self, path: PythonPath) -> tuple[str, bool]:
+        """The shortest name under which a package offers it: `nn.LSTM`, not `torch.nn.modules.rnn.LSTM`."""
+        parts, own = self._module.split("."), self._names.value(path[:2])
+        owners = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+        owner = next((o for o in owners if own and self._names.value((o, path[1])) == own), self._module)
+        full = ".".join((owner, *path[1:]))
+        is_public = not any(part.startswith("_") and not part.endswith("__") for part in full.split("."))
+        for short, long in profile.ABBREVIATIONS.items():
+            prefix = f"{self._unit.layout.package}.{long}"
+            if full == prefix or full.startswith(f"{prefix}."):
+                return short + full[len(prefix) :], is_public
+        return full, is_public
+
+    def _use(self, source: str, use: PythonUse) -> None:
+        path, line, clauses, traits, written_kind = use
+        value = self._names.value(path)
+        if value is None:
+            return
+        kind: EdgeKind = (
+            "reference" if written_kind == "reference" else "launch" if written_kind == "launch" else "call"
+        )
+        targets = self._names.targets(path)
+        if value.kind == "class":
+            targets = self._names.targets((*path, "__init__")) if kind == "call" else ()
+        elif value.kind == "missing":
+            self._unit.gaps.append(
+                Gap("python-operator", value.qualified, line, condition=clauses[-1] if clauses else None)
+            )
+            targets = (self._missing_operator(value.qualified),) if kind == "call" else ()
+        elif value.kind == "namespace" and kind == "call" and self._is_outside(value.qualified):
+            targets = (self._unit.leaf("external", value.qualified, "PyTorch"),)
+        elif kind != "call" and value.kind == "instance":
+            return
+        confidence: Confidence = "inferred" if path[0] == GUESSED_TENSOR else "exact"
+        confidence = "ambiguous" if len(targets) > 1 else confidence
+        for target in targets:
+            self._unit.connect(
+                source, target, kind, line, clauses=clauses, confidence=confidence, traits=traits
+            )
+
+    def _is_outside(self, qualified: str) -> bool:
+        return (
+            qualified.startswith(f"{self._unit.layout.package}.") and not self._unit.symbols.has_framework()
+        )
+
+    def _missing_operator(self, qualified: str) -> str:
+        is_elsewhere = (
+            qualified.startswith(f"{profile.OPERATOR_NAMESPACE}::") and not self._unit.symbols.has_framework()
+        )
+        return self._unit.leaf("operator" if is_elsewhere else "unresolved", qualified)
+
+    def registration(self, registration: PythonRegistration) -> None:
+        operator, key, line, target = registration
+        traits = EdgeTrait.NOT_EAGER if key in profile.NOT_EAGER_KEYS else 0
+        kernels = (self._names.targets(target) if target else ()) or (self._unit.leaf("unresolved", "?"),)
+        for source in self._operators(operator, registration):
+            for kernel in kernels:
+                if key == "Autograd":
+                    self._unit.connect(source, kernel, "backward", line)
+                self._unit.connect(source, kernel, "dispatch", line, key=key, traits=traits)
+
+    def _operators(self, operator: str | PythonPath, registration: PythonRegistration) -> tuple[str, ...]:
+        if not isinstance(operator, str):
+            value = self._names.value(operator)
+            return value.targets if value and value.kind == "operator" else ()
+        # A package's own decorator may leave out its namespace.
+        qualified = operator if "::" in operator else f"{self._module.partition('.')[0]}::{operator}"
+        if self._unit.symbols.operator(qualified):
+            return (operator_id(qualified),)
+        if qualified == operator:
+            self._unit.gaps.append(Gap("schema", qualified, registration.line, qualified, registration.key))
+        return ()

@@ -1,0 +1,237 @@
+"""What each file offers to the others, and the table in which linking looks it up.
+
+Symbols hold no line numbers, so an edit that only moves lines disturbs no other file's edges.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from opwalk import profile
+from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.read.facts import Facts, Function, Macro, Operator, PythonPath
+
+HEADER_PREFIX = "header:"
+MACRO_PREFIX = "macro:"
+# An operator node that stands for every operator of a namespace; "_" is every namespace.
+FALLBACK_NAME = "{}::*"
+_FRAMEWORK_KEY = "framework"
+
+
+def node_id(*identity: object) -> str:
+    return blake2b(repr(identity).encode(), digest_size=7).hexdigest()
+
+
+def operator_id(qualified: str) -> str:
+    return node_id("operator", qualified)
+
+
+def python_id(qualified: str) -> str:
+    return node_id("python", qualified)
+
+
+def stub_id(scope: str, name: str) -> str:
+    return node_id("stub", scope, name)
+
+
+class FunctionSymbol(NamedTuple):
+    id: str | None  # None for a prototype
+    scope: str
+    name: str
+    path: str
+    parameters: tuple[str, ...]
+    required: int
+    returns: str
+    template_parameters: tuple[str, ...]
+    specialization: str
+    specifiers: tuple[str, ...]
+    condition: str | None
+
+
+class TypeSymbol(NamedTuple):
+    kind: str
+    scope: str
+    name: str
+    path: str
+    bases: tuple[str, ...] = ()
+    template_parameters: tuple[str, ...] = ()
+
+
+class VariableSymbol(NamedTuple):
+    scope: str
+    path: str
+    type: str
+
+
+class StubSymbol(NamedTuple):
+    scope: str
+    path: str
+    declared: bool
+
+
+class HeaderSymbol(NamedTuple):
+    path: str
+    includes: tuple[str, ...]
+
+
+class MacroSymbol(NamedTuple):
+    path: str
+    macro: Macro
+
+
+class PythonSymbol(NamedTuple):
+    kind: str  # as PythonName's, or "binding" for a name that C++ binds by hand
+    qualified: str
+    paths: tuple[PythonPath, ...] = ()
+
+
+def function_ids(facts: Facts, tree: int) -> list[str | None]:
+    """One for each of `facts.functions`."""
+    seen: Counter[str] = Counter()
+    ids: list[str | None] = []
+    for function in facts.functions:
+        if function.body is None:
+            ids.append(None)
+        else:
+            seen[function.qualified] += 1
+            ids.append(node_id(tree, facts.path, function.qualified, seen[function.qualified]))
+    return ids
+
+
+def bound_name(name: str, package: str) -> str:
+    """A Python registration's full name. It starts with "." when it is relative to the framework."""
+    return package + name if name.startswith(".") else name
+
+
+def exports(facts: Facts, tree: int, package: str) -> Iterator[tuple[str, object]]:
+    path = facts.path
+    if path.endswith(HEADER_SUFFIXES):
+        yield HEADER_PREFIX + path.rpartition("/")[2], HeaderSymbol(path, tuple(facts.includes))
+    for function, identifier in zip(facts.functions, function_ids(facts, tree), strict=True):
+        yield f"function:{function.name}", _function_symbol(function, identifier, path)
+    for kind, scope, name, _, _, bases, parameters in facts.types:
+        yield f"type:{name}", TypeSymbol(kind, scope, name, path, bases, parameters)
+    for variable in facts.variables:
+        yield f"variable:{variable.name}", VariableSymbol(variable.scope, path, variable.type)
+    for stub in facts.stubs:
+        yield f"stub:{stub.name}", StubSymbol(stub.scope, path, stub.declared)
+    for operator in facts.operators:
+        yield from _operator_exports(operator, path)
+    if path.endswith(profile.SCHEMA_FILE):
+        yield _FRAMEWORK_KEY, path
+    for bound in facts.python_names:
+        prefix = "star" if bound.kind == "star" else "python"
+        yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)
+    for new_name, _, _ in facts.binding_aliases:
+        qualified = f"{package}.{profile.FUNCTION_TABLE}.{new_name}"
+        yield f"python:{qualified}", PythonSymbol("binding", qualified)
+    for holder in (*facts.blocks, *facts.functions):
+        for registration in holder.registrations:
+            if registration.table == "python":
+                qualified = bound_name(registration.name, package)
+                yield f"python:{qualified}", PythonSymbol("binding", qualified)
+            elif registration.table == "operator":
+                yield f"registered:{registration.name}", registration.key
+
+
+def _function_symbol(function: Function, identifier: str | None, path: str) -> FunctionSymbol:
+    types = tuple(parameter.type for parameter in function.parameters)
+    required = sum(not p.has_default and "..." not in p.type for p in function.parameters)
+    return FunctionSymbol(
+        identifier,
+        function.scope,
+        function.name,
+        path,
+        types,
+        required,
+        function.returns,
+        function.template_parameters,
+        function.specialization,
+        tuple(sorted(function.specifiers)),
+        function.condition,
+    )
+
+
+def _operator_exports(operator: Operator, path: str) -> Iterator[tuple[str, object]]:
+    schema = operator.schema
+    dispatch = tuple((key, kernel, 0) for key, kernel, _ in operator.dispatch)
+    ufunc = operator.ufunc and (operator.ufunc[0], 0)
+    symbol = operator._replace(line=0, end_line=0, dispatch=dispatch, ufunc=ufunc)
+    yield f"operator:{schema.namespace}::{schema.name}", symbol
+    yield f"namespace:{schema.namespace}", True
+    if not operator.native:
+        return
+    yield f"flat:{schema.flat_name}", schema.qualified
+    kernels = dict.fromkeys(kernel for _, kernel, _ in dispatch)
+    for kernel in kernels:
+        yield f"kernel:{kernel}", True
+    if operator.structured:
+        # The generator declares these classes; their base gives `this` its methods.
+        bases = (operator.structured_inherits or "at::impl::MetaBase",)
+        classes = [(profile.META_SCOPE, schema.flat_name), *((profile.NATIVE_SCOPE, k) for k in kernels)]
+        for scope, name in classes:
+            yield f"type:structured_{name}", TypeSymbol("class", scope, f"structured_{name}", path, bases)
+
+
+class SymbolTable:
+    """Remembers every key it was asked for: those are what a file's edges depend on."""
+
+    def __init__(self, fetch: Callable[[str], Sequence[Any]]) -> None:
+        self.asked: set[str] = set()
+        self._fetch = fetch
+        self._cache: dict[str, Sequence[Any]] = {}
+
+    def _get(self, key: str) -> Sequence[Any]:
+        self.asked.add(key)
+        found = self._cache.get(key)
+        if found is None:
+            found = self._cache[key] = self._fetch(key)
+        return found
+
+    def functions(self, name: str) -> Sequence[FunctionSymbol]:
+        return self._get(f"function:{name}")
+
+    def types(self, name: str) -> Sequence[TypeSymbol]:
+        return self._get(f"type:{name}")
+
+    def variables(self, name: str) -> Sequence[VariableSymbol]:
+        return self._get(f"variable:{name}")
+
+    def stubs(self, name: str) -> Sequence[StubSymbol]:
+        return self._get(f"stub:{name}")
+
+    def headers(self, basename: str) -> Sequence[HeaderSymbol]:
+        return self._get(HEADER_PREFIX + basename)
+
+    def macros(self, name: str) -> Sequence[MacroSymbol]:
+        return self._get(MACRO_PREFIX + name)
+
+    def python(self, qualified: str) -> Sequence[PythonSymbol]:
+        return self._get(f"python:{qualified}")
+
+    def star_imports(self, module: str) -> Sequence[PythonSymbol]:
+        return self._get(f"star:{module}")
+
+    def overloads(self, namespace: str, name: str) -> Sequence[Operator]:
+        return self._get(f"operator:{namespace}::{name}")
+
+    def operator(self, qualified: str) -> Operator | None:
+        found: Sequence[Operator] = self._get(f"operator:{qualified.partition('.')[0]}")
+        return next((operator for operator in found if operator.schema.qualified == qualified), None)
+
+    def flat_operator(self, flat_name: str) -> Operator | None:
+        return next((self.operator(qualified) for qualified in self._get(f"flat:{flat_name}")), None)
+
+    def registered_keys(self, qualified: str) -> Sequence[str | None]:
+        """The keys for which C++ registers the operator by hand."""
+        return self._get(f"registered:{qualified}")
+
+    def is_kernel_name(self, name: str) -> bool:
+        return bool(self._get(f"kernel:{name}"))
+
+    def defines_namespace(self, namespace: str) -> bool:
+        return bool(self._get(f"namespace:{namespace}"))
+
+    def has_framework(self) -> bool:
+        return bool(self._get(_FRAMEWORK_KEY))

@@ -1,0 +1,81 @@
+"""One file being linked: what it can look up, and the nodes and edges it contributes."""
+
+from typing import NamedTuple
+
+from opwalk.guards import Clauses
+from opwalk.link.symbols import SymbolTable, node_id, operator_id
+from opwalk.model import Confidence, EdgeKind, Node, NodeKind
+from opwalk.profile import Layout
+from opwalk.read.facts import Facts
+
+# Target, kind, line, key, guard, confidence, EdgeTrait mask. The line is in the unit's own file.
+EdgeRow = tuple[str, EdgeKind, int, str | None, Clauses, Confidence, int]
+
+
+class Gap(NamedTuple):
+    """A name that the source promises and the trees do not deliver."""
+
+    # kernel, structured-impl, structured-meta, delegate, formula, derivative, stub, stub-kernel,
+    # schema, registered-kernel or python-operator
+    kind: str
+    symbol: str
+    line: int
+    owner: str = ""  # the operator or stub that needs it
+    key: str | None = None
+    condition: str | None = None
+
+
+class Unit:
+    def __init__(self, facts: Facts, symbols: SymbolTable, tree: int, layout: Layout) -> None:
+        self.facts = facts
+        self.path = facts.path
+        self.symbols = symbols
+        self.tree = tree
+        self.layout = layout
+        self.nodes: dict[str, Node] = {}
+        self.edges: dict[str, dict[EdgeRow, None]] = {}
+        self.gaps: list[Gap] = []
+
+    def define(
+        self,
+        identifier: str,
+        kind: NodeKind,
+        name: str,
+        qualified: str,
+        lines: tuple[int, int],
+        *,
+        generated: bool = False,
+        plumbing: bool = False,
+        signature: str = "",
+        condition: str | None = None,
+        traits: int = 0,
+    ) -> str:
+        location = (self.tree, self.path, *lines)
+        node = Node(
+            identifier, kind, name, qualified, *location, generated, plumbing, signature, condition, 0, traits
+        )
+        self.nodes.setdefault(identifier, node)
+        return identifier
+
+    def leaf(self, kind: NodeKind, qualified: str, library: str = "") -> str:
+        """A node with no source: a vendor's function, a fallthrough or a name that did not resolve."""
+        identifier = operator_id(qualified) if kind == "operator" else node_id(kind, qualified)
+        if identifier not in self.nodes:
+            self.nodes[identifier] = Node(
+                identifier, kind, qualified, qualified, self.tree, signature=library
+            )
+        return identifier
+
+    def connect(
+        self,
+        source: str,
+        target: str,
+        kind: EdgeKind,
+        line: int,
+        *,
+        key: str | None = None,
+        clauses: Clauses = (),
+        confidence: Confidence = "exact",
+        traits: int = 0,
+    ) -> None:
+        self.edges.setdefault(source, {})[target, kind, line, key, clauses, confidence, traits] = None

@@ -1,0 +1,307 @@
+"""What is particular to a framework: folders, namespaces, macro and library names. Data, not rules."""
+
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    """Where one kind of tree keeps its source."""
+
+    name: str
+    package: str  # the framework's Python package
+    marker: str | None  # the file whose presence identifies the layout
+    folders: tuple[str, ...] = ("",)
+    excluded: tuple[str, ...] = ()
+    # Keys, besides the backends', for which its generator writes kernels.
+    generated_keys: tuple[str, ...] = ("Autograd", "ADInplaceOrView", "BackendSelect", "Meta")
+
+
+SCHEMA_FILE = "native_functions.yaml"
+DERIVATIVES_FILE = "derivatives.yaml"
+
+PYTORCH = Layout(
+    "pytorch",
+    "torch",
+    f"aten/src/ATen/native/{SCHEMA_FILE}",
+    ("aten/src/ATen", "c10", "caffe2/core", "tools/autograd", "torch"),
+    ("aten/src/ATen/native/quantized/cpu/qnnpack", "torch/include", "torch/lib", "torch/testing/_internal"),
+)
+ENGINE = Layout(
+    "reftensor", "reftensor", f"ATen/native/{SCHEMA_FILE}", excluded=("codegen", "emulation", "recorder")
+)
+EXTENSION = Layout("extension", "torch", None)
+FRAMEWORKS = (PYTORCH, ENGINE)
+
+SKIPPED_FOLDERS = frozenset(
+    {"__pycache__", "benchmark", "benchmarks", "build", "dist", "node_modules", "site-packages"}
+    | {"test", "tests", "third_party", "_skbuild"}
+)
+# A folder that holds one of these was made by a tool.
+BUILD_MARKERS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
+
+# --- C++ macros -------------------------------------------------------------------------------------
+
+# Decoration, dropped along with any arguments.
+ERASED_MACROS = (
+    r"\w+_API(_ENUM)?|\w+_EXPORT|C10_(IMPORT|HIDDEN|HOST|DEVICE|HOST_DEVICE|HOST_CONSTEXPR\w*|ALWAYS_INLINE\w*"
+    r"|NOINLINE|UNUSED\w*|USED|NODISCARD|RESTRICT|ERASE|NOEXCEPT|FALLTHROUGH|DEPRECATED\w*|\w*DIAGNOSTIC\w*)"
+    r"|(END_)?HANDLE_TH_ERRORS\w*|__(host|device|shared|constant|forceinline|inline|noinline|restrict)__|__restrict"
+    r"|__ubsan_ignore_\w+|__block"
+)
+ERASED_CALLS = (
+    r"C10_(LAUNCH_BOUNDS_\d|DEPRECATED_MESSAGE|\w*DIAGNOSTIC\w*|DISABLE_COPY_AND_ASSIGN)|API_AVAILABLE"
+    r"|__(attribute|launch_bounds|align)__|__declspec|alignas|_Pragma"
+)
+# Their arguments are not code of the function they stand in.
+STRING_MACROS = r"jiterator_\w*stringify|jiterator_code|jiterator_also_stringify_as"
+CHECK_MACROS = r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT)\w*|\w*(LOG|GRAPH_D|GRAPH_U|RECORD_)\w*|static_assert|assert"
+DTYPE_SWITCH_MACROS = r"_?AT_(DISPATCH|PRIVATE|WRAP|EXPAND)\w*"
+STUB_DECLARATION = "DECLARE_DISPATCH"
+STUB_DEFINITION = "DEFINE_DISPATCH"
+# The middle of REGISTER_<middle>_DISPATCH, and the device it registers for. None registers nothing.
+STUB_REGISTRATIONS: dict[str, str | None] = {
+    **dict.fromkeys(("ARCH", "ALL_CPU", "AVX2", "AVX512", "VSX", "ZVECTOR", "SVE128", "SVE256"), "CPU"),
+    **{device: device for device in ("CUDA", "HIP", "MPS", "XPU", "HPU", "MTIA")},
+    "PRIVATEUSE1": "PrivateUse1",
+    "NO_CPU": None,
+    "NO_AVX512": None,
+}
+STUB_REGISTRATION_MACRO = rf"(?:ALSO_)?REGISTER_(?:({'|'.join(STUB_REGISTRATIONS)})_)?DISPATCH"
+LIBRARY_MACRO = r"(?:STABLE_)?TORCH_LIBRARY(_IMPL|_FRAGMENT|_EXPAND)?"
+# Each stands for its one argument.
+TRANSPARENT_MACROS = frozenset(
+    {"TORCH_FN", "TORCH_BOX", "TORCH_SELECTIVE_NAME", "TORCH_SELECTIVE_SCHEMA", "C10_LIKELY", "C10_UNLIKELY"}
+)
+OPERATOR_MACROS = frozenset({"ATEN_FN", "ATEN_FN2"})
+PYBIND_MODULE_MACRO = "PYBIND11_MODULE"
+# The names that the compiler gives to structured kernels: parameters, then replacement.
+BUILTIN_MACROS = {
+    "TORCH_IMPL_FUNC": (("k",), "void structured_##k::impl"),
+    "TORCH_META_FUNC": (("k",), "void structured_##k::meta"),
+    "TORCH_META_FUNC2": (("k", "o"), "void structured_##k##_##o::meta"),
+    "TORCH_PRECOMPUTE_META_FUNC": (("k",), "void structured_##k::meta"),
+    "TORCH_PRECOMPUTE_META_FUNC2": (("k", "o"), "void structured_##k##_##o::meta"),
+}
+
+# --- C++ names --------------------------------------------------------------------------------------
+
+OPERATOR_NAMESPACE = "aten"
+TENSOR = "at::Tensor"
+TENSOR_BASE = "at::TensorBase"
+NATIVE_SCOPE = "at::native"
+META_SCOPE = "at::meta"
+BINDING_SCOPE = "torch::autograd"
+BINDING_PREFIX = "THPVariable_"
+FORMULA_SCOPE = "torch::autograd::generated::details"
+# Namespaces that re-export others through `using namespace` in a header.
+REEXPORTS = {"torch": ("at", "c10"), "at": ("c10",), "at::cuda": ("c10::cuda",), "caffe2": ("c10",)}
+# Namespaces that hold one generated function for each kernel of a dispatch key.
+KEY_SCOPES = {
+    "at::cpu": "CPU",
+    "at::cuda": "CUDA",
+    "at::mps": "MPS",
+    "at::meta": "Meta",
+    "at::compositeexplicitautograd": "CompositeExplicitAutograd",
+    "at::compositeimplicitautograd": "CompositeImplicitAutograd",
+}
+DISPATCHING_SCOPES = frozenset({"at", "at::symint", "at::redispatch"})
+CAPABILITY_NAMESPACES = frozenset({"CPU_CAPABILITY", "DEFAULT", "AVX2", "AVX512"})
+# Tensor methods that standard and vendor classes have too.
+CONTAINER_METHODS = frozenset(
+    {
+        "size",
+        "data",
+        "max",
+        "min",
+        "abs",
+        "real",
+        "imag",
+        "flip",
+        "any",
+        "all",
+        "count",
+        "sort",
+        "unique",
+        "values",
+    }
+    | {
+        "indices",
+        "slice",
+        "reshape",
+        "resize",
+        "add",
+        "sum",
+        "to",
+        "clone",
+        "item",
+        "transpose",
+        "stride",
+        "select",
+    }
+    | {
+        "exp",
+        "log",
+        "sqrt",
+        "neg",
+        "pow",
+        "floor",
+        "ceil",
+        "round",
+        "trunc",
+        "conj",
+        "reciprocal",
+        "tanh",
+        "erf",
+    }
+)
+SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
+SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
+PLUMBING_SCOPES = (
+    r"c10::(impl|detail|guts|util|Dispatcher|\w*OperatorHandle|KernelFunction|BoxedKernel|DispatchKey\w*"
+    r"|intrusive_ptr\w*|ArrayRef|SmallVector\w*)\b|at::native::DispatchStub|pybind11\b|std\b"
+)
+
+# Calls that leave the tree: a pattern over the name as written, and the library it belongs to.
+VENDORS = (
+    (r"cublas[A-Z]\w+", "cuBLAS"),
+    (r"cudnn[A-Z]\w+|cudnn_frontend::.+|fe::.+", "cuDNN"),
+    (r"cusolver[A-Z]\w+", "cuSOLVER"),
+    (r"cusparse[A-Z]\w+", "cuSPARSE"),
+    (r"cufft[A-Z]\w+", "cuFFT"),
+    (r"curand(_\w+|[A-Z]\w+)?", "cuRAND"),
+    (r"cuda[A-Z]\w+", "CUDA runtime"),
+    (r"(cu|nvrtc)[A-Z]\w+", "CUDA driver"),
+    (r"magma(blas)?_\w+", "MAGMA"),
+    (r"nccl[A-Z]\w+", "NCCL"),
+    (r"thrust::.+", "Thrust"),
+    (r"(at_cuda_detail::)?cub::.+", "CUB"),
+    (r"cutlass::.+", "CUTLASS"),
+    (r"(hip|miopen|rocblas_|hipblas|hipsparse|hipsolver)[A-Za-z]\w+", "ROCm"),
+    (r"(ideep|dnnl)::.+|dnnl_\w+", "oneDNN"),
+    (r"fbgemm::.+", "FBGEMM"),
+    (r"(xnn|nnp|pytorch_qnnp)_\w+|qnnpack::.+", "NNPACK family"),
+    (r"cblas_\w+", "BLAS"),
+    (r"mkl_\w+|Dfti[A-Z]\w+|v[sdmi][sd]?[A-Z]\w+|vsl[A-Z]\w+", "MKL"),
+    (r"pocketfft::.+", "PocketFFT"),
+    (r"Sleef_\w+", "SLEEF"),
+    (r"sycl::.+", "SYCL"),
+    (r"objc::\w+", "Objective-C"),
+    (r"(sb|[sdczi])[a-z][a-z0-9]{1,6}_", "BLAS/LAPACK"),
+)
+
+# --- Python names, relative to the framework's package -------------------------------------------------
+
+FUNCTION_TABLE = "_C._VariableFunctions"
+METHOD_TABLE = "_C.TensorBase"
+# C tables of hand-written bindings, and the Python object that each fills.
+BINDING_TABLES = {
+    "variable_methods": METHOD_TABLE,
+    "extra_methods": METHOD_TABLE,
+    "THPVariable_properties": METHOD_TABLE,
+    "THPVariable_as_mapping": METHOD_TABLE,
+    "torch_functions_manual": FUNCTION_TABLE,
+    "nn_functions": "_C._nn",
+    "nested_functions_manual": "_C._nested",
+    "THPEngine_methods": "_C._EngineBase",
+    "TorchMethods": "_C",
+    "methods": "_C",
+}
+MAPPING_SLOTS = ("__len__", "__getitem__", "__setitem__")
+# Names that are bound at run time, by a loop or a module's `__getattr__`.
+DYNAMIC_ALIASES = {"_VF": FUNCTION_TABLE, "_C._TensorBase": METHOD_TABLE}
+ABBREVIATIONS = {
+    "F": "nn.functional",
+    "nn": "nn",
+    "_VF": FUNCTION_TABLE,
+    "Tensor": "Tensor",
+    "aten": "ops.aten",
+}
+# Schemas that get no generated binding; a hand-written one may still exist.
+UNBOUND_OPERATORS = (
+    r".*_(backward(_out|_input|_weight|_bias)?|forward(_out)?|jvp|overrideable)|_(th|thnn)_.*"
+    r"|_?sparse_(coo|compressed|csr|csc|bsr|bsc)_tensor.*|_sparse_(div|mul|sub).*|_?range.*|lift.*"
+    r"|_(cumsum|cumprod|sum|prod|solve|inverse|cholesky|triangular_solve|qr|svd).*|sym_(size|stride|numel|storage_offset)"
+    r"|alias|index|slice|copy|_to_copy|_unsafe_view|_local_scalar_dense|_reshape_(alias|copy)|_foreach_copy"
+    r"|numpy_T|matrix_H|set_data|_fw_primal|unique_dim_consecutive|normal_functional"
+)
+OVERRIDE_HOOKS = frozenset({"handle_torch_function", "handle_torch_function_indexing"})
+# Without an annotation, a parameter of one of these names is taken for a tensor.
+TENSOR_PARAMETERS = frozenset(
+    {"input", "input1", "input2", "tensor", "weight", "bias", "grad", "grad_output", "target", "other"}
+    | {"x", "query", "logits", "boxes", "mat1", "mat2"}
+)
+# Decorators and calls that give an operator a Python implementation, and the key to file it under.
+PYTHON_REGISTRARS = {
+    "custom_op": "CompositeExplicitAutograd",
+    "triton_op": "CompositeExplicitAutograd",
+    "register_fake": "Fake",
+    "impl_abstract": "Fake",
+    "register_meta": "Fake",
+    "register_decomposition": "Decomposition",
+    "register_lowering": "Lowering",
+    "register_autograd": "Autograd",
+    "register_kernel": "CompositeExplicitAutograd",
+    "register_op_override": "Override",
+    "implements": "Subclass",
+}
+NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "Subclass", "Override"})
+
+# --- Ranking: what the names in a framework's source say about a call ------------------------------------
+
+# Operators that prepare or move data for the operator that does the work.
+HOUSEKEEPING_OPERATORS = (
+    r"_?copy_?|_copy_from\w*|_?to(_copy)?|type_as|contiguous|clone|fill_|zero_|resize\w*|set_|detach_?|item"
+    r"|_unsafe_view|resolve_(conj|neg)|conj_physical_?|lift_fresh|scalar_tensor|\w+_like|new_\w+|_assert\w*|record_stream"
+)
+HOUSEKEEPING_FUNCTIONS = (
+    r"(^|_|::)(check|checks|validate|verify|assert|warn|log_api|resize|maybe|wrap|unwrap|unpack|infer|prepare|setup|ensure"
+    r"|is|has|can|use|should|get|set|make|create|alloc|allocate|propagate|borrow|record|init|initialize|parse|expand"
+    r"|contiguous|itensor|view|alert|build|clone|meta)(_|$|[A-Z])|Wrap$|Unpack$|[a-z](Check|Descriptor|Guard)"
+)
+# Vendor calls that set the stage rather than compute.
+VENDOR_SETUP = (
+    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Free|Occupancy|Handle|Error|Attribute"
+    r"|_(get|set|init|queue|create|destroy|free|malloc)|Builder|::(tensor|dims|desc|attr_t|memory|engine|stream)\b"
+    r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)|::\w*(iterator|Iterator|_t|params)$"
+)
+# In a branch's condition or a callee's name, these mark an uncommon input.
+SPECIAL_CASES = (
+    r"[sS]parse|[qQ]uantiz|[nN]ested|is_mkldnn|kMkldnn|zerotensor|is_meta|kMeta|is_complex|isComplex|is_conj|is_neg|has_names"
+    r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]ize\(\w*\) == 0|dim\(\) == 0|Empty\b|[sS]ubclass|[tT]racing|torch_function|[fF]unctorch"
+    r"|is_scripting|_symbolic|is_compiling|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[dD]imname|[fF]unctionalTensor"
+)
+# Words that tie a condition or a name to one device.
+DEVICE_WORDS = {
+    "cpu": r"(?<![a-z])cpu(?![a-z])|CPU|[mM]kldnn|MKLDNN|[oO]nednn|[nN]npack|FBGEMM",
+    "cuda": r"(?<![a-z])cuda(?![a-z])|Cuda|(?<!__)CUDA(?!_VERSION|RT|_ARCH)|[cC]udnn|CUDNN",
+    "mps": r"(?<![a-z])mps(?![a-z])|Mps|MPS",
+    "xpu": r"(?<![a-z])xpu(?![a-z])|XPU",
+    "hip": r"(?<![a-z])(hip|rocm)(?![a-z])|HIP|ROCM|[mM]iopen|MIOPEN",
+    "vulkan": r"[vV]ulkan|VULKAN",
+    "metal": r"(?<![a-z])metal(?![a-z])|kMetal",
+    "privateuse1": r"[pP]rivate[uU]se|(?<![a-z])(xla|lazy_tensor|mtia|hpu)(?![a-z])|XLA",
+}
+# `+` and its kind, as the Tensor methods that Python calls for them.
+OPERATOR_SIGNS = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "~": "invert",
+    "<<": "lshift",
+    ">>": "rshift",
+    "[]": "getitem",
+    "[]=": "setitem",
+    "==": "eq",
+    "!=": "ne",
+    "<": "lt",
+    "<=": "le",
+    ">": "gt",
+    ">=": "ge",
+}

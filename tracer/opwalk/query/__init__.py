@@ -1,0 +1,1 @@
+"""Questions put to the stored graph. The CLI and the TUI both ask through here."""

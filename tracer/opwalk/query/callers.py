@@ -1,0 +1,85 @@
+"""Routes from public Python names down to a node, nearest first."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+
+from opwalk.devices import device_of_key
+from opwalk.model import Edge, Graph, Node
+from opwalk.query.hops import Hop, Hops
+from opwalk.query.routes import Routes
+from opwalk.store.graph import Store
+from opwalk.traits import EdgeTrait, NodeTrait
+
+_MOST_NAMES = 8
+_MOST_EXPLORED = 4000
+# Past the nearest name, others are listed only while they cost at most this much more.
+_SLACK = 2.5
+_HOP_COST = 0.25
+
+
+def arriving(hops: Hops, node: Node) -> list[Hop]:
+    """One hop for each caller, likeliest first. Here a hop's `node` is the caller."""
+    edges = [edge for edge in hops.store.in_edges(node.id) if not edge.traits & EdgeTrait.NOT_EAGER]
+    hops.store.load(edge.source for edge in edges)
+    best: dict[str, Hop] = {}
+    for edge in edges:
+        caller = hops.store.node(edge.source)
+        if hops.device and device_of_key(edge.key or "") not in (None, hops.device):
+            continue
+        weight = hops.weigh(caller, edge, 0.3 if edge.kind == "backward" else 1.0).weight
+        if caller.id not in best or weight > best[caller.id].weight:
+            best[caller.id] = Hop(edge, caller, weight)
+    return sorted(best.values(), key=lambda hop: (-hop.weight, hop.node.qualified))
+
+
+def callers(store: Store, ends: Sequence[Node], device: str | None, *, everything: bool) -> Graph:
+    routes, onward = Routes(store), dict[str, Edge | None]()
+    names, tops, nearest = 0, [], math.inf
+    notes = []
+    for cost, node, is_top in _outwards(Hops(store, device), ends, onward):
+        if not everything and (
+            names == _MOST_NAMES or cost > nearest + _SLACK or len(onward) > _MOST_EXPLORED
+        ):
+            notes.append("more distant callers are left out; --all lists them")
+            break
+        if node.traits & NodeTrait.PUBLIC and onward[node.id]:
+            names, nearest = names + 1, min(nearest, cost)
+            _add(routes, node, onward)
+        elif is_top:
+            tops.append(node)
+    if not names:
+        notes.insert(0, f"no public Python name was found to reach {ends[0].name}")
+        for node in tops[: None if everything else _MOST_NAMES] or ends:
+            _add(routes, node, onward)
+    return routes.graph(notes)
+
+
+def _add(routes: Routes, node: Node, onward: dict[str, Edge | None]) -> None:
+    is_main, path, edge = not routes.nodes, [], onward[node.id]
+    routes.add_root(node)
+    while edge and not routes.has(edge):
+        path.append(edge)
+        edge = onward[edge.target]
+    routes.add(path, main=is_main)
+
+
+def _outwards(
+    hops: Hops, ends: Sequence[Node], onward: dict[str, Edge | None]
+) -> Iterator[tuple[float, Node, bool]]:
+    """Yields each caller by rising cost, and whether nothing calls it, after noting its next hop in `onward`."""
+    queue: list[tuple[float, int, Node, Edge | None]] = [
+        (0.0, order, end, None) for order, end in enumerate(ends)
+    ]
+    pushed = len(queue)
+    while queue:
+        cost, _, node, edge = heapq.heappop(queue)
+        if node.id in onward:
+            continue
+        onward[node.id] = edge
+        found = arriving(hops, node)
+        yield cost, node, not found
+        for hop in found:
+            pushed += 1
+            step = _HOP_COST - math.log(min(max(hop.weight, 1e-4), 1.0))
+            heapq.heappush(queue, (cost + step, pushed, hop.node, hop.edge))

@@ -1,0 +1,84 @@
+"""The best few routes from a name to one chosen place."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import networkx
+
+from opwalk.errors import NotFoundError
+from opwalk.model import Graph, Node
+from opwalk.query.hops import Hops, overload_weight
+from opwalk.query.ranking import Place
+from opwalk.query.routes import Routes
+from opwalk.query.trace import start_places
+from opwalk.store.graph import Store
+
+_START, _END = "start", "end"
+_MOST_EXPLORED = 30_000
+_MOST_NODES = 60
+# How much costlier than the best route another may be: about one unusual branch.
+_SLACK = 3.5
+
+
+def hop_cost(weight: float) -> float:
+    return 0.1 - math.log(min(weight, 1.0))
+
+
+def connect(
+    store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None, *, backward: bool
+) -> Graph:
+    graph = _explore(
+        Hops(store, device, plumbing=any(end.plumbing for end in ends)),
+        start_places(starts, backward=backward),
+        ends,
+    )
+    if _END not in graph:
+        where = f" on {device}" if device else ""
+        raise NotFoundError(f"no route leads from {starts[0].name} to {ends[0].name}{where}")
+    to_here, paths_here = networkx.single_source_dijkstra(graph, _START)
+    to_end, paths_back = networkx.single_source_dijkstra(graph.reverse(copy=False), _END)
+    # Each edge stands for the best route through it.
+    detours = [
+        (to_here[a] + cost + to_end[b], a, b) for a, b, cost in graph.edges(data="weight") if b in to_end
+    ]
+    routes = Routes(store)
+    names: set[str] = set()
+    for cost, before, after in sorted(detours, key=lambda detour: round(detour[0], 6)):
+        path = [*paths_here[before], *reversed(paths_back[after])][1:-1]
+        fresh = [place.node for place in path if place.node.id not in routes.nodes]
+        is_main = not routes.nodes
+        says_more = any(
+            node.qualified.partition(".")[0] not in names or node.kind == "python" for node in fresh
+        )
+        fits = len(routes.nodes) + len(fresh) <= _MOST_NODES and cost <= to_here[_END] + _SLACK
+        if is_main or (says_more and fits and len(set(path)) == len(path)):
+            routes.add_root(path[0].node)
+            routes.add((graph.edges[pair]["edge"] for pair in pairwise(path)), main=is_main)
+            names.update(node.qualified.partition(".")[0] for node in fresh)
+    return routes.graph()
+
+
+def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "networkx.DiGraph":  # type: ignore[type-arg]
+    """Loads the part of the graph that lies no farther out than the best route and its slack."""
+    graph: networkx.DiGraph = networkx.DiGraph()  # type: ignore[type-arg]
+    wanted, limit, done = {end.id for end in ends}, math.inf, set()
+    queue = [(hop_cost(overload_weight(place.node)), order, place) for order, place in enumerate(starts)]
+    graph.add_weighted_edges_from((_START, place, cost) for cost, _, place in queue)
+    heapq.heapify(queue)
+    pushed = len(queue)
+    while queue and queue[0][0] <= limit and len(done) < _MOST_EXPLORED:
+        cost, _, place = heapq.heappop(queue)
+        if place in done:
+            continue
+        done.add(place)
+        if place.node.id in wanted and not place.seeking_derivative:
+            graph.add_edge(place, _END, weight=0.0)
+            limit = min(limit, cost + _SLACK)
+            continue
+        for hop in hops.leaving(place.node, seeking_derivative=place.seeking_derivative):
+            pushed += 1
+            graph.add_edge(place, place.after(hop), weight=hop_cost(hop.weight), edge=hop.edge)
+            heapq.heappush(queue, (cost + hop_cost(hop.weight), pushed, place.after(hop)))
+    return graph

@@ -1,0 +1,116 @@
+"""Where a route can go next from a node, for one device and direction."""
+
+from typing import NamedTuple
+
+from opwalk.devices import DEVICE_KEYS, IMPLICIT, device_of_key
+from opwalk.model import Edge, Node
+from opwalk.query.table import serving
+from opwalk.query.weights import call_weight
+from opwalk.store.graph import Store
+from opwalk.traits import EdgeTrait, NodeTrait
+
+# Sparse, quantized and nested kernels are real routes, but not the usual one.
+_OTHER_LAYOUT = 0.05
+_OUT_VARIANT = 0.25
+_PLUMBING_KEY = 0.005
+
+
+class Hop(NamedTuple):
+    edge: Edge
+    node: Node
+    weight: float
+
+
+class Hops:
+    """`plumbing` keeps generated wrappers and keys such as Autograd, which routes otherwise step over."""
+
+    def __init__(self, store: Store, device: str | None, *, plumbing: bool = False) -> None:
+        self.store = store
+        self.device = device
+        self._plumbing = plumbing
+        self._found: dict[tuple[str, bool], list[Hop]] = {}
+
+    def leaving(self, node: Node, *, seeking_derivative: bool = False) -> list[Hop]:
+        """One hop for each callee, by its most telling call site, in source order."""
+        key = (node.id, seeking_derivative)
+        if key not in self._found:
+            edges = self.store.out_edges(node.id)
+            self.store.load(edge.target for edge in edges)
+            best: dict[str, Hop] = {}
+            for edge, factor in (
+                self._backward(node, edges) if seeking_derivative else self._forward(node, edges)
+            ):
+                for hop in self._through_plumbing(self.weigh(node, edge, factor)):
+                    if hop.weight and (hop.node.id not in best or hop.weight > best[hop.node.id].weight):
+                        best[hop.node.id] = hop
+            self._found[key] = list(best.values())
+        return self._found[key]
+
+    def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
+        callee = self.store.node(edge.target)
+        matters = callee.kind in ("function", "python") and not edge.traits & (
+            EdgeTrait.CHECK | EdgeTrait.CONDITION
+        )
+        fan_in = self.store.fan_in(callee.id) if matters else 0
+        if caller.kind == "binding" and caller.generated:
+            return Hop(edge, callee, factor * overload_weight(callee) * 0.995**edge.order)
+        return Hop(edge, callee, factor * call_weight(caller, edge, callee, fan_in, self.device))
+
+    def _through_plumbing(self, hop: Hop) -> list[Hop]:
+        if self._plumbing or not (hop.node.plumbing and hop.node.generated):
+            return [hop]
+        inner = self.leaving(hop.node)
+        top = max(
+            (further.weight for further in inner if not further.node.traits & NodeTrait.META), default=0
+        )
+        return [
+            Hop(hop.edge._replace(target=n.id), n, hop.weight * (w / top if top else 1)) for _, n, w in inner
+        ]
+
+    def _forward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
+        if node.kind not in ("operator", "stub"):
+            return [(edge, 1.0) for edge in edges if edge.kind != "backward"]
+        keys = [DEVICE_KEYS[self.device]] if self.device else ["CPU", "CUDA"]
+        usual = [edge for key in keys for edge in serving(edges, key)]
+        if node.kind == "stub":
+            usual = self._without_loaders(usual)
+        weighted = {edge: 1.0 - 0.001 * position for position, edge in reversed(list(enumerate(usual)))}
+        for edge in edges:
+            if edge.kind != "dispatch" or edge in weighted:
+                continue
+            home = device_of_key(edge.key or "")
+            if home and self.device in (None, home) and not (node.kind == "stub" and edge.key in keys):
+                weighted[edge] = (
+                    _OTHER_LAYOUT if usual else 1.0 if home in (self.device, "cpu", "cuda") else 0.2
+                )
+            elif not home and self._plumbing:
+                weighted[edge] = _PLUMBING_KEY
+        return sorted(weighted.items(), key=lambda entry: entry[0].order)
+
+    def _without_loaders(self, edges: list[Edge]) -> list[Edge]:
+        """A kernel that calls its own stub only loads the library that holds the real one."""
+        loaders = [
+            e for e in edges if any(call.target == e.source for call in self.store.out_edges(e.target))
+        ]
+        real_keys = {edge.key for edge in edges if edge not in loaders}
+        return [edge for edge in edges if edge not in loaders or edge.key not in real_keys or self._plumbing]
+
+    def _backward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
+        """Autograd records the first operator that has a derivative, and nothing beneath it."""
+        derivatives = [edge for edge in edges if edge.kind == "backward"]
+        if derivatives:
+            own_key = f"Autograd{DEVICE_KEYS[self.device]}" if self.device else ""
+            usual = own_key if any(edge.key == own_key for edge in derivatives) else None
+            return [(edge, 1.0 if edge.key == usual else _OTHER_LAYOUT) for edge in derivatives]
+        if node.kind == "operator":
+            return [(edge, 1.0) for edge in edges if edge.key in (IMPLICIT, "Autograd")]
+        return [] if node.kind == "stub" else self._forward(node, edges)
+
+
+def overload_weight(node: Node) -> float:
+    """Among the overloads of one name, how likely a caller is to mean this one."""
+    if node.kind != "operator":
+        return 1.0
+    return (0.1 if "Dimname" in node.signature else 1.0) * (
+        _OUT_VARIANT if node.traits & NodeTrait.OUT_VARIANT else 1.0
+    )

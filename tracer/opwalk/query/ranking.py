@@ -1,0 +1,96 @@
+"""Orders a node's hops by how surely each leads to the code that does the work."""
+
+import heapq
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from opwalk.model import Node
+from opwalk.query.hops import Hop, Hops
+from opwalk.traits import NodeTrait
+
+_MOST_EXPLORED = 350
+_FAINTEST_EXPLORED = 0.01
+_UNEXPLORED_PAYOFF = 0.2
+
+
+class Place(NamedTuple):
+    node: Node
+    # True from the start of a backward trace until a derivative is reached.
+    seeking_derivative: bool = False
+
+    def after(self, hop: Hop) -> "Place":
+        return Place(hop.node, self.seeking_derivative and hop.edge.kind != "backward")
+
+
+class Ranking:
+    """Explores outwards from the roots, likeliest hops first, then passes payoffs back up."""
+
+    def __init__(self, hops: Hops, roots: Iterable[Place]) -> None:
+        self.hops = hops
+        self._explored: dict[Place, list[Hop]] = {}
+        self._payoffs: dict[Place, float] = {}
+        self._explore(roots)
+        self._settle()
+
+    def leaving(self, place: Place) -> list[Hop]:
+        return self.hops.leaving(place.node, seeking_derivative=place.seeking_derivative)
+
+    def payoff(self, place: Place) -> float:
+        if place not in self._payoffs:
+            return 0.0 if place.seeking_derivative else max(own_work(place.node), _UNEXPLORED_PAYOFF)
+        return self._payoffs[place]
+
+    def ranked(self, place: Place) -> list[tuple[float, Hop]]:
+        scored = [
+            (hop.weight * self.payoff(place.after(hop)), hop)
+            for hop in self.leaving(place)
+            if hop.node != place.node
+        ]
+        return sorted(scored, key=lambda entry: -entry[0])
+
+    def _explore(self, roots: Iterable[Place]) -> None:
+        queue = [(-1.0, order, root) for order, root in enumerate(roots)]
+        pushed = len(queue)
+        while queue and len(self._explored) < _MOST_EXPLORED:
+            likelihood, _, place = heapq.heappop(queue)
+            if place in self._explored:
+                continue
+            leaving = self._explored[place] = self.leaving(place)
+            strongest = max((hop.weight for hop in leaving), default=0.0)
+            for hop in leaving:
+                # Mostly relative to its siblings: a caller's best call matters even when it looks humble.
+                onward = likelihood * hop.weight / strongest**0.75
+                if -onward > _FAINTEST_EXPLORED:
+                    pushed += 1
+                    heapq.heappush(queue, (onward, pushed, place.after(hop)))
+
+    def _settle(self) -> None:
+        self._payoffs = {
+            place: 0.0 if place.seeking_derivative else own_work(place.node) for place in self._explored
+        }
+        onward = {
+            place: [(place.after(hop), hop.weight**0.35) for hop in hops if hop.weight > 0.04]
+            for place, hops in self._explored.items()
+        }
+        changed = True
+        while changed:
+            changed = False
+            for place in reversed(self._explored):
+                best = max(
+                    (min(pull, 0.995) * self.payoff(after) for after, pull in onward[place]), default=0.0
+                )
+                if best > self._payoffs[place]:
+                    self._payoffs[place], changed = best, True
+
+
+def own_work(node: Node) -> float:
+    """How good a place this is for a route to end."""
+    if node.kind in ("kernel", "external"):
+        return 1.0
+    if node.traits & NodeTrait.PLACEHOLDER or node.kind in ("stub", "fallthrough"):
+        return 0.02
+    if node.kind == "operator":
+        return 0.02 if node.file else 1.0
+    if node.traits & (NodeTrait.FUNCTOR | NodeTrait.COMPUTES):
+        return 0.85 if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or "") else 0.6
+    return 0.15 if node.kind in ("python", "binding") else 0.3

@@ -1,0 +1,42 @@
+"""Collects hops into an answer."""
+
+from collections.abc import Iterable, Sequence
+
+from opwalk.model import Edge, Graph, Node
+from opwalk.store.graph import Store
+
+
+class Routes:
+    """Edges keep the order in which they were added, which is the order a view shows them in."""
+
+    def __init__(self, store: Store) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._store = store
+        self._roots: dict[str, None] = {}
+        self._edges: dict[tuple[str, str], Edge] = {}
+
+    def add_root(self, node: Node) -> None:
+        self._roots[node.id] = None
+        self.nodes.setdefault(node.id, node)
+
+    def add(self, edges: Iterable[Edge], *, main: bool = False) -> None:
+        for edge in edges:
+            self._edges.setdefault((edge.source, edge.target), edge._replace(main=main))
+            self.nodes.setdefault(edge.target, self._store.node(edge.target))
+
+    def has(self, edge: Edge) -> bool:
+        return (edge.source, edge.target) in self._edges
+
+    def graph(self, notes: Sequence[str] = ()) -> Graph:
+        nodes = {
+            identifier: node._replace(folded=self._folded(node)) for identifier, node in self.nodes.items()
+        }
+        return Graph(self._store.trees, tuple(self._roots), nodes, tuple(self._edges.values()), tuple(notes))
+
+    def _folded(self, node: Node) -> int:
+        calls = {
+            edge.target
+            for edge in self._store.out_edges(node.id)
+            if edge.kind not in ("dispatch", "backward")
+        }
+        return sum((node.id, target) not in self._edges for target in calls)

@@ -1,0 +1,29 @@
+"""The source text behind a node."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from opwalk.errors import InputError
+from opwalk.model import Node
+from opwalk.read.text import decode
+from opwalk.store.graph import Store
+
+
+class Definition(NamedTuple):
+    """`text` is the node's lines, from `node.line` on; empty when it has no source."""
+
+    node: Node
+    text: str
+
+
+def file_lines(store: Store, tree: int, path: str) -> list[str]:
+    try:
+        return decode(Path(store.trees[tree].root, path).read_bytes()).split("\n")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def definition(store: Store, node: Node) -> Definition:
+    if node.file is None or node.line is None:
+        return Definition(node, "")
+    return Definition(node, "\n".join(file_lines(store, node.tree, node.file)[node.line - 1 : node.end_line]))

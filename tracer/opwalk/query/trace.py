@@ -1,0 +1,145 @@
+"""Routes from a name down to its kernels: the main one, then the real alternatives."""
+
+import heapq
+from collections.abc import Sequence
+
+from opwalk.errors import NotFoundError
+from opwalk.model import Graph, Node
+from opwalk.query.hops import Hop, Hops, overload_weight
+from opwalk.query.ranking import Place, Ranking, own_work
+from opwalk.query.routes import Routes
+from opwalk.store.graph import Store
+from opwalk.store.names import last_part
+
+_MOST_NODES = 70
+_LONGEST_ROUTE = 40
+# An alternative is shown while the product of its and its ancestors' shares of the best score stays above this.
+_FAINTEST_SHOWN = 0.3
+_BRANCH_DISCOUNT = 0.85
+_WORTH_A_DETOUR = 0.15
+
+
+def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
+    return [Place(node, backward and node.kind != "derivative") for node in nodes]
+
+
+def trace(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
+    places = start_places(starts, backward=backward)
+    selection = _Selection(Ranking(Hops(store, device), places), places)
+    if backward and all(place.seeking_derivative for place in selection.shown):
+        raise NotFoundError(
+            f"no route from {starts[0].name} reaches a derivative; it may not be differentiable"
+        )
+    return selection.routes.graph(_notes(selection, device))
+
+
+def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
+    """Everything that can be reached, after the main route."""
+    places = start_places(starts, backward=backward)
+    hops, routes = Hops(store, device, plumbing=True), Routes(store)
+    main = _Selection(Ranking(hops, places), places).routes.graph()
+    for node in (main.nodes[main.roots[0]], *starts):
+        routes.add_root(node)
+    routes.add((edge for edge in main.edges if edge.main), main=True)
+    seen = set(places)
+    for place in places:
+        for hop in hops.leaving(place.node, seeking_derivative=place.seeking_derivative):
+            routes.add([hop.edge])
+            if (after := place.after(hop)) not in seen:
+                seen.add(after)
+                places.append(after)
+    return routes.graph()
+
+
+class _Selection:
+    """Adds whole routes, likeliest first, until the rest are too faint or the view is full."""
+
+    def __init__(self, ranking: Ranking, roots: Sequence[Place]) -> None:
+        self.routes = Routes(ranking.hops.store)
+        self.shown: set[Place] = set()
+        self.main_end = roots[0]
+        self._ranking = ranking
+        self._names: set[str] = set()
+        self._pending: list[tuple[float, int, Place | None, Hop | None, Place]] = []
+        self._offered = 0
+        scores = [
+            ranking.payoff(root) * overload_weight(root.node) * 0.995**at for at, root in enumerate(roots)
+        ]
+        for score, root in zip(scores, roots, strict=True):
+            self._offer(score / max(scores) if score else 1.0 if not any(scores) else 0.0, None, None, root)
+        while self._pending:
+            share, _, origin, hop, place = heapq.heappop(self._pending)
+            self._add_route(-share, origin, hop, place)
+
+    def _offer(self, share: float, origin: Place | None, hop: Hop | None, place: Place) -> None:
+        if share >= _FAINTEST_SHOWN:
+            self._offered += 1
+            heapq.heappush(self._pending, (-share, self._offered, origin, hop, place))
+
+    def _add_route(self, share: float, origin: Place | None, first: Hop | None, start: Place) -> None:
+        is_main = not self.shown
+        places, hops = self._best_route(start)
+        fresh = [place for place in places if place not in self.shown]
+        # Another overload that only passes through the same names again says nothing new.
+        is_repeat = all(_family(place.node) in self._names for place in fresh)
+        if not is_main and (is_repeat or len(self.routes.nodes) + len(fresh) > _MOST_NODES):
+            return
+        if origin is None:
+            self.routes.add_root(start.node)
+        self.routes.add([hop.edge for hop in (first, *hops) if hop], main=is_main)
+        self.main_end = places[-1] if is_main else self.main_end
+        self.shown.update(fresh)
+        self._names.update(_family(place.node) for place in fresh)
+        for place in fresh:
+            self._offer_alternatives(share, place)
+
+    def _offer_alternatives(self, share: float, place: Place) -> None:
+        ranked = self._ranking.ranked(place)
+        discount = 1.0 if place.node.kind in ("operator", "stub", "derivative") else _BRANCH_DISCOUNT
+        for score, hop in ranked:
+            if not self.routes.has(hop.edge) and score >= _WORTH_A_DETOUR:
+                self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
+
+    def _best_route(self, start: Place) -> tuple[list[Place], list[Hop]]:
+        """Ends where the work is done, or on joining a route that is already shown."""
+        places, hops = [start], list[Hop]()
+        while places[-1] not in self.shown and len(places) < _LONGEST_ROUTE:
+            here = places[-1]
+            onward = (
+                (score, hop) for score, hop in self._ranking.ranked(here) if here.after(hop) not in places
+            )
+            score, hop = next(onward, (0.0, None))
+            if hop is None or score <= self._threshold(here):
+                break
+            places.append(here.after(hop))
+            hops.append(hop)
+        return places, hops
+
+    @staticmethod
+    def _threshold(place: Place) -> float:
+        """The more a function does itself, the better a call must look for the route to go on."""
+        if place.seeking_derivative or place.node.kind in (
+            "operator",
+            "stub",
+            "binding",
+            "python",
+            "derivative",
+        ):
+            return 0.0
+        work = own_work(place.node)
+        return 0.012 if work < 0.5 else 0.1 if work < 0.8 else 0.16
+
+
+def _family(node: Node) -> str:
+    if node.kind == "operator":
+        return f"operator {last_part(node.name)}"
+    return f"{node.qualified} {node.file}"
+
+
+def _notes(selection: _Selection, device: str | None) -> list[str]:
+    end = selection.main_end.node
+    if end.kind == "operator" and not end.file:
+        return [f"{end.name} is defined elsewhere; add its tree with --src to follow it"]
+    if end.kind in ("operator", "stub"):
+        return [f"{end.name} has no kernel{f' for {device}' if device else ''} in the indexed source"]
+    return []

@@ -1,0 +1,1 @@
+"""Reads C++, CUDA, Objective-C++ and generator templates."""

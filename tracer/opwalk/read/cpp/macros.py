@@ -1,0 +1,167 @@
+"""Expands the macros that hide definitions and calls, and leaves those that linking rules read."""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from opwalk import limits, profile
+from opwalk.read.cpp.directives import Directives
+from opwalk.read.cpp.lexical import closing, mask_string, readable, split_commas
+from opwalk.read.facts import Macro
+
+HeaderMacros = Callable[[str], Macro | None]
+
+_CANDIDATE = r"(?<![\w])(?:_*[A-Z][A-Z0-9_]\w*|__\w+|_Pragma|alignas|jiterator_\w+%s)\b"
+_USUAL_CANDIDATE = re.compile(_CANDIDATE % "")
+_OPEN = re.compile(r"\s*\(")
+_TOKEN = re.compile(r"(\s*##\s*|#\s*\w+|\w+)")
+_TRAILING_NAME = re.compile(r"\b\w+$")
+_DECORATION = re.compile(r"(\b(inline|constexpr|__\w+|\w+_API|C10_[A-Z_]+)\b|\(\([^;]*\)\)|\[\[.*\]\]|\s)*+")
+_STRUCTURE = re.compile(r"[{};]|\bnamespace\b")
+_BUILTIN = {name: Macro(*definition) for name, definition in profile.BUILTIN_MACROS.items()}
+_IDIOMS = "|".join(
+    [
+        profile.STUB_DECLARATION,
+        profile.STUB_DEFINITION,
+        profile.STUB_REGISTRATION_MACRO,
+        profile.LIBRARY_MACRO,
+        profile.PYBIND_MODULE_MACRO,
+        *profile.TRANSPARENT_MACROS,
+        *profile.OPERATOR_MACROS,
+        *profile.CAPABILITY_NAMESPACES,
+        "__global__",
+    ]
+)
+_TREATMENTS = [
+    (re.compile(pattern), treatment)
+    for pattern, treatment in (
+        (profile.ERASED_CALLS, "erase call"),
+        (profile.ERASED_MACROS, "erase"),
+        (profile.STRING_MACROS, "string"),
+        (_IDIOMS, "keep"),
+        (f"{profile.CHECK_MACROS}|{profile.DTYPE_SWITCH_MACROS}", "expand if local"),
+    )
+]
+
+
+class ExpansionLimitError(Exception):
+    pass
+
+
+@cache
+def _treatment(name: str) -> str:
+    return next((treatment for pattern, treatment in _TREATMENTS if pattern.fullmatch(name)), "expand")
+
+
+class Expander:
+    """An expansion stands on the lines of the invocation, so later lines keep their numbers."""
+
+    def __init__(self, directives: Directives, header_macros: HeaderMacros) -> None:
+        self._local = directives.macros
+        self._header_macros = header_macros
+        self._characters_left = limits.MACRO_OUTPUT_CHARS
+        self._expansions_left = limits.MACRO_EXPANSIONS
+        unusual = [name for name in self._local if not _USUAL_CANDIDATE.fullmatch(name)]
+        self._candidate = re.compile(_CANDIDATE % f"|{'|'.join(unusual)}") if unusual else _USUAL_CANDIDATE
+
+    def expand(self, text: str, line: int = 1, active: frozenset[str] = frozenset(), depth: int = 0) -> str:
+        if depth > limits.MACRO_DEPTH:
+            raise ExpansionLimitError(f"macros nest more than {limits.MACRO_DEPTH} deep")
+        pieces, copied, counted = [], 0, 0
+        for match in self._candidate.finditer(text):
+            name, start = match[0], match.start()
+            if start < copied or name in active or (treatment := _treatment(name)) == "keep":
+                continue
+            if not depth and name in self._local:
+                line, counted = line + text.count("\n", counted, start), start
+            replaced = self._replace(text, name, match.end(), treatment, line, active, depth)
+            if replaced is not None:
+                expansion, end = replaced
+                missing_lines = text.count("\n", start, end) - expansion.count("\n")
+                if missing_lines < 0:
+                    expansion, missing_lines = expansion.replace("\n", " "), text.count("\n", start, end)
+                pieces += [text[copied:start], expansion, "\n" * missing_lines]
+                copied = end
+        return "".join(pieces) + text[copied:]
+
+    def _replace(
+        self, text: str, name: str, end: int, treatment: str, line: int, active: frozenset[str], depth: int
+    ) -> tuple[str, int] | None:
+        """What stands for the use of `name` that ends at `end`, and where that use stops."""
+        if treatment == "erase":
+            return " ", end
+        macro = Macro((), "") if treatment in ("erase call", "string") else self._find(name, line, treatment)
+        if macro is None:
+            return None
+        arguments: list[str] = []
+        if macro.parameters is not None:
+            opening = _OPEN.match(text, end)
+            close = closing(text, opening.end() - 1) if opening else -1
+            if not opening or close < 0:
+                return None
+            arguments, end = split_commas(text[opening.end() : close], angles=False), close + 1
+        if treatment == "string":
+            return mask_string(""), end
+        substituted = _substitute(macro, arguments, lambda part: self.expand(part, line, active, depth + 1))
+        self._spend(len(substituted))
+        expansion = self.expand(substituted, line, active | {name}, depth + 1)
+        # A macro may expand to the name of another, whose arguments follow the invocation.
+        if _OPEN.match(text, end) and (last := _TRAILING_NAME.search(expansion[-100:])) and last[0] != name:
+            again = self._candidate.fullmatch(last[0]) and _treatment(last[0]) == "expand"
+            more = self._replace(text, last[0], end, "expand", line, active, depth + 1) if again else None
+            if more:
+                return expansion[: -len(last[0])] + more[0], more[1]
+        return expansion, end
+
+    def _spend(self, characters: int) -> None:
+        self._characters_left -= characters
+        self._expansions_left -= 1
+        if self._characters_left < 0 or self._expansions_left < 0:
+            raise ExpansionLimitError("macros expand to too much text")
+
+    def _find(self, name: str, line: int, treatment: str) -> Macro | None:
+        if name in _BUILTIN:
+            return _BUILTIN[name]
+        earlier = [macro for at, macro in self._local.get(name, ()) if at <= line]
+        if earlier:
+            return earlier[-1]
+        macro = self._header_macros(name) if treatment == "expand" else None
+        if macro is None or macro.parameters is not None:
+            return macro
+        # A header's constant may share its name with an enumerator elsewhere, so it stays as written.
+        if "_" in name and _DECORATION.fullmatch(macro.replacement):
+            return Macro(None, "")
+        is_renaming = self._candidate.fullmatch(macro.replacement) and "_" in name
+        return macro if is_renaming or _STRUCTURE.search(macro.replacement) else None
+
+
+@lru_cache(maxsize=4096)
+def _tokens(replacement: str) -> list[str]:
+    return [token for token in _TOKEN.split(replacement) if token]
+
+
+def _substitute(macro: Macro, arguments: list[str], expand: Callable[[str], str]) -> str:
+    names = macro.parameters or ()
+    values = dict.fromkeys(names, "") | dict(zip(names, arguments, strict=False))
+    if names and names[-1].endswith("..."):
+        values[names[-1][:-3].strip() or "__VA_ARGS__"] = ",".join(arguments[len(names) - 1 :])
+    tokens, pieces = _tokens(macro.replacement), []
+    expanded: dict[str, str] = {}
+    size = 0
+    for at, token in enumerate(tokens):
+        if token in values:
+            if (at and "##" in tokens[at - 1]) or (at + 1 < len(tokens) and "##" in tokens[at + 1]):
+                token = values[token].strip()
+                if not token and at > 1 and pieces and pieces[-1].rstrip().endswith(","):
+                    pieces[-1] = pieces[-1].rstrip()[:-1]
+            else:
+                token = expanded[token] = expanded.get(token) or expand(values[token].strip(" "))
+        elif "##" in token:
+            continue
+        elif token[0] == "#" and token[1:].strip() in values:
+            token = mask_string(readable(values[token[1:].strip()]))
+        size += len(token)
+        if size > limits.MACRO_OUTPUT_CHARS:
+            raise ExpansionLimitError("macros expand to too much text")
+        pieces.append(token)
+    return "".join(pieces)

@@ -1,0 +1,292 @@
+"""From a C++ file's text to its facts."""
+
+import re
+from bisect import bisect_left
+
+from opwalk import profile
+from opwalk.devices import stub_key_for_file
+from opwalk.guards import BUILT_WITH
+from opwalk.read.cpp.body import read_body
+from opwalk.read.cpp.dialects import as_plain_cpp
+from opwalk.read.cpp.directives import Directives, read_directives
+from opwalk.read.cpp.heads import parse_declarator, parse_function_head, parse_parameters, type_text
+from opwalk.read.cpp.lexical import clean, readable, split_commas
+from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
+from opwalk.read.cpp.registrations import (
+    CATCH_ALL_KEY,
+    LIBRARY_TYPE,
+    MODULE_TYPE,
+    Library,
+    RegistrationReader,
+)
+from opwalk.read.cpp.scanner import Declaration, scan
+from opwalk.read.facts import (
+    Body,
+    Facts,
+    Function,
+    Macro,
+    Parameter,
+    Registration,
+    Stub,
+    TypeDeclaration,
+    Variable,
+)
+
+_NEWLINE = re.compile("\n")
+_USING = re.compile(r"\s*using\s+(namespace\s+)?(?:typename\s+)?([\w:\s]+?)\s*(?:=(.*))?", re.S)
+_NAMESPACE_ALIAS = re.compile(r"\s*namespace\s+(\w+)\s*=\s*([\w:]+)\s*")
+_IGNORED = re.compile(
+    r"\s*(?:(?:class|struct|union|enum(?:\s+class)?)\s+[\w:]+\s*$|template\b|static_assert\b|using\b)"
+)
+_STUB_REGISTRATION = re.compile(profile.STUB_REGISTRATION_MACRO)
+_LIBRARY = re.compile(profile.LIBRARY_MACRO)
+_THROWS_AT_ONCE = re.compile(
+    r"\{\s*(?:throw\b|\w*(?:ERROR|THROW)\w*\s*\(|\w*(?:CHECK|ASSERT|_assert)\w*\s*\(\s*(?:false\b|0\s*,|!sizeof))"
+)
+_MEMBER_NAME = re.compile(r"^(\s*)[a-z_]\w*(?=\s*[({])")
+_MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/]")
+_MAY_REGISTER = re.compile(r"\.\s*(?:def|impl|fallback|op|ml_name)\b")
+_ENUMERATOR = re.compile(r"\s*(\w+)")
+
+
+def header_macros(text: str) -> dict[str, Macro]:
+    try:
+        return read_directives(clean(text)).exported_macros() if "define" in text else {}
+    except RecursionError:
+        return {}
+
+
+def read_cpp(path: str, text: str, macros: HeaderMacros) -> Facts:
+    facts = Facts(path)
+    directives = read_directives(clean(text))
+    facts.includes = directives.includes
+    code = directives.text
+    try:
+        code = Expander(directives, macros).expand(code)
+    except ExpansionLimitError as error:
+        facts.warnings.append((1, f"read without expanding macros: {error}"))
+    _FileReader(as_plain_cpp(code, path), directives, facts).read()
+    return facts
+
+
+class _FileReader:
+    def __init__(self, code: str, directives: Directives, facts: Facts) -> None:
+        self._code = code
+        self._directives = directives
+        self._facts = facts
+        self._newlines = [match.start() for match in _NEWLINE.finditer(code)]
+
+    def read(self) -> None:
+        readers = {
+            "statement": self._statement,
+            "block": self._block,
+            "class": self._type,
+            "enum": self._type,
+            "macro": self._macro,
+        }
+        for declaration in scan(self._code):
+            try:
+                readers[declaration.kind](declaration)
+            except RecursionError:
+                self._facts.warnings.append((self._line(declaration.start), "skipped: it nests too deeply"))
+        if self._code.count("{") != self._code.count("}"):
+            self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
+
+    def _line(self, position: int) -> int:
+        return bisect_left(self._newlines, position) + 1
+
+    def _statement(self, found: Declaration) -> None:
+        head, scope, facts = found.head, found.scope.name, self._facts
+        line = self._line(found.start)
+        if using := _USING.fullmatch(head):
+            name = "".join(using[2].split()).removeprefix("::")
+            if using[3]:
+                self._alias(found, name, type_text(using[3]))
+            elif not found.scope.class_name:
+                facts.usings.append(f"{name}::*" if using[1] else name)
+                if (
+                    not using[1]
+                    and scope
+                    and not found.scope.anonymous
+                    and name.rpartition("::")[2][:1].isupper()
+                ):
+                    self._alias(found, name.rpartition("::")[2], name)
+        elif head.startswith("typedef"):
+            declared = parse_declarator(head.removeprefix("typedef"))
+            self._alias(found, declared.name, declared.type)
+        elif renamed := _NAMESPACE_ALIAS.fullmatch(head):
+            facts.namespace_aliases[renamed[1]] = renamed[2].removeprefix("::")
+        elif _IGNORED.match(head):
+            return
+        elif "RegisterOperators" in head:
+            self._add_block(found, self._body("{" + head + ";}", line))
+        elif not ("(" in head and self._function(found)):
+            self._variables(found)
+
+    def _alias(self, found: Declaration, name: str, target: str) -> None:
+        line, parameters = (
+            self._line(found.start),
+            found.scope.template_parameters + found.template_parameters,
+        )
+        self._facts.types.append(
+            TypeDeclaration("alias", found.scope.name, name, line, line, (target,), parameters)
+        )
+
+    def _variables(self, found: Declaration) -> Parameter:
+        first, *others = split_commas(found.head)
+        declared = parse_declarator(first.strip())
+        if declared.name and "(" not in declared.type:
+            type_name = "?" if declared.type in found.scope.template_parameters else declared.type
+            for name in (declared.name, *(other.strip() for other in others if other.strip().isidentifier())):
+                self._facts.variables.append(
+                    Variable(found.scope.name, name, type_name, self._line(found.start))
+                )
+        return declared
+
+    def _block(self, found: Declaration) -> None:
+        if "(" in found.head and self._function(found):
+            return
+        declared = self._variables(found)
+        if declared.name in profile.BINDING_TABLES:
+            body = self._body(
+                f"{{auto _ = {self._code[found.brace : found.end + 1]};}}", self._line(found.brace)
+            )
+            table = RegistrationReader(body, self._directives, self._facts).table(
+                declared.type, declared.name
+            )
+            self._add_block(found, body, registrations=tuple(table))
+
+    def _type(self, found: Declaration) -> None:
+        line, scope = self._line(found.start), found.scope
+        if found.head:
+            listed = split_commas(found.detail) if found.kind == "class" and found.detail.strip() else []
+            bases = tuple(type_text(re.sub(r"\b(public|private|protected)\b", "", base)) for base in listed)
+            outer, _, name = scope.nested(found.head).rpartition("::")
+            parameters = scope.template_parameters + found.template_parameters
+            declared = TypeDeclaration(
+                found.kind, outer, name, line, self._line(found.end), bases, parameters
+            )
+            self._facts.types.append(declared)
+        if found.detail == "enum":
+            for item in split_commas(self._code[found.brace + 1 : found.end], angles=False):
+                if constant := _ENUMERATOR.match(item):
+                    self._facts.variables.append(Variable(scope.name, constant[1], found.head or "int", line))
+
+    def _function(self, found: Declaration) -> bool:
+        head, scope = parse_function_head(found.head), found.scope
+        if head is None:
+            return False
+        line = self._line(found.start + head.name_offset)
+        specifiers = set(head.specifiers)
+        owner = scope.nested(head.qualifier.removeprefix(f"{scope.name}::"))
+        if "friend" in specifiers:
+            owner = scope.name.rpartition("::")[0]
+            if found.brace < 0:
+                return True
+        elif scope.class_name:
+            specifiers.add("member")
+        if scope.anonymous:
+            specifiers.add("anonymous")
+        if found.brace >= 0 and _THROWS_AT_ONCE.match(self._code, found.brace):
+            specifiers.add("placeholder")
+        parameters = parse_parameters(head.parameter_text)
+        template_parameters = scope.template_parameters + found.template_parameters
+        function = Function(
+            owner,
+            head.name,
+            line,
+            self._line(found.end),
+            parameters,
+            head.returns,
+            template_parameters,
+            head.specialization,
+            frozenset(specifiers),
+            self._directives.condition_at(line),
+            parameter_text=readable(head.parameter_text),
+        )
+        if found.brace >= 0:
+            start = (
+                found.brace if head.initializers_offset is None else found.start + head.initializers_offset
+            )
+            function = self._with_body(function, start, found.brace, found.end)
+        self._facts.functions.append(function)
+        return True
+
+    def _with_body(self, function: Function, start: int, brace: int, end: int) -> Function:
+        code = self._code[brace : end + 1]
+        if start < brace:
+            # A member's initialiser is not a call of its name; a base class's is.
+            initializers = (
+                _MEMBER_NAME.sub(r"\1int", item) for item in split_commas(self._code[start:brace])
+            )
+            code = "{" + ";".join(initializers) + ";" + code + "}"
+        if not _MAY_CALL.search(code, 1):
+            return function._replace(body=Body([], []))
+        body = self._body(code, self._line(start), function.parameters, function.template_parameters)
+        if not _MAY_REGISTER.search(code):
+            return function._replace(body=body)
+        reader = RegistrationReader(body, self._directives, self._facts)
+        self._facts.binding_aliases += reader.name_pairs()
+        return function._replace(body=body, registrations=tuple(reader.calls(Library(), "._C")))
+
+    def _body(
+        self,
+        code: str,
+        line: int,
+        parameters: tuple[Parameter, ...] = (),
+        template_parameters: tuple[str, ...] = (),
+    ) -> Body:
+        body = read_body(code, line, parameters, template_parameters)
+        lines, outer = self._directives.lines, self._directives.conditions_at(line)
+        if body.steps and bisect_left(lines, line) != bisect_left(lines, line + code.count("\n")):
+            for at, step in enumerate(body.steps):
+                inner = self._directives.conditions_at(step[1])[len(outer) :]
+                if inner:
+                    body.steps[at] = (*step[:6], (*(BUILT_WITH + condition for condition in inner), *step[6]))
+        return body
+
+    def _macro(self, found: Declaration) -> None:
+        arguments = [argument.strip() for argument in split_commas(found.detail)]
+        line = self._line(found.start)
+        if found.head in (profile.STUB_DECLARATION, profile.STUB_DEFINITION):
+            declared = found.head == profile.STUB_DECLARATION
+            self._facts.stubs.append(Stub(found.scope.name, arguments[-1], line, declared))
+        elif registration := _STUB_REGISTRATION.fullmatch(found.head):
+            self._stub_registration(found, registration[1], arguments)
+        elif found.brace >= 0:
+            code, line = self._code[found.brace : found.end + 1], self._line(found.brace)
+            if _LIBRARY.fullmatch(found.head):
+                key = arguments[1].rpartition("::")[2] if len(arguments) > 2 else CATCH_ALL_KEY
+                body = self._body(code, line, (Parameter(LIBRARY_TYPE, arguments[-1]),))
+                self._add_block(found, body, Library(arguments[0], key))
+            elif found.head == profile.PYBIND_MODULE_MACRO:
+                body = self._body(code, line, (Parameter(MODULE_TYPE, arguments[-1]),))
+                self._add_block(
+                    found, body, module=f"*.{arguments[0] if not arguments[0].isupper() else '*'}"
+                )
+
+    def _stub_registration(self, found: Declaration, device: str | None, arguments: list[str]) -> None:
+        line = self._line(found.start)
+        key = profile.STUB_REGISTRATIONS[device] if device else stub_key_for_file(self._facts.path)
+        body = self._body(f"{{return {arguments[-1]};}}", line)
+        registers_nothing = key is None or not isinstance(body.result, int)
+        if device != "NO_AVX512":
+            condition = self._directives.condition_at(line)
+            target = None if registers_nothing else body.result
+            registration = Registration("stub", arguments[0], key or "CPU", line, target, condition)
+            self._add_block(found, body, registrations=(registration,))
+
+    def _add_block(
+        self,
+        found: Declaration,
+        body: Body,
+        library: Library | None = None,
+        module: str = "._C",
+        registrations: tuple[Registration, ...] | None = None,
+    ) -> None:
+        if registrations is None:
+            reader = RegistrationReader(body, self._directives, self._facts)
+            registrations = tuple(reader.calls(library or Library(), module))
+        line, end_line = self._line(found.start), self._line(found.end)
+        block = Function(found.scope.name, "", line, end_line, body=body, registrations=registrations)
+        self._facts.blocks.append(block)

@@ -1,0 +1,141 @@
+"""Finds a file's declarations by matching braces.
+
+tree-sitter's error recovery corrupts scopes on whole files that are full of macros, so it is given
+one body at a time, and this scanner keeps track of the namespaces and classes around them.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opwalk import limits, profile
+from opwalk.read.cpp.heads import split_template
+from opwalk.read.cpp.lexical import blank_angles, closing
+
+_STRUCTURE = re.compile(r"[{};(]")
+_LEAD = re.compile(r"(?:\s++|(?:public|private|protected)\s*:(?!:))*+")
+_MACRO_CALL = re.compile(r"(?:static\s+)?(_*[A-Z][A-Z0-9]*_\w+|[A-Z][A-Z0-9]+)\s*")
+_NEXT = re.compile(r"\s*(.?)", re.S)
+_NAMESPACE = re.compile(r"(?:[A-Z_]+\s+)*(inline\s+)?namespace\b([\w:\s]*)")
+_LINKAGE = re.compile(r'extern\s*"\w*"\s*')
+_CLASS = re.compile(
+    r"\s*(?:(?:typedef|static|const|[A-Z_]{4,})\s+)*(class|struct|union|enum(?:\s+class|\s+struct)?)\b\s*+"
+    r"(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\s+(?!final\b)(?=\w))*+((?:\w++(?:< *>)?::)*+\w*+)\s*+(?:< *>)?\s*+(?:final\s*+)?(?::([^{]*))?"
+)
+_MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:).*[\w>]\s*$", re.S)
+
+
+class Scope(NamedTuple):
+    name: str = ""  # qualified, without anonymous and capability namespaces
+    anonymous: bool = False
+    class_name: str | None = None
+    template_parameters: tuple[str, ...] = ()
+
+    def nested(self, name: str) -> str:
+        return f"{self.name}::{name}" if self.name and name else name or self.name
+
+
+class Declaration(NamedTuple):
+    kind: str  # "statement", "block" (head and braces), "class", "enum" or "macro"
+    scope: Scope
+    head: str  # with any `template <...>` blanked; a class's or macro's name
+    start: int
+    end: int
+    template_parameters: tuple[str, ...] = ()
+    detail: str = ""  # a class's bases, an enum's keywords or a macro's arguments
+    brace: int = -1  # where its `{` stands
+
+
+def scan(text: str) -> Iterator[Declaration]:
+    scopes, position, start = [Scope()], 0, 0
+    while mark := _STRUCTURE.search(text, position):
+        at, scope = mark.start(), scopes[-1]
+        start = _skip_lead(text, start, at)
+        position = at + 1
+        if mark[0] == "(":
+            close = closing(text, at)
+            if close < 0:
+                return
+            position = close + 1
+            macro = _macro_use(text, scope, start, at, close)
+            if not macro:
+                continue
+            yield macro
+            position = macro.end + 1
+        elif mark[0] == "}":
+            if len(scopes) > 1:
+                scopes.pop()
+        elif at - start > limits.DECLARATION_CHARS:
+            position = max(closing(text, at), at) + 1 if mark[0] == "{" else position
+        elif mark[0] == ";":
+            if at > start:
+                parameters, head = split_template(text[start:at])
+                yield Declaration("statement", scope, head, start, at, parameters)
+        elif inner := _namespace(text[start:at], scope):
+            scopes.append(inner)
+        else:
+            declaration = _braced(text, scope, start, at)
+            if declaration.kind == "class":
+                parameters = scope.template_parameters + declaration.template_parameters
+                simple_name = declaration.head.rpartition("::")[2]
+                scopes.append(Scope(scope.nested(declaration.head), scope.anonymous, simple_name, parameters))
+            else:
+                position = declaration.end + 1
+                if _MEMBER_INITIALIZER.search(declaration.head) and _next(text, position) in ",{":
+                    continue
+            yield declaration
+        if len(scopes) > limits.SCOPE_DEPTH:
+            raise RecursionError
+        start = position
+
+
+def _skip_lead(text: str, start: int, end: int) -> int:
+    lead = _LEAD.match(text, start, end)
+    return lead.end() if lead else start
+
+
+def _next(text: str, position: int) -> str:
+    following = _NEXT.match(text, position)
+    return following[1] if following else ""
+
+
+def _macro_use(text: str, scope: Scope, start: int, opening: int, close: int) -> Declaration | None:
+    """An unexpanded macro needs no `;`, and may own a block."""
+    called = _MACRO_CALL.fullmatch(text, start, opening)
+    if not called or called[1] == scope.class_name or (following := _next(text, close + 1)) == "(":
+        return None
+    use = Declaration("macro", scope, called[1], start, close, detail=text[opening + 1 : close])
+    if following != "{":
+        return use
+    brace = text.index("{", close)
+    return use._replace(brace=brace, end=_block_end(text, brace))
+
+
+def _namespace(head: str, scope: Scope) -> Scope | None:
+    if head.startswith("extern") and _LINKAGE.fullmatch(head):
+        return scope
+    match = _NAMESPACE.fullmatch(head) if "namespace" in head else None
+    if not match:
+        return None
+    parts = [part.split()[0] for part in match[2].split("::") if part.strip()]
+    named = [part for part in parts if part not in profile.CAPABILITY_NAMESPACES and part != "inline"]
+    return Scope(scope.nested("" if match[1] else "::".join(named)), scope.anonymous or not parts)
+
+
+def _braced(text: str, scope: Scope, start: int, brace: int) -> Declaration:
+    parameters, head = split_template(text[start:brace])
+    declaration = Declaration("block", scope, head, start, _block_end(text, brace), parameters, brace=brace)
+    is_type = "struct" in head or "class" in head or "enum" in head or "union" in head
+    match = _CLASS.fullmatch(blank_angles(head)) if is_type else None
+    if not match:
+        return declaration
+    name = re.sub(r"< *>", "", match[2])
+    if match[1].startswith("enum"):
+        return declaration._replace(kind="enum", head=name, detail=match[1], start=start + match.start(2))
+    bases = head[match.start(3) : match.end(3)] if match[3] else ""
+    return declaration._replace(kind="class", head=name, detail=bases, start=start + match.start(2))
+
+
+def _block_end(text: str, brace: int) -> int:
+    end = closing(text, brace)
+    return end if end >= 0 else len(text)

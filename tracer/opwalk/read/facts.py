@@ -1,0 +1,193 @@
+"""What the readers say about a file. Names are as written; nothing here is resolved."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opwalk.guards import Clauses
+from opwalk.read.schema import Schema
+
+# What an expression is made from: the index of an earlier step, a type's text, or nothing known.
+Operand = int | str | None
+
+
+class StepCode:
+    """What a step of a C++ body does with its name, subject, arguments and template arguments."""
+
+    NAME = 0  # mentions a name that is not local
+    CALL = 1  # name(arguments)
+    METHOD = 2  # subject.name(arguments)
+    FIELD = 3  # subject.name
+    INVOKE = 4  # subject(arguments)
+    CONSTRUCT = 5  # makes an object of the type `name`
+    OPERATOR = 6  # applies the operator `name` to the arguments
+    POINTEE = 7  # *subject, also before ->
+    ELEMENT = 8  # an item of subject, or its tuple member number `name`
+    BRACES = 9  # {arguments}
+    STRING = 10  # the literal `name`
+    EITHER = 11  # one of the arguments
+    LAMBDA = 12  # returns subject; its body starts at step arguments[0]
+
+
+# Code, line, name, subject, arguments, template arguments, guard. A plain tuple: there are millions.
+Step = tuple[int, int, str, Operand, tuple[Operand, ...], tuple[str, ...], Clauses]
+
+
+class Body(NamedTuple):
+    """A function's expressions, in the order they are evaluated."""
+
+    steps: list[Step]
+    traits: list[int]  # an EdgeTrait mask for each step
+    computes: bool = False
+    usings: tuple[str, ...] = ()
+    result: Operand = None
+
+
+class Macro(NamedTuple):
+    parameters: tuple[str, ...] | None  # None for an object-like macro
+    replacement: str
+
+
+class Parameter(NamedTuple):
+    type: str
+    name: str
+    has_default: bool = False
+
+
+class Registration(NamedTuple):
+    """Hands a function to an operator, a key's fallback, a stub or a Python name."""
+
+    table: str  # "operator", "fallback", "stub" or "python"
+    name: str
+    key: str | None
+    line: int
+    target: Operand  # in the enclosing body
+    condition: str | None = None
+    fallthrough: bool = False
+
+
+class Function(NamedTuple):
+    """A C++ definition or, without a body, a prototype."""
+
+    scope: str
+    name: str
+    line: int
+    end_line: int
+    parameters: tuple[Parameter, ...] = ()
+    returns: str = ""
+    template_parameters: tuple[str, ...] = ()
+    specialization: str = ""
+    # Among static, virtual, explicit, __global__, anonymous, member, friend, default, delete, placeholder.
+    specifiers: frozenset[str] = frozenset()
+    condition: str | None = None
+    body: Body | None = None
+    registrations: tuple[Registration, ...] = ()
+    parameter_text: str = ""
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.scope}::{self.name}" if self.scope else self.name
+
+
+class TypeDeclaration(NamedTuple):
+    kind: str  # "class", "enum" or "alias"
+    scope: str
+    name: str
+    line: int
+    end_line: int
+    bases: tuple[str, ...] = ()  # for an alias, what it stands for
+    template_parameters: tuple[str, ...] = ()
+
+
+class Variable(NamedTuple):
+    """A global, a constant or, when its scope is a class, a field."""
+
+    scope: str
+    name: str
+    type: str
+    line: int
+
+
+class Stub(NamedTuple):
+    scope: str
+    name: str
+    line: int
+    declared: bool  # by DECLARE_DISPATCH, as opposed to defined
+
+
+class Operator(NamedTuple):
+    """An entry of native_functions.yaml, or a schema given to a library."""
+
+    schema: Schema
+    line: int
+    end_line: int
+    native: bool = False  # from the YAML, so the generator makes its entry points
+    variants: tuple[str, ...] = ()
+    python_module: str | None = None
+    dispatch: tuple[tuple[str, str, int], ...] = ()  # key, kernel name, line
+    structured: bool = False
+    structured_delegate: str | None = None
+    structured_inherits: str | None = None
+    ufunc: tuple[str, int] | None = None  # inner loop's name, line
+    manual_binding: bool = False
+    manual_registration: bool = False
+    tags: tuple[str, ...] = ()
+    generated_from: str | None = None  # the operator whose `autogen` names this one
+    condition: str | None = None
+
+
+class Derivative(NamedTuple):
+    schema: Schema
+    node_name: str  # MmBackward0; empty when no input has a formula
+    key: str
+    line: int
+    end_line: int
+    body: Body
+
+
+# A Python expression as an absolute dotted path, in which CALLED stands for a call's result.
+PythonPath = tuple[str, ...]
+CALLED = "()"
+SUPER = "<super>"
+GUESSED_TENSOR = "<tensor>"  # heads a path that is a tensor by its name alone
+# Path, line, guard, EdgeTrait mask, edge kind.
+PythonUse = tuple[PythonPath, int, Clauses, int, str]
+
+
+class PythonName(NamedTuple):
+    """Something that a module or class binds."""
+
+    # function, property, kernel, class, alias (an assignment), import, attribute (set on self), star or module
+    kind: str
+    qualified: str
+    line: int
+    end_line: int
+    paths: tuple[PythonPath, ...] = ()  # a class's bases, a function's return type, else what it stands for
+    uses: tuple[PythonUse, ...] = ()
+    signature: str = ""
+
+
+class PythonRegistration(NamedTuple):
+    operator: str | PythonPath  # its name, or an expression for it
+    key: str
+    line: int
+    target: PythonPath | None
+
+
+@dataclass
+class Facts:
+    path: str
+    includes: list[str] = field(default_factory=list)
+    usings: list[str] = field(default_factory=list)  # "a::b::*" for a namespace, "a::b::name" for a name
+    namespace_aliases: dict[str, str] = field(default_factory=dict)
+    functions: list[Function] = field(default_factory=list)
+    # Code outside any function that registers things: library blocks, tables, initialisers.
+    blocks: list[Function] = field(default_factory=list)
+    types: list[TypeDeclaration] = field(default_factory=list)
+    variables: list[Variable] = field(default_factory=list)
+    stubs: list[Stub] = field(default_factory=list)
+    binding_aliases: list[tuple[str, str, int]] = field(default_factory=list)  # new name, old name, line
+    operators: list[Operator] = field(default_factory=list)
+    derivatives: list[Derivative] = field(default_factory=list)
+    python_names: list[PythonName] = field(default_factory=list)
+    python_registrations: list[PythonRegistration] = field(default_factory=list)
+    warnings: list[tuple[int, str]] = field(default_factory=list)  # line, what could not be read

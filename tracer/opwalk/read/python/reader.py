@@ -1,0 +1,156 @@
+"""What a Python module binds: functions, classes, imports and aliases."""
+
+import ast
+import warnings
+from collections.abc import Iterator, Sequence
+
+from opwalk.read.facts import CALLED, Facts, PythonName, PythonPath
+from opwalk.read.python.body import BodyReader, Definition, Module
+from opwalk.read.python.library import LibraryReader
+
+
+def read_python(path: str, text: str, module_name: str) -> Facts:
+    facts = Facts(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except (SyntaxError, ValueError, MemoryError) as error:
+        reason = getattr(error, "msg", None) or str(error) or "it nests too deeply"
+        facts.warnings.append((getattr(error, "lineno", None) or 1, f"skipped: {reason}"))
+        return facts
+    _ModuleReader(Module(module_name, path.endswith("__init__.py"), text), facts).read(tree)
+    return facts
+
+
+def _flatten(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """Later statements win, so the arm that usually runs comes last."""
+    for statement in statements:
+        if isinstance(statement, ast.If):
+            yield from _flatten([*statement.body, *statement.orelse])
+        elif isinstance(statement, ast.Try):
+            yield from _flatten(
+                [*(s for h in statement.handlers for s in h.body), *statement.body, *statement.orelse]
+            )
+        elif isinstance(statement, ast.With):
+            yield from _flatten(statement.body)
+        else:
+            yield statement
+
+
+class _ModuleReader:
+    def __init__(self, module: Module, facts: Facts) -> None:
+        self._module = module
+        self._facts = facts
+        self._library = LibraryReader(module, facts)
+        self._names: dict[str, PythonName] = {}
+        self._exported: list[str] | None = None
+
+    def read(self, tree: ast.Module) -> None:
+        module, statements = self._module, list(_flatten(tree.body))
+        module.bound = {node.name for node in statements if isinstance(node, Definition | ast.ClassDef)}
+        for statement in statements:
+            self._statement(statement, (module.name,))
+        exported = () if self._exported is None else (tuple(self._exported),)
+        self._facts.python_names += [PythonName("module", module.name, 1, 1, exported), *self._names.values()]
+
+    def _bind(
+        self, kind: str, owner: PythonPath, name: str, node: ast.stmt, *paths: PythonPath | None
+    ) -> PythonName:
+        qualified = ".".join((*owner, name))
+        known = tuple(path for path in paths if path)
+        bound = self._names[qualified] = PythonName(
+            kind, qualified, node.lineno, node.end_lineno or node.lineno, known
+        )
+        return bound
+
+    def _statement(self, node: ast.stmt, owner: PythonPath) -> None:
+        if isinstance(node, Definition):
+            self._function(node, owner)
+        elif isinstance(node, ast.ClassDef):
+            bases = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
+            self._bind("class", owner, node.name, node, *map(self._module.path, bases))
+            for statement in _flatten(node.body):
+                self._statement(statement, (*owner, node.name))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for name, path in self._module.imports(node):
+                if name == "*":
+                    self._facts.python_names.append(
+                        PythonName("star", ".".join(owner), node.lineno, node.lineno, (path[:1],))
+                    )
+                elif ".".join(path) != ".".join((*owner, name)):
+                    self._module.bound.add(name)
+                    self._bind("import", owner, name, node, path)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                if isinstance(target, ast.Name):
+                    self._assignment(node, owner, target.id)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            self._library.call(node.value)
+
+    def _assignment(
+        self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, owner: PythonPath, name: str
+    ) -> None:
+        value = node.value
+        if name == "__all__" and isinstance(value, ast.List | ast.Tuple):
+            listed = [str(item.value) for item in value.elts if isinstance(item, ast.Constant)]
+            self._exported = [*(self._exported or ()), *listed]
+        elif isinstance(node, ast.AnnAssign) and value is None:
+            self._bind("attribute", owner, name, node, self._module.annotated(node.annotation))
+        elif value is not None:
+            self._library.assignment(name, value)
+            paths = [self._path(wrapped, owner) for wrapped in _wrapped(value, in_class=len(owner) > 1)]
+            if any(paths):
+                # `f = decorate(f)` leaves f what it was.
+                if (*owner, name) not in paths:
+                    self._bind("alias", owner, name, node, *paths)
+            elif isinstance(value, ast.Call) and (callee := self._module.path(value.func)):
+                self._bind("attribute", owner, name, node, (*callee, CALLED))
+
+    def _path(self, node: ast.expr, owner: PythonPath) -> PythonPath | None:
+        if isinstance(node, ast.Name) and ".".join((*owner, node.id)) in self._names:
+            return (*owner, node.id)
+        return self._module.path(node)
+
+    def _function(self, node: Definition, owner: PythonPath) -> None:
+        decorators = {path[-1] for path in map(self._module.path, node.decorator_list) if path}
+        decorators |= {
+            d.id if isinstance(d, ast.Name) else getattr(d, "attr", "") for d in node.decorator_list
+        }
+        if any("overload" in name or name in ("setter", "deleter") for name in decorators):
+            return
+        in_class = len(owner) > 1 and "staticmethod" not in decorators
+        reader = BodyReader(self._module, owner if len(owner) > 1 else None)
+        try:
+            reader.read(
+                node, (owner if "classmethod" in decorators else (*owner, CALLED)) if in_class else None
+            )
+        except RecursionError:
+            self._facts.warnings.append((node.lineno, "partly skipped: it nests too deeply"))
+        is_property = any(name.endswith("property") for name in decorators)
+        kind = "property" if is_property else "kernel" if "jit" in decorators else "function"
+        bound = self._bind(kind, owner, node.name, node, self._module.annotated(node.returns))
+        parameters = ", ".join(argument.arg for argument in (*node.args.posonlyargs, *node.args.args))
+        self._names[bound.qualified] = bound._replace(uses=tuple(reader.uses), signature=f"({parameters})")
+        for name, (path, line) in reader.attributes.items() if in_class and node.name == "__init__" else ():
+            qualified = ".".join((*owner, name))
+            self._names.setdefault(qualified, PythonName("attribute", qualified, line, line, (path,)))
+        self._library.decorators(node, (*owner, node.name))
+        for registrar in reader.registrars:
+            if isinstance(registrar, ast.Call):
+                self._library.call(registrar)
+            else:
+                self._library.decorators(registrar, None)
+
+
+def _wrapped(value: ast.expr, *, in_class: bool) -> list[ast.expr]:
+    """The callables that an assigned value is another name for."""
+    if not isinstance(value, ast.Call):
+        return [value]
+    arms = [keyword.value for keyword in value.keywords if keyword.arg in ("if_true", "if_false")]
+    if arms:
+        return arms[::-1]
+    name = getattr(value.func, "id", None) or getattr(value.func, "attr", "")
+    if name == "cast" and len(value.args) == 2:
+        return _wrapped(value.args[1], in_class=in_class)
+    is_decorator = in_class and len(value.args) == 1 and not value.keywords and name.islower()
+    return value.args[:1] if name.endswith("add_docstr") or is_decorator else []

@@ -1,0 +1,1 @@
+"""The index: one SQLite file for each tree, in the user's cache folder."""

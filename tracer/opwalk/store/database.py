@@ -1,0 +1,125 @@
+"""The index file: where it lives, its tables, and how to tell that it can be trusted."""
+
+import os
+import pickle
+import sqlite3
+from collections.abc import Sequence
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opwalk.files.trees import SourceTree
+
+FORMAT = 1
+TABLES = """
+CREATE TABLE state (value BLOB);
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT, stamp TEXT, digest BLOB, warnings BLOB);
+CREATE TABLE facts (file INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE macro_keys (file INTEGER PRIMARY KEY, hashes BLOB);
+CREATE TABLE link_keys (file INTEGER PRIMARY KEY, hashes BLOB);
+CREATE TABLE gaps (file INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE symbols (file INTEGER, key TEXT, value BLOB);
+CREATE TABLE nodes (
+    file INTEGER, id TEXT, kind TEXT, name TEXT, qualified TEXT, line INTEGER, end_line INTEGER,
+    generated INTEGER, plumbing INTEGER, signature TEXT, condition TEXT, traits INTEGER, simple_name TEXT
+);
+CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
+CREATE TABLE callers (target TEXT, source TEXT, file INTEGER, PRIMARY KEY (target, source, file)) WITHOUT ROWID;
+"""
+SYMBOL_INDEXES = ("symbols (key)", "symbols (file)")
+GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (source)", "edges (file)")
+
+_PACKAGE = Path(__file__).parent.parent
+_READER_CODE = ("read", "store", "profile.py", "devices.py", "limits.py", "traits.py", "link/symbols.py")
+
+
+class State(NamedTuple):
+    """What an index was built from."""
+
+    reader: str
+    linker: str
+    parents: tuple[str, ...]  # the revisions of the indexes it was linked against
+    listing: str
+    ignored: frozenset[str]
+    revision: str
+    # The file's modification time is set to this, so any later write to it shows.
+    sealed_at: int
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=10).hexdigest()
+
+
+def cache_folder() -> Path:
+    if configured := os.environ.get("OPWALK_CACHE"):
+        return Path(configured).expanduser().absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("opwalk")
+
+
+def index_path(sources: Sequence[SourceTree]) -> Path:
+    """For the last of `sources`, as linked against those before it."""
+    identity = digest(repr([(str(source.tree.root), source.layout) for source in sources]))
+    return cache_folder() / f"index-{FORMAT}-{identity}.sqlite"
+
+
+@cache
+def code_versions() -> tuple[str, str]:
+    """Digests of our reading and linking code: an index made by other rules is out of date."""
+
+    def of(names: Sequence[str]) -> str:
+        files = sorted(
+            file
+            for name in names
+            for file in ([_PACKAGE / name] if "." in name else (_PACKAGE / name).rglob("*.py"))
+        )
+        return blake2b(b"".join(file.read_bytes() for file in files), digest_size=10).hexdigest()
+
+    return of(_READER_CODE), of(["link"])
+
+
+def open_readonly(path: Path) -> sqlite3.Connection:
+    """An index file is replaced, never changed, so readers need no locks."""
+    connection = sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True, check_same_thread=False)
+    connection.execute("PRAGMA cache_size = -32000")
+    return connection
+
+
+def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
+    """None when the file is missing, damaged, or from other reading rules."""
+    try:
+        modified = path.stat().st_mtime_ns
+        connection = open_readonly(path)
+    except (OSError, sqlite3.Error):
+        return None
+    try:
+        state = State(*pickle.loads(connection.execute("SELECT value FROM state").fetchone()[0]))
+        if state.sealed_at == modified and state.reader == code_versions()[0]:
+            return connection, state
+    except Exception:  # damaged bytes can make unpickling raise anything
+        pass
+    connection.close()
+    return None
+
+
+def file_paths(connection: sqlite3.Connection) -> dict[int, str]:
+    return dict(connection.execute("SELECT id, path FROM files"))
+
+
+class SymbolSource:
+    """Fetches symbols from several indexes, in an order that does not depend on how they were built."""
+
+    def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
+        self._indexes = [(connection, file_paths(connection)) for connection in connections]
+
+    def __call__(self, key: str) -> list[Any]:
+        found = []
+        for connection, paths in self._indexes:
+            rows = connection.execute("SELECT file, value FROM symbols WHERE key = ?", (key,)).fetchall()
+            if len(rows) > 1:
+                rows.sort(key=lambda row: paths[row[0]])
+            for _, value in rows:
+                found += pickle.loads(value)
+        return found

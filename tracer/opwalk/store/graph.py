@@ -1,0 +1,214 @@
+"""Reads the indexes of a framework and its extensions as one graph."""
+
+import marshal
+import pickle
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from opwalk.files.trees import SourceTree
+from opwalk.guards import guard_text
+from opwalk.link.symbols import SymbolTable
+from opwalk.link.unit import Gap
+from opwalk.model import Edge, Node
+from opwalk.read.facts import Facts
+from opwalk.store.database import SymbolSource, file_paths
+from opwalk.store.names import last_part
+
+_NODE = "SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition, traits FROM nodes"
+_MOST_CALLERS_COUNTED = 100
+_BATCH = 500
+
+
+class Store:
+    """Every listing is in source order, so that answers do not depend on how the index came to be."""
+
+    def __init__(
+        self,
+        sources: Sequence[SourceTree],
+        connections: Sequence[sqlite3.Connection],
+        refreshed: Sequence[int],
+    ) -> None:
+        self.sources = tuple(sources)
+        self.trees = tuple(source.tree for source in sources)
+        self.package = sources[0].layout.package
+        self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
+        self.symbols = SymbolTable(SymbolSource(connections))
+        self._connections = connections
+        self._paths = [file_paths(connection) for connection in connections]
+        self._nodes: dict[str, Node] = {}
+        self._out_edges: dict[str, tuple[Edge, ...]] = {}
+        self._fan_in: dict[str, int] = {}
+
+    def close(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    def _rows(self, query: str, parameters: Sequence[object] = ()) -> Iterator[tuple[int, Any]]:
+        for tree, connection in enumerate(self._connections):
+            for row in connection.execute(query, parameters).fetchall():
+                yield tree, row
+
+    def _select(self, where: str, parameters: Sequence[object] = ()) -> list[Node]:
+        nodes = [
+            Node(
+                *row[1:5],
+                tree,
+                self._paths[tree][row[0]] if row[5] else None,
+                *row[5:7],
+                bool(row[7]),
+                bool(row[8]),
+                *row[9:11],
+                0,
+                row[11],
+            )  # type: ignore[call-arg]
+            for tree, row in self._rows(f"{_NODE} WHERE {where}", parameters)
+        ]
+        nodes.sort(
+            key=lambda node: (
+                node.file is None,
+                node.tree,
+                node.file or "",
+                node.line or 0,
+                node.id,
+                node.name,
+            )
+        )
+        # Several files may contribute one node, such as a vendor's function.
+        first: dict[str, Node] = {}
+        for node in nodes:
+            first.setdefault(node.id, node)
+        return list(first.values())
+
+    def load(self, ids: Iterable[str]) -> None:
+        """Fetches many nodes at once, for `node` to return."""
+        missing = [identifier for identifier in dict.fromkeys(ids) if identifier not in self._nodes]
+        for start in range(0, len(missing), _BATCH):
+            batch = missing[start : start + _BATCH]
+            self._nodes.update(
+                (node.id, node) for node in self._select(f"id IN ({','.join('?' * len(batch))})", batch)
+            )
+
+    def node(self, identifier: str) -> Node:
+        if identifier not in self._nodes:
+            self.load([identifier])
+        return self._nodes.get(identifier) or Node(identifier, "unresolved", "?", "?")
+
+    def nodes(self, kind: str | None = None) -> list[Node]:
+        return self._select("kind = ?", (kind,)) if kind else self._select("1")
+
+    def by_name(self, name: str, most: int = -1) -> list[Node]:
+        """By the last part of the name: `copy_` finds functions, operators and Python names."""
+        return self._select(
+            "simple_name = ? ORDER BY length(qualified), id LIMIT ?",
+            (name.encode(errors="replace").decode(), most),
+        )
+
+    def by_qualified(self, qualified: str) -> list[Node]:
+        owner = qualified.rpartition("::")[0].rpartition("::")[2]
+        names = [
+            last_part(qualified),
+            *([owner.removeprefix("structured_")] if owner.startswith("structured_") else []),
+        ]
+        return [node for name in names for node in self.by_name(name) if node.qualified == qualified]
+
+    def simple_names(self) -> list[str]:
+        return sorted({row[0] for _, row in self._rows("SELECT DISTINCT simple_name FROM nodes")})
+
+    def files(self) -> list[tuple[int, str]]:
+        """Each indexed file's tree and path."""
+        return sorted((tree, path) for tree, paths in enumerate(self._paths) for path in paths.values())
+
+    def file_count(self, tree: int) -> int:
+        return len(self._paths[tree])
+
+    def in_file(self, path: str) -> list[Node]:
+        return [n for n in self._select("file IN (SELECT id FROM files WHERE path = ?)", (path,)) if n.file]
+
+    def at(self, path: str, line: int) -> list[Node]:
+        """The nodes whose source holds that line, hand-written and innermost first."""
+        found = [node for node in self.in_file(path) if (node.line or 0) <= line <= (node.end_line or 0)]
+        return sorted(found, key=lambda node: (node.generated, (node.end_line or 0) - (node.line or 0)))
+
+    def out_edges(self, source: str) -> tuple[Edge, ...]:
+        if source not in self._out_edges:
+            self._out_edges[source] = self._edges(
+                source, self._rows("SELECT file, value FROM edges WHERE source = ?", (source,))
+            )
+        return self._out_edges[source]
+
+    def _edges(self, source: str, stored: Iterable[tuple[int, Any]]) -> tuple[Edge, ...]:
+        edges: list[Edge] = []
+        for tree, path, value in sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in stored):
+            for target, kind, line, key, clauses, confidence, traits in marshal.loads(value):
+                guard = guard_text(clauses) if clauses else None
+                edges.append(
+                    Edge(
+                        source,
+                        target,
+                        kind,
+                        tree,
+                        path,
+                        line,
+                        len(edges),
+                        key,
+                        guard,
+                        confidence,
+                        False,
+                        traits,
+                        clauses,
+                    )
+                )
+        return tuple(edges)
+
+    def in_edges(self, target: str) -> list[Edge]:
+        sources = sorted(
+            {row[0] for _, row in self._rows("SELECT source FROM callers WHERE target = ?", (target,))}
+        )
+        return [edge for source in sources for edge in self.out_edges(source) if edge.target == target]
+
+    def fan_in(self, target: str) -> int:
+        """How many nodes lead to it, counted up to a ceiling."""
+        if target not in self._fan_in:
+            query = (
+                f"SELECT count(*) FROM (SELECT 1 FROM callers WHERE target = ? LIMIT {_MOST_CALLERS_COUNTED})"
+            )
+            self._fan_in[target] = sum(row[0] for _, row in self._rows(query, (target,)))
+        return self._fan_in[target]
+
+    def edges(self) -> Iterator[Edge]:
+        stored: dict[str, list[tuple[int, Any]]] = {}
+        for tree, row in self._rows("SELECT file, value, source FROM edges"):
+            stored.setdefault(row[2], []).append((tree, row))
+        for source in sorted(stored):
+            yield from self._edges(source, stored[source])
+
+    def facts(self, tree: int, path: str) -> Facts | None:
+        query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
+        row = self._connections[tree].execute(query, (path,)).fetchone()
+        return pickle.loads(zlib.decompress(row[0])) if row else None
+
+    def gaps(self) -> list[tuple[int, str, Gap]]:
+        """With the tree and path of each."""
+        rows = sorted(
+            (tree, self._paths[tree][row[0]], row[1])
+            for tree, row in self._rows("SELECT file, value FROM gaps")
+        )
+        return [(tree, path, gap) for tree, path, value in rows for gap in pickle.loads(value)]
+
+    def warnings(self) -> list[tuple[int, str, int, str]]:
+        """What could not be read: tree, path, line, message."""
+        rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
+        return sorted((tree, row[0], *warning) for tree, row in rows for warning in pickle.loads(row[1]))
+
+    def counts(self) -> dict[str, int]:
+        """How many nodes there are of each kind."""
+        totals: dict[str, int] = {}
+        for _, (kind, count) in self._rows("SELECT kind, count(DISTINCT id) FROM nodes GROUP BY kind"):
+            totals[kind] = totals.get(kind, 0) + count
+        return totals
+
+    def uses_framework(self) -> bool:
+        query = "SELECT 1 FROM nodes WHERE kind IN ('operator', 'stub', 'binding') OR signature = 'PyTorch' LIMIT 1"
+        return any(self._rows(query))

@@ -1,0 +1,155 @@
+"""Brings a private copy of an index up to date: macros, then reading, then linking.
+
+Each phase redoes the files that changed and those that asked for a symbol that changed.
+"""
+
+import marshal
+import sqlite3
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name
+from opwalk.files.trees import SourceTree
+from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX
+from opwalk.store.database import GRAPH_INDEXES, SYMBOL_INDEXES
+from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes, read_bytes
+from opwalk.store.pool import Result, run_phase
+
+# Takes what is being done, how many files are done, and how many there are. May raise to cancel.
+Progress = Callable[[str, int, int], None]
+_GRAPH_TABLES = ("nodes", "edges", "gaps", "link_keys")
+
+
+class Update:
+    def __init__(
+        self, connection: sqlite3.Connection, source: SourceTree, indexes: list[Path], progress: Progress
+    ) -> None:
+        self._db = connection
+        self._source = source
+        self._indexes = indexes
+        self._progress = progress
+        self._tasks: dict[int, Task] = {}
+        self._changed_keys: set[str] = set()
+        self._is_new = not connection.execute("SELECT 1 FROM files").fetchone()
+
+    def run(self, stamps: dict[str, str], *, relink_all: bool) -> None:
+        changed = self._register(stamps)
+        headers = [file for file in changed if self._tasks[file].path.endswith(HEADER_SUFFIXES)]
+        for task, rows in self._phase("Collecting macros", Worker.macros, headers):
+            self._replace_symbols(task.file, rows, macros=True)
+        self._create_indexes(SYMBOL_INDEXES)
+        changed |= self._dependents("macro_keys")
+        self._read(changed)
+        relink_all |= self._is_new or any(key.startswith(HEADER_PREFIX) for key in self._changed_keys)
+        self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
+        self._create_indexes(GRAPH_INDEXES)
+
+    def _register(self, stamps: dict[str, str]) -> set[int]:
+        """Records the listing, and returns the files whose content is new."""
+        known = {row[0]: row[1:] for row in self._db.execute("SELECT path, id, stamp, digest FROM files")}
+        changed = set()
+        for path in sorted(stamps):
+            if path.endswith(IGNORE_FILE):
+                continue
+            module = module_name(path, stamps) if path.endswith(".py") else ""
+            stamp = f"{stamps[path]} {module}"
+            file, old_stamp, old_digest = known.pop(path, (None, None, None))
+            if file is None:
+                file = self._db.execute("INSERT INTO files (path) VALUES (?)", (path,)).lastrowid
+            self._tasks[file] = Task(file, path, module)
+            if stamp != old_stamp:
+                self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, file))
+                if not self._is_same(self._tasks[file], old_digest):
+                    changed.add(file)
+        for file, _, _ in known.values():
+            self._remove(file)
+        return changed
+
+    def _is_same(self, task: Task, old_digest: bytes | None) -> bool:
+        with suppress(OSError):
+            path = self._source.tree.root / task.path
+            return old_digest is not None and old_digest == content_digest(read_bytes(path), task.module)
+        return False
+
+    def _remove(self, file: int) -> None:
+        self._changed_keys.update(
+            key for (key,) in self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
+        )
+        self._unlink(file)
+        for table in ("symbols", "facts", "macro_keys"):
+            self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
+        self._db.execute("DELETE FROM files WHERE id = ?", (file,))
+
+    def _phase(
+        self, label: str, job: Callable[[Worker, Task], Result], files: Iterable[int]
+    ) -> Iterator[tuple[Task, Result]]:
+        # Workers read the main file, which stays as it is while this phase's writes go to the log.
+        self._db.commit()
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        tasks = sorted((self._tasks[file] for file in files), key=lambda task: task.path)
+        for done, finished in enumerate(run_phase(job, tasks, self._source, self._indexes), 1):
+            yield finished
+            self._progress(label, done, len(tasks))
+
+    def _read(self, files: set[int]) -> None:
+        for task, result in self._phase("Reading", Worker.read, files):
+            file = task.file
+            self._db.execute(
+                "UPDATE files SET digest = ?, warnings = ? WHERE id = ?",
+                (result.digest, result.warnings, file),
+            )
+            self._db.execute("REPLACE INTO facts VALUES (?, ?)", (file, result.facts))
+            self._db.execute("REPLACE INTO macro_keys VALUES (?, ?)", (file, result.macro_keys))
+            self._replace_symbols(file, result.symbols, macros=False)
+
+    def _replace_symbols(self, file: int, rows: SymbolRows, *, macros: bool) -> None:
+        if not self._is_new:
+            stored = self._db.execute(
+                "SELECT rowid, key, value FROM symbols WHERE file = ?", (file,)
+            ).fetchall()
+            for rowid, key, value in stored:
+                if rows.get(key) == value:
+                    del rows[key]
+                elif key.startswith(MACRO_PREFIX) == macros:
+                    self._db.execute("DELETE FROM symbols WHERE rowid = ?", (rowid,))
+                    self._changed_keys.add(key)
+            self._changed_keys.update(rows)
+        self._db.executemany("INSERT INTO symbols VALUES (?, ?, ?)", [(file, *row) for row in rows.items()])
+
+    def _dependents(self, table: str) -> set[int]:
+        changed = set(key_hashes(self._changed_keys))
+        rows = self._db.execute(f"SELECT file, hashes FROM {table}") if changed else ()
+        return {file for file, hashes in rows if not changed.isdisjoint(array("I", hashes))}
+
+    def _link(self, files: set[int]) -> None:
+        if len(files) == len(self._tasks):
+            for table in (*_GRAPH_TABLES, "callers"):
+                self._db.execute(f"DELETE FROM {table}")
+        else:
+            for file in files:
+                self._unlink(file)
+        for task, result in self._phase("Linking", Worker.link, files):
+            self._db.executemany(f"INSERT INTO nodes VALUES ({', '.join('?' * 13)})", result.nodes)
+            self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", result.edges)
+            self._db.executemany("INSERT INTO callers VALUES (?, ?, ?)", _caller_rows(result.edges))
+            self._db.execute("INSERT INTO link_keys VALUES (?, ?)", (task.file, result.link_keys))
+            if result.gaps:
+                self._db.execute("INSERT INTO gaps VALUES (?, ?)", (task.file, result.gaps))
+
+    def _unlink(self, file: int) -> None:
+        edges = self._db.execute("SELECT file, source, value FROM edges WHERE file = ?", (file,)).fetchall()
+        self._db.executemany(
+            "DELETE FROM callers WHERE target = ? AND source = ? AND file = ?", _caller_rows(edges)
+        )
+        for table in _GRAPH_TABLES:
+            self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
+
+    def _create_indexes(self, indexes: Iterable[str]) -> None:
+        for index in indexes:
+            self._db.execute(f'CREATE INDEX IF NOT EXISTS "{index}" ON {index}')
+
+
+def _caller_rows(edges: Iterable[tuple[int, str, bytes]]) -> set[tuple[str, str, int]]:
+    return {(row[0], source, file) for file, source, value in edges for row in marshal.loads(value)}

@@ -1,0 +1,35 @@
+"""Bit flags that readers and linkers leave on nodes and edges for ranking to weigh.
+
+Plain integers, not `enum.IntFlag`, whose operators are too slow for half a million edges.
+"""
+
+
+class NodeTrait:
+    PLACEHOLDER = 1  # does nothing but throw, as in "not compiled with cuDNN"
+    COMPUTES = 2  # holds a loop or a dtype switch
+    QUERY = 4  # returns a number, a flag, a shape or the like
+    SPECIAL_MEMBER = 8  # constructor or destructor
+    METHOD = 16
+    VIEW = 32  # operator that returns an alias of its input
+    FACTORY = 64  # operator that takes tensor options
+    OUT_VARIANT = 128
+    FUNCTOR = 256  # an `operator()`
+    PUBLIC = 512  # a Python name that users call
+    META = 1024  # shape function of a structured kernel
+    RETURNS_TENSOR = 2048
+    CLASS = 4096
+
+
+class EdgeTrait:
+    RESULT = 1  # the caller returns this call's value
+    STATEMENT = 2  # called for its effect
+    WRITES = 4  # a statement that is handed something the caller returns
+    CONDITION = 8  # evaluated to choose a branch
+    CHECK = 16  # part of an assertion or an error report
+    ARGUMENT = 32  # its value is handed to another call
+    EARLY_EXIT = 64  # in a branch that leaves before the rest of the caller
+    LAUNCH = 128
+    LOOP = 256
+    LAMBDA = 512
+    FEEDS_RESULT = 1024  # the returned value is computed from it
+    NOT_EAGER = 2048  # decomposition, fake or lowering: not on an eager call's route

@@ -1,0 +1,120 @@
+"""Answers as terminal text."""
+
+from collections.abc import Iterator, Sequence
+
+from opwalk.model import Edge, Graph, Node, Tree
+from opwalk.query.table import DispatchTable
+from opwalk.view.chains import Chain, chains
+from opwalk.view.labels import hop_label, kind_label, trees_line
+from opwalk.view.terminal import Style, Terminal, shorten
+
+_STYLES: dict[str, Style] = {
+    "python": "green",
+    "binding": "blue",
+    "operator": "yellow",
+    "stub": "magenta",
+    "kernel": "red",
+    "derivative": "magenta",
+    "external": "cyan",
+    "unresolved": "dim",
+}
+_DEEPEST_INDENT = 16
+_WIDEST_NAME_COLUMN = 56
+
+
+class TextView:
+    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
+        self._terminal = terminal
+        self._trees = trees
+
+    def heading(self, *details: str) -> str:
+        return self._terminal.paint(" · ".join([trees_line(self._trees), *filter(None, details)]), "dim")
+
+    def location(self, tree: int, file: str | None, line: int | None) -> str:
+        if file is None:
+            return ""
+        return self._terminal.link(f"{file}:{line}", self._trees[tree].root / file, line)
+
+    def name(self, node: Node, text: str | None = None) -> str:
+        return self._terminal.paint(text or node.name, _STYLES.get(node.kind, "bold"))
+
+    def graph(self, graph: Graph) -> Iterator[str]:
+        found = chains(graph)
+        rows = (
+            _left_width(depth, node)
+            for chain in found
+            for depth, (_, node) in enumerate(chain.steps, bool(chain.origin))
+        )
+        column = min(max(rows, default=0), _WIDEST_NAME_COLUMN)
+        origin = None
+        for chain in found:
+            if chain.origin is None or chain.origin != origin:
+                yield ""
+                if chain.origin:
+                    yield self._terminal.paint("also from ", "dim") + self.name(chain.origin)
+            origin = chain.origin
+            yield from self._chain(chain, column)
+        if graph.notes:
+            yield ""
+            yield from (self._terminal.paint(f"note: {note}", "yellow") for note in graph.notes)
+
+    def _chain(self, chain: Chain, column: int) -> Iterator[str]:
+        paint = self._terminal.paint
+        for depth, (edge, node) in enumerate(chain.steps, bool(chain.origin)):
+            indent = " " * min(depth - 1, _DEEPEST_INDENT)
+            if edge and (why := hop_label(edge, node)):
+                yield paint(shorten(f"{indent}┊ {why}", self._terminal.width), "dim")
+            branch = paint(f"{indent}└ ", "dim") if depth else ""
+            if chain.rejoins and (edge, node) == chain.steps[-1]:
+                yield f"{branch}{self.name(node)}{paint('  ↑ as above', 'dim')}"
+                continue
+            tags = f"{paint(_tags(node), 'dim')}{' ' * max(column - _left_width(depth, node), 0)}"
+            yield f"{branch}{self.name(node)}{tags}  {self._where(node, edge)}".rstrip()
+
+    def _where(self, node: Node, edge: Edge | None) -> str:
+        """A node with no source is placed at the call."""
+        if node.file is None and edge:
+            return self.location(edge.tree, edge.file, edge.line)
+        return self.location(node.tree, node.file, node.line)
+
+    def nodes(self, nodes: Sequence[Node]) -> Iterator[str]:
+        names = [
+            node.name
+            if node.kind in ("python", "derivative") or "::structured_" in node.qualified
+            else node.qualified
+            for node in nodes
+        ]
+        column = min(max(map(len, names), default=0), _WIDEST_NAME_COLUMN)
+        for name, node in zip(names, nodes, strict=True):
+            kind = self._terminal.paint(f"{kind_label(node) or node.kind:<10}", "dim")
+            yield f"{self.name(node, name.ljust(column))}  {kind}  {self._where(node, None)}".rstrip()
+
+    def table(self, table: DispatchTable) -> Iterator[str]:
+        paint, operator = self._terminal.paint, table.operator
+        yield self.name(operator) + paint(operator.signature)
+        yield self._where(operator, None)
+        cells = [
+            (row.key, row.kernel.name if row.kernel else "-", " ".join(filter(None, [row.reason, row.via])))
+            for row in table.rows
+        ]
+        widths = [max(len(cell[column]) for cell in cells) for column in range(3)]
+        for row, (key, name, why) in zip(table.rows, cells, strict=True):
+            kernel = (
+                self.name(row.kernel, name.ljust(widths[1]))
+                if row.kernel
+                else paint(name.ljust(widths[1]), "dim")
+            )
+            where = self._where(row.kernel, row.registration) if row.kernel else ""
+            condition = (
+                paint(f"  #if {row.kernel.condition}", "dim") if row.kernel and row.kernel.condition else ""
+            )
+            yield f"  {paint(key.ljust(widths[0]))}  {kernel}  {paint(why.ljust(widths[2]), 'dim')}  {where}{condition}".rstrip()
+
+
+def _tags(node: Node) -> str:
+    kind = kind_label(node)
+    return (f" [{kind}]" if kind else "") + (f" +{node.folded}" if node.folded else "")
+
+
+def _left_width(depth: int, node: Node) -> int:
+    return (min(depth - 1, _DEEPEST_INDENT) + 2 if depth else 0) + len(node.name) + len(_tags(node))
