@@ -1,0 +1,131 @@
+"""`opwalk run`: run code, or reopen a recording, and show what really ran."""
+
+import argparse
+import contextlib
+import math
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from opwalk.errors import InputError
+from opwalk.live import recording, session
+from opwalk.live.join import Run, join
+from opwalk.view.perfetto import perfetto_json
+from opwalk.view.run_json import run_json
+from opwalk.view.run_text import run_text
+from opwalk.view.terminal import Terminal, printable
+
+_INTERRUPTED = 130
+_MOST_STEPS = 100_000_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("-c", dest="code", metavar="CODE", help="Python code to run")
+    subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script to run")
+    subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
+    parser.add_argument("arguments", nargs="*", metavar="ARG", help="the script's arguments, after --")
+    parser.add_argument("--python", metavar="EXE")
+    parser.add_argument("--setup", default="", metavar="CODE", help="code to run first, unrecorded")
+    parser.add_argument("--warmup", action="store_true", help="run the code twice and record the second time")
+    parser.add_argument(
+        "--operators", action="store_true", help="record PyTorch's operators only, for whole models"
+    )
+    parser.add_argument(
+        "--max-steps",
+        type=int,
+        default=session.MAX_STEPS,
+        metavar="N",
+        help="stop after N calls (%(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=session.TIMEOUT,
+        metavar="SECONDS",
+        help="stop after this long (%(default)g)",
+    )
+    parser.add_argument("--save", type=Path, metavar="REC", help="also save the recording")
+    parser.add_argument("--all", action="store_true", help="unfold helpers and plumbing")
+    parser.add_argument("--format", choices=("text", "json", "perfetto"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    recorded = recording.load(args.load) if args.load else _record(args)
+    try:
+        if args.save:
+            recording.save(recorded, args.save)
+    finally:
+        # A run that could not be saved is still shown.
+        _show(join(recorded), args)
+    if args.load or recorded.status == "finished":
+        return 0
+    return _INTERRUPTED if recorded.status == "interrupted" else 1
+
+
+def _check(args: argparse.Namespace) -> None:
+    """Refuses what would otherwise fail only after the code has run."""
+    if not 0 < args.max_steps <= _MOST_STEPS:
+        raise InputError(f"--max-steps must be between 1 and {_MOST_STEPS:,}")
+    if not 0 < args.timeout < math.inf:
+        raise InputError("--timeout must be a positive number of seconds")
+    if args.load and (args.setup or args.warmup or args.operators):
+        raise InputError("--load runs nothing, so --setup, --warmup and --operators do not apply")
+    if args.save:
+        if args.save.is_dir() or not args.save.absolute().parent.is_dir():
+            raise InputError(f"cannot save the recording to {args.save}: not a file in an existing folder")
+        if args.file and args.save.exists() and args.file.exists() and args.save.samefile(args.file):
+            raise InputError(f"--save would overwrite the script {args.file}")
+
+
+def _record(args: argparse.Namespace) -> recording.Recording:
+    request = session.Request(
+        code=args.code or "",
+        file=args.file,
+        arguments=tuple(args.arguments),
+        setup=args.setup,
+        python=args.python,
+        warmup=args.warmup,
+        operators_only=args.operators,
+        max_steps=args.max_steps,
+        timeout=args.timeout,
+    )
+    with _interruption() as interrupted:
+        return session.record(request, cancelled=interrupted.is_set)
+
+
+@contextlib.contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """The first Ctrl-C ends the run and keeps its trace; a second one gives up on that too."""
+    interrupted = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _show(joined: Run, args: argparse.Namespace) -> None:
+    messages = list(joined.warnings)
+    if args.format == "text":
+        sys.stdout.write(run_text(joined, Terminal(sys.stdout), args.all))
+    else:
+        sys.stdout.write(run_json(joined) if args.format == "json" else perfetto_json(joined, args.all))
+        messages += joined.recording.notes
+    # The text ends with the message; on one terminal, once is enough.
+    if joined.recording.message and not (args.format == "text" and os.isatty(1) and os.isatty(2)):
+        messages.append(joined.recording.message)
+    sys.stdout.flush()
+    for message in messages:
+        print(f"opwalk: {printable(message)}", file=sys.stderr)

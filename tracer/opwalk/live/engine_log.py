@@ -1,0 +1,133 @@
+"""Reads what the engine's recorder writes; engine/reftensor/_recorder.py describes the lines."""
+
+import bisect
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from opwalk.errors import InputError
+from opwalk.live.calls import Event
+from opwalk.live.frames import Symbolizer
+from opwalk.live.plan import load_libraries
+from opwalk.live.recording import Frame
+
+_FORMAT = 1
+_EMULATED = "CUDA is emulated: the kernels' source ran on the CPU"
+Line = dict[str, Any]
+
+
+@dataclass
+class _Thread:
+    """Each native frame has three depths: for a stub above it, for itself, and for its dispatch key."""
+
+    id: int
+    # For each open frame: its entry's position among the events, and the depth that its exit closes.
+    stack: list[tuple[int, int]] = field(default_factory=list)
+    # A `stub` or `launch` line, which describes the next entry.
+    announced: Line | None = None
+
+
+class EngineLog:
+    def __init__(self, path: Path) -> None:
+        self.notes: list[str] = []
+        self._path = path
+        self._counted = self._calls = 0
+        self._events: list[Event] = []
+        self._symbolizer = Symbolizer([], [])
+        self._module = ""
+
+    def count_calls(self) -> int:
+        if self._path.exists():
+            with self._path.open("rb") as stream:
+                stream.seek(self._counted)
+                lines = stream.read().rpartition(b"\n")[0]
+            self._counted += len(lines)
+            self._calls += lines.count(b'"enter"')
+        return self._calls
+
+    def read_events(self, python_events: list[Event], main_thread: int) -> list[Event]:
+        text = self._path.read_bytes().rpartition(b"\n")[0] if self._path.exists() else b""
+        threads: dict[int, _Thread] = {}
+        lines = json.loads(b"[" + text.replace(b"\n", b",") + b"]")
+        for line in lines:
+            if line["event"] == "start":
+                self._start(line, lines)
+                continue
+            if line["thread"] not in threads:
+                taken = {thread.id for thread in threads.values()}
+                threads[line["thread"]] = _Thread(_python_thread(line, python_events, main_thread, taken))
+            self._take(line, threads[line["thread"]])
+        return self._events
+
+    def _start(self, line: Line, lines: list[Line]) -> None:
+        if line["format"] > _FORMAT:
+            raise InputError("that interpreter's reftensor is newer than this opwalk; upgrade opwalk")
+        if self._module:
+            return
+        self._module = line["module"]
+        libraries = [
+            found._replace(bias=line["base"]) for found in load_libraries({self._module: line["base"]})
+        ]
+        self._symbolizer = Symbolizer(libraries, {line["operator"] for line in lines if "operator" in line})
+        if not libraries or libraries[0].elf.stripped:
+            self.notes.append(f"{self._module} has no ELF symbol table, so only operators have names")
+        if line["emulated"]:
+            self.notes.append(_EMULATED)
+
+    def _take(self, line: Line, thread: _Thread) -> None:
+        time, depth = line["time"], 3 * len(thread.stack)
+        match line["event"]:
+            case "enter":
+                self._enter(line, thread, depth)
+            case "exit" if thread.stack:
+                self._events.append(Event(time, thread.id, "returned", None, thread.stack.pop()[1]))
+            case "stub" | "launch":
+                thread.announced = line
+            case "dispatch" if thread.stack:
+                position = thread.stack[-1][0]
+                if not line["redispatch"]:
+                    frame = Frame("operator", line["operator"].partition("::")[2], line["operator"])
+                    self._events[position] = self._events[position]._replace(
+                        frame=frame, detail=_tensors(line)
+                    )
+                name = f"c10::DispatchKey::{line['key']}"
+                chosen = Frame("function", line["key"], name, plumbing=True, key=line["registered"])
+                self._events.append(Event(time, thread.id, "enter", chosen, depth - 1))
+            case "result" if thread.stack and line["tensors"]:
+                self._annotate(thread, f"→ {_tensors(line)}", " ")
+            case "copy" if thread.stack:
+                self._annotate(
+                    thread, f"{line['bytes']:,} bytes, {line['source']} → {line['destination']}", "; "
+                )
+
+    def _enter(self, line: Line, thread: _Thread, depth: int) -> None:
+        frame, detail = self._symbolizer.frame(line["address"]), ""
+        announced, thread.announced = thread.announced or defaultdict(str), None
+        if announced["event"] == "stub":
+            stub = Frame("stub", announced["name"], f"at::native::{announced['name']}", key=announced["key"])
+            self._events.append(Event(line["time"], thread.id, "enter", stub, depth))
+        elif announced["event"] == "launch":
+            frame = frame._replace(kind="kernel", plumbing=False)
+            detail = f"grid {announced['grid']}, block {announced['block']}"
+            detail += ", emulated" if announced["emulated"] else ""
+        thread.stack.append((len(self._events), depth if announced["event"] == "stub" else depth + 1))
+        self._events.append(Event(line["time"], thread.id, "enter", frame, depth + 1, detail))
+
+    def _annotate(self, thread: _Thread, text: str, separator: str) -> None:
+        position = thread.stack[-1][0]
+        entry = self._events[position]
+        self._events[position] = entry._replace(detail=separator.join(filter(None, [entry.detail, text])))
+
+
+def _tensors(line: Line) -> str:
+    return ", ".join(f"{tensor['dtype']}{tensor['shape']} {tensor['device']}" for tensor in line["tensors"])
+
+
+def _python_thread(line: Line, python_events: list[Event], main_thread: int, taken: set[int]) -> int:
+    """The engine numbers threads its own way. A new one is the latest Python thread not yet matched."""
+    before = bisect.bisect_right(python_events, line["time"], key=lambda event: event.time)
+    recent = (python_events[i].thread for i in range(before - 1, -1, -1))
+    unmatched: int = -1 - line["thread"] if main_thread in taken else main_thread
+    return next((thread for thread in recent if thread not in taken), unmatched)

@@ -1,0 +1,114 @@
+"""Says what a native function is, from its symbol alone."""
+
+import bisect
+import re
+from collections.abc import Iterable
+
+from opwalk.demangle import Symbol, demangle, parse_symbol
+from opwalk.live import naming
+from opwalk.live.elf import ElfSymbol
+from opwalk.live.plan import Library
+from opwalk.live.recording import Frame
+from opwalk.model import NodeKind
+
+# The build compiles `X.cpp` once for each CPU capability, as `X.cpp.AVX2.cpp`; nvcc adds its own parts.
+_UNIT = re.compile(r"(?:tmpxft_\w+-\d+_)?(.+?\.(?:cpp|cc|cu|c|mm))\b")
+
+
+class Symbolizer:
+    """Turns addresses in the child into frames."""
+
+    def __init__(self, libraries: Iterable[Library], operators: Iterable[str]) -> None:
+        self._libraries = sorted(libraries, key=lambda library: library.start)
+        self._starts = [library.start for library in self._libraries]
+        self._operators = {_struct_name(name): name for name in operators if name.startswith("aten::")}
+        names = {name.partition("::")[2].partition(".")[0] for name in self._operators.values()}
+        # The generated C++ API: `at::empty`, `at::empty_symint` and so on.
+        self._shims = {f"at::{name}{suffix}" for name in names for suffix in naming.SHIM_SUFFIXES}
+        self._frames: dict[int, Frame] = {}
+
+    def function_start(self, address: int) -> int | None:
+        found = self._find(address)
+        return found[1].address + found[0].bias if found else None
+
+    def frame(self, address: int) -> Frame:
+        if address not in self._frames:
+            found = self._find(address)
+            unknown = Frame("unresolved", hex(address), hex(address), plumbing=True)
+            self._frames[address] = self.describe(found[1], found[0].elf.path.name) if found else unknown
+        return self._frames[address]
+
+    def _find(self, address: int) -> tuple[Library, ElfSymbol] | None:
+        position = bisect.bisect_right(self._starts, address)
+        if not position:
+            return None
+        library = self._libraries[position - 1]
+        symbol = library.elf.function_at(address - library.bias)
+        return (library, symbol) if symbol else None
+
+    def describe(self, found: ElfSymbol, library: str = "") -> Frame:
+        mangled = min(found.names, key=_preference)
+        readable = demangle(mangled)
+        symbol = parse_symbol(readable)
+        unit = match[1] if (match := _UNIT.match(found.unit)) else ""
+        generated, key = _origin(unit, symbol, readable)
+        generated |= symbol.qualified in self._shims
+        aliases = {parse_symbol(name).qualified for name in found.names if name != mangled}
+        frame = Frame(
+            _kind(symbol),
+            symbol.name,
+            symbol.qualified,
+            readable,
+            library,
+            unit,
+            plumbing=bool(naming.PLUMBING.match(symbol.qualified)),
+            generated=generated,
+            key=key,
+            aliases=tuple(sorted(aliases - {symbol.qualified})),
+        )
+        struct = symbol.qualified.removeprefix(naming.OPERATOR_NAMESPACE).removesuffix("::call")
+        if symbol.qualified == f"{naming.OPERATOR_NAMESPACE}{struct}::call" and not symbol.local:
+            name = self._operators.get(struct, f"aten::{struct}")
+            return Frame("operator", name.removeprefix("aten::"), name, readable, library)
+        if maker := _vendor(mangled, symbol):
+            chore = bool(naming.VENDOR_CHORE.search(symbol.qualified))
+            return frame._replace(kind="external", name=symbol.qualified, library=maker, plumbing=chore)
+        if derivative := naming.DERIVATIVE.match(symbol.qualified):
+            return frame._replace(kind="derivative", name=derivative[1], generated=True)
+        if not mangled.startswith("_Z"):
+            return frame._replace(kind="external", plumbing=True)
+        return frame._replace(plumbing=True) if generated and frame.kind != "binding" else frame
+
+
+def _struct_name(operator: str) -> str:
+    """The generator's name for an operator: `aten::add.Tensor` is `at::_ops::add_Tensor`."""
+    return operator.partition("::")[2].replace(".", "_")
+
+
+def _preference(name: str) -> tuple[bool, bool, bool, str]:
+    """Of several names for one address: no clone, no internal name, and `sgemm_` before `SGEMM`."""
+    return "." in name, name.startswith(naming.UNRECORDED), not name.endswith("_"), name
+
+
+def _kind(symbol: Symbol) -> NodeKind:
+    parameters = symbol.parameters or ()
+    python_signature = len(parameters) > 1 and all(p in ("_object*", "void*") for p in parameters)
+    return "binding" if python_signature and naming.BINDING.match(symbol.qualified) else "function"
+
+
+def _origin(unit: str, symbol: Symbol, readable: str) -> tuple[bool, str | None]:
+    """Whether the function is generated, and the dispatch key that it serves."""
+    adapter = symbol.qualified.startswith("c10::impl::") and bool(naming.KERNEL_ADAPTER.match(readable))
+    for pattern, key in naming.GENERATED_UNITS:
+        if match := pattern.fullmatch(unit):
+            # A header's static functions are compiled into generated files too.
+            generated = bool(naming.GENERATED_NAMES.match(symbol.qualified))
+            return generated, (match.groupdict().get("key") or key) if adapter else None
+    keys = (key for space, key in naming.KEY_NAMESPACES.items() if space in readable)
+    return bool(naming.GENERATED_SHIMS.match(symbol.qualified)), next(keys, "") if adapter else None
+
+
+def _vendor(mangled: str, symbol: Symbol) -> str | None:
+    if mangled.startswith("_Z"):
+        return naming.VENDOR_NAMESPACES.get(symbol.qualified.partition("::")[0])
+    return next((maker for pattern, maker in naming.VENDOR_FUNCTION if pattern.match(mangled)), None)

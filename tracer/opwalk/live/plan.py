@@ -1,0 +1,98 @@
+"""Chooses the libraries and functions that get a breakpoint."""
+
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opwalk.live import naming
+from opwalk.live.elf import ElfError, ElfFile
+
+_CORE_LIBRARIES = ("libtorch", "libc10")
+_PREFIX_BYTES = 24
+_SUFFIX_BYTES = 12
+
+
+class Role(IntEnum):
+    """As in native/breakpoints.c. Of several names for one address, the highest role counts."""
+
+    NONE = 0
+    FUNCTION = 1
+    OPERATOR = 2
+    VENDOR = 3
+    THROW = 4
+
+
+class Library(NamedTuple):
+    """A file as loaded in the child."""
+
+    elf: ElfFile
+    start: int
+    bias: int
+
+
+def load_libraries(mapped: Mapping[str, int]) -> list[Library]:
+    """The files that are readable ELF, out of paths and the addresses they are mapped at."""
+    libraries = []
+    for path, start in mapped.items():
+        try:
+            elf = ElfFile(Path(path))
+        except ElfError:
+            continue
+        libraries.append(Library(elf, start, elf.bias(start)))
+    return libraries
+
+
+def belongs_to_torch(library: Library) -> bool:
+    """PyTorch's own libraries, and extensions that link against them."""
+    return any(name.startswith(_CORE_LIBRARIES) for name in (library.elf.path.name, *library.elf.needed()))
+
+
+def breakpoints(library: Library) -> NDArray[np.uint64]:
+    """Rows of (address in the child, role), sorted by address."""
+    elf = library.elf
+    stubs = {address: role for address, name in elf.imports.items() if (role := _import_role(name))}
+    addresses = np.concatenate([elf.addresses, np.array(list(stubs), np.uint64)])
+    roles = np.concatenate([_roles(elf), np.array(list(stubs.values()), np.uint64)])
+    order = np.lexsort((roles, addresses))
+    rows = np.column_stack([addresses + np.uint64(library.bias), roles])[order]
+    last_of_address = np.append(rows[1:, 0] != rows[:-1, 0], True)[: len(rows)]
+    return np.asarray(rows[last_of_address & (rows[:, 1] != Role.NONE)])
+
+
+def _roles(elf: ElfFile) -> NDArray[np.uint64]:
+    roles = np.full(len(elf.addresses), Role.FUNCTION, np.uint64)
+    if not len(roles):
+        return roles
+    # Names share few prefixes, so each distinct one is classified once.
+    prefixes, which = np.unique(elf.name_prefixes(_PREFIX_BYTES), return_inverse=True)
+    vendors = [f"{start}{len(n)}{n}" for n in naming.VENDOR_NAMESPACES for start in ("_ZN", "_ZNK", "_ZZN")]
+    operators = "_ZN" + "".join(f"{len(n)}{n}" for n in naming.OPERATOR_NAMESPACE.split("::") if n)
+    for role, matches in (
+        (Role.VENDOR, ~_starting(prefixes, ["_Z"]) | _starting(prefixes, vendors)),
+        (Role.OPERATOR, _starting(prefixes, [operators])),
+        (Role.NONE, _starting(prefixes, naming.UNRECORDED)),
+    ):
+        roles[matches[which]] = role
+    # A cold part is jumped into from the middle of its function, with no return address on top.
+    roles[np.char.find(elf.name_suffixes(_SUFFIX_BYTES), b".cold") >= 0] = Role.NONE
+    return roles
+
+
+def _starting(names: NDArray[np.bytes_], prefixes: Iterable[str]) -> NDArray[np.bool_]:
+    """`names` are sorted, so those with one prefix are adjacent."""
+    found = np.zeros(len(names), bool)
+    for prefix in map(str.encode, prefixes):
+        found[np.searchsorted(names, prefix) : np.searchsorted(names, prefix + b"\xff")] = True
+    return found
+
+
+def _import_role(name: str) -> Role:
+    if name in naming.THROWS:
+        return Role.THROW
+    if name in naming.PARALLEL_REGIONS:
+        return Role.FUNCTION
+    return Role.VENDOR if any(pattern.match(name) for pattern, _ in naming.VENDOR_FUNCTION) else Role.NONE
