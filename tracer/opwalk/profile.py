@@ -53,7 +53,10 @@ ERASED_CALLS = (
 )
 # Their arguments are not code of the function they stand in.
 STRING_MACROS = r"jiterator_\w*stringify|jiterator_code|jiterator_also_stringify_as"
-CHECK_MACROS = r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT)\w*|\w*(LOG|GRAPH_D|GRAPH_U|RECORD_)\w*|static_assert|assert"
+CHECK_MACROS = (
+    r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT|LOG_|GRAPH_D|GRAPH_U|RECORD_)\w*|[DV]?LOG"
+    r"|static_assert|assert"
+)
 DTYPE_SWITCH_MACROS = r"_?AT_(DISPATCH|PRIVATE|WRAP|EXPAND)\w*"
 STUB_DECLARATION = "DECLARE_DISPATCH"
 STUB_DEFINITION = "DEFINE_DISPATCH"
@@ -160,6 +163,9 @@ PLUMBING_SCOPES = (
     r"|intrusive_ptr\w*|ArrayRef|SmallVector\w*)\b|at::native::DispatchStub|pybind11\b|std\b"
 )
 
+# `a * b` and `t[i]` only forward to an operator.
+TENSOR_OPERATORS = r"at::(Tensor::)?operator\W+"
+
 # Calls that leave the tree: a pattern over the name as written, and the library it belongs to.
 VENDORS = (
     (r"cublas[A-Z]\w+", "cuBLAS"),
@@ -186,6 +192,14 @@ VENDORS = (
     (r"sycl::.+", "SYCL"),
     (r"objc::\w+", "Objective-C"),
     (r"(sb|[sdczi])[a-z][a-z0-9]{1,6}_", "BLAS/LAPACK"),
+)
+
+# Calls that are part of the language, its libraries or the processor, and get no node.
+BUILTIN_CALLS = (
+    r"(std|py|fmt|\?)::.*|\?|__\w+|_?Py\w+|_mm\d*_\w+|vec_\w+|s?v\w+_([fsupb]|bf)\d+\w*|atomic[A-Z]\w+"
+    r"|\w*printf|mem(cpy|set|move|cmp)|str[a-z]{3,4}|malloc|free|typeid|dim3|objc_array"
+    r"|f?(abs|min|max|mod|ma)f?|(r?sqrt|exp|expm1|log|log1p|pow|floor|ceil|round|a?(sin|cos|tan)h?|erfc?)f?"
+    r"|is(nan|inf|finite)"
 )
 
 # --- Python names, relative to the framework's package -------------------------------------------------
@@ -259,15 +273,18 @@ HOUSEKEEPING_FUNCTIONS = (
 )
 # Vendor calls that set the stage rather than compute.
 VENDOR_SETUP = (
-    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Free|Occupancy|Handle|Error|Attribute"
-    r"|_(get|set|init|queue|create|destroy|free|malloc)|Builder|::(tensor|dims|desc|attr_t|memory|engine|stream)\b"
-    r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)|::\w*(iterator|Iterator|_t|params)$"
+    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Free|Occupancy"
+    r"|Handle|Error|Attribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
+    r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
+    r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
 )
 # In a branch's condition or a callee's name, these mark an uncommon input.
 SPECIAL_CASES = (
-    r"[sS]parse|[qQ]uantiz|[nN]ested|is_mkldnn|kMkldnn|zerotensor|is_meta|kMeta|is_complex|isComplex|is_conj|is_neg|has_names"
-    r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]ize\(\w*\) == 0|dim\(\) == 0|Empty\b|[sS]ubclass|[tT]racing|torch_function|[fF]unctorch"
-    r"|is_scripting|_symbolic|is_compiling|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[dD]imname|[fF]unctionalTensor"
+    r"[sS]parse|[qQ]uantiz|isQInt|[nN]ested|is_mkldnn|kMkldnn|zerotensor|is_meta|kMeta|is_complex|isComplex"
+    r"|is_conj|is_neg|has_names|[dD]imname|[fF]loat8|Empty\b|[sS]ubclass|[fF]unctorch|[fF]unctionalTensor"
+    r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?[(\[]\w*[)\]] == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
+    r"|[tT]racing|torch_function|is_scripting|_symbolic|is_compiling"
+    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|aarch64|_WIN32|_MSC_VER|FBCODE"
 )
 # Words that tie a condition or a name to one device.
 DEVICE_WORDS = {

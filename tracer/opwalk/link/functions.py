@@ -13,7 +13,7 @@ from opwalk.model import NodeKind
 from opwalk.read.facts import Function
 from opwalk.traits import NodeTrait
 
-_PLUMBING = re.compile(profile.PLUMBING_SCOPES)
+_PLUMBING = re.compile(f"{profile.PLUMBING_SCOPES}|{profile.TENSOR_OPERATORS}$")
 _STATUS_OR_DATA = re.compile(r"void$|auto$|PyObject|Tensor\b|TensorBase|Variable|_list$|Status_t|tuple|^$")
 _TENSOR = re.compile(r"Tensor\b|TensorBase|Variable|variable_list")
 _STRUCTURED = re.compile(r"structured_(\w+)$")
@@ -84,6 +84,7 @@ def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -
         | NodeTrait.RETURNS_TENSOR * bool(_TENSOR.search(function.returns))
         | NodeTrait.SPECIAL_MEMBER * is_special
         | NodeTrait.METHOD * is_method
+        | NodeTrait.FORWARDS * bool(re.fullmatch(profile.TENSOR_OPERATORS, function.qualified))
         | NodeTrait.FUNCTOR * (function.name == "operator()")
         | NodeTrait.META * (structured is not None and function.name == "meta")
     )

@@ -86,7 +86,8 @@ class _NativeOperator:
         if source:
             self._structured(source, structured)
         if operator.generated_from:
-            self._forwarding(EXPLICIT, self._schema.flat_name, operator.generated_from, operator.line)
+            name = self._schema.flat_name if self._schema.is_out else self._schema.name
+            self._forwarding(EXPLICIT, name, operator.generated_from, operator.line)
         self._plumbing()
 
     def _generated(self, identifier: str, scope: str, name: str, line: int, *, plumbing: bool = False) -> str:
@@ -114,11 +115,14 @@ class _NativeOperator:
         return [self._unit.leaf("unresolved", name)]
 
     def _forwarding(self, key: str, name: str, other: str, line: int) -> None:
-        """A generated kernel that only calls another operator."""
+        """A generated kernel that calls another operator, and copies its input or result."""
         kernel = self._generated(wrapper_id(self._operator, key), profile.NATIVE_SCOPE, name, line)
         self._unit.connect(self._id, kernel, "dispatch", line, key=key)
         if self._symbols.operator(other):
             self._unit.connect(kernel, operator_id(other), "call", line, traits=EdgeTrait.RESULT)
+        copier = f"{self._schema.namespace}::{'copy_' if self._schema.is_out else 'clone'}"
+        if self._symbols.operator(copier):
+            self._unit.connect(kernel, operator_id(copier), "call", line, traits=EdgeTrait.WRITES)
 
     def _structured(self, source: Operator, kernels: dict[str, str | None]) -> None:
         operator, unit = self._operator, self._unit

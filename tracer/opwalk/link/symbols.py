@@ -166,6 +166,10 @@ def _operator_exports(operator: Operator, path: str) -> Iterator[tuple[str, obje
     kernels = dict.fromkeys(kernel for _, kernel, _ in dispatch)
     for kernel in kernels:
         yield f"kernel:{kernel}", True
+    if operator.structured_delegate and not schema.is_inplace:
+        name = f"structured_{schema.flat_name}"
+        base = "structured_" + operator.structured_delegate.replace(".", "_")
+        yield f"type:{name}", TypeSymbol("class", profile.META_SCOPE, name, path, (base,))
     if operator.structured:
         # The generator declares these classes; their base gives `this` its methods.
         bases = (operator.structured_inherits or "at::impl::MetaBase",)

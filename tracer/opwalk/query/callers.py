@@ -67,7 +67,7 @@ def _add(routes: Routes, node: Node, onward: dict[str, Edge | None]) -> None:
 def _outwards(
     hops: Hops, ends: Sequence[Node], onward: dict[str, Edge | None]
 ) -> Iterator[tuple[float, Node, bool]]:
-    """Yields each caller by rising cost, and whether nothing calls it, after noting its next hop in `onward`."""
+    """Each caller by rising cost, and whether nothing calls it. Its next hop goes in `onward`."""
     queue: list[tuple[float, int, Node, Edge | None]] = [
         (0.0, order, end, None) for order, end in enumerate(ends)
     ]

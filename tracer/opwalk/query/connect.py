@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, cast
 
 import networkx
 
@@ -37,8 +38,8 @@ def connect(
     if _END not in graph:
         where = f" on {device}" if device else ""
         raise NotFoundError(f"no route leads from {starts[0].name} to {ends[0].name}{where}")
-    to_here, paths_here = networkx.single_source_dijkstra(graph, _START)
-    to_end, paths_back = networkx.single_source_dijkstra(graph.reverse(copy=False), _END)
+    to_here, paths_here = _shortest(graph, _START)
+    to_end, paths_back = _shortest(graph.reverse(copy=False), _END)
     # Each edge stands for the best route through it.
     detours = [
         (to_here[a] + cost + to_end[b], a, b) for a, b, cost in graph.edges(data="weight") if b in to_end
@@ -60,10 +61,14 @@ def connect(
     return routes.graph()
 
 
-def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "networkx.DiGraph":  # type: ignore[type-arg]
+def _shortest(graph: "networkx.DiGraph[Any]", source: str) -> tuple[dict[Any, float], dict[Any, list[Any]]]:
+    return cast("Any", networkx.single_source_dijkstra(graph, source))  # type: ignore[no-any-return]
+
+
+def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "networkx.DiGraph[Any]":
     """Loads the part of the graph that lies no farther out than the best route and its slack."""
-    graph: networkx.DiGraph = networkx.DiGraph()  # type: ignore[type-arg]
-    wanted, limit, done = {end.id for end in ends}, math.inf, set()
+    graph: networkx.DiGraph[Any] = networkx.DiGraph()
+    wanted, limit, done = {end.id for end in ends}, math.inf, set[Place]()
     queue = [(hop_cost(overload_weight(place.node)), order, place) for order, place in enumerate(starts)]
     graph.add_weighted_edges_from((_START, place, cost) for cost, _, place in queue)
     heapq.heapify(queue)

@@ -40,7 +40,7 @@ class Hops:
             for edge, factor in (
                 self._backward(node, edges) if seeking_derivative else self._forward(node, edges)
             ):
-                for hop in self._through_plumbing(self.weigh(node, edge, factor)):
+                for hop in self._through_plumbing(node, self.weigh(node, edge, factor)):
                     if hop.weight and (hop.node.id not in best or hop.weight > best[hop.node.id].weight):
                         best[hop.node.id] = hop
             self._found[key] = list(best.values())
@@ -56,13 +56,16 @@ class Hops:
             return Hop(edge, callee, factor * overload_weight(callee) * 0.995**edge.order)
         return Hop(edge, callee, factor * call_weight(caller, edge, callee, fan_in, self.device))
 
-    def _through_plumbing(self, hop: Hop) -> list[Hop]:
-        if self._plumbing or not (hop.node.plumbing and hop.node.generated):
+    def _through_plumbing(self, caller: Node, hop: Hop) -> list[Hop]:
+        if self._plumbing or not hop.node.plumbing:
+            return [hop]
+        if hop.node.traits & NodeTrait.FORWARDS:
+            operators = [inner.node for inner in self.leaving(hop.node) if inner.node.kind == "operator"]
+            return [self.weigh(caller, hop.edge._replace(target=node.id)) for node in operators] or [hop]
+        if not hop.node.generated:
             return [hop]
         inner = self.leaving(hop.node)
-        top = max(
-            (further.weight for further in inner if not further.node.traits & NodeTrait.META), default=0
-        )
+        top = max((other.weight for other in inner if not other.node.traits & NodeTrait.META), default=0)
         return [
             Hop(hop.edge._replace(target=n.id), n, hop.weight * (w / top if top else 1)) for _, n, w in inner
         ]

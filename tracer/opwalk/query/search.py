@@ -17,7 +17,7 @@ _CLOSE_ENOUGH = 72
 
 
 def search(store: Store, text: str, limit: int = 20) -> list[Node]:
-    """Best match first. What the text names outright leads, then names that start with it, hold it, or are close."""
+    """What the text names outright, then names that start with it, hold it, or are close to it."""
     found: list[Node] = []
     if "." in text or "::" in text or not text.strip().isidentifier():
         with suppress(OpwalkError):

@@ -30,7 +30,7 @@ class DispatchTable(NamedTuple):
 
 
 def serving(edges: Sequence[Edge], key: str) -> list[Edge]:
-    """An operator's dispatch edges that serve `key`: its own, or else those of the first alias that covers it."""
+    """The dispatch edges that serve `key`: its own, or else those of the first alias that covers it."""
     aliases: Sequence[str] = ()
     if key.startswith("NestedTensor"):
         aliases = (IMPLICIT_NESTED, IMPLICIT)

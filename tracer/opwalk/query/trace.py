@@ -13,10 +13,11 @@ from opwalk.store.names import last_part
 
 _MOST_NODES = 70
 _LONGEST_ROUTE = 40
-# An alternative is shown while the product of its and its ancestors' shares of the best score stays above this.
+# An alternative's share of its best sibling's score, multiplied down from the root, must stay above this.
 _FAINTEST_SHOWN = 0.3
 _BRANCH_DISCOUNT = 0.85
 _WORTH_A_DETOUR = 0.15
+_SHARED = 40
 
 
 def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
@@ -91,6 +92,9 @@ class _Selection:
         self.shown.update(fresh)
         self._names.update(_family(place.node) for place in fresh)
         for place in fresh:
+            # One way through a helper that every operator shares is enough.
+            if place.node.kind == "function" and self._ranking.hops.store.fan_in(place.node.id) >= _SHARED:
+                share *= 0.45 if place != start or origin else 1
             self._offer_alternatives(share, place)
 
     def _offer_alternatives(self, share: float, place: Place) -> None:

@@ -76,7 +76,9 @@ def _callee_weight(caller: Node, callee: Node, fan_in: int) -> float:
             0.2 if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name)) and likeness < 1 else 1
         )
     is_like_caller = likeness >= 0.5
-    weight *= 1 if is_like_caller and fan_in < 40 else max(0.25, 1 / (1 + (fan_in / 16) ** 2))
+    # What everyone calls is usually a utility, except that device code shares its launchers.
+    if not (is_like_caller and fan_in < 40) and not (callee.file or "").endswith(".cuh"):
+        weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
     if callee.traits & NodeTrait.META:
         weight *= 0.1
     elif callee.traits & NodeTrait.QUERY and not callee.traits & NodeTrait.FUNCTOR:
@@ -128,7 +130,7 @@ def _devices_named(text: str) -> frozenset[str]:
 
 
 def _device_weight(caller: Node, callee: Node, device: str | None) -> float:
-    """Code for another device is never the route, except from that device's own code, as when CUDA copies to the host."""
+    """Another device's code is no route, though any device may fall back on the CPU's."""
     wanted = {device} if device else set(_DEFAULT_DEVICES)
     home = device_of_file(callee.file or "")
     if home in wanted:

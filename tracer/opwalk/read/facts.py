@@ -76,7 +76,8 @@ class Function(NamedTuple):
     returns: str = ""
     template_parameters: tuple[str, ...] = ()
     specialization: str = ""
-    # Among static, virtual, explicit, __global__, anonymous, member, friend, default, delete, placeholder.
+    # Among static, virtual, explicit, __global__, anonymous, member, friend, default, delete, placeholder
+    # (it only throws) and using (it stands for `using Base::name`).
     specifiers: frozenset[str] = frozenset()
     condition: str | None = None
     body: Body | None = None
@@ -156,7 +157,7 @@ PythonUse = tuple[PythonPath, int, Clauses, int, str]
 class PythonName(NamedTuple):
     """Something that a module or class binds."""
 
-    # function, property, kernel, class, alias (an assignment), import, attribute (set on self), star or module
+    # function, property, kernel, class, alias (an assignment), import, attribute (set on self), star, module
     kind: str
     qualified: str
     line: int

@@ -55,7 +55,7 @@ def _compose(path: str, text: str) -> Item:
     stack: list[tuple[Item, list[Item], bool, str | None]] = [(Item(1, 1, "", {}, []), [], False, None)]
     anchors: dict[str | None, Item] = {}
     for count, event in enumerate(yaml.parse(text, Loader=_LOADER)):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if len(stack) > limits.YAML_DEPTH or count > limits.YAML_NODES:
             raise InputError(
                 f"{path}:{line}: the YAML is too large or nests more than {limits.YAML_DEPTH} deep"

@@ -25,7 +25,9 @@ CREATE TABLE nodes (
     generated INTEGER, plumbing INTEGER, signature TEXT, condition TEXT, traits INTEGER, simple_name TEXT
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
-CREATE TABLE callers (target TEXT, source TEXT, file INTEGER, PRIMARY KEY (target, source, file)) WITHOUT ROWID;
+CREATE TABLE callers (
+    target TEXT, source TEXT, file INTEGER, PRIMARY KEY (target, source, file)
+) WITHOUT ROWID;
 """
 SYMBOL_INDEXES = ("symbols (key)", "symbols (file)")
 GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (source)", "edges (file)")

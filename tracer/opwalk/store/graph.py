@@ -16,7 +16,8 @@ from opwalk.read.facts import Facts
 from opwalk.store.database import SymbolSource, file_paths
 from opwalk.store.names import last_part
 
-_NODE = "SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition, traits FROM nodes"
+_NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
+    traits FROM nodes"""
 _MOST_CALLERS_COUNTED = 100
 _BATCH = 500
 
@@ -200,7 +201,7 @@ class Store:
     def warnings(self) -> list[tuple[int, str, int, str]]:
         """What could not be read: tree, path, line, message."""
         rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
-        return sorted((tree, row[0], *warning) for tree, row in rows for warning in pickle.loads(row[1]))
+        return sorted((tree, row[0], line, text) for tree, row in rows for line, text in pickle.loads(row[1]))
 
     def counts(self) -> dict[str, int]:
         """How many nodes there are of each kind."""
@@ -210,5 +211,5 @@ class Store:
         return totals
 
     def uses_framework(self) -> bool:
-        query = "SELECT 1 FROM nodes WHERE kind IN ('operator', 'stub', 'binding') OR signature = 'PyTorch' LIMIT 1"
-        return any(self._rows(query))
+        signs = "kind IN ('operator', 'stub', 'binding') OR signature = 'PyTorch'"
+        return any(self._rows(f"SELECT 1 FROM nodes WHERE {signs} LIMIT 1"))

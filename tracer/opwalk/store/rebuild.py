@@ -71,7 +71,7 @@ def _build(
         trusted[0].close()
         # An extension's files may use any macro or symbol of the trees before it.
         old = trusted[1] if trusted[1].parents == parents else None
-    if old and (old.linker, old.listing, old.ignored) == (linker, listing, ignore.ignored):
+    if old and (old.linker, old.listing, old.ignored) == (linker, listing, frozenset(ignore.ignored)):
         return False
     if old:
         shutil.copyfile(current, draft)

@@ -1,10 +1,14 @@
 """How nodes, guards and trees are put into words, the same in every view."""
 
+import re
 from collections.abc import Iterable
 
-from opwalk.guards import BUILT_WITH, OTHERWISE, UNLESS_RETURNED, WHEN
+from opwalk import profile
+from opwalk.guards import BUILT_WITH, WHEN
 from opwalk.model import Edge, Node, Tree
 from opwalk.traits import NodeTrait
+
+_SPECIAL_CASE = re.compile(profile.SPECIAL_CASES)
 
 
 def tree_label(tree: Tree) -> str:
@@ -27,27 +31,26 @@ def kind_label(node: Node) -> str:
 
 
 def guard_label(edge: Edge) -> str:
-    """The branches that enclose a call, innermost last. Earlier returns are told only when they are all there is."""
-    words = {WHEN: "if", OTHERWISE: "unless", BUILT_WITH: "#if"}
-    enclosing = [f"{words[clause[0]]} {clause[1:]}" for clause in edge.clauses if clause[0] in words]
-    positive = [text for text in enclosing if not text.startswith("unless")]
-    if enclosing:
-        return ", ".join(positive or enclosing)
-    returns = [clause[1:] for clause in edge.clauses if clause[0] == UNLESS_RETURNED]
-    if len(returns) > 2:
-        return f"unless one of {len(returns)} earlier cases returns"
-    return f"unless {' or '.join(returns)}" if returns else ""
+    """The part of a guard that tells this call from its neighbours; `edge.guard` has all of it."""
+    words = {WHEN: "if", BUILT_WITH: "#if"}
+    required = [f"{words[clause[0]]} {clause[1:]}" for clause in edge.clauses if clause[0] in words]
+    if required:
+        return ", ".join(required)
+    # That the input is not empty, sparse or otherwise unusual goes without saying.
+    excluded = [clause[1:] for clause in edge.clauses if not _SPECIAL_CASE.search(clause)]
+    if len(excluded) > 2:
+        return f"if none of {len(excluded)} earlier cases applies"
+    return f"unless {' or '.join(excluded)}" if excluded else ""
 
 
-def hop_label(edge: Edge, target: Node) -> str:
+def hop_label(edge: Edge, target: Node, *, with_key: bool = True) -> str:
     """Why, or when, a hop is taken; empty for a plain call."""
+    is_built_with = any(clause[0] == BUILT_WITH for clause in edge.clauses)
     parts = [
-        edge.key or "",
-        {"reference": "passed on", "launch": "launch", "backward": "backward"}.get(edge.kind, ""),
+        edge.key if with_key else "",
+        "passed on" if edge.kind == "reference" else "",
         "one of several overloads" if edge.confidence == "ambiguous" else "",
         guard_label(edge),
-        f"#if {target.condition}"
-        if target.condition and not any(c[0] == BUILT_WITH for c in edge.clauses)
-        else "",
+        f"#if {target.condition}" if target.condition and not is_built_with else "",
     ]
     return ", ".join(filter(None, parts))

@@ -41,9 +41,9 @@ class TextView:
     def graph(self, graph: Graph) -> Iterator[str]:
         found = chains(graph)
         rows = (
-            _left_width(depth, node)
+            _left_width(depth, edge, node)
             for chain in found
-            for depth, (_, node) in enumerate(chain.steps, bool(chain.origin))
+            for depth, (edge, node) in enumerate(chain.steps, bool(chain.origin))
         )
         column = min(max(rows, default=0), _WIDEST_NAME_COLUMN)
         origin = None
@@ -62,13 +62,13 @@ class TextView:
         paint = self._terminal.paint
         for depth, (edge, node) in enumerate(chain.steps, bool(chain.origin)):
             indent = " " * min(depth - 1, _DEEPEST_INDENT)
-            if edge and (why := hop_label(edge, node)):
+            if edge and (why := hop_label(edge, node, with_key=False)):
                 yield paint(shorten(f"{indent}┊ {why}", self._terminal.width), "dim")
             branch = paint(f"{indent}└ ", "dim") if depth else ""
             if chain.rejoins and (edge, node) == chain.steps[-1]:
                 yield f"{branch}{self.name(node)}{paint('  ↑ as above', 'dim')}"
                 continue
-            tags = f"{paint(_tags(node), 'dim')}{' ' * max(column - _left_width(depth, node), 0)}"
+            tags = f"{paint(_tags(edge, node), 'dim')}{' ' * max(column - _left_width(depth, edge, node), 0)}"
             yield f"{branch}{self.name(node)}{tags}  {self._where(node, edge)}".rstrip()
 
     def _where(self, node: Node, edge: Edge | None) -> str:
@@ -108,13 +108,14 @@ class TextView:
             condition = (
                 paint(f"  #if {row.kernel.condition}", "dim") if row.kernel and row.kernel.condition else ""
             )
-            yield f"  {paint(key.ljust(widths[0]))}  {kernel}  {paint(why.ljust(widths[2]), 'dim')}  {where}{condition}".rstrip()
+            columns = (paint(key.ljust(widths[0])), kernel, paint(why.ljust(widths[2]), "dim"), where)
+            yield f"  {'  '.join(columns)}{condition}".rstrip()
 
 
-def _tags(node: Node) -> str:
-    kind = kind_label(node)
-    return (f" [{kind}]" if kind else "") + (f" +{node.folded}" if node.folded else "")
+def _tags(edge: Edge | None, node: Node) -> str:
+    tags = ", ".join(filter(None, [edge and edge.key, kind_label(node)]))
+    return (f" [{tags}]" if tags else "") + (f" +{node.folded}" if node.folded else "")
 
 
-def _left_width(depth: int, node: Node) -> int:
-    return (min(depth - 1, _DEEPEST_INDENT) + 2 if depth else 0) + len(node.name) + len(_tags(node))
+def _left_width(depth: int, edge: Edge | None, node: Node) -> int:
+    return (min(depth - 1, _DEEPEST_INDENT) + 2 if depth else 0) + len(node.name) + len(_tags(edge, node))

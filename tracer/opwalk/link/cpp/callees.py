@@ -19,6 +19,7 @@ from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
 
 _MOST_OVERRIDES = 8
+_NOT_CALLABLE = frozenset({"delete", "using"})
 # Penalties that order candidates of equal fit. An operator's generated entry point has 1.
 _DECLARED_ELSEWHERE, _NOT_INCLUDED = 2, 3
 
@@ -108,8 +109,12 @@ class Callees:
     def members(self, class_name: str, name: str) -> tuple[Candidate, ...]:
         found = self._members.get((class_name, name))
         if found is None:
-            levels = (self.declared_in(ancestor, name) for ancestor in self.scopes.lineage(class_name))
-            found = self._members[class_name, name] = next(filter(None, levels), ())
+            found = ()
+            for ancestor in self.scopes.lineage(class_name):
+                found += self.declared_in(ancestor, name)
+                if found and not any("using" in s.specifiers for s in self._grouped(name).get(ancestor, ())):
+                    break
+            self._members[class_name, name] = found
         return found
 
     def overrides(self, method: FunctionSymbol) -> list[FunctionSymbol]:
@@ -158,7 +163,7 @@ class Callees:
                     required = min(other.required for other in (symbol, *twins))
                     yield function_candidate(symbol, required, self.scopes, penalty)
         for symbol in prototypes:
-            if len(symbol.parameters) not in defined_arities and "delete" not in symbol.specifiers:
+            if len(symbol.parameters) not in defined_arities and _NOT_CALLABLE.isdisjoint(symbol.specifiers):
                 penalty = _DECLARED_ELSEWHERE if symbol.path in self.scopes.included else _NOT_INCLUDED
                 yield function_candidate(symbol, symbol.required, self.scopes, penalty)
 

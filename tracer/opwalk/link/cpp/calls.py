@@ -9,7 +9,7 @@ from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose, operator_result
 from opwalk.link.cpp.scopes import split_name
 from opwalk.link.cpp.types import Type
-from opwalk.link.cpp.vendors import library_of
+from opwalk.link.cpp.vendors import is_builtin, library_of
 from opwalk.link.kernels import kernel_ids
 from opwalk.link.symbols import FunctionSymbol, operator_id
 from opwalk.link.unit import Unit
@@ -105,6 +105,8 @@ class BodyLinker:
         if "_ops::" in written and (operator := self._flat_operator(written)):
             self._link(operator_id(operator.schema.qualified))
             return operator_result(operator, self._scopes)
+        if qualifier and template_arguments and (holder := self._container(qualifier, template_arguments)):
+            return holder
         meaning = self._callees.meaning(written, self._scope)
         if (
             name == "apply"
@@ -128,6 +130,10 @@ class BodyLinker:
             self._outside(written)
             return None
         return self._resolve(self._specialized(candidates, template_arguments), arguments, template_arguments)
+
+    def _container(self, qualifier: str, template_arguments: tuple[str, ...]) -> Type | None:
+        """What a static maker such as `MaybeOwned<Tensor>::borrowed` returns."""
+        return types.template_type(split_name(qualifier)[1], tuple(map(self._type, template_arguments)))
 
     def _are_members(self, candidates: Sequence[Candidate]) -> bool:
         symbol = candidates[0].symbol if candidates else None
@@ -161,7 +167,7 @@ class BodyLinker:
             self._link(self._unit.leaf("external", written.removeprefix("objc::"), library))
         elif written.startswith(("at::", "torch::")) and not self._unit.symbols.has_framework():
             self._link(self._unit.leaf("external", written, "PyTorch"))
-        elif not (written.isupper() or written.startswith(("std::", "__", "Py", "py::", "?"))):
+        elif not (written.isupper() or is_builtin(written)):
             self.unresolved.append((written, self._at))
             self._link(self._unit.leaf("unresolved", written))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opwalk import profile
 from opwalk.link.cpp.scopes import Scopes
-from opwalk.link.cpp.types import TENSOR, TUPLE, Type, conversion_cost
+from opwalk.link.cpp.types import ANY, TUPLE, Type, conversion_cost, innermost_name
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.model import Confidence
 from opwalk.read.facts import Operator
@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
 
 def function_candidate(symbol: FunctionSymbol, required: int, scopes: Scopes, penalty: int = 0) -> Candidate:
-    unknown = dict.fromkeys(symbol.template_parameters)
+    unknown = dict.fromkeys(symbol.template_parameters, ANY)
     fixed = [text for text in symbol.parameters if "..." not in text]
     parameters = tuple(scopes.type(text, symbol.scope, unknown) for text in fixed)
     return Candidate(symbol, parameters, required, len(fixed) < len(symbol.parameters), None, penalty)
@@ -88,14 +88,8 @@ def _identity(candidate: Candidate) -> str:
 
 def _rarity(candidate: Candidate) -> tuple[int, int]:
     """When types cannot decide, an argument of unknown type is most often a number."""
-    names = [_innermost(parameter) for parameter in candidate.parameters]
-    return names.count("Dimname") * 9 + names.count(TENSOR.name.removeprefix("at::")), len(names)
-
-
-def _innermost(parameter: Type | None) -> str:
-    while parameter and parameter.item:
-        parameter = parameter.item
-    return parameter.name.rpartition("::")[2] if parameter else ""
+    names = [innermost_name(parameter) for parameter in candidate.parameters]
+    return names.count("Tensor"), len(names)
 
 
 def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int | None:
@@ -111,7 +105,8 @@ def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int 
         if cost is None:
             return None
         total += cost
-    return total * 4 + candidate.penalty
+    is_template = isinstance(candidate.symbol, FunctionSymbol) and bool(candidate.symbol.template_parameters)
+    return total * 8 + candidate.penalty * 2 + is_template
 
 
 def operator_spellings(name: str) -> Iterator[tuple[str, str]]:

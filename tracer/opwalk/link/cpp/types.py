@@ -27,6 +27,7 @@ LIST, OPTIONAL, POINTER, TUPLE, BRACES, CALLABLE = (
 )
 INT, DOUBLE, BOOL, STRING, NULL = Type("int"), Type("double"), Type("bool"), Type("string"), Type("null")
 TENSOR, TENSOR_BASE = Type(profile.TENSOR), Type(profile.TENSOR_BASE)
+ANY = Type("any")  # a template parameter, which deduction makes an exact match
 NUMBERS = (INT, DOUBLE, BOOL)
 
 _INTEGER = re.compile(
@@ -68,7 +69,7 @@ _CONVERTS_FROM = {
     **{name: set() for name in ("TypeMeta", "DeviceType")},
 }
 _CLOSED = {*_CONVERTS_FROM, LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null"}
-UNKNOWN_COST = 4
+_UNKNOWN = 4
 _USER_CONVERSION = 7
 _DOUBTFUL = 25
 
@@ -102,6 +103,13 @@ def template_type(simple_name: str, arguments: tuple[Type | None, ...]) -> Type 
     return Type(category, arguments if category == TUPLE else arguments[:1]) if category else None
 
 
+def innermost_name(wrapped: Type | None) -> str:
+    """`Tensor` for an optional list of them."""
+    while wrapped and wrapped.item:
+        wrapped = wrapped.item
+    return wrapped.name.rpartition("::")[2] if wrapped else ""
+
+
 def is_schema_type(simple_name: str) -> bool:
     return simple_name in _CONVERTS_FROM
 
@@ -110,12 +118,15 @@ def is_schema_type(simple_name: str) -> bool:
 def conversion_cost(given: Type | None, wanted: Type | None) -> int | None:
     """Lower is better, in the order of C++'s own ranking; None when it cannot convert."""
     if given is None:
-        return UNKNOWN_COST
-    if wanted is None:
-        return 2
+        # Named dimensions are too rare to be what an unknown value is.
+        return _UNKNOWN + 9 * (innermost_name(wanted) == "Dimname")
+    if wanted is None or wanted == ANY:
+        return 0 if wanted else 2
     source, target = given.name.rpartition("::")[2], wanted.name.rpartition("::")[2]
     if source == BRACES:
         return _braces_cost(given.arguments, wanted)
+    if source == target == POINTER:
+        return 0 if wanted.item in (ANY, given.item) else 1 if None in (wanted.item, given.item) else 5
     if source == target:
         return conversion_cost(given.item, wanted.item) if source in (LIST, OPTIONAL) else 0
     if source == "null":

@@ -6,6 +6,12 @@ from functools import cache
 from opwalk import profile
 
 _VENDORS = [(re.compile(pattern), library) for pattern, library in profile.VENDORS]
+_BUILTIN = re.compile(profile.BUILTIN_CALLS)
+
+
+@cache
+def is_builtin(name: str) -> bool:
+    return _BUILTIN.fullmatch(name) is not None
 
 
 @cache

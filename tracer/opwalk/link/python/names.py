@@ -9,7 +9,8 @@ from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, Operator, PythonPat
 
 
 class Value(NamedTuple):
-    # namespace, class, instance, super, callable, operators (`torch.ops` and its namespaces), operator or missing
+    # namespace, class, instance, super, callable, operators (`torch.ops` or a namespace in it), operator,
+    # or missing
     kind: str
     qualified: str
     targets: tuple[str, ...] = ()  # the nodes that calling it leads to

@@ -100,6 +100,9 @@ class _BodyReader(ExpressionReader):
                 or "::make_" in step[2]
             ):
                 self._returned += self.mentioned[first_mention:]
+            else:
+                for source in (at for local in self.mentioned[first_mention:] for at in local.assigned):
+                    self.traits[source] |= EdgeTrait.FEEDS_RESULT
         return None
 
     def _if(self, node: Node) -> Operand:

@@ -72,7 +72,7 @@ class Expander:
             name, start = match[0], match.start()
             if start < copied or name in active or (treatment := _treatment(name)) == "keep":
                 continue
-            if not depth and name in self._local:
+            if not depth:
                 line, counted = line + text.count("\n", counted, start), start
             replaced = self._replace(text, name, match.end(), treatment, line, active, depth)
             if replaced is not None:
@@ -145,7 +145,8 @@ def _substitute(macro: Macro, arguments: list[str], expand: Callable[[str], str]
     values = dict.fromkeys(names, "") | dict(zip(names, arguments, strict=False))
     if names and names[-1].endswith("..."):
         values[names[-1][:-3].strip() or "__VA_ARGS__"] = ",".join(arguments[len(names) - 1 :])
-    tokens, pieces = _tokens(macro.replacement), []
+    tokens = _tokens(macro.replacement)
+    pieces: list[str] = []
     expanded: dict[str, str] = {}
     size = 0
     for at, token in enumerate(tokens):

@@ -44,8 +44,9 @@ _THROWS_AT_ONCE = re.compile(
     r"\{\s*(?:throw\b|\w*(?:ERROR|THROW)\w*\s*\(|\w*(?:CHECK|ASSERT|_assert)\w*\s*\(\s*(?:false\b|0\s*,|!sizeof))"
 )
 _MEMBER_NAME = re.compile(r"^(\s*)[a-z_]\w*(?=\s*[({])")
-_MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/]")
+_MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/=<>&|~]")
 _MAY_REGISTER = re.compile(r"\.\s*(?:def|impl|fallback|op|ml_name)\b")
+_INHERITED = frozenset({"member", "using"})
 _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
@@ -95,6 +96,10 @@ class _FileReader:
     def _line(self, position: int) -> int:
         return bisect_left(self._newlines, position) + 1
 
+    def _has_conditions(self, first_line: int, last_line: int) -> bool:
+        lines = self._directives.lines
+        return bisect_left(lines, first_line) != bisect_left(lines, last_line)
+
     def _statement(self, found: Declaration) -> None:
         head, scope, facts = found.head, found.scope.name, self._facts
         line = self._line(found.start)
@@ -102,7 +107,10 @@ class _FileReader:
             name = "".join(using[2].split()).removeprefix("::")
             if using[3]:
                 self._alias(found, name, type_text(using[3]))
-            elif not found.scope.class_name:
+            elif found.scope.class_name:
+                inherited = Function(scope, name.rpartition("::")[2], line, line, specifiers=_INHERITED)
+                facts.functions.append(inherited)
+            else:
                 facts.usings.append(f"{name}::*" if using[1] else name)
                 if (
                     not using[1]
@@ -188,7 +196,7 @@ class _FileReader:
         if scope.anonymous:
             specifiers.add("anonymous")
         if found.brace >= 0 and _THROWS_AT_ONCE.match(self._code, found.brace):
-            specifiers.add("placeholder")
+            specifiers |= set() if self._has_conditions(line, self._line(found.end)) else {"placeholder"}
         parameters = parse_parameters(head.parameter_text)
         template_parameters = scope.template_parameters + found.template_parameters
         function = Function(
@@ -237,8 +245,8 @@ class _FileReader:
         template_parameters: tuple[str, ...] = (),
     ) -> Body:
         body = read_body(code, line, parameters, template_parameters)
-        lines, outer = self._directives.lines, self._directives.conditions_at(line)
-        if body.steps and bisect_left(lines, line) != bisect_left(lines, line + code.count("\n")):
+        outer = self._directives.conditions_at(line)
+        if body.steps and self._has_conditions(line, line + code.count("\n")):
             for at, step in enumerate(body.steps):
                 inner = self._directives.conditions_at(step[1])[len(outer) :]
                 if inner:

@@ -20,7 +20,8 @@ _NAMESPACE = re.compile(r"(?:[A-Z_]+\s+)*(inline\s+)?namespace\b([\w:\s]*)")
 _LINKAGE = re.compile(r'extern\s*"\w*"\s*')
 _CLASS = re.compile(
     r"\s*(?:(?:typedef|static|const|[A-Z_]{4,})\s+)*(class|struct|union|enum(?:\s+class|\s+struct)?)\b\s*+"
-    r"(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\s+(?!final\b)(?=\w))*+((?:\w++(?:< *>)?::)*+\w*+)\s*+(?:< *>)?\s*+(?:final\s*+)?(?::([^{]*))?"
+    r"(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\s+(?!final\b)(?=\w))*+"
+    r"((?:\w++(?:< *>)?::)*+\w*+)\s*+(?:< *>)?\s*+(?:final\s*+)?(?::([^{]*))?"
 )
 _MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:).*[\w>]\s*$", re.S)
 
