@@ -27,10 +27,13 @@ set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 file(GLOB_RECURSE codegen_inputs CONFIGURE_DEPENDS
   codegen/*.py ATen/*.yaml autograd/*.yaml ATen/templates/* autograd/templates/* python/templates/*)
-set(generated_core ATen/Operators.cpp ATen/RegisterDispatchKey.cpp autograd/VariableType.cpp)
+set(generated_core ATen/Operators.cpp autograd/VariableType.cpp)
+foreach(key CPU CUDA BackendSelect CompositeExplicitAutograd CompositeImplicitAutograd)
+  list(APPEND generated_core ATen/Register${key}.cpp)
+endforeach()
 set(generated_headers
   ATen/Operators.h ATen/Functions.h ATen/NativeFunctions.h ATen/core/TensorBody.h autograd/variable_factories.h)
-set(generated_python python/python_bindings.cpp)
+set(generated_python python/python_torch_functions.cpp)
 foreach(group generated_core generated_headers generated_python)
   list(TRANSFORM ${group} PREPEND "${generated}/")
 endforeach()

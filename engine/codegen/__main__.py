@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import indent
 
 from codegen import gen_api, gen_autograd, gen_kernels, gen_python
-from codegen.model import SchemaError, read_derivatives, read_operators
+from codegen.model import DISPATCH_KEYS, SchemaError, read_derivatives, read_operators
 
 
 def generate(engine: Path, out: Path) -> None:
@@ -29,14 +29,17 @@ def generate(engine: Path, out: Path) -> None:
             "meta_declarations": gen_kernels.meta_declarations(operators),
             "native_declarations": gen_kernels.native_declarations(operators),
         },
-        "ATen/RegisterDispatchKey.cpp": gen_kernels.registration_file(operators),
+        **{f"ATen/Register{key}.cpp": gen_kernels.registration_file(operators, key) for key in DISPATCH_KEYS},
+        "ATen/RegisterBackendSelect.cpp": gen_kernels.backend_select_file(operators),
         "autograd/VariableType.cpp": gen_autograd.variable_type_file(operators, derivatives),
         "autograd/variable_factories.h": {"function_definitions": map(gen_api.factory_definition, factories)},
-        "python/python_bindings.cpp": gen_python.bindings_file(operators),
+        "python/python_torch_functions.cpp": gen_python.bindings_file(operators),
     }
     for name, pieces in files.items():
         target = Path(name)
-        template = Path(target.parts[0], "templates", target.name)
+        template = Path(
+            target.parts[0], "templates", re.sub(r"^Register\w+", "RegisterDispatchKey", target.name)
+        )
         text = (engine / template).read_text("utf-8")
         text = text.replace(
             "${generated_comment}", f"Generated from {template.as_posix()}. Edit that instead."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from codegen import cpp
-from codegen.model import DISPATCH_KEYS, Operator, SchemaError
+from codegen.model import Operator, SchemaError
 
 
 def meta_declarations(operators: Sequence[Operator]) -> list[str]:
@@ -30,20 +30,23 @@ def native_declarations(operators: Sequence[Operator]) -> list[str]:
     return declarations
 
 
-def registration_file(operators: Sequence[Operator]) -> dict[str, list[str]]:
-    wrappers, registrations = [], []
-    for key in DISPATCH_KEYS:
-        registered = [operator for operator in operators if key in operator.dispatch]
-        wrappers += [_wrapper(operator, key) for operator in registered]
-        registrations.append(
-            cpp.registrations(key, {op.full_name: _wrapper_name(op, key) for op in registered})
-        )
-    factories = [operator for operator in operators if operator.has_options]
-    selectors = cpp.block("namespace backend_select", map(_backend_select, factories))
-    kernels = {operator.full_name: f"backend_select::{operator.cpp_name}" for operator in factories}
+def registration_file(operators: Sequence[Operator], key: str) -> dict[str, list[str]]:
+    registered = [operator for operator in operators if key in operator.dispatch]
     return {
-        "wrappers": [*wrappers, selectors],
-        "registrations": [*registrations, cpp.registrations("BackendSelect", kernels)],
+        "wrappers": [_wrapper(operator, key) for operator in registered],
+        "registrations": [
+            cpp.registrations(key, {op.full_name: _wrapper_name(op, key) for op in registered})
+        ],
+    }
+
+
+def backend_select_file(operators: Sequence[Operator]) -> dict[str, list[str]]:
+    factories = [operator for operator in operators if operator.has_options]
+    return {
+        "wrappers": [_backend_select(operator) for operator in factories],
+        "registrations": [
+            cpp.registrations("BackendSelect", {op.full_name: op.cpp_name for op in factories})
+        ],
     }
 
 
