@@ -23,6 +23,25 @@ static Tensor dispatch_to(const Tensor& self, Device device, ScalarType dtype, b
   return self.to(device, dtype, non_blocking, copy);
 }
 
+struct Conversion {
+  std::optional<Device> device;
+  std::optional<ScalarType> dtype;
+  bool non_blocking;
+  bool copy;
+};
+
+// The numbers are positions in whichever of THPVariable_to's signatures matched.
+static Conversion parse_to_conversion(PythonArgs& r) {
+  if (r.idx == 0) {
+    return {r.deviceOptional(0), r.scalartypeOptional(1), r.toBool(2), r.toBool(3)};
+  } else if (r.idx == 1) {
+    return {std::nullopt, r.scalartypeOptional(0), r.toBool(1), r.toBool(2)};
+  } else {
+    const Tensor like = r.tensor(0);
+    return {like.device(), like.scalar_type(), r.toBool(1), r.toBool(2)};
+  }
+}
+
 static PyObject* THPVariable_to(PyObject* self, PyObject* args, PyObject* kwargs) {
   HANDLE_TH_ERRORS
   static PythonArgParser parser({
@@ -32,20 +51,16 @@ static PyObject* THPVariable_to(PyObject* self, PyObject* args, PyObject* kwargs
   });
   PythonArgs r = parser.parse(args, kwargs);
   const Tensor& self_ = THPVariable_Unpack(self);
-  if (r.idx == 0) {
-    const Device device = r.deviceOptional(0).value_or(self_.device());
-    if (r.isNone(1)) {
-      return THPVariable_Wrap(dispatch_to(self_, device, r.toBool(2), r.toBool(3)));
-    }
-    const ScalarType dtype = *r.scalartypeOptional(1);
-    return THPVariable_Wrap(dispatch_to(self_, device, dtype, r.toBool(2), r.toBool(3)));
-  } else if (r.idx == 1) {
-    const ScalarType dtype = *r.scalartypeOptional(0);
-    return THPVariable_Wrap(dispatch_to(self_, dtype, r.toBool(1), r.toBool(2)));
-  } else {
-    const Tensor like = r.tensor(0);
-    return THPVariable_Wrap(dispatch_to(self_, like.device(), like.scalar_type(), r.toBool(1), r.toBool(2)));
+  const Conversion to = parse_to_conversion(r);
+  const Device device = to.device.value_or(self_.device());
+  if (to.dtype && to.device) {
+    return THPVariable_Wrap(dispatch_to(self_, device, *to.dtype, to.non_blocking, to.copy));
   }
+  if (to.dtype) {
+    const ScalarType dtype = *to.dtype;
+    return THPVariable_Wrap(dispatch_to(self_, dtype, to.non_blocking, to.copy));
+  }
+  return THPVariable_Wrap(dispatch_to(self_, device, to.non_blocking, to.copy));
   END_HANDLE_TH_ERRORS
 }
 
