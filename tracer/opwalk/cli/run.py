@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opwalk.errors import InputError
+from opwalk.handles.text import handles_text
 from opwalk.live import recording, session
 from opwalk.live.join import Run, join
 from opwalk.view.perfetto import perfetto_json
@@ -19,13 +20,14 @@ from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal, printable
 
 _INTERRUPTED = 130
+_CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
 _MOST_STEPS = 100_000_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     subject = parser.add_mutually_exclusive_group(required=True)
     subject.add_argument("-c", dest="code", metavar="CODE", help="Python code to run")
-    subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script to run")
+    subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script or a C++ snippet")
     subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
     parser.add_argument("arguments", nargs="*", metavar="ARG", help="the script's arguments, after --")
     parser.add_argument("--python", metavar="EXE")
@@ -48,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="stop after this long (%(default)g)",
     )
+    parser.add_argument("--handles", action="store_true", help="follow a C++ snippet's tensors line by line")
     parser.add_argument("--save", type=Path, metavar="REC", help="also save the recording")
     parser.add_argument("--all", action="store_true", help="unfold helpers and plumbing")
     parser.add_argument("--format", choices=("text", "json", "perfetto"), default="text")
@@ -75,11 +78,19 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--timeout must be a positive number of seconds")
     if args.load and (args.setup or args.warmup or args.operators):
         raise InputError("--load runs nothing, so --setup, --warmup and --operators do not apply")
+    if args.handles and not (args.load or _is_snippet(args)):
+        raise InputError("--handles takes a C++ snippet: a .cpp, .cc or .cxx file")
+    if _is_snippet(args) and (args.setup or args.warmup or args.operators or args.python):
+        raise InputError("--setup, --warmup, --operators and --python do not apply to a C++ snippet")
     if args.save:
         if args.save.is_dir() or not args.save.absolute().parent.is_dir():
             raise InputError(f"cannot save the recording to {args.save}: not a file in an existing folder")
         if args.file and args.save.exists() and args.file.exists() and args.save.samefile(args.file):
             raise InputError(f"--save would overwrite the script {args.file}")
+
+
+def _is_snippet(args: argparse.Namespace) -> bool:
+    return args.file is not None and args.file.suffix in _CPP_SUFFIXES
 
 
 def _record(args: argparse.Namespace) -> recording.Recording:
@@ -95,6 +106,11 @@ def _record(args: argparse.Namespace) -> recording.Recording:
         timeout=args.timeout,
     )
     with _interruption() as interrupted:
+        if _is_snippet(args):
+            # Only C++ needs the parser that this imports.
+            from opwalk.handles.snippet import record_snippet
+
+            return record_snippet(args.file, request, handles=args.handles, cancelled=interrupted.is_set)
         return session.record(request, cancelled=interrupted.is_set)
 
 
@@ -118,7 +134,11 @@ def _interruption() -> Iterator[threading.Event]:
 
 def _show(joined: Run, args: argparse.Namespace) -> None:
     messages = list(joined.warnings)
-    if args.format == "text":
+    if args.handles and joined.recording.handles is None:
+        raise InputError(f"{args.load} was recorded without --handles")
+    if args.format == "text" and args.handles:
+        sys.stdout.write(handles_text(joined.recording, Terminal(sys.stdout), args.all))
+    elif args.format == "text":
         sys.stdout.write(run_text(joined, Terminal(sys.stdout), args.all))
     else:
         sys.stdout.write(run_json(joined) if args.format == "json" else perfetto_json(joined, args.all))

@@ -33,10 +33,11 @@ _BREAKPOINT_LIBRARY = "libopwalk_breakpoints.so"
 
 @dataclass(frozen=True)
 class Request:
-    """What to run: `code`, or else the script `file`."""
+    """What to run: `code`, the script `file`, or else a C++ snippet compiled to `program`."""
 
     code: str = ""
     file: Path | None = None
+    program: Path | None = None
     arguments: tuple[str, ...] = ()
     setup: str = ""
     python: str | None = None
@@ -62,7 +63,7 @@ def record(
         folder = Path(name)
         _write_request(folder, request, code)
         with (
-            _child(request.python or sys.executable, folder, output) as child,
+            _child(request, folder, output) as child,
             Transcript(folder) as transcript,
         ):
             stopped = _supervise(child, transcript, request, progress, cancelled)
@@ -70,13 +71,14 @@ def record(
             transcript.read()
         if transcript.refusal:
             raise InputError(transcript.refusal)
-        if transcript.phase == "starting" and not stopped:
+        if transcript.phase == "starting" and not (stopped or request.program):
             raise InputError(f"{request.python or sys.executable} did not run as Python 3.8 or newer")
         progress("reading the recording")
         recording = transcript.recording(str(request.file) if request.file else code, request.max_steps)
         if not stopped and len(recording.calls) == request.max_steps:
             stopped = _out_of_steps(request)
-    recording.status, recording.message = stopped or transcript.outcome or _death(child.returncode)
+    ended = _exit(child.returncode) if request.program else _death(child.returncode)
+    recording.status, recording.message = stopped or transcript.outcome or ended
     return recording
 
 
@@ -96,6 +98,7 @@ def _write_request(folder: Path, request: Request, code: str) -> None:
     fields = vars(request) | {
         "code": code,
         "file": str(request.file.absolute()) if request.file else None,
+        "program": None,
         "parent": os.getpid(),
         "breakpoints": next((str(path) for path in libraries if path.exists()), None),
     }
@@ -103,23 +106,31 @@ def _write_request(folder: Path, request: Request, code: str) -> None:
     (folder / "log").touch()
 
 
-@contextlib.contextmanager
-def _child(python: str, folder: Path, output: IO[bytes] | None) -> Iterator[subprocess.Popen[bytes]]:
+def _command(request: Request, folder: Path) -> list[str | Path]:
+    if request.program:
+        return [request.program, *request.arguments]
+    python = request.python or sys.executable
     executable = shutil.which(os.path.expanduser(python))
     if not executable:
         raise InputError(f"{python} is not an executable; --python takes a Python interpreter")
-    launcher = Path(__file__).parent / "child" / "launch.py"
+    return [executable, "-u", Path(__file__).parent / "child" / "launch.py", folder]
+
+
+@contextlib.contextmanager
+def _child(request: Request, folder: Path, output: IO[bytes] | None) -> Iterator[subprocess.Popen[bytes]]:
+    command = _command(request, folder)
     try:
         # Its own session, so that everything it starts can be ended as one group.
         child = subprocess.Popen(
-            [executable, "-u", launcher, folder],
+            command,
+            env=os.environ | {"OPWALK_RUN_FOLDER": str(folder)} if request.program else None,
             stdin=subprocess.DEVNULL if output else None,
             stdout=output or 2,
             stderr=output,
             start_new_session=True,
         )
     except OSError as error:
-        raise InputError(f"cannot start {python}: {error.strerror}") from error
+        raise InputError(f"cannot start {command[0]}: {error.strerror}") from error
     try:
         yield child
     finally:
@@ -187,6 +198,13 @@ def _supervise(
 def _out_of_steps(request: Request) -> tuple[Status, str]:
     advice = "--max-steps allows more" + ("" if request.operators_only else ", and --operators records less")
     return "budget", f"stopped after {request.max_steps:,} calls; {advice}"
+
+
+def _exit(code: int) -> tuple[Status, str]:
+    """A compiled program has only its exit status to say how it ended."""
+    if code < 0:
+        return _death(code)
+    return ("raised", f"the program exited with status {code}") if code else ("finished", "")
 
 
 def _death(code: int) -> tuple[Status, str]:

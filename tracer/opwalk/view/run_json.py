@@ -33,6 +33,7 @@ def run_json(run: Run) -> str:
         edges=edges,
         notes=[*run.recording.notes, *run.warnings],
         run={name: getattr(run.recording, name) for name in facts},
+        handles=run.recording.handles,
     )
 
 

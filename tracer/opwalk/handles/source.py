@@ -1,0 +1,192 @@
+"""Rewrites a snippet's text. Lines keep their numbers, so compile errors point at the user's file."""
+
+from collections.abc import Iterator
+
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser
+
+_PROBE = "::opwalk_probe::"
+_AT_LINE = f"{_PROBE}at_line(__LINE__); "
+_RECORDS = {"struct_specifier", "class_specifier"}
+_OUTSIDE_MAIN = _RECORDS | {
+    "alias_declaration",
+    "enum_specifier",
+    "function_definition",
+    "linkage_specification",
+    "namespace_alias_definition",
+    "namespace_definition",
+    "preproc_call",
+    "preproc_def",
+    "preproc_function_def",
+    "preproc_include",
+    "template_declaration",
+    "type_definition",
+    "using_declaration",
+}
+_CONTROL = {
+    "if_statement",
+    "for_statement",
+    "for_range_loop",
+    "while_statement",
+    "do_statement",
+    "else_clause",
+}
+_NAMES = {"identifier", "field_identifier"}
+
+
+def as_program(text: str) -> str:
+    """Statements with no `main` are given one; functions, types and includes stay outside it."""
+    root = _parse(text)
+    if any(
+        _function_name(node) == "main" for node in _descendants(root) if node.type == "function_definition"
+    ):
+        return text
+    source = text.encode()
+    outside = ["using torch::Tensor;"]
+    inside: list[str] = []
+    pieces, end = inside, 0
+    for node in root.children:
+        # The `;` that ends a struct is a node of its own.
+        if _text(node) != ";":
+            pieces = outside if node.type in _OUTSIDE_MAIN else inside
+        line = source.count(b"\n", 0, end) + 1
+        pieces.append(f"#line {line}\n{source[end : node.end_byte].decode()}")
+        end = node.end_byte
+    after_the_last = len(text.rstrip().split("\n")) + 1
+    return "\n".join([*outside, "int main() {", *inside, f"#line {after_the_last}", "}\n"])
+
+
+def with_probes(text: str) -> str:
+    """Adds the probes of runtime/probes.h."""
+    source = text.encode()
+    pieces, end = [], 0
+    for offset, probe in sorted(_probes(_parse(text)), key=lambda insertion: insertion[0]):
+        pieces += [source[end:offset].decode(), probe]
+        end = offset
+    return "".join([*pieces, source[end:].decode()])
+
+
+def _probes(node: Node) -> Iterator[tuple[int, str]]:
+    """Byte offsets and the text to insert there. Of two at one offset, the earlier goes first."""
+    if _cannot_hold_probes(node):
+        return
+    parent = node.parent
+    is_block = node.type == "compound_statement" and parent is not None and parent.type != "switch_statement"
+    needs_braces = not is_block and _is_controlled(node)
+    if parent and _is_statement(node):
+        yield node.start_byte, _AT_LINE
+    if parent and needs_braces:
+        yield node.start_byte, f"{{ {_block_start(parent)}{_AT_LINE}"
+    if parent and is_block:
+        yield node.start_byte + 1, _block_start(parent)
+    for child in node.children:
+        yield from _probes(child)
+    if is_block:
+        yield node.end_byte - 1, _AT_LINE
+    elif needs_braces:
+        yield node.end_byte, " }"
+    elif node.type == "declaration" and parent and parent.type in ("compound_statement", "translation_unit"):
+        yield node.end_byte, "" if _text(node).startswith("extern") else _watches(node)
+    elif node.type == "field_declaration_list" and parent and parent.type in _RECORDS:
+        yield node.end_byte - 1, _field_visitor(node) if parent.child_by_field_name("name") else ""
+
+
+def _cannot_hold_probes(node: Node) -> bool:
+    """A constexpr function can run no probe, and a goto may not jump past one."""
+    is_declared = node.type in ("declaration", "function_definition")
+    if is_declared and any(_text(child) == "constexpr" for child in node.children):
+        return True
+    return node.type == "function_definition" and any(n.type == "goto_statement" for n in _descendants(node))
+
+
+def _is_statement(node: Node) -> bool:
+    parent = node.parent
+    in_sequence = parent is not None and parent.type in ("compound_statement", "case_statement")
+    runs = node.type.endswith("_statement") or node.type in ("declaration", "for_range_loop")
+    return in_sequence and runs and node.type != "case_statement"
+
+
+def _is_controlled(node: Node) -> bool:
+    """Whether this is the body of an `if`, an `else` or a loop."""
+    parent = node.parent
+    if parent is None or parent.type not in _CONTROL:
+        return False
+    if parent.type == "else_clause":
+        return node == parent.named_children[-1]
+    return node in (parent.child_by_field_name("body"), parent.child_by_field_name("consequence"))
+
+
+def _block_start(owner: Node) -> str:
+    """A Scope, and Watches for what the block's owner declares: parameters, or a loop's variable."""
+    if owner.type not in ("function_definition", "lambda_expression"):
+        declared = _watches(owner) if owner.type == "for_range_loop" else ""
+        return f" {_PROBE}Scope opwalk_scope;{declared} "
+    signature = owner.child_by_field_name("declarator")
+    lists = (node for node in _descendants(signature) if node.type == "parameter_list") if signature else ()
+    first = next(iter(lists), None)
+    parameters = [node for node in first.named_children if "variadic" not in node.type] if first else []
+    name = _function_name(owner) if owner.type == "function_definition" else "lambda"
+    quoted = " ".join(name.replace('"', "").split())
+    return f' {_PROBE}Scope opwalk_scope("{quoted}");{"".join(map(_watches, parameters))} '
+
+
+def _watches(declaration: Node) -> str:
+    return "".join(
+        f' {_PROBE}Watch opwalk_watch_{name.start_byte}("{_text(name)}", {_text(name)}, '
+        f"std::is_reference_v<decltype({_text(name)})>);"
+        for name in _declared(declaration)
+    )
+
+
+def _field_visitor(body: Node) -> str:
+    fields = [
+        _text(name)
+        for member in body.named_children
+        if member.type == "field_declaration" and not _text(member).startswith("static")
+        for name in _declared(member)
+    ]
+    visits = "".join(
+        f"if constexpr (!std::is_reference_v<decltype(this->{field})>) "
+        f'{_PROBE}visit(opwalk_to, opwalk_name + ".{field}", this->{field}, opwalk_depth); '
+        for field in fields
+    )
+    parameters = f"{_PROBE}Snapshot& opwalk_to, const std::string& opwalk_name, int opwalk_depth"
+    return f" public: void opwalk_fields({parameters}) const {{ {visits}}} "
+
+
+def _declared(declaration: Node) -> Iterator[Node]:
+    """The variables that a declaration names. Raw pointers are left out: they own nothing, and may dangle."""
+    in_block = declaration.parent is not None and declaration.parent.type == "compound_statement"
+    todo = declaration.children_by_field_name("declarator")
+    while todo:
+        node = todo.pop(0)
+        if node.type in _NAMES:
+            yield node
+        elif node.type in ("reference_declarator", "structured_binding_declarator"):
+            todo = [*node.named_children, *todo]
+        # In a block, `Tensor b(a);` parses as a function but is nearly always a variable.
+        elif node.type in ("init_declarator", "array_declarator") or (
+            node.type == "function_declarator" and in_block
+        ):
+            todo = [*node.children_by_field_name("declarator"), *todo]
+
+
+def _function_name(definition: Node) -> str:
+    signature = next((node for node in _descendants(definition) if node.type == "function_declarator"), None)
+    name = signature.child_by_field_name("declarator") if signature else None
+    return _text(name) if name else "operator"
+
+
+def _descendants(node: Node) -> Iterator[Node]:
+    todo = [node]
+    while todo:
+        yield (node := todo.pop())
+        todo += reversed(node.children)
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def _parse(text: str) -> Node:
+    return Parser(Language(tree_sitter_cpp.language())).parse(text.encode()).root_node

@@ -1,0 +1,118 @@
+"""The text view of --handles: each line of the snippet, what it did, and what the variables then hold."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opwalk.handles.model import Event, Handles, Step, TensorState, from_json
+from opwalk.live.recording import Recording
+from opwalk.view.terminal import Style, Terminal
+
+# With more tensors than this, the unchanged ones are left out.
+_FEW_TENSORS = 6
+_STYLES: dict[str, Style] = {"copy": "green", "move": "yellow", "release": "magenta", "free": "red"}
+
+
+def handles_text(recording: Recording, terminal: Terminal, unfold: bool = False) -> str:
+    handles: Handles = from_json(recording.handles or {})
+    lines = [
+        terminal.paint(f"{recording.code}; ran reftensor: handles, line by line (* marks a change)", "dim")
+    ]
+    lines += [terminal.paint(note, "yellow") for note in recording.notes if _uses_cuda(handles)]
+    previous: dict[int, TensorState] = {}
+    for step in handles.steps:
+        margin = "  " * min(max(step.depth - 1, 0), 16)
+        lines += ["", f"{step.line or '':>4}  {margin}{_heading(step, terminal)}"]
+        body = [_event(event, terminal) for event in step.events]
+        body += _table(step, previous, terminal, unfold)
+        lines += [f"        {margin}{line}" for line in body]
+        previous = {tensor.impl: tensor for tensor in step.tensors}
+    if not handles.steps:
+        lines.append("no tensors were made")
+    if handles.truncated:
+        lines.append(
+            terminal.paint("The program went on, but --handles follows only its beginning.", "yellow")
+        )
+    if recording.message:
+        lines.append(terminal.paint(recording.message, "red"))
+    return "\n".join(lines) + "\n"
+
+
+def _uses_cuda(handles: Handles) -> bool:
+    return any(tensor.device != "cpu" for step in handles.steps for tensor in step.tensors)
+
+
+def _heading(step: Step, terminal: Terminal) -> str:
+    outside = "(end of the snippet)" if step.line else "(outside main)"
+    heading = terminal.paint(step.source or outside, "bold")
+    if step.resumed and step.line:
+        heading += terminal.paint("  (continued)", "dim")
+    return heading + ("" if step.finished else terminal.paint("  stopped here", "red"))
+
+
+def _event(event: Event, terminal: Terminal) -> str:
+    impl, storage = f"TensorImpl #{event.impl}", f"Storage #{event.storage}"
+    match event.kind:
+        case "copy":
+            text = (
+                f"{event.source} → {event.handle}: both hold {impl}, count {event.count - 1} → {event.count}"
+            )
+        case "move" if event.source == event.handle != "a temporary":
+            text = f"{event.handle} to a new address: count stays {event.count}"
+        case "move":
+            text = f"{event.source} → {event.handle}: {impl} changes hands, count stays {event.count}"
+        case "release":
+            text = f"{event.handle} lets go of {impl}, count {event.count + 1} → {event.count}"
+        case "free":
+            text = impl if event.impl else storage
+        case "write":
+            text = f"{event.operator} changes {storage} in place, through {impl}"
+        case "return" if event.new_impl:
+            memory = f"new {storage}" if event.new_storage else f"the same {storage}"
+            text = f"{event.operator} makes {impl} on {memory}"
+        case "return":
+            text = f"{event.operator} gives back {impl} itself, count {event.count}"
+        case "call":
+            text = event.operator
+    kind = event.kind if event.kind in _STYLES else "call"
+    return f"{terminal.paint(f'{kind:8}', _STYLES.get(kind, 'cyan'))}{terminal.paint(text)}"
+
+
+def _table(step: Step, previous: dict[int, TensorState], terminal: Terminal, unfold: bool) -> Iterator[str]:
+    rows = [(_changed(tensor, previous.get(tensor.impl)), _cells(tensor)) for tensor in step.tensors]
+    shown = [row for row in rows if row[0] or unfold or len(rows) <= _FEW_TENSORS]
+    widths = [max(map(len, column)) for column in zip(*(cells for _, cells in shown), strict=True)]
+    for changed, cells in shown:
+        text = "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+        yield terminal.paint(f"{'*' if changed else '│'} {text}", "" if changed else "dim")
+    if len(shown) < len(rows):
+        yield terminal.paint(f"│ {len(rows) - len(shown)} unchanged; --all shows them", "dim")
+    if step.undefined:
+        yield terminal.paint(f"│ {', '.join(step.undefined)}: undefined (moved from, or never set)", "dim")
+
+
+def _changed(tensor: TensorState, earlier: TensorState | None) -> bool:
+    # The holders' labels depend on which function is running, so the count speaks for them.
+    return earlier is None or tensor != replace(
+        earlier, variables=tensor.variables, references=tensor.references
+    )
+
+
+def _cells(tensor: TensorState) -> list[str]:
+    holders = ", ".join([*tensor.variables, *(f"&{name}" for name in tensor.references)])
+    unnamed = tensor.count - len(tensor.variables) - len(tensor.autograd)
+    others = ", ".join([*tensor.autograd, *([f"{unnamed} unnamed"] if unnamed > 0 else [])])
+    facts = [
+        tensor.values,
+        tensor.device if tensor.device != "cpu" else "",
+        f"version {tensor.version}" if tensor.version else "",
+        f"view of #{tensor.base}" if tensor.base else "",
+        f"grad_fn {tensor.grad_fn}" if tensor.grad_fn else "requires grad" if tensor.requires_grad else "",
+        f"grad {tensor.grad}" if tensor.grad else "",
+        f"(also held by {others})" if others else "",
+    ]
+    return [
+        holders or "(no variable)",
+        f"TensorImpl #{tensor.impl} count {tensor.count}",
+        f"Storage #{tensor.storage} count {tensor.storage_count}",
+        "  ".join(filter(None, facts)),
+    ]
