@@ -24,9 +24,11 @@ def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
     return [Place(node, backward and node.kind != "derivative") for node in nodes]
 
 
-def trace(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
+def trace(
+    store: Store, starts: Sequence[Node], device: str | None, *, backward: bool, plumbing: bool = False
+) -> Graph:
     places = start_places(starts, backward=backward)
-    selection = _Selection(Ranking(Hops(store, device), places), places)
+    selection = _Selection(Ranking(Hops(store, device, plumbing=plumbing), places), places)
     if backward and all(place.seeking_derivative for place in selection.shown):
         raise NotFoundError(
             f"no route from {starts[0].name} reaches a derivative; it may not be differentiable"
