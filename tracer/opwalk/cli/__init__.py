@@ -15,6 +15,7 @@ COMMANDS = {
     "table": "an operator's dispatch table",
     "search": "look up a name, forgiving typos",
     "show": "a name's source",
+    "explain": "explain a line, a type, an error, a symbol or a backtrace",
     "index": "build or refresh the index now",
     "export": "the whole graph",
     "run": "run code and show what really ran",

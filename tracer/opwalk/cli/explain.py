@@ -1,0 +1,35 @@
+import argparse
+import sys
+
+from opwalk.cli import common
+from opwalk.errors import InputError
+from opwalk.explain import explain
+from opwalk.read.text import decode
+from opwalk.view.explanation import ExplanationView, sections_json
+from opwalk.view.json_format import document
+from opwalk.view.terminal import Terminal
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "text",
+        metavar="TEXT",
+        nargs="*",
+        help="FILE:LINE, a type, an error, a symbol, a grad_fn or a backtrace; - reads standard input",
+    )
+    common.add_format_option(parser)
+    common.add_tree_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.text and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("give the text to explain, or - to paste it")
+    text = decode(sys.stdin.buffer.read()) if args.text in ([], ["-"]) else " ".join(args.text)
+    index = common.open_index(args)
+    found = explain(index, text)
+    if args.format == "json":
+        sections = sections_json(found.sections)
+        sys.stdout.write(document(index.trees, kind=found.kind, summary=found.summary, sections=sections))
+    else:
+        common.write_lines(ExplanationView(Terminal(sys.stdout), index.trees).explanation(found))
+    return 0

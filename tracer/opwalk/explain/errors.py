@@ -1,0 +1,103 @@
+"""An error message: where it is raised and, for the well-known kinds, what is missing."""
+
+import re
+
+from opwalk import profile
+from opwalk.devices import device_of_key
+from opwalk.explain.dtypes import explain_missing_dtype
+from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, formula_sections
+from opwalk.explain.messages import find_sites, squeeze
+from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, listed
+from opwalk.explain.names import definitions
+from opwalk.explain.raising import raisers, site_sections
+from opwalk.explain.reach import name_entries, reaching
+from opwalk.explain.sources import Sources
+from opwalk.link.symbols import operator_id
+from opwalk.query.table import dispatch_table, table_rows
+
+EXCEPTION = re.compile(r"^\W*(?:E +|\[rank\d+\]: *)?(?:[\w.]*(?:Error|Exception|Warning)|what\(\)): +", re.M)
+_BACKEND = re.compile(
+    r"Could not run '([\w:.]+)' with arguments from the '(\w+)' backend"
+    r"|operator '([\w:.]+)' is not current(?:ly)? (?:implemented for|supported on) the (\w+) "
+)
+_DTYPE = re.compile(r"""\\?"?([\w:.<>-]+|(?<=")[^"]+?)\\?"? not implemented for '(\w+)'""")
+_DERIVATIVE = re.compile(r"derivative for (?:'([^']+)'|(\S+)) is not implemented")
+_FORWARD = re.compile(r"forward AD with (\S+) that does not support it")
+_ARGUMENTS = re.compile(r"(\w+)\(\)(?:: argument| received| missing| takes| got)")
+_GRAD_FN = re.compile(r"\b\w+Backward\d+\b")
+_RAISED_FROM = re.compile(
+    r"(?:raised from \S+ at|FAILED at|enforce fail at|internally at) \"?([^\s\"]+?)\"?:\d"
+)
+
+
+def explain_error(sources: Sources, text: str) -> Explanation | None:
+    # Of chained exceptions, the last is the one that ended the program.
+    message = squeeze(EXCEPTION.split(text)[-1])
+    special = None
+    if backend := _BACKEND.search(message):
+        special = _missing_backend(sources, *filter(None, backend.groups()))
+    elif dtype := _DTYPE.search(message):
+        special = explain_missing_dtype(sources, dtype[1], dtype[2])
+    elif derivative := _DERIVATIVE.search(message) or _FORWARD.search(message):
+        name = next(filter(None, derivative.groups()))
+        special = explain_missing_derivative(sources, name, forward=derivative.re is _FORWARD)
+    if special and _DTYPE.search(message):
+        return special
+    hint = _RAISED_FROM.search(text)
+    sites = find_sites(sources, re.split(r"Exception raised from|\(Triggered internally", message)[0])
+    if hint:
+        sites.sort(key=lambda site: site.place.file.rpartition("/")[2] != hint[1].rpartition("/")[2])
+    if special:
+        raised = [Section("Raised at", (_raised(sources, sites[0].place),))] if sites else []
+        return special._replace(sections=(*special.sections, *raised))
+    if not sites:
+        return None
+    sections = site_sections(sources, sites)
+    if called := _ARGUMENTS.match(message):
+        sections = _with_signatures(sources, called[1], sections)
+    for name in dict.fromkeys(_GRAD_FN.findall(message)):
+        for node in backward_nodes(sources, name)[:1]:
+            sections += formula_sections(sources, node, brief=True)
+    place = sites[0].place
+    verb = "raised at" if sites[0].is_exact else "not spelled this way here; the closest wording is at"
+    return Explanation("error", f"{verb} {place.file}:{place.line}", tuple(sections))
+
+
+def _raised(sources: Sources, place: Place) -> Entry:
+    node = next((node for _, node, _ in raisers(sources, place)), None)
+    return Entry(full_name(node) if node else "the message", "", place, node)
+
+
+def _with_signatures(sources: Sources, name: str, sections: list[Section]) -> list[Section]:
+    """Every binding reaches the argument parser, so the function that was called says more than a route."""
+    store = sources.store
+    overloads = store.symbols.overloads(profile.OPERATOR_NAMESPACE, name)
+    nodes = [store.node(operator_id(operator.schema.qualified)) for operator in overloads]
+    nodes = [n for n in store.by_name(profile.BINDING_PREFIX + name) if not n.generated] + nodes
+    return [sections[0], definitions(nodes, f"What {name} accepts")] if nodes else sections
+
+
+def _missing_backend(sources: Sources, name: str, key: str) -> Explanation | None:
+    store = sources.store
+    namespace, _, local = name.partition("::")
+    overloads = [overload.schema.qualified for overload in store.symbols.overloads(namespace, local)]
+    operator = store.node(operator_id(name if name in overloads or not overloads else overloads[0]))
+    if operator.kind != "operator":
+        entry = Entry(f"{name} is not defined in the indexed trees; add its source with --src")
+        return Explanation("error", f"{name} has no kernel for {key}", (Section("Operator", (entry,)),))
+    table = dispatch_table(store, operator)
+    rows = [row for row in table_rows(store, operator, key) if row.kernel and row.reason != "fallback"]
+    served = [
+        row.key for row in table.rows if row.kernel and device_of_key(row.key) and row.reason != "fallback"
+    ]
+    summary = f"{operator.qualified} has no kernel for {key}"
+    summary += f"; it has one for {listed(list(dict.fromkeys(served)), 8)}" if served else ""
+    if rows:
+        summary = f"in this tree {operator.qualified} has a kernel for {key}: the build that raised lacks it"
+    shown = [row for row in table.rows if device_of_key(row.key) and (row.kernel or row.key == key)]
+    shown += [] if any(row.key == key for row in shown) else table_rows(store, operator, key)
+    sections = (
+        Section("Dispatch table", table=table._replace(rows=tuple(shown))),
+        Section("Reached from", tuple(name_entries(reaching(store, [operator])))),
+    )
+    return Explanation("error", summary, tuple(s for s in sections if s.entries or s.table))

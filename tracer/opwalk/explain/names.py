@@ -1,0 +1,51 @@
+"""A name that the graph has: an operator, a function, a Python name or a `grad_fn`."""
+
+from collections.abc import Sequence
+
+from opwalk.explain.formulas import formula_sections
+from opwalk.explain.model import Entry, Explanation, Section, full_name, node_entry
+from opwalk.explain.reach import name_entries, reach_section, reaching
+from opwalk.explain.sources import Sources
+from opwalk.model import Node
+from opwalk.query.table import dispatch_table
+from opwalk.query.trace import trace
+
+_MOST_DEFINITIONS = 8
+_KINDS = {"python": "Python name", "external": "call out of the tree", "stub": "dispatch stub"}
+
+
+def definitions(nodes: Sequence[Node], title: str = "Definition") -> Section:
+    entries = [
+        node_entry(n, n.signature if n.kind in ("operator", "external") else "generated" * n.generated)
+        for n in nodes[:_MOST_DEFINITIONS]
+    ]
+    more = [Entry(f"… {len(nodes) - _MOST_DEFINITIONS} more")] * (len(nodes) > _MOST_DEFINITIONS)
+    return Section(title, (*entries, *more))
+
+
+def explain_nodes(sources: Sources, nodes: Sequence[Node]) -> Explanation:
+    store, first = sources.store, nodes[0]
+    if first.kind == "derivative":
+        sections = [
+            section for node in nodes for section in formula_sections(sources, node, brief=len(nodes) > 1)
+        ]
+        operator = first.signature.partition("(")[0]
+        return Explanation("derivative", f"{first.name} is the backward of {operator}", tuple(sections))
+    same = [node for node in nodes if node.qualified == first.qualified]
+    if first.kind == "operator":
+        sections = [
+            Section("Dispatch table", table=dispatch_table(store, first)),
+            *[definitions(nodes[1:], "Other overloads")] * (len(nodes) > 1),
+            Section("Reached from", tuple(name_entries(reaching(store, [first]))[:1])),
+        ]
+    elif first.kind == "python":
+        graph = trace(store, same, None, backward=False)
+        edges = tuple(edge for edge in graph.edges if edge.main)
+        kept = {end: graph.nodes[end] for edge in edges for end in (edge.source, edge.target)}
+        route = graph._replace(roots=graph.roots[:1], nodes=kept, edges=edges, notes=())
+        sections = [definitions(nodes), *[Section("Main route", graph=route)] * bool(edges)]
+    else:
+        sections = [definitions(nodes), reach_section(store, same)]
+    kind = _KINDS.get(first.kind, first.kind)
+    summary = f"{full_name(first)} is {'an' if kind[0] in 'aeiou' else 'a'} {kind}"
+    return Explanation("name", summary, tuple(s for s in sections if s.entries or s.table or s.graph))

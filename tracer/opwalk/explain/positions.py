@@ -1,0 +1,197 @@
+"""The 2 in `r.device(2)`: a position in the signature that an argument parser matched."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opwalk.explain.model import Entry, Place, Section, node_entry
+from opwalk.explain.sources import Sources, line_at
+from opwalk.guards import Clauses, is_negated
+from opwalk.model import Node
+from opwalk.read.cpp.lexical import closing, split_commas, string_value
+from opwalk.read.facts import Function
+
+_PARSER, _PARSED = "PythonArgParser", "PythonArgs"
+_CALL = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*)?(?:template\s+)?(\w+)\s*(?:<[^<>();]*>)?\s*\(")
+_PARSE = re.compile(r"(\w+)\s*=\s*(\w+)\s*\.\s*parse\b")
+_CAST = re.compile(r"static_cast<[^<>]*>\((.*)\)", re.S)
+_STRINGS = re.compile(r'(?:"[0-9a-f]+"\s*)+')
+_MOST_HOPS = 4
+_MOST_SIGNATURES = 6
+
+
+class Signature(NamedTuple):
+    number: int
+    text: str
+    place: Place
+    holder: Node
+
+    def parameter(self, position: int) -> str | None:
+        inside = self.text[self.text.find("(") + 1 : self.text.rfind(")")]
+        parameters = [part.strip() for part in split_commas(inside) if part.strip() not in ("", "*")]
+        return parameters[position] if position < len(parameters) else None
+
+
+class _Call(NamedTuple):
+    line: int
+    receiver: str | None
+    name: str
+    arguments: list[str]
+    argument_lines: list[int]
+
+
+class _Body:
+    """One function's calls as written. The index keeps neither local names nor numbers."""
+
+    def __init__(self, sources: Sources, node: Node, function: Function) -> None:
+        self.sources, self.node, self.function = sources, node, function
+        self.start = Place(node.tree, node.file or "", function.line)
+        self.code = sources.code_between(self.start, function.end_line)
+        self.given = [parameter.name for parameter in function.parameters if _PARSED in parameter.type]
+        self.parsed = {*self.given, *(found[1] for found in _PARSE.finditer(self.code))}
+
+    def line(self, offset: int) -> int:
+        return self.start.line - 1 + line_at(self.code, offset)
+
+    def calls(self) -> Iterator[_Call]:
+        for found in _CALL.finditer(self.code, self.code.find("{")):
+            parts = split_commas(self.code[found.end() : max(closing(self.code, found.end() - 1), 0)])
+            offset, lines = found.end(), []
+            for part in parts:
+                lines.append(self.line(offset + len(part.rstrip())))
+                offset += len(part) + 1
+            arguments = [_CAST.sub(r"\1", part.strip()) for part in parts]
+            yield _Call(self.line(found.start(2)), found[1], found[2], arguments, lines)
+
+    def positional(self, call: _Call, hops: int = _MOST_HOPS) -> dict[int, Node | None]:
+        """Which of a call's arguments are positions, each with the helper that passes it on."""
+        if call.receiver in self.parsed:
+            return {0: None}
+        found: dict[int, Node | None] = {}
+        if hops and self.parsed & set(call.arguments):
+            for callee in self._callees(call):
+                passed = {
+                    inner.arguments[at]
+                    for inner in callee.calls()
+                    for at in callee.positional(inner, hops - 1)
+                }
+                names = [parameter.name for parameter in callee.function.parameters][: len(call.arguments)]
+                found |= {at: callee.node for at, name in enumerate(names) if name and name in passed}
+        return found
+
+    def _callees(self, call: _Call) -> Iterator["_Body"]:
+        store = self.sources.store
+        for edge in store.out_edges(self.node.id):
+            target = store.node(edge.target)
+            is_meant = edge.line == call.line and target.qualified.rpartition("::")[2] == call.name
+            if is_meant and (body := _body(self.sources, target)) and body.given:
+                yield body
+
+    def _callers(self) -> Iterator[tuple["_Body", int]]:
+        store = self.sources.store
+        for edge in store.in_edges(self.node.id):
+            if edge.line and (body := _body(self.sources, store.node(edge.source))):
+                yield body, edge.line
+
+    def number(self, text: str, line: int) -> int | None:
+        """A literal, or a constant or enumerator that this function declares."""
+        if text.isdecimal():
+            return int(text)
+        before = "\n".join(self.code.split("\n")[: line - self.start.line + 1])
+        for enumeration in reversed(re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", before)):
+            value = -1
+            for name, given in re.findall(r"(\w+)\s*(?:=\s*([^,]+))?", enumeration):
+                if given and not given.strip().isdecimal():
+                    break
+                value = int(given) if given else value + 1
+                if name == text:
+                    return value
+        constants = re.findall(rf"\bconst\w*\s+\w+\s+{re.escape(text)}\s*=\s*(\d+)\s*;", before)
+        return int(constants[-1]) if constants else None
+
+    def signatures(self, line: int, hops: int = _MOST_HOPS) -> list[Signature]:
+        """Those that can have matched by the time `line` runs."""
+        parses = [found for found in _PARSE.finditer(self.code) if self.line(found.start()) <= line]
+        found: list[Signature] = []
+        if parses:
+            found = self._declared(parses[-1][2], parses[-1].start())
+        elif self.given and hops:
+            found = [s for caller, at in self._callers() for s in caller.signatures(at, hops - 1)]
+        steps = self.function.body.steps if self.function.body else []
+        clauses = next((step[6] for step in steps if step[1] == line), ())
+        return [signature for signature in dict.fromkeys(found) if _admits(clauses, signature.number)]
+
+    def _declared(self, parser: str, before: int) -> list[Signature]:
+        heads = list(re.finditer(rf"{_PARSER}\s+{parser}\s*[({{]", self.code[:before]))
+        if not heads:
+            return []
+        start = heads[-1].end() - 1
+        return [
+            Signature(n, string_value(text[0]), self.start._replace(line=self.line(text.start())), self.node)
+            for n, text in enumerate(_STRINGS.finditer(self.code, start, max(closing(self.code, start), 0)))
+        ]
+
+    def passed_in(self, name: str) -> Iterator[tuple["_Body", _Call, int]]:
+        """The callers' calls, and which argument of each becomes the parameter `name`."""
+        names = [parameter.name for parameter in self.function.parameters]
+        for caller, line in dict.fromkeys(self._callers()) if name in names else ():
+            for call in caller.calls():
+                if (call.line, call.name) == (line, self.function.name) and names.index(name) < len(
+                    call.arguments
+                ):
+                    yield caller, call, names.index(name)
+
+
+def _body(sources: Sources, node: Node) -> _Body | None:
+    function = sources.function(node)
+    return _Body(sources, node, function) if function else None
+
+
+def _admits(clauses: Clauses, number: int) -> bool:
+    """Whether tests such as `r.idx == 1` let that signature through."""
+    for clause in clauses:
+        arms = [
+            re.fullmatch(r"\(?\s*\w+\.idx\s*==\s*(\d+)\s*\)?", arm.strip()) for arm in clause[1:].split("||")
+        ]
+        if all(arms) and any(arm and int(arm[1]) == number for arm in arms) == is_negated(clause):
+            return False
+    return True
+
+
+def position_sections(sources: Sources, node: Node, line: int) -> list[Section]:
+    body = _body(sources, node)
+    if body is None or not body.parsed:
+        return []
+    entries: list[Entry] = []
+    for call in body.calls():
+        for at, helper in body.positional(call).items():
+            if line in (call.line, call.argument_lines[at]):
+                uses = [(body, call, at)]
+                if body.number(call.arguments[at], line) is None:
+                    uses = list(body.passed_in(call.arguments[at]))[:_MOST_SIGNATURES]
+                for user, use, argument in uses:
+                    entries += _use_entries(user, use, argument, helper if user is body else node)
+    return [Section("Positions in the parser's signature", tuple(entries))] if entries else []
+
+
+def _use_entries(body: _Body, call: _Call, at: int, helper: Node | None) -> list[Entry]:
+    written = call.arguments[at]
+    position = body.number(written, call.line)
+    if position is None:
+        return []
+    shown = f"{call.receiver}.{call.name}" if call.receiver else call.name
+    arguments = ", ".join(text if re.fullmatch(r"\w+", text) else "…" for text in call.arguments)
+    meaning = f"{written} is parameter {position} of the signature that matched, counting from 0"
+    entries = [Entry(f"{shown}({arguments})", meaning, body.start._replace(line=call.line))]
+    if helper:
+        entries.append(node_entry(helper, "passes the position on", 1))
+    matching = [(s, parameter) for s in body.signatures(call.line) if (parameter := s.parameter(position))]
+    for signature, parameter in matching[:_MOST_SIGNATURES]:
+        note = f"in signature {signature.number} of {signature.holder.name}"
+        entries.append(Entry(parameter, note, signature.place, signature.holder, 1))
+        entries.append(Entry(signature.text, "", signature.place, None, 2, is_source=True))
+    if len(matching) > _MOST_SIGNATURES:
+        entries.append(Entry(f"… {len(matching) - _MOST_SIGNATURES} more signatures", depth=1))
+    if not matching:
+        entries.append(Entry("no parser that leads here was found", depth=1))
+    return entries

@@ -1,0 +1,70 @@
+"""From the statement that spells a message to the functions that raise it."""
+
+import re
+from collections.abc import Sequence
+
+from opwalk.explain.messages import Site
+from opwalk.explain.model import Entry, Place, Section, full_name
+from opwalk.explain.reach import name_entries, reach_section, reaching
+from opwalk.explain.sources import Sources, is_cpp
+from opwalk.model import Node
+
+_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
+_CONSTANT = re.compile(r"(\w+)\s*(?:\[\w*\])?\s*=")
+_MOST_USES = 4
+_MOST_DETAILED = 3
+_MOST_LISTED = 6
+
+
+def enclosing_macro(sources: Sources, place: Place) -> str | None:
+    lines = sources.lines(place.tree, place.file)
+    first = place.line - 1
+    while first and lines[first - 1].rstrip().endswith("\\"):
+        first -= 1
+    found = _DEFINE.match(lines[first])
+    return found[1] if found else None
+
+
+def raisers(sources: Sources, place: Place, hops: int = 2) -> list[tuple[Place, Node, str]]:
+    """Where the text at `place` takes effect, and through which macro or constant if not there."""
+    macro = enclosing_macro(sources, place) if is_cpp(place.file) else None
+    if not macro and (holders := sources.holders(place)):
+        return [(place, holders[0], "")]
+    constant = _CONSTANT.search(sources.code_between(place, place.line)) if is_cpp(place.file) else None
+    name = macro or (constant and constant[1])
+    if not name or not hops:
+        return []
+    uses = [use for use in sources.mentions(name) if use != place and enclosing_macro(sources, use) != name]
+    uses = [use for use in uses if use.file == place.file and not place.file.endswith(".h")] or uses
+    found = [
+        (at, node, name) for use in uses[: _MOST_USES * 8] for at, node, _ in raisers(sources, use, hops - 1)
+    ]
+    return list({node.id: (at, node, name) for at, node, name in reversed(found)}.values())[::-1]
+
+
+def site_sections(sources: Sources, sites: Sequence[Site], title: str = "Raised at") -> list[Section]:
+    """The best site with its route, and the others in brief."""
+    best, nodes = _site_entries(sources, sites[0], quoted=True)
+    sections = [Section(title if sites[0].is_exact else "Closest wording in this tree", tuple(best))]
+    sections += [reach_section(sources.store, nodes)] if nodes else []
+    others: list[Entry] = []
+    for rank, site in enumerate(sites[1:_MOST_LISTED], 1):
+        entries, nodes = _site_entries(sources, site, quoted=False)
+        others += entries
+        if nodes and rank < _MOST_DETAILED:
+            others += name_entries(reaching(sources.store, nodes), 1)
+    others += [Entry(f"… {len(sites) - _MOST_LISTED} more")] * (len(sites) > _MOST_LISTED)
+    return sections + [Section("Also raised at", tuple(others))] * bool(others)
+
+
+def _site_entries(sources: Sources, site: Site, *, quoted: bool) -> tuple[list[Entry], list[Node]]:
+    found = raisers(sources, site.place)
+    through = found[0][2] if found else ""
+    if found and not through:
+        entries = [Entry(full_name(found[0][1]), "", site.place, found[0][1])]
+    else:
+        entries = [Entry(through or "outside any function", "holds the text", site.place)]
+    entries += sources.quote(site.place, site.last_line, most=6, depth=1) if quoted else []
+    if through:
+        entries += [Entry(full_name(node), "uses it", at, node, 1) for at, node, _ in found[:_MOST_USES]]
+    return entries, [node for _, node, _ in found]

@@ -1,0 +1,90 @@
+"""An explanation as terminal text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from opwalk.explain.model import Entry, Explanation, Section
+from opwalk.model import Tree
+from opwalk.view.json_format import JsonObject, edge_json, node_json, table_json
+from opwalk.view.terminal import Terminal
+from opwalk.view.text import TextView
+
+_WIDEST_COLUMN = 64
+_NARROWEST_TEXT = 40
+
+
+class ExplanationView:
+    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
+        self._terminal = terminal
+        self._view = TextView(terminal, trees)
+
+    def explanation(self, explanation: Explanation) -> Iterator[str]:
+        yield self._view.heading(explanation.kind)
+        yield ""
+        yield from self.paragraph(explanation.summary)
+        yield from self.sections(explanation.sections)
+
+    def paragraph(self, text: str, indent: str = "") -> Iterator[str]:
+        width = max(self._terminal.width - len(indent), _NARROWEST_TEXT)
+        for line in wrap(text, width, break_long_words=False, break_on_hyphens=False):
+            yield indent + self._terminal.paint(line)
+
+    def sections(self, sections: Sequence[Section]) -> Iterator[str]:
+        for section in sections:
+            yield ""
+            yield self._terminal.paint(section.title, "cyan")
+            widths = [_width(entry) for entry in section.entries if entry.place and not entry.is_source]
+            column = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)
+            for entry in section.entries:
+                yield from self._entry(entry, column)
+            if section.table:
+                yield from (f"  {line}" for line in self._view.table(section.table))
+            if section.graph:
+                yield from (f"  {line}" for line in self._view.graph(section.graph) if line)
+
+    def _entry(self, entry: Entry, column: int) -> Iterator[str]:
+        paint, indent = self._terminal.paint, "  " * (entry.depth + 1)
+        if entry.is_source and entry.place:
+            yield f"{indent}{paint(f'{entry.place.line:>4} │', 'dim')} {paint(entry.text)}"
+        elif not entry.place and not entry.note:
+            yield from self.paragraph(entry.text, indent)
+        else:
+            text = self._view.name(entry.node, entry.text) if entry.node else paint(entry.text)
+            note = paint(f"  {entry.note}", "dim") if entry.note else ""
+            where = self._view.location(*entry.place) if entry.place else ""
+            yield f"{indent}{text}{note}{' ' * max(column - _width(entry), 0)}  {where}".rstrip()
+
+
+def _width(entry: Entry) -> int:
+    return 2 * entry.depth + len(entry.text) + (len(entry.note) + 2 if entry.note else 0)
+
+
+def sections_json(sections: Sequence[Section]) -> list[JsonObject]:
+    return [
+        {
+            "title": section.title,
+            "entries": [_entry_json(entry) for entry in section.entries],
+            "table": section.table and table_json(section.table),
+            "graph": section.graph
+            and {
+                "roots": section.graph.roots,
+                "nodes": [node_json(node) for node in section.graph.nodes.values()],
+                "edges": [edge_json(edge) for edge in section.graph.edges],
+            },
+        }
+        for section in sections
+    ]
+
+
+def _entry_json(entry: Entry) -> JsonObject:
+    tree, file, line = entry.place or (None, None, None)
+    return {
+        "text": entry.text,
+        "note": entry.note,
+        "depth": entry.depth,
+        "source": entry.is_source,
+        "tree": tree,
+        "file": file,
+        "line": line,
+        "node": entry.node and node_json(entry.node),
+    }
