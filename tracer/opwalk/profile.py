@@ -107,6 +107,10 @@ KEY_SCOPES = {
     "at::compositeimplicitautograd": "CompositeImplicitAutograd",
 }
 DISPATCHING_SCOPES = frozenset({"at", "at::symint", "at::redispatch"})
+# Using one of these namespaces leaves the meaning of the framework's type names as it was.
+ORDINARY_NAMESPACES = frozenset({"std", "at", "c10", "vec", "at::vec", "at::sparse", "at::sparse_csr", "mps"})
+# SIMD wrappers, defined once for each processor and dtype: no single definition is the callee.
+OPAQUE_TYPES = frozenset({"Vectorized", "VectorizedN", "VecMask"})
 CAPABILITY_NAMESPACES = frozenset({"CPU_CAPABILITY", "DEFAULT", "AVX2", "AVX512"})
 # Tensor methods that standard and vendor classes have too.
 CONTAINER_METHODS = frozenset(
@@ -160,7 +164,7 @@ SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
 SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
 PLUMBING_SCOPES = (
     r"c10::(impl|detail|guts|util|Dispatcher|\w*OperatorHandle|KernelFunction|BoxedKernel|DispatchKey\w*"
-    r"|intrusive_ptr\w*|ArrayRef|SmallVector\w*)\b|at::native::DispatchStub|pybind11\b|std\b"
+    r"|intrusive_ptr\w*|ArrayRef|SmallVector\w*|function_ref)\b|at::native::DispatchStub|pybind11\b|std\b"
 )
 
 # `a * b` and `t[i]` only forward to an operator.
@@ -273,7 +277,7 @@ HOUSEKEEPING_FUNCTIONS = (
 )
 # Vendor calls that set the stage rather than compute.
 VENDOR_SETUP = (
-    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Free|Occupancy"
+    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Memset|Free|Occupancy"
     r"|Handle|Error|Attribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
     r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
     r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
@@ -284,7 +288,7 @@ SPECIAL_CASES = (
     r"|is_conj|is_neg|has_names|[dD]imname|[fF]loat8|Empty\b|[sS]ubclass|[fF]unctorch|[fF]unctionalTensor"
     r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?[(\[]\w*[)\]] == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
     r"|[tT]racing|torch_function|is_scripting|_symbolic|is_compiling"
-    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|aarch64|_WIN32|_MSC_VER|FBCODE"
+    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|aarch64|_WIN32|_MSC_VER|FBCODE"
 )
 # Words that tie a condition or a name to one device.
 DEVICE_WORDS = {

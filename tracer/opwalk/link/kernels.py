@@ -3,7 +3,7 @@
 from opwalk import profile
 from opwalk.devices import DEVICE_KEYS
 from opwalk.link.cpp.callees import Callees
-from opwalk.link.cpp.overloads import choose, function_candidate, schema_type
+from opwalk.link.cpp.overloads import choose
 from opwalk.link.symbols import FunctionSymbol, SymbolTable, node_id
 from opwalk.read.facts import Operator
 
@@ -45,8 +45,10 @@ def plain_kernels(
     ]
     if len(visible) < 2:
         return visible
-    candidates = [function_candidate(symbol, len(symbol.parameters), callees.scopes) for symbol in visible]
-    arguments = [schema_type(argument.type, callees.scopes) for argument in operator.schema.arguments or ()]
+    candidates = [callees.signatures.function(symbol) for symbol in visible]
+    arguments = [
+        callees.signatures.schema_type(argument.type) for argument in operator.schema.arguments or ()
+    ]
     choice = choose(candidates, arguments)
     chosen = choice.candidates or choose(candidates, [None] * len(arguments)).candidates
     return [candidate.symbol for candidate in chosen if isinstance(candidate.symbol, FunctionSymbol)]

@@ -14,13 +14,20 @@ from opwalk.read.facts import Facts, Function, Macro, Operator, PythonPath
 
 HEADER_PREFIX = "header:"
 MACRO_PREFIX = "macro:"
+TYPE_PREFIX = "type:"
 # An operator node that stands for every operator of a namespace; "_" is every namespace.
 FALLBACK_NAME = "{}::*"
+_SHARED_SUFFIXES = (*HEADER_SUFFIXES, ".yaml")
 _FRAMEWORK_KEY = "framework"
 
 
 def node_id(*identity: object) -> str:
     return blake2b(repr(identity).encode(), digest_size=7).hexdigest()
+
+
+def is_shared_source(path: str) -> bool:
+    """Whether other files can see the types and prototypes that `path` declares."""
+    return path.endswith(_SHARED_SUFFIXES)
 
 
 def operator_id(qualified: str) -> str:

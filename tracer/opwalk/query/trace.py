@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
+from opwalk.devices import device_of_file
 from opwalk.errors import NotFoundError
 from opwalk.model import Graph, Node
 from opwalk.query.hops import Hop, Hops, overload_weight
@@ -63,6 +64,7 @@ class _Selection:
         self.main_end = roots[0]
         self._ranking = ranking
         self._names: set[str] = set()
+        self._calls: set[tuple[str, str]] = set()
         self._pending: list[tuple[float, int, Place | None, Hop | None, Place]] = []
         self._offered = 0
         scores = [
@@ -85,11 +87,14 @@ class _Selection:
         fresh = [place for place in places if place not in self.shown]
         # Another overload that only passes through the same names again says nothing new.
         is_repeat = all(_family(place.node) in self._names for place in fresh)
+        # Nor does the same function for another dtype.
+        is_repeat |= first is not None and (first.edge.source, _sibling(start.node)) in self._calls
         if not is_main and (is_repeat or len(self.routes.nodes) + len(fresh) > _MOST_NODES):
             return
         if origin is None:
             self.routes.add_root(start.node)
         self.routes.add([hop.edge for hop in (first, *hops) if hop], main=is_main)
+        self._calls.update((hop.edge.source, _sibling(hop.node)) for hop in (first, *hops) if hop)
         self.main_end = places[-1] if is_main else self.main_end
         self.shown.update(fresh)
         self._names.update(_family(place.node) for place in fresh)
@@ -140,6 +145,11 @@ def _family(node: Node) -> str:
     if node.kind == "operator":
         return f"operator {last_part(node.name)}"
     return f"{node.qualified} {node.file}"
+
+
+def _sibling(node: Node) -> str:
+    """The same for a function's specializations and overloads, but not for kernels of different devices."""
+    return f"{node.qualified} {device_of_file(node.file or '')}"
 
 
 def _notes(selection: _Selection, device: str | None) -> list[str]:

@@ -25,6 +25,7 @@ _FILLER = frozenset(
 )
 _DEFAULT_DEVICES = ("cpu", "cuda")
 _NEGATED_TERM = re.compile(r"\(*(!|not )|[^()]*(\(\)[^()]*)*!=")
+_USUAL_CASE = re.compile(r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1")
 _BY_USE = (
     (EdgeTrait.CHECK, 0.01),
     (EdgeTrait.CONDITION, 0.06),
@@ -59,7 +60,8 @@ def _registered_weight(callee: Node) -> float:
 
 def _callee_weight(caller: Node, callee: Node, fan_in: int) -> float:
     if callee.kind == "external":
-        return 0.02 if _VENDOR_SETUP.search(callee.name) else 1.0
+        is_side_copy = "Memcpy" in callee.name and "copy" not in caller.name
+        return 0.02 if _VENDOR_SETUP.search(callee.name) else 0.15 if is_side_copy else 1.0
     if callee.kind == "unresolved":
         return 0.03
     likeness = _likeness(caller.name, callee.name)
@@ -67,18 +69,20 @@ def _callee_weight(caller: Node, callee: Node, fan_in: int) -> float:
         return _operator_weight(callee, likeness)
     if callee.plumbing or callee.traits & (NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACEHOLDER):
         return 0.01
+    is_chore = likeness < 0.5 and _HOUSEKEEPING_OPERATOR.fullmatch(
+        last_part(callee.name).removesuffix("_stub")
+    )
     if callee.kind in ("stub", "kernel"):
-        return 0.8 + 0.2 * likeness
-    weight = 0.65 + 0.35 * likeness
-    if callee.kind == "python" and callee.qualified.count("._C."):
-        # A bound name is as incidental as the operator behind it, which the next hops weigh.
-        return weight * (
-            0.2 if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name)) and likeness < 1 else 1
-        )
+        return (0.8 + 0.2 * likeness) * (0.4 if is_chore else 1)
+    weight = (0.65 + 0.35 * likeness) * (0.2 if is_chore else 1)
+    if callee.kind == "python" and "._C." in callee.qualified:
+        return weight
     is_like_caller = likeness >= 0.5
     # What everyone calls is usually a utility, except that device code shares its launchers.
     if not (is_like_caller and fan_in < 40) and not (callee.file or "").endswith(".cuh"):
         weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
+    if caller.traits & NodeTrait.COMPUTES and not is_like_caller and _is_general_library(caller, callee):
+        weight *= 0.25
     if callee.traits & NodeTrait.META:
         weight *= 0.1
     elif callee.traits & NodeTrait.QUERY and not callee.traits & NodeTrait.FUNCTOR:
@@ -89,6 +93,11 @@ def _callee_weight(caller: Node, callee: Node, fan_in: int) -> float:
         weight *= 0.3
     # Of the specializations for each dtype, float's speaks for the rest.
     return weight * (1.02 if re.search(r"^<float>|const float ?\*", callee.signature) else 1)
+
+
+def _is_general_library(caller: Node, callee: Node) -> bool:
+    """The iteration and SIMD helpers that a CPU kernel borrows from outside the operators' folders."""
+    return "/native/cpu/" in f"/{caller.file}" and "/native/" not in f"/{callee.file}"
 
 
 def _operator_weight(operator: Node, likeness: float) -> float:
@@ -157,9 +166,12 @@ def _clause_weight(clause: str, device: str | None) -> float:
             return 1.0 if clause[0] == UNLESS_RETURNED else 0.97
         if _NEGATED_TERM.match(text):
             return _term_weight(text.replace("!=", "==").replace("!", "").replace("not ", ""), wanted)
+        if _USUAL_CASE.fullmatch(text):
+            return 0.9
         is_ours = device and re.search(rf"is_{device}\b|== ?[\w:]*{device}\b", text, re.I)
         return 0.03 if is_ours else 1.0
-    base = 1.0 if clause[0] == BUILT_WITH else 0.94
+    # Contiguous input is the usual case, and a dimension of one a degenerate one.
+    base = 1.0 if clause[0] == BUILT_WITH or _USUAL_CASE.fullmatch(text) else 0.94 ** (1 + text.count("== 1"))
     arms = []
     for arm in re.split(r"\|\|| or ", text):
         terms = [term.strip() for term in re.split(r"&&| and ", arm)]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name
 from opwalk.files.trees import SourceTree
-from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX
+from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
 from opwalk.store.database import GRAPH_INDEXES, SYMBOL_INDEXES
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes, read_bytes
 from opwalk.store.pool import Result, run_phase
@@ -32,6 +32,8 @@ class Update:
         self._progress = progress
         self._tasks: dict[int, Task] = {}
         self._changed_keys: set[str] = set()
+        # Linking remembers includes and headers' types across files, without tracking who used them.
+        self._shared_changed = False
         self._is_new = not connection.execute("SELECT 1 FROM files").fetchone()
 
     def run(self, stamps: dict[str, str], *, relink_all: bool) -> None:
@@ -42,7 +44,7 @@ class Update:
         self._create_indexes(SYMBOL_INDEXES)
         changed |= self._dependents("macro_keys")
         self._read(changed)
-        relink_all |= self._is_new or any(key.startswith(HEADER_PREFIX) for key in self._changed_keys)
+        relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
         self._create_indexes(GRAPH_INDEXES)
 
@@ -63,8 +65,8 @@ class Update:
                 self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, file))
                 if not self._is_same(self._tasks[file], old_digest):
                     changed.add(file)
-        for file, _, _ in known.values():
-            self._remove(file)
+        for path, (file, _, _) in known.items():
+            self._remove(file, path)
         return changed
 
     def _is_same(self, task: Task, old_digest: bytes | None) -> bool:
@@ -73,10 +75,14 @@ class Update:
             return old_digest is not None and old_digest == content_digest(read_bytes(path), task.module)
         return False
 
-    def _remove(self, file: int) -> None:
-        self._changed_keys.update(
-            key for (key,) in self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
-        )
+    def _note_changes(self, path: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._changed_keys.add(key)
+            self._shared_changed |= key.startswith((HEADER_PREFIX, TYPE_PREFIX)) and is_shared_source(path)
+
+    def _remove(self, file: int, path: str) -> None:
+        stored = self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
+        self._note_changes(path, (key for (key,) in stored))
         self._unlink(file)
         for table in ("symbols", "facts", "macro_keys"):
             self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
@@ -106,6 +112,7 @@ class Update:
 
     def _replace_symbols(self, file: int, rows: SymbolRows, *, macros: bool) -> None:
         if not self._is_new:
+            path = self._tasks[file].path
             stored = self._db.execute(
                 "SELECT rowid, key, value FROM symbols WHERE file = ?", (file,)
             ).fetchall()
@@ -114,8 +121,8 @@ class Update:
                     del rows[key]
                 elif key.startswith(MACRO_PREFIX) == macros:
                     self._db.execute("DELETE FROM symbols WHERE rowid = ?", (rowid,))
-                    self._changed_keys.add(key)
-            self._changed_keys.update(rows)
+                    self._note_changes(path, [key])
+            self._note_changes(path, rows)
         self._db.executemany("INSERT INTO symbols VALUES (?, ?, ?)", [(file, *row) for row in rows.items()])
 
     def _dependents(self, table: str) -> set[int]:

@@ -33,8 +33,9 @@ def chains(graph: Graph) -> list[Chain]:
     for edge in graph.edges:
         if edge.source not in met:
             found.append(follow(None, None, graph.nodes[edge.source]))
-        if unused[edge.source] and unused[edge.source][-1] is edge:
-            found.append(
-                follow(graph.nodes[edge.source], unused[edge.source].pop(), graph.nodes[edge.target])
-            )
+        # A node's branches stay together, where the likeliest of them belongs.
+        is_next = bool(unused[edge.source]) and unused[edge.source][-1] is edge
+        while is_next and unused[edge.source]:
+            branch = unused[edge.source].pop()
+            found.append(follow(graph.nodes[edge.source], branch, graph.nodes[branch.target]))
     return found + [follow(None, None, graph.nodes[root]) for root in graph.roots if root not in met]

@@ -40,6 +40,8 @@ def guard_label(edge: Edge) -> str:
     excluded = [clause[1:] for clause in edge.clauses if not _SPECIAL_CASE.search(clause)]
     if len(excluded) > 2:
         return f"if none of {len(excluded)} earlier cases applies"
+    if len(excluded) == 1 and (positive := re.fullmatch(r"(?:!|not )([\w.:()]+)", excluded[0])):
+        return f"if {positive[1]}"
     return f"unless {' or '.join(excluded)}" if excluded else ""
 
 

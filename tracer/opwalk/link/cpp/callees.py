@@ -8,12 +8,11 @@ from opwalk.devices import device_of_file
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.overloads import (
     Candidate,
-    function_candidate,
     is_generated_scope,
-    operator_candidates,
     operator_spellings,
 )
 from opwalk.link.cpp.scopes import Scopes, enclosing, join, split_name
+from opwalk.link.cpp.signatures import function_candidate, signatures_of
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
@@ -42,7 +41,8 @@ class Callees:
         self._meanings: dict[tuple[str, str], Meaning] = {}
         self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
-        self._by_scope: dict[str, dict[str, list[FunctionSymbol]]] = {}
+        self.signatures = signatures_of(unit.symbols)
+        self._grouped = self.signatures.by_scope
 
     def meaning(self, written: str, scope: str) -> Meaning:
         found = self._meanings.get((written, scope))
@@ -55,27 +55,34 @@ class Callees:
         if qualifier == "std":
             return Meaning()
         stubs = self._symbols.stubs(name)
-        variables = [
-            found
-            for found in self._symbols.variables(name)
-            if self.scopes.can_see(found.path) or found.scope == scope
-        ]
+        variables = self._symbols.variables(name)
         owners = self._grouped(name)
+        is_operator = any(
+            self._symbols.overloads(profile.OPERATOR_NAMESPACE, spelled)
+            for spelled, _ in operator_spellings(name)
+        )
+        if not (stubs or variables or owners or is_operator):
+            return Meaning()
         fallback = Meaning()
         for level in self.scopes.levels(scope, qualifier, name):
-            candidates = tuple(
-                candidate
-                for owner in dict.fromkeys(level)
-                if owner in owners or owner == profile.TENSOR or is_generated_scope(owner)
-                for candidate in self.declared_in(owner, name)
-            )
+            candidates: tuple[Candidate, ...] = ()
+            for owner in level:
+                if owner in owners or (
+                    is_operator and (owner == profile.TENSOR or is_generated_scope(owner))
+                ):
+                    candidates += self.declared_in(owner, name)
+            if not (candidates or stubs or variables):
+                continue
             stub = next((found for found in stubs if found.scope in level), None)
             if stub and not any(self._is_local(candidate) for candidate in candidates):
                 return Meaning(stub=stub_id(stub.scope, name))
             if any(candidate.penalty < _NOT_INCLUDED for candidate in candidates):
                 return Meaning(candidates)
-            if variable := next((found for found in variables if found.scope in level), None):
-                return Meaning(is_variable=True, type=self.scopes.type(variable.type, variable.scope))
+            for variable in variables:
+                if variable.scope in level and (
+                    variable.scope == scope or self.scopes.can_see(variable.path)
+                ):
+                    return Meaning(is_variable=True, type=self.scopes.type(variable.type, variable.scope))
             fallback = fallback if fallback.candidates else Meaning(candidates)
         return fallback if fallback.candidates or qualifier is not None else self._through_header_using(name)
 
@@ -138,13 +145,15 @@ class Callees:
             found = self._declared[owner, name] = (*written, *self._generated(owner, name))
         return found
 
-    def _grouped(self, name: str) -> dict[str, list[FunctionSymbol]]:
-        found = self._by_scope.get(name)
-        if found is None:
-            found = self._by_scope[name] = {}
-            for symbol in self._symbols.functions(name):
-                found.setdefault(symbol.scope, []).append(symbol)
-        return found
+    def _candidate(self, symbol: FunctionSymbol, required: int, penalty: int) -> Candidate:
+        is_own = symbol.path == self._unit.path
+        found = function_candidate(symbol, self.scopes) if is_own else self.signatures.function(symbol)
+        is_plain = required == found.required and not penalty
+        return (
+            found
+            if is_plain
+            else Candidate(symbol, found.parameters, required, found.variadic, None, penalty)
+        )
 
     def _is_local(self, candidate: Candidate) -> bool:
         return isinstance(candidate.symbol, FunctionSymbol) and candidate.symbol.path == self._unit.path
@@ -161,11 +170,11 @@ class Callees:
                 if penalty is not None:
                     defined_arities.add(len(symbol.parameters))
                     required = min(other.required for other in (symbol, *twins))
-                    yield function_candidate(symbol, required, self.scopes, penalty)
+                    yield self._candidate(symbol, required, penalty)
         for symbol in prototypes:
             if len(symbol.parameters) not in defined_arities and _NOT_CALLABLE.isdisjoint(symbol.specifiers):
                 penalty = _DECLARED_ELSEWHERE if symbol.path in self.scopes.included else _NOT_INCLUDED
-                yield function_candidate(symbol, symbol.required, self.scopes, penalty)
+                yield self._candidate(symbol, symbol.required, penalty)
 
     def _distance(self, symbol: FunctionSymbol, prototypes: Sequence[FunctionSymbol]) -> int | None:
         """A penalty for how far away a definition is, or None when this file cannot reach it."""
@@ -195,14 +204,14 @@ class Callees:
                     continue
                 if is_method:
                     if form == "function" and "method" in operator.variants:
-                        yield from operator_candidates(operator, "method", self.scopes)
+                        yield from self.signatures.operator(operator, "method")
                 elif key or owner != "at" or "function" in operator.variants:
-                    for candidate in operator_candidates(operator, form, self.scopes, key):
+                    for candidate in self.signatures.operator(operator, form):
                         if owner == "at::redispatch":
                             candidate = candidate._replace(
                                 parameters=(None, *candidate.parameters), required=candidate.required + 1
                             )
-                        yield candidate
+                        yield candidate._replace(key=key) if key else candidate
 
     def only_tensor_has(self, method: str) -> bool:
         """Among the classes that this file can see."""

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from opwalk import profile
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
-from opwalk.link.cpp.overloads import Candidate, Choice, choose, operator_result
+from opwalk.link.cpp.overloads import Candidate, Choice, choose
 from opwalk.link.cpp.scopes import split_name
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import is_builtin, library_of
@@ -24,7 +24,9 @@ _ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})
 _REAL_FUNCTIONS = frozenset(
     {"sqrt", "pow", "log", "exp", "floor", "ceil", "infinity", "epsilon", "quiet_NaN"}
 )
+# With more possibilities than these, edges would mislead more than they tell.
 _MOST_AMBIGUOUS = 4
+_MOST_TARGETS = 16
 
 
 class Link(NamedTuple):
@@ -104,7 +106,7 @@ class BodyLinker:
             return self._standard_call(written, name, arguments, template_arguments)
         if "_ops::" in written and (operator := self._flat_operator(written)):
             self._link(operator_id(operator.schema.qualified))
-            return operator_result(operator, self._scopes)
+            return self._callees.signatures.result(operator)
         if qualifier and template_arguments and (holder := self._container(qualifier, template_arguments)):
             return holder
         meaning = self._callees.meaning(written, self._scope)
@@ -235,6 +237,8 @@ class BodyLinker:
             > _MOST_AMBIGUOUS
         ):
             return
+        if len(choice.candidates) > _MOST_TARGETS:
+            return
         for candidate in choice.candidates:
             symbol = candidate.symbol
             if isinstance(symbol, Operator):
@@ -263,7 +267,7 @@ class BodyLinker:
         receiver: Type | None,
     ) -> Type | None:
         if isinstance(symbol, Operator):
-            return operator_result(symbol, self._scopes)
+            return self._callees.signatures.result(symbol)
         names = symbol.template_parameters
         if not names:
             return self._scopes.type(symbol.returns, symbol.scope)

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwalk import profile
-from opwalk.link.cpp.scopes import Scopes
-from opwalk.link.cpp.types import ANY, TUPLE, Type, conversion_cost, innermost_name
+from opwalk.link.cpp.types import Type, conversion_cost, innermost_name
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.model import Confidence
 from opwalk.read.facts import Operator
-from opwalk.read.schema_types import cpp_type
 
 
 class Candidate(NamedTuple):
@@ -26,44 +24,6 @@ class Candidate(NamedTuple):
 class Choice(NamedTuple):
     candidates: tuple[Candidate, ...] = ()
     confidence: Confidence = "exact"
-
-
-def function_candidate(symbol: FunctionSymbol, required: int, scopes: Scopes, penalty: int = 0) -> Candidate:
-    unknown = dict.fromkeys(symbol.template_parameters, ANY)
-    fixed = [text for text in symbol.parameters if "..." not in text]
-    parameters = tuple(scopes.type(text, symbol.scope, unknown) for text in fixed)
-    return Candidate(symbol, parameters, required, len(fixed) < len(symbol.parameters), None, penalty)
-
-
-def schema_type(text: str, scopes: Scopes) -> Type | None:
-    return scopes.type(cpp_type(text), "at")
-
-
-def operator_candidates(
-    operator: Operator, form: str, scopes: Scopes, key: str | None = None
-) -> Iterator[Candidate]:
-    """`form` is "function", "method", "out" (outputs first) or "outf" (outputs last)."""
-    schema = operator.schema
-    if schema.is_out != form.startswith("out") or schema.arguments is None:
-        return
-    typed = [(schema_type(a.type, scopes), a.default is not None, a) for a in schema.arguments]
-    spellings = [typed]
-    if (start := schema.options_position) is not None:
-        options = (scopes.type("TensorOptions", "at"), typed[start][1], typed[start][2])
-        spelled_out = [(type_, False, argument) for type_, _, argument in typed]
-        spellings = [[*typed[:start], options, *typed[start + 4 :]], spelled_out]
-    for spelling in spellings:
-        if form == "method":
-            spelling = [entry for entry in spelling if entry[2].name != "self"]
-        elif form == "out":
-            spelling = sorted(spelling, key=lambda entry: not entry[2].is_output)
-        required = max((at + 1 for at, entry in enumerate(spelling) if not entry[1]), default=0)
-        yield Candidate(operator, tuple(entry[0] for entry in spelling), required, False, key, 1)
-
-
-def operator_result(operator: Operator, scopes: Scopes) -> Type | None:
-    results = tuple(schema_type(result.type, scopes) for result in operator.schema.returns)
-    return Type(TUPLE, results) if len(results) > 1 else results[0] if results else None
 
 
 def choose(candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None) -> Choice:

@@ -1,10 +1,10 @@
 """C++ name lookup from a place in one file: namespaces, using-declarations, classes and aliases."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from opwalk import profile
-from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.cpp.types import (
     POINTER,
@@ -16,8 +16,9 @@ from opwalk.link.cpp.types import (
     plain_type,
     template_type,
 )
-from opwalk.link.symbols import TypeSymbol
+from opwalk.link.symbols import SymbolTable, TypeSymbol, is_shared_source
 from opwalk.link.unit import Unit
+from opwalk.read.facts import Facts
 
 # Scopes to search, nearest first; those in one level compete as equals.
 Levels = tuple[tuple[str, ...], ...]
@@ -42,6 +43,11 @@ def split_name(written: str) -> tuple[str | None, str]:
     return ("::".join(parts) if separator and parts else None), name
 
 
+@lru_cache(maxsize=65536)
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
 class Scopes:
     def __init__(self, unit: Unit, includes: IncludeGraph, usings: Sequence[str]) -> None:
         self.path = unit.path
@@ -54,6 +60,11 @@ class Scopes:
         self._types: dict[tuple[str, str], Type | None] = {}
         self._lineages: dict[str, tuple[str, ...]] = {}
         self._depth = 0
+        self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
+        self._own_names |= unit.facts.namespace_aliases.keys()
+        # Most types mean here what they mean in any file.
+        is_ordinary = unit.path and set(self._namespaces) <= profile.ORDINARY_NAMESPACES
+        self._headers = header_scopes(unit.symbols) if is_ordinary else None
 
     @cached_property
     def included(self) -> set[str]:
@@ -61,7 +72,7 @@ class Scopes:
 
     def can_see(self, path: str) -> bool:
         """Whether a type or variable declared in `path` could be visible here."""
-        return path == self.path or path.endswith((*HEADER_SUFFIXES, ".yaml"))
+        return path == self.path or is_shared_source(path)
 
     def levels(self, scope: str, qualifier: str | None, name: str) -> Levels:
         found = self._levels.get((scope, qualifier))
@@ -79,7 +90,7 @@ class Scopes:
             for prefix in outer[:-1]:
                 yield from ((ancestor,) for ancestor in self.lineage(prefix))
             reexported = [other for prefix in (*outer, *used) for other in profile.REEXPORTS.get(prefix, ())]
-            yield ("", *used, *reexported)
+            yield tuple(dict.fromkeys(("", *used, *reexported)))
             return
         first, separator, rest = qualifier.partition("::")
         if first in self._unit.facts.namespace_aliases:
@@ -100,6 +111,8 @@ class Scopes:
     def declaration(self, qualified: str) -> TypeSymbol | None:
         scope, _, name = qualified.rpartition("::")
         found = [t for t in self._symbols.types(name) if t.scope == scope and t.kind != "alias"]
+        if not self.path:
+            found = [declared for declared in found if self.can_see(declared.path)]
         return next((t for t in found if t.path == self.path), None) or next(iter(found), None)
 
     def lineage(self, qualified: str) -> tuple[str, ...]:
@@ -119,9 +132,13 @@ class Scopes:
         if bindings and any(name in text for name in bindings):
             return self._resolve(text, scope, bindings)
         key = (text, scope)
+        if key not in self._types and self._depth:
+            return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
         if key not in self._types:
             self._types[key] = None
-            self._types[key] = self._resolve(text, scope, {})
+            is_shared = self._headers and self._own_names.isdisjoint(_words(f"{text} {scope}"))
+            shared = self._headers.type(text, scope) if is_shared and self._headers else None
+            self._types[key] = shared or self._resolve(text, scope, {})
         return self._types[key]
 
     def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
@@ -147,7 +164,7 @@ class Scopes:
         qualifier, simple = split_name(name)
         if builtin := template_type(simple, arguments) if arguments else plain_type(simple):
             return builtin
-        if not simple.isidentifier() or qualifier == "std":
+        if not simple.isidentifier() or qualifier == "std" or simple in profile.OPAQUE_TYPES:
             return None
         declared = self.find_type(qualifier, simple, scope)
         if declared is None:
@@ -173,7 +190,7 @@ class Scopes:
             found for found in candidates if found.kind != "alias" and found.scope.endswith(qualifier or "")
         ]
         is_unique = len({found.scope for found in classes}) == 1 and len(name) > 3
-        return classes[0] if is_unique and classes[0].path in self.included else None
+        return classes[0] if is_unique and self.path and classes[0].path in self.included else None
 
     def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
         return declared.path != self.path, declared.path not in self.included, declared.kind == "alias"
@@ -183,3 +200,12 @@ class Scopes:
         if name in ("Tensor", "Variable"):
             return TENSOR
         return TENSOR_BASE if name == "TensorBase" else Type(f"c10::{name}") if is_schema_type(name) else None
+
+
+@lru_cache(maxsize=1)
+def header_scopes(symbols: SymbolTable) -> Scopes:
+    """Lookup among the headers' types, from no file in particular.
+
+    Its answers are shared between files without being tracked, so a change to those types relinks them all.
+    """
+    return Scopes(Unit(Facts(""), symbols, 0, profile.EXTENSION), IncludeGraph(symbols), ())
