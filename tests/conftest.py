@@ -101,11 +101,16 @@ class Corpus:
 
 
 @pytest.fixture(scope="session")
-def corpus(pytestconfig):
+def lasting_cache(pytestconfig):
+    """An OPWALK_CACHE that outlives the test run, for real trees only."""
+    return _USERS_CACHE or pytestconfig.rootpath / ".pytest_cache" / "indexes"
+
+
+@pytest.fixture(scope="session")
+def corpus(lasting_cache):
     if not os.environ.get("OPWALK_CORPUS"):
         pytest.skip(f"set OPWALK_CORPUS to a folder that holds {Corpus.PYTORCH} and {Corpus.VISION}")
-    cache = _USERS_CACHE or pytestconfig.rootpath / ".pytest_cache" / "indexes"
-    trees = Corpus(Path(os.environ["OPWALK_CORPUS"]).expanduser(), cache)
+    trees = Corpus(Path(os.environ["OPWALK_CORPUS"]).expanduser(), lasting_cache)
     yield trees
     for index in trees.opened.values():
         index.close()

@@ -1,6 +1,6 @@
 """Follow a call through a tensor framework, from the Python name to the kernel."""
 
-from opwalk.api import Index, open_index
+from opwalk.api import Index, installed_source, open_index
 from opwalk.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
 from opwalk.model import Edge, Graph, Node, Tree
 from opwalk.query.source import Definition
@@ -19,5 +19,6 @@ __all__ = [
     "OpwalkError",
     "TableRow",
     "Tree",
+    "installed_source",
     "open_index",
 ]

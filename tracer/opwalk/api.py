@@ -1,6 +1,7 @@
 """The Python interface; docs/api.md describes it. The CLI and the TUI are its first users."""
 
 import os
+from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -13,6 +14,7 @@ from opwalk.query.callers import callers
 from opwalk.query.source import Definition, definition
 from opwalk.query.table import DispatchTable, dispatch_table
 from opwalk.query.trace import trace, unfold
+from opwalk.store.database import cache_folder
 from opwalk.store.graph import Store
 from opwalk.store.opening import Progress, open_store
 from opwalk.traits import NodeTrait
@@ -111,6 +113,14 @@ def open_index(*folders: str | os.PathLike[str], progress: Progress | None = Non
     `progress` is called with a label, the files done and the files in all; it may raise to cancel.
     """
     return open_sources(identify(folders or [bundled_engine()]), progress)
+
+
+def installed_source(python: str | os.PathLike[str] | None = None) -> Path:
+    """The folder to open for an interpreter's PyTorch: the checkout from `source get`, or else the wheel."""
+    from opwalk.files.checkout import fullest_source
+    from opwalk.files.installed import installed_root
+
+    return fullest_source(cache_folder(), installed_root(python))
 
 
 def open_sources(sources: list[SourceTree], progress: Progress | None) -> Index:

@@ -13,6 +13,7 @@ class Layout(NamedTuple):
     excluded: tuple[str, ...] = ()
     # Keys, besides the backends', for which its generator writes kernels.
     generated_keys: tuple[str, ...] = ("Autograd", "ADInplaceOrView", "BackendSelect", "Meta")
+    compiled: bool = False  # its kernels are in a binary, so only their names can be known
 
 
 SCHEMA_FILE = "native_functions.yaml"
@@ -28,8 +29,40 @@ PYTORCH = Layout(
 ENGINE = Layout(
     "reftensor", "reftensor", f"ATen/native/{SCHEMA_FILE}", excluded=("codegen", "emulation", "recorder")
 )
+_GENERATED_HEADERS = (
+    "ops",
+    "core/TensorBody.h",
+    "core/aten_interned_strings.h",
+    *(f"{name}.h" for name in ("Functions", "Operators", "MethodOperators", "RedispatchFunctions")),
+    *(f"{name}.h" for name in ("NativeFunctions", "NativeMetaFunctions")),
+    *(f"{name}.h" for name in ("RegistrationDeclarations", "VmapGeneratedPlumbing")),
+)
+# Its root is site-packages. Generated headers are left out: the YAML and the templates stand for them.
+WHEEL = Layout(
+    "pytorch wheel",
+    "torch",
+    f"torchgen/packaged/ATen/native/{SCHEMA_FILE}",
+    ("torchgen/packaged", "torch", *(f"torch/include/{folder}" for folder in ("ATen", "c10", "torch"))),
+    (
+        *PYTORCH.excluded,
+        *(f"torch/include/ATen/{name}" for name in _GENERATED_HEADERS),
+        "torch/include/torch/csrc/autograd/generated",
+    ),
+    compiled=True,
+)
 EXTENSION = Layout("extension", "torch", None)
-FRAMEWORKS = (PYTORCH, ENGINE)
+FRAMEWORKS = (PYTORCH, ENGINE, WHEEL)
+
+REPOSITORY = "https://github.com/pytorch/pytorch"
+# A wheel's folders, and where each comes from in the repository. The first match decides.
+WHEEL_ORIGINS = {
+    "torchgen/packaged/ATen/": "aten/src/ATen/",
+    "torchgen/packaged/autograd/": "tools/autograd/",
+    "torch/include/ATen/": "aten/src/ATen/",
+    "torch/include/": "",
+}
+# Newer wheels wrap each header in this `#if`, on a line that the repository's copy lacks.
+INSTALLED_HEADER_GUARD = "!defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)"
 
 SKIPPED_FOLDERS = frozenset(
     {"__pycache__", "benchmark", "benchmarks", "build", "dist", "node_modules", "site-packages"}

@@ -19,6 +19,8 @@ COMMANDS = {
     "index": "build or refresh the index now",
     "export": "the whole graph",
     "run": "run code and show what really ran",
+    "source": "get the PyTorch source that matches the installed wheel",
+    "completion": "print a shell completion script",
 }
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -29,6 +31,7 @@ def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.Argume
     parser = argparse.ArgumentParser(
         prog="opwalk", description="Follow a call from its Python name to the kernel.", allow_abbrev=False
     )
+    parser.add_argument("--version", action="store_true", dest="show_version", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -44,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         parser = build_parser(words[:1])
         args = parser.parse_args(words)
+        if args.show_version:
+            print(f"opwalk {_version()}")
+            return 0
         if args.command is None:
             parser.print_help()
             return 0
@@ -59,6 +65,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     return code
+
+
+def _version() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version("opwalk")
+    except PackageNotFoundError:
+        return "(running from source, not installed)"
 
 
 def _report(error: OpwalkError) -> None:

@@ -10,6 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--all", action="store_true", help="every public name that reaches it, however distant"
     )
     common.add_format_option(parser, *common.GRAPH_FORMATS)
+    common.add_links_option(parser)
     common.add_tree_options(parser)
 
 

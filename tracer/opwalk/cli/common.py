@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opwalk.api import Index, open_sources
+from opwalk.api import Index, installed_source, open_sources
 from opwalk.files.trees import SourceTree, bundled_engine, enclosing_checkout, identify
 from opwalk.model import Graph
 from opwalk.store.opening import Progress
@@ -18,6 +19,8 @@ from opwalk.view.text import TextView
 
 if TYPE_CHECKING:
     import rich.progress
+
+    from opwalk.files.permalinks import Permalinks
 
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
 # Smaller updates are over before a message could be read.
@@ -31,7 +34,12 @@ def add_tree_options(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a source tree; repeat it to add extensions to a framework",
     )
+    parser.add_argument("--installed", action="store_true", help="use the installed PyTorch as the framework")
     parser.add_argument("--python", metavar="EXE", help="the interpreter to use")
+
+
+def add_links_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--links", action="store_true", help="give locations as links pinned to the commit")
 
 
 def add_format_option(parser: argparse.ArgumentParser, *formats: str) -> None:
@@ -44,8 +52,20 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_sources(args: argparse.Namespace) -> list[SourceTree]:
+    if args.installed:
+        return identify([installed_source(args.python), *(args.src or ())])
     folders = args.src or [folder for folder in os.environ.get("OPWALK_SRC", "").split(os.pathsep) if folder]
-    return identify(folders or [enclosing_checkout(Path.cwd()) or bundled_engine()])
+    return identify(folders or [enclosing_checkout(Path.cwd()) or _last_resort(args.python)])
+
+
+def _last_resort(python: str | None) -> Path:
+    """Someone who names an interpreter that has PyTorch is asking about that PyTorch."""
+    if python:
+        from opwalk.files.installed import NotInstalledError
+
+        with suppress(NotInstalledError):
+            return installed_source(python)
+    return bundled_engine()
 
 
 def open_index(args: argparse.Namespace) -> Index:
@@ -106,8 +126,25 @@ def warn(message: str) -> None:
     print(f"opwalk: {printable(message)}", file=sys.stderr)
 
 
-def text_view(index: Index) -> TextView:
-    return TextView(Terminal(sys.stdout), index.trees)
+@contextmanager
+def asked_links(index: Index, args: argparse.Namespace) -> Iterator["Permalinks | None"]:
+    """None without --links. Afterwards, says which locations could not be linked."""
+    if not args.links:
+        yield None
+        return
+    from opwalk.files.permalinks import Permalinks
+
+    links = Permalinks(index.trees)
+    yield links
+    for tree, count in sorted(Counter(tree for tree, _ in links.unlinked).items()):
+        warn(
+            f"no link for {count} of the files in {index.trees[tree].root}:"
+            " a link needs a file that is unchanged since a commit, and a remote on the web"
+        )
+
+
+def text_view(index: Index, links: "Permalinks | None" = None) -> TextView:
+    return TextView(Terminal(sys.stdout), index.trees, links)
 
 
 def write_lines(lines: Iterable[str]) -> None:
@@ -115,8 +152,21 @@ def write_lines(lines: Iterable[str]) -> None:
 
 
 def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: str) -> None:
-    if args.format == "json":
-        sys.stdout.write(graph_json(graph))
-    else:
-        view = text_view(index)
-        write_lines([view.heading(*details), *view.graph(graph)])
+    with asked_links(index, args) as links:
+        if args.format == "text":
+            view = text_view(index, links)
+            write_lines([view.heading(*details), *view.graph(graph)])
+        elif args.format == "json":
+            sys.stdout.write(graph_json(graph, links))
+        elif args.format == "graphml":
+            from opwalk.view.graphml import write_graphml
+
+            write_graphml(graph, sys.stdout.buffer, links)
+        elif args.format == "markdown":
+            from opwalk.view.markdown import markdown
+
+            write_lines(markdown(graph, links))
+        else:
+            from opwalk.view.diagrams import dot, mermaid
+
+            write_lines((dot if args.format == "dot" else mermaid)(graph, links))

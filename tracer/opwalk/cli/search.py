@@ -10,6 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="part of a name; typos are forgiven")
     parser.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
     common.add_format_option(parser)
+    common.add_links_option(parser)
     common.add_tree_options(parser)
 
 
@@ -20,9 +21,10 @@ def run(args: argparse.Namespace) -> int:
     nodes = index.search(args.text, limit=args.limit)
     if not nodes:
         raise NotFoundError(f"no name is like {args.text!r}")
-    if args.format == "json":
-        sys.stdout.write(document(index.trees, matches=[node_json(node) for node in nodes]))
-    else:
-        view = common.text_view(index)
-        common.write_lines([view.heading(), "", *view.nodes(nodes)])
+    with common.asked_links(index, args) as links:
+        if args.format == "json":
+            sys.stdout.write(document(index.trees, links, matches=[node_json(node) for node in nodes]))
+        else:
+            view = common.text_view(index, links)
+            common.write_lines([view.heading(), "", *view.nodes(nodes)])
     return 0

@@ -2,21 +2,27 @@ import argparse
 import sys
 
 from opwalk.cli import common
+from opwalk.query.routes import source_notes
 from opwalk.view.json_format import document, table_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="OP", help="aten::add.Tensor, add (every overload), torch.add, ...")
     common.add_format_option(parser)
+    common.add_links_option(parser)
     common.add_tree_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
     tables = index.table(args.name)
-    if args.format == "json":
-        sys.stdout.write(document(index.trees, tables=[table_json(table) for table in tables]))
-    else:
-        view = common.text_view(index)
-        common.write_lines([view.heading(), *(line for table in tables for line in ("", *view.table(table)))])
+    with common.asked_links(index, args) as links:
+        if args.format == "json":
+            sys.stdout.write(document(index.trees, links, tables=[table_json(table) for table in tables]))
+        else:
+            view = common.text_view(index, links)
+            common.write_lines(
+                [view.heading(), *(line for table in tables for line in ("", *view.table(table)))]
+            )
+            common.write_lines(view.notes(source_notes(index.store)))
     return 0

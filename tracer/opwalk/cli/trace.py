@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     extent.add_argument("--to", metavar="TARGET", help="only the best routes to this name or FILE:LINE")
     extent.add_argument("--all", action="store_true", help="unfold every call that can be reached")
     common.add_format_option(parser, *common.GRAPH_FORMATS)
+    common.add_links_option(parser)
     common.add_tree_options(parser)
 
 

@@ -79,7 +79,7 @@ def _is_source(path: str, name: str, layout: Layout) -> bool:
         return name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
     if name.endswith(".py"):
         return path.startswith(f"{layout.package}/") if layout.marker else name != "setup.py"
-    return name == IGNORE_FILE or not (name[0] == "." or "_test." in name)
+    return name == IGNORE_FILE or not (name[0] == "." or "_test." in name or path in layout.excluded)
 
 
 def module_name(path: str, paths: dict[str, str]) -> str:

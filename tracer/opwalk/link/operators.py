@@ -109,6 +109,8 @@ class _NativeOperator:
     ) -> list[str]:
         if found:
             return [symbol.id for symbol in found if symbol.id]
+        if self._unit.layout.compiled:
+            return [] if kind == "structured-meta" else [self._unit.compiled_kernel(name)]
         gap = Gap(kind, name, line, self._schema.qualified, key)
         if kind == "kernel" or self._operator.structured:
             self._unit.gaps += [] if gap in self._unit.gaps[-8:] else [gap]

@@ -128,7 +128,10 @@ class Registrar:
         """A registered lambda is a function in its own right."""
         unit, line = self._unit, self._steps[last][1]
         end_line = max(step[1] for step in self._steps[first : last + 1])
-        name = f"lambda for {registration.name.rpartition('.')[2] if registration.table == 'python' else registration.name}"
+        subject = (
+            registration.name.rpartition(".")[2] if registration.table == "python" else registration.name
+        )
+        name = f"lambda for {subject}"
         identifier = unit.define(
             node_id(unit.tree, unit.path, "lambda", len(unit.nodes)),
             "binding" if registration.table == "python" else "function",

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from opwalk.guards import Clauses
 from opwalk.link.symbols import SymbolTable, node_id, operator_id
 from opwalk.model import Confidence, EdgeKind, Node, NodeKind
-from opwalk.profile import Layout
+from opwalk.profile import NATIVE_SCOPE, Layout
 from opwalk.read.facts import Facts
+from opwalk.traits import NodeTrait
 
 # Target, kind, line, key, guard, confidence, EdgeTrait mask. The line is in the unit's own file.
 EdgeRow = tuple[str, EdgeKind, int, str | None, Clauses, Confidence, int]
@@ -64,6 +65,15 @@ class Unit:
             self.nodes[identifier] = Node(
                 identifier, kind, qualified, qualified, self.tree, signature=library
             )
+        return identifier
+
+    def compiled_kernel(self, name: str) -> str:
+        """A kernel that a wheel holds only as machine code."""
+        qualified = f"{NATIVE_SCOPE}::{name}"
+        identifier = node_id("compiled", qualified)
+        self.nodes[identifier] = Node(
+            identifier, "function", name, qualified, self.tree, traits=NodeTrait.COMPILED
+        )
         return identifier
 
     def connect(

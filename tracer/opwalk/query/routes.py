@@ -6,6 +6,13 @@ from opwalk.model import Edge, Graph, Node
 from opwalk.store.graph import Store
 
 
+def source_notes(store: Store) -> list[str]:
+    """What every answer from these trees lacks."""
+    if store.sources[0].layout.compiled:
+        return ["a wheel names its kernels but lacks their source; `opwalk source get` fetches it"]
+    return []
+
+
 class Routes:
     """Edges keep the order in which they were added, which is the order a view shows them in."""
 
@@ -31,7 +38,8 @@ class Routes:
         nodes = {
             identifier: node._replace(folded=self._folded(node)) for identifier, node in self.nodes.items()
         }
-        return Graph(self._store.trees, tuple(self._roots), nodes, tuple(self._edges.values()), tuple(notes))
+        notes = (*notes, *source_notes(self._store))
+        return Graph(self._store.trees, tuple(self._roots), nodes, tuple(self._edges.values()), notes)
 
     def _folded(self, node: Node) -> int:
         calls = {

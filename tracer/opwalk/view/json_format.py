@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from opwalk.model import Edge, Graph, Node, Tree
 from opwalk.query.table import DispatchTable
+
+if TYPE_CHECKING:
+    from opwalk.files.permalinks import Permalinks
 
 FORMAT = 1
 JsonObject = dict[str, object]
@@ -59,15 +63,27 @@ def table_json(table: DispatchTable) -> JsonObject:
     return {"operator": node_json(table.operator), "rows": rows}
 
 
-def document(trees: Iterable[Tree], **fields: object) -> str:
+def with_urls(value: Any, links: "Permalinks | None") -> Any:
+    """With `links`, every object that has a tree, a file and a line gains a `url`."""
+    if links and isinstance(value, list):
+        return [with_urls(item, links) for item in value]
+    if links and isinstance(value, dict):
+        if value.keys() >= {"tree", "file", "line"}:
+            return {**value, "url": links.url(value["tree"], value["file"], value["line"])}
+        return {name: with_urls(field, links) for name, field in value.items()}
+    return value
+
+
+def document(trees: Iterable[Tree], links: "Permalinks | None" = None, /, **fields: object) -> str:
     """A whole JSON document: the format version, the trees in use, then `fields`."""
     listed = [{"name": tree.name, "root": str(tree.root), "version": tree.version} for tree in trees]
-    return json.dumps({"format": FORMAT, "trees": listed, **fields}) + "\n"
+    return json.dumps({"format": FORMAT, "trees": listed, **with_urls(fields, links)}) + "\n"
 
 
-def graph_json(graph: Graph) -> str:
+def graph_json(graph: Graph, links: "Permalinks | None" = None) -> str:
     return document(
         graph.trees,
+        links,
         roots=graph.roots,
         nodes=[node_json(node) for node in graph.nodes.values()],
         edges=[edge_json(edge) for edge in graph.edges],

@@ -25,9 +25,17 @@ def kind_label(node: Node) -> str:
         return node.signature
     if node.traits & NodeTrait.PLACEHOLDER:
         return "only throws"
+    if node.traits & NodeTrait.COMPILED:
+        return "compiled"
     if node.kind == "function":
         return "generated" if node.generated else ""
     return node.kind
+
+
+def place(node: Node, edge: Edge | None) -> tuple[int, str | None, int | None]:
+    """A node's tree, file and line. One with no source is placed at the edge that leads to it."""
+    cited = edge if edge and node.file is None else node
+    return cited.tree, cited.file, cited.line
 
 
 def guard_label(edge: Edge) -> str:

@@ -1,12 +1,16 @@
 """Answers as terminal text."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from opwalk.model import Edge, Graph, Node, Tree
 from opwalk.query.table import DispatchTable
 from opwalk.view.chains import Chain, chains
-from opwalk.view.labels import hop_label, kind_label, trees_line
+from opwalk.view.labels import hop_label, kind_label, place, trees_line
 from opwalk.view.terminal import Style, Terminal, shorten
+
+if TYPE_CHECKING:
+    from opwalk.files.permalinks import Permalinks
 
 _STYLES: dict[str, Style] = {
     "python": "green",
@@ -23,7 +27,8 @@ _WIDEST_NAME_COLUMN = 56
 
 
 class TextView:
-    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
+    def __init__(self, terminal: Terminal, trees: Sequence[Tree], links: "Permalinks | None" = None) -> None:
+        self._links = links
         self._terminal = terminal
         self._trees = trees
 
@@ -33,6 +38,8 @@ class TextView:
     def location(self, tree: int, file: str | None, line: int | None) -> str:
         if file is None:
             return ""
+        if url := self._links and self._links.url(tree, file, line):
+            return self._terminal.paint(url, "dim")
         return self._terminal.link(f"{file}:{line}", self._trees[tree].root / file, line)
 
     def name(self, node: Node, text: str | None = None) -> str:
@@ -54,9 +61,12 @@ class TextView:
                     yield self._terminal.paint("also from ", "dim") + self.name(chain.origin)
             origin = chain.origin
             yield from self._chain(chain, column)
-        if graph.notes:
+        yield from self.notes(graph.notes)
+
+    def notes(self, notes: Sequence[str]) -> Iterator[str]:
+        if notes:
             yield ""
-            yield from (self._terminal.paint(f"note: {note}", "yellow") for note in graph.notes)
+            yield from (self._terminal.paint(f"note: {note}", "yellow") for note in notes)
 
     def _chain(self, chain: Chain, column: int) -> Iterator[str]:
         paint = self._terminal.paint
@@ -72,10 +82,7 @@ class TextView:
             yield f"{branch}{self.name(node)}{tags}  {self._where(node, edge)}".rstrip()
 
     def _where(self, node: Node, edge: Edge | None) -> str:
-        """A node with no source is placed at the call."""
-        if node.file is None and edge:
-            return self.location(edge.tree, edge.file, edge.line)
-        return self.location(node.tree, node.file, node.line)
+        return self.location(*place(node, edge))
 
     def nodes(self, nodes: Sequence[Node]) -> Iterator[str]:
         names = [

@@ -1,0 +1,74 @@
+"""Finds the PyTorch that an interpreter would import, without importing it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from opwalk import profile
+from opwalk.errors import InputError
+from opwalk.files.trees import framework_layout
+
+_SECONDS = 30
+_ANSWER = b"\nopwalk-found:"
+# `-c` puts the current folder first on the path, where a file could pose as any module.
+_PROBE = f"""
+import sys
+sys.path[:] = [folder for folder in sys.path if folder]
+import importlib.util, os
+spec = importlib.util.find_spec({profile.WHEEL.package!r})
+sys.stdout.flush()
+sys.stdout.buffer.write({_ANSWER!r} + os.fsencode(spec and spec.origin or "") + b"\\0")
+"""
+
+
+class NotInstalledError(InputError):
+    """The interpreter works, and has no PyTorch."""
+
+
+def installed_root(python: str | os.PathLike[str] | None = None) -> Path:
+    """The folder that holds the package: site-packages, or the checkout behind an editable install."""
+    interpreters = [os.path.expanduser(python)] if python else _usual_interpreters()
+    origin = next(filter(None, map(_package_origin, interpreters)), None)
+    if origin is None:
+        raise NotInstalledError(
+            f"PyTorch is not installed for {' or '.join(interpreters)}; --python names another interpreter"
+        )
+    package = Path(origin).parent
+    for root in (package.parent, package.resolve().parent):
+        if framework_layout(root):
+            return root.resolve()
+    raise InputError(f"the PyTorch in {package} has no {profile.WHEEL.marker}; give its source with --src")
+
+
+def _usual_interpreters() -> list[str]:
+    """Ours, then the shell's: pipx and the like keep opwalk in an environment of its own."""
+    shells = shutil.which("python3") or ""
+    is_other = os.path.isabs(shells) and os.path.dirname(shells) != os.path.dirname(sys.executable)
+    return [sys.executable, shells] if is_other else [sys.executable]
+
+
+def _package_origin(python: str) -> str:
+    search_path = [
+        folder
+        for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        if os.path.isabs(folder) and os.path.realpath(folder) != os.path.realpath(os.curdir)
+    ]
+    try:
+        done = subprocess.run(
+            [python, "-c", _PROBE],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(search_path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+    except OSError as error:
+        raise InputError(f"{python}: cannot be run: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{python} gave no answer in {_SECONDS} seconds") from None
+    _, answered, answer = done.stdout.rpartition(_ANSWER)
+    if done.returncode or not answered:
+        complaint = os.fsdecode(done.stderr).strip().rpartition("\n")[2]
+        raise InputError(f"{python} is not a working Python 3{f': {complaint}' if complaint else ''}")
+    return os.fsdecode(answer.partition(b"\0")[0])

@@ -1,0 +1,98 @@
+"""Web addresses for lines of source, pinned to the commit that a tree was taken from."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from opwalk import profile
+from opwalk.errors import InputError
+from opwalk.files.git import git
+from opwalk.files.trees import framework_layout
+from opwalk.files.wheel import read_build, repository_path
+from opwalk.model import Tree
+
+# https://user:token@host/owner/name.git, ssh://git@host:22/owner/name or git@host:owner/name.git
+_REMOTE = re.compile(
+    r"(?:https?://(?:[^/]*@)?([\w.-]+(?::\d+)?)/|(?:ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|[\w.-]+@([\w.-]+):)"
+    r"([\w.~/-]+?)(?:\.git)?/?"
+)
+# From a file's path to its address and the lines that installing put at its top; None if it has no address.
+_Locator = Callable[[str], tuple[str, int] | None]
+
+
+class Permalinks:
+    """A file that differs from its commit gets no link, since its lines may have moved."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        self._locator = cache(lambda tree: _locator(trees[tree].root))
+        self._located = cache(lambda tree, file: self._locator(tree)(file))
+        self.unlinked: set[tuple[int, str]] = set()  # the trees and files that were asked for in vain
+
+    def url(self, tree: int, file: str | None, line: int | None) -> str | None:
+        if file is None:
+            return None
+        if located := self._located(tree, file):
+            return f"{located[0]}#L{max((line or 1) - located[1], 1)}"
+        self.unlinked.add((tree, file))
+        return None
+
+
+def _address(repository: str, commit: str, path: str) -> str:
+    return f"{repository}/blob/{commit}/{quote(path, errors='surrogateescape')}"
+
+
+def _locator(root: Path) -> _Locator:
+    layout = framework_layout(root)
+    try:
+        return _in_wheel(root) if layout == profile.WHEEL else _in_checkout(root, layout == profile.PYTORCH)
+    except InputError:
+        return lambda path: None
+
+
+def _in_wheel(root: Path) -> _Locator:
+    commit = read_build(root).commit
+
+    def locate(path: str) -> tuple[str, int] | None:
+        if not commit:
+            return None
+        is_wrapped = _content(root / path).startswith(f"#if {profile.INSTALLED_HEADER_GUARD}".encode())
+        return _address(profile.REPOSITORY, commit, repository_path(path)), int(is_wrapped)
+
+    return locate
+
+
+def _in_checkout(root: Path, is_pytorch: bool) -> _Locator:
+    prefix, commit, *_ = git(root, "rev-parse", "--show-prefix", "HEAD", offline=True).split("\n")
+    remote = _REMOTE.fullmatch(git(root, "config", "--default=", "remote.origin.url", offline=True).strip())
+    # A clone of a local mirror has PyTorch's commits all the same.
+    repository = profile.REPOSITORY if is_pytorch and not prefix else None
+    if remote:
+        repository = f"https://{remote[1] or remote[2] or remote[3]}/{remote[4]}"
+    entries = git(root, "ls-tree", "-rz", commit, offline=True).split("\0")[:-1]
+    blobs = {path: head.split()[2] for head, _, path in (entry.partition("\t") for entry in entries)}
+
+    def locate(path: str) -> tuple[str, int] | None:
+        if repository and path in blobs and _is_blob(_content(root / path), blobs[path]):
+            return _address(repository, commit, prefix + path), 0
+        return None
+
+    return locate
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
+
+
+def _is_blob(content: bytes, blob: str) -> bool:
+    """Not `git diff`, which would run the filters that a repository configures."""
+    algorithm = "sha1" if len(blob) == 40 else "sha256"
+    return any(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest() == blob
+        for data in (content, content.replace(b"\r\n", b"\n"))
+    )

@@ -1,0 +1,41 @@
+"""Graphs as Markdown, for an issue or a forum post. Text from a tree is always inside a code span."""
+
+import re
+from collections.abc import Iterator
+
+from opwalk.files.permalinks import Permalinks
+from opwalk.model import Edge, Graph, Node
+from opwalk.view.chains import chains
+from opwalk.view.labels import hop_label, kind_label, place
+from opwalk.view.terminal import printable
+
+_BACKTICKS = re.compile("`+")
+
+
+def markdown(graph: Graph, links: Permalinks | None = None) -> Iterator[str]:
+    """Yields lines: one numbered list for each chain. Locations are links wherever the commit is known."""
+    links = links or Permalinks(graph.trees)
+    for position, chain in enumerate(chains(graph)):
+        if position:
+            yield from ("", f"Also from {_code(chain.origin.name)}:" if chain.origin else "Also:", "")
+        for number, (edge, node) in enumerate(chain.steps, 1):
+            rejoins = chain.rejoins and number == len(chain.steps)
+            details = ["as above"] if rejoins else _details(node, edge, links)
+            why = hop_label(edge, node) if edge else ""
+            yield f"{number}. " + " · ".join(filter(None, [f"**{_code(node.name)}**", *details, _code(why)]))
+    for note in graph.notes:
+        yield from ("", f"> Note: {_code(note)}")
+
+
+def _details(node: Node, edge: Edge | None, links: Permalinks) -> list[str]:
+    tree, file, line = place(node, edge)
+    location = _code(f"{file}:{line}") if file else ""
+    url = links.url(tree, file, line)
+    return [kind_label(node), f"[{location}]({url})" if url else location]
+
+
+def _code(text: str) -> str:
+    text = printable(text).strip()
+    fence = "`" * (max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
+    padding = " " * (len(fence) > 1)
+    return text and f"{fence}{padding}{text}{padding}{fence}"
