@@ -28,7 +28,7 @@ def record_snippet(
     cancelled: Callable[[], bool] = lambda: False,
     output: IO[bytes] | None = None,
 ) -> Recording:
-    """As `session.record`, for the C++ file `path`. Compiler errors go to standard error."""
+    """As `session.record`, for the C++ file `path`. Compiler errors go to `output` too."""
     text = _read(path)
     program = source.as_program(text)
     with tempfile.TemporaryDirectory(prefix="opwalk-snippet-") as folder:
@@ -46,9 +46,11 @@ def record_snippet(
         if (probe_errors or not handles) and (
             errors := compile_program(program, path, executable, "snippet.h", defines)
         ):
-            raise _failure(f"{path} does not compile", errors)
+            raise _failure(f"{path} does not compile", errors, output)
         if probe_errors:
-            raise _failure(f"{path} compiles, but --handles cannot add its probes to it", probe_errors)
+            raise _failure(
+                f"{path} compiles, but --handles cannot add its probes to it", probe_errors, output
+            )
         run = dataclasses.replace(request, code=str(path), file=None, program=executable)
         recording = session.record(run, cancelled=cancelled, output=output)
         if handles:
@@ -70,7 +72,10 @@ def _probed(program: str, path: Path) -> str:
         raise InputError(f"{path} is nested too deeply for --handles") from None
 
 
-def _failure(summary: str, errors: str) -> InputError:
+def _failure(summary: str, errors: str, output: IO[bytes] | None) -> InputError:
     for line in errors.splitlines()[:_ERROR_LINES]:
-        print(printable(line), file=sys.stderr)
+        if output:
+            output.write(f"{printable(line)}\n".encode())
+        else:
+            print(printable(line), file=sys.stderr)
     return InputError(summary)

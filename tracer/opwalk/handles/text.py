@@ -50,6 +50,12 @@ def _heading(step: Step, terminal: Terminal) -> str:
 
 
 def _event(event: Event, terminal: Terminal) -> str:
+    kind, text = event_words(event)
+    return f"{terminal.paint(f'{kind:8}', _STYLES.get(kind, 'cyan'))}{terminal.paint(text)}"
+
+
+def event_words(event: Event) -> tuple[str, str]:
+    """One word for what happened, and then the particulars."""
     impl, storage = f"TensorImpl #{event.impl}", f"Storage #{event.storage}"
     match event.kind:
         case "copy":
@@ -73,12 +79,11 @@ def _event(event: Event, terminal: Terminal) -> str:
             text = f"{event.operator} gives back {impl} itself, count {event.count}"
         case "call":
             text = event.operator
-    kind = event.kind if event.kind in _STYLES else "call"
-    return f"{terminal.paint(f'{kind:8}', _STYLES.get(kind, 'cyan'))}{terminal.paint(text)}"
+    return event.kind if event.kind in _STYLES else "call", text
 
 
 def _table(step: Step, previous: dict[int, TensorState], terminal: Terminal, unfold: bool) -> Iterator[str]:
-    rows = [(_changed(tensor, previous.get(tensor.impl)), _cells(tensor)) for tensor in step.tensors]
+    rows = [(has_changed(tensor, previous.get(tensor.impl)), tensor_cells(tensor)) for tensor in step.tensors]
     shown = [row for row in rows if row[0] or unfold or len(rows) <= _FEW_TENSORS]
     widths = [max(map(len, column)) for column in zip(*(cells for _, cells in shown), strict=True)]
     for changed, cells in shown:
@@ -90,14 +95,14 @@ def _table(step: Step, previous: dict[int, TensorState], terminal: Terminal, unf
         yield terminal.paint(f"│ {', '.join(step.undefined)}: undefined (moved from, or never set)", "dim")
 
 
-def _changed(tensor: TensorState, earlier: TensorState | None) -> bool:
+def has_changed(tensor: TensorState, earlier: TensorState | None) -> bool:
     # The holders' labels depend on which function is running, so the count speaks for them.
     return earlier is None or tensor != replace(
         earlier, variables=tensor.variables, references=tensor.references
     )
 
 
-def _cells(tensor: TensorState) -> list[str]:
+def tensor_cells(tensor: TensorState) -> list[str]:
     holders = ", ".join([*tensor.variables, *(f"&{name}" for name in tensor.references)])
     unnamed = tensor.count - len(tensor.variables) - len(tensor.autograd)
     others = ", ".join([*tensor.autograd, *([f"{unnamed} unnamed"] if unnamed > 0 else [])])
