@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.devices import device_of_key
+from opwalk.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
 from opwalk.model import Edge, Graph, Node
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.routes import Routes
@@ -23,11 +23,13 @@ def arriving(hops: Hops, node: Node) -> list[Hop]:
     edges = [edge for edge in hops.store.in_edges(node.id) if not edge.traits & EdgeTrait.NOT_EAGER]
     hops.store.load(edge.source for edge in edges)
     best: dict[str, Hop] = {}
+    usual_keys = (*ALIAS_KEYS, "CPU", "CUDA", DEVICE_KEYS.get(hops.device or ""))
     for edge in edges:
         caller = hops.store.node(edge.source)
         if hops.device and device_of_key(edge.key or "") not in (None, hops.device):
             continue
-        weight = hops.weigh(caller, edge, 0.3 if edge.kind == "backward" else 1.0).weight
+        is_unusual = edge.kind == "backward" or (edge.kind == "dispatch" and edge.key not in usual_keys)
+        weight = hops.weigh(caller, edge, 0.3 if is_unusual else 1.0).weight
         if caller.id not in best or weight > best[caller.id].weight:
             best[caller.id] = Hop(edge, caller, weight)
     return sorted(best.values(), key=lambda hop: (-hop.weight, hop.node.qualified))
