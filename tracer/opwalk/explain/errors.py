@@ -9,7 +9,7 @@ from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, 
 from opwalk.explain.messages import find_sites, squeeze
 from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, listed
 from opwalk.explain.names import definitions
-from opwalk.explain.raising import raisers, site_sections
+from opwalk.explain.raising import in_order, raisers, site_sections
 from opwalk.explain.reach import name_entries, reaching
 from opwalk.explain.sources import Sources
 from opwalk.link.symbols import operator_id
@@ -44,7 +44,9 @@ def explain_error(sources: Sources, text: str) -> Explanation | None:
     if special and _DTYPE.search(message):
         return special
     hint = _RAISED_FROM.search(text)
-    sites = find_sites(sources, re.split(r"Exception raised from|\(Triggered internally", message)[0])
+    exception = (EXCEPTION.findall(text) or [""])[-1]
+    wording = re.split(r"Exception raised from|\(Triggered internally", message)[0]
+    sites = in_order(sources, find_sites(sources, wording, exception))
     if hint:
         sites.sort(key=lambda site: site.place.file.rpartition("/")[2] != hint[1].rpartition("/")[2])
     if special:
@@ -94,7 +96,7 @@ def _missing_backend(sources: Sources, name: str, key: str) -> Explanation | Non
     summary += f"; it has one for {listed(list(dict.fromkeys(served)), 8)}" if served else ""
     if rows:
         summary = f"in this tree {operator.qualified} has a kernel for {key}: the build that raised lacks it"
-    shown = [row for row in table.rows if device_of_key(row.key) and (row.kernel or row.key == key)]
+    shown = [row for row in table.rows if row.key == key or row.key in served]
     shown += [] if any(row.key == key for row in shown) else table_rows(store, operator, key)
     sections = (
         Section("Dispatch table", table=table._replace(rows=tuple(shown))),

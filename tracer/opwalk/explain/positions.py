@@ -116,7 +116,8 @@ class _Body:
         if parses:
             found = self._declared(parses[-1][2], parses[-1].start())
         elif self.given and hops:
-            found = [s for caller, at in self._callers() for s in caller.signatures(at, hops - 1)]
+            nearest_first = sorted(self._callers(), key=lambda entry: bool(entry[0].given))
+            found = [s for caller, at in nearest_first for s in caller.signatures(at, hops - 1)]
         steps = self.function.body.steps if self.function.body else []
         clauses = next((step[6] for step in steps if step[1] == line), ())
         return [signature for signature in dict.fromkeys(found) if _admits(clauses, signature.number)]

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from opwalk.explain.messages import Site
 from opwalk.explain.model import Entry, Place, Section, full_name
-from opwalk.explain.reach import name_entries, reach_section, reaching
+from opwalk.explain.reach import name_entries, public_names, reach_section, reaching
 from opwalk.explain.sources import Sources, is_cpp
 from opwalk.model import Node
 
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 _CONSTANT = re.compile(r"(\w+)\s*(?:\[\w*\])?\s*=")
 _MOST_USES = 4
-_MOST_DETAILED = 3
-_MOST_LISTED = 6
+_MOST_DETAILED = 4
+_MOST_LISTED = 8
 
 
 def enclosing_macro(sources: Sources, place: Place) -> str | None:
@@ -42,16 +42,29 @@ def raisers(sources: Sources, place: Place, hops: int = 2) -> list[tuple[Place, 
     return list({node.id: (at, node, name) for at, node, name in reversed(found)}.values())[::-1]
 
 
-def site_sections(sources: Sources, sites: Sequence[Site], title: str = "Raised at") -> list[Section]:
+def in_order(sources: Sources, sites: Sequence[Site]) -> list[Site]:
+    """One for each function. Of those that fit alike, one that Python can reach comes first."""
+    first: dict[object, Site] = {}
+    for site in sites:
+        first.setdefault(next(iter(sources.holders(site.place)), site.place), site)
+    ordered = list(first.values())
+    for site in ordered[:_MOST_LISTED] if len(ordered) > 1 else ():
+        nodes = [node for _, node, _ in raisers(sources, site.place)]
+        if site.score >= 0.95 * ordered[0].score and nodes and public_names(reaching(sources.store, nodes)):
+            return [site, *(other for other in ordered if other != site)]
+    return ordered
+
+
+def site_sections(sources: Sources, sites: Sequence[Site]) -> list[Section]:
     """The best site with its route, and the others in brief."""
     best, nodes = _site_entries(sources, sites[0], quoted=True)
-    sections = [Section(title if sites[0].is_exact else "Closest wording in this tree", tuple(best))]
+    sections = [Section("Raised at" if sites[0].is_exact else "Closest wording in this tree", tuple(best))]
     sections += [reach_section(sources.store, nodes)] if nodes else []
     others: list[Entry] = []
     for rank, site in enumerate(sites[1:_MOST_LISTED], 1):
         entries, nodes = _site_entries(sources, site, quoted=False)
         others += entries
-        if nodes and rank < _MOST_DETAILED:
+        if nodes and rank < _MOST_DETAILED and site.score >= 0.95 * sites[0].score:
             others += name_entries(reaching(sources.store, nodes), 1)
     others += [Entry(f"… {len(sites) - _MOST_LISTED} more")] * (len(sites) > _MOST_LISTED)
     return sections + [Section("Also raised at", tuple(others))] * bool(others)

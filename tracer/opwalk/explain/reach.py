@@ -16,10 +16,24 @@ def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> 
     return callers(store, nodes, device or device_of_file(nodes[0].file or ""), everything=False)
 
 
+def public_names(graph: Graph) -> list[str]:
+    """Nearest first. A name deep in a subpackage that merely uses another public name is left out."""
+    onward = {edge.source: edge.target for edge in reversed(graph.edges)}
+    public = {key: node for key, node in graph.nodes.items() if node.traits & NodeTrait.PUBLIC}
+
+    def is_user(key: str) -> bool:
+        passed = {key}
+        while (key := onward.get(key, "")) and key not in passed:
+            passed.add(key)
+        return len(passed & public.keys()) > 1
+
+    return [node.name for key, node in public.items() if node.name.count(".") < 2 or not is_user(key)]
+
+
 def name_entries(graph: Graph, depth: int = 0) -> list[Entry]:
     nodes = graph.nodes.values()
     groups = {
-        "public names": [node.name for node in nodes if node.traits & NodeTrait.PUBLIC],
+        "public names": public_names(graph),
         "operators": [node.qualified for node in nodes if node.kind == "operator"],
         "backward of": [node.name for node in nodes if node.kind == "derivative"],
     }
@@ -33,7 +47,7 @@ def name_entries(graph: Graph, depth: int = 0) -> list[Entry]:
 def reach_section(store: Store, nodes: Sequence[Node], device: str | None = None) -> Section:
     graph = reaching(store, nodes, device)
     entries = name_entries(graph)
-    if not any(node.traits & NodeTrait.PUBLIC for node in graph.nodes.values()):
+    if not public_names(graph):
         entries.insert(0, Entry("no public Python name was found to reach it"))
     edges = tuple(edge for edge in graph.edges if edge.main)
     kept = {end: graph.nodes[end]._replace(folded=0) for e in edges for end in (e.source, e.target)}

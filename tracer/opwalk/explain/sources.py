@@ -28,6 +28,16 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
+def _holds_quoted(data: bytes, needle: bytes) -> bool:
+    at = -1
+    while (at := data.find(needle, at + 1)) >= 0:
+        start = data.rfind(b"\n", 0, at) + 1
+        before = data[start:at]
+        if b'"' in before or b"'" in before or data[start - 2 : start - 1] == b"\\":
+            return True
+    return False
+
+
 class Sources:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -80,10 +90,13 @@ class Sources:
             contents[tree, path] = decode(data).encode() if is_wide else data
         return contents
 
-    def holding(self, needles: Sequence[str]) -> list[File]:
-        """The files that hold any of `needles`."""
+    def holding(self, needles: Sequence[str], *, quoted: bool = False) -> list[File]:
+        """The files that hold any of `needles`; with `quoted`, after a quotation mark on its line."""
         wanted = [needle.encode(errors="replace") for needle in needles]
-        return [file for file, data in self._contents.items() if any(needle in data for needle in wanted)]
+        holds = _holds_quoted if quoted else bytes.__contains__
+        return [
+            file for file, data in self._contents.items() if any(holds(data, needle) for needle in wanted)
+        ]
 
     def mentions(self, word: str) -> Iterator[Place]:
         """Each line of C++ code, comments aside, that has the identifier."""

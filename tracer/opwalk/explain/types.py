@@ -41,9 +41,13 @@ def _scopes_meant(qualifier: str | None) -> list[str | None]:
     return [f"{qualifier}", *profile.REEXPORTS.get(qualifier, ()), f"::{qualifier}"]
 
 
+def _is_home(name: str, path: str) -> bool:
+    return f"/{name.lower()}." in path.lower()
+
+
 def _prominence(symbol: TypeSymbol) -> tuple[bool, bool, bool, int, bool]:
     is_core = symbol.scope.partition("::")[0] in ("at", "c10", "torch")
-    is_home = symbol.name.lower() in symbol.path.rpartition("/")[2].lower()
+    is_home = _is_home(symbol.name, symbol.path)
     is_own = symbol.kind != "alias" and symbol.scope.count("::") == 0
     return (
         not symbol.path.endswith(HEADER_SUFFIXES),
@@ -89,7 +93,7 @@ def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
             in_namespace = not any(part[:1].isupper() or "_" in part for part in alias.scope.split("::"))
             if is_candidate and in_namespace and alias.scope.count("::") < (1 if alias.name == name else 2):
                 aliases.append(Declared(alias, Place(tree, path, alias.line)))
-    aliases.sort(key=lambda alias: alias.type.name.lower() not in alias.place.file.lower())
+    aliases.sort(key=lambda alias: not _is_home(alias.type.name, alias.place.file))
     first: dict[str, Entry] = {}
     for declared in aliases:
         is_new = declared.qualified not in (*first, *(known.qualified for known in chain))
