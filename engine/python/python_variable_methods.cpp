@@ -117,23 +117,26 @@ static PyObject* THPVariable_numpy(PyObject* self, PyObject*) {
   END_HANDLE_TH_ERRORS
 }
 
+// For size(dim=None) and stride(dim=None): the value for one dimension, or a tuple of all of them.
+static PyObject* one_or_all(at::IntArrayRef values, const PythonArgs& r) {
+  if (r.isNone(0)) {
+    return utils::wrap_int_list(values).release().ptr();
+  }
+  TORCH_CHECK_INDEX(!values.empty(), "a dimension was specified, but the tensor has no dimensions");
+  return PyLong_FromLongLong(values[at::maybe_wrap_dim(r.toInt64(0), values.size())]);
+}
+
 static PyObject* THPVariable_size(PyObject* self, PyObject* args, PyObject* kwargs) {
   HANDLE_TH_ERRORS
   static PythonArgParser parser({"size(int64_t dim=None)"});
-  PythonArgs r = parser.parse(args, kwargs);
-  const Tensor& self_ = THPVariable_Unpack(self);
-  return r.isNone(0) ? utils::wrap_int_list(self_.sizes()).release().ptr()
-                     : PyLong_FromLongLong(self_.size(r.toInt64(0)));
+  return one_or_all(THPVariable_Unpack(self).sizes(), parser.parse(args, kwargs));
   END_HANDLE_TH_ERRORS
 }
 
 static PyObject* THPVariable_stride(PyObject* self, PyObject* args, PyObject* kwargs) {
   HANDLE_TH_ERRORS
   static PythonArgParser parser({"stride(int64_t dim=None)"});
-  PythonArgs r = parser.parse(args, kwargs);
-  const Tensor& self_ = THPVariable_Unpack(self);
-  return r.isNone(0) ? utils::wrap_int_list(self_.strides()).release().ptr()
-                     : PyLong_FromLongLong(self_.stride(r.toInt64(0)));
+  return one_or_all(THPVariable_Unpack(self).strides(), parser.parse(args, kwargs));
   END_HANDLE_TH_ERRORS
 }
 

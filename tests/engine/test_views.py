@@ -64,6 +64,12 @@ def test_view_succeeds_exactly_when_numpy_need_not_copy(device, data, shape, cut
             tensor.view(target)
 
 
+def test_geometry(device):
+    view = rt.ones(4, 6, device=device)[1:, ::2]
+    assert (view.size(), view.size(-1), view.stride(), view.stride(0)) == ((3, 3), 3, (6, 2), 6)
+    assert (view.dim(), view.numel(), view.storage_offset(), view.is_contiguous()) == (2, 9, 6, False)
+
+
 def test_empty_tensors_can_be_viewed(device):
     assert rt.ones(2, 0, 3, device=device).transpose(0, 2).view(0, 7).shape == (0, 7)
 

@@ -15,13 +15,15 @@ torch::Tensor global = torch::zeros({1});
 struct Layer {
   torch::Tensor weight;
   int flag : 1;
+  Layer(torch::Tensor given) : weight(std::move(given)) {}
   void scale(double by) { weight *= by; }
 };
 constexpr int twice(int n) { return 2 * n; }
 template <typename T> T same(T value) { return value; }
 int main() {
   torch::Tensor t = torch::tensor({1.0, 2.0}), u(t);
-  Layer layer{same(t), 0};
+  Layer layer{same(t)};
+  if (auto twin = t.clone(); twin.defined()) twin += 1;
   layer.scale(twice(2));
   std::vector<torch::Tensor> v{t};
   torch::Tensor& first = v[0];
@@ -135,6 +137,8 @@ def test_what_a_copy_alias_detach_and_clone_share(follow):
 
 def test_tensors_are_followed_through_everyday_cpp(follow, write):
     steps = follow(write(EVERYDAY_CPP))
+    assert ("move", "given in Layer", "layer.weight", 3) in moves(steps, "Layer layer")
+    assert moves(steps, "if (auto twin") == [("release", "", "twin", 0)]
     assert held(steps, "layer.scale")["layer.weight"]["values"] == "[1, 2]"
     assert held(steps, "void scale")["layer.weight in main"]["values"] == "[4, 8]"
     assert at(steps, "torch::Tensor& first")[0]["tensors"][1]["references"] == ["first"]

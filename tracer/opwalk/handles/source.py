@@ -119,8 +119,7 @@ def _is_controlled(node: Node) -> bool:
 def _block_start(owner: Node) -> str:
     """A Scope, and Watches for what the block's owner declares: parameters, or a loop's variable."""
     if owner.type not in ("function_definition", "lambda_expression"):
-        declared = _watches(owner) if owner.type == "for_range_loop" else ""
-        return f" {_PROBE}Scope opwalk_scope;{declared} "
+        return f" {_PROBE}Scope opwalk_scope;{''.join(map(_watches, _header_declarations(owner)))} "
     signature = owner.child_by_field_name("declarator")
     lists = (node for node in _descendants(signature) if node.type == "parameter_list") if signature else ()
     first = next(iter(lists), None)
@@ -128,6 +127,18 @@ def _block_start(owner: Node) -> str:
     name = _function_name(owner) if owner.type == "function_definition" else "lambda"
     quoted = " ".join(name.replace('"', "").split())
     return f' {_PROBE}Scope opwalk_scope("{quoted}");{"".join(map(_watches, parameters))} '
+
+
+def _header_declarations(statement: Node) -> Iterator[Node]:
+    """As in `for (auto t : v)`, `for (Tensor t = a; ...)` and `if (auto t = f(); ...)`."""
+    if statement.type == "for_range_loop":
+        yield statement
+    elif statement.type in _CONTROL:
+        header = statement.child_by_field_name("initializer") or statement.child_by_field_name("condition")
+        while header and header.type in ("condition_clause", "init_statement") and header.named_children:
+            header = header.named_children[0]
+        if header and header.type == "declaration":
+            yield header
 
 
 def _watches(declaration: Node) -> str:

@@ -29,20 +29,36 @@ def read_handles(log: str, source: Sequence[str]) -> Handles:
     steps: list[Step] = []
     # Lines that have done nothing themselves, by depth. They are shown if a function that they call is.
     quiet: dict[int, Step] = {}
-    for start, raw, end in zip(starts, events, [*starts[1:], None], strict=True):
+    for index, (start, end) in enumerate(zip(starts, [*starts[1:], None], strict=True)):
         depth = start["depth"]
-        told = narrator.tell(raw, start, end or _NO_SNAPSHOT)
+        after = _after_statement(starts, index) | _by_address(end or _NO_SNAPSHOT)
+        told = narrator.tell(events[index], start, after)
         cut_short = end is None and depth > 0 and not truncated
         text = source[start["line"] - 1].strip() if 0 < start["line"] <= len(source) else ""
         where = start["line"], text, start["function"], depth, start["resumed"]
         step = Step(*where, told, *_state(end or _NO_SNAPSHOT, start["function"]), finished=not cut_short)
         quiet = {level: caller for level, caller in quiet.items() if level < depth}
-        if told or cut_short or (end and _state(start, "") != _state(end, "")):
+        if told or cut_short or (end and _adds_news(start, end)):
             steps += [*quiet.values(), step]
             quiet = {}
         elif depth:
             quiet[depth] = step
     return Handles(steps, truncated)
+
+
+def _after_statement(starts: list[Line], index: int) -> dict[int, Line]:
+    """A variable whose constructor is running is first seen once its whole statement is over."""
+    start = starts[index]
+    ends = (s for s in starts[index + 1 :] if s["depth"] <= start["depth"] and not s["resumed"])
+    known = _by_address(next(ends, _NO_SNAPSHOT))
+    return {
+        address: variable for address, variable in known.items() if variable["function"] == start["function"]
+    }
+
+
+def _adds_news(start: Line, end: Line) -> bool:
+    """A variable that merely goes out of sight is no news; its release is."""
+    return any(item not in start[part] for part in ("variables", "tensors") for item in end[part])
 
 
 def _label(variable: Line, function: str) -> str:
@@ -77,8 +93,9 @@ class _Narrator:
         self._met_impls: set[int] = set()
         self._met_storages: set[int] = set()
 
-    def tell(self, raw: list[Line], start: Line, end: Line) -> list[Event]:
-        before, after = _by_address(start), _by_address(end)
+    def tell(self, raw: list[Line], start: Line, after: dict[int, Line]) -> list[Event]:
+        before = _by_address(start)
+        events: list[Event] = []
         self._holding |= {address: variable for address, variable in before.items() if variable["impl"]}
         self._met_impls |= {tensor["impl"] for tensor in start["tensors"]}
         self._met_storages |= {tensor["storage"] for tensor in start["tensors"]}
@@ -89,7 +106,6 @@ class _Narrator:
                 return _label(known[address], start["function"])
             return "a temporary" if 0 <= address - line["stack"] < _STACK_BYTES else "a handle on the heap"
 
-        events = []
         for line in raw:
             kind, handle, source = line["kind"], line.get("handle", 0), line.get("source", 0)
             fields: Line = {key: line[key] for key in ("operator", "impl", "storage", "count") if key in line}
