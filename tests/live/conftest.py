@@ -1,16 +1,7 @@
-import os
 import subprocess
 import sys
 
 import pytest
-
-
-@pytest.fixture(scope="session")
-def torch_python():
-    python = os.environ.get("OPWALK_TORCH_PYTHON")
-    if not python:
-        pytest.skip("set OPWALK_TORCH_PYTHON to an interpreter that has PyTorch")
-    return os.path.expanduser(python)
 
 
 @pytest.fixture

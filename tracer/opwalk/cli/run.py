@@ -10,14 +10,18 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from opwalk.api import open_sources
+from opwalk.cli.common import add_format_option, add_tree_options, chosen_sources, progress_display, warn
 from opwalk.errors import InputError
+from opwalk.files.trees import SourceTree, bundled_engine, identify
 from opwalk.handles.text import handles_text
 from opwalk.live import recording, session
 from opwalk.live.join import Run, join
+from opwalk.profile import ENGINE
 from opwalk.view.perfetto import perfetto_json
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text
-from opwalk.view.terminal import Terminal, printable
+from opwalk.view.terminal import Terminal
 
 _INTERRUPTED = 130
 _CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
@@ -30,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script or a C++ snippet")
     subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
     parser.add_argument("arguments", nargs="*", metavar="ARG", help="the script's arguments, after --")
-    parser.add_argument("--python", metavar="EXE")
+    add_tree_options(parser)
     parser.add_argument("--setup", default="", metavar="CODE", help="code to run first, unrecorded")
     parser.add_argument("--warmup", action="store_true", help="run the code twice and record the second time")
     parser.add_argument(
@@ -53,18 +57,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--handles", action="store_true", help="follow a C++ snippet's tensors line by line")
     parser.add_argument("--save", type=Path, metavar="REC", help="also save the recording")
     parser.add_argument("--all", action="store_true", help="unfold helpers and plumbing")
-    parser.add_argument("--format", choices=("text", "json", "perfetto"), default="text")
+    add_format_option(parser, "text", "json", "perfetto")
 
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
+    sources = chosen_sources(args)
     recorded = recording.load(args.load) if args.load else _record(args)
     try:
         if args.save:
             recording.save(recorded, args.save)
     finally:
         # A run that could not be saved is still shown.
-        _show(join(recorded), args)
+        _show(_join(recorded, sources), args)
     if args.load or recorded.status == "finished":
         return 0
     return _INTERRUPTED if recorded.status == "interrupted" else 1
@@ -132,6 +137,25 @@ def _interruption() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
+def _join(recorded: recording.Recording, sources: list[SourceTree]) -> Run:
+    """Joins to the chosen trees only if they are the source of what ran."""
+    if recorded.framework and sources[0].layout.package != recorded.framework:
+        if sources[0].layout.package != ENGINE.package:
+            warn(f"{sources[0].tree.root} is not the source of {recorded.framework}")
+        sources = identify([bundled_engine()]) if recorded.framework == ENGINE.package else []
+    if not (recorded.framework and sources):
+        return join(recorded)
+    try:
+        with progress_display() as progress:
+            index = open_sources(sources, progress)
+    except InputError:
+        # The code has run, and may not be cheap to run again.
+        sys.stderr.write(run_text(join(recorded), Terminal(sys.stderr)))
+        raise
+    with index:
+        return join(recorded, index)
+
+
 def _show(joined: Run, args: argparse.Namespace) -> None:
     messages = list(joined.warnings)
     if args.handles and joined.recording.handles is None:
@@ -148,4 +172,4 @@ def _show(joined: Run, args: argparse.Namespace) -> None:
         messages.append(joined.recording.message)
     sys.stdout.flush()
     for message in messages:
-        print(f"opwalk: {printable(message)}", file=sys.stderr)
+        warn(message)

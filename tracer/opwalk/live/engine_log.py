@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opwalk.errors import InputError
+from opwalk.live import naming
 from opwalk.live.calls import Event
 from opwalk.live.frames import Symbolizer
 from opwalk.live.plan import load_libraries
@@ -88,7 +89,9 @@ class EngineLog:
             case "dispatch" if thread.stack:
                 position = thread.stack[-1][0]
                 if not line["redispatch"]:
-                    frame = Frame("operator", line["operator"].partition("::")[2], line["operator"])
+                    name = line["operator"]
+                    symbol = f"{naming.OPERATOR_NAMESPACE}{naming.operator_struct(name)}::call"
+                    frame = Frame("operator", name.partition("::")[2], name, symbol)
                     self._events[position] = self._events[position]._replace(
                         frame=frame, detail=_tensors(line)
                     )

@@ -21,7 +21,9 @@ class Symbolizer:
     def __init__(self, libraries: Iterable[Library], operators: Iterable[str]) -> None:
         self._libraries = sorted(libraries, key=lambda library: library.start)
         self._starts = [library.start for library in self._libraries]
-        self._operators = {_struct_name(name): name for name in operators if name.startswith("aten::")}
+        self._operators = {
+            naming.operator_struct(name): name for name in operators if name.startswith("aten::")
+        }
         names = {name.partition("::")[2].partition(".")[0] for name in self._operators.values()}
         # The generated C++ API: `at::empty`, `at::empty_symint` and so on.
         self._shims = {f"at::{name}{suffix}" for name in names for suffix in naming.SHIM_SUFFIXES}
@@ -55,13 +57,15 @@ class Symbolizer:
         generated |= symbol.qualified in self._shims
         aliases = {parse_symbol(name).qualified for name in found.names if name != mangled}
         frame = Frame(
-            _kind(symbol),
+            _kind(symbol, generated),
             symbol.name,
             symbol.qualified,
             readable,
             library,
             unit,
-            plumbing=bool(naming.PLUMBING.match(symbol.qualified)),
+            # A lambda outside any function initialises a variable.
+            plumbing=bool(naming.PLUMBING.match(symbol.qualified))
+            or (symbol.local and symbol.parameters is None),
             generated=generated,
             key=key,
             aliases=tuple(sorted(aliases - {symbol.qualified})),
@@ -75,14 +79,9 @@ class Symbolizer:
             return frame._replace(kind="external", name=symbol.qualified, library=maker, plumbing=chore)
         if derivative := naming.DERIVATIVE.match(symbol.qualified):
             return frame._replace(kind="derivative", name=derivative[1], generated=True)
-        if not mangled.startswith("_Z"):
+        if _is_c(mangled):
             return frame._replace(kind="external", plumbing=True)
         return frame._replace(plumbing=True) if generated and frame.kind != "binding" else frame
-
-
-def _struct_name(operator: str) -> str:
-    """The generator's name for an operator: `aten::add.Tensor` is `at::_ops::add_Tensor`."""
-    return operator.partition("::")[2].replace(".", "_")
 
 
 def _preference(name: str) -> tuple[bool, bool, bool, str]:
@@ -90,25 +89,34 @@ def _preference(name: str) -> tuple[bool, bool, bool, str]:
     return "." in name, name.startswith(naming.UNRECORDED), not name.endswith("_"), name
 
 
-def _kind(symbol: Symbol) -> NodeKind:
+def _kind(symbol: Symbol, generated: bool) -> NodeKind:
     parameters = symbol.parameters or ()
-    python_signature = len(parameters) > 1 and all(p in ("_object*", "void*") for p in parameters)
-    return "binding" if python_signature and naming.BINDING.match(symbol.qualified) else "function"
+    called_by_python = len(parameters) > 1 and all(map(naming.PYTHON_OBJECT.match, parameters[1:]))
+    return (
+        "binding"
+        if (generated or called_by_python) and naming.BINDING.match(symbol.qualified)
+        else "function"
+    )
 
 
 def _origin(unit: str, symbol: Symbol, readable: str) -> tuple[bool, str | None]:
     """Whether the function is generated, and the dispatch key that it serves."""
     adapter = symbol.qualified.startswith("c10::impl::") and bool(naming.KERNEL_ADAPTER.match(readable))
+    shim = bool(naming.GENERATED_SHIMS.match(symbol.qualified))
     for pattern, key in naming.GENERATED_UNITS:
         if match := pattern.fullmatch(unit):
             # A header's static functions are compiled into generated files too.
-            generated = bool(naming.GENERATED_NAMES.match(symbol.qualified))
+            generated = shim or bool(naming.GENERATED_NAMES.match(symbol.qualified))
             return generated, (match.groupdict().get("key") or key) if adapter else None
     keys = (key for space, key in naming.KEY_NAMESPACES.items() if space in readable)
-    return bool(naming.GENERATED_SHIMS.match(symbol.qualified)), next(keys, "") if adapter else None
+    return shim, next(keys, "") if adapter else None
+
+
+def _is_c(name: str) -> bool:
+    return not name.startswith("_Z") and "::" not in name
 
 
 def _vendor(mangled: str, symbol: Symbol) -> str | None:
-    if mangled.startswith("_Z"):
+    if not _is_c(mangled):
         return naming.VENDOR_NAMESPACES.get(symbol.qualified.partition("::")[0])
     return next((maker for pattern, maker in naming.VENDOR_FUNCTION if pattern.match(mangled)), None)

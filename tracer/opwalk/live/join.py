@@ -1,14 +1,21 @@
-"""Joins a recording to an index."""
+"""Joins a recording to an index: source lines, the frames that left no trace, and surprises."""
 
+import functools
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from opwalk.live.recording import Recording
-from opwalk.live.steps import Step, build_steps
-from opwalk.model import Tree
+from opwalk.api import Index
+from opwalk.live.matching import Match, Matcher
+from opwalk.live.python_frames import is_users_code
+from opwalk.live.recording import Frame, Recording
+from opwalk.live.steps import Step, build_steps, walk
+from opwalk.live.ways import Evidence, Way, find_ways
+from opwalk.model import Edge, Node, Tree
 
 
 class Run(NamedTuple):
-    """A recording, ready to be shown or stepped through with `steps.walk(run.roots)`."""
+    """A recording, ready to be shown, or stepped through with `steps.walk(run.roots)`."""
 
     recording: Recording
     trees: tuple[Tree, ...]
@@ -16,5 +23,163 @@ class Run(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def join(recording: Recording, index: None = None) -> Run:
-    return Run(recording, (), build_steps(recording, lambda frame: frame.plumbing))
+def join(recording: Recording, index: Index | None = None) -> Run:
+    """Without an index, or with one of another framework, the steps come from symbol names alone."""
+    if index and index.store.package == recording.framework:
+        joiner = _Joiner(index, operators_only=recording.method == "profiler")
+        roots = build_steps(recording, joiner.matcher.is_plumbing)
+        joiner.join(roots)
+        return Run(recording, index.trees, roots, _version_warnings(recording, index))
+    roots = build_steps(recording, lambda frame: frame.plumbing)
+    if index and recording.framework:
+        return Run(
+            recording, (), roots, (f"{index.trees[0].root} is not the source of {recording.framework}",)
+        )
+    return Run(recording, (), roots)
+
+
+def _version_warnings(recording: Recording, index: Index) -> tuple[str, ...]:
+    source = index.store.sources[0]
+    release = re.match(r"\d+(\.\d+)+", recording.version or "")
+    if not (source.layout.marker and source.tree.version and release) or release[0] == source.tree.version:
+        return ()
+    ran = f"{recording.framework} {recording.version}"
+    return (
+        f"the source is version {source.tree.version} but {ran} ran, so lines and predictions may be wrong",
+    )
+
+
+class _Joiner:
+    def __init__(self, index: Index, operators_only: bool) -> None:
+        self.matcher = Matcher(index.store)
+        self._index, self._store = index, index.store
+        self._operators_only = operators_only
+        self._search = functools.cache(self._find_ways)
+        self._static_route = functools.cache(self._find_static_route)
+
+    def join(self, roots: list[Step]) -> None:
+        steps = list(walk(roots, lambda step: not step.node.plumbing))
+        on_gpu: set[Step] = set()
+        for _, step in reversed(steps):
+            if step.node.kind == "kernel" or any(_uses_gpu(child, on_gpu) for child in step.children):
+                on_gpu.add(step)
+        ancestors: list[Step] = []
+        ways: dict[Step, Sequence[Edge]] = {}
+        for depth, step in steps:
+            del ancestors[depth:]
+            device = ("cuda" if on_gpu & {step, *ancestors[-1:]} else "cpu") if self._operators_only else None
+            ways[step] = self._locate(step, ancestors, device)
+            ancestors.append(step)
+        for _, step in steps:
+            observed, step.children = step.children, []
+            for child in observed:
+                self._attach(step, child, ways.get(child, ()))
+            if self._operators_only and step.node.kind == "operator" and step.node.id and step not in on_gpu:
+                self._add_static_route(step)
+
+    def _locate(self, step: Step, ancestors: list[Step], device: str | None) -> Sequence[Edge]:
+        """Gives the step its node and verdict. Returns the edges from its parent, if they are certain."""
+        assert step.frame
+        parent = ancestors[-1] if ancestors and _is_indexable(ancestors[-1], step) else None
+        through = frozenset(frame.qualified for frame in step.through)
+        ways = self._ways(parent, step.frame, Evidence(step.key, through, device)) if parent else {}
+        if best := _best(self.matcher.matches(step.frame)):
+            chosen = max(best, key=lambda node: (node.id in ways, self._explained(node, step)))
+            step.node = chosen._replace(plumbing=False)
+        way = ways.get(step.node.id) or next(iter(ways.values()), None)
+        if way:
+            step.edge = way.edges[-1]
+        elif step.node.kind == "derivative":
+            # The autograd engine runs whatever was recorded; the index has that edge at the operator.
+            step.edge = next((e for e in self._store.in_edges(step.node.id) if e.kind == "backward"), None)
+        if parent:
+            step.predicted = step.edge is not None or self._was_passed_on(step, ancestors, through)
+        return way.edges if way and not way.contested else ()
+
+    def _explained(self, node: Node, step: Step) -> int:
+        """How many of the step's calls this definition makes, which tells the arms of an `#if` apart."""
+        callees = {self._store.node(edge.target).qualified for edge in self._store.out_edges(node.id)}
+        return sum(child.node.qualified in callees for child in step.children)
+
+    def _ways(self, caller: Step, frame: Frame, evidence: Evidence) -> dict[str, Way]:
+        return self._search(caller.node, caller.frame, frame, evidence) if caller.node.id else {}
+
+    def _find_ways(self, source: Node, caller: Frame, frame: Frame, evidence: Evidence) -> dict[str, Way]:
+        targets = [match.node.id for match in self.matcher.matches(frame)]
+        # The caller's own overload may have been a close call, so those that tied with it count too.
+        for start in dict.fromkeys([source, *_best(self.matcher.matches(caller))] if targets else ()):
+            if ways := find_ways(self._store, start, targets, evidence):
+                doubtful = start.id != source.id
+                return {end: Way(way.edges, way.contested or doubtful) for end, way in ways.items()}
+        return {}
+
+    def _was_passed_on(self, step: Step, ancestors: list[Step], through: frozenset[str]) -> bool:
+        """A helper calls the lambda or functor it was given; the index has that edge at the giver."""
+        assert step.frame
+        for giver in reversed(ancestors):
+            if giver.node.kind in ("operator", "stub", "python") or not giver.frame:
+                break
+            if giver.frame.qualified == step.frame.qualified and "{lambda" in step.frame.symbol:
+                return True
+            for way in self._ways(giver, step.frame, Evidence(None, through, None, True)).values():
+                step.edge = way.edges[-1]
+                return True
+        return False
+
+    def _attach(self, parent: Step, child: Step | None, edges: Sequence[Edge]) -> None:
+        """Puts `child` under `parent`, below a filled-in step for each node on the way."""
+        key = child.key if child else None
+        for edge in edges[:-1] if child else edges:
+            node = self._store.node(edge.target)
+            key = key or edge.key
+            if node.plumbing or (child and any(frame.qualified == node.qualified for frame in child.through)):
+                continue
+            earlier = [step for step in parent.children if not step.node.plumbing]
+            # Calls that follow each other share a filled-in step, unless that would reorder them.
+            same = [
+                s for s in (earlier[-1:] if child else earlier) if not s.observed and s.node.id == node.id
+            ]
+            if not same:
+                same = [Step(node, edge=edge, key=key, incidental=True, thread=parent.thread)]
+                parent.children.append(same[0])
+            parent, key = same[0], None
+            parent.incidental &= bool(child and child.incidental)
+            if child and child.ending != "returned":
+                parent.ending = child.ending
+        if child:
+            child.key = key or (edges[-1].key if edges else None)
+            parent.children.append(child)
+
+    def _add_static_route(self, operator: Step) -> None:
+        """The profiler sees no functions, so the index's main route stands in for them."""
+        route = self._static_route(operator.node)
+        if route and self._store.node(route[-1].target).kind == "operator":
+            # Where it led to an operator, the recording has the facts; keep only the kernel it starts in.
+            kernels = (at for at, edge in enumerate(route[:-1]) if not self._store.node(edge.target).plumbing)
+            route = route[: next(kernels, -1) + 1]
+        self._attach(operator, None, route)
+
+    def _find_static_route(self, operator: Node) -> list[Edge]:
+        graph = self._index.trace(operator, device="cpu")
+        main = {edge.source: edge for edge in reversed(graph.edges) if edge.main}
+        route: list[Edge] = []
+        at = operator.id
+        while at in main and (not route or graph.nodes[at].kind != "operator"):
+            route.append(main.pop(at))
+            at = route[-1].target
+        return route
+
+
+def _best(matches: Sequence[Match]) -> list[Node]:
+    return [match.node for match in matches if match.score == matches[0].score]
+
+
+def _uses_gpu(step: Step, known: set[Step]) -> bool:
+    return step in known or (step.frame is not None and step.frame.library == "CUDA runtime")
+
+
+def _is_indexable(parent: Step, step: Step) -> bool:
+    """No index can know what the user's code calls, nor when the framework calls back into it."""
+    frames = [frame for frame in (parent.frame, step.frame) if frame]
+    outside = not parent.node.id if parent.node.kind == "python" else step.node.kind == "python"
+    return not (outside or any(map(is_users_code, frames)))

@@ -36,7 +36,7 @@ VENDOR_FUNCTIONS = {
 VENDOR_FUNCTION = [(re.compile(pattern), maker) for pattern, maker in VENDOR_FUNCTIONS.items()]
 # Vendor calls that only build or inspect descriptions of the work.
 VENDOR_CHORE = re.compile(
-    r"(\w+)::\1$|~|destr(uctor|oy)|query|_desc|::(get|set|has|is)_|_[gs]et_|engine|[GS]et[A-Z]"
+    r"(\w+)::\1$|~|destr(uctor|oy)|query|_desc|Descriptor|::(get|set|has|is)_|_[gs]et_|engine|[GS]et[A-Z]"
 )
 # These hand a function to worker threads, and wait for them.
 PARALLEL_REGIONS = ("GOMP_parallel", "__kmpc_fork_call")
@@ -77,12 +77,12 @@ PLUMBING = re.compile(
     r"|at::(_ops|internal|impl|vec|redispatch|cpu|cuda|symint|namedinference|tracer|sequence_number)::"
     r"|at::(Tensor|TensorBase|RecordFunction|ThreadLocalState|OptionalTensorRef|TensorArg|TensorRef)::"
     r"|at::native::(DispatchStub|get_cpu_capability|compute_cpu_capability)"
-    r"|at::(getStepCallbacks\w*|NamesMode::\w+|\w+Guard::\w+)$|torch::(PyWarningHandler::|handle_torch_function)"
+    r"|at::(getStepCallbacks\w*|NamesMode::\w+)$|torch::(PyWarningHandler::|handle_torch_function)"
     r"|(torch::(\w+::)*)?TH[CP]\w+_(dealloc|clear|traverse|Wrap\w*)$"
     r"|at::(parallel_for|parallel_reduce|get_num_threads|in_parallel_region|get_thread_num|init_num_threads)$"
-    r"|torch::(Python[A-Z]\w+|FunctionSignature|FunctionParameter|profiler|jit::tracer|autograd::utils)::"
+    r"|torch::(Python[A-Z]\w+|FunctionSignature|FunctionParameter|profiler|jit::tracer|autograd::(utils|SavedVariable))::"
     r"|torch::autograd::TypeError_to_NotImplemented_$"
-    r"|.*::~|operator (new|delete)"
+    r"|.*::~|.*Guard::\w+$|THPPointer::|operator (new|delete)"
 )
 # Generated translation units, and the dispatch key that the kernels in each are registered for.
 GENERATED_UNITS = [
@@ -94,17 +94,19 @@ GENERATED_UNITS = [
         r"RegisterFunctionalization(_\d+|Everything)?\.cpp": "Functionalize",
         r"Register(?P<key>CPU|CUDA|Meta|MPS|XPU|BackendSelect|Composite\w+?|ZeroTensor|"
         r"(?:Sparse|Quantized|Mkldnn|NestedTensor)\w+?)(_\d+|Everything)?\.cpp": "",
-        r"(Operators(_\d+|Everything)?|python_(torch|nn|fft|linalg|sparse|special|nested)_functions(_\d+)?"
+        r"(Operators(_\d+|Everything)?|python_bindings|python_(torch|nn|fft|linalg|sparse|special|nested)_functions(_\d+)?"
         r"|Functions|python_functions_\d+)\.cpp": None,
     }.items()
 ]
 # What the generator writes into those units.
 GENERATED_NAMES = re.compile(
-    r"at::\w+$|at::(structured_\w+|functionalization)::"
+    r"at::\w+$|at::(structured_\w+|functionalization|backend_select)::"
     r"|torch::(autograd::VariableType|ADInplaceOrView|TraceType)::\w+$|torch::autograd::THPVariable_"
 )
-# Generated entry points that go to one key's kernel without the dispatcher.
-GENERATED_SHIMS = re.compile(r"at::(cpu|cuda|meta|composite\w+)::\w+$")
+# Generated whatever their unit: entry points to one key's kernel, and the parts of a derivative.
+GENERATED_SHIMS = re.compile(
+    r"at::(cpu|cuda|meta|composite\w+)::\w+$|torch::autograd::generated::\w+Backward\w*(::|$)"
+)
 SHIM_SUFFIXES = ("", "_symint", "_out", "_outf", "_symint_out", "_symint_outf")
 # Hand-written kernels whose namespace tells their key.
 KEY_NAMESPACES = {
@@ -114,8 +116,28 @@ KEY_NAMESPACES = {
     "at::functorch::": "FuncTorch",
 }
 BINDING = re.compile(r"(torch::(\w+::)*)?TH[CP]\w+_\w+$")
+PYTHON_OBJECT = re.compile(r"_object\*|void\*|pybind11::")
 DERIVATIVE = re.compile(r"torch::autograd::generated::(\w+)::apply$")
 # Functions that do an operator's own work, rather than help with it.
 ESSENTIAL = re.compile(r"at::native::|at::meta::structured_|torch::autograd::AccumulateGrad::apply$")
 # The dispatcher's adapter around a registered function.
 KERNEL_ADAPTER = re.compile(r".*c10::impl::\w+<c10::impl::detail::WrapFunctionInto")
+# How the demangler spells types that the source names otherwise.
+TYPE_ALIASES = {
+    **dict.fromkeys(("IntArrayRef", "SymIntArrayRef", "TensorList"), "ArrayRef"),
+    **dict.fromkeys(("OptionalIntArrayRef", "OptionalSymIntArrayRef"), "OptionalArrayRef"),
+    "int64_t": "long",
+    "size_t": "unsigned",
+    "PyObject": "_object",
+    "string_view": "basic_string_view",
+    "Variable": "Tensor",
+}
+
+
+def is_header(path: str) -> bool:
+    return path.endswith((".h", ".hpp", ".cuh", ".inc"))
+
+
+def operator_struct(operator: str) -> str:
+    """The generator's name for an operator: `aten::add.Tensor` is `at::_ops::add_Tensor`."""
+    return operator.partition("::")[2].replace(".", "_")

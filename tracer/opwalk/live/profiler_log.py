@@ -79,7 +79,9 @@ def _frame(row: Json, category: str, python_frames: Mapping[int, Frame]) -> Fram
     if name.count("::") == 1 and " " not in name and category != "user_annotation":
         overload = row.get("args", {}).get("Overload Name")
         qualified = f"{name}.{overload}" if overload and "." not in name else name
-        return Frame("operator", qualified.partition("::")[2], qualified)
+        types = row.get("args", {}).get("Input type", ())
+        kinds = ("Tensor" if kind in _DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types)
+        return Frame("operator", qualified.partition("::")[2], qualified, f"({', '.join(kinds)})")
     if "Backward" in name and name.isidentifier():
         return Frame("derivative", name, f"torch::autograd::generated::{name}::apply", generated=True)
     return Frame("function", name.rpartition("::")[2], name)

@@ -9,7 +9,7 @@ from opwalk.live.recording import Frame
 _PUBLIC_NAMES = [
     (re.compile(r"\w+\._C\._?TensorBase\.|\w+\.(?:_tensor|_C)\.Tensor\."), "Tensor."),
     (re.compile(r"(\w+)\._C\._(linalg|fft|special|sparse|nested)\.(?:\2_)?"), r"\1.\2."),
-    (re.compile(r"reftensor\._C\."), "reftensor."),
+    (re.compile(r"reftensor\._C\.(_VariableFunctions\.)?|reftensor\._VariableFunctions\."), "reftensor."),
 ]
 _MODULE_CALL = ("_wrapped_call_impl", "_call_impl", "__getattr__", "decorate_context")
 

@@ -67,12 +67,17 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
     top = Step(Node("", "python", "", ""))
     # For each call: its step, the nearest step that is not plumbing, and the plumbing below that one.
     placed: list[tuple[Step, Step, tuple[Frame, ...]]] = []
+    operators: dict[Step, Step] = {}
     for call, leading in zip(calls, leads, strict=True):
         frame = frames[call.frame]
         parent, owner, through = (top, top, ()) if call.parent is None else placed[call.parent]
-        hidden = (
-            plumbing[call.frame] or _is_part_of(frame, owner) or not (leading or _matters(frame, through))
-        )
+        if frame.qualified.endswith("::redispatch"):
+            # A hand-written kernel hands the call back to its operator, for the next key.
+            operator = operators.get(owner, owner)
+            if frame.qualified.split("::")[-2] == naming.operator_struct(operator.node.qualified):
+                owner = operator
+        hidden = plumbing[call.frame] or _is_part_of(frame, owner)
+        hidden = hidden or not (leading or _matters(frame, owner, through))
         step = Step(nodes[call.frame][hidden], frame, detail=call.detail, looped=call.looped)
         step.ending, step.thread = call.ending, call.thread
         if hidden:
@@ -88,6 +93,7 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
             step.key = keys[-1] if keys and owner.node.kind in ("operator", "stub") else None
             step.incidental = not leading and not _is_own_work(step, owner)
             owner.children.append(step)
+            operators[step] = step if frame.kind == "operator" else operators.get(owner, owner)
             placed.append((step, step, ()))
     shapes: dict[object, int] = {}
     shape_of: dict[Step, int] = {}
@@ -145,11 +151,17 @@ def _is_part_of(frame: Frame, owner: Step) -> bool:
     return frame.kind != "python" and ("{lambda" in frame.symbol or frame.symbol == owner.frame.symbol)
 
 
-def _matters(frame: Frame, through: tuple[Frame, ...]) -> bool:
-    """What plumbing calls for its own purposes is plumbing too."""
-    if not through or frame.kind == "binding" or naming.ESSENTIAL.match(frame.qualified):
+def _matters(frame: Frame, owner: Step, through: tuple[Frame, ...]) -> bool:
+    """What plumbing and generated code call for their own purposes is plumbing too."""
+    caller = owner.frame
+    if frame.kind == "binding":
+        # Straight from a Python function, with no builtin between, it only read an attribute.
+        return caller is None or not caller.line or is_users_code(caller)
+    if naming.ESSENTIAL.match(frame.qualified):
         return True
-    return through[-1].key is not None and not frame.qualified.startswith(("at::", "torch::"))
+    if through:
+        return through[-1].key is not None and not frame.qualified.startswith(("at::", "torch::"))
+    return caller is None or not caller.generated
 
 
 def _is_own_work(step: Step, owner: Step) -> bool:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from opwalk.live.join import Run
 from opwalk.live.steps import Step, walk
-from opwalk.model import NodeKind
+from opwalk.view.labels import kind_label, trees_line
 from opwalk.view.terminal import Style, Terminal, shorten
+from opwalk.view.text import TextView
 
 _METHODS = {
     "python": "Python frames only",
@@ -14,16 +15,8 @@ _METHODS = {
     "profiler": "operators, from the profiler",
     "engine": "instrumented calls",
 }
-_STYLES: dict[NodeKind, Style] = {
-    "python": "blue",
-    "binding": "cyan",
-    "operator": "bold",
-    "stub": "magenta",
-    "kernel": "green",
-    "derivative": "magenta",
-    "external": "yellow",
-}
-_LABEL_COLUMNS = 46
+_LABEL_COLUMNS = 44
+_LONGEST_NAME = 80
 # Deeper rows restart at the margin, and say how deep they are.
 _MAX_INDENT = 32
 
@@ -50,11 +43,9 @@ def run_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
 
 def _heading(run: Run) -> str:
     recording = run.recording
-    trees = ", ".join(
-        " ".join(filter(None, [tree.name, tree.version, f"({tree.root})"])) for tree in run.trees
-    )
+    trees = trees_line(run.trees) or "no source tree (--src names one)"
     ran = " ".join(filter(None, [recording.framework, recording.version])) or "Python"
-    return f"{trees or 'no source tree'}; ran {ran}: {_METHODS[recording.method]}"
+    return f"{trees} · ran {ran} · {_METHODS[recording.method]}"
 
 
 def _rows(roots: list[Step], children: dict[Step, list[Step]]) -> Iterator[tuple[str, Step, int, list[Step]]]:
@@ -66,30 +57,30 @@ def _rows(roots: list[Step], children: dict[Step, list[Step]]) -> Iterator[tuple
         yield (f"[+{cut // 2}] " if cut else "") + guides[cut:] + branch, step, thread, children[step]
         below = guides + {"": "", "├ ": "│ ", "└ ": "  "}[branch]
         for position, child in enumerate(reversed(children[step])):
-            todo.append((below, "├ " if position else "└ ", step.thread if step.observed else thread, child))
+            todo.append((below, "├ " if position else "└ ", step.thread, child))
 
 
 def _line(run: Run, terminal: Terminal, guides: str, step: Step, thread: int, shown: list[Step]) -> str:
-    node = step.node
-    name = shorten(_label(step), 80)
-    repeats = f" ×{step.count:,}{'+' if step.looped else ''}" if step.count > 1 or step.looped else ""
-    padding = " " * max(_LABEL_COLUMNS - len(guides + name + repeats), 0)
-    style = "dim" if node.plumbing or not step.observed else _STYLES.get(node.kind, "")
-    parts = [terminal.paint(guides, "dim") + terminal.paint(name, style) + repeats + padding]
-    parts += [terminal.paint(text) for text in (_role(step), step.detail) if text]
-    if location := _location(run, terminal, step):
-        parts.append(location)
-    if step.observed and step.thread != thread:
-        parts.append(terminal.paint(f"thread {step.thread}", "dim"))
-    if step.predicted is False:
-        parts.append(terminal.paint("not predicted", "yellow"))
-    if _is_where_it_ended(step, shown):
-        parts.append(terminal.paint("raised here" if step.ending == "raised" else "stopped here", "red"))
-    if folded := sum(not child.node.plumbing for child in step.children) - sum(
-        not c.node.plumbing for c in shown
-    ):
-        parts.append(terminal.paint(f"(+{folded})", "dim"))
-    return "  ".join(parts).rstrip()
+    name = shorten(_label(step), _LONGEST_NAME)
+    faint = step.node.plumbing or not step.observed
+    painted = terminal.paint(name, "dim") if faint else TextView(terminal, run.trees).name(step.node, name)
+    folded = sum(not child.node.plumbing for child in step.children) - sum(not c.node.plumbing for c in shown)
+    counts = f" ×{step.count:,}{'+' if step.looped else ''}" if step.count > 1 or step.looped else ""
+    counts += f" +{folded}" if folded else ""
+    counts = counts.ljust(_LABEL_COLUMNS - len(guides + name))
+    ended = "raised here" if step.ending == "raised" else "stopped here"
+    remarks: list[tuple[str, Style]] = [
+        (_role(step), ""),
+        (step.detail, ""),
+        ("" if step.observed else "not observed", "dim"),
+        (f"thread {step.thread}" if step.thread != thread else "", "dim"),
+        ("not predicted" if step.predicted is False else "", "yellow"),
+        (ended if _is_where_it_ended(step, shown) else "", "red"),
+    ]
+    parts = [terminal.paint(guides, "dim") + painted + terminal.paint(counts, "dim")]
+    parts += [terminal.paint(text, style) for text, style in remarks if text]
+    used = len(guides + name + counts) + sum(len(text) + 2 for text, _ in remarks if text)
+    return "  ".join([*parts, _location(run, terminal, step, terminal.width - used - 2)]).rstrip()
 
 
 def _is_where_it_ended(step: Step, shown: list[Step]) -> bool:
@@ -100,10 +91,10 @@ def _is_where_it_ended(step: Step, shown: list[Step]) -> bool:
 
 def _label(step: Step) -> str:
     node = step.node
+    if node.id or node.kind == "derivative":
+        return node.name
     if node.kind in ("operator", "python", "external") or node.plumbing:
         return node.qualified
-    if node.kind == "derivative":
-        return step.frame.name if step.frame else node.name
     scopes = node.qualified.removesuffix(node.name).split("::")
     owner = scopes[-2] if len(scopes) > 1 else ""
     is_class = owner[:1].isupper() or owner.startswith("structured_") or node.name.startswith("operator")
@@ -112,30 +103,28 @@ def _label(step: Step) -> str:
 
 def _role(step: Step) -> str:
     node = step.node
-    if not step.observed:
-        stub_key = (
-            next((child.key for child in step.children if child.key), "") if node.kind == "stub" else ""
-        )
-        return f"{'' if node.kind == 'function' else node.kind} {stub_key} (not observed)".strip().replace(
-            "  ", " "
-        )
     if node.kind == "operator":
         return " → ".join(step.keys) or "operator"
     if node.kind == "stub":
-        return f"stub {step.frame.key if step.frame else ''}"
-    if node.kind == "external":
-        return node.signature
-    return "" if node.kind in ("function", "python") else node.kind
+        return " ".join(["stub", *dict.fromkeys(child.key for child in step.children if child.key)])
+    return "" if node.kind == "python" else kind_label(node)
 
 
-def _location(run: Run, terminal: Terminal, step: Step) -> str:
+def _location(run: Run, terminal: Terminal, step: Step, room: int) -> str:
+    """A path that does not fit is cut down to its last part."""
     node, frame = step.node, step.frame
     if node.file:
-        return terminal.link(f"{node.file}:{node.line}", run.trees[node.tree].root / node.file, node.line)
-    if frame and frame.line:
-        text = frame.file.rpartition("site-packages/")[2].removeprefix(f"{Path.cwd()}/")
-        return terminal.link(f"{text}:{frame.line}", Path(frame.file), frame.line)
-    return terminal.paint(frame.file, "dim") if frame and node.kind != "external" else ""
+        path, text, line = run.trees[node.tree].root / node.file, node.file, node.line
+    elif frame and frame.line:
+        path, line = Path(frame.file), frame.line
+        text = frame.file.rpartition("-packages/")[2].removeprefix(f"{Path.cwd()}/")
+    elif node.kind == "external" and step.edge and step.edge.file:  # no source, so show the call
+        path, text, line = run.trees[step.edge.tree].root / step.edge.file, step.edge.file, step.edge.line
+    else:
+        return terminal.paint(frame.file, "dim") if frame and node.kind != "external" else ""
+    if len(f"{text}:{line}") > room and "/" in text:
+        text = f"…/{path.name}"
+    return terminal.link(f"{text}:{line}", path, line)
 
 
 def _summary(run: Run, shown: list[Step]) -> str:
@@ -144,5 +133,5 @@ def _summary(run: Run, shown: list[Step]) -> str:
     if verdicts:
         parts.append(f"the index predicted {sum(verdicts):,} of the {len(verdicts):,} hops shown")
     if len(shown) < sum(1 for _ in walk(run.roots)):
-        parts.append("--all unfolds helpers (+n) and plumbing")
+        parts.append("--all unfolds helpers (+N) and plumbing")
     return "; ".join(parts)

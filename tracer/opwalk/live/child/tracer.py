@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import functools
 import itertools
 import os
 import sys
@@ -174,4 +175,14 @@ def _describe_builtin(function: Any) -> tuple[object, ...] | None:
             return "builtin", defining.__module__, f"{defining.__name__}.{function.__name__}", "", None
     if module.partition(".")[0] not in _FRAMEWORKS or module.startswith("torch._ops"):
         return None
-    return "builtin", module, function.__name__, "", None
+    return "builtin", module, _pybind_name(module, function), "", None
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (functools.cache is newer than Python 3.8)
+def _pybind_name(module: str, function: Any) -> str:
+    """A pybind11 method does not know its class, so look for the class that holds it."""
+    name: str = function.__name__
+    for member in list(getattr(sys.modules.get(module), "__dict__", {}).values()):
+        if isinstance(member, type) and getattr(vars(member).get(name), "__func__", None) is function:
+            return f"{member.__name__}.{name}"
+    return name

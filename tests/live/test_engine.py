@@ -1,0 +1,124 @@
+"""Recordings of the engine, joined to the index of its source."""
+
+import json
+
+import pytest
+
+import reftensor as rt
+from opwalk import open_index
+from opwalk.live.join import join
+from opwalk.live.session import Request, record
+from opwalk.live.steps import walk
+
+BACKWARD = """
+x = rt.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
+y = x.to(device)
+z = (y * y * 2 + y + 1).mm(y).transpose(0, 1).clone().view(4).alias().expand(2, 4)[0, 1:]
+z.sum(0).sum().backward()
+"""
+# Callees that the linker has no rule for yet: a call inside `Type name(call())`, a method on a copy of
+# `self`, and operators that the engine binds but PyTorch does not.
+NOT_YET_LINKED = {"at::detail::allocate_cuda", "reftensor._C.TensorBase.select"}
+NOT_YET_LINKED |= {"torch::autograd::THPVariable_slice", "aten::slice.Tensor", "aten::alias"}
+
+
+@pytest.fixture(scope="module")
+def index():
+    with open_index() as opened:
+        yield opened
+
+
+def visible(run):
+    return [step for _, step in walk(run.roots, lambda step: not step.node.plumbing)]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_every_observed_edge_of_every_operator_is_in_the_static_graph(index, pytestconfig, device):
+    setup = f"""
+import sys; sys.path.insert(0, {str(pytestconfig.rootpath / "tests")!r})
+from engine_cases import exercise_every_operator, rt
+device = {device!r}"""
+    run = join(record(Request(f"exercise_every_operator(device){BACKWARD}", setup=setup)), index)
+    assert run.recording.status == "finished"
+    steps = visible(run)
+    operators = {step.node.qualified for step in steps if step.node.kind == "operator" and step.observed}
+    assert operators == {node.qualified for node in index.store.nodes("operator")}
+    hops = [
+        (step, child)
+        for step in steps
+        for child in step.children
+        if child.observed and not child.node.plumbing
+    ]
+    surprises = {
+        (step.node.qualified, child.node.qualified) for step, child in hops if child.predicted is False
+    }
+    assert {callee for _, callee in surprises} <= NOT_YET_LINKED
+    # Only calls made by the test's own Python, or into NumPy's, go unjudged.
+    unjudged = [(step.node.kind, child.node.kind) for step, child in hops if child.predicted is None]
+    assert all("python" in kinds for kinds in unjudged)
+    assert len(hops) - len(unjudged) > 500
+
+
+def test_a_move_to_the_gpu_shows_keys_shapes_and_bytes(cli):
+    result = cli("run", "-c", 'import reftensor as rt; rt.ones(3).to("cuda")')
+    assert result.code == 0
+    assert ("emulated" in result.out) == rt.cuda.is_emulated()
+    lines = {line.strip("│├└ ").split()[0]: line for line in result.out.splitlines()}
+    assert "Autograd → BackendSelect → CompositeExplicitAutograd" in lines["aten::_to_copy"]
+    assert "float32[3] cpu → float32[3] cuda:0" in lines["aten::_to_copy"]
+    assert "12 bytes, cpu → cuda:0" in lines["copy_impl"]
+    assert "stub CUDA" in lines["copy_stub"]
+    assert "Copy.cu:" in lines["copy_kernel_cuda"]
+
+
+def test_json_is_a_tree_with_dispatch_and_launch_edges(cli):
+    setup = "import reftensor as rt; x = rt.ones(3, device='cuda')"
+    graph = cli("run", "--setup", setup, "-c", "for _ in range(5): x.mul(x)", "--format", "json").json()
+    nodes = {node["id"]: node for node in graph["nodes"]}
+    assert sorted([*graph["roots"], *(edge["to"] for edge in graph["edges"])]) == sorted(nodes)
+    assert [(nodes[root]["name"], nodes[root]["count"]) for root in graph["roots"]] == [("Tensor.mul", 5)]
+    into = {nodes[edge["to"]]["name"]: edge for edge in graph["edges"] if not nodes[edge["to"]]["plumbing"]}
+    assert (into["mul_kernel_cuda"]["kind"], into["mul_kernel_cuda"]["key"]) == ("dispatch", "CUDA")
+    assert (into["elementwise_kernel"]["kind"], into["elementwise_kernel"]["predicted"]) == ("launch", True)
+    assert any(node["plumbing"] for node in nodes.values())
+
+
+def test_perfetto_keeps_every_repeat_nested_in_time(cli):
+    setup = "import reftensor as rt; x = rt.ones(3)"
+    trace = json.loads(cli("run", "--setup", setup, "-c", "x.mul(x); x.mul(x)", "--format", "perfetto").out)
+    operators, kernels = (
+        [event for event in trace["traceEvents"] if event["name"] == name]
+        for name in ("aten::mul.Tensor", "at::native::mul_kernel")
+    )
+    assert len(operators) == len(kernels) == 2
+    for outer, inner in zip(operators, kernels, strict=True):
+        assert outer["ts"] < inner["ts"] < inner["ts"] + inner["dur"] < outer["ts"] + outer["dur"]
+        assert "BinaryOpsKernel.cpp:" in inner["args"]["source"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("rt.ones(2, 3).mm(rt.ones(2, 3))", "raised"), ("rt.ones(2).mm; os.abort()", "SIGABRT")],
+)
+def test_the_trace_survives_the_code(cli, ending, message):
+    setup = "import os, resource, reftensor as rt; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
+    result = cli("run", "--setup", setup, "-c", ending)
+    assert result.code == 1
+    assert "fill_kernel" in result.out
+    assert message in result.out.splitlines()[-1]
+
+
+def test_each_python_thread_keeps_its_own_calls(index):
+    setup = """
+import threading, reftensor as rt
+def work(): rt.zeros(2)
+def main(): rt.ones(2); thread = threading.Thread(target=work); thread.start(); thread.join()"""
+    steps = visible(join(record(Request("main()", setup=setup)), index))
+    below = {step.node.name: {inner.node.name for _, inner in walk([step])} for step in steps}
+    assert "aten::zeros" in below["work"] - below["main"]
+    assert "aten::ones" in below["main"]
+
+
+def test_the_step_budget_ends_the_run():
+    recording = record(Request("while True: rt.ones(1)", setup="import reftensor as rt", max_steps=300))
+    assert (recording.status, len(recording.calls)) == ("budget", 300)

@@ -1,0 +1,201 @@
+"""Recordings written by hand, as a wheel's symbols would give them, joined to a tiny tree."""
+
+import io
+import json
+
+import pytest
+
+import tiny
+from opwalk import open_index
+from opwalk.live import profiler_log
+from opwalk.live.calls import Event, build_calls
+from opwalk.live.elf import ElfSymbol
+from opwalk.live.frames import Symbolizer
+from opwalk.live.join import join
+from opwalk.live.recording import Recording, save
+from opwalk.live.steps import walk
+from opwalk.view.run_text import run_text
+from opwalk.view.terminal import Terminal
+
+TREE = """
+#- version.txt
+1.2.3
+#- native/native_functions.yaml
+- func: mix(Tensor self) -> Tensor
+  dispatch:
+    CPU: mix
+//- native/Work.h
+namespace at::native {
+void work(int n); void either(); void distant(); void elsewhere();
+void helper(Body body); void in_lambda(); void optional();
+}
+//- native/Mix.cpp
+#include <ATen/native/Work.h>
+namespace at::native {
+static void step(int n) { work(n); }
+static void step(double x) { work(1); }
+static void left() { either(); }
+static void right() { either(); }
+Tensor mix(const Tensor& self) {
+  step(1);
+  step(2.0);
+  left();
+  right();
+  elsewhere();
+  helper([&] { in_lambda(); });
+  optional();
+  return self;
+}
+}
+//- native/Work.cpp
+#include <ATen/native/Work.h>
+namespace at::native {
+void work(int n) {}
+void either() {}
+void distant() {}
+void elsewhere() { distant(); }
+void helper(Body body) { body(); }
+void in_lambda() {}
+#if !HAVE_LIBRARY
+void optional() {}
+#else
+void optional() { work(3); }
+#endif
+}
+"""
+ADAPTER = "c10::impl::wrap_kernel_functor_unboxed_<c10::impl::detail::WrapFunctionIntoFunctor_<F> >::call(K*)"
+
+
+def recorded(text, version="1.2.3+cpu"):
+    """One call a line, indented by depth: a readable symbol, then `@` and its file if it is static."""
+    symbolizer = Symbolizer([], ["aten::mix", "aten::blend"])
+    events, depth = [], 0
+    for line in [*filter(str.strip, text.splitlines()), "end"]:
+        indent = len(line) - len(line.lstrip())
+        events += [Event(len(events), 0, "returned")] * (depth - indent)
+        symbol, _, unit = line.strip().partition(" @")
+        frame = symbolizer.describe(ElfSymbol(0, (symbol,), unit))
+        events.append(Event(len(events), 0, "enter", frame))
+        depth = indent + 1
+    frames, calls = build_calls(events[:-1], len(events))
+    return Recording("", "native", "torch", version, frames=frames, calls=calls)
+
+
+def outline(run):
+    def describe(step):
+        verdict = {None: "", True: "", False: "unpredicted"}[step.predicted] if step.observed else "filled"
+        parts = [f"{step.node.name}:{step.node.line}", step.key, verdict, step.count > 1 and f"x{step.count}"]
+        return " ".join(filter(None, parts))
+
+    return [
+        " " * depth + describe(step) for depth, step in walk(run.roots, lambda step: not step.node.plumbing)
+    ]
+
+
+@pytest.fixture(scope="module")
+def mix_index(tmp_path_factory):
+    with open_index(tiny.write_framework(tmp_path_factory.mktemp("mix"), TREE)) as index:
+        yield index
+
+
+@pytest.mark.parametrize(
+    ("below_mix", "expected"),
+    [
+        pytest.param(["step(double) @Mix.cpp"], ["step:4"], id="overload by parameter types"),
+        pytest.param(["work(int)"], ["step:3 filled", " work:3"], id="inlined frame"),
+        pytest.param(["either()"], ["either:4"], id="no guess between two inlined frames"),
+        pytest.param(["distant()"], ["distant:5 unpredicted"], id="no inlining across files"),
+        pytest.param(["unknown()"], ["unknown:None unpredicted"], id="not in the source"),
+        pytest.param(["helper(Body)", " in_lambda()"], ["helper:7", " in_lambda:8"], id="lambda passed on"),
+        pytest.param(
+            ["helper(Body)", " either()"], ["helper:7", " either:4 unpredicted"], id="not passed on"
+        ),
+        pytest.param(
+            ["optional()", " work(int)"], ["optional:12", " work:3"], id="arm of an #if by its calls"
+        ),
+        pytest.param(["left() @Mix.cpp", "right() @Mix.cpp"] * 3, ["left:5 x3", "right:6 x3"], id="loop"),
+    ],
+)
+def test_hops(mix_index, below_mix, expected):
+    lines = ["mix(at::Tensor const&)", *(f" {line}" for line in below_mix)]
+    text = "\n".join(line.replace(line.lstrip(), f"at::native::{line.lstrip()}") for line in lines)
+    assert outline(join(recorded(text), mix_index)) == ["mix:7", *(f" {line}" for line in expected)]
+
+
+BLEND_ON_CPU = f"""
+at::_ops::blend::call(at::Tensor const&, at::Tensor const&)
+ {ADAPTER} @RegisterCPU_0.cpp
+  at::native::blend(at::Tensor const&, at::Tensor const&)
+   at::native::DispatchStubImpl::get_call_ptr(int)
+   at::native::AVX2::blend_kernel(at::Tensor const&) @BlendKernel.cpp.AVX2.cpp
+"""
+
+
+def test_a_stub_is_filled_in_and_a_static_kernel_found_by_its_file(index_of):
+    run = join(recorded(BLEND_ON_CPU), index_of(tiny.BLEND))
+    assert outline(run) == ["aten::blend:1", " blend:4 CPU", "  blend_stub:3 filled", "   blend_kernel:3 CPU"]
+    assert run.warnings == ()
+
+
+def test_another_version_is_joined_with_a_warning(cli, blend_tree, tmp_path):
+    save(recorded(BLEND_ON_CPU, "1.3.0a0+git12"), tmp_path / "run")
+    result = cli("run", "--load", tmp_path / "run", "--src", blend_tree)
+    assert "the source is version 1.2.3 but torch 1.3.0a0+git12 ran" in result.err
+    assert "BlendKernel.cpp:3" in result.out
+
+
+def test_with_no_source_a_torch_run_is_not_joined_to_the_engine(cli, tmp_path):
+    save(recorded(BLEND_ON_CPU), tmp_path / "run")
+    graph = cli("run", "--load", tmp_path / "run", "--format", "json").json()
+    shown = [(node["qualified"], node["file"]) for node in graph["nodes"] if not node["plumbing"]]
+    assert graph["trees"] == []
+    assert shown == [("aten::blend", None), ("at::native::blend", None), ("at::native::blend_kernel", None)]
+
+
+def profiled(tmp_path, *rows):
+    events = [
+        {"ph": "X", "tid": 1, "cat": c, "name": n, "ts": t, "dur": d, "args": a} for c, n, t, d, a in rows
+    ]
+    (tmp_path / "trace").write_text(json.dumps({"traceEvents": events}))
+    frames, calls = build_calls(profiler_log.read_events(tmp_path / "trace", {}), 99)
+    return Recording("", "profiler", "torch", "1.2.3", frames=frames, calls=calls)
+
+
+def test_a_profiled_operator_is_joined_to_its_static_chain(index_of, tmp_path):
+    recording = profiled(tmp_path, ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {}))
+    assert outline(join(recording, index_of(tiny.BLEND))) == [
+        "aten::smooth:5",
+        " smooth:10 CompositeImplicitAutograd filled",
+        "  aten::blend:1",
+        "   blend:4 CPU filled",
+        "    blend_stub:3 filled",
+        "     blend_kernel:3 CPU filled",
+    ]
+
+
+def test_a_gpu_kernel_is_listed_under_its_operator_with_its_source(index_of, tmp_path):
+    launch = {"correlation": 7, "grid": [2, 1, 1], "block": [32, 1, 1]}
+    recording = profiled(
+        tmp_path,
+        ("cpu_op", "aten::blend", 0, 9, {}),
+        ("cuda_runtime", "cudaLaunchKernel", 2, 3, {"correlation": 7}),
+        ("kernel", "void at::native::blend_elements<4>(float*)", 50, 1.5, launch),
+    )
+    run = join(recording, index_of(tiny.BLEND))
+    assert outline(run)[1:] == [
+        " blend:4 CUDA filled",
+        "  blend_stub:3 filled",
+        "   blend_kernel:6 CUDA filled",
+        "    blend_elements:3",
+    ]
+    assert "grid 2×1×1, block 32×1×1, 1.5 µs" in run_text(run, Terminal(io.StringIO()))
+
+
+def test_very_deep_recursion_and_hostile_names_are_shown_as_text():
+    text = "\n".join(f"{' ' * depth}at::native::f{depth % 2}()" for depth in range(3000))
+    recording = recorded(text)
+    recording.frames[0] = recording.frames[0]._replace(name="f\x1b[2J", qualified="at::native::f\x1b[2J")
+    lines = run_text(join(recording), Terminal(io.StringIO())).splitlines()
+    assert len(lines) == 3002
+    assert max(map(len, lines)) < 120
+    assert lines[1] == "f\\x1b[2J"
