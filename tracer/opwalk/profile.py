@@ -258,7 +258,11 @@ BINDING_TABLES = {
 }
 MAPPING_SLOTS = ("__len__", "__getitem__", "__setitem__")
 # Names that are bound at run time, by a loop or a module's `__getattr__`.
-DYNAMIC_ALIASES = {"_VF": FUNCTION_TABLE, "_C._TensorBase": METHOD_TABLE}
+DYNAMIC_ALIASES = {
+    "_VF": FUNCTION_TABLE,
+    "_C._TensorBase": METHOD_TABLE,
+    "_C._ImperativeEngine": "_C._EngineBase",
+}
 ABBREVIATIONS = {
     "F": "nn.functional",
     "nn": "nn",
@@ -303,10 +307,41 @@ HOUSEKEEPING_OPERATORS = (
     r"_?copy_?|_copy_from\w*|_?to(_copy)?|type_as|contiguous|clone|fill_|zero_|resize\w*|set_|detach_?|item"
     r"|_unsafe_view|resolve_(conj|neg)|conj_physical_?|lift_fresh|scalar_tensor|\w+_like|new_\w+|_assert\w*|record_stream"
 )
+# Words in the name of a function that does the same.
 HOUSEKEEPING_FUNCTIONS = (
-    r"(^|_|::)(check|checks|validate|verify|assert|warn|log_api|resize|maybe|wrap|unwrap|unpack|infer|prepare|setup|ensure"
-    r"|is|has|can|use|should|get|set|make|create|alloc|allocate|propagate|borrow|record|init|initialize|parse|expand"
-    r"|contiguous|itensor|view|alert|build|clone|meta)(_|$|[A-Z])|Wrap$|Unpack$|[a-z](Check|Descriptor|Guard)"
+    r"checks?|validate|verify|assert|warn|api|logging|resize|maybe|(un)?wrap|unpack|infer|prepare|setup|ensure"
+    r"|is|has|can|use|should|get|set|make|create|alloc(ate)?|propagate|borrow|record|init(ialize)?|parse|expand"
+    r"|itensor|view|alert|build|clone|meta|descriptor|guard|sizes?|strides?|shapes?|register|lazy"
+)
+# Words that say where or how a job is done, not which job.
+FILLER_WORDS = frozenset(
+    {
+        "impl",
+        "kernel",
+        "out",
+        "stub",
+        "template",
+        "symint",
+        "operator",
+        "thp",
+        "variable",
+        "tensor",
+        "dispatch",
+    }
+    | {"cpu", "cuda", "mps", "cudnn", "mkldnn", "native", "internal", "launch", "apply", "forward"}
+)
+# Below the operators: a loop here is bookkeeping, not the computation.
+LIBRARY_FOLDERS = (
+    "/c10/",
+    "/ATen/Tensor",
+    "/ATen/core/",
+    "/ATen/cpu/",
+    "/ATen/templates/",
+    "/ATen/Parallel",
+    "/ATen/Infer",
+    "/ATen/Expand",
+    "/ATen/Named",
+    "/csrc/jit/",
 )
 # Vendor calls that set the stage rather than compute.
 VENDOR_SETUP = (
@@ -319,10 +354,15 @@ VENDOR_SETUP = (
 SPECIAL_CASES = (
     r"[sS]parse|[qQ]uantiz|isQInt|[nN]ested|is_mkldnn|kMkldnn|zerotensor|is_meta|kMeta|is_complex|isComplex"
     r"|is_conj|is_neg|has_names|[dD]imname|[fF]loat8|Empty\b|[sS]ubclass|[fF]unctorch|[fF]unctionalTensor"
-    r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?[(\[]\w*[)\]] == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
+    r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?([(\[]\w*[)\]])? == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
     r"|[tT]racing|torch_function|is_scripting|_symbolic|is_compiling"
     r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|aarch64|_WIN32|_MSC_VER|FBCODE"
 )
+# Less usual than their alternatives, but common enough to show.
+MINOR_CASES = (
+    r"== [01]\b|ChannelsLast|channels_last|BFloat16|Half|[rR]educed|[mM]agma|[tT]ranspose|has_out|is not None"
+)
+USUAL_CASES = r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1|[\w.]+ is None"
 # Words that tie a condition or a name to one device.
 DEVICE_WORDS = {
     "cpu": r"(?<![a-z])cpu(?![a-z])|CPU|[mM]kldnn|MKLDNN|[oO]nednn|[nN]npack|FBGEMM",

@@ -48,12 +48,12 @@ class Hops:
 
     def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
         callee = self.store.node(edge.target)
-        matters = callee.kind in ("function", "python") and not edge.traits & (
+        matters = callee.kind in ("function", "python", "operator") and not edge.traits & (
             EdgeTrait.CHECK | EdgeTrait.CONDITION
         )
         fan_in = self.store.fan_in(callee.id) if matters else 0
         if caller.kind == "binding" and caller.generated:
-            return Hop(edge, callee, factor * overload_weight(callee) * 0.995**edge.order)
+            return Hop(edge, callee, factor * overload_weight(callee) * 0.98**edge.order)
         return Hop(edge, callee, factor * call_weight(caller, edge, callee, fan_in, self.device))
 
     def _through_plumbing(self, caller: Node, hop: Hop) -> list[Hop]:
@@ -101,10 +101,13 @@ class Hops:
     def _backward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
         """Autograd records the first operator that has a derivative, and nothing beneath it."""
         derivatives = [edge for edge in edges if edge.kind == "backward"]
+        own_key = f"Autograd{DEVICE_KEYS[self.device]}" if self.device else ""
+        usual = own_key if any(edge.key == own_key for edge in derivatives) else None
+        # A composite's formula, if it has one, is for the layouts that have kernels of their own.
+        composite = [e for e in serving(edges, DEVICE_KEYS[self.device or "cpu"]) if e.key == IMPLICIT]
         if derivatives:
-            own_key = f"Autograd{DEVICE_KEYS[self.device]}" if self.device else ""
-            usual = own_key if any(edge.key == own_key for edge in derivatives) else None
-            return [(edge, 1.0 if edge.key == usual else _OTHER_LAYOUT) for edge in derivatives]
+            weighted = [(e, 1.0 if e.key == usual and not composite else _OTHER_LAYOUT) for e in derivatives]
+            return [*((edge, 1.0) for edge in composite), *weighted]
         if node.kind == "operator":
             return [(edge, 1.0) for edge in edges if edge.key in (IMPLICIT, "Autograd")]
         return [] if node.kind == "stub" else self._forward(node, edges)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from opwalk.model import Node
 from opwalk.query.hops import Hop, Hops
+from opwalk.query.weights import is_operator_code
 from opwalk.traits import NodeTrait
 
 _MOST_EXPLORED = 350
 _FAINTEST_EXPLORED = 0.01
 _UNEXPLORED_PAYOFF = 0.2
+_ENOUGH = 0.6
+_ENOUGH_FOR_AN_OVERLOAD = 0.25
 
 
 class Place(NamedTuple):
@@ -41,10 +44,13 @@ class Ranking:
         return self._payoffs[place]
 
     def ranked(self, place: Place) -> list[tuple[float, Hop]]:
+        """Among hops that all reach real work, how far away it is should not decide."""
+        enough = _ENOUGH_FOR_AN_OVERLOAD if place.node.kind == "binding" and place.node.generated else _ENOUGH
         scored = [
-            (hop.weight * self.payoff(place.after(hop)), hop)
+            (hop.weight * min(payoff / enough, 0.97 + 0.03 * payoff), hop)
             for hop in self.leaving(place)
             if hop.node != place.node
+            for payoff in [self.payoff(place.after(hop))]
         ]
         return sorted(scored, key=lambda entry: -entry[0])
 
@@ -91,6 +97,7 @@ def own_work(node: Node) -> float:
         return 0.02
     if node.kind == "operator":
         return 0.02 if node.file else 1.0
-    if node.traits & (NodeTrait.FUNCTOR | NodeTrait.COMPUTES):
-        return 0.85 if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or "") else 0.6
+    is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
+    if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
+        return 0.85 if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or "") else 0.5
     return 0.15 if node.kind in ("python", "binding") else 0.3

@@ -18,7 +18,9 @@ _LONGEST_ROUTE = 40
 _FAINTEST_SHOWN = 0.3
 _BRANCH_DISCOUNT = 0.85
 _WORTH_A_DETOUR = 0.15
+# With this many callers, a helper or an operator is common ground rather than part of this name's story.
 _SHARED = 40
+_WORTH_RETELLING = 0.6
 
 
 def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
@@ -68,7 +70,8 @@ class _Selection:
         self._pending: list[tuple[float, int, Place | None, Hop | None, Place]] = []
         self._offered = 0
         scores = [
-            ranking.payoff(root) * overload_weight(root.node) * 0.995**at for at, root in enumerate(roots)
+            min(ranking.payoff(root), 0.25) * overload_weight(root.node) * 0.98**at
+            for at, root in enumerate(roots)
         ]
         for score, root in zip(scores, roots, strict=True):
             self._offer(score / max(scores) if score else 1.0 if not any(scores) else 0.0, None, None, root)
@@ -83,7 +86,7 @@ class _Selection:
 
     def _add_route(self, share: float, origin: Place | None, first: Hop | None, start: Place) -> None:
         is_main = not self.shown
-        places, hops = self._best_route(start)
+        places, hops = self._best_route(start, share)
         fresh = [place for place in places if place not in self.shown]
         # Another overload that only passes through the same names again says nothing new.
         is_repeat = all(_family(place.node) in self._names for place in fresh)
@@ -100,9 +103,10 @@ class _Selection:
         self._names.update(_family(place.node) for place in fresh)
         for place in fresh:
             # One way through a helper that every operator shares is enough.
-            if place.node.kind == "function" and self._ranking.hops.store.fan_in(place.node.id) >= _SHARED:
+            if self._is_shared(place, "function"):
                 share *= 0.45 if place != start or origin else 1
-            self._offer_alternatives(share, place)
+            if share >= _WORTH_RETELLING or not self._is_shared(place, "operator"):
+                self._offer_alternatives(share, place)
 
     def _offer_alternatives(self, share: float, place: Place) -> None:
         ranked = self._ranking.ranked(place)
@@ -111,34 +115,41 @@ class _Selection:
             if not self.routes.has(hop.edge) and score >= _WORTH_A_DETOUR:
                 self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
 
-    def _best_route(self, start: Place) -> tuple[list[Place], list[Hop]]:
+    def _best_route(self, start: Place, share: float) -> tuple[list[Place], list[Hop]]:
         """Ends where the work is done, or on joining a route that is already shown."""
         places, hops = [start], list[Hop]()
         while places[-1] not in self.shown and len(places) < _LONGEST_ROUTE:
             here = places[-1]
+            if share < _WORTH_RETELLING and self._is_shared(here, "operator"):
+                break
             onward = (
-                (score, hop) for score, hop in self._ranking.ranked(here) if here.after(hop) not in places
+                hop
+                for score, hop in self._ranking.ranked(here)
+                if here.after(hop) not in places and score > _threshold(here, hop)
             )
-            score, hop = next(onward, (0.0, None))
-            if hop is None or score <= self._threshold(here):
+            if (hop := next(onward, None)) is None:
                 break
             places.append(here.after(hop))
             hops.append(hop)
         return places, hops
 
-    @staticmethod
-    def _threshold(place: Place) -> float:
-        """The more a function does itself, the better a call must look for the route to go on."""
-        if place.seeking_derivative or place.node.kind in (
-            "operator",
-            "stub",
-            "binding",
-            "python",
-            "derivative",
-        ):
-            return 0.0
-        work = own_work(place.node)
-        return 0.012 if work < 0.5 else 0.1 if work < 0.8 else 0.16
+    def _is_shared(self, place: Place, kind: str) -> bool:
+        is_kind = place.node.kind == kind and not place.seeking_derivative
+        return is_kind and self._ranking.hops.store.fan_in(place.node.id) >= _SHARED
+
+
+def _threshold(place: Place, hop: Hop) -> float:
+    """The more a function does itself, the better a call must look for the route to go on."""
+    if place.seeking_derivative or hop.edge.kind not in ("call", "reference"):
+        return 0.0
+    work = own_work(place.node)
+    if work >= 0.5:
+        return 0.12 if work < 0.8 else 0.25
+    return (
+        0.012
+        if hop.node.kind == "operator" or place.node.kind == "derivative" or "._C." in hop.node.qualified
+        else 0.06
+    )
 
 
 def _family(node: Node) -> str:

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from opwalk import profile
 from opwalk.guards import BUILT_WITH, WHEN
 from opwalk.model import Edge, Node, Tree
+from opwalk.query.conditions import is_special_case
 from opwalk.traits import NodeTrait
-
-_SPECIAL_CASE = re.compile(profile.SPECIAL_CASES)
 
 
 def tree_label(tree: Tree) -> str:
@@ -45,7 +43,7 @@ def guard_label(edge: Edge) -> str:
     if required:
         return ", ".join(required)
     # That the input is not empty, sparse or otherwise unusual goes without saying.
-    excluded = [clause[1:] for clause in edge.clauses if not _SPECIAL_CASE.search(clause)]
+    excluded = [clause[1:] for clause in edge.clauses if not is_special_case(clause)]
     if len(excluded) > 2:
         return f"if none of {len(excluded)} earlier cases applies"
     if len(excluded) == 1 and (positive := re.fullmatch(r"(?:!|not )([\w.:()]+)", excluded[0])):

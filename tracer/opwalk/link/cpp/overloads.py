@@ -66,7 +66,8 @@ def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int 
             return None
         total += cost
     is_template = isinstance(candidate.symbol, FunctionSymbol) and bool(candidate.symbol.template_parameters)
-    return total * 8 + candidate.penalty * 2 + is_template
+    # A plain function beats a template only when it is known to fit as well.
+    return total * 8 + candidate.penalty * 2 + (is_template and None not in arguments)
 
 
 def operator_spellings(name: str) -> Iterator[tuple[str, str]]:

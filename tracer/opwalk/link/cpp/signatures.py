@@ -21,6 +21,13 @@ def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
     return Candidate(symbol, parameters, symbol.required, len(fixed) < len(symbol.parameters))
 
 
+def _represented(group: list[FunctionSymbol]) -> list[FunctionSymbol]:
+    """Without the specializations. Where the template has no body of its own, float's stands for them all."""
+    typical = next((symbol.id for symbol in group if symbol.specialization == "float" and symbol.id), None)
+    general = [symbol for symbol in group if not symbol.specialization]
+    return [s._replace(id=typical) if s.template_parameters and not s.id and typical else s for s in general]
+
+
 class Signatures:
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols
@@ -38,7 +45,7 @@ class Signatures:
                 found.setdefault(symbol.scope, []).append(symbol)
             for scope, group in found.items():
                 if sum(bool(symbol.specialization and symbol.id) for symbol in group) > _MOST_SPECIALIZATIONS:
-                    found[scope] = [symbol for symbol in group if not symbol.specialization]
+                    found[scope] = _represented(group)
         return found
 
     def function(self, symbol: FunctionSymbol) -> Candidate:

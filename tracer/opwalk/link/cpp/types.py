@@ -126,7 +126,7 @@ def conversion_cost(given: Type | None, wanted: Type | None) -> int | None:
     if source == BRACES:
         return _braces_cost(given.arguments, wanted)
     if source == target == POINTER:
-        return 0 if wanted.item in (ANY, given.item) else 1 if None in (wanted.item, given.item) else 5
+        return 0 if wanted.item in (ANY, None, given.item) or given.item is None else 5
     if source == target:
         return conversion_cost(given.item, wanted.item) if source in (LIST, OPTIONAL) else 0
     if source == "null":

@@ -62,7 +62,7 @@ class Names:
         return found or self._member(owner.qualified, name, skip_own=owner.kind == "super")
 
     def _called(self, callee: Value) -> Value | None:
-        if callee.kind == "class" or callee.qualified == f"{self._package}.{profile.METHOD_TABLE}":
+        if callee.kind == "class" or callee.qualified.partition(".")[2] in profile.BINDING_TABLES.values():
             return Value("instance", callee.qualified)
         if callee.kind == "instance":
             callee = self._member(callee.qualified, "forward") or callee
