@@ -9,9 +9,9 @@ from opwalk.demangle import parse_symbol
 from opwalk.errors import InputError, NotFoundError
 from opwalk.explain.backtraces import explain_backtrace
 from opwalk.explain.errors import EXCEPTION, explain_error
-from opwalk.explain.formulas import backward_nodes
+from opwalk.explain.formulas import backward_nodes, explain_written_backward
 from opwalk.explain.lines import explain_code, explain_location
-from opwalk.explain.model import Entry, Explanation, Place, Section
+from opwalk.explain.model import Entry, Explanation, Place, Section, node_entry
 from opwalk.explain.names import explain_nodes
 from opwalk.explain.sources import Sources
 from opwalk.explain.symbols import explain_symbol
@@ -24,9 +24,10 @@ __all__ = ["Entry", "Explanation", "Place", "Section", "explain"]
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NAME = re.compile(r"[\w.:]+")
-_SYMBOL = re.compile(
-    r"(?:[\w:*&<>, ]+ )?[\w:~]*(?:\w[<(]|::\(anonymous|\w\.\.\.)|(?:\S+ ){0,2}_?_Z\w|\S+ {2,}\d"
-)
+_SYMBOL = re.compile(r"(?:[\w:*&<>, ]+ )?(?:[\w:~]*\w(?:[<(]|\.\.\.)|[\w:]*\(anonymous)|\S+ {2,}\d")
+_MANGLED = re.compile(r"(?<!\w)_?_Z[A-Z\d]\w{4}")
+_PROSE = re.compile(r"(?<![\w:<(])(?!const |unsigned |signed |long )[a-z]+ [a-z]+ [a-z]+\b|not implemented")
+_MOST_ROWS = 40
 _Reader = Callable[[Sources, str], Explanation | None]
 
 
@@ -49,27 +50,44 @@ def explain(index: Index, text: str) -> Explanation:
 
 def _readers(text: str) -> list[_Reader]:
     """The readings that the text's shape allows, likeliest first."""
+    mangled: list[_Reader] = [explain_symbol] if _MANGLED.search(text) else []
     if "\n" in text:
-        return [explain_backtrace, *[_explain_grad_fn] * ("grad_fn=<" in text), explain_error, explain_code]
+        grad_fn: list[_Reader] = [_explain_grad_fn] if "grad_fn=<" in text else []
+        return [explain_backtrace, *mangled, *grad_fn, explain_error, explain_code, _explain_rows]
     if EXCEPTION.match(text):
-        return [explain_error]
+        return [*mangled, explain_error]
     if _NAME.fullmatch(text):
-        symbol: list[_Reader] = [explain_symbol] if "::" in text or "_Z" in text[:3] else []
-        return [explain_location, _explain_grad_fn, explain_type, _explain_name, *symbol]
-    symbol = [explain_symbol] if _SYMBOL.match(text) else []
-    code: list[_Reader] = (
-        [explain_code, *symbol] if text.endswith((";", ",", "{")) else [*symbol, explain_code]
-    )
+        return [explain_location, _explain_grad_fn, explain_type, _explain_name, explain_symbol]
+    symbol: list[_Reader] = [explain_symbol] if mangled or _SYMBOL.match(text) else []
+    is_symbol = mangled or ("::" in text and not text.endswith((";", ",", "{")) and " = " not in text)
+    code: list[_Reader] = [*symbol, explain_code] if is_symbol else [explain_code, *symbol]
     readers: list[_Reader] = [explain_location, explain_backtrace, _explain_grad_fn, explain_type]
-    is_prose = (
-        re.search(r"(?<![\w:<(])[a-z]+ [a-z]+ [a-z]+\b|not implemented", text) and "::" not in text[:40]
-    )
-    return [*readers, explain_error, *code] if is_prose else [*readers, *code, _explain_name, explain_error]
+    if _PROSE.search(text) and not mangled and not text.endswith(";"):
+        return [*readers, explain_error, *code]
+    return [*readers, *code, _explain_name, explain_error]
 
 
 def _explain_grad_fn(sources: Sources, text: str) -> Explanation | None:
     nodes = backward_nodes(sources, text)
+    if nodes and nodes[0].kind != "derivative":
+        return explain_written_backward(sources, nodes[0])
     return explain_nodes(sources, nodes) if nodes else None
+
+
+def _explain_rows(sources: Sources, text: str) -> Explanation | None:
+    """Several names, one to a line, as in a profiler's table."""
+    entries = []
+    for row in text.split("\n")[:_MOST_ROWS]:
+        name = row.strip().split("  ")[0]
+        is_name = "::" in name or "Backward" in name or _MANGLED.match(name)
+        readers = (_explain_grad_fn, explain_symbol, _explain_name) if is_name else ()
+        if found := next(filter(None, (reader(sources, name) for reader in readers)), None):
+            cited = [s.table.operator for s in found.sections if s.table]
+            firsts = [*map(node_entry, cited), *(e for s in found.sections for e in s.entries if e.place)]
+            entries += [Entry(shorten(name, 100)), *(first._replace(depth=1) for first in firsts[:1])]
+    count = sum(not entry.depth for entry in entries)
+    summary = f"{count} of the rows name something in this tree; explain one alone for more"
+    return Explanation("symbol", summary, (Section("Rows", tuple(entries)),)) if entries else None
 
 
 def _explain_name(sources: Sources, text: str) -> Explanation | None:

@@ -56,7 +56,8 @@ def explain_backtrace(sources: Sources, text: str) -> Explanation | None:
     message = "\n".join(prose)
     if not native and len(python) < 2 and not (python and EXCEPTION.search(message)):
         return None
-    error = explain_error(sources, message) if EXCEPTION.search(message) or not python else None
+    stack = [frame.node for frame in (*python[-1:], *native) if frame.node]
+    error = explain_error(sources, message, stack) if EXCEPTION.search(message) or not python else None
     sections = [
         Section(title, _folded(frames))
         for title, frames in (("Python frames", python), ("C++ frames", native))

@@ -1,19 +1,19 @@
 """An error message: where it is raised and, for the well-known kinds, what is missing."""
 
 import re
+from collections.abc import Sequence
 
 from opwalk import profile
-from opwalk.devices import device_of_key
 from opwalk.explain.dtypes import explain_missing_dtype
 from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, formula_sections
 from opwalk.explain.messages import find_sites, squeeze
 from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, listed
-from opwalk.explain.names import definitions
+from opwalk.explain.names import backend_table, definitions
 from opwalk.explain.raising import in_order, raisers, site_sections
 from opwalk.explain.reach import name_entries, reaching
 from opwalk.explain.sources import Sources
 from opwalk.link.symbols import operator_id
-from opwalk.query.table import dispatch_table, table_rows
+from opwalk.model import Node
 
 EXCEPTION = re.compile(r"^\W*(?:E +|\[rank\d+\]: *)?(?:[\w.]*(?:Error|Exception|Warning)|what\(\)): +", re.M)
 _BACKEND = re.compile(
@@ -30,7 +30,8 @@ _RAISED_FROM = re.compile(
 )
 
 
-def explain_error(sources: Sources, text: str) -> Explanation | None:
+def explain_error(sources: Sources, text: str, stack: Sequence[Node] = ()) -> Explanation | None:
+    """`stack` holds the functions that a backtrace shows to have been running."""
     # Of chained exceptions, the last is the one that ended the program.
     message = squeeze(EXCEPTION.split(text)[-1])
     special = None
@@ -49,6 +50,10 @@ def explain_error(sources: Sources, text: str) -> Explanation | None:
     sites = in_order(sources, find_sites(sources, wording, exception))
     if hint:
         sites.sort(key=lambda site: site.place.file.rpartition("/")[2] != hint[1].rpartition("/")[2])
+    on_stack = (
+        [s for s in sites if any(node in stack for _, node, _ in raisers(sources, s.place))] if stack else []
+    )
+    sites = on_stack or sites
     if special:
         raised = [Section("Raised at", (_raised(sources, sites[0].place),))] if sites else []
         return special._replace(sections=(*special.sections, *raised))
@@ -87,19 +92,14 @@ def _missing_backend(sources: Sources, name: str, key: str) -> Explanation | Non
     if operator.kind != "operator":
         entry = Entry(f"{name} is not defined in the indexed trees; add its source with --src")
         return Explanation("error", f"{name} has no kernel for {key}", (Section("Operator", (entry,)),))
-    table = dispatch_table(store, operator)
-    rows = [row for row in table_rows(store, operator, key) if row.kernel and row.reason != "fallback"]
-    served = [
-        row.key for row in table.rows if row.kernel and device_of_key(row.key) and row.reason != "fallback"
-    ]
+    table = backend_table(store, operator, key)
+    served = list(dict.fromkeys(row.key for row in table.rows if row.kernel and row.reason != "fallback"))
     summary = f"{operator.qualified} has no kernel for {key}"
-    summary += f"; it has one for {listed(list(dict.fromkeys(served)), 8)}" if served else ""
-    if rows:
+    summary += f"; it has one for {listed(served, 8)}" if served else ""
+    if key in served:
         summary = f"in this tree {operator.qualified} has a kernel for {key}: the build that raised lacks it"
-    shown = [row for row in table.rows if row.key == key or row.key in served]
-    shown += [] if any(row.key == key for row in shown) else table_rows(store, operator, key)
     sections = (
-        Section("Dispatch table", table=table._replace(rows=tuple(shown))),
+        Section("Dispatch table", table=table),
         Section("Reached from", tuple(name_entries(reaching(store, [operator])))),
     )
     return Explanation("error", summary, tuple(s for s in sections if s.entries or s.table))

@@ -13,6 +13,7 @@ from opwalk.traits import NodeTrait
 
 _GRAD_FN = re.compile(r"grad_fn=<([\w:]+)|<(\w+Backward\w*)[ >]|evaluate_function: ([\w:]+)")
 _MOST_LINES = 14
+_MOST_MAKERS = 5
 
 
 def entry_lines(sources: Sources, derivative: Node) -> list[Entry]:
@@ -31,6 +32,7 @@ def formula_sections(sources: Sources, derivative: Node, *, brief: bool = False)
     ]
     helpers = [n for n in called if n.kind == "operator" or (n.file and not n.traits & NodeTrait.METHOD)]
     operators = [store.node(edge.source) for edge in store.in_edges(derivative.id)]
+    operators.sort(key=lambda operator: operator.line or 0)
     recorded = [node_entry(operator) for operator in operators]
     recorded += name_entries(reaching(store, operators))[:1] if operators else []
     return [
@@ -55,6 +57,23 @@ def backward_nodes(sources: Sources, text: str) -> list[Node]:
     # A custom Function's node is named after its class.
     custom = f"{name.removesuffix('Backward')}.backward"
     return written or [node for node in store.by_name("backward") if node.qualified.endswith(f".{custom}")]
+
+
+def explain_written_backward(sources: Sources, backward: Node) -> Explanation:
+    """A node that no formula describes, such as CopySlices or a custom Function's."""
+    owner = re.split(r"::|\.", backward.qualified)[-2]
+    making = re.compile(rf"(make_\w+<(\w+::)*|new (\w+::)*){owner}\b")
+    makers = [
+        Entry(holder.qualified, "", place, holder)
+        for place in sources.mentions(owner)
+        if making.search(sources.code_between(place, place.line))
+        for holder in sources.holders(place)[:1]
+    ]
+    sections = (
+        Section("Backward", tuple(entry_lines(sources, backward))),
+        *[Section("Recorded by", tuple(makers[:_MOST_MAKERS]))] * bool(makers),
+    )
+    return Explanation("derivative", f"{owner} has a hand-written backward", sections)
 
 
 def explain_missing_derivative(sources: Sources, name: str, *, forward: bool) -> Explanation | None:

@@ -17,7 +17,7 @@ from opwalk.query.names import find_file
 _LOCATIONS = (
     re.compile(r"(\S+\.\w+)(?::|#L)(\d{1,9})(?:-L?\d+|:\d+)?:?"),
     re.compile(r"(\S+\.\w+):(\d{1,9}):\d+: .*"),  # a compiler's message
-    re.compile(r"(\S+\.\w+)\((\d{1,9})\):?"),
+    re.compile(r"(\S+\.(?:cpp|cc|cuh?|h))\((\d{1,9})\):?"),
     re.compile(r"(.*/.+\.\w+):(\d{1,9})"),
     re.compile(r'File "(.+)", line (\d{1,9}).*'),
 )

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from opwalk.devices import device_of_key
+from opwalk.explain.conversions import conversion_sections
 from opwalk.explain.formulas import formula_sections
 from opwalk.explain.model import Entry, Explanation, Section, full_name, node_entry
-from opwalk.explain.reach import name_entries, reach_section, reaching
+from opwalk.explain.reach import main_route, name_entries, reach_section, reaching
 from opwalk.explain.sources import Sources
 from opwalk.model import Node
-from opwalk.query.table import dispatch_table
+from opwalk.query.table import DispatchTable, dispatch_table, table_rows
 from opwalk.query.trace import trace
+from opwalk.store.graph import Store
 
 _MOST_DEFINITIONS = 8
 _KINDS = {"python": "Python name", "external": "call out of the tree", "stub": "dispatch stub"}
@@ -23,6 +26,14 @@ def definitions(nodes: Sequence[Node], title: str = "Definition") -> Section:
     return Section(title, (*entries, *more))
 
 
+def backend_table(store: Store, operator: Node, asked: str = "Autograd") -> DispatchTable:
+    """The backends that have a kernel of their own, and the key that was asked about."""
+    table = dispatch_table(store, operator)
+    rows = [r for r in table.rows if r.kernel and r.reason != "fallback" and device_of_key(r.key)]
+    asked_rows = [] if any(row.key == asked for row in rows) else table_rows(store, operator, asked)
+    return table._replace(rows=(*rows, *asked_rows))
+
+
 def explain_nodes(sources: Sources, nodes: Sequence[Node]) -> Explanation:
     store, first = sources.store, nodes[0]
     if first.kind == "derivative":
@@ -34,18 +45,16 @@ def explain_nodes(sources: Sources, nodes: Sequence[Node]) -> Explanation:
     same = [node for node in nodes if node.qualified == first.qualified]
     if first.kind == "operator":
         sections = [
-            Section("Dispatch table", table=dispatch_table(store, first)),
+            Section("Dispatch table", table=backend_table(store, first)),
             *[definitions(nodes[1:], "Other overloads")] * (len(nodes) > 1),
             Section("Reached from", tuple(name_entries(reaching(store, [first]))[:1])),
         ]
     elif first.kind == "python":
-        graph = trace(store, same, None, backward=False)
-        edges = tuple(edge for edge in graph.edges if edge.main)
-        kept = {end: graph.nodes[end] for edge in edges for end in (edge.source, edge.target)}
-        route = graph._replace(roots=graph.roots[:1], nodes=kept, edges=edges, notes=())
-        sections = [definitions(nodes), *[Section("Main route", graph=route)] * bool(edges)]
+        route = main_route(trace(store, same, None, backward=False))
+        sections = [definitions(nodes), Section("Main route", graph=route)]
     else:
-        sections = [definitions(nodes), reach_section(store, same)]
+        converting = conversion_sections(sources, first, first.line or 0, first.end_line or 0)
+        sections = [definitions(nodes), *converting, reach_section(store, same)]
     kind = _KINDS.get(first.kind, first.kind)
     summary = f"{full_name(first)} is {'an' if kind[0] in 'aeiou' else 'a'} {kind}"
     return Explanation("name", summary, tuple(s for s in sections if s.entries or s.table or s.graph))

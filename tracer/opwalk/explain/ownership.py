@@ -54,7 +54,10 @@ def _field_entry(link: _Link, depth: int) -> Entry:
 
 def ownership_sections(classes: Classes, found: Declared) -> list[Section]:
     members = list(_special_members(classes, found))
-    sections = [Section("Copy and move", tuple(entry for entry, _ in members))]
+    shown = tuple(entry for entry, _ in members)
+    if all(state == "implicit" for _, state in members):
+        shown = (Entry("none is declared, so each base and field is copied or moved in turn"),)
+    sections = [Section("Copy and move", shown)]
     chain = _chain(classes, found)
     own = [(owner, field) for owner in classes.lineage(found) for field in classes.fields(owner)]
     entries = [_field_entry(link, depth) for depth, link in enumerate(chain)]
@@ -104,12 +107,28 @@ def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry,
         if action == "copy" and macro:
             place = owner.place._replace(line=owner.place.line + code.count("\n", 0, macro.start()))
             yield Entry(f"{label}: {macro[0]}({name})", "deleted", place), "deleted"
+        elif action == "copy" and (obstacle := _uncopyable_part(classes, owner)):
+            yield obstacle._replace(text=f"{label}: not declared"), "deleted"
         elif action == "copy" and has_move:
             yield Entry(f"{label}: not declared", "deleted, since a move member is declared"), "deleted"
         elif action == "move" and has_other:
             yield Entry(f"{label}: not declared", "none is made, so the copy is tried instead"), "absent"
         else:
             yield Entry(f"{label}: not declared", "implicit, if every base and field allows it"), "implicit"
+
+
+def _uncopyable_part(classes: Classes, owner: Declared) -> Entry | None:
+    """A base or a field that forbids a copy."""
+    for part in classes.lineage(owner):
+        for copy in classes.taking(part, part.type.name, part):
+            if "delete" in copy.specifiers and not takes_rvalue(copy):
+                return Entry("", f"deleted, as {part.type.name}'s is", part.place._replace(line=copy.line))
+        for field in classes.fields(part):
+            if _pointer(field)[0] == _UNIQUE:
+                return Entry(
+                    "", f"deleted, since {field.name} is a {_UNIQUE}", part.place._replace(line=field.line)
+                )
+    return None
 
 
 def _qualifier(declaration: str) -> str:

@@ -1,19 +1,62 @@
 """How Python gets to a place, kept short: one route, and the other names in a line."""
 
+import re
 from collections.abc import Sequence
 
 from opwalk.devices import device_of_file
 from opwalk.explain.model import Entry, Section, listed
-from opwalk.model import Graph, Node
-from opwalk.query.callers import callers
+from opwalk.model import Edge, Graph, Node
+from opwalk.query.callers import arriving, callers
+from opwalk.query.hops import Hops, overload_weight
+from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
 from opwalk.traits import NodeTrait
 
 _MOST_NAMES = 8
+_MOST_SEARCHED = 150
 
 
 def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> Graph:
-    return callers(store, nodes, device or device_of_file(nodes[0].file or ""), everything=False)
+    """As `callers`, but an operator that the function is named after leads, however far up it is."""
+    device = device or device_of_file(nodes[0].file or "")
+    graph = callers(store, nodes, device, everything=False)
+    path = _from_namesake(store, nodes, device)
+    on_main = {_stem(graph.nodes[edge.source]) for edge in graph.edges if edge.main}
+    if not path or _stem(store.node(path[0].source)) in on_main:
+        return graph
+    above = callers(store, [store.node(path[0].source)], device, everything=False)
+    routes = Routes(store)
+    routes.add_root(store.node(above.roots[0]))
+    routes.add([*(edge for edge in above.edges if edge.main), *path], main=True)
+    for other in (above, graph):
+        for root in other.roots[: _MOST_NAMES // 2]:
+            routes.add_root(other.nodes[root])
+        routes.add(other.edges)
+    return routes.graph()
+
+
+def _stem(node: Node) -> str:
+    return node.qualified.partition("::")[2].partition(".")[0].strip("_") if node.kind == "operator" else ""
+
+
+def _from_namesake(store: Store, nodes: Sequence[Node], device: str | None) -> list[Edge]:
+    """The hops down from the operator whose name is the longest part of the function's own."""
+    if nodes[0].kind not in ("function", "kernel", "stub"):
+        return []
+    words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", nodes[0].name).lower() + "_"
+    hops, pending = Hops(store, device), list(nodes)
+    paths: dict[str, list[Edge]] = {node.id: [] for node in nodes}
+    namesakes = []
+    for node in pending:
+        for hop in arriving(hops, node) if len(paths) < _MOST_SEARCHED else ():
+            if hop.node.id not in paths:
+                paths[hop.node.id] = [hop.edge, *paths[node.id]]
+                if hop.node.kind in ("function", "stub", "kernel"):
+                    pending.append(hop.node)
+                elif hop.node.kind == "operator" and f"_{_stem(hop.node)}_" in words:
+                    namesakes.append(hop.node)
+    best = max(namesakes, key=lambda node: (len(_stem(node)), overload_weight(node)), default=None)
+    return paths[best.id] if best else []
 
 
 def public_names(graph: Graph) -> list[str]:
@@ -49,7 +92,10 @@ def reach_section(store: Store, nodes: Sequence[Node], device: str | None = None
     entries = name_entries(graph)
     if not public_names(graph):
         entries.insert(0, Entry("no public Python name was found to reach it"))
+    return Section("Reached from", tuple(entries), graph=main_route(graph))
+
+
+def main_route(graph: Graph) -> Graph | None:
     edges = tuple(edge for edge in graph.edges if edge.main)
     kept = {end: graph.nodes[end]._replace(folded=0) for e in edges for end in (e.source, e.target)}
-    route = Graph(graph.trees, graph.roots[:1], kept, edges) if edges else None
-    return Section("Reached from", tuple(entries), graph=route)
+    return Graph(graph.trees, (edges[0].source,), kept, edges) if edges else None

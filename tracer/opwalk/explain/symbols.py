@@ -116,7 +116,7 @@ def explain_symbol(sources: Sources, text: str) -> Explanation | None:
     if not re.fullmatch(r"[\w:~]+(operator\W+)?", symbol.qualified):
         return None
     found = locate(store, symbol) or _cut_short(store, symbol.qualified, readable)
-    if not found and "::" not in symbol.qualified:
+    if not found and "::" not in symbol.qualified and symbol.template_arguments:
         found = [node for node in store.by_name(symbol.qualified) if node.kind == "kernel"]
     device = device_of_file(found[0].file or "") if found else None
     worker, users = _worker(sources, symbol, device)
@@ -142,7 +142,7 @@ def explain_symbol(sources: Sources, text: str) -> Explanation | None:
             summary += "; the name is cut short, and its template arguments would tell which operator ran it"
             return Explanation("symbol", summary, named.sections[:1])
         return Explanation("symbol", summary, (*spelled, *named.sections))
-    if symbol.parameters is not None and (library := library_of(symbol.qualified, declared=False)):
+    if library := library_of(symbol.qualified, declared=False):
         where = Section("Definition", (Entry(symbol.qualified, f"part of {library}"),))
         return Explanation(
             "symbol", f"{symbol.qualified} is {library}'s, outside this tree", (*spelled, where)

@@ -3,7 +3,7 @@
 import re
 
 from opwalk import profile
-from opwalk.explain.classes import Classes, Declared
+from opwalk.explain.classes import Classes, Declared, takes_rvalue
 from opwalk.explain.model import Entry, Explanation, Place, Section, listed
 from opwalk.explain.ownership import ownership_sections
 from opwalk.explain.sources import Sources
@@ -79,6 +79,11 @@ def explain_declared(classes: Classes, start: Declared, asked: str) -> Explanati
         sections += [Section("Methods", methods), *ownership_sections(classes, found)]
     sections.append(Section("Different types of the same name", tuple(_namesakes(classes, chain))))
     what = found.type.bases[0] if found.type.kind == "alias" else f"the {found.type.kind} {found.qualified}"
+    what = (
+        f"{'a' if found.type.kind == 'class' else 'an'} {found.type.kind}"
+        if asked == found.qualified and found.type.kind != "alias"
+        else what
+    )
     return Explanation("type", f"{asked} is {what}", tuple(s for s in sections if s.entries))
 
 
@@ -141,6 +146,6 @@ def _namesakes(classes: Classes, chain: list[Declared]) -> list[Entry]:
         copies = classes.taking(other, other.type.name, other)
         bases = ", ".join(readable(parse_type(base).name) for base in other.type.bases)
         note = other.type.kind + (f", derives from {bases}" if bases and other.type.kind == "class" else "")
-        note += ", cannot be copied" * any("delete" in copy.specifiers for copy in copies)
+        note += ", cannot be copied" * any("delete" in c.specifiers and not takes_rvalue(c) for c in copies)
         entries.append(Entry(other.qualified, note, other.place))
     return entries + [Entry(f"… {len(others) - _MOST_NAMESAKES} more")] * (len(others) > _MOST_NAMESAKES)
