@@ -25,11 +25,11 @@ $(VENV)/bin/pip:
 
 # The build tools stay in .venv and the objects in build/, so that a change rebuilds only what it affects.
 $(VENV)/installed: $(BUILD_INPUTS) | $(VENV)/bin/pip
-	@echo "Installing opwalk and compiling its engine..."
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check scikit-build-core pybind11 pyyaml \
+	@echo "Installing opwalk and compiling its engine, which takes a minute or two the first time..."
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check scikit-build-core pybind11 pyyaml \
 		$$(cmake --version 2>/dev/null | grep -Eq ' (3\.(2[4-9]|[3-9][0-9])|[4-9]\.)' || echo cmake) \
 		$$(command -v ninja >/dev/null || echo ninja)
-	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" $(VENV)/bin/pip install --quiet --disable-pip-version-check \
+	@PATH="$(CURDIR)/$(VENV)/bin:$$PATH" $(VENV)/bin/pip install --quiet --disable-pip-version-check \
 		--no-build-isolation --config-settings=build-dir=build/editable --editable '.[dev]'
 	@touch $@
 
