@@ -117,15 +117,16 @@ def main_route(graph):
     return [node.name for _, node in chains(graph)[0].steps]
 
 
-def links(index, start, *, plumbing=False, guards=False):
+def links(index, start, *, hops=None, plumbing=False, guards=False):
     """Every stored edge that can be reached from `start`, one to a line and indented, whatever its rank.
 
+    `hops` limits how far they are followed.
     Generated Autograd, ADInplaceOrView, BackendSelect and Meta kernels are listed only with `plumbing`.
     """
     store, seen, lines = index.store, set(), []
 
     def visit(node, depth):
-        if node.id in seen:
+        if node.id in seen or depth > (hops or depth):
             return
         seen.add(node.id)
         for edge in store.out_edges(node.id):

@@ -298,6 +298,14 @@ PYTHON_REGISTRARS = {
     "register_op_override": "Override",
     "implements": "Subclass",
 }
+# Decorators that make a Python function a device kernel, and calls that stand for the kernel they are given.
+KERNEL_DECORATORS = r"(triton\.|gluon\.|cuda\.)?jit|(cute|helion)\.kernel"
+KERNEL_WRAPPERS = frozenset({"wrap_triton", "capture_triton"})
+# What the build defines for an extension's module name, and the name that it has by convention.
+EXTENSION_NAME = ("TORCH_EXTENSION_NAME", "_C")
+EXTENSION_LOADERS = frozenset({"torch.utils.cpp_extension.load", "torch.utils.cpp_extension.load_inline"})
+# With the standard library, the modules that are surely not an extension's compiled one.
+THIRD_PARTY_MODULES = frozenset({"numpy", "scipy", "sympy", "triton", "cutlass", "einops", "transformers"})
 NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "Subclass", "Override"})
 
 # --- Ranking: what the names in a framework's source say about a call ------------------------------------

@@ -39,7 +39,7 @@ def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, gen
 def link_generated_bindings(unit: Unit) -> None:
     for operator in unit.facts.operators:
         name, lines = operator.schema.name, (operator.line, operator.end_line)
-        for table in tables_of(operator):
+        for table in tables_of(operator, unit.layout.package):
             qualified = f"{unit.layout.package}.{table}.{name}"
             if unit.symbols.python(qualified):
                 continue
@@ -70,6 +70,6 @@ def link_binding_aliases(unit: Unit) -> None:
     for new_name, old_name, line in unit.facts.binding_aliases:
         alias = define_bound_name(unit, f"{table}.{new_name}", (line, line), generated=False)
         if unit.symbols.python(f"{table}.{old_name}") or bound_overloads(
-            unit.symbols, profile.FUNCTION_TABLE, old_name
+            unit.symbols, unit.layout.package, profile.FUNCTION_TABLE, old_name
         ):
             unit.connect(alias, python_id(f"{table}.{old_name}"), "alias", line)

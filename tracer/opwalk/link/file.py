@@ -1,5 +1,6 @@
 """Runs every linking rule over one file."""
 
+from opwalk.link.backends import link_backend_kernels
 from opwalk.link.bindings import link_binding_aliases, link_generated_bindings
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.includes import IncludeGraph
@@ -19,6 +20,7 @@ def link_file(unit: Unit, includes: IncludeGraph) -> None:
     callees = Callees(unit, Scopes(unit, includes, usings))
     link_functions(unit, callees)
     link_operators(unit, callees)
+    link_backend_kernels(unit, callees)
     link_generated_bindings(unit)
     link_binding_aliases(unit)
     link_derivatives(unit, callees)

@@ -56,7 +56,7 @@ class Registrar:
         unit, name = self._unit, registration.name
         if registration.table == "python":
             lines = (registration.line, registration.line)
-            return define_bound_name(unit, bound_name(name, unit.layout.package), lines, generated=False)
+            return define_bound_name(unit, bound_name(name, unit.layout), lines, generated=False)
         if registration.table == "fallback":
             return unit.leaf("operator", FALLBACK_NAME.format(name))
         if registration.table == "stub":
@@ -86,7 +86,7 @@ class Registrar:
             return [(self._lambda(registration, first, at), "exact")]
         found = [link for link in self._links.pop(at, ()) if link.kind == "reference"]
         if registration.table == "python":
-            generated = [
+            generated: list[tuple[str, Confidence]] = [
                 (target, "exact")
                 for text in (name, *template_arguments)
                 if (target := self._generated_binding(registration, text))
@@ -120,7 +120,7 @@ class Registrar:
         is_generated = not self._unit.symbols.python(f"{self._unit.layout.package}.{table}.{name}")
         return (
             binding_id(table, name)
-            if is_generated and bound_overloads(self._unit.symbols, table, name)
+            if is_generated and bound_overloads(self._unit.symbols, self._unit.layout.package, table, name)
             else None
         )
 

@@ -106,12 +106,14 @@ def function_ids(facts: Facts, tree: int) -> list[str | None]:
     return ids
 
 
-def bound_name(name: str, package: str) -> str:
+def bound_name(name: str, layout: profile.Layout) -> str:
     """A Python registration's full name. It starts with "." when it is relative to the framework."""
-    return package + name if name.startswith(".") else name
+    if not layout.marker and name.startswith("._C."):
+        return "*.*" + name.removeprefix("._C")  # an extension's helper fills the extension's own module
+    return layout.package + name if name.startswith(".") else name
 
 
-def exports(facts: Facts, tree: int, package: str) -> Iterator[tuple[str, object]]:
+def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[str, object]]:
     path = facts.path
     if path.endswith(HEADER_SUFFIXES):
         yield HEADER_PREFIX + path.rpartition("/")[2], HeaderSymbol(path, tuple(facts.includes))
@@ -124,19 +126,19 @@ def exports(facts: Facts, tree: int, package: str) -> Iterator[tuple[str, object
     for stub in facts.stubs:
         yield f"stub:{stub.name}", StubSymbol(stub.scope, path, stub.declared)
     for operator in facts.operators:
-        yield from _operator_exports(operator, path)
+        yield from _operator_exports(operator, tree, path)
     if path.endswith(profile.SCHEMA_FILE):
         yield _FRAMEWORK_KEY, path
     for bound in facts.python_names:
         prefix = "star" if bound.kind == "star" else "python"
         yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)
     for new_name, _, _ in facts.binding_aliases:
-        qualified = f"{package}.{profile.FUNCTION_TABLE}.{new_name}"
+        qualified = f"{layout.package}.{profile.FUNCTION_TABLE}.{new_name}"
         yield f"python:{qualified}", PythonSymbol("binding", qualified)
     for holder in (*facts.blocks, *facts.functions):
         for registration in holder.registrations:
             if registration.table == "python":
-                qualified = bound_name(registration.name, package)
+                qualified = bound_name(registration.name, layout)
                 yield f"python:{qualified}", PythonSymbol("binding", qualified)
             elif registration.table == "operator":
                 yield f"registered:{registration.name}", registration.key
@@ -160,7 +162,7 @@ def _function_symbol(function: Function, identifier: str | None, path: str) -> F
     )
 
 
-def _operator_exports(operator: Operator, path: str) -> Iterator[tuple[str, object]]:
+def _operator_exports(operator: Operator, tree: int, path: str) -> Iterator[tuple[str, object]]:
     schema = operator.schema
     dispatch = tuple((key, kernel, 0) for key, kernel, _ in operator.dispatch)
     ufunc = operator.ufunc and (operator.ufunc[0], 0)
@@ -172,7 +174,7 @@ def _operator_exports(operator: Operator, path: str) -> Iterator[tuple[str, obje
     yield f"flat:{schema.flat_name}", schema.qualified
     kernels = dict.fromkeys(kernel for _, kernel, _ in dispatch)
     for kernel in kernels:
-        yield f"kernel:{kernel}", True
+        yield f"kernel:{kernel}", (tree, schema.qualified)
     if operator.structured_delegate and not schema.is_inplace:
         name = f"structured_{schema.flat_name}"
         base = "structured_" + operator.structured_delegate.replace(".", "_")
@@ -240,6 +242,11 @@ class SymbolTable:
 
     def is_kernel_name(self, name: str) -> bool:
         return bool(self._get(f"kernel:{name}"))
+
+    def kernel_users(self, name: str, *, before: int) -> list[Operator]:
+        """The operators whose YAML, in a tree earlier than `before`, names the kernel."""
+        users = (self.operator(qualified) for tree, qualified in self._get(f"kernel:{name}") if tree < before)
+        return [operator for operator in users if operator]
 
     def defines_namespace(self, namespace: str) -> bool:
         return bool(self._get(f"namespace:{namespace}"))

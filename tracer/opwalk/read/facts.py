@@ -150,6 +150,8 @@ PythonPath = tuple[str, ...]
 CALLED = "()"
 SUPER = "<super>"
 GUESSED_TENSOR = "<tensor>"  # heads a path that is a tensor by its name alone
+# These and a number end the name of a registered function that no attribute of its module leads to.
+SHADOWED, LOCAL = "#", "#local"
 # Path, line, guard, EdgeTrait mask, edge kind.
 PythonUse = tuple[PythonPath, int, Clauses, int, str]
 
@@ -191,4 +193,8 @@ class Facts:
     derivatives: list[Derivative] = field(default_factory=list)
     python_names: list[PythonName] = field(default_factory=list)
     python_registrations: list[PythonRegistration] = field(default_factory=list)
+    # Namespaces given a schema whose name is only known at run time, with the line.
+    open_namespaces: list[tuple[str, int]] = field(default_factory=list)
+    # Operators named in a library of another namespace: the operator, the line, the library's namespace.
+    misplaced: list[tuple[str, int, str]] = field(default_factory=list)
     warnings: list[tuple[int, str]] = field(default_factory=list)  # line, what could not be read

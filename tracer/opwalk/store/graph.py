@@ -161,7 +161,13 @@ class Store:
                         clauses,
                     )
                 )
-        return tuple(edges)
+        supplied = (
+            {(edge.kind, edge.key) for edge in edges if edge.tree} if edges[:1] and not edges[0].tree else ()
+        )
+        # A kernel that the framework could only name gives way to an extension's definition of it.
+        return tuple(
+            e for e in edges if e.tree or (e.kind, e.key) not in supplied or self.node(e.target).file
+        )
 
     def in_edges(self, target: str) -> list[Edge]:
         sources = sorted(

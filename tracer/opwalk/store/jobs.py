@@ -104,7 +104,7 @@ class Worker:
             content_digest(data, task.module),
             zlib.compress(pickle.dumps(facts), 1),
             pickle.dumps(facts.warnings) if facts.warnings else None,
-            _rows(exports(facts, self._tree, self._source.layout.package)),
+            _rows(exports(facts, self._tree, self._source.layout)),
             key_hashes(self._symbols.asked).tobytes(),
         )
 

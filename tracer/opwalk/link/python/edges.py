@@ -5,7 +5,16 @@ from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id, python_id
 from opwalk.link.unit import Gap, Unit
 from opwalk.model import Confidence, EdgeKind
-from opwalk.read.facts import CALLED, GUESSED_TENSOR, PythonName, PythonPath, PythonRegistration, PythonUse
+from opwalk.read.facts import (
+    CALLED,
+    GUESSED_TENSOR,
+    LOCAL,
+    SHADOWED,
+    PythonName,
+    PythonPath,
+    PythonRegistration,
+    PythonUse,
+)
 from opwalk.traits import EdgeTrait, NodeTrait
 
 
@@ -50,12 +59,13 @@ class _PythonLinker:
                 self._unit.connect(own, target, "backward", bound.line)
 
     def _define(self, bound: PythonName, path: PythonPath) -> str:
-        shown, is_public = self._public_name(path)
+        shown, is_public = self._public_name((*path[:-1], path[-1].partition(SHADOWED)[0]))
+        is_public &= LOCAL not in path[-1]
         return self._unit.define(
             python_id(bound.qualified),
             "kernel" if bound.kind == "kernel" else "python",
             shown,
-            bound.qualified,
+            bound.qualified.partition(SHADOWED)[0],
             (bound.line, bound.end_line),
             signature=bound.signature,
             traits=NodeTrait.PUBLIC * is_public | NodeTrait.CLASS * (bound.kind == "class"),
@@ -84,7 +94,7 @@ class _PythonLinker:
         )
         targets = self._names.targets(path)
         if value.kind == "class":
-            targets = self._names.targets((*path, "__init__")) if kind == "call" else ()
+            targets = self._names.constructors(path) if kind == "call" else ()
         elif value.kind == "missing":
             self._unit.gaps.append(
                 Gap("python-operator", value.qualified, line, condition=clauses[-1] if clauses else None)
@@ -95,7 +105,7 @@ class _PythonLinker:
         elif kind != "call" and value.kind == "instance":
             return
         confidence: Confidence = "inferred" if path[0] == GUESSED_TENSOR else "exact"
-        confidence = "ambiguous" if len(targets) > 1 else confidence
+        confidence = "ambiguous" if len(targets) > 1 and value.kind != "class" else confidence
         for target in targets:
             self._unit.connect(
                 source, target, kind, line, clauses=clauses, confidence=confidence, traits=traits
@@ -106,11 +116,13 @@ class _PythonLinker:
             qualified.startswith(f"{self._unit.layout.package}.") and not self._unit.symbols.has_framework()
         )
 
-    def _missing_operator(self, qualified: str) -> str:
-        is_elsewhere = (
-            qualified.startswith(f"{profile.OPERATOR_NAMESPACE}::") and not self._unit.symbols.has_framework()
+    def _is_elsewhere(self, operator: str) -> bool:
+        return (
+            operator.startswith(f"{profile.OPERATOR_NAMESPACE}::") and not self._unit.symbols.has_framework()
         )
-        return self._unit.leaf("operator" if is_elsewhere else "unresolved", qualified)
+
+    def _missing_operator(self, qualified: str) -> str:
+        return self._unit.leaf("operator" if self._is_elsewhere(qualified) else "unresolved", qualified)
 
     def registration(self, registration: PythonRegistration) -> None:
         operator, key, line, target = registration
@@ -125,6 +137,8 @@ class _PythonLinker:
     def _operators(self, operator: str | PythonPath, registration: PythonRegistration) -> tuple[str, ...]:
         if not isinstance(operator, str):
             value = self._names.value(operator)
+            if value and value.kind == "missing" and self._is_elsewhere(value.qualified):
+                return (self._missing_operator(value.qualified),)
             return value.targets if value and value.kind == "operator" else ()
         # A package's own decorator may leave out its namespace.
         qualified = operator if "::" in operator else f"{self._module.partition('.')[0]}::{operator}"

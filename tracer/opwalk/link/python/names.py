@@ -1,11 +1,15 @@
 """Evaluates a dotted Python path against the symbol table, running nothing."""
 
+import sys
 from typing import NamedTuple
 
 from opwalk import profile
 from opwalk.link.python.tables import bound_overloads
 from opwalk.link.symbols import PythonSymbol, SymbolTable, operator_id, python_id
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, Operator, PythonPath
+
+_COMPILED_ON_IMPORT = "<compiled>"
+_NOT_EXTENSIONS = sys.stdlib_module_names | profile.THIRD_PARTY_MODULES
 
 
 class Value(NamedTuple):
@@ -31,6 +35,10 @@ class Names:
             value = self._member(value.qualified, "forward") or self._member(value.qualified, "__call__")
         return value.targets if value else ()
 
+    def constructors(self, path: PythonPath) -> tuple[str, ...]:
+        """The nodes that run when the class at `path` is called."""
+        return (*self.targets((*path, "__new__")), *self.targets((*path, "__init__")))
+
     def value(self, path: PythonPath) -> Value | None:
         if path not in self._values:
             self._values[path] = None  # an import cycle ends here
@@ -53,6 +61,8 @@ class Names:
             return self._in_module(owner.qualified, name)
         if owner.kind in ("operators", "operator"):
             return self._operators(owner, name)
+        if owner.kind == "missing" and "::" in owner.qualified:
+            return self._missing_overload(owner, name)
         if owner.kind not in ("class", "instance", "super"):
             return None
         # An autograd Function's `apply` runs its `forward`.
@@ -61,7 +71,18 @@ class Names:
         )
         return found or self._member(owner.qualified, name, skip_own=owner.kind == "super")
 
+    def _missing_overload(self, operator: Value, name: str) -> Value | None:
+        """Without the framework there is no telling an overload from another attribute, but by its look."""
+        if name == "default":
+            return operator
+        is_overload = "." not in operator.qualified and not name.startswith(("_", "overload"))
+        if is_overload and not self._symbols.has_framework():
+            return Value("missing", f"{operator.qualified}.{name}")
+        return None
+
     def _called(self, callee: Value) -> Value | None:
+        if callee.qualified in profile.EXTENSION_LOADERS:
+            return Value("namespace", _COMPILED_ON_IMPORT)
         if callee.kind == "class" or callee.qualified.partition(".")[2] in profile.BINDING_TABLES.values():
             return Value("instance", callee.qualified)
         if callee.kind == "instance":
@@ -107,6 +128,8 @@ class Names:
     def _native(self, owner: str, name: str) -> Value | None:
         """Names that have no Python source."""
         package = self._package
+        if owner.partition(".")[0] in _NOT_EXTENSIONS:
+            return None
         if owner.partition(".")[0] != package:
             bound = [*self._symbols.python(f"*.{owner.rpartition('.')[2]}.{name}")]
             is_indexed = self._symbols.python(owner)
@@ -126,7 +149,7 @@ class Names:
             return Value("namespace", f"{owner}.{name}")
         if not table.startswith("_C."):
             return None
-        if overloads := bound_overloads(self._symbols, table, name):
+        if overloads := bound_overloads(self._symbols, package, table, name):
             return Value(
                 "callable", f"{owner}.{name}", (python_id(f"{owner}.{name}"),), self._result(overloads)
             )

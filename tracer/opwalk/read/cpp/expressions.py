@@ -240,8 +240,9 @@ class ExpressionReader:
         children = node.named_children
         operand = self.value(children[-1])
         is_name = isinstance(operand, int) and self.steps[operand][0] == StepCode.NAME
+        is_text = isinstance(operand, int) and self.steps[operand][0] == StepCode.STRING
         target = self.type_of(self.text(children[0]))
-        return operand if is_name and not is_primitive(target) else target
+        return operand if is_text or (is_name and not is_primitive(target)) else target
 
     def _operator(self, node: Node, sign: str, *operands: Operand) -> Operand:
         """Built-in arithmetic calls nothing, so it needs no step."""

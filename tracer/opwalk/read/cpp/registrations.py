@@ -1,5 +1,6 @@
 """Finds, in a body's steps, where functions are handed to the dispatcher or to Python."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -25,6 +26,12 @@ class Library(NamedTuple):
     key: str | None = None
 
 
+def _built_name(namespace: str) -> str:
+    """A namespace made from the module name that the build defines: `CONCAT(TORCH_EXTENSION_NAME, _ops)`."""
+    macro, usual = profile.EXTENSION_NAME
+    return re.sub(r"\w*\(|\W", "", namespace).replace(macro, usual) if macro in namespace else namespace
+
+
 class RegistrationReader:
     def __init__(self, body: Body, directives: Directives, facts: Facts) -> None:
         self._steps = body.steps
@@ -33,6 +40,7 @@ class RegistrationReader:
 
     def calls(self, library: Library, module: str) -> Iterator[Registration]:
         """`m.def`, `m.impl`, `m.fallback` and `RegisterOperators().op`; `def` may also be pybind11's."""
+        library = library._replace(namespace=_built_name(library.namespace))
         for code, line, method, subject, arguments, _, _ in self._steps:
             if (
                 code != StepCode.METHOD
@@ -43,7 +51,8 @@ class RegistrationReader:
             receiver, name = self._receiver(subject), self._string(arguments[0])
             target = arguments[1] if len(arguments) > 1 else None
             if receiver.endswith(_MODULE_TYPES) and method == "def" and name and target is not None:
-                yield self._registration("python", f"{module}.{name}", None, line, target)
+                bound = ".".join([module, *self._submodules(subject), name])
+                yield self._registration("python", bound, None, line, target)
             elif receiver.endswith("Library") and method == "fallback":
                 yield self._registration("fallback", library.namespace, library.key, line, arguments[0])
             elif name and receiver.endswith(("Library", "RegisterOperators")):
@@ -119,6 +128,15 @@ class RegistrationReader:
             if code != StepCode.METHOD or name == "def_submodule":
                 return name
         return operand or ""
+
+    def _submodules(self, operand: Operand) -> list[str]:
+        """The names that `m.def_submodule("a").def_submodule("b")` adds to its module's."""
+        names: list[str] = []
+        while isinstance(operand, int) and self._steps[operand][0] == StepCode.METHOD:
+            _, _, method, operand, arguments, _, _ = self._steps[operand]
+            if method == "def_submodule" and arguments:
+                names.insert(0, self._string(arguments[0]) or "?")
+        return names
 
     def _string(self, operand: Operand) -> str | None:
         while isinstance(operand, int):

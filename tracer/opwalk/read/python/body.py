@@ -1,15 +1,13 @@
 """The calls in a Python function, each as an absolute dotted path."""
 
 import ast
-import builtins
 from collections.abc import Sequence
 
 from opwalk import profile
 from opwalk.guards import OTHERWISE, UNLESS_RETURNED, WHEN, Clauses
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, PythonPath, PythonUse
+from opwalk.read.python.module import Definition, Module, last_name
 from opwalk.traits import EdgeTrait
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 OPERATOR_METHODS: dict[type, str] = {
     ast.Add: "add",
@@ -27,71 +25,27 @@ OPERATOR_METHODS: dict[type, str] = {
     ast.RShift: "rshift",
     ast.USub: "neg",
     ast.Invert: "invert",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
 }
-_BUILTINS = frozenset(dir(builtins))
+_LIBRARY_CALLS = frozenset({"define", "impl", *profile.PYTHON_REGISTRARS})
 _LONGEST_PATH = 12
-_CLAUSE_CHARS = 200
-
-
-class Module:
-    """What reading any part of a module needs to know about the whole."""
-
-    def __init__(self, name: str, is_package: bool, text: str) -> None:
-        self.name = name
-        self.package = name if is_package else name.rpartition(".")[0]
-        self.lines = text.split("\n")
-        self.bound: set[str] = set()
-
-    def imports(self, node: ast.Import | ast.ImportFrom) -> list[tuple[str, PythonPath]]:
-        if isinstance(node, ast.Import):
-            return [
-                (a.asname, (a.name,)) if a.asname else (top := a.name.split(".")[0], (top,))
-                for a in node.names
-            ]
-        parents = self.package.split(".")
-        base = parents[: max(len(parents) - node.level + 1, 0)] if node.level else []
-        origin = ".".join(filter(None, [*base, node.module]))
-        return [(alias.asname or alias.name, (origin, alias.name)) for alias in node.names]
-
-    def path(self, node: ast.expr | None) -> PythonPath | None:
-        """For an expression outside any function."""
-        if isinstance(node, ast.Name):
-            return (self.name, node.id) if node.id in self.bound or node.id not in _BUILTINS else None
-        if isinstance(node, ast.Attribute) and (owner := self.path(node.value)):
-            return (*owner, node.attr)
-        return None
-
-    def annotated(self, node: ast.expr | None) -> PythonPath | None:
-        """An instance of the class that an annotation names; `Optional[X]` and `X | None` count as X."""
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            return (self.name, *node.value.split("."), CALLED)
-        if (
-            isinstance(node, ast.Subscript)
-            and (generic := self.path(node.value))
-            and generic[-1] == "Optional"
-        ):
-            return self.annotated(node.slice)
-        if isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
-            return self.annotated(node.left)
-        path = self.path(node)
-        return path and (*path, CALLED)
-
-    def source(self, node: ast.expr) -> str:
-        lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
-        lines[-1] = lines[-1][: node.end_col_offset]
-        lines[0] = lines[0][node.col_offset :]
-        text = " ".join(b" ".join(lines).decode(errors="replace").split())
-        return text if len(text) <= _CLAUSE_CHARS else text[:_CLAUSE_CHARS] + "…"
 
 
 class BodyReader:
-    def __init__(self, module: Module, owner: PythonPath | None = None) -> None:
+    def __init__(
+        self, module: Module, owner: PythonPath | None = None, outer: "BodyReader | None" = None
+    ) -> None:
+        """`owner` is a method's class, and `outer` has read the function around this one."""
         self.uses: list[PythonUse] = []
         self.attributes: dict[str, tuple[PythonPath, int]] = {}  # what it sets on self
-        self.registrars: list[ast.Call | Definition] = []
+        # What may make a library or register with one, in source order.
+        self.registrars: list[ast.Call | Definition | tuple[str, ast.Call]] = []
         self._module = module
         self._owner = owner
-        self._locals: dict[str, PythonPath | None] = {}
+        self.locals: dict[str, PythonPath | None] = dict(outer.locals) if outer else {}
         self._clauses: Clauses = ()
         self._context = 0
         self._assigned: dict[str, list[int]] = {}
@@ -99,18 +53,18 @@ class BodyReader:
     def read(self, function: Definition, first_argument: PythonPath | None = None) -> None:
         self._declare(function.args)
         if first_argument and (positional := function.args.posonlyargs + function.args.args):
-            self._locals[positional[0].arg] = first_argument
+            self.locals[positional[0].arg] = first_argument
         self._block(function.body)
 
     def _declare(self, arguments: ast.arguments) -> None:
         for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
             guessed = argument.annotation is None and argument.arg in profile.TENSOR_PARAMETERS
-            self._locals[argument.arg] = (
+            self.locals[argument.arg] = (
                 (GUESSED_TENSOR,) if guessed else self._module.annotated(argument.annotation)
             )
         for rest in (arguments.vararg, arguments.kwarg):
             if rest:
-                self._locals[rest.arg] = None
+                self.locals[rest.arg] = None
 
     def _block(self, statements: Sequence[ast.stmt], *clauses: str) -> None:
         outer = self._clauses
@@ -138,27 +92,29 @@ class BodyReader:
                 f"i{OPERATOR_METHODS.get(type(node.op))}",
                 EdgeTrait.STATEMENT,
             )
+        elif isinstance(node, ast.With):
+            self._with(node)
         elif isinstance(node, ast.Raise | ast.Assert):
             self._context, outer = self._context | EdgeTrait.CHECK, self._context
             self._children(node)
             self._context = outer
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            self._locals.update(self._module.imports(node))
+            self.locals.update(self._module.imports(node))
         elif isinstance(node, Definition):
-            self._locals[node.name] = None
+            self.locals[node.name] = None
             self.registrars += [node] if node.decorator_list else []
             self._nested(node.args, node.body)
         elif isinstance(node, ast.ClassDef):
-            self._locals[node.name] = None
+            self.locals[node.name] = None
         else:
             self._children(node)
 
     def _nested(self, arguments: ast.arguments, body: Sequence[ast.stmt]) -> None:
-        outer = (self._locals, self._context)
-        self._locals, self._context = self._locals.copy(), self._context | EdgeTrait.LAMBDA
+        outer = (self.locals, self._context)
+        self.locals, self._context = self.locals.copy(), self._context | EdgeTrait.LAMBDA
         self._declare(arguments)
         self._block(body)
-        self._locals, self._context = outer
+        self.locals, self._context = outer
 
     def _if(self, node: ast.If) -> None:
         self._value(node.test, EdgeTrait.CONDITION)
@@ -171,6 +127,18 @@ class BodyReader:
         if exits and "torch_function" not in text:
             self._clauses += (UNLESS_RETURNED + text,)
 
+    def _with(self, node: ast.With) -> None:
+        for item in node.items:
+            manager = self._value(item.context_expr, EdgeTrait.ARGUMENT)
+            entered = self._operator(item.context_expr, manager, "enter", EdgeTrait.ARGUMENT)
+            self._operator(item.context_expr, manager, "exit", EdgeTrait.ARGUMENT)
+            if isinstance(item.optional_vars, ast.Name):
+                self.locals[item.optional_vars.id] = entered
+            elif item.optional_vars:
+                self._value(item.optional_vars, 0)
+        for statement in node.body:
+            self._statement(statement)
+
     def _return(self, value: ast.expr | None) -> None:
         for part in value.elts if isinstance(value, ast.Tuple) else [value] if value else []:
             self._value(part, EdgeTrait.RESULT)
@@ -181,28 +149,41 @@ class BodyReader:
                 self.uses[at] = (path, line, clauses, traits | EdgeTrait.RESULT, kind)
 
     def _assign(self, targets: Sequence[ast.expr], value: ast.expr | None) -> None:
+        first = targets[0]
+        pairs = [(targets, value)]
+        if len(targets) == 1 and isinstance(first, ast.Tuple) and isinstance(value, ast.Tuple):
+            has_star = any(isinstance(item, ast.Starred) for item in (*first.elts, *value.elts))
+            if len(first.elts) == len(value.elts) and not has_star:
+                pairs = [([name], part) for name, part in zip(first.elts, value.elts, strict=True)]
+        # Every value is read before any name is bound, as in `a, b = b, a`.
+        bindings = [(names, self._assigned_value(names, part)) for names, part in pairs]
+        for names, path in bindings:
+            for name in names:
+                self._bind(name, path)
+
+    def _assigned_value(self, targets: Sequence[ast.expr], value: ast.expr | None) -> PythonPath | None:
         first_use = len(self.uses)
         path = self._passed(value, 0) if value else None
-        for target in targets:
-            names = target.elts if isinstance(target, ast.Tuple) else [target]
-            for name in names:
-                if isinstance(name, ast.Name) and len(self.uses) > first_use:
+        if isinstance(value, ast.Call) and last_name(value.func) == "Library":
+            self.registrars.append((last_name(targets[0]), value))
+        for target in targets if len(self.uses) > first_use else ():
+            for name in target.elts if isinstance(target, ast.Tuple) else [target]:
+                if isinstance(name, ast.Name):
                     self._assigned.setdefault(name.id, []).append(len(self.uses) - 1)
-            if isinstance(target, ast.Name):
-                # A name that takes different functions in different branches is told by its references.
-                rebound = self._locals.get(target.id) and path and path[-1] != CALLED and self._clauses
-                self._locals[target.id] = None if rebound else path
-            elif (
-                isinstance(target, ast.Attribute)
-                and isinstance(target.value, ast.Name)
-                and target.value.id == "self"
-            ):
-                if path:
-                    self.attributes.setdefault(target.attr, (path, target.lineno))
-            elif isinstance(target, ast.Subscript):
-                self._operator(target, self._value(target.value, 0), "setitem", EdgeTrait.STATEMENT)
-            else:
-                self._children(target)
+        return path
+
+    def _bind(self, target: ast.expr, path: PythonPath | None) -> None:
+        if isinstance(target, ast.Name):
+            # A name that takes different functions in different branches is told by its references.
+            rebound = self.locals.get(target.id) and path and path[-1] != CALLED and self._clauses
+            self.locals[target.id] = None if rebound else path
+        elif isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == "self":
+            if path:
+                self.attributes.setdefault(target.attr, (path, target.lineno))
+        elif isinstance(target, ast.Subscript):
+            self._operator(target, self._value(target.value, 0), "setitem", EdgeTrait.STATEMENT)
+        else:
+            self._children(target)
 
     def _children(self, node: ast.AST, role: int = 0) -> None:
         for field in node._fields:
@@ -218,8 +199,8 @@ class BodyReader:
     def _value(self, node: ast.expr, role: int) -> PythonPath | None:
         if isinstance(node, ast.Name):
             if isinstance(node.ctx, ast.Store):
-                self._locals[node.id] = None
-            return self._locals[node.id] if node.id in self._locals else self._module.path(node)
+                self.locals[node.id] = None
+            return self.locals[node.id] if node.id in self.locals else self._module.path(node)
         if isinstance(node, ast.Constant):
             return None
         if isinstance(node, ast.Attribute):
@@ -237,6 +218,9 @@ class BodyReader:
             return self._operator(
                 node, self._value(node.operand, _inner(role)), OPERATOR_METHODS[type(node.op)], role
             )
+        if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in OPERATOR_METHODS:
+            left, _ = (self._value(side, _inner(role)) for side in (node.left, *node.comparators))
+            return self._operator(node, left, OPERATOR_METHODS[type(node.ops[0])], role)
         if isinstance(node, ast.Subscript):
             self._value(node.slice, EdgeTrait.ARGUMENT)
             return self._operator(node, self._value(node.value, role), "getitem", role)
@@ -261,44 +245,39 @@ class BodyReader:
         self._clauses = outer
         return next((path for path in paths if path and path[-1] == CALLED), None)
 
-    def _call(self, node: ast.Call, role: int) -> PythonPath | None:
-        callee = node.func
-        name = (
-            callee.attr
-            if isinstance(callee, ast.Attribute)
-            else callee.id
-            if isinstance(callee, ast.Name)
-            else ""
-        )
+    def _call(self, node: ast.Call, role: int, kind: str = "call") -> PythonPath | None:
+        callee, name = node.func, last_name(node.func)
+        line = callee.end_lineno or node.lineno
         if name in profile.OVERRIDE_HOOKS:
             return None
         if name == "super" and self._owner:
             return (*self._owner, SUPER)
-        if name in ("define", "impl") or name in profile.PYTHON_REGISTRARS:
+        if (last_name(callee.func) if isinstance(callee, ast.Call) else name) in _LIBRARY_CALLS:
             self.registrars.append(node)
-        # `kernel[grid](...)` launches a Triton kernel.
-        is_launch = isinstance(callee, ast.Subscript)
-        path = self._value(callee.value if isinstance(callee, ast.Subscript) else callee, role)
-        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
-            self._passed(argument, _inner(role))
-        if not path:
-            return None
-        self.uses.append(
-            (
-                path,
-                callee.end_lineno or node.lineno,
-                self._clauses,
-                self._context | role,
-                "launch" if is_launch else "call",
-            )
-        )
-        return (*path, CALLED)
+        if isinstance(callee, ast.Subscript):
+            # `kernel[grid](...)` launches a Triton kernel.
+            callee, kind = callee.value, "launch"
+            if isinstance(callee, ast.Call) and last_name(callee.func) in profile.KERNEL_WRAPPERS:
+                callee = callee.args[0] if callee.args else callee
+        if name == "launch" and isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Call):
+            # `kernel(...).launch(...)` launches a CuTe one.
+            path = (made := self._call(callee.value, role, "launch")) and (*made, name)
+        else:
+            path = self._value(callee, role)
+        arguments = (*node.args, *(keyword.value for keyword in node.keywords))
+        passed = [self._passed(argument, _inner(role)) for argument in arguments]
+        if path:
+            self.uses.append((path, line, self._clauses, self._context | role, kind))
+        if name == "compile" and passed and passed[0] and passed[0][-1] == CALLED:
+            # Compiling a callable object is how its code comes to run.
+            self.uses.append((passed[0], line, self._clauses, self._context | role, "call"))
+        return path and (*path, CALLED)
 
     def _passed(self, node: ast.expr, role: int) -> PythonPath | None:
         """A value that is stored or handed on, and so may be a function that runs later."""
         path = self._value(node, role)
         if path and isinstance(node, ast.Name | ast.Attribute) and CALLED not in path and path[-1].islower():
-            is_local = isinstance(node, ast.Name) and node.id in self._locals
+            is_local = isinstance(node, ast.Name) and node.id in self.locals
             if not is_local:
                 self.uses.append((path, node.lineno, self._clauses, self._context | role, "reference"))
         return path

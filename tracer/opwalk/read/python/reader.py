@@ -1,12 +1,17 @@
 """What a Python module binds: functions, classes, imports and aliases."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 
-from opwalk.read.facts import CALLED, Facts, PythonName, PythonPath
-from opwalk.read.python.body import BodyReader, Definition, Module
+from opwalk import profile
+from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, PythonPath
+from opwalk.read.python.body import BodyReader
 from opwalk.read.python.library import LibraryReader
+from opwalk.read.python.module import Definition, Module, last_name
+
+_KERNEL_DECORATOR = re.compile(profile.KERNEL_DECORATORS)
 
 
 def read_python(path: str, text: str, module_name: str) -> Facts:
@@ -43,11 +48,13 @@ class _ModuleReader:
         self._facts = facts
         self._library = LibraryReader(module, facts)
         self._names: dict[str, PythonName] = {}
+        self._last_definitions: dict[str, Definition] = {}
         self._exported: list[str] | None = None
 
     def read(self, tree: ast.Module) -> None:
         module, statements = self._module, list(_flatten(tree.body))
         module.bound = {node.name for node in statements if isinstance(node, Definition | ast.ClassDef)}
+        self._last_definitions = {node.name: node for node in statements if isinstance(node, Definition)}
         for statement in statements:
             self._statement(statement, (module.name,))
         exported = () if self._exported is None else (tuple(self._exported),)
@@ -79,6 +86,7 @@ class _ModuleReader:
                     )
                 elif ".".join(path) != ".".join((*owner, name)):
                     self._module.bound.add(name)
+                    self._library.renaming(name, path[-1])
                     self._bind("import", owner, name, node, path)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
@@ -112,34 +120,71 @@ class _ModuleReader:
         return self._module.path(node)
 
     def _function(self, node: Definition, owner: PythonPath) -> None:
-        decorators = {path[-1] for path in map(self._module.path, node.decorator_list) if path}
-        decorators |= {
-            d.id if isinstance(d, ast.Name) else getattr(d, "attr", "") for d in node.decorator_list
-        }
+        decorators = {last_name(decorator) for decorator in node.decorator_list}
         if any("overload" in name or name in ("setter", "deleter") for name in decorators):
             return
-        in_class = len(owner) > 1 and "staticmethod" not in decorators
-        reader = BodyReader(self._module, owner if len(owner) > 1 else None)
+        name, in_class = node.name, len(owner) > 1
+        operator = None if in_class else self._library.defined_by(node)
+        is_rebound = not in_class and self._last_definitions.get(name) is not node
+        if operator or (is_rebound and self._library.is_registered(node)):
+            # The dispatcher keeps the function, though its name comes to mean something else.
+            name = f"{name}{SHADOWED}{len(self._names)}"
+        has_self = in_class and "staticmethod" not in decorators
+        first_argument = (owner if "classmethod" in decorators else (*owner, CALLED)) if has_self else None
+        reader = BodyReader(self._module, owner if in_class else None)
+        self._define(node, (*owner, name), reader, self._library, first_argument)
+        if operator:
+            self._bind("alias", owner, node.name, node, _operator_path(operator))
+        for attribute, (path, line) in reader.attributes.items() if has_self and name == "__init__" else ():
+            qualified = ".".join((*owner, attribute))
+            self._names.setdefault(qualified, PythonName("attribute", qualified, line, line, (path,)))
+        calls = [call for call in reader.registrars if isinstance(call, ast.Call) and last_name(call.func)]
+        if not in_class:
+            self._library.wrapper(node, calls)
+        if reader.registrars:
+            self._inner_registrations(reader)
+
+    def _define(
+        self,
+        node: Definition,
+        path: PythonPath,
+        reader: BodyReader,
+        library: LibraryReader,
+        first_argument: PythonPath | None = None,
+    ) -> None:
         try:
-            reader.read(
-                node, (owner if "classmethod" in decorators else (*owner, CALLED)) if in_class else None
-            )
+            reader.read(node, first_argument)
         except RecursionError:
             self._facts.warnings.append((node.lineno, "partly skipped: it nests too deeply"))
-        is_property = any(name.endswith("property") for name in decorators)
-        kind = "property" if is_property else "kernel" if "jit" in decorators else "function"
-        bound = self._bind(kind, owner, node.name, node, self._module.annotated(node.returns))
+        bound = self._bind(self._kind(node), path[:-1], path[-1], node, self._module.annotated(node.returns))
         parameters = ", ".join(argument.arg for argument in (*node.args.posonlyargs, *node.args.args))
         self._names[bound.qualified] = bound._replace(uses=tuple(reader.uses), signature=f"({parameters})")
-        for name, (path, line) in reader.attributes.items() if in_class and node.name == "__init__" else ():
-            qualified = ".".join((*owner, name))
-            self._names.setdefault(qualified, PythonName("attribute", qualified, line, line, (path,)))
-        self._library.decorators(node, (*owner, node.name))
-        for registrar in reader.registrars:
-            if isinstance(registrar, ast.Call):
-                self._library.call(registrar)
-            else:
-                self._library.decorators(registrar, None)
+        library.decorators(node, path)
+
+    def _kind(self, node: Definition) -> str:
+        for decorator in node.decorator_list:
+            named = decorator.func if isinstance(decorator, ast.Call) else decorator
+            if last_name(named).endswith("property"):
+                return "property"
+            if _KERNEL_DECORATOR.fullmatch(".".join((self._module.path(named) or ())[1:])):
+                return "kernel"
+        return "function"
+
+    def _inner_registrations(self, outer: BodyReader) -> None:
+        library = self._library.inside(outer.locals)
+        for registrar in outer.registrars:
+            if isinstance(registrar, tuple):
+                library.assignment(*registrar)
+            elif isinstance(registrar, ast.Call):
+                library.call(registrar)
+            elif library.is_registered(registrar):
+                path = (self._module.name, f"{registrar.name}{LOCAL}{len(self._names)}")
+                self._define(registrar, path, BodyReader(self._module, outer=outer), library)
+
+
+def _operator_path(qualified: str) -> PythonPath:
+    namespace, _, name = qualified.partition("::")
+    return (profile.PYTORCH.package, "ops", namespace, *name.split("."))
 
 
 def _wrapped(value: ast.expr, *, in_class: bool) -> list[ast.expr]:
@@ -149,7 +194,7 @@ def _wrapped(value: ast.expr, *, in_class: bool) -> list[ast.expr]:
     arms = [keyword.value for keyword in value.keywords if keyword.arg in ("if_true", "if_false")]
     if arms:
         return arms[::-1]
-    name = getattr(value.func, "id", None) or getattr(value.func, "attr", "")
+    name = last_name(value.func)
     if name == "cast" and len(value.args) == 2:
         return _wrapped(value.args[1], in_class=in_class)
     is_decorator = in_class and len(value.args) == 1 and not value.keywords and name.islower()

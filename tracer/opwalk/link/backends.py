@@ -1,0 +1,51 @@
+"""Kernels that the framework's YAML names and a separate backend's tree defines."""
+
+from opwalk import profile
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.kernels import plain_kernels, structured_kernels, wrapper_id
+from opwalk.link.symbols import function_ids, operator_id
+from opwalk.link.unit import Unit
+from opwalk.read.facts import Operator
+from opwalk.traits import EdgeTrait
+
+_STRUCTURED_SCOPE = f"{profile.NATIVE_SCOPE}::structured_"
+
+
+def link_backend_kernels(unit: Unit, callees: Callees) -> None:
+    """The framework's index is made without its extensions, so these edges belong to the backend's file."""
+    if not unit.tree:
+        return
+    for function, identifier in zip(unit.facts.functions, function_ids(unit.facts, unit.tree), strict=True):
+        if identifier and function.scope == profile.NATIVE_SCOPE:
+            for operator in unit.symbols.kernel_users(function.name, before=unit.tree):
+                if any(
+                    s.id == identifier for s in plain_kernels(callees, unit.symbols, operator, function.name)
+                ):
+                    source = operator_id(operator.schema.qualified)
+                    for key in (key for key, kernel, _ in operator.dispatch if kernel == function.name):
+                        unit.connect(source, identifier, "dispatch", function.line, key=key)
+        elif identifier and function.name == "impl" and function.scope.startswith(_STRUCTURED_SCOPE):
+            for wrapper in _wrappers(unit, function.scope.removeprefix(_STRUCTURED_SCOPE)):
+                traits = EdgeTrait.STATEMENT | EdgeTrait.RESULT
+                unit.connect(wrapper, identifier, "call", function.line, traits=traits)
+
+
+def _wrappers(unit: Unit, kernel: str) -> list[str]:
+    """The generated wrappers that run a structured kernel."""
+    return [
+        wrapper_id(operator, key)
+        for source in unit.symbols.kernel_users(kernel, before=unit.tree)
+        for key, named in structured_kernels(source).items()
+        if source.structured and named == kernel
+        for operator in (source, *_delegating(unit, source))
+    ]
+
+
+def _delegating(unit: Unit, source: Operator) -> list[Operator]:
+    schema = source.schema
+    return [
+        operator
+        for name in (schema.name, f"{schema.name}_")
+        for operator in unit.symbols.overloads(schema.namespace, name)
+        if operator.structured_delegate == schema.local_name
+    ]
