@@ -16,6 +16,7 @@ COMMANDS = {
     "search": "look up a name, forgiving typos",
     "show": "a name's source",
     "explain": "explain a line, a type, an error, a symbol or a backtrace",
+    "check": "fail when a dispatch path does not resolve",
     "index": "build or refresh the index now",
     "export": "the whole graph",
     "run": "run code and show what really ran",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opwalk.api import Index, installed_source, open_sources
+from opwalk.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, bundled_engine, enclosing_checkout, identify
 from opwalk.model import Graph
 from opwalk.store.opening import Progress
@@ -53,9 +54,11 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 
 def chosen_sources(args: argparse.Namespace) -> list[SourceTree]:
     if args.installed:
-        return identify([installed_source(args.python), *(args.src or ())])
+        return with_excludes(identify([installed_source(args.python), *(args.src or ())]))
     folders = args.src or [folder for folder in os.environ.get("OPWALK_SRC", "").split(os.pathsep) if folder]
-    return identify(folders or [enclosing_checkout(Path.cwd()) or _last_resort(args.python)])
+    if not folders and (config := find_config(Path.cwd())):
+        folders = config.trees
+    return with_excludes(identify(folders or [enclosing_checkout(Path.cwd()) or _last_resort(args.python)]))
 
 
 def _last_resort(python: str | None) -> Path:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from opwalk import profile
@@ -21,7 +23,8 @@ def list_files(root: Path, layout: Layout, is_ignored: IsIgnored) -> dict[str, s
     """Relative path to stamp. Ignore files are listed too, since a change in one changes the listing."""
     stamps: dict[str, str] = {}
     visited: set[tuple[int, int]] = set()
-    pending = [f"{folder}/" if folder else "" for folder in reversed(layout.folders)]
+    tops = [top for top in layout.folders if not any(f"{top}/".startswith(f"{e}/") for e in layout.excluded)]
+    pending = [f"{folder}/" if folder else "" for folder in reversed(tops)]
     # Links come last, so that a folder or file is known by its real place when it has one.
     linked_folders: list[str] = []
     linked_files: list[tuple[str, os.stat_result]] = []
@@ -71,10 +74,21 @@ def _entries(folder: str, visited: set[tuple[int, int]], *, is_root: bool) -> li
 
 
 def _is_searched(path: str, name: str, layout: Layout) -> bool:
-    return not (name[0] == "." or name in profile.SKIPPED_FOLDERS or path in layout.excluded)
+    return not (name[0] == "." or name in profile.SKIPPED_FOLDERS or _is_excluded(path, layout))
+
+
+def _is_excluded(path: str, layout: Layout) -> bool:
+    return path in layout.excluded or any(fnmatchcase(path, glob) for glob in _globs(layout.excluded))
+
+
+@cache
+def _globs(excluded: tuple[str, ...]) -> list[str]:
+    return [pattern for pattern in excluded if "*" in pattern or "?" in pattern]
 
 
 def _is_source(path: str, name: str, layout: Layout) -> bool:
+    if _is_excluded(path, layout):
+        return False
     if name.endswith(".yaml"):
         return name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
     if name.endswith(".py"):

@@ -32,8 +32,10 @@ def link_derivatives(unit: Unit, callees: Callees) -> None:
             unit.connect(operator_id(operator), identifier, "backward", derivative.line, key=key)
         linker = BodyLinker(unit, callees, profile.FORMULA_SCOPE, derivative.body)
         linker.connect(identifier, linker.links)
-        for helper, step in linker.unresolved:
-            unit.gaps.append(Gap("formula", helper, derivative.body.steps[step][1], schema.qualified))
+        forward = BodyLinker(unit, callees, profile.FORMULA_SCOPE, derivative.forward)
+        for read in (linker, forward):
+            for helper, step in (*read.unresolved, *read.unknown_tensor_methods):
+                unit.gaps.append(Gap("formula", helper, read.body.steps[step][1], schema.qualified))
 
 
 def _inplace_twins(unit: Unit, derivative: Derivative) -> list[str]:

@@ -9,7 +9,7 @@ from opwalk.link.derivatives import link_derivatives
 from opwalk.link.functions import link_functions
 from opwalk.link.operators import link_operators
 from opwalk.link.python.edges import link_python
-from opwalk.link.unit import Unit
+from opwalk.link.unit import Gap, Unit
 
 
 def link_file(unit: Unit, includes: IncludeGraph) -> None:
@@ -25,3 +25,5 @@ def link_file(unit: Unit, includes: IncludeGraph) -> None:
     link_binding_aliases(unit)
     link_derivatives(unit, callees)
     link_python(unit)
+    unit.gaps += [Gap("open-namespace", *found) for found in facts.open_namespaces]
+    unit.gaps += [Gap("namespace", *found) for found in facts.misplaced]

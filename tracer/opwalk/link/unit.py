@@ -17,7 +17,7 @@ class Gap(NamedTuple):
     """A name that the source promises and the trees do not deliver."""
 
     # kernel, structured-impl, structured-meta, delegate, formula, derivative, stub, stub-kernel,
-    # schema, registered-kernel or python-operator
+    # schema, registered-kernel, python-operator, namespace or open-namespace
     kind: str
     symbol: str
     line: int

@@ -27,24 +27,27 @@ def read_derivatives(path: str, text: str) -> Facts:
             continue
         by_key = entry.fields["dispatch"].fields if "dispatch" in entry.fields else {"Default": entry}
         for key, holder in by_key.items():
-            formulas = _backward_formulas(holder, schema)
+            formulas = _formulas(holder, [argument.name for argument in schema.arguments or ()])
             node_name = ""
             if formulas:
                 prefix = _node_prefix(schema.name) + ("" if key == "Default" else key)
                 node_name = f"{prefix}{taken[prefix]}"
                 taken[prefix] += 1
-            body = read_body(_as_function(formulas, entry.line), entry.line, _parameters(schema))
-            facts.derivatives.append(Derivative(schema, node_name, key, entry.line, entry.end_line, body))
+            outputs = [n for at, r in enumerate(schema.returns) for n in ("result", f"result{at}", r.name)]
+            bodies = [
+                read_body(_as_function(listed, entry.line), entry.line, _parameters(schema))
+                for listed in (formulas, _formulas(holder, outputs))
+            ]
+            facts.derivatives.append(Derivative(schema, node_name, key, entry.line, entry.end_line, *bodies))
     return facts
 
 
-def _backward_formulas(holder: Item, schema: Schema) -> list[Item]:
+def _formulas(holder: Item, wanted: list[str]) -> list[Item]:
     """A key that names inputs holds a backward formula; one that names outputs is for forward mode."""
-    inputs = {argument.name for argument in schema.arguments or ()}
     return [
         formula
         for names, formula in holder.fields.items()
-        if names.split(",")[0].strip() in inputs and formula.text.strip() != "non_differentiable"
+        if names.split(",")[0].strip() in wanted and formula.text.strip() != "non_differentiable"
     ]
 
 

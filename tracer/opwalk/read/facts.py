@@ -143,6 +143,7 @@ class Derivative(NamedTuple):
     line: int
     end_line: int
     body: Body
+    forward: Body  # the forward-mode formulas, which no route follows
 
 
 # A Python expression as an absolute dotted path, in which CALLED stands for a call's result.

@@ -117,6 +117,11 @@ class Store:
     def simple_names(self) -> list[str]:
         return sorted({row[0] for _, row in self._rows("SELECT DISTINCT simple_name FROM nodes")})
 
+    def function_names(self) -> list[str]:
+        """Qualified, of hand-written C++ functions."""
+        query = "SELECT DISTINCT qualified FROM nodes WHERE kind = 'function' AND NOT generated"
+        return [row[0] for _, row in self._rows(query)]
+
     def files(self) -> list[tuple[int, str]]:
         """Each indexed file's tree and path."""
         return sorted((tree, path) for tree, paths in enumerate(self._paths) for path in paths.values())

@@ -40,6 +40,7 @@ class BodyLinker:
     def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
         self.links: list[Link] = []
         self.unresolved: list[tuple[str, int]] = []  # name, step
+        self.unknown_tensor_methods: list[tuple[str, int]] = []
         self.body = body
         self._unit = unit
         self._callees = callees
@@ -313,6 +314,8 @@ class BodyLinker:
             return self._resolve(candidates, arguments, step[5], receiver)
         if receiver == types.TENSOR and not self._unit.symbols.has_framework():
             self._outside(f"{profile.TENSOR}::{name}")
+        elif receiver == types.TENSOR and not name.startswith("sym_"):  # the generator rewrites those
+            self.unknown_tensor_methods.append((f"{profile.TENSOR}::{name}", self._at))
         return self._call_object(self._callees.field(receiver.name, name), arguments)
 
     def _unknown_receiver(self, name: str, arguments: Sequence[Type | None]) -> Type | None:

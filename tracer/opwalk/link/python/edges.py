@@ -1,6 +1,7 @@
 """Nodes for a Python module's names, and edges for its calls, aliases and registrations."""
 
 from opwalk import profile
+from opwalk.guards import guard_text
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id, python_id
 from opwalk.link.unit import Gap, Unit
@@ -45,6 +46,8 @@ class _PythonLinker:
                 source = self._define(bound, path)
                 for target in (target for aliased in bound.paths for target in self._names.targets(aliased)):
                     self._unit.connect(source, target, "alias", bound.line)
+            elif value and value.kind == "missing":
+                self._unit.gaps.append(Gap("python-operator", value.qualified, bound.line))
         elif bound.kind == "class":
             self._class(bound, path)
 
@@ -97,7 +100,7 @@ class _PythonLinker:
             targets = self._names.constructors(path) if kind == "call" else ()
         elif value.kind == "missing":
             self._unit.gaps.append(
-                Gap("python-operator", value.qualified, line, condition=clauses[-1] if clauses else None)
+                Gap("python-operator", value.qualified, line, condition=guard_text(clauses))
             )
             targets = (self._missing_operator(value.qualified),) if kind == "call" else ()
         elif value.kind == "namespace" and kind == "call" and self._is_outside(value.qualified):
@@ -137,6 +140,8 @@ class _PythonLinker:
     def _operators(self, operator: str | PythonPath, registration: PythonRegistration) -> tuple[str, ...]:
         if not isinstance(operator, str):
             value = self._names.value(operator)
+            if value and value.kind == "missing":
+                self._unit.gaps.append(Gap("python-operator", value.qualified, registration.line))
             if value and value.kind == "missing" and self._is_elsewhere(value.qualified):
                 return (self._missing_operator(value.qualified),)
             return value.targets if value and value.kind == "operator" else ()

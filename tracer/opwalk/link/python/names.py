@@ -57,6 +57,8 @@ class Names:
             return Value("super", owner.qualified)
         if name == CALLED:
             return self._called(owner)
+        if owner.kind == "missing" and "::" in owner.qualified:
+            return owner
         if owner.kind == "namespace":
             return self._in_module(owner.qualified, name)
         if owner.kind in ("operators", "operator"):
@@ -208,7 +210,7 @@ class Names:
                 owner.qualified if name == "default" else f"{owner.qualified}.{name}"
             )
             overloads, qualified = [found] if found else [], f"{owner.qualified}.{name}"
-            if not overloads:
+            if not overloads and ("." in owner.qualified or name[0] == "_" or name in ("op", "overloads")):
                 return None
         else:
             overloads, qualified = (

@@ -55,7 +55,12 @@ class RegistrationReader:
                 yield self._registration("python", bound, None, line, target)
             elif receiver.endswith("Library") and method == "fallback":
                 yield self._registration("fallback", library.namespace, library.key, line, arguments[0])
+            elif not name and receiver.endswith("Library") and method == "def":
+                self._facts.open_namespaces.append((library.namespace, line))
             elif name and receiver.endswith(("Library", "RegisterOperators")):
+                operator = name.partition("(")[0].strip()
+                if "::" in operator and library.namespace not in ("", "_", operator.partition("::")[0]):
+                    self._facts.misplaced.append((operator, line, library.namespace))
                 if method == "impl":
                     qualified = name if "::" in name else f"{library.namespace}::{name}"
                     key = self._key(arguments[1]) if len(arguments) > 2 else library.key
@@ -125,7 +130,7 @@ class RegistrationReader:
             code, _, name, operand, _, template_arguments, _ = self._steps[operand]
             if name == "cast" and template_arguments:
                 return template_arguments[0]
-            if code != StepCode.METHOD or name == "def_submodule":
+            if code != StepCode.METHOD or name in ("def_submodule", "class_"):
                 return name
         return operand or ""
 

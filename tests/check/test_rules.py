@@ -1,0 +1,89 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import tiny
+from opwalk.check.findings import RULES
+
+ROOT = Path(__file__).parents[2]
+FAULTS = tomllib.loads((ROOT / "fixtures/check/faults.toml").read_text())["fault"]
+NEVER_ERRORS = ("no-implementation", "unread-source")
+
+
+def test_the_correct_twins_are_silent(project):
+    assert project.findings(project.framework) == []
+    assert project.findings(project.extension) == []
+    assert project.findings(project.framework, project.extension) == []
+
+
+def test_every_rule_has_a_fault_and_an_entry_in_the_docs():
+    assert {fault["rule"] for fault in FAULTS} == set(RULES)
+    page = (ROOT / "docs/check.md").read_text()
+    assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault["name"])
+def test_a_fault_is_found(project, fault):
+    root = getattr(project, fault["tree"])
+    project.edit(root, fault["file"], fault["old"], fault["new"])
+    findings = project.findings(root)
+    matches = [f for f in findings if (f["rule"], f["symbol"]) == (fault["rule"], fault["symbol"])]
+    assert matches, findings
+    assert matches[0]["severity"] == ("warning" if fault["rule"] in NEVER_ERRORS else "error")
+    assert f"{Path(matches[0]['file']).name}:{matches[0]['line']}" == fault["at"]
+    assert fault["says"] in matches[0]["message"]
+
+
+def test_a_conditional_build_gives_a_warning(project):
+    project.edit(project.extension, "csrc/cuda/mix.cu", '"mix", &mix_cuda', '"mixx", &mix_cuda')
+    assert project.verdicts(project.extension) == [("warning", "unknown-schema", "paint::mixx")]
+
+
+def test_a_name_in_source_that_could_not_be_read_gives_a_warning(project):
+    project.edit(
+        project.framework, "native/Blend.cpp", "Tensor dither_cpu", "void f() { {{ }\nTensor dither_cpu"
+    )
+    verdicts = project.verdicts(project.framework)
+    assert ("warning", "missing-kernel", "dither_cpu") in verdicts
+    assert {severity for severity, _, _ in verdicts} == {"warning"}
+
+
+def test_an_unknown_operator_is_an_error_only_where_its_namespace_is_indexed(project):
+    project.edit(project.extension, "csrc/cuda/overrides.cu", '"blend"', '"blent"')
+    alone = project.run(project.extension)
+    assert alone.code == 0 and "unknown operators in aten, canvas" in alone.out
+    assert project.verdicts(project.framework, project.extension) == [
+        ("error", "unknown-schema", "aten::blent")
+    ]
+
+
+def test_a_namespace_with_computed_names_gives_no_error(project):
+    project.edit(
+        project.extension, "paint/__init__.py", "library.impl(", 'library.define(f"{x}()")\nlibrary.impl('
+    )
+    project.edit(project.extension, "paint/__init__.py", "paint.mix.default", "paint.glaze")
+    project.edit(project.extension, "paint/__init__.py", '"paint::mix"', '"paint::glaze"')
+    assert project.verdicts(project.extension) == [("warning", "unknown-schema", "paint::glaze")]
+
+
+def test_a_stub_behind_an_opaque_condition_gives_a_warning(project):
+    old = "self.is_cpu()) {\n    shortcut_stub(kCPU"
+    project.edit(
+        project.framework, "native/Blend.cpp", old, "suits(self)) {\n    shortcut_stub(self.device().type()"
+    )
+    assert project.verdicts(project.framework) == [("warning", "missing-stub-kernel", "shortcut_stub")]
+
+
+def test_a_backend_kept_in_another_tree_counts_once_it_is_required(project):
+    project.edit(project.framework, "native/native_functions.yaml", "XPU: dither_cpu", "XPU: dither_xpu")
+    assert project.verdicts(project.framework) == [("warning", "missing-kernel", "dither_xpu")]
+    project.edit(project.framework, "opwalk.toml", '["cpu"]', '["xpu"]')
+    assert ("error", "missing-kernel", "dither_xpu") in project.verdicts(project.framework)
+
+
+def test_nothing_to_check_is_not_a_pass(project, tmp_path):
+    user = tiny.write_tree(tmp_path / "user", "#- train.py\nimport torch\ndef f():\n    torch.ones(1)\n")
+    for roots in ([user], [project.framework, user]):
+        outcome = project.run(*roots)
+        assert outcome.code == 2 and "nothing to check" in outcome.err
