@@ -1,4 +1,6 @@
 // A library laid out like PyTorch's, with the control flow that a native recorder must survive.
+#include <pthread.h>
+
 #include <stdexcept>
 #include <thread>
 
@@ -40,6 +42,9 @@ KEEP long spawns(long x) {
 }
 KEEP long crashes(long x) { return *reinterpret_cast<volatile long*>(x); }
 } // namespace at::native
+
+KEEP static void around_fork() { sink = 0; }
+static const int registered = pthread_atfork(around_fork, around_fork, around_fork);
 
 #define OPERATOR(name)                                                   \
   namespace at::_ops {                                                   \

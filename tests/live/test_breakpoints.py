@@ -118,7 +118,8 @@ if not os.fork():
 assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
 lib.run_jumps(1)"""
     recording, tree = trace(code)
-    assert (recording.status, tree[0], len(tree)) == ("finished", "jumps.Tensor", 4)
+    assert recording.status == "finished"
+    assert tree == ["around_fork x2", "jumps.Tensor", " jumps", "  jumped_to", "   leaf"]
 
 
 def test_a_crash_shows_where_it_happened(trace):

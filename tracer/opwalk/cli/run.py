@@ -62,7 +62,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    sources = chosen_sources(args)
+    # A wheel holds no C++ bodies and takes a minute to index, so only --installed makes it the source.
+    sources = chosen_sources(
+        argparse.Namespace(**vars(args) | {"python": args.python if args.installed else None})
+    )
     recorded = recording.load(args.load) if args.load else _record(args)
     try:
         if args.save:

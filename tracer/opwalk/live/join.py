@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opwalk.api import Index
+from opwalk.guards import OTHERWISE, WHEN
 from opwalk.live.matching import Match, Matcher
 from opwalk.live.python_frames import is_users_code
 from opwalk.live.recording import Frame, Recording
 from opwalk.live.steps import Step, build_steps, walk
 from opwalk.live.ways import Evidence, Way, find_ways
 from opwalk.model import Edge, Node, Tree
+from opwalk.profile import ENGINE, PYTORCH
 
 
 class Run(NamedTuple):
@@ -40,13 +42,18 @@ def join(recording: Recording, index: Index | None = None) -> Run:
 
 def _version_warnings(recording: Recording, index: Index) -> tuple[str, ...]:
     source = index.store.sources[0]
-    release = re.match(r"\d+(\.\d+)+", recording.version or "")
-    if not (source.layout.marker and source.tree.version and release) or release[0] == source.tree.version:
+    releases = {_release(source.tree.version), _release(recording.version)}
+    if not source.layout.marker or None in releases or len(releases) == 1:
         return ()
     ran = f"{recording.framework} {recording.version}"
     return (
         f"the source is version {source.tree.version} but {ran} ran, so lines and predictions may be wrong",
     )
+
+
+def _release(version: str | None) -> str | None:
+    found = re.match(r"\d+(\.\d+)+", version or "")
+    return found[0] if found else None
 
 
 class _Joiner:
@@ -75,7 +82,8 @@ class _Joiner:
             for child in observed:
                 self._attach(step, child, ways.get(child, ()))
             if self._operators_only and step.node.kind == "operator" and step.node.id and step not in on_gpu:
-                self._add_static_route(step)
+                # The profiler sees no functions, so the index's route stands in for them.
+                self._attach(step, None, self._static_route(step.node))
 
     def _locate(self, step: Step, ancestors: list[Step], device: str | None) -> Sequence[Edge]:
         """Gives the step its node and verdict. Returns the edges from its parent, if they are certain."""
@@ -94,7 +102,19 @@ class _Joiner:
             step.edge = next((e for e in self._store.in_edges(step.node.id) if e.kind == "backward"), None)
         if parent:
             step.predicted = step.edge is not None or self._was_passed_on(step, ancestors, through)
+            if not (step.predicted or self._has_source(parent)):
+                step.predicted = None
         return way.edges if way and not way.contested else ()
+
+    def _has_source(self, caller: Step) -> bool:
+        """An installed wheel has headers but few C++ bodies, and an extension alone has none of PyTorch's."""
+        if self._store.sources[0].layout.marker in (PYTORCH.marker, ENGINE.marker):
+            return True
+        return (
+            bool(caller.node.file)
+            and caller.node.kind != "operator"
+            and bool(self._store.out_edges(caller.node.id))
+        )
 
     def _explained(self, node: Node, step: Step) -> int:
         """How many of the step's calls this definition makes, which tells the arms of an `#if` apart."""
@@ -150,24 +170,23 @@ class _Joiner:
             child.key = key or (edges[-1].key if edges else None)
             parent.children.append(child)
 
-    def _add_static_route(self, operator: Step) -> None:
-        """The profiler sees no functions, so the index's main route stands in for them."""
-        route = self._static_route(operator.node)
-        if route and self._store.node(route[-1].target).kind == "operator":
-            # Where it led to an operator, the recording has the facts; keep only the kernel it starts in.
-            kernels = (at for at, edge in enumerate(route[:-1]) if not self._store.node(edge.target).plumbing)
-            route = route[: next(kernels, -1) + 1]
-        self._attach(operator, None, route)
-
     def _find_static_route(self, operator: Node) -> list[Edge]:
+        """The main route to a stub's kernel or, if there is a choice on the way, to the operator's own."""
         graph = self._index.trace(operator, device="cpu")
         main = {edge.source: edge for edge in reversed(graph.edges) if edge.main}
         route: list[Edge] = []
-        at = operator.id
-        while at in main and (not route or graph.nodes[at].kind != "operator"):
-            route.append(main.pop(at))
-            at = route[-1].target
-        return route
+        edge = main.pop(operator.id, None)
+        while edge and graph.nodes[edge.target].kind != "operator":
+            callees = (self._store.node(other.target) for other in self._store.out_edges(edge.source))
+            only_stub = {node.id for node in callees if node.kind == "stub"} == {edge.target}
+            if not only_stub and any(clause[0] in (WHEN, OTHERWISE) for clause in edge.clauses):
+                break
+            route.append(edge)
+            if graph.nodes[edge.source].kind == "stub":
+                return route
+            edge = main.pop(edge.target, None)
+        kernels = (at for at, hop in enumerate(route) if not graph.nodes[hop.target].plumbing)
+        return route[: next(kernels, -1) + 1]
 
 
 def _best(matches: Sequence[Match]) -> list[Node]:

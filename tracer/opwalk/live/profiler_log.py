@@ -84,7 +84,10 @@ def _frame(row: Json, category: str, python_frames: Mapping[int, Frame]) -> Fram
         return Frame("operator", qualified.partition("::")[2], qualified, f"({', '.join(kinds)})")
     if "Backward" in name and name.isidentifier():
         return Frame("derivative", name, f"torch::autograd::generated::{name}::apply", generated=True)
-    return Frame("function", name.rpartition("::")[2], name)
+    if name.startswith("torch::autograd::"):  # a hand-written node of the backward graph
+        return Frame("function", "apply", f"{name}::apply")
+    # A range that the user named is worth showing; PyTorch's own are not.
+    return Frame("function", name, name, plumbing=category != "user_annotation")
 
 
 def _kernel(row: Json, launch: _Span) -> _Span:

@@ -6,6 +6,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
   set_target_properties(opwalk_breakpoints PROPERTIES C_STANDARD 11)
   target_compile_options(opwalk_breakpoints PRIVATE -Wall -Wextra)
   # Lazy binding would run the dynamic linker inside the signal handler.
-  target_link_options(opwalk_breakpoints PRIVATE -pthread -Wl,-z,now)
+  target_link_options(opwalk_breakpoints PRIVATE -Wl,-z,now)
   install(TARGETS opwalk_breakpoints LIBRARY DESTINATION opwalk/live)
 endif()

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -68,16 +67,25 @@ static struct { uint64_t start, end; } ranges[MAX_RANGES];
 static Log *journal;
 static uint64_t max_calls;
 static uint32_t epoch;
+static pid_t process;
 static bool paused, finished;
 static struct sigaction previous_action;
 static atomic_flag busy = ATOMIC_FLAG_INIT;
 static __thread Thread *current __attribute__((tls_model("initial-exec")));
 
+static void unlock(void) { atomic_flag_clear_explicit(&busy, memory_order_release); }
+
+// A forked process shares the journal, and must not write to it; the lock's holder did not come along.
+// pthread_atfork would be too late, since other libraries' fork handlers can hit a breakpoint first.
 static void lock(void) {
+  pid_t self = getpid();
+  if (self != process) {
+    process = self;
+    finished = true;
+    unlock();
+  }
   while (atomic_flag_test_and_set_explicit(&busy, memory_order_acquire)) sched_yield();
 }
-
-static void unlock(void) { atomic_flag_clear_explicit(&busy, memory_order_release); }
 
 static void *allocate(size_t size) {
   void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -112,7 +120,7 @@ static int make_writable(uint64_t first, uint64_t last) {
   return mprotect((void *)start, last + 1 - start, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
-// NULL for code that must not be patched, such as a JIT's. Its frame is then closed by a later trap.
+// NULL for code that must not be patched, such as the C library's or a JIT's.
 static Site *return_site(uint64_t address) {
   Site *site = slot(address);
   if (site->code) return site;
@@ -164,10 +172,8 @@ static void close_frames(Thread *thread, uint64_t stack, uint64_t address) {
     bool unwound = frame->entry->role == THROW || (thread->throwing && !returned);
     thread->depth--;
     emit(thread, unwound ? UNWIND : RETURN, frame->entry, 0);
-    if (frame->return_site) {
-      frame->return_site->waiting--;
-      patch(frame->return_site);
-    }
+    frame->return_site->waiting--;
+    patch(frame->return_site);
     if (!thread->depth) thread->throwing = false;
     if (frame->entry->role == OPERATOR) new_epoch();
     if (frame->entry->role == VENDOR) unmute_all();
@@ -200,12 +206,14 @@ static bool admit(Thread *thread, Site *site, uint64_t stack) {
 static void open_frame(Thread *thread, Site *site, uint64_t stack) {
   uint64_t return_address = *(uint64_t *)stack;
   Frame frame = {stack, return_address, site, return_site(return_address)};
-  if (frame.return_site) {
-    frame.return_site->waiting++;
-    patch(frame.return_site);
-  }
-  if (site->role == THROW) thread->throwing = true;
   emit(thread, ENTER, site, return_address);
+  if (!frame.return_site) { // its end would go unnoticed, and later calls would seem to be inside it
+    emit(thread, RETURN, site, 0);
+    return;
+  }
+  frame.return_site->waiting++;
+  patch(frame.return_site);
+  if (site->role == THROW) thread->throwing = true;
   thread->frames[thread->depth++] = frame;
 }
 
@@ -271,12 +279,6 @@ static void on_trap(int number, siginfo_t *info, void *context) {
   errno = saved_errno;
 }
 
-// A forked process shares the journal, and must not write to it.
-static void after_fork(void) {
-  finished = true;
-  unlock();
-}
-
 // The C library runs with signals blocked at times, when a trap would be fatal.
 static int note_code_ranges(struct dl_phdr_info *module, size_t size, void *unused) {
   (void)size, (void)unused;
@@ -307,9 +309,10 @@ int opwalk_open(const char *path, uint64_t call_budget) {
   muted = allocate(sizeof(Site *) * MAX_SITES);
   if (!sites || !muted) return ENOMEM;
   max_calls = call_budget;
+  process = getpid();
   struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_RESTART};
   sigfillset(&action.sa_mask);
-  return sigaction(SIGTRAP, &action, &previous_action) ? errno : pthread_atfork(lock, unlock, after_fork);
+  return sigaction(SIGTRAP, &action, &previous_action) ? errno : 0;
 }
 
 // Plants one library's entries, which are sorted by address.
