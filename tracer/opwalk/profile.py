@@ -231,6 +231,9 @@ VENDORS = (
     (r"(sb|[sdczi])[a-z][a-z0-9]{1,6}_", "BLAS/LAPACK"),
 )
 
+# The methods by which a vendor's object does its work.
+VENDOR_METHODS = frozenset({"execute", "run", "compute", "reorder_to", "feed_from", "to_public"})
+
 # Calls that are part of the language, its libraries or the processor, and get no node.
 BUILTIN_CALLS = (
     r"(std|py|fmt|\?)::.*|\?|__\w+|_?Py\w+|_mm\d*_\w+|vec_\w+|s?v\w+_([fsupb]|bf)\d+\w*|atomic[A-Z]\w+"
@@ -332,12 +335,14 @@ DATA_QUERIES = (
 HOUSEKEEPING_OPERATORS = (
     r"_?copy_?|_copy_from\w*|_?to(_copy)?|type_as|contiguous|clone|fill_|zero_|resize\w*|set_|detach_?|item"
     r"|_unsafe_view|resolve_(conj|neg)|conj_physical_?|lift_fresh|scalar_tensor|\w+_like|new_\w+|_assert\w*|record_stream"
+    r"|zeros|ones|empty\w*|full|(as_)?tensor"
 )
 # Words in the name of a function that does the same.
 HOUSEKEEPING_FUNCTIONS = (
     r"checks?|validate|verify|assert|warn|api|logging|resize|maybe|(un)?wrap|unpack|infer|prepare|setup|ensure"
     r"|is|has|can|use|should|get|set|make|create|alloc(ate)?|propagate|borrow|record|init(ialize)?|parse|expand"
     r"|itensor|view|alert|build|clone|meta|descriptor|guard|sizes?|strides?|shapes?|register|lazy"
+    r"|raise|warning|update|pack|stash"
 )
 # Words that say where or how a job is done, not which job.
 FILLER_WORDS = frozenset(
@@ -382,13 +387,17 @@ SPECIAL_CASES = (
     r"|is_conj|is_neg|has_names|[dD]imname|[fF]loat8|Empty\b|[sS]ubclass|[fF]unctorch|[fF]unctionalTensor"
     r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?([(\[]\w*[)\]])? == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
     r"|[tT]racing|torch_function|is_scripting|_symbolic|is_compiling"
-    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|aarch64|_WIN32|_MSC_VER|FBCODE"
+    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|UNLIKELY|aarch64|_WIN32|_MSC_VER|FBCODE"
 )
 # Less usual than their alternatives, but common enough to show.
 MINOR_CASES = (
-    r"== [01]\b|ChannelsLast|channels_last|BFloat16|Half|[rR]educed|[mM]agma|[tT]ranspose|has_out|is not None"
+    r"== [01]\b|> 0\.0|is not None|ChannelsLast|channels_last|BFloat16|Half|[rR]educed|[mM]agma"
+    r"|[tT]ranspose|has_out|[dD]eterministic"
 )
-USUAL_CASES = r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1|[\w.]+ is None"
+USUAL_CASES = (
+    r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1|[\w.]+ is None"
+    r"|[\w:]*(use_|_is_acceptable|_enabled)\w*\([^&|]*\)"
+)
 # Words that tie a condition or a name to one device.
 DEVICE_WORDS = {
     "cpu": r"(?<![a-z])cpu(?![a-z])|CPU|[mM]kldnn|MKLDNN|[oO]nednn|[nN]npack|FBGEMM",

@@ -1,5 +1,6 @@
 """How usual a branch is, from 0 to 1, going by what its condition mentions."""
 
+import math
 import re
 from functools import lru_cache
 
@@ -44,7 +45,7 @@ def _negated_weight(clause: str, device: str | None) -> float:
     if _NEGATED_TERM.match(text):
         return _term_weight(text.replace("!=", "==").replace("!", "").replace("not ", ""), device)
     if _USUAL_CASE.fullmatch(text):
-        return 0.9
+        return 0.8
     # Past `if (on this device) return`.
     return 0.03 if device and re.search(rf"is_{device}\b|== ?[\w:]*{device}\b", text, re.I) else 1.0
 
@@ -55,7 +56,9 @@ def _required_weight(clause: str, device: str | None) -> float:
     arms = []
     for arm in re.split(r"\|\|| or ", text):
         terms = [term.strip() for term in re.split(r"&&| and ", arm)]
-        arms.append(min(1.0 if _NEGATED_TERM.match(term) else _term_weight(term, device) for term in terms))
+        arms.append(
+            math.prod(1.0 if _NEGATED_TERM.match(term) else _term_weight(term, device) for term in terms)
+        )
     return max(arms) * (1.0 if clause[0] == BUILT_WITH or _USUAL_CASE.fullmatch(text) else _ANY_BRANCH)
 
 

@@ -1,5 +1,6 @@
 """Where a route can go next from a node, for one device and direction."""
 
+import re
 from typing import NamedTuple
 
 from opwalk.devices import DEVICE_KEYS, IMPLICIT, device_of_key
@@ -13,6 +14,8 @@ from opwalk.traits import EdgeTrait, NodeTrait
 _OTHER_LAYOUT = 0.05
 _OUT_VARIANT = 0.25
 _PLUMBING_KEY = 0.005
+_FLOAT = re.compile(r"^<float>|\bfloat ?\*")
+_OTHER_DTYPE = re.compile(r"Half|BFloat16|complex")
 
 
 class Hop(NamedTuple):
@@ -43,7 +46,7 @@ class Hops:
                 for hop in self._through_plumbing(node, self.weigh(node, edge, factor)):
                     if hop.weight and (hop.node.id not in best or hop.weight > best[hop.node.id].weight):
                         best[hop.node.id] = hop
-            self._found[key] = list(best.values())
+            self._found[key] = _one_dtype_first(list(best.values()))
         return self._found[key]
 
     def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
@@ -111,6 +114,24 @@ class Hops:
         if node.kind == "operator":
             return [(edge, 1.0) for edge in edges if edge.key in (IMPLICIT, "Autograd")]
         return [] if node.kind == "stub" else self._forward(node, edges)
+
+
+def _one_dtype_first(hops: list[Hop]) -> list[Hop]:
+    """Where the dtype picks among versions of one function, float's speaks for the rest."""
+    versions: dict[str, list[int]] = {}
+    for at, hop in enumerate(hops):
+        if hop.node.kind == "function" and hop.edge.confidence != "exact":
+            versions.setdefault(hop.node.qualified, []).append(at)
+    for positions in versions.values():
+        typical = [at for at in positions if _is_for_float(hops[at].node.signature)]
+        strongest = max(hops[at].weight for at in positions)
+        for at in positions if typical else ():
+            hops[at] = hops[at]._replace(weight=strongest if at in typical else hops[at].weight * 0.6)
+    return hops
+
+
+def _is_for_float(signature: str) -> bool:
+    return bool(_FLOAT.search(signature)) and not _OTHER_DTYPE.search(signature)
 
 
 def overload_weight(node: Node) -> float:

@@ -125,13 +125,19 @@ class _Selection:
             onward = (
                 hop
                 for score, hop in self._ranking.ranked(here)
-                if here.after(hop) not in places and score > _threshold(here, hop)
+                if score > _threshold(here, hop) and not self._leads_back(here.after(hop), places)
             )
             if (hop := next(onward, None)) is None:
                 break
             places.append(here.after(hop))
             hops.append(hop)
         return places, hops
+
+    def _leads_back(self, place: Place, route: list[Place]) -> bool:
+        """A kernel that converts its input and calls its own operator again has not got anywhere."""
+        if place not in route and place.node.kind == "operator" and (ranked := self._ranking.ranked(place)):
+            place = place.after(ranked[0][1])
+        return place in route
 
     def _is_shared(self, place: Place, kind: str) -> bool:
         is_kind = place.node.kind == kind and not place.seeking_derivative

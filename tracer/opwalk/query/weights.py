@@ -17,7 +17,6 @@ from opwalk.traits import EdgeTrait, NodeTrait
 _HOUSEKEEPING_OPERATOR = re.compile(profile.HOUSEKEEPING_OPERATORS)
 _HOUSEKEEPING_FUNCTION = re.compile(profile.HOUSEKEEPING_FUNCTIONS)
 _VENDOR_SETUP = re.compile(profile.VENDOR_SETUP)
-_FLOAT_VERSION = re.compile(r"^<float>|const float ?\*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
 _BY_USE = (
     (EdgeTrait.CHECK, 0.01),
@@ -28,7 +27,7 @@ _BY_USE = (
     (EdgeTrait.FEEDS_RESULT, 0.85),
     (EdgeTrait.ARGUMENT, 0.45),
 )
-_ONLY_ASSIGNED = 0.6
+_ONLY_ASSIGNED = 0.7
 _ALIKE = 0.5
 
 
@@ -37,7 +36,7 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
     if callee.traits & NodeTrait.PLACEHOLDER:
         return weight * 0.01
     if edge.kind in ("bind", "alias", "dispatch", "backward"):
-        return weight
+        return weight * (0.97**edge.order if edge.kind == "alias" else 1)
     use = next((value for trait, value in _BY_USE if edge.traits & trait), _ONLY_ASSIGNED)
     if use > 0.1 and (
         edge.kind == "launch" or callee.kind in ("stub", "kernel") or callee.traits & NodeTrait.FUNCTOR
@@ -55,6 +54,8 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
 def is_operator_code(node: Node) -> bool:
     """As opposed to the libraries under it, such as TensorIterator and c10."""
     path = f"/{node.file}"
+    if node.qualified.startswith(profile.TENSOR):
+        return False
     return not any(folder in path for folder in profile.LIBRARY_FOLDERS) or "/native/" in path
 
 
@@ -67,6 +68,9 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
     if callee.kind == "unresolved" or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
         return 0.02
     likeness = _likeness(caller.name, callee.name)
+    if not _words(caller.name):
+        # A function called only `launch` or `apply` is about whatever its file is.
+        likeness = _likeness((caller.file or "").rpartition("/")[2].partition(".")[0], callee.name)
     is_answer = bool(edge.traits & (EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT))
     weight = 1.0
     # A number or a flag is beside the point, unless that is what the caller is there to give.
@@ -88,6 +92,8 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
 
 def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -> float:
     weight = 0.7 + 0.3 * likeness
+    if likeness == 1 and not callee.traits & NodeTrait.META:
+        return weight
     # What everyone calls is usually a utility, except that device code shares its launchers.
     if (likeness < _ALIKE or fan_in >= 40) and not (callee.file or "").endswith(".cuh"):
         weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
@@ -99,8 +105,7 @@ def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -
         weight *= 0.1
     if callee.traits & NodeTrait.METHOD and not callee.traits & NodeTrait.FUNCTOR and fan_in > 8:
         weight *= 0.3
-    # Of the versions for each dtype, float's speaks for the rest.
-    return weight * (1.02 if _FLOAT_VERSION.search(callee.signature) else 1)
+    return weight
 
 
 def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: bool) -> float:
@@ -108,7 +113,7 @@ def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: 
     if likeness == 1:
         return weight
     if operator.traits & (NodeTrait.VIEW | NodeTrait.FACTORY):
-        return weight * (0.1 if is_returned else 0.05)
+        return weight * (0.22 if is_returned and operator.traits & NodeTrait.VIEW else 0.05)
     if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(operator.name)):
         return weight * 0.14
     # The arithmetic that everything uses says little about this caller.
@@ -126,6 +131,7 @@ def _housekeeping_words(name: str) -> frozenset[str]:
 
 @lru_cache(maxsize=8192)
 def _words(name: str) -> frozenset[str]:
+    name = name.removesuffix(".forward")
     name = last_part(name) if name.startswith("aten::") or "." in name else name
     return frozenset(word.lower() for word in _WORD.findall(name)) - profile.FILLER_WORDS
 

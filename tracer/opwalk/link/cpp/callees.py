@@ -170,11 +170,18 @@ class Callees:
                 if penalty is not None:
                     defined_arities.add(len(symbol.parameters))
                     required = min(other.required for other in (symbol, *twins))
+                    if symbol.scope == profile.NATIVE_SCOPE and not twins:
+                        # The generated prototype has the schema's defaults.
+                        required = min([required, *self._schema_requirements(symbol.name)])
                     yield self._candidate(symbol, required, penalty)
         for symbol in prototypes:
             if len(symbol.parameters) not in defined_arities and _NOT_CALLABLE.isdisjoint(symbol.specifiers):
                 penalty = _DECLARED_ELSEWHERE if symbol.path in self.scopes.included else _NOT_INCLUDED
                 yield self._candidate(symbol, symbol.required, penalty)
+
+    def _schema_requirements(self, kernel: str) -> Iterable[int]:
+        for operator in self._symbols.kernel_users(kernel, before=self._unit.tree + 1):
+            yield sum(argument.default is None for argument in operator.schema.arguments or ())
 
     def _distance(self, symbol: FunctionSymbol, prototypes: Sequence[FunctionSymbol]) -> int | None:
         """A penalty for how far away a definition is, or None when this file cannot reach it."""

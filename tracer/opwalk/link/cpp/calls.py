@@ -127,7 +127,8 @@ class BodyLinker:
         if qualifier is None and not self._are_members(candidates):
             candidates = tuple(dict.fromkeys((*candidates, *self._callees.by_arguments(name, arguments))))
         constructed = written + (f"<{','.join(template_arguments)}>" if template_arguments else "")
-        if (not candidates or name[0].isupper()) and (made := self._scopes.type(constructed, self._scope)):
+        may_be_type = name[0].isupper() if candidates else not library_of(written, declared=False)
+        if may_be_type and (made := self._scopes.type(constructed, self._scope)):
             return self._constructed(made, arguments)
         if not candidates:
             self._outside(written)
@@ -179,16 +180,22 @@ class BodyLinker:
     ) -> Sequence[Candidate]:
         """`f<float>` runs that specialization if there is one; `f<T>` may run any."""
         if not template_arguments:
-            return candidates
+            return (
+                candidates
+                if len(candidates) < 2
+                else [c for c in candidates if not _needs_arguments(c)] or candidates
+            )
         templates = [
             c
             for c in candidates
-            if isinstance(c.symbol, Operator) or c.symbol.template_parameters or c.symbol.specialization
+            if isinstance(c.symbol, FunctionSymbol)
+            and (c.symbol.template_parameters or c.symbol.specialization)
         ]
         wanted = ",".join(template_arguments)
         exact = [
             c for c in templates if isinstance(c.symbol, FunctionSymbol) and c.symbol.specialization == wanted
         ]
+        # `at::symint::f<T>` is a generated template, and has no symbol to say so.
         return exact or templates or candidates
 
     def _resolve(
@@ -311,7 +318,9 @@ class BodyLinker:
         if step[5]:
             self._template_references(step[5])
         if candidates:
-            return self._resolve(candidates, arguments, step[5], receiver)
+            return self._resolve(self._specialized(candidates, step[5]), arguments, step[5], receiver)
+        if name in profile.VENDOR_METHODS and library_of(receiver.name, declared=False):
+            self._outside(f"{receiver.name}::{name}")
         if receiver == types.TENSOR and not self._unit.symbols.has_framework():
             self._outside(f"{profile.TENSOR}::{name}")
         elif receiver == types.TENSOR and not name.startswith("sym_"):  # the generator rewrites those
@@ -429,6 +438,16 @@ class BodyLinker:
         StepCode.EITHER: _either,
         StepCode.LAMBDA: lambda self, step: Type(types.CALLABLE, (self._type(step[3]),)),
     }
+
+
+def _needs_arguments(candidate: Candidate) -> bool:
+    """`template <class T> T item()` cannot be called as `item()`."""
+    symbol = candidate.symbol
+    return (
+        isinstance(symbol, FunctionSymbol)
+        and not symbol.parameters
+        and symbol.returns in symbol.template_parameters
+    )
 
 
 def _member(whole: Type | None, position: str) -> Type | None:

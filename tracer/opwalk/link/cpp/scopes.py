@@ -16,6 +16,7 @@ from opwalk.link.cpp.types import (
     plain_type,
     template_type,
 )
+from opwalk.link.cpp.vendors import library_of
 from opwalk.link.symbols import SymbolTable, TypeSymbol, is_shared_source
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Facts
@@ -168,7 +169,7 @@ class Scopes:
             return None
         declared = self.find_type(qualifier, simple, scope)
         if declared is None:
-            return self._assumed(simple)
+            return Type(name) if qualifier and library_of(name, declared=False) else self._assumed(simple)
         if declared.kind != "alias":
             return Type(join(declared.scope, declared.name), arguments)
         bindings = dict.fromkeys(declared.template_parameters) | dict(

@@ -7,7 +7,7 @@ import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
 from opwalk.guards import OTHERWISE, UNLESS_RETURNED, WHEN, Clauses
-from opwalk.read.cpp.expressions import ExpressionReader, Local
+from opwalk.read.cpp.expressions import IDENTITIES, ExpressionReader, Local, is_primitive
 from opwalk.read.cpp.heads import parse_parameters
 from opwalk.read.facts import Body, Operand, Parameter, StepCode
 from opwalk.traits import EdgeTrait
@@ -178,15 +178,43 @@ class _BodyReader(ExpressionReader):
             initializer = (declarator if declarator.type == "init_declarator" else node).child_by_field_name(
                 "value"
             )
-            if initializer is None:
-                is_object = declarator.type in ("identifier", "function_declarator")
-                held = self.construct(declarator, type_name, None) if is_object else None
+            if declarator.type == "function_declarator" and not is_primitive(type_name):
+                arguments = self._misread_arguments(declarator.child_by_field_name("parameters"))
+                held: Operand = self.emit(StepCode.CONSTRUCT, declarator, type_name, None, arguments)
+            elif initializer is None:
+                held = (
+                    self.construct(declarator, type_name, None) if declarator.type == "identifier" else None
+                )
             elif initializer.type in ("argument_list", "initializer_list") and type_name != "auto":
                 held = self.construct(declarator, type_name, initializer)
             else:
                 held = self.value(initializer)
             self._declare(declarator, type_name, held)
         return None
+
+    def _misread_arguments(self, listed: Node | None) -> tuple[Operand, ...]:
+        """Without knowing which names are types, tree-sitter reads `Guard g(f(a), b)` as a prototype."""
+        operands: list[Operand] = []
+        for parameter in listed.named_children if listed else ():
+            named, rest = parameter.child_by_field_name("type"), parameter.child_by_field_name("declarator")
+            written = self.text(named or parameter)
+            name, template_arguments = self.split_name(written)
+            if rest is None and written in self.locals:
+                operands.append(self.locals[written].operand)
+            elif rest is None:
+                operands.append(self.emit(StepCode.NAME, parameter, name, None, (), template_arguments))
+            elif rest.type == "abstract_function_declarator" and written not in self.locals:
+                inner = self._misread_arguments(rest.child_by_field_name("parameters"))
+                if name in IDENTITIES and inner:
+                    operands.append(inner[0])
+                else:
+                    operands.append(
+                        self.emit(StepCode.CALL, parameter, name, None, inner, template_arguments)
+                    )
+                    self.traits[-1] |= EdgeTrait.ARGUMENT
+            else:
+                operands.append(None)
+        return tuple(operands)
 
     def _declare(self, declarator: Node, type_name: str, held: Operand) -> None:
         pointers = 0

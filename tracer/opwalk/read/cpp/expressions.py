@@ -23,7 +23,7 @@ _CHECK = re.compile(profile.CHECK_MACROS)
 _DTYPE_SWITCH = re.compile(profile.DTYPE_SWITCH_MACROS)
 _WORD = re.compile(r"(?<![\w:])\w+")
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
-_IDENTITIES = frozenset({"std::move", "std::forward", "std::as_const", "std::ref", "std::cref"})
+IDENTITIES = frozenset({"std::move", "std::forward", "std::as_const", "std::ref", "std::cref"})
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 _CLAUSE_CHARS = 200
 
@@ -167,7 +167,7 @@ class ExpressionReader:
         name, template_arguments = (written, ()) if kind == "identifier" else self.split_name(written)
         if name in self.type_aliases:
             return self.construct(node, self.type_aliases[name], listed)
-        if name in _IDENTITIES or name in profile.TRANSPARENT_MACROS or name in _CASTS:
+        if name in IDENTITIES or name in profile.TRANSPARENT_MACROS or name in _CASTS:
             operands = self.arguments(listed, 0)
             is_cast = name in _CASTS and template_arguments and "(" not in template_arguments[0]
             return template_arguments[0] if is_cast else operands[0] if operands else None
