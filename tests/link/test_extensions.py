@@ -2,7 +2,7 @@
 
 import pytest
 
-from tiny import BLEND, check
+from tiny import BLEND, check, main_route
 
 
 @pytest.fixture(
@@ -47,6 +47,19 @@ def test_pytorchs_operators_are_leaves_alone_and_lead_on_when_joined(index_of):
               dispatch CompositeImplicitAutograd smooth Blend.cpp:10
         """,
     )
+
+
+def test_alone_the_main_route_is_to_the_extensions_own_kernel(index_of):
+    source = """
+        //- csrc/twice.cu
+        __global__ void twice_kernel(float* data) {}
+        at::Tensor twice_cuda(const at::Tensor& x) {
+          at::Tensor result = at::empty(x.sizes(), x.options());
+          twice_kernel<<<1, 32>>>(result.data_ptr<float>());
+          return result;
+        }
+        """
+    assert main_route(index_of(None, source).trace("twice_cuda")) == ["twice_cuda", "twice_kernel"]
 
 
 def test_kernels_that_share_a_name_resolve_within_their_file(extension):
@@ -308,7 +321,11 @@ def test_a_cute_kernel_is_launched_by_a_method(extension):
             def kernel(self, q): pass
         def attend(q):
             torch.smooth(q)
-            cute.compile(Forward(), q)
+            if q.is_new:
+                forward = Forward()
+            else:
+                forward = Older()
+            cute.compile(forward, q)
         """)
     check(
         index,

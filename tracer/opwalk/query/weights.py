@@ -60,6 +60,9 @@ def is_operator_code(node: Node) -> bool:
 
 
 def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
+    if callee.signature == "PyTorch" and callee.kind == "external":
+        # In an extension on its own, these mostly allocate and inspect tensors for its own kernels.
+        return 0.15 if edge.traits & EdgeTrait.RESULT else 0.03
     if callee.kind == "external":
         is_side_copy = (
             "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY

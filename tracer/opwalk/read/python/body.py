@@ -268,10 +268,15 @@ class BodyReader:
         passed = [self._passed(argument, _inner(role)) for argument in arguments]
         if path:
             self.uses.append((path, line, self._clauses, self._context | role, kind))
-        if name == "compile" and passed and passed[0] and passed[0][-1] == CALLED:
-            # Compiling a callable object is how its code comes to run.
-            self.uses.append((passed[0], line, self._clauses, self._context | role, "call"))
+        if name == "compile" and node.args and passed[0] and passed[0][-1] == CALLED:
+            self._compiled(node.args[0], passed[0], line, role)
         return path and (*path, CALLED)
+
+    def _compiled(self, node: ast.expr, path: PythonPath, line: int, role: int) -> None:
+        """Compiling a callable object is how its code comes to run. Each branch may have made its own."""
+        made = [self.uses[at] for at in self._assigned.get(node.id, ())] if isinstance(node, ast.Name) else []
+        for instance, clauses in [((*use[0], CALLED), use[2]) for use in made] or [(path, self._clauses)]:
+            self.uses.append((instance, line, clauses, self._context | role, "call"))
 
     def _passed(self, node: ast.expr, role: int) -> PythonPath | None:
         """A value that is stored or handed on, and so may be a function that runs later."""

@@ -1,0 +1,82 @@
+"""Bad input gets one clear line and exit 2; a file that will not parse costs only its own edges."""
+
+import pytest
+
+import tiny
+
+
+def complaint(outcome):
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1), outcome
+    return outcome.err
+
+
+@pytest.mark.parametrize(
+    "command", ["index", "export", "trace x", "callers x", "table x", "search x", "show x"]
+)
+def test_a_missing_folder(cli, tmp_path, command):
+    assert f"{tmp_path}/absent: no such folder" in complaint(
+        cli(*command.split(), "--src", tmp_path / "absent")
+    )
+
+
+def test_a_file_given_as_a_folder(cli, blend_tree):
+    assert "version.txt: not a folder" in complaint(cli("index", "--src", blend_tree / "version.txt"))
+
+
+@pytest.mark.parametrize("source", ["#- README\n", "//- main.cpp\nint main() {}\n#- app.py\nprint(1)\n"])
+def test_a_folder_with_no_framework(cli, tmp_path, source):
+    root = tiny.write_tree(tmp_path, source)
+    assert f"{root}: no tensor framework" in complaint(cli("trace", "main", "--src", root))
+
+
+def test_two_frameworks(cli, blend_tree, tmp_path):
+    other = tiny.write_framework(tmp_path)
+    assert "are both frameworks" in complaint(cli("index", "--src", blend_tree, "--src", other))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line"),
+    [
+        ("native/native_functions.yaml", "- func: a() -> ()\n  dispatch: [CPU\n- func: b() -> ()\n", 3),
+        ("native/native_functions.yaml", "- func: a() -> ()\n\tvariants: method\n", 2),
+        ("native/native_functions.yaml", "func: a() -> ()\n", 1),
+        ("tools/autograd/derivatives.yaml", "- name: a() -> ()\n  self: grad: grad\n", 2),
+    ],
+)
+def test_broken_yaml_is_cited_and_mending_it_is_enough(cli, tmp_path, path, text, line):
+    root = tiny.write_tree(tiny.write_framework(tmp_path, tiny.BLEND), f"#- {path}\n{text}")
+    assert f"{path}:{line}:" in complaint(cli("trace", "torch.blend", "--src", root))
+    tiny.write_tree(root, tiny.BLEND)
+    assert cli("trace", "torch.blend", "--src", root).code == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("native/Broken.cpp", "namespace at { void f( { ((( \x00 'x"),
+        ("native/Broken.cu", "}}} /* never closed"),
+        ("torch/broken.py", "def f(:"),
+    ],
+)
+def test_a_file_that_will_not_parse_costs_only_its_own_edges(cli, tmp_path, path, text):
+    root = tiny.write_framework(tmp_path, f"{tiny.BLEND}//- {path}\n{text}")
+    assert "blend_elements" in cli("trace", "torch.blend", "--src", root).out
+    (warning,) = cli("index", "--src", root, "--format", "json").json()["warnings"]
+    assert warning["file"].endswith(path)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["trace", " "], "the name is empty"),
+        (["trace", "blend", "--device", "gpu0"], "unknown device 'gpu0'; choose from cpu, cuda"),
+        (["search", "blend", "--limit", "0"], "--limit must be at least 1"),
+    ],
+)
+def test_bad_arguments(cli, blend_tree, words, expected):
+    assert expected in complaint(cli(*words, "--src", blend_tree))
+
+
+def test_a_name_is_echoed_as_inert_text(cli, blend_tree):
+    code, _, err = cli("trace", "\x1b[2Jx.cpp:1", "--src", blend_tree)
+    assert (code, err) == (1, "opwalk: \\x1b[2Jx.cpp is not among the indexed files\n")
