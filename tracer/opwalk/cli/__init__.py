@@ -10,6 +10,7 @@ from opwalk.errors import NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
 COMMANDS = {
+    "browse": "the terminal explorer; plain `opwalk` opens it too",
     "trace": "routes from a name to its kernels",
     "callers": "routes from public Python names down to a name",
     "table": "an operator's dispatch table",
@@ -45,6 +46,8 @@ def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.Argume
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if _means_browse(words):
+        words.insert(0, "browse")
     try:
         parser = build_parser(words[:1])
         args = parser.parse_args(words)
@@ -75,6 +78,16 @@ def _version() -> str:
         return version("opwalk")
     except PackageNotFoundError:
         return "(running from source, not installed)"
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1) and os.isatty(2) and os.environ.get("TERM") != "dumb"
+
+
+def _means_browse(words: Sequence[str]) -> bool:
+    """Plain `opwalk` on a terminal, perhaps with options such as `--src DIR` but with no command."""
+    is_plain = not words or (words[0].startswith("--") and words[0] not in ("--help", "--version"))
+    return is_plain and not COMMANDS.keys() & words and has_terminal()
 
 
 def _report(error: OpwalkError) -> None:

@@ -1,0 +1,4 @@
+"""The terminal explorer. It holds no analysis: every answer comes from opwalk's queries.
+
+outlines (an answer as rows that unfold) → panes (draw rows, source and details) → screens → app
+"""

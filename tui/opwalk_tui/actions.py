@@ -1,0 +1,79 @@
+"""What the explorer can do, as data: the key bindings, the palette and the help are all made from it."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Action(NamedTuple):
+    name: str
+    keys: str
+    summary: str
+    # Its word in the footer, if it is there.
+    label: str = ""
+
+    @property
+    def shown_keys(self) -> str:
+        return " ".join(_KEY_NAMES.get(key, key) for key in self.keys.split(","))
+
+
+_KEY_NAMES = {
+    "slash": "/",
+    "colon": ":",
+    "question_mark": "?",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "escape": "esc",
+}
+GROUPS = {
+    "Ask": (
+        Action("search", "slash", "Search for a name, or paste what confuses you", "search"),
+        Action("trace_here", "f", "Trace from this line"),
+        Action("next_device", "d", "Switch device", "device"),
+        Action("backward", "b", "Switch between forward and backward", "backward"),
+        Action("callers", "c", "Flip to this line's callers, and back", "callers"),
+        Action("plumbing", "p", "Show or hide generated plumbing"),
+        Action("evidence", "w", "Why: show the line that justifies this hop"),
+        Action("explain_line", "x", "Explain the source line"),
+        Action("history(-1)", "left_square_bracket,backspace,alt+left", "Go back"),
+        Action("history(1)", "right_square_bracket,alt+right", "Go forward"),
+    ),
+    "Run": (
+        Action("app.run_code", "r", "Run a statement, or open a recording", "run"),
+        Action("step(1)", "n", "Step to the next event"),
+        Action("step(-1)", "N", "Step to the previous event"),
+        Action("app.save_recording", "s", "Save the recording"),
+        Action("forget_run", "u", "Stop marking what ran in other chains"),
+    ),
+    "Take away": (
+        Action("edit", "e", "Open in $EDITOR at this line"),
+        Action("copy_location", "y", "Copy the location"),
+        Action("copy_chain", "Y", "Copy the chain as Markdown"),
+    ),
+    "The app": (
+        Action("zoom", "z", "Fill the screen with this pane, and back"),
+        Action("app.switch_theme", "t", "Switch between light and dark"),
+        Action("app.reindex", "R", "Bring the index up to date"),
+        Action("cancel", "escape", "Cancel the work in progress"),
+        Action("app.command_palette", "colon,ctrl+p", "List every command"),
+        Action("app.help", "question_mark,f1", "Help", "help"),
+        Action("app.quit", "q,ctrl+q", "Quit"),
+    ),
+}
+ACTIONS = tuple(action for group in GROUPS.values() for action in group)
+MOVES = (
+    ("↑ ↓  k j", "Walk the chain; the source follows"),
+    ("→ l  enter", "Open a branch ▸, or unfold the side calls +N"),
+    ("← h", "Fold, or go up to where the branch starts"),
+    ("g G  pgup pgdn", "First and last line; a page up or down"),
+    ("tab", "Next pane. In the source, enter follows a line's call"),
+    ("mouse", "Click to go to a line, again to open it; the wheel scrolls"),
+)
+
+
+def bindings() -> list[BindingType]:
+    return [
+        Binding(key, action.name, action.label, show=bool(action.label) and at == 0)
+        for action in ACTIONS
+        for at, key in enumerate(action.keys.split(","))
+    ]

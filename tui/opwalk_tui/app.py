@@ -1,0 +1,182 @@
+"""The application: opens the index, and moves between screens."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+
+from opwalk.api import Index, open_sources
+from opwalk.devices import DEVICE_KEYS, device_of_file
+from opwalk.errors import InputError, OpwalkError
+from opwalk.files.trees import SourceTree
+from opwalk.query import names
+from opwalk.view.labels import tree_label
+from opwalk.view.terminal import printable
+from opwalk_tui.commands import Commands
+from opwalk_tui.document import lexer
+from opwalk_tui.history import History
+from opwalk_tui.jobs import Job, Jobs, failure_text
+from opwalk_tui.look import DARK, LIGHT
+from opwalk_tui.outlines.chain import ChainOutline
+from opwalk_tui.outlines.model import Settings
+from opwalk_tui.panes.status import progress_text
+from opwalk_tui.screens.explorer import Explorer
+from opwalk_tui.screens.help import HelpScreen
+from opwalk_tui.screens.search import SearchScreen
+
+if TYPE_CHECKING:
+    from opwalk_tui.live import Live
+
+_INDEXING = "Opening the index. The first time, a tree as large as PyTorch takes a minute or so."
+
+
+class Launch(NamedTuple):
+    """What the command line asked for."""
+
+    sources: Sequence[SourceTree]
+    name: str | None = None
+    device: str | None = None
+    recording: Path | None = None
+    python: str | None = None
+
+
+class OpwalkApp(App[None]):
+    TITLE = "opwalk"
+    CSS_PATH = "app.tcss"
+    COMMANDS = {Commands}  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "interrupt", show=False, priority=True),
+        Binding("ctrl+r", "reindex", show=False),
+        Binding("f1", "help", show=False),
+    ]
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self.launch = launch
+        self.trees_label = " + ".join(tree_label(source.tree) for source in launch.sources)
+        self.index: Index | None = None
+        # Why there is no index, while there is none.
+        self.index_state = _INDEXING
+        self.devices: list[str] = []
+        self.explorer = Explorer(Settings(launch.device))
+        self._indexed = asyncio.Event()
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        chosen = os.environ.get("TEXTUAL_THEME", "")
+        self.theme = chosen if chosen in self.available_themes else DARK.name
+
+    async def on_mount(self) -> None:
+        self.jobs = Jobs(self)
+        await self.push_screen(self.explorer)
+        await self.search(self.launch.name or "")
+        self.action_reindex()
+        if self.launch.recording:
+            self.live.load(self.launch.recording)
+
+    def on_unmount(self) -> None:
+        self.jobs.close()
+
+    @cached_property
+    def live(self) -> "Live":
+        # Loaded on first use, to keep the first screen quick.
+        from opwalk_tui.live import Live
+
+        return Live(self)
+
+    def action_run_code(self) -> None:
+        self.live.ask_what_to_run()
+
+    def action_save_recording(self) -> None:
+        self.live.ask_where_to_save()
+
+    def say(self, message: str) -> None:
+        self.notify(printable(message), timeout=3, markup=False)
+
+    async def search(self, text: str = "") -> None:
+        if not isinstance(self.screen, SearchScreen):
+            await self.push_screen(SearchScreen(text))
+
+    def return_to_explorer(self) -> None:
+        while self.screen is not self.explorer:
+            self.pop_screen()
+
+    async def wait_for_index(self) -> Index | None:
+        await self._indexed.wait()
+        return self.index
+
+    def action_reindex(self) -> None:
+        self.index_state = _INDEXING
+        self._indexed = self.jobs.start("index", "Opening the index", self._open_index)
+
+    async def _open_index(self, job: Job) -> None:
+        def progress(label: str, done: int, total: int) -> None:
+            if job.cancelled.is_set():
+                raise InputError("Indexing was cancelled.")
+            job.label = progress_text(label, done, total)
+
+        previous = self.index
+        self._update_search()
+        try:
+            index = await self.jobs.ask(lambda: open_sources(list(self.launch.sources), progress))
+        except Exception as error:
+            if previous:
+                raise
+            self.index_state = f"{failure_text(error)}\nctrl+r tries again, and ctrl+q quits."
+            self._update_search()
+            return
+        self.index = index
+        self._update_search()
+        if previous:
+            await self._reopen_view(index)
+        else:
+            await self._open_first_view(index)
+        self.jobs.start("prepare", "", lambda job: self.jobs.ask(lambda: self._prepare(index)))
+
+    def _update_search(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, SearchScreen) and screen.is_mounted:
+                screen.update()
+
+    def _prepare(self, index: Index) -> None:
+        """Does now what would otherwise hold up the first keys."""
+        present = {"cpu", "cuda", "meta", *(device_of_file(path) for _, path in index.store.files())}
+        self.devices = [device for device in DEVICE_KEYS if device in present]
+        index.search("a", limit=1)
+        for language in ("cpp", "yaml", "python"):
+            lexer(language)
+
+    async def _open_first_view(self, index: Index) -> None:
+        name, settings = self.launch.name, self.explorer.settings
+        if name:
+            try:
+                nodes = await self.jobs.ask(lambda: names.resolve(index.store, name, settings.device))
+            except OpwalkError:
+                return  # The search screen lists what it could mean.
+            self.explorer.present(await self.jobs.ask(lambda: ChainOutline(index, nodes, settings).open()))
+
+    async def _reopen_view(self, index: Index) -> None:
+        """Older views cite lines that may have moved, so the history starts again."""
+        outline, self.explorer.history = self.explorer.outline, History()
+        try:
+            if outline:
+                self.explorer.present(await self.jobs.ask(lambda: outline.renewed(index)), replace=True)
+                self.say("The index is up to date.")
+        finally:
+            if not self.explorer.outline:
+                await self.search()
+
+    async def action_interrupt(self) -> None:
+        if not self.jobs.cancel():
+            await self.action_quit()
+
+    def action_help(self) -> None:
+        if not isinstance(self.screen, HelpScreen):
+            self.push_screen(HelpScreen())
+
+    def action_switch_theme(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name

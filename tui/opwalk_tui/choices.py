@@ -1,0 +1,98 @@
+"""What the search screen offers: starting points, and the matches for what was typed."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from opwalk.api import Index
+from opwalk.errors import OpwalkError
+from opwalk.model import Node
+from opwalk.query import names
+from opwalk.store.names import last_part
+from opwalk.traits import NodeTrait
+from opwalk_tui.outlines.chain import ChainOutline
+from opwalk_tui.outlines.model import Outline, Settings, kind_of
+
+_MOST_MATCHES = 40
+_WORDS = re.compile(r"[\w.:]+( \w+){0,2}")
+# A line number, a mangled name, template arguments, a statement or an exception.
+_PASTED = re.compile(r":\d|^_?_Z|\w<|=<|;|Error\b")
+# Offered where the tree has them; the package's own name stands in for `torch`.
+_STARTS = (
+    ("Tensor.to", Settings("cuda"), "how a tensor gets to the GPU"),
+    ("torch.add", Settings("cpu"), "an elementwise operator, down to its loop"),
+    ("torch.mm", Settings("cuda"), "a matrix product on the GPU"),
+    ("F.conv2d", Settings(), "how a convolution picks its backend"),
+    ("torch.mul", Settings(backward=True), "what backward() runs for it"),
+    ("copy_kernel_cuda", Settings(callers=True), "which Python calls end up here"),
+)
+
+
+class Choice(NamedTuple):
+    """`open` is given the settings in force. With neither it nor an `action`, the choice is a heading."""
+
+    name: str
+    kind: str = "heading"
+    hint: str = ""
+    open: Callable[[Settings], Outline] | None = None
+    action: str = ""
+    # The cursor starts on the first choice that is not an aside.
+    is_aside: bool = False
+
+    @property
+    def is_offered(self) -> bool:
+        return bool(self.open or self.action)
+
+
+def chain_of(index: Index, node: Node, settings: Settings) -> Outline:
+    """Search lists a C++ function once, however many overloads it has."""
+    same = index.store.by_qualified(node.qualified) if node.kind == "function" else []
+    overloads = [other for other in same if (other.tree, other.file) == (node.tree, node.file)]
+    return ChainOutline(index, overloads or [node], settings._replace(backward=False, callers=False)).open()
+
+
+def starting_points(index: Index, device: str | None) -> Iterator[Choice]:
+    yield Choice("Start from")
+    for name, settings, hint in _STARTS:
+        if nodes := _named(index, name):
+            start = settings._replace(device=device or settings.device)
+            yield Choice(nodes[0].name, kind_of(nodes[0]), hint, partial(_fixed, index, nodes, start))
+    yield Choice("Run a statement", "run", "see which branches really run", action="app.run_code")
+
+
+def _fixed(index: Index, nodes: list[Node], settings: Settings, current: Settings) -> Outline:
+    return ChainOutline(index, nodes, settings._replace(plumbing=current.plumbing)).open()
+
+
+def explanation_of(index: Index, text: str, settings: Settings) -> Outline:
+    # Loaded on first use, to keep the first screen quick.
+    from opwalk_tui.outlines.explanation import explained
+
+    return explained(index, text, settings)
+
+
+def matches(index: Index, text: str) -> Iterator[Choice]:
+    """Explaining the text is always on offer, and is the default unless the text looks like a name."""
+    nodes = [] if "\n" in text else index.search(text, limit=_MOST_MATCHES)
+    is_name = bool(nodes) and _is_name(index, text, nodes[0])
+    hint = "a type, a line, an error, a symbol or a backtrace" if nodes else "no name is like it"
+    yield Choice("Explain this", "ask", hint, partial(explanation_of, index, text), is_aside=is_name)
+    for node in nodes:
+        place = f"{node.file}:{node.line}" if node.file else node.signature
+        yield Choice(node.name, kind_of(node), place, partial(chain_of, index, node))
+
+
+def _is_name(index: Index, text: str, best: Node) -> bool:
+    is_constructor = best.traits & NodeTrait.SPECIAL_MEMBER and text.endswith(best.name)
+    is_bare_class = best.traits & NodeTrait.CLASS and not index.store.out_edges(best.id)
+    if is_constructor or (is_bare_class and text.endswith(last_part(best.name))) or _PASTED.search(text):
+        return False
+    return bool(_WORDS.fullmatch(text) or _named(index, text))
+
+
+def _named(index: Index, text: str) -> list[Node]:
+    with suppress(OpwalkError):
+        return names.candidates(index.store, text, suggest=False)
+    return []

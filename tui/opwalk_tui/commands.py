@@ -1,0 +1,44 @@
+"""The command palette's entries."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.content import Content
+
+from opwalk_tui.actions import ACTIONS, Action
+
+if TYPE_CHECKING:
+    from opwalk_tui.app import OpwalkApp
+
+
+class Commands(Provider):
+    def _actions(self) -> Iterator[Action]:
+        app = cast("OpwalkApp", self.app)
+        for action in ACTIONS:
+            if action.name != "app.command_palette" and (
+                app.explorer.outline or action.name.startswith("app.")
+            ):
+                yield action
+        for device in (None, *app.devices) if app.explorer.outline else ():
+            yield Action(f"device({device!r})", "", f"Device: {device or 'any'}")
+
+    def _run(self, action: Action) -> Callable[[], object]:
+        app = cast("OpwalkApp", self.app)
+        return partial(app.run_action, action.name, app.explorer)
+
+    async def discover(self) -> Hits:
+        for action in self._actions():
+            yield DiscoveryHit(_with_key(Content(action.summary), action), self._run(action), action.summary)
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for action in self._actions():
+            if score := matcher.match(action.summary):
+                label = _with_key(matcher.highlight(action.summary), action)
+                yield Hit(score, label, self._run(action), action.summary)
+
+
+def _with_key(summary: Content, action: Action) -> Content:
+    return Content.assemble((f"{action.shown_keys.partition(' ')[0]:<7}", "$accent"), summary)

@@ -1,0 +1,149 @@
+"""A name's routes down to its kernels, or up to its callers, grown as they are unfolded."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from opwalk.api import Index
+from opwalk.errors import NotFoundError
+from opwalk.model import Edge, Graph, Node
+from opwalk.query.callers import arriving, callers
+from opwalk.query.hops import Hop, Hops
+from opwalk.query.trace import trace
+from opwalk.view.labels import hop_label
+from opwalk_tui.look import styled
+from opwalk_tui.outlines.describe import BLANK, details
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, kind_of
+
+# Checks, accessors and the like weigh less than this, and are drawn quietly.
+_MINOR = 0.1
+
+
+@dataclass(eq=False)
+class HopRow(Row):
+    seeking_derivative: bool = False
+    # The answer that this row is part of, as each node's hops; None if it is off every known route.
+    routes: dict[str, list[Edge]] | None = field(default=None, repr=False)
+
+
+class ChainOutline(Outline):
+    """`subject` is the overloads of one name."""
+
+    def __init__(self, index: Index, subject: list[Node], settings: Settings, title: str = "") -> None:
+        super().__init__(index, title or subject[0].name if subject else title)
+        self.subject = subject
+        self.settings = settings
+        # The ids of what ran in the current recording.
+        self.observed: frozenset[str] | None = None
+        self._hops = Hops(index.store, settings.device, plumbing=settings.plumbing)
+        self._notes: tuple[str, ...] = ()
+        if settings.callers:
+            self.legend, self.arrow = "each line is called by the next", "↑"
+
+    def open(self) -> "ChainOutline":
+        backward = self.settings.backward and not self.settings.callers
+        graph = self._answer(self.subject, backward)
+        self._notes = tuple(note for note in graph.notes if "--all" not in note)
+        routes = self._routes(graph)
+        order = list(reversed(graph.nodes) if self.settings.callers else graph.roots)
+        main = {edge.target for edge in graph.edges if edge.main and self.settings.callers}
+        for node in sorted(
+            self.subject, key=lambda n: (n.id not in main, order.index(n.id) if n.id in order else len(order))
+        ):
+            row = HopRow(node.name, kind_of(node), node, note="overload" * bool(self.roots))
+            row.seeking_derivative = backward and node.kind != "derivative"
+            row.routes = routes if node.id in order else None
+            self.roots.append(row)
+        self.enter(self.roots[0])
+        return self
+
+    def under(self, settings: Settings) -> Outline:
+        return ChainOutline(self.index, self.subject, settings).open()
+
+    def renewed(self, index: Index) -> Outline:
+        old = self.subject[0]
+        found = [node for node in index.store.by_qualified(old.qualified) if node.file == old.file]
+        same = [node for node in found if node.id in {known.id for known in self.subject}]
+        if not found:
+            raise NotFoundError(f"{old.name} is no longer in the index")
+        return ChainOutline(index, same or found, self.settings).open()
+
+    def did_run(self, row: Row) -> bool | None:
+        if self.observed is None or row.node is None:
+            return row.ran
+        # A Python name that is bound to C++ leaves no frame of its own.
+        is_only_a_name = row.onward and row.onward.edge and row.onward.edge.kind in ("bind", "alias")
+        if is_only_a_name and row.onward and not self.settings.callers and self.did_run(row.onward):
+            return True
+        return row.node.id in self.observed
+
+    def _answer(self, nodes: list[Node], backward: bool) -> Graph:
+        store, settings = self.index.store, self.settings
+        if settings.callers:
+            return callers(store, nodes, settings.device, everything=False)
+        return trace(store, nodes, settings.device, backward=backward, plumbing=settings.plumbing)
+
+    def _routes(self, graph: Graph) -> dict[str, list[Edge]]:
+        routes: dict[str, list[Edge]] = {}
+        for edge in graph.edges:
+            routes.setdefault(edge.target if self.settings.callers else edge.source, []).append(edge)
+        return routes
+
+    def neighbours(self, node: Node, *, seeking_derivative: bool = False) -> list[Hop]:
+        if self.settings.callers:
+            return arriving(self._hops, node)
+        return self._hops.leaving(node, seeking_derivative=seeking_derivative)
+
+    def grow(self, row: Row) -> None:
+        assert isinstance(row, HopRow)
+        assert row.node
+        is_on_a_route = row.routes is not None
+        if row.routes is None:
+            row.routes = {}
+            with suppress(NotFoundError):
+                row.routes = self._routes(self._answer([row.node], row.seeking_derivative))
+        hops = {
+            hop.node.id: hop for hop in self.neighbours(row.node, seeking_derivative=row.seeking_derivative)
+        }
+        chosen = []
+        for edge in row.routes.get(row.node.id, ()):
+            if hop := hops.pop(edge.source if self.settings.callers else edge.target, None):
+                child = self.child(row, hop._replace(edge=edge))
+                child.is_likely, child.is_minor = True, False
+                # Past a derivative, the same operators lead elsewhere.
+                child.routes = row.routes if child.seeking_derivative == row.seeking_derivative else None
+                chosen.append(child)
+        ends_main_route = is_on_a_route and row.edge and row.edge.main
+        if chosen and not (ends_main_route and chosen[0].edge and not chosen[0].edge.main):
+            row.onward = chosen.pop(0)
+        row.branches = [*chosen, *(self.child(row, hop) for hop in hops.values() if self.is_shown(hop.node))]
+
+    def is_shown(self, node: Node) -> bool:
+        # Among callers, a generated wrapper is the only way up to its operator.
+        return self.settings.plumbing or not node.plumbing or (self.settings.callers and node.generated)
+
+    def child(self, parent: HopRow, hop: Hop) -> HopRow:
+        node, edge, store = hop.node, hop.edge, self.index.store
+        row = HopRow(node.name, kind_of(node), node, edge, parent, hop_label(edge, node))
+        row.is_minor = hop.weight < _MINOR
+        row.seeking_derivative = parent.seeking_derivative and edge.kind != "backward"
+        row.repeats = any(
+            above.node and (above.node.id, above.seeking_derivative) == (node.id, row.seeking_derivative)
+            for above in parent.lineage()
+        )
+        row.is_grown = row.repeats or not (store.fan_in if self.settings.callers else store.out_edges)(
+            node.id
+        )
+        return row
+
+    def describe(self, row: Row) -> Details:
+        assert row.node
+        store, onward = self.index.store, row.onward.edge if row.onward else None
+        if self.settings.callers:
+            found = details(store, row.node, None if row.edge else onward, row.edge)
+        else:
+            found = details(store, row.node, row.edge if row.is_head or not onward else None, onward)
+        notes = ["It is already on this route, further up."] * row.repeats
+        if not row.onward and next(r for r in row.lineage() if r.is_head) is self.roots[0]:
+            notes += self._notes
+        found.remarks[:0] = [line for note in notes for line in (Remark(styled((note, "warning"))), BLANK)]
+        return found

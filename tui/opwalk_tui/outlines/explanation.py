@@ -1,0 +1,111 @@
+"""An explanation as rows: its sentences, the lines they cite, and names that can be followed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from opwalk.api import Index
+from opwalk.explain import Entry, Place, Section, explain
+from opwalk.model import Graph
+from opwalk.query.table import DispatchTable
+from opwalk.view.chains import chains
+from opwalk.view.labels import hop_label
+from opwalk_tui.look import styled
+from opwalk_tui.outlines.chain import ChainOutline, HopRow
+from opwalk_tui.outlines.describe import definition, document, quote
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, Settings, kind_of, whole
+
+
+class Article(NamedTuple):
+    title: str
+    summary: str
+    sections: Sequence[Section]
+
+
+class ArticleOutline(ChainOutline):
+    layout = "prose"
+
+    def __init__(self, index: Index, write: Callable[[Index], Article], settings: Settings) -> None:
+        article = write(index)
+        super().__init__(index, [], settings._replace(backward=False, callers=False), article.title)
+        self.legend = "→ follows a name"
+        self._write = write
+        self._places: dict[Row, Place] = {}
+        self.roots = [Row(article.summary, "text", is_grown=True)]
+        for section in article.sections:
+            self.roots += [Row("", "text", is_grown=True), Row(section.title, "heading", is_grown=True)]
+            self.roots += map(self._entry, section.entries)
+            self.roots += self._table(section.table) if section.table else ()
+            self.roots += _routes(section.graph) if section.graph else ()
+
+    def under(self, settings: Settings) -> Outline:
+        return ArticleOutline(self.index, self._write, settings)
+
+    def renewed(self, index: Index) -> Outline:
+        return ArticleOutline(index, self._write, self.settings)
+
+    def _entry(self, entry: Entry) -> Row:
+        indent, node = "  " * entry.depth, entry.node
+        if node and not entry.is_source:
+            row: Row = HopRow(indent + entry.text, kind_of(node), node, note=entry.note)
+            row.is_grown = not self.index.store.out_edges(node.id)
+        elif entry.is_source and entry.place:
+            row = Row(f"{indent}{entry.place.line:>4} │ {entry.text}", "literal", node, is_grown=True)
+        else:
+            row = Row(f"  {indent}{entry.text}", "text", note=entry.note, is_grown=True)
+        if entry.place:
+            self._places[row] = entry.place
+        return row
+
+    def _table(self, table: DispatchTable) -> Iterator[Row]:
+        yield self._entry(Entry(table.operator.name, node=table.operator))
+        for key, reason, via, kernel, _ in table.rows:
+            why = " ".join(filter(None, [reason, via])) * bool(kernel)
+            text = f"{key}: {kernel.name if kernel else 'no kernel'}"
+            yield self._entry(Entry(text, why, node=kernel, depth=1 if kernel else 3))
+
+    def describe(self, row: Row) -> Details:
+        """A sentence that cites nothing shows the source of the next one that does."""
+        later = self.roots[self.roots.index(row) :] if row.parent is None else [row]
+        citing = next((other for other in later if other.node or other in self._places), None)
+        if citing is None:
+            return Details("", [])
+        found = super().describe(citing) if citing.node else Details("", [])
+        if (place := self._places.get(citing)) and not citing.onward:
+            excerpt = self._excerpt(place)
+            remarks = [Remark(styled(("Cites", "heading"))), *quote(excerpt)]
+            return found._replace(excerpt=excerpt, remarks=found.remarks or remarks)
+        return found
+
+    def _excerpt(self, place: Place) -> Excerpt:
+        store = self.index.store
+        holder = next((node for node in store.at(place.file, place.line) if node.tree == place.tree), None)
+        if holder and (around := definition(store, holder)):
+            return around._replace(mark=place.line)
+        return whole(document(store, place.tree, place.file), place.line)
+
+
+def _routes(graph: Graph) -> Iterator[Row]:
+    rows: dict[str, Row] = {}
+    for chain in chains(graph):
+        parent = rows[chain.origin.id] if chain.origin else None
+        for at, (edge, node) in enumerate(chain.steps):
+            note = hop_label(edge, node) if edge else ""
+            row = Row(node.name, kind_of(node), node, edge, parent, note, is_likely=True)
+            row.is_grown = row.is_followed = True
+            row.repeats = node.id in rows
+            rows.setdefault(node.id, row)
+            if parent is None:
+                yield row
+            elif at:
+                parent.onward = row
+            else:
+                parent.branches.append(row)
+            parent = row
+
+
+def explained(index: Index, text: str, settings: Settings) -> Outline:
+    def write(index: Index) -> Article:
+        found = explain(index, text)
+        return Article(text.strip().partition("\n")[0], found.summary, found.sections)
+
+    return ArticleOutline(index, write, settings)

@@ -1,0 +1,170 @@
+"""A recording as a chain: what ran, in order, among the branches that were not taken."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from opwalk.api import Index
+from opwalk.guards import OTHERWISE, WHEN
+from opwalk.live.join import join
+from opwalk.live.recording import Recording
+from opwalk.live.steps import Step, walk
+from opwalk.model import Node
+from opwalk.query.hops import Hop
+from opwalk_tui.document import Document
+from opwalk_tui.look import styled
+from opwalk_tui.outlines.chain import ChainOutline, HopRow
+from opwalk_tui.outlines.describe import BLANK, details, loose_document, output_remarks
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, kind_of, whole
+
+# A longer run opens with its branches folded.
+_MOST_OPENED = 150
+_WORTH_SHOWING = 0.5
+_MOST_NOT_TAKEN = 2
+
+
+@dataclass(eq=False)
+class StepRow(HopRow):
+    step: Step | None = None
+
+
+class RunOutline(ChainOutline):
+    def __init__(self, index: Index, recording: Recording, output: str, settings: Settings) -> None:
+        code = recording.code.strip().split("\n")
+        super().__init__(index, [], Settings(plumbing=settings.plumbing), code[0] + " …" * (len(code) > 1))
+        self.legend = "● ran  ○ did not · n N step"
+        self.recording = recording
+        self._output = output
+        self._run = join(recording, index)
+        self._top = Step(Node("", "python", self.title, self.title), children=self._run.roots)
+        self._events = [step for _, step in walk([self._top], self._is_event)]
+        self._numbers = {step: number for number, step in enumerate(self._events)}
+        self._parents = {child: step for step in self._events for child in step.children}
+        self._rows: dict[Step, StepRow] = {}
+        self.roots = [self._row(self._top, None)]
+        for step in self._events if len(self._events) <= _MOST_OPENED else [self._top]:
+            self.follow(self._rows[step])
+
+    @property
+    def seen(self) -> frozenset[str] | None:
+        """The ids of what ran, if the recording is complete enough to dim the rest."""
+        if not self._run.trees or self.recording.method not in ("native", "engine"):
+            return None
+        return frozenset(step.node.id for _, step in walk(self._run.roots))
+
+    def under(self, settings: Settings) -> Outline:
+        return RunOutline(self.index, self.recording, self._output, settings)
+
+    def renewed(self, index: Index) -> Outline:
+        return RunOutline(index, self.recording, self._output, self.settings)
+
+    def _is_event(self, step: Step) -> bool:
+        return not step.incidental and not step.node.plumbing
+
+    def _row(self, step: Step, parent: StepRow | None) -> StepRow:
+        node = step.node
+        name = node.qualified if not node.id and node.kind in ("python", "operator") else node.name
+        row = self._rows[step] = StepRow(name, kind_of(node), node, step.edge, parent, _note(step), step=step)
+        # The profiler sees operators alone; what the index adds beneath them is only likely.
+        row.ran = step.observed or parent is None or self.recording.method != "profiler" or None
+        row.is_likely = self._is_event(step)
+        row.is_minor = not row.is_likely
+        row.is_grown = not step.children and not self.index.store.out_edges(node.id)
+        return row
+
+    def grow(self, row: Row) -> None:
+        if not isinstance(row, StepRow) or not row.step:
+            super().grow(row)
+            for child in filter(None, (row.onward, *row.branches)):
+                child.ran = row.ran
+            return
+        steps = [step for step in row.step.children if self.settings.plumbing or not step.node.plumbing]
+        children: list[Row] = [self._row(step, row) for step in steps]
+        # The last call goes on straight down, so that the rows stay in order of time.
+        row.onward = next((child for child in reversed(children) if child.is_likely), None)
+        row.branches = [*(child for child in children if child is not row.onward), *self._not_taken(row)]
+
+    def _not_taken(self, row: StepRow) -> Iterator[Row]:
+        assert row.step
+        if not row.step.node.id or self.recording.method not in ("native", "engine"):
+            return
+        taken = {step.node.id for step in row.step.children}
+        hops = [h for h in self.neighbours(row.step.node) if h.node.id not in taken and self.is_shown(h.node)]
+        choices = sorted(filter(_is_a_choice, hops), key=lambda hop: -hop.weight)[:_MOST_NOT_TAKEN]
+        for hop in hops:
+            child = self.child(row, hop)
+            child.is_likely = hop in choices
+            # A call that is not under a condition left no frame because it was inlined.
+            child.ran = False if hop.edge.clauses or hop.edge.key else None
+            yield child
+
+    def next_event(self, row: Row, steps: int) -> Row | None:
+        here = next(r for r in row.lineage() if isinstance(r, StepRow) and r.step in self._numbers)
+        assert here.step
+        number = self._numbers[here.step] + (0 if steps < 0 and here is not row else steps)
+        if not 0 <= number < len(self._events):
+            return None
+        path = [self._events[number]]
+        while path[-1] not in self._rows:
+            path.append(self._parents[path[-1]])
+        for step in reversed(path):
+            self.follow(self._rows[step])
+        return self._rows[path[0]]
+
+    def describe(self, row: Row) -> Details:
+        if not isinstance(row, StepRow) or not row.step:
+            found = super().describe(row)
+            if row.ran is False:
+                found.remarks[:0] = [Remark(styled(("○ Not seen to run", "muted"))), BLANK]
+            return found
+        step = row.step
+        if step is self._top:
+            code = self._code()
+            return Details("The run", list(self._summary()), whole(code))
+        onward = row.onward.edge if row.onward else None
+        found = details(self.index.store, step.node, row.edge if row.is_head or not onward else None, onward)
+        found.remarks[:0] = [*self._facts(step), BLANK]
+        if not step.node.file and step.frame and step.frame.line:
+            text = loose_document(step.frame.file) or self._code()
+            return found._replace(excerpt=whole(text, step.frame.line))
+        return found
+
+    def _code(self) -> Document:
+        code = self.recording.code
+        is_file = Path(code).suffix in (".py", ".cpp", ".cc", ".cxx")
+        return (is_file and loose_document(code)) or Document("statement.py", code.split("\n"))
+
+    def _facts(self, step: Step) -> Iterator[Remark]:
+        position = f"step {self._numbers[step]} of {len(self._events) - 1}" if step in self._numbers else ""
+        state = ("● Ran", "ran") if step.observed else ("Filled in from the source", "muted")
+        yield Remark(styled(state, (f"  {position}", "muted")))
+        if step.keys:
+            yield Remark(styled(("  keys ", "keyword"), " → ".join(step.keys)))
+        if step.detail:
+            yield Remark(styled(f"  {step.detail}"))
+        if step.predicted is False:
+            yield Remark(styled(("  The index did not predict this call", "warning")))
+        if step.ending != "returned":
+            yield Remark(styled((f"  {step.ending}: {self.recording.message}", "error")))
+
+    def _summary(self) -> Iterator[Remark]:
+        recording = self.recording
+        ran = " ".join(filter(None, [recording.framework, recording.version])) or "Python"
+        yield Remark(styled((f"● Ran {ran}", "ran"), (f"  {len(recording.calls):,} calls", "muted")))
+        yield from (Remark(styled((note, "warning"))) for note in (*self._run.warnings, *recording.notes))
+        yield from output_remarks(recording.message, self._output)
+
+
+def _is_a_choice(hop: Hop) -> bool:
+    is_in_a_branch = any(clause[0] in (WHEN, OTHERWISE) for clause in hop.edge.clauses)
+    return hop.weight >= _WORTH_SHOWING and bool(hop.edge.key or is_in_a_branch)
+
+
+def _note(step: Step) -> str:
+    parts = [
+        f"×{step.count:,}{'+' * step.looped}" * (step.count > 1 or step.looped),
+        step.ending * (step.ending != "returned"),
+        "not predicted" * (step.predicted is False),
+        step.detail or step.key,
+    ]
+    return "  ".join(filter(None, parts))

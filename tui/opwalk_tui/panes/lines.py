@@ -1,0 +1,167 @@
+"""A scrolling list with a cursor that draws only what is on view. Every pane is one."""
+
+from bisect import bisect_right
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from opwalk.view.terminal import printable
+from opwalk_tui.look import painter
+
+_MARGIN = 2
+_NARROWEST = 8
+
+
+class Lines(ScrollView, can_focus=True):
+    ALLOW_MAXIMIZE = True
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup,ctrl+b", "page(-1)", show=False),
+        Binding("pagedown,ctrl+f", "page(1)", show=False),
+        Binding("ctrl+u", "page(-0.5)", show=False),
+        Binding("ctrl+d", "page(0.5)", show=False),
+        Binding("home,g", "jump(0)", show=False),
+        Binding("end,G", "jump(-1)", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cursor = 0
+        self.gutter_width = 0
+        # The text of each line, for wrapping; "" for one that takes a single row whatever its length.
+        self.lines: tuple[str, ...] = ()
+        self._starts = [0]
+
+    def line_text(self, index: int) -> Text:
+        raise NotImplementedError
+
+    def line_gutter(self, index: int, is_first_row: bool) -> Text:
+        return Text(" " * self.gutter_width)
+
+    def line_role(self, index: int) -> str:
+        return "cursor" if index == self.cursor and self.has_focus else ""
+
+    def line_at(self, y: int) -> tuple[int, int]:
+        """The line that is drawn on a row of the pane, and which of its rows that is."""
+        row = y + self.scroll_offset.y
+        index = bisect_right(self._starts, row) - 1
+        return index, row - self._starts[index]
+
+    def cursor_moved(self) -> None: ...
+
+    async def action_choose(self) -> None: ...
+
+    @property
+    def text_width(self) -> int:
+        return max(self.scrollable_content_region.width - self.gutter_width, _NARROWEST)
+
+    def set_titles(self, title: str, subtitle: str = "") -> None:
+        self.border_title, self.border_subtitle = Content(printable(title)), Content(printable(subtitle))
+
+    def set_lines(self, lines: tuple[str, ...], cursor: int = 0) -> None:
+        self.lines, self.cursor = lines, max(min(cursor, len(lines) - 1), 0)
+        self._starts = _row_starts(lines, self.text_width)
+        self.virtual_size = Size(0, self._starts[-1])
+        self.refresh()
+
+    def first_row(self, index: int) -> int:
+        return self._starts[max(min(index, len(self.lines)), 0)]
+
+    def scroll_to_row(self, row: int) -> None:
+        self.scroll_to(y=row, animate=False, force=True, immediate=True)
+
+    def move_to(self, index: int) -> None:
+        if self.lines:
+            self.cursor = max(min(index, len(self.lines) - 1), 0)
+            self.keep_cursor_on_view()
+            self.refresh()
+            self.cursor_moved()
+
+    def keep_cursor_on_view(self) -> None:
+        height = self.size.height
+        margin = min(_MARGIN, height // 4)
+        top = max(self.scroll_offset.y, self.first_row(self.cursor + 1) + margin - height)
+        self.scroll_to_row(min(top, self.first_row(self.cursor) - margin) if height else 0)
+
+    def action_move(self, lines: int) -> None:
+        self.move_to(self.cursor + lines)
+
+    def action_page(self, pages: float) -> None:
+        self.action_move(int(pages * max(self.size.height - 1, 2)))
+
+    def action_jump(self, index: int) -> None:
+        self.move_to(index % max(len(self.lines), 1))
+
+    def on_resize(self) -> None:
+        self.set_lines(self.lines, self.cursor)
+        self.keep_cursor_on_view()
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()
+
+    async def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and (index := self.line_at(offset.y)[0]) < len(self.lines):
+            await self.clicked(index)
+
+    async def clicked(self, index: int) -> None:
+        """One click moves the cursor, and another chooses."""
+        if index == self.cursor:
+            await self.action_choose()
+        else:
+            self.cursor = index
+            self.refresh()
+            self.cursor_moved()
+
+    def render_line(self, y: int) -> Strip:
+        width, base = self.scrollable_content_region.width, self.rich_style
+        index, part = self.line_at(y)
+        if index >= len(self.lines):
+            return Strip.blank(width, base)
+        text, row = self.line_text(index), self.line_gutter(index, part == 0)
+        indent, cuts = _cuts(self.lines[index], self.text_width)
+        if cuts:
+            text = text[slice(*list(pairwise((0, *cuts, len(text))))[part])]
+        row.append(" " * (indent if part else 0))
+        row.append_text(text)
+        row.end = ""
+        console = painter(self.app.current_theme.dark)
+        if role := self.line_role(index):
+            base += console.get_style(role)
+        return Strip(Segment.apply_style(row.render(console), base)).adjust_cell_length(width, base)
+
+
+@lru_cache(maxsize=32)
+def _row_starts(lines: tuple[str, ...], width: int) -> list[int]:
+    return [0, *accumulate(1 if len(line) * 2 <= width else 1 + len(_cuts(line, width)[1]) for line in lines)]
+
+
+def _cuts(line: str, width: int) -> tuple[int, list[int]]:
+    """Where a line wraps, at a space if there is one, and how far the rest is indented."""
+    if not line.isascii() and cell_len(line) > len(line):
+        width //= 2
+    if len(line) <= width:
+        return 0, []
+    indent = min(len(line) - len(line.lstrip()) + 2, width // 3)
+    cuts, start, room = [], 0, width
+    while len(line) - start > room:
+        start = line.rfind(" ", start + room // 2, start + room) + 1 or start + room
+        cuts.append(start)
+        room = width - indent
+    return indent, cuts

@@ -1,0 +1,110 @@
+"""The source of the row under the cursor, with the call to the next hop marked."""
+
+import re
+
+from rich.text import Text
+from textual.message import Message
+
+from opwalk_tui.look import styled
+from opwalk_tui.outlines.model import Excerpt
+from opwalk_tui.panes.lines import Lines
+
+_CONTEXT = 2
+
+
+class SourcePane(Lines):
+    class Followed(Message):
+        """The reader chose a line that calls the nodes with these ids."""
+
+        def __init__(self, callees: list[str]) -> None:
+            super().__init__()
+            self.callees = callees
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.excerpt: Excerpt | None = None
+
+    def show(self, excerpt: Excerpt | None) -> None:
+        self.excerpt = excerpt
+        if excerpt is None:
+            self.set_titles("no source")
+            self.set_lines(())
+            return
+        self.gutter_width = len(str(len(excerpt.document.lines))) + 3
+        self.set_lines(excerpt.document.lines, (excerpt.mark or excerpt.first) - 1)
+        self._frame()
+
+    def on_resize(self) -> None:
+        self.call_next(self._frame)
+
+    def _frame(self) -> None:
+        """From the top of the definition if the cursor is then on view, and otherwise around the cursor."""
+        if self.excerpt is None:
+            return
+        height = self.size.height
+        top = self.first_row(self.excerpt.first - 1) - (_CONTEXT if height > 20 else 0)
+        if not top <= self.first_row(self.cursor) <= self.first_row(self.cursor + 1) < top + height - 1:
+            # No further than it takes to show the definition's end.
+            end = self.first_row(self.excerpt.last) + 2 * _CONTEXT - height
+            top = max(
+                min(self.first_row(self.cursor) - height // 2, end), self.first_row(self.cursor + 1) - height
+            )
+        self.scroll_to_row(top)
+        self.cursor_moved()
+
+    def cursor_moved(self) -> None:
+        if excerpt := self.excerpt:
+            place, room = f"{excerpt.document.name}:{self.cursor + 1}", max(self.size.width - 6, 8)
+            hint = "enter follows the call" * bool(self.has_focus and self._callees(self.cursor))
+            self.set_titles(place if len(place) <= room else f"…{place[1 - room :]}", hint)
+
+    def on_focus(self) -> None:
+        self.call_next(self.cursor_moved)
+
+    def on_blur(self) -> None:
+        self.call_next(self.cursor_moved)
+
+    def _callees(self, index: int) -> list[str]:
+        return (self.excerpt.calls or {}).get(index + 1, []) if self.excerpt else []
+
+    async def action_choose(self) -> None:
+        if callees := self._callees(self.cursor):
+            self.post_message(self.Followed(callees))
+
+    def line_at(self, y: int) -> tuple[int, int]:
+        """The definition's first line stays at the top while its body is on view."""
+        index, part = super().line_at(y)
+        if y == 0 and self.excerpt and self._is_pinned() and index != self.cursor:
+            return self.excerpt.first - 1, 0
+        return index, part
+
+    def _is_pinned(self) -> bool:
+        top, excerpt = super().line_at(0)[0], self.excerpt
+        return bool(excerpt and excerpt.is_definition and excerpt.first <= top < excerpt.last)
+
+    def line_role(self, index: int) -> str:
+        assert self.excerpt
+        is_pinned = index + 1 == self.excerpt.first and self._is_pinned()
+        is_marked = index + 1 == self.excerpt.mark
+        return super().line_role(index) or ("marked" if is_marked else "resting" if is_pinned else "")
+
+    def line_gutter(self, index: int, is_first_row: bool) -> Text:
+        assert self.excerpt
+        if not is_first_row:
+            return super().line_gutter(index, is_first_row)
+        number = f"{index + 1:>{self.gutter_width - 3}} "
+        if index + 1 == self.excerpt.mark:
+            return styled((f"{number}▶ ", "heading"))
+        is_inside = self.excerpt.first <= index + 1 <= self.excerpt.last
+        sign = "· " if self._callees(index) else "  "
+        return styled((number, "muted" if is_inside else "faint"), (sign, "muted"))
+
+    def line_text(self, index: int) -> Text:
+        assert self.excerpt
+        excerpt = self.excerpt
+        if not excerpt.first <= index + 1 <= excerpt.last and not self.has_focus:
+            return styled((self.lines[index], "faint"))
+        text = excerpt.document.line(index + 1)
+        if index + 1 == excerpt.mark and excerpt.word:
+            text.highlight_regex(rf"(?<!\w){re.escape(excerpt.word)}(?!\w)", "callee")
+        return text

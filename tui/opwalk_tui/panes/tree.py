@@ -1,0 +1,149 @@
+"""The chain: one route reads straight down, and branches step to the right."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from opwalk_tui.look import KINDS, badge, spread, styled
+from opwalk_tui.outlines.model import Outline, Row
+from opwalk_tui.panes.lines import Lines
+
+_WIDE_ENOUGH_FOR_FILES = 56
+_DEEPEST_RAILS = 16
+_SIGNS = {None: ("  ", ""), True: ("● ", "ran"), False: ("○ ", "faint")}
+
+
+class TreePane(Lines):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right,l", "unfold", "unfold", key_display="→"),
+        Binding("left,h", "fold", show=False),
+        Binding("space", "choose", show=False),
+    ]
+
+    class Moved(Message):
+        """The cursor is on another row, or its row has changed."""
+
+    def __init__(self, follow: Callable[[Row], Awaitable[None]]) -> None:
+        """`follow` opens a row's route, which takes a query."""
+        super().__init__()
+        self.outline: Outline | None = None
+        self.rows: list[Row] = []
+        self._rails: list[str] = []
+        self._follow = follow
+        self._has_run = False
+        self.gutter_width = 1
+
+    @property
+    def row(self) -> Row | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def show(self, outline: Outline, row: Row | None = None) -> None:
+        """Lays the outline out again, with the cursor on `row` or else where it was."""
+        if outline is not self.outline:
+            self.scroll_to_row(0)
+        self.outline = outline
+        row = row or outline.cursor or outline.roots[0]
+        row.reveal()
+        visible = list(outline.visible())
+        self._rails, self.rows = [rails for rails, _ in visible], [shown for _, shown in visible]
+        self.set_titles(outline.title, outline.legend)
+        self._has_run = any(outline.did_run(shown) is not None for shown in self.rows)
+        # Sentences wrap; a chain keeps one line for each hop.
+        wraps = [outline.layout != "chain" and shown.parent is None for shown in self.rows]
+        self.set_lines(tuple(self._label(at).plain if wrap else "" for at, wrap in enumerate(wraps)))
+        self.move_to(self.rows.index(row))
+
+    def action_move(self, lines: int) -> None:
+        """Steps over a blank row."""
+        at = self.cursor + lines
+        is_blank = 0 <= at < len(self.rows) and not self.rows[at].name
+        self.move_to(at + (1 if lines > 0 else -1) * is_blank)
+
+    def cursor_moved(self) -> None:
+        if self.outline:
+            self.outline.cursor = self.row
+            self.post_message(self.Moved())
+
+    async def action_choose(self) -> None:
+        if self.row and not await self._open(self.row):
+            self._close(self.row)
+
+    async def action_unfold(self) -> None:
+        if self.row and not await self._open(self.row):
+            self.action_move(1)
+
+    def action_fold(self) -> None:
+        if (row := self.row) and not self._close(row):
+            above = row.parent if row.is_head else next(r for r in row.lineage() if r.is_head)
+            self.move_to(self.rows.index(above or row))
+
+    async def _open(self, row: Row) -> bool:
+        if not row.is_followed and row.goes_on:
+            await self._follow(row)
+            return True
+        if row.is_unfolded or not row.side_calls or not self.outline:
+            return False
+        row.is_unfolded = True
+        self.show(self.outline)
+        return True
+
+    def _close(self, row: Row) -> bool:
+        was_unfolded, row.is_unfolded = row.is_unfolded and row.side_calls > 0, False
+        has_route = row.onward or row.side_calls < len(row.branches)
+        if not self.outline:
+            return False
+        if row.is_head and row.is_followed and row is not self.outline.roots[0]:
+            row.is_followed = bool(was_unfolded and has_route)
+        elif not was_unfolded:
+            return False
+        self.show(self.outline)
+        return True
+
+    def line_role(self, index: int) -> str:
+        return "" if index != self.cursor else "cursor" if self.has_focus else "resting"
+
+    def line_gutter(self, index: int, is_first_row: bool) -> Text:
+        return styled(("▌" if index == self.cursor else " ", "accent"))
+
+    def line_text(self, index: int) -> Text:
+        row, text = self.rows[index], self._label(index)
+        if self.lines[index]:
+            return text
+        file = row.node.file.rpartition("/")[2] if row.node and row.node.file else ""
+        fits = self.text_width >= max(_WIDE_ENOUGH_FOR_FILES, text.cell_len + len(file) + 2)
+        return spread(text, styled((file * fits, "faint")), self.text_width)
+
+    def _label(self, index: int) -> Text:
+        assert self.outline
+        row, rails = self.rows[index], self._rails[index]
+        if row.kind not in KINDS:
+            return styled((row.name, row.kind), (f"  {row.note}" * bool(row.note), "muted"))
+        ran = self.outline.did_run(row)
+        role = "faint" if ran is False else "muted" if row.is_minor else row.kind
+        quiet = "faint" if ran is False else "muted"
+        rails = rails if len(rails) <= _DEEPEST_RAILS else f"…{rails[1 - _DEEPEST_RAILS :]}"
+        label = styled(
+            _SIGNS[ran] if self._has_run else "",
+            badge(row.kind, role),
+            (rails, "faint"),
+            (f"{self._station(row)} ", "accent" if row.goes_on and ran is not False else quiet),
+            (row.name, role),
+        )
+        if index == self.cursor:
+            label.stylize("bold", len(label) - len(row.name))
+        if row.is_followed and row.side_calls:
+            label.append(f" {'−' if row.is_unfolded else '+'}{row.side_calls}", quiet)
+        if row.note and (row.is_head or row.ran or (row.edge and row.edge.key)):
+            label.append_text(styled((f"  {row.note}", quiet)))
+        return label
+
+    def _station(self, row: Row) -> str:
+        assert self.outline
+        if row.repeats:
+            return "↺"
+        if row.goes_on and not row.is_followed:
+            return "▸"
+        return self.outline.arrow if row.onward else "▾" if row.side_calls < len(row.branches) else "•"

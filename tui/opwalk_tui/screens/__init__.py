@@ -1,0 +1,1 @@
+"""The explorer and the screens that open over it."""

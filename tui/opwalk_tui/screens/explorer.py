@@ -1,0 +1,279 @@
+"""The chain, the source and the details side by side, and what each key does to them."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult, SuspendNotSupported
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from opwalk.errors import InputError, OpwalkError
+from opwalk.model import Node
+from opwalk.view.labels import tree_label
+from opwalk_tui import actions
+from opwalk_tui.choices import explanation_of
+from opwalk_tui.editor import editor_command
+from opwalk_tui.history import History
+from opwalk_tui.jobs import Job
+from opwalk_tui.outlines.chain import ChainOutline
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row, Settings
+from opwalk_tui.panes.remarks import RemarksPane
+from opwalk_tui.panes.source import SourcePane
+from opwalk_tui.panes.status import StatusBar
+from opwalk_tui.panes.tree import TreePane
+
+if TYPE_CHECKING:
+    from opwalk_tui.app import OpwalkApp
+
+
+class Explorer(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = actions.bindings()
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Footer"
+    app: "OpwalkApp"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        # The ids of what ran in the latest recording; every chain marks them.
+        self.observed: frozenset[str] | None = None
+        self.history: History[Outline] = History()
+        self.chain, self.source, self.remarks = TreePane(self._follow), SourcePane(), RemarksPane()
+        self.details = Details("", [])
+        self._status = StatusBar()
+
+    def compose(self) -> ComposeResult:
+        yield self._status
+        with Container(id="panes"):
+            with Container(id="side"):
+                yield self.chain
+                yield self.remarks
+            yield self.source
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.app.jobs.changed.subscribe(self, lambda _: self._show_status())
+
+    def _show_status(self) -> None:
+        trees = " + ".join(map(tree_label, self.outline.index.trees)) if self.outline else ""
+        self._status.show(trees, self.app.jobs.activity, self.settings if self._chain_outline else None)
+
+    @property
+    def _chain_outline(self) -> ChainOutline | None:
+        """The outline, if it is one name's chain, to which the settings apply."""
+        return self.outline if isinstance(self.outline, ChainOutline) and self.outline.subject else None
+
+    @property
+    def outline(self) -> Outline | None:
+        return self.history.current
+
+    async def open(self, label: str, build: Callable[[], Outline], *, replace: bool = False) -> None:
+        """Shows the outline once it is built. With `replace`, the cursor stays as near as it can."""
+
+        async def work(job: Job) -> None:
+            outline = await self.app.jobs.ask(build)
+            if not job.cancelled.is_set():
+                self.present(outline, replace=replace)
+
+        await self.app.jobs.run("view", label, work)
+
+    def present(self, outline: Outline, *, replace: bool = False) -> None:
+        if replace and self.chain.row:
+            outline.cursor = outline.nearest(self.chain.row)
+        self.history.add(outline, replace=replace)
+        self.app.return_to_explorer()
+        self._show(outline)
+
+    def _show(self, outline: Outline) -> None:
+        if chain := self._chain_outline:
+            self.settings = chain.settings
+            chain.observed = self.observed if chain.index is self.app.index else None
+        for layout in ("prose", "handles"):
+            self.set_class(outline.layout == layout, f"-{layout}")
+        self._show_status()
+        self.chain.show(outline)
+        self._return_to_chain()
+
+    def _return_to_chain(self) -> None:
+        if self.maximized not in (None, self.chain):
+            self.minimize()
+        self.chain.focus()
+
+    async def _follow(self, row: Row) -> None:
+        outline = self.outline
+        assert outline
+
+        async def work(job: Job) -> None:
+            await self.app.jobs.ask(lambda: outline.enter(row))
+            if outline is self.outline:
+                self.chain.show(outline)
+
+        await self.app.jobs.run("follow", f"Following {row.name}", work)
+
+    def on_tree_pane_moved(self) -> None:
+        self.app.jobs.start("details", "", self._describe)
+
+    async def _describe(self, job: Job) -> None:
+        outline, row = self.outline, self.chain.row
+        if outline and row:
+            self.details = await self.app.jobs.ask(lambda: outline.describe(row))
+            self.source.show(self.details.excerpt)
+            self.remarks.show(self.details.title, self.details.remarks)
+
+    async def on_source_pane_followed(self, event: SourcePane.Followed) -> None:
+        """Goes to the call's row. Of several calls on a line, the outermost is evaluated last."""
+        outline, row = self.outline, self.chain.row
+        if not (outline and row):
+            return
+        if not row.is_grown:
+            await self._follow(row)
+        below = {child.node.id: child for child in (*row.branches, row.onward) if child and child.node}
+        if found := [below[callee] for callee in event.callees if callee in below]:
+            self.chain.show(outline, min(reversed(found), key=lambda child: child.is_minor))
+        else:
+            await self._trace(await self.app.jobs.ask(lambda: outline.index.store.node(event.callees[-1])))
+
+    async def on_remarks_pane_opened(self, event: RemarksPane.Opened) -> None:
+        if isinstance(event.target, Excerpt):
+            self.source.show(event.target)
+            return
+        row, wanted = self.chain.row, event.target.id
+        near = [row.onward, row.parent, *row.branches] if row else []
+        found = next((other for other in near if other and other.node and other.node.id == wanted), None)
+        if found and self.outline:
+            self.chain.show(self.outline, found)
+            self._return_to_chain()
+        else:
+            await self._trace(event.target)
+
+    async def _trace(self, node: Node | None, *, callers: bool = False, backward: bool = False) -> None:
+        outline, settings = self.outline, self.settings._replace(callers=callers, backward=backward)
+        if not (outline and node and node.id):
+            self.app.say("This line is not in the index, so it cannot be traced.")
+            return
+        await self.open(f"Tracing {node.name}", lambda: ChainOutline(outline.index, [node], settings).open())
+
+    @property
+    def _node(self) -> Node | None:
+        return self.chain.row.node if self.chain.row else None
+
+    async def change(self, settings: Settings) -> None:
+        outline = self.outline
+        if not self._chain_outline:
+            if settings.device != self.settings.device:
+                self.app.say("The device applies to a chain; f traces from this line.")
+                return
+            self.settings = settings
+        if outline:
+            await self.open("Tracing", lambda: outline.under(settings), replace=True)
+
+    async def action_search(self) -> None:
+        await self.app.search()
+
+    async def action_trace_here(self) -> None:
+        await self._trace(self._node)
+
+    async def action_callers(self) -> None:
+        await self._trace(self._node, callers=not (self._chain_outline and self.settings.callers))
+
+    async def action_backward(self) -> None:
+        if self._chain_outline and not self.settings.callers:
+            await self.change(self.settings._replace(backward=not self.settings.backward))
+        else:
+            await self._trace(self._node, backward=True)
+
+    async def action_next_device(self) -> None:
+        cycle, device = [None, *self.app.devices[:3]], self.settings.device
+        await self.action_device(cycle[(cycle.index(device) + 1) % len(cycle)] if device in cycle else None)
+
+    async def action_device(self, device: str | None) -> None:
+        await self.change(self.settings._replace(device=device))
+
+    async def action_plumbing(self) -> None:
+        await self.change(self.settings._replace(plumbing=not self.settings.plumbing))
+
+    def action_evidence(self) -> None:
+        evidence = self.details.evidence
+        if evidence:
+            self.source.show(self.details.excerpt if self.source.excerpt is evidence else evidence)
+
+    async def action_explain_line(self) -> None:
+        outline, excerpt = self.outline, self.source.excerpt
+        if outline and excerpt:
+            place = f"{excerpt.document.name}:{self.source.cursor + 1}"
+            await self.open("Explaining", lambda: explanation_of(outline.index, place, self.settings))
+
+    async def action_step(self, steps: int) -> None:
+        outline, row = self.outline, self.chain.row
+
+        async def work(job: Job) -> None:
+            if outline and row:
+                found = await self.app.jobs.ask(lambda: outline.next_event(row, steps))
+                if found and outline is self.outline:
+                    self.chain.show(outline, found)
+
+        await self.app.jobs.run("follow", "Stepping", work)
+
+    def action_forget_run(self) -> None:
+        self.observed = None
+        if self.outline:
+            self._show(self.outline)
+
+    async def action_history(self, steps: int) -> None:
+        if outline := self.history.move(steps):
+            self._show(outline)
+        elif steps < 0:
+            await self.app.search()
+
+    def action_zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused:
+            self.maximize(self.focused, container=False)
+
+    def action_cancel(self) -> None:
+        if not self.app.jobs.cancel():
+            self.app.clear_notifications()
+            self._return_to_chain()
+
+    def action_copy_location(self) -> None:
+        if excerpt := self.source.excerpt:
+            place = f"{excerpt.document.name}:{self.source.cursor + 1}"
+            self.app.copy_to_clipboard(place)
+            self.app.say(f"Copied {place}")
+
+    def action_copy_chain(self) -> None:
+        if self.outline:
+            self.app.copy_to_clipboard(self.outline.markdown())
+            self.app.say(f"Copied {len(self.chain.rows)} lines as Markdown")
+
+    def action_edit(self) -> None:
+        path = self.source.excerpt and self.source.excerpt.document.path
+        try:
+            if not path:
+                raise InputError("this line has no file to open")
+            command, before = editor_command(path, self.source.cursor + 1), path.stat().st_mtime_ns
+            self._run_in_terminal(command)
+            if path.stat().st_mtime_ns != before:
+                self.app.action_reindex()
+        except OpwalkError as error:
+            self.app.jobs.report(error)
+        except OSError as error:
+            self.app.jobs.report(InputError(f"{error.filename or path}: {error.strerror}"))
+
+    def _run_in_terminal(self, command: list[str]) -> None:
+        # An exception inside `suspend` would leave the app suspended, so it is raised afterwards.
+        failure = None
+        with ExitStack() as stack:
+            with suppress(SuspendNotSupported):
+                stack.enter_context(self.app.suspend())
+            try:
+                subprocess.run(command, check=False)
+            except OSError as error:
+                failure = error
+        if failure:
+            raise failure
