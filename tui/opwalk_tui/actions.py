@@ -14,7 +14,7 @@ class Action(NamedTuple):
 
     @property
     def shown_keys(self) -> str:
-        return " ".join(_KEY_NAMES.get(key, key) for key in self.keys.split(","))
+        return " ".join(_KEY_NAMES.get(key, key) for key in self.keys.split(",")[:2])
 
 
 _KEY_NAMES = {
@@ -33,14 +33,14 @@ GROUPS = {
         Action("backward", "b", "Switch between forward and backward", "backward"),
         Action("callers", "c", "Flip to this line's callers, and back", "callers"),
         Action("plumbing", "p", "Show or hide generated plumbing"),
-        Action("evidence", "w", "Why: show the line that justifies this hop"),
+        Action("evidence", "w", "Switch between the definition and the line behind the hop"),
         Action("explain_line", "x", "Explain the source line"),
         Action("history(-1)", "left_square_bracket,backspace,alt+left", "Go back"),
         Action("history(1)", "right_square_bracket,alt+right", "Go forward"),
     ),
     "Run": (
         Action("app.run_code", "r", "Run a statement, or open a recording", "run"),
-        Action("step(1)", "n", "Step to the next event"),
+        Action("step(1)", "n", "Step to the next event", "step"),
         Action("step(-1)", "N", "Step to the previous event"),
         Action("app.save_recording", "s", "Save the recording"),
         Action("forget_run", "u", "Stop marking what ran in other chains"),
@@ -57,7 +57,7 @@ GROUPS = {
         Action("cancel", "escape", "Cancel the work in progress"),
         Action("app.command_palette", "colon,ctrl+p", "List every command"),
         Action("app.help", "question_mark,f1", "Help", "help"),
-        Action("app.quit", "q,ctrl+q", "Quit"),
+        Action("app.quit", "q,ctrl+q", "Quit", "quit"),
     ),
 }
 ACTIONS = tuple(action for group in GROUPS.values() for action in group)

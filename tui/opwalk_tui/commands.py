@@ -21,7 +21,7 @@ class Commands(Provider):
                 app.explorer.outline or action.name.startswith("app.")
             ):
                 yield action
-        for device in (None, *app.devices) if app.explorer.outline else ():
+        for device in (None, *app.devices) if app.explorer.check_action("device", ()) else ():
             yield Action(f"device({device!r})", "", f"Device: {device or 'any'}")
 
     def _run(self, action: Action) -> Callable[[], object]:

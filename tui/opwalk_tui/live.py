@@ -10,7 +10,6 @@ from opwalk.live.recording import Recording, load, save
 from opwalk.live.session import Request
 from opwalk_tui import running
 from opwalk_tui.jobs import Job
-from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.run import RunOutline
 from opwalk_tui.screens.forms import RunForm, SaveForm, example_request
 
@@ -55,7 +54,8 @@ class Live:
 
     def ask_where_to_save(self) -> None:
         outline = self._app.explorer.outline
-        if not isinstance(outline, RunOutline | HandlesOutline):
+        recording = outline.recording if outline else None
+        if recording is None:
             self._app.say("No recording is on view; r makes one.")
             return
 
@@ -64,7 +64,7 @@ class Live:
                 path = Path(os.path.expanduser(name or ""))
                 if os.path.lexists(path):
                     raise InputError(f"{path} exists; choose another name")
-                await asyncio.to_thread(save, outline.recording, path)
+                await asyncio.to_thread(save, recording, path)
                 self._app.say(f"Saved {path}")
 
             if name:

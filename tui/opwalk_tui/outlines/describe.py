@@ -89,6 +89,9 @@ def details(store: Store, node: Node, arriving: Edge | None, leaving: Edge | Non
         remarks += [*_hop(store, "Leads to", store.node(leaving.target), leaving), BLANK]
         if excerpt and evidence and (evidence.document, evidence.first) == (excerpt.document, excerpt.first):
             excerpt = evidence
+        elif node.kind == "stub" and evidence:
+            # Its definition is one line that says nothing; the registration is what leads on.
+            excerpt, evidence = evidence, excerpt
     if arriving:
         call_site = cited(store, arriving)
         excerpt, evidence = excerpt or call_site, evidence or call_site

@@ -14,7 +14,7 @@ from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks
 from opwalk_tui.outlines.model import Details, Outline, Remark, Row, whole
 
 _ROLES = {"copy": "ran", "move": "warning", "release": "stub", "free": "error", "call": "external"}
-_WIDEST_NAMES = 18
+_WIDEST_NAMES = 26
 _DEEPEST_INDENT = 8
 
 
@@ -24,7 +24,7 @@ class HandlesOutline(Outline):
 
     def __init__(self, index: Index, recording: Recording, output: str) -> None:
         super().__init__(index, recording.code)
-        self.recording = recording
+        self.recording: Recording = recording
         self._output = output
         self._handles = from_json(recording.handles or {})
         steps = self._handles.steps
@@ -55,6 +55,11 @@ class HandlesOutline(Outline):
             remarks += [*_drawing(step, steps[number - 1].tensors if number else []), BLANK]
             for word, text in map(event_words, step.events):
                 remarks.append(Remark(styled((f"{word:8}", _ROLES[word]), text)))
+            remarks += [BLANK] * bool(step.events)
+            for tensor in step.tensors:
+                remarks.append(
+                    Remark(styled((f"#{tensor.impl} ", "operator"), (tensor_cells(tensor)[3], "muted")))
+                )
         if row is self.roots[-1]:
             if self._handles.truncated:
                 remarks.append(
@@ -94,14 +99,9 @@ def _drawing(step: Step, before: list[TensorState]) -> Iterator[Remark]:
                     (f"Storage #{storage} ×{tensor.storage_count}" * (at == 0), "external"),
                 )
             )
-            facts = wrap(tensor_cells(tensor)[3], width + impl_width + 3)
-            below = [
-                *((f"{name:>{width}}", "python") for name in rest),
-                *((f"  {f}", "muted") for f in facts),
-            ]
-            for text, role in below:
-                rail = "" if is_last else "│"
-                yield Remark(styled("  ", (text.ljust(width + impl_width + 7), role), (rail, "muted")))
+            for names in rest:
+                rail = ("│" * (not is_last)).rjust(impl_width + len(" ──▶  ─┤"))
+                yield Remark(styled((f"  {names:>{width}}", "python"), (rail, "muted")))
     if step.undefined:
         yield Remark(
             styled("  ", (", ".join(step.undefined), "python"), (" ──▶ nothing (undefined)", "muted"))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from rich.text import Text
 
@@ -12,6 +12,9 @@ from opwalk.model import Edge, Node
 from opwalk.view.terminal import printable
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS
+
+if TYPE_CHECKING:
+    from opwalk.live.recording import Recording
 
 
 class Settings(NamedTuple):
@@ -41,8 +44,8 @@ class Row:
     repeats: bool = False
     # Until it is grown, `onward` and `branches` are not known.
     is_grown: bool = False
-    onward: Self | None = None
-    branches: list[Self] = field(default_factory=list)
+    onward: "Row | None" = None
+    branches: list["Row"] = field(default_factory=list)
     # Whether the rows after it are shown, and whether all its branches are.
     is_followed: bool = False
     is_unfolded: bool = False
@@ -120,6 +123,7 @@ class Outline(ABC):
         self.title = title
         self.roots: list[Row] = []
         self.cursor: Row | None = None
+        self.recording: Recording | None = None
 
     @abstractmethod
     def describe(self, row: Row) -> Details: ...

@@ -33,7 +33,7 @@ class RunOutline(ChainOutline):
         code = recording.code.strip().split("\n")
         super().__init__(index, [], Settings(plumbing=settings.plumbing), code[0] + " …" * (len(code) > 1))
         self.legend = "● ran  ○ did not · n N step"
-        self.recording = recording
+        self.recording: Recording = recording
         self._output = output
         self._run = join(recording, index)
         self._top = Step(Node("", "python", self.title, self.title), children=self._run.roots)

@@ -20,6 +20,7 @@ from opwalk_tui.look import painter
 
 _MARGIN = 2
 _NARROWEST = 8
+_BEFORE_LAYOUT = 1000
 
 
 class Lines(ScrollView, can_focus=True):
@@ -44,6 +45,8 @@ class Lines(ScrollView, can_focus=True):
         # The text of each line, for wrapping; "" for one that takes a single row whatever its length.
         self.lines: tuple[str, ...] = ()
         self._starts = [0]
+        # The width that `_starts` holds for. A pane may be drawn before it hears of a resize.
+        self._wrap_width = _BEFORE_LAYOUT
 
     def line_text(self, index: int) -> Text:
         raise NotImplementedError
@@ -73,7 +76,8 @@ class Lines(ScrollView, can_focus=True):
 
     def set_lines(self, lines: tuple[str, ...], cursor: int = 0) -> None:
         self.lines, self.cursor = lines, max(min(cursor, len(lines) - 1), 0)
-        self._starts = _row_starts(lines, self.text_width)
+        self._wrap_width = self.text_width if self.size.width else _BEFORE_LAYOUT
+        self._starts = _row_starts(lines, self._wrap_width)
         self.virtual_size = Size(0, self._starts[-1])
         self.refresh()
 
@@ -135,7 +139,7 @@ class Lines(ScrollView, can_focus=True):
         if index >= len(self.lines):
             return Strip.blank(width, base)
         text, row = self.line_text(index), self.line_gutter(index, part == 0)
-        indent, cuts = _cuts(self.lines[index], self.text_width)
+        indent, cuts = wrap_points(self.lines[index], self._wrap_width)
         if cuts:
             text = text[slice(*list(pairwise((0, *cuts, len(text))))[part])]
         row.append(" " * (indent if part else 0))
@@ -149,11 +153,14 @@ class Lines(ScrollView, can_focus=True):
 
 @lru_cache(maxsize=32)
 def _row_starts(lines: tuple[str, ...], width: int) -> list[int]:
-    return [0, *accumulate(1 if len(line) * 2 <= width else 1 + len(_cuts(line, width)[1]) for line in lines)]
+    return [
+        0,
+        *accumulate(1 if len(line) * 2 <= width else 1 + len(wrap_points(line, width)[1]) for line in lines),
+    ]
 
 
-def _cuts(line: str, width: int) -> tuple[int, list[int]]:
-    """Where a line wraps, at a space if there is one, and how far the rest is indented."""
+def wrap_points(line: str, width: int) -> tuple[int, list[int]]:
+    """Where a line wraps, at a space or sign if there is one, and how far the rest is indented."""
     if not line.isascii() and cell_len(line) > len(line):
         width //= 2
     if len(line) <= width:
@@ -161,7 +168,8 @@ def _cuts(line: str, width: int) -> tuple[int, list[int]]:
     indent = min(len(line) - len(line.lstrip()) + 2, width // 3)
     cuts, start, room = [], 0, width
     while len(line) - start > room:
-        start = line.rfind(" ", start + room // 2, start + room) + 1 or start + room
+        breaks = (line.rfind(sign, start + room // 4, start + room) + 1 for sign in " (,:")
+        start = next(filter(None, breaks), start + room)
         cuts.append(start)
         room = width - indent
     return indent, cuts

@@ -71,6 +71,13 @@ class Explorer(Screen[None]):
     def outline(self) -> Outline | None:
         return self.history.current
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("next_device", "device"):
+            return self._chain_outline is not None
+        if action in ("backward", "callers"):
+            return isinstance(self.outline, ChainOutline)
+        return action != "step" or bool(self.outline and self.outline.recording)
+
     async def open(self, label: str, build: Callable[[], Outline], *, replace: bool = False) -> None:
         """Shows the outline once it is built. With `replace`, the cursor stays as near as it can."""
 
@@ -95,6 +102,7 @@ class Explorer(Screen[None]):
         for layout in ("prose", "handles"):
             self.set_class(outline.layout == layout, f"-{layout}")
         self._show_status()
+        self.refresh_bindings()
         self.chain.show(outline)
         self._return_to_chain()
 
@@ -164,9 +172,6 @@ class Explorer(Screen[None]):
     async def change(self, settings: Settings) -> None:
         outline = self.outline
         if not self._chain_outline:
-            if settings.device != self.settings.device:
-                self.app.say("The device applies to a chain; f traces from this line.")
-                return
             self.settings = settings
         if outline:
             await self.open("Tracing", lambda: outline.under(settings), replace=True)

@@ -21,7 +21,7 @@ _SIGNS = (
     ("● ○", "ran, and did not run, in the recording"),
     ("▶ ·", "in the source: the call to the next hop; another call"),
 )
-_KEY_COLUMN = 22
+_KEY_COLUMN = 16
 
 
 class HelpPane(RemarksPane):
