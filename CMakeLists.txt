@@ -7,3 +7,5 @@ add_subdirectory(engine)
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/tracer/opwalk/live/native/CMakeLists.txt")
   add_subdirectory(tracer/opwalk/live/native)
 endif()
+
+install(DIRECTORY fixtures/tour/ DESTINATION opwalk/tour/data)

@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "fail when a dispatch path does not resolve",
     "index": "build or refresh the index now",
     "export": "the whole graph",
+    "tour": "five classic questions, answered from the index and a run",
     "run": "run code and show what really ran",
     "source": "get the PyTorch source that matches the installed wheel",
     "completion": "print a shell completion script",

@@ -5,7 +5,7 @@ from opwalk.cli import common
 from opwalk.errors import InputError
 from opwalk.explain import explain
 from opwalk.read.text import decode
-from opwalk.view.explanation import ExplanationView, sections_json
+from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal
 
@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
     found = explain(index, text)
     if args.format == "json":
-        sections = sections_json(found.sections)
-        sys.stdout.write(document(index.trees, kind=found.kind, summary=found.summary, sections=sections))
+        sys.stdout.write(document(index.trees, **explanation_json(found)))
     else:
-        common.write_lines(ExplanationView(Terminal(sys.stdout), index.trees).explanation(found))
+        lines = ExplanationView(Terminal(sys.stdout), index.trees).explanation(found)
+        common.write_lines([common.text_view(index).heading(), "", *lines])
     return 0

@@ -30,6 +30,7 @@ _PLUMBING = re.compile(
     rf"{profile.PLUMBING_SCOPES}|c10::\w*Error\b|c10::(get_backtrace|ThrowEnforce|function_ref)|__gnu|__cxa"
     r"|torch::autograd::TypeError_to_NotImplemented_|torch::(CapturedTraceback|unwind)"
 )
+_PLUMBING_FILES = re.compile(r"/core/(boxing|dispatch)/")
 
 
 class _Frame(NamedTuple):
@@ -88,7 +89,7 @@ def _unwrapped(text: str) -> list[str]:
 
 def _file(sources: Sources, written: str) -> tuple[int, str] | None:
     with suppress(NotFoundError):
-        return find_file(sources.store, re.sub(r"^(\.\./)+", "", written))
+        return find_file(sources.store, written)
     return None
 
 
@@ -130,13 +131,10 @@ def _cpp_frame(sources: Sources, number: str, rest: str) -> _Frame:
         is_foreign = "::" not in symbol.qualified and not cited
         return _Frame(f"#{number} {symbol.qualified}", None, cited, "outside the tree" * is_foreign)
     node = nodes[0]
+    if _PLUMBING_FILES.search(node.file or "") or (node.plumbing and not node.generated):
+        return _Frame("", None, folds_as="plumbing")
     label = f"#{number} {'lambda in ' * symbol.local}{full_name(node)}"
-    return _Frame(
-        label,
-        node,
-        _within(node, cited) if cited else place_of(node),
-        "plumbing" * (node.plumbing and not node.generated),
-    )
+    return _Frame(label, node, _within(node, cited) if cited else place_of(node))
 
 
 def _folded(frames: list[_Frame]) -> tuple[Entry, ...]:

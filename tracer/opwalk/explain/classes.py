@@ -75,7 +75,16 @@ class Classes:
         return [f for f in functions if f.scope == owner.qualified and first <= f.line <= last]
 
     def fields(self, owner: Declared) -> list[Variable]:
-        return [v for v in self.sources.facts(*owner.place[:2]).variables if v.scope == owner.qualified]
+        """A type that the class itself names with `using` is spelled out."""
+        facts = self.sources.facts(*owner.place[:2])
+        aliases = {
+            t.name: t.bases[0] for t in facts.types if t.kind == "alias" and t.scope == owner.qualified
+        }
+        return [
+            v._replace(type=aliases.get(v.type, v.type))
+            for v in facts.variables
+            if v.scope == owner.qualified
+        ]
 
     def taking(self, owner: Declared, name: str, wanted: Declared) -> list[Function]:
         """The members called `name` whose one required argument is a reference to `wanted`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk.devices import device_of_file
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, node_entry, place_of
+from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, more, node_entry, place_of
 from opwalk.explain.raising import raisers
 from opwalk.explain.reach import reach_section
 from opwalk.explain.sources import Sources, is_cpp, line_at
@@ -108,7 +108,7 @@ def explain_missing_dtype(sources: Sources, name: str, dtype: str) -> Explanatio
         entries.append(Entry(full_name(node) if node else name, "", place, node))
         entries.append(Entry(switch.macro, "", switch.definition, depth=1))
         entries.append(Entry(f"allows {', '.join(switch.allowed)}", depth=1))
-    entries += [Entry(f"… {len(sites) - _MOST_SWITCHES} more")] * (len(sites) > _MOST_SWITCHES)
+    entries += more(len(sites), _MOST_SWITCHES)
     nodes = [node for _, node, _ in sites[0][1]]
     summary = f'the dtype switch "{name}" has no case for {dtype}'
     if not refusing:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from opwalk import profile
+from opwalk.explain.assertions import explain_assertion
 from opwalk.explain.dtypes import explain_missing_dtype
 from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, formula_sections
 from opwalk.explain.messages import find_sites, squeeze
@@ -34,6 +35,8 @@ def explain_error(sources: Sources, text: str, stack: Sequence[Node] = ()) -> Ex
     """`stack` holds the functions that a backtrace shows to have been running."""
     # Of chained exceptions, the last is the one that ended the program.
     message = squeeze(EXCEPTION.split(text)[-1])
+    if assertion := explain_assertion(sources, message):
+        return assertion
     special = None
     if backend := _BACKEND.search(message):
         special = _missing_backend(sources, *filter(None, backend.groups()))
@@ -47,6 +50,7 @@ def explain_error(sources: Sources, text: str, stack: Sequence[Node] = ()) -> Ex
     hint = _RAISED_FROM.search(text)
     exception = (EXCEPTION.findall(text) or [""])[-1]
     wording = re.split(r"Exception raised from|\(Triggered internally", message)[0]
+    wording = wording.partition(". ")[0] if special else wording
     sites = in_order(sources, find_sites(sources, wording, exception))
     if hint:
         sites.sort(key=lambda site: site.place.file.rpartition("/")[2] != hint[1].rpartition("/")[2])

@@ -112,8 +112,15 @@ def explain_missing_derivative(sources: Sources, name: str, *, forward: bool) ->
         if not lacking:
             summary = f"{name} has an entry in {formula_file}"
             summary += "; forward mode needs a formula for each result" if forward else ""
-    if not entries:
+    if not entries and not namespace:
         return None
+    entries = entries or [
+        Entry(
+            f"{name} is not an operator in this tree"
+            if not operators
+            else f"{name} is composite here, so it needs none"
+        )
+    ]
     operators = [store.node(e.source) for node in refusing for e in store.in_edges(node.id)] or operators
     names = Section("Reached from", tuple(name_entries(reaching(store, operators))) if operators else ())
     return Explanation("error", summary, (Section("Derivative", tuple(entries)), names))

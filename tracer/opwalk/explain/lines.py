@@ -5,7 +5,7 @@ import re
 from opwalk.errors import NotFoundError
 from opwalk.explain.classes import Classes, Declared
 from opwalk.explain.conversions import conversion_sections
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, node_entry, place_of
+from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, more, node_entry, place_of
 from opwalk.explain.names import explain_nodes
 from opwalk.explain.positions import position_sections
 from opwalk.explain.reach import reach_section
@@ -72,8 +72,10 @@ def explain_line(sources: Sources, place: Place) -> Explanation:
     if is_cpp(place.file):
         start, last = sources.statement(place)
         first = start.line
-    if first <= (holder.line or 0):
+    asked = range(place.line, place.line + 1)
+    if first <= (holder.line or 0):  # the head stands for the whole function
         first, last = holder.line or first, holder.end_line or last
+        asked = range(first, last + 1)
     edges = [edge for edge in sources.store.out_edges(holder.id) if edge.file == place.file]
     calls = [edge for edge in edges if edge.line == place.line]
     nearby = [] if calls else [edge for edge in edges if first <= (edge.line or 0) <= last]
@@ -81,7 +83,7 @@ def explain_line(sources: Sources, place: Place) -> Explanation:
     sections = [
         Section("Line", (node_entry(holder, "encloses it"), *sources.quote(place, depth=1))),
         Section(title, _call_entries(sources, calls or nearby)),
-        *position_sections(sources, holder, place.line),
+        *position_sections(sources, holder, asked),
         *conversion_sections(sources, holder, first, last),
         reach_section(sources.store, holders),
     ]
@@ -109,8 +111,8 @@ def _call_entries(sources: Sources, edges: list[Edge]) -> tuple[Entry, ...]:
             {"ambiguous": "one of several overloads", "inferred": "inferred"}.get(edge.confidence, ""),
         ]
         entries.setdefault(target.id, node_entry(target, ", ".join(filter(None, notes))))
-    more = [Entry(f"… {len(entries) - _MOST_CALLS} more")] * (len(entries) > _MOST_CALLS)
-    return (*list(entries.values())[:_MOST_CALLS], *more)
+    rest = more(len(entries), _MOST_CALLS)
+    return (*list(entries.values())[:_MOST_CALLS], *rest)
 
 
 def _outside_functions(sources: Sources, place: Place) -> Explanation:

@@ -24,7 +24,7 @@ _WORDS = re.compile(r"[A-Za-z_][A-Za-z_'-]*[,:.]?(?: [A-Za-z_][A-Za-z_'-]*[,:.]?
 _RAISED_TYPE = re.compile(
     r"CHECK_(INDEX|VALUE|TYPE|LINALG|NOT_IMPLEMENTED)\b|([A-Z][A-Za-z]+)Error\b|^\s*(assert)\b"
 )
-_APPEND = re.compile(r"\s*(\w+)\s*(?:<<|\+=)")
+_APPEND = re.compile(r"\s*(\w+)\s*(?:<<|\+=|\.append\()")
 # Code that repeats the eager kernels' checks for compilers, other layouts and other front ends.
 _COPIES = re.compile(
     r"/_[a-z]\w*(/|\.py)|/(ao|distributed|jit|onnx|lazy|functorch|api|quantized|sparse|nested)/"
@@ -134,7 +134,7 @@ def _match(piece: str, message: str, position: int) -> tuple[int, int, bool] | N
     if cut >= 0 and piece.startswith(message[cut:].rstrip(".… ")):
         return cut, len(message), True
     near = fuzz.partial_ratio_alignment(piece, message[position:], score_cutoff=_CLOSE_WORDING)
-    return near and (position + near.dest_start, position + near.dest_end, near.score == 100)
+    return (position + near.dest_start, position + near.dest_end, near.score == 100) if near else None
 
 
 def _fit(pieces: list[str], message: str) -> tuple[float, float, bool]:
@@ -199,9 +199,12 @@ def _sites(sources: Sources, message: str, width: int, exception: str) -> Iterat
             if not any(window in joined for window in windows):
                 continue
             covered, missed, is_exact = _fit(_pieces(literals), message)
-            is_sure_part = covered >= 22 and is_exact and missed < 0.2 * covered
-            if (is_sure_part or covered >= max(0.45 * total, 8)) and missed <= 0.7 * covered:
-                statement = code[start:end]
+            statement = code[start:end]
+            # A label such as "CUDA error:" may be all that the tree spells of a library's message.
+            is_label = joined.rstrip().endswith(":") and message.startswith(squeeze(joined))
+            is_raised = _RAISES.search(statement) or _APPEND.match(statement)
+            is_sure_part = covered >= (8 if is_label else 22) and is_exact and missed < 0.2 * covered
+            if ((is_sure_part and is_raised) or covered >= max(0.45 * total, 8)) and missed <= 0.7 * covered:
                 first = line_at(code, end - len(statement.lstrip(" \n\\")))
                 score = (covered - 0.6 * missed) * _likelihood(path, statement, exception)
                 yield Site(Place(tree, path, first), line_at(code, end), score, is_exact)

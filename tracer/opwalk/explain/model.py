@@ -52,6 +52,11 @@ def node_entry(node: Node, note: str = "", depth: int = 0) -> Entry:
     return Entry(full_name(node), note, place_of(node), node, depth)
 
 
+def more(count: int, most: int) -> list[Entry]:
+    """Stands for what a list of `count` things leaves out."""
+    return [Entry(f"… {count - most} more")] if count > most else []
+
+
 def listed(names: list[str], most: int) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from opwalk.devices import device_of_key
 from opwalk.explain.conversions import conversion_sections
 from opwalk.explain.formulas import formula_sections
-from opwalk.explain.model import Entry, Explanation, Section, full_name, node_entry
+from opwalk.explain.model import Explanation, Section, full_name, more, node_entry
+from opwalk.explain.positions import position_sections
 from opwalk.explain.reach import main_route, name_entries, reach_section, reaching
 from opwalk.explain.sources import Sources
 from opwalk.model import Node
@@ -22,8 +23,8 @@ def definitions(nodes: Sequence[Node], title: str = "Definition") -> Section:
         node_entry(n, n.signature if n.kind in ("operator", "external") else "generated" * n.generated)
         for n in nodes[:_MOST_DEFINITIONS]
     ]
-    more = [Entry(f"… {len(nodes) - _MOST_DEFINITIONS} more")] * (len(nodes) > _MOST_DEFINITIONS)
-    return Section(title, (*entries, *more))
+    rest = more(len(nodes), _MOST_DEFINITIONS)
+    return Section(title, (*entries, *rest))
 
 
 def backend_table(store: Store, operator: Node, asked: str = "Autograd") -> DispatchTable:
@@ -53,8 +54,13 @@ def explain_nodes(sources: Sources, nodes: Sequence[Node]) -> Explanation:
         route = main_route(trace(store, same, None, backward=False))
         sections = [definitions(nodes), Section("Main route", graph=route)]
     else:
-        converting = conversion_sections(sources, first, first.line or 0, first.end_line or 0)
-        sections = [definitions(nodes), *converting, reach_section(store, same)]
+        lines = range(first.line or 0, (first.end_line or 0) + 1)
+        sections = [
+            definitions(nodes),
+            *position_sections(sources, first, lines),
+            *conversion_sections(sources, first, lines.start, lines.stop - 1),
+            reach_section(store, same),
+        ]
     kind = _KINDS.get(first.kind, first.kind)
     summary = f"{full_name(first)} is {'an' if kind[0] in 'aeiou' else 'a'} {kind}"
     return Explanation("name", summary, tuple(s for s in sections if s.entries or s.table or s.graph))

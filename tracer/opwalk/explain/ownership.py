@@ -66,7 +66,9 @@ def ownership_sections(classes: Classes, found: Declared) -> list[Section]:
     if len(own) == 1 and _pointer(own[0][1])[0] in _COUNTED:
         states = {entry.text.partition(":")[0]: state for entry, state in reversed(members)}
         held, name = _pointer(own[0][1])[1], own[0][1].name
-        if states["copy constructor"] in ("defaulted", "implicit"):
+        code = classes.sources.code_between(found.place, found.type.end_line)
+        by_hand = re.search(rf"\(const {found.type.name} *& *(\w+)\)\s*:\s*{name}\(\1\.{name}\)", code)
+        if by_hand or states["copy constructor"] in ("defaulted", "implicit"):
             entries.append(Entry(f"a copy shares the {held}: it copies only {name}, and the count goes up"))
         elif states["copy constructor"] == "deleted":
             entries.append(Entry("it cannot be copied: the copy constructor is deleted"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opwalk.explain.model import Entry, Place, Section, node_entry
+from opwalk.explain.model import Entry, Place, Section, more
 from opwalk.explain.sources import Sources, line_at
 from opwalk.guards import Clauses, is_negated
 from opwalk.model import Node
@@ -17,7 +17,7 @@ _PARSE = re.compile(r"(\w+)\s*=\s*(\w+)\s*\.\s*parse\b")
 _CAST = re.compile(r"static_cast<[^<>]*>\((.*)\)", re.S)
 _STRINGS = re.compile(r'(?:"[0-9a-f]+"\s*)+')
 _MOST_HOPS = 4
-_MOST_SIGNATURES = 6
+_MOST_SIGNATURES = 5
 
 
 class Signature(NamedTuple):
@@ -159,40 +159,40 @@ def _admits(clauses: Clauses, number: int) -> bool:
     return True
 
 
-def position_sections(sources: Sources, node: Node, line: int) -> list[Section]:
+def position_sections(sources: Sources, node: Node, lines: range) -> list[Section]:
     body = _body(sources, node)
     if body is None or not body.parsed:
         return []
-    entries: list[Entry] = []
+    meanings: dict[Signature | None, dict[Entry, None]] = {}
+    for user, call, at, helper in _uses(body, lines):
+        position = user.number(call.arguments[at], call.line)
+        if position is None:
+            continue
+        arguments = ", ".join(text if re.fullmatch(r"\w+", text) else "…" for text in call.arguments)
+        text = f"{call.receiver}.{call.name}({arguments})" if call.receiver else f"{call.name}({arguments})"
+        place = user.start._replace(line=call.line)
+        passed = f", passed on by {helper.name}" if helper else ""
+        matching: list[Signature | None] = [s for s in user.signatures(call.line) if s.parameter(position)]
+        for signature in matching or [None]:
+            parameter = signature.parameter(position) if signature else "no parser was found"
+            entry = Entry(text, f"position {position}{passed}: {parameter}", place, helper, 1)
+            meanings.setdefault(signature, {})[entry] = None
+    entries = []
+    for signature, uses in list(meanings.items())[:_MOST_SIGNATURES]:
+        if signature:
+            holder = signature.holder
+            entries.append(Entry(holder.name, f"signature {signature.number}", signature.place, holder))
+            entries.append(Entry(signature.text, "", signature.place, None, 1, is_source=True))
+        entries += [use._replace(depth=int(bool(signature))) for use in uses]
+    entries += more(len(meanings), _MOST_SIGNATURES)
+    title = "The number is a position in the parser's signature, counting from 0"
+    return [Section(title, tuple(entries))] if entries else []
+
+
+def _uses(body: _Body, lines: range) -> Iterator[tuple[_Body, _Call, int, Node | None]]:
+    """Each call that gives a position, and which argument it is. In a helper, the callers give it."""
     for call in body.calls():
         for at, helper in body.positional(call).items():
-            if line in (call.line, call.argument_lines[at]):
-                uses = [(body, call, at)]
-                if body.number(call.arguments[at], line) is None:
-                    uses = list(body.passed_in(call.arguments[at]))[:_MOST_SIGNATURES]
-                for user, use, argument in uses:
-                    entries += _use_entries(user, use, argument, helper if user is body else node)
-    return [Section("Positions in the parser's signature", tuple(entries))] if entries else []
-
-
-def _use_entries(body: _Body, call: _Call, at: int, helper: Node | None) -> list[Entry]:
-    written = call.arguments[at]
-    position = body.number(written, call.line)
-    if position is None:
-        return []
-    shown = f"{call.receiver}.{call.name}" if call.receiver else call.name
-    arguments = ", ".join(text if re.fullmatch(r"\w+", text) else "…" for text in call.arguments)
-    meaning = f"{written} is parameter {position} of the signature that matched, counting from 0"
-    entries = [Entry(f"{shown}({arguments})", meaning, body.start._replace(line=call.line))]
-    if helper:
-        entries.append(node_entry(helper, "passes the position on", 1))
-    matching = [(s, parameter) for s in body.signatures(call.line) if (parameter := s.parameter(position))]
-    for signature, parameter in matching[:_MOST_SIGNATURES]:
-        note = f"in signature {signature.number} of {signature.holder.name}"
-        entries.append(Entry(parameter, note, signature.place, signature.holder, 1))
-        entries.append(Entry(signature.text, "", signature.place, None, 2, is_source=True))
-    if len(matching) > _MOST_SIGNATURES:
-        entries.append(Entry(f"… {len(matching) - _MOST_SIGNATURES} more signatures", depth=1))
-    if not matching:
-        entries.append(Entry("no parser that leads here was found", depth=1))
-    return entries
+            if call.line in lines or call.argument_lines[at] in lines:
+                yield body, call, at, helper
+                yield from ((*use, body.node) for use in body.passed_in(call.arguments[at]))

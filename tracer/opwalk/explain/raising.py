@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from opwalk.explain.messages import Site
-from opwalk.explain.model import Entry, Place, Section, full_name
+from opwalk.explain.model import Entry, Place, Section, full_name, more
 from opwalk.explain.reach import name_entries, public_names, reach_section, reaching
 from opwalk.explain.sources import Sources, is_cpp
 from opwalk.model import Node
@@ -66,7 +66,7 @@ def site_sections(sources: Sources, sites: Sequence[Site]) -> list[Section]:
         others += entries
         if nodes and rank < _MOST_DETAILED and site.score >= 0.95 * sites[0].score:
             others += name_entries(reaching(sources.store, nodes), 1)
-    others += [Entry(f"… {len(sites) - _MOST_LISTED} more")] * (len(sites) > _MOST_LISTED)
+    others += more(len(sites), _MOST_LISTED)
     return sections + [Section("Also raised at", tuple(others))] * bool(others)
 
 

@@ -20,8 +20,8 @@ def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> 
     """As `callers`, but an operator that the function is named after leads, however far up it is."""
     device = device or device_of_file(nodes[0].file or "")
     graph = callers(store, nodes, device, everything=False)
-    path = _from_namesake(store, nodes, device)
-    on_main = {_stem(graph.nodes[edge.source]) for edge in graph.edges if edge.main}
+    on_main = [_stem(graph.nodes[edge.source]) for edge in graph.edges if edge.main]
+    path = _from_operator(store, nodes, device, forward=any("backward" in stem for stem in on_main))
     if not path or _stem(store.node(path[0].source)) in on_main:
         return graph
     above = callers(store, [store.node(path[0].source)], device, everything=False)
@@ -39,23 +39,29 @@ def _stem(node: Node) -> str:
     return node.qualified.partition("::")[2].partition(".")[0].strip("_") if node.kind == "operator" else ""
 
 
-def _from_namesake(store: Store, nodes: Sequence[Node], device: str | None) -> list[Edge]:
-    """The hops down from the operator whose name is the longest part of the function's own."""
+def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, forward: bool) -> list[Edge]:
+    """The hops down from the operator whose name is the longest part of the function's own.
+
+    With `forward`, the nearest operator that is not a backward will do as well.
+    """
     if nodes[0].kind not in ("function", "kernel", "stub"):
         return []
     words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", nodes[0].name).lower() + "_"
     hops, pending = Hops(store, device), list(nodes)
     paths: dict[str, list[Edge]] = {node.id: [] for node in nodes}
-    namesakes = []
+    operators = []
     for node in pending:
         for hop in arriving(hops, node) if len(paths) < _MOST_SEARCHED else ():
             if hop.node.id not in paths:
                 paths[hop.node.id] = [hop.edge, *paths[node.id]]
                 if hop.node.kind in ("function", "stub", "kernel"):
                     pending.append(hop.node)
-                elif hop.node.kind == "operator" and f"_{_stem(hop.node)}_" in words:
-                    namesakes.append(hop.node)
+                elif hop.node.kind == "operator":
+                    operators.append(hop.node)
+    namesakes = [operator for operator in operators if f"_{_stem(operator)}_" in words]
     best = max(namesakes, key=lambda node: (len(_stem(node)), overload_weight(node)), default=None)
+    if best is None and forward and "backward" not in words:
+        best = next((operator for operator in operators if "backward" not in _stem(operator)), None)
     return paths[best.id] if best else []
 
 

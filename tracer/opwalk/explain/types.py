@@ -4,7 +4,7 @@ import re
 
 from opwalk import profile
 from opwalk.explain.classes import Classes, Declared, takes_rvalue
-from opwalk.explain.model import Entry, Explanation, Place, Section, listed
+from opwalk.explain.model import Entry, Explanation, Place, Section, listed, more
 from opwalk.explain.ownership import ownership_sections
 from opwalk.explain.sources import Sources
 from opwalk.files.listing import HEADER_SUFFIXES
@@ -96,7 +96,12 @@ def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
         for alias in sources.facts(tree, path).types if path.endswith(HEADER_SUFFIXES) else ():
             is_candidate = alias.kind == "alias" and split_name(alias.bases[0])[1] == name
             in_namespace = not any(part[:1].isupper() or "_" in part for part in alias.scope.split("::"))
-            if is_candidate and in_namespace and alias.scope.count("::") < (1 if alias.name == name else 2):
+            if (
+                is_candidate
+                and in_namespace
+                and alias.scope != "std"
+                and alias.scope.count("::") < (1 if alias.name == name else 2)
+            ):
                 aliases.append(Declared(alias, Place(tree, path, alias.line)))
     aliases.sort(key=lambda alias: not _is_home(alias.type.name, alias.place.file))
     first: dict[str, Entry] = {}
@@ -148,4 +153,4 @@ def _namesakes(classes: Classes, chain: list[Declared]) -> list[Entry]:
         note = other.type.kind + (f", derives from {bases}" if bases and other.type.kind == "class" else "")
         note += ", cannot be copied" * any("delete" in c.specifiers and not takes_rvalue(c) for c in copies)
         entries.append(Entry(other.qualified, note, other.place))
-    return entries + [Entry(f"… {len(others) - _MOST_NAMESAKES} more")] * (len(others) > _MOST_NAMESAKES)
+    return entries + more(len(others), _MOST_NAMESAKES)

@@ -85,7 +85,7 @@ def _as_name(text: str) -> str:
 
 def find_file(store: Store, written: str) -> tuple[int, str]:
     """The tree and path of an indexed file, given its full path or the end of it."""
-    wanted = "/" + written.replace("\\", "/").removeprefix("./").removeprefix("…/").lstrip("/")
+    wanted = "/" + re.sub(r"^(\.\.?/)+", "", written.replace("\\", "/")).removeprefix("…/").lstrip("/")
     files = store.files()
     found = [
         (tree, path) for tree, path in files if wanted in (f"/{path}", f"{store.trees[tree].root}/{path}")

@@ -19,17 +19,15 @@ class ExplanationView:
         self._view = TextView(terminal, trees)
 
     def explanation(self, explanation: Explanation) -> Iterator[str]:
-        yield self._view.heading(explanation.kind)
-        yield ""
         yield from self.paragraph(explanation.summary)
-        yield from self.sections(explanation.sections)
+        yield from self._sections(explanation.sections)
 
     def paragraph(self, text: str, indent: str = "") -> Iterator[str]:
         width = max(self._terminal.width - len(indent), _NARROWEST_TEXT)
         for line in wrap(text, width, break_long_words=False, break_on_hyphens=False):
             yield indent + self._terminal.paint(line)
 
-    def sections(self, sections: Sequence[Section]) -> Iterator[str]:
+    def _sections(self, sections: Sequence[Section]) -> Iterator[str]:
         for section in sections:
             yield ""
             yield self._terminal.paint(section.title, "cyan")
@@ -59,8 +57,8 @@ def _width(entry: Entry) -> int:
     return 2 * entry.depth + len(entry.text) + (len(entry.note) + 2 if entry.note else 0)
 
 
-def sections_json(sections: Sequence[Section]) -> list[JsonObject]:
-    return [
+def explanation_json(explanation: Explanation) -> JsonObject:
+    sections = [
         {
             "title": section.title,
             "entries": [_entry_json(entry) for entry in section.entries],
@@ -72,8 +70,9 @@ def sections_json(sections: Sequence[Section]) -> list[JsonObject]:
                 "edges": [edge_json(edge) for edge in section.graph.edges],
             },
         }
-        for section in sections
+        for section in explanation.sections
     ]
+    return {"kind": explanation.kind, "summary": explanation.summary, "sections": sections}
 
 
 def _entry_json(entry: Entry) -> JsonObject:

@@ -1,0 +1,78 @@
+"""The tour as terminal text and as JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from opwalk.explain import Explanation
+from opwalk.handles.text import handles_text
+from opwalk.live.join import Run
+from opwalk.model import Graph, Tree
+from opwalk.query.table import DispatchTable
+from opwalk.tour import Answer, Result, TourStep
+from opwalk.view.explanation import ExplanationView, explanation_json
+from opwalk.view.json_format import JsonObject, graph_json, table_json
+from opwalk.view.run_json import run_json
+from opwalk.view.run_text import run_text
+from opwalk.view.terminal import Terminal
+from opwalk.view.text import TextView
+
+
+class TourView:
+    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
+        self._terminal = terminal
+        self._graphs = TextView(terminal, trees)
+        self._explanations = ExplanationView(terminal, trees)
+
+    def question(self, step: TourStep) -> str:
+        return self._terminal.paint(f"{step.number}. {step.question}", "bold")
+
+    def answer(self, answer: Answer) -> Iterator[str]:
+        paint = self._terminal.paint
+        yield ""
+        yield from self._explanations.paragraph(answer.part.text)
+        yield ""
+        yield paint(f"$ {answer.part.command}", "green")
+        yield from (f"  {paint(line)}" for line in answer.printed.splitlines())
+        if answer.result:
+            yield from (f"  {line}".rstrip() for line in self._result(answer.result))
+        if answer.problem:
+            yield paint(f"  this part did not run: {answer.problem}", "red")
+
+    def _result(self, result: Result) -> list[str]:
+        if isinstance(result, Graph):
+            return list(self._graphs.graph(result))[1:]
+        if isinstance(result, DispatchTable):
+            return list(self._graphs.table(result))
+        if isinstance(result, Explanation):
+            return list(self._explanations.explanation(result))
+        if result.recording.handles:
+            return handles_text(result.recording, self._terminal).splitlines()[1:]
+        return run_text(result, self._terminal).splitlines()[1:]
+
+    def closing(self, commands: Sequence[str]) -> Iterator[str]:
+        yield ""
+        yield "Ask the same of a PyTorch checkout:"
+        yield from (self._terminal.paint(f"$ {command}", "green") for command in commands)
+
+
+def step_json(step: TourStep, answers: Sequence[Answer], commands: Sequence[str]) -> JsonObject:
+    parts = [
+        {
+            "text": answer.part.text,
+            "action": answer.part.action,
+            "command": answer.part.command,
+            "printed": answer.printed,
+            "problem": answer.problem or None,
+            "result": answer.result and _result_json(answer.result),
+        }
+        for answer in answers
+    ]
+    return {"number": step.number, "question": step.question, "parts": parts, "on_pytorch": commands}
+
+
+def _result_json(result: Result) -> object:
+    if isinstance(result, DispatchTable):
+        return table_json(result)
+    if isinstance(result, Explanation):
+        return explanation_json(result)
+    return json.loads(run_json(result) if isinstance(result, Run) else graph_json(result))
