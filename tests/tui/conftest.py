@@ -40,7 +40,9 @@ class Reader:
         await self.settle()
 
     async def walk_to(self, name):
-        await self.press(*["down"] * (self.names.index(name) - self.explorer.chain.cursor))
+        while self.explorer.chain.cursor < self.names.index(name):
+            await self.pilot.press("down")
+        await self.settle()
         assert self.current == name
 
     async def run(self, code):

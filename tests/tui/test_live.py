@@ -106,3 +106,21 @@ async def test_a_type_and_a_source_line_are_explained(browse):
         await reader.press("enter", "x")
         assert reader.explorer.outline.title.startswith("ATen/native/Copy.cpp:")
         assert "copy_stub" in reader.drawn(reader.explorer.chain)
+
+
+async def test_the_tour_runs_on_the_engine_whatever_tree_is_open(browse, blend_tree):
+    async with browse(src=blend_tree) as reader:
+        choices = reader.app.screen.list
+        while choices.choices[choices.cursor].kind != "1":
+            assert choices.cursor < len(choices.choices) - 1
+            await reader.press("down")
+        await reader.press("enter")
+        assert "dispatch_to" in reader.current
+        await reader.walk_to("to_impl")
+        assert "_to_copy(" in reader.marked
+        assert any(f"--src {blend_tree}" in name for name in reader.names)
+        await reader.walk_to(next(name for name in reader.names if "▸ Run" in name))
+        await reader.press("enter")
+        assert "●" in reader.line_with("dispatch_to")
+        await reader.press("backspace", "G", "enter")
+        assert reader.explorer.outline.title == "Tour 2 of 5"

@@ -132,7 +132,7 @@ class OpwalkApp(App[None]):
         self.index = index
         self._update_search()
         if previous:
-            await self._reopen_view(index)
+            await self._reopen_view(previous, index)
         else:
             await self._open_first_view(index)
         self.jobs.start("prepare", "", lambda job: self.jobs.ask(lambda: self._prepare(index)))
@@ -159,12 +159,14 @@ class OpwalkApp(App[None]):
                 return  # The search screen lists what it could mean.
             self.explorer.present(await self.jobs.ask(lambda: ChainOutline(index, nodes, settings).open()))
 
-    async def _reopen_view(self, index: Index) -> None:
+    async def _reopen_view(self, previous: Index, index: Index) -> None:
         """Older views cite lines that may have moved, so the history starts again."""
         outline, self.explorer.history = self.explorer.outline, History()
         try:
             if outline:
-                self.explorer.present(await self.jobs.ask(lambda: outline.renewed(index)), replace=True)
+                target = index if outline.index is previous else outline.index
+                renewed = await self.jobs.ask(lambda: outline.remade(target, self.explorer.settings))
+                self.explorer.present(renewed, replace=True)
                 self.say("The index is up to date.")
         finally:
             if not self.explorer.outline:

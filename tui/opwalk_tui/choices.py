@@ -68,9 +68,18 @@ def _fixed(index: Index, nodes: list[Node], settings: Settings, current: Setting
 
 def explanation_of(index: Index, text: str, settings: Settings) -> Outline:
     # Loaded on first use, to keep the first screen quick.
-    from opwalk_tui.outlines.explanation import explained
+    from opwalk_tui.outlines.explanation import ExplanationOutline
 
-    return explained(index, text, settings)
+    return ExplanationOutline(index, text, settings)
+
+
+def tour(index: Index) -> Iterator[Choice]:
+    from opwalk.tour import tour_steps
+    from opwalk_tui.outlines.tour import TourOutline
+
+    yield from (Choice(""), Choice("Or take the tour, on the small bundled engine"))
+    for step in tour_steps():
+        yield Choice(step.question, str(step.number), open=partial(TourOutline, index, step))
 
 
 def matches(index: Index, text: str) -> Iterator[Choice]:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opwalk.api import Index
 from opwalk.errors import InputError
 from opwalk.live.recording import Recording, load, save
 from opwalk.live.session import Request
@@ -23,16 +24,21 @@ class Live:
         self._request = example_request(app.launch.sources[0].layout.package, app.launch.python)
 
     def ask_what_to_run(self) -> None:
-        self._app.push_screen(RunForm(self._request), self._run)
+        def chosen(request: Request | None) -> None:
+            if request:
+                self._request = request
+                self.run(request)
 
-    def _run(self, request: Request | None) -> None:
+        self._app.push_screen(RunForm(self._request), chosen)
+
+    def run(self, request: Request, index: Index | None = None) -> None:
+        """The recording is joined to `index`, or else to the app's own."""
+
         async def work(job: Job) -> None:
             # A cancelled run still shows what it had recorded.
-            await self._show(*await asyncio.to_thread(running.record, self._request, job))
+            await self._show(*await asyncio.to_thread(running.record, request, job), index)
 
-        if request:
-            self._request = request
-            self._app.jobs.start("run", "Running", work)
+        self._app.jobs.start("run", "Running", work)
 
     def load(self, path: Path) -> None:
         async def work(job: Job) -> None:
@@ -40,14 +46,14 @@ class Live:
 
         self._app.jobs.start("run", f"Opening {path.name}", work)
 
-    async def _show(self, recording: Recording, output: str) -> None:
+    async def _show(self, recording: Recording, output: str, joined: Index | None = None) -> None:
         app, explorer = self._app, self._app.explorer
-        if index := await app.wait_for_index():
+        if index := joined or await app.wait_for_index():
             outline = await app.jobs.ask(
                 lambda: running.outline_of(index, recording, output, explorer.settings)
             )
             if isinstance(outline, RunOutline):
-                explorer.observed = outline.seen
+                explorer.observed[index] = outline.seen
             explorer.present(outline)
             if recording.message:
                 app.jobs.report(InputError(recording.message))

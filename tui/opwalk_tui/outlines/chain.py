@@ -56,16 +56,14 @@ class ChainOutline(Outline):
         self.enter(self.roots[0])
         return self
 
-    def under(self, settings: Settings) -> Outline:
-        return ChainOutline(self.index, self.subject, settings).open()
-
-    def renewed(self, index: Index) -> Outline:
-        old = self.subject[0]
-        found = [node for node in index.store.by_qualified(old.qualified) if node.file == old.file]
-        same = [node for node in found if node.id in {known.id for known in self.subject}]
-        if not found:
+    def remade(self, index: Index, settings: Settings) -> Outline:
+        old, subject = self.subject[0], self.subject
+        if index is not self.index:
+            found = [node for node in index.store.by_qualified(old.qualified) if node.file == old.file]
+            subject = [node for node in found if node.id in {known.id for known in subject}] or found
+        if not subject:
             raise NotFoundError(f"{old.name} is no longer in the index")
-        return ChainOutline(index, same or found, self.settings).open()
+        return ChainOutline(index, subject, settings).open()
 
     def did_run(self, row: Row) -> bool | None:
         if self.observed is None or row.node is None:

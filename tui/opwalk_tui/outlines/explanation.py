@@ -1,7 +1,7 @@
 """An explanation as rows: its sentences, the lines they cite, and names that can be followed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from abc import abstractmethod
+from collections.abc import Iterator
 
 from opwalk.api import Index
 from opwalk.explain import Entry, Place, Section, explain
@@ -15,33 +15,25 @@ from opwalk_tui.outlines.describe import definition, document, quote
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, Settings, kind_of, whole
 
 
-class Article(NamedTuple):
-    title: str
-    summary: str
-    sections: Sequence[Section]
-
-
 class ArticleOutline(ChainOutline):
+    """Rows to be read from top to bottom."""
+
     layout = "prose"
 
-    def __init__(self, index: Index, write: Callable[[Index], Article], settings: Settings) -> None:
-        article = write(index)
-        super().__init__(index, [], settings._replace(backward=False, callers=False), article.title)
+    def __init__(self, index: Index, title: str, settings: Settings) -> None:
+        super().__init__(index, [], settings._replace(backward=False, callers=False), title)
         self.legend = "→ follows a name"
-        self._write = write
         self._places: dict[Row, Place] = {}
-        self.roots = [Row(article.summary, "text", is_grown=True)]
-        for section in article.sections:
-            self.roots += [Row("", "text", is_grown=True), Row(section.title, "heading", is_grown=True)]
-            self.roots += map(self._entry, section.entries)
-            self.roots += self._table(section.table) if section.table else ()
-            self.roots += _routes(section.graph) if section.graph else ()
+        self.roots = list(self.write())
 
-    def under(self, settings: Settings) -> Outline:
-        return ArticleOutline(self.index, self._write, settings)
+    @abstractmethod
+    def write(self) -> Iterator[Row]: ...
 
-    def renewed(self, index: Index) -> Outline:
-        return ArticleOutline(index, self._write, self.settings)
+    def section(self, section: Section) -> Iterator[Row]:
+        """All but its title."""
+        yield from map(self._entry, section.entries)
+        yield from self._table(section.table) if section.table else ()
+        yield from _routes(section.graph) if section.graph else ()
 
     def _entry(self, entry: Entry) -> Row:
         indent, node = "  " * entry.depth, entry.node
@@ -103,9 +95,20 @@ def _routes(graph: Graph) -> Iterator[Row]:
             parent = row
 
 
-def explained(index: Index, text: str, settings: Settings) -> Outline:
-    def write(index: Index) -> Article:
-        found = explain(index, text)
-        return Article(text.strip().partition("\n")[0], found.summary, found.sections)
+def prose(text: str, role: str = "text") -> Row:
+    return Row(text, role, is_grown=True)
 
-    return ArticleOutline(index, write, settings)
+
+class ExplanationOutline(ArticleOutline):
+    def __init__(self, index: Index, text: str, settings: Settings) -> None:
+        self._text = text
+        super().__init__(index, text.strip().partition("\n")[0], settings)
+
+    def remade(self, index: Index, settings: Settings) -> Outline:
+        return ExplanationOutline(index, self._text, settings)
+
+    def write(self) -> Iterator[Row]:
+        found = explain(self.index, self._text)
+        yield prose(found.summary)
+        for section in found.sections:
+            yield from (prose(""), prose(section.title, "heading"), *self.section(section))

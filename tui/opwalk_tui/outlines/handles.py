@@ -11,7 +11,7 @@ from opwalk.live.recording import Recording
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, whole
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, whole
 
 _ROLES = {"copy": "ran", "move": "warning", "release": "stub", "free": "error", "call": "external"}
 _WIDEST_NAMES = 26
@@ -32,7 +32,7 @@ class HandlesOutline(Outline):
         self.roots = [_row(step) for step in steps] or [Row("No tensors were made.", "muted", is_grown=True)]
         self._numbers = {row: number for number, row in enumerate(self.roots)}
 
-    def renewed(self, index: Index) -> Outline:
+    def remade(self, index: Index, settings: Settings) -> Outline:
         return HandlesOutline(index, self.recording, self._output)
 
     def _snippet(self, steps: list[Step]) -> Document:

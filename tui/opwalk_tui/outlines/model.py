@@ -1,7 +1,7 @@
 """What every outline is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from opwalk_tui.look import KINDS
 
 if TYPE_CHECKING:
     from opwalk.live.recording import Recording
+    from opwalk.live.session import Request
 
 
 class Settings(NamedTuple):
@@ -49,6 +50,8 @@ class Row:
     # Whether the rows after it are shown, and whether all its branches are.
     is_followed: bool = False
     is_unfolded: bool = False
+    # Opening such a row runs this code, or goes to this outline.
+    link: "Request | Callable[[], Outline] | None" = None
 
     @property
     def is_head(self) -> bool:
@@ -129,12 +132,8 @@ class Outline(ABC):
     def describe(self, row: Row) -> Details: ...
 
     @abstractmethod
-    def renewed(self, index: Index) -> "Outline":
-        """The same question, asked of a newer index."""
-
-    def under(self, settings: Settings) -> "Outline":
-        """The same question, under other settings."""
-        return self
+    def remade(self, index: Index, settings: Settings) -> "Outline":
+        """The same question, asked of a newer index or under other settings."""
 
     def nearest(self, other: Row) -> Row | None:
         """The row that stands for one of another outline, or else for the closest that leads to it."""

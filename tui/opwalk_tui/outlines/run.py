@@ -52,11 +52,8 @@ class RunOutline(ChainOutline):
             return None
         return frozenset(step.node.id for _, step in walk(self._run.roots))
 
-    def under(self, settings: Settings) -> Outline:
-        return RunOutline(self.index, self.recording, self._output, settings)
-
-    def renewed(self, index: Index) -> Outline:
-        return RunOutline(index, self.recording, self._output, self.settings)
+    def remade(self, index: Index, settings: Settings) -> Outline:
+        return RunOutline(index, self.recording, self._output, settings)
 
     def _is_event(self, step: Step) -> bool:
         return not step.incidental and not step.node.plumbing

@@ -3,6 +3,7 @@
 import re
 
 from rich.text import Text
+from textual.geometry import Size
 from textual.message import Message
 
 from opwalk_tui.look import styled
@@ -49,6 +50,8 @@ class SourcePane(Lines):
             top = max(
                 min(self.first_row(self.cursor) - height // 2, end), self.first_row(self.cursor + 1) - height
             )
+        # A definition at the end of its file can still be at the top.
+        self.virtual_size = Size(0, max(self.first_row(len(self.lines)), top + height))
         self.scroll_to_row(top)
         self.cursor_moved()
 

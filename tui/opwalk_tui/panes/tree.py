@@ -114,7 +114,9 @@ class TreePane(Lines):
             return text
         file = row.node.file.rpartition("/")[2] if row.node and row.node.file else ""
         fits = self.text_width >= max(_WIDE_ENOUGH_FOR_FILES, text.cell_len + len(file) + 2)
-        return spread(text, styled((file * fits, "faint")), self.text_width)
+        return spread(
+            text, styled((file * fits, "muted" if index == self.cursor else "faint")), self.text_width
+        )
 
     def _label(self, index: int) -> Text:
         assert self.outline

@@ -11,6 +11,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from opwalk.api import Index
 from opwalk.errors import InputError, OpwalkError
 from opwalk.model import Node
 from opwalk.view.labels import tree_label
@@ -39,8 +40,8 @@ class Explorer(Screen[None]):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        # The ids of what ran in the latest recording; every chain marks them.
-        self.observed: frozenset[str] | None = None
+        # The ids of what ran in the latest recording on each index; every chain marks them.
+        self.observed: dict[Index, frozenset[str] | None] = {}
         self.history: History[Outline] = History()
         self.chain, self.source, self.remarks = TreePane(self._follow), SourcePane(), RemarksPane()
         self.details = Details("", [])
@@ -98,7 +99,7 @@ class Explorer(Screen[None]):
     def _show(self, outline: Outline) -> None:
         if chain := self._chain_outline:
             self.settings = chain.settings
-            chain.observed = self.observed if chain.index is self.app.index else None
+            chain.observed = self.observed.get(chain.index)
         for layout in ("prose", "handles"):
             self.set_class(outline.layout == layout, f"-{layout}")
         self._show_status()
@@ -114,6 +115,12 @@ class Explorer(Screen[None]):
     async def _follow(self, row: Row) -> None:
         outline = self.outline
         assert outline
+        if callable(row.link):
+            await self.open("Opening", row.link)
+            return
+        if row.link:
+            self.app.live.run(row.link, outline.index)
+            return
 
         async def work(job: Job) -> None:
             await self.app.jobs.ask(lambda: outline.enter(row))
@@ -174,7 +181,7 @@ class Explorer(Screen[None]):
         if not self._chain_outline:
             self.settings = settings
         if outline:
-            await self.open("Tracing", lambda: outline.under(settings), replace=True)
+            await self.open("Tracing", lambda: outline.remade(outline.index, settings), replace=True)
 
     async def action_search(self) -> None:
         await self.app.search()
@@ -224,7 +231,7 @@ class Explorer(Screen[None]):
         await self.app.jobs.run("follow", "Stepping", work)
 
     def action_forget_run(self) -> None:
-        self.observed = None
+        self.observed.clear()
         if self.outline:
             self._show(self.outline)
 

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
-from opwalk_tui.choices import Choice, matches, starting_points
+from opwalk_tui.choices import Choice, matches, starting_points, tour
 from opwalk_tui.jobs import Job
 from opwalk_tui.look import KINDS, badge, spread, styled
 from opwalk_tui.panes.lines import Lines
@@ -32,6 +32,7 @@ class ChoiceList(Lines, can_focus=False):
         self.choices: list[Choice] = []
         self._typed = ""
         self._column = 0
+        self.gutter_width = 1
 
     def show(self, choices: list[Choice], typed: str = "") -> None:
         self.choices, self._typed = choices, typed.strip()
@@ -39,7 +40,9 @@ class ChoiceList(Lines, can_focus=False):
         first = next(
             (at for at, choice in enumerate(choices) if choice.is_offered and not choice.is_aside), 0
         )
-        self.set_lines(tuple("" if c.is_offered else styled(" ", c.name).plain for c in choices), first)
+        self.set_lines(
+            tuple("" if c.hint else self.line_text(at).plain for at, c in enumerate(choices)), first
+        )
         self.scroll_to_row(0)
 
     def action_move(self, lines: int) -> None:
@@ -57,20 +60,23 @@ class ChoiceList(Lines, can_focus=False):
             self.move_to(index)
             self.post_message(self.Chosen())
 
+    def line_gutter(self, index: int, is_first_row: bool) -> Text:
+        return styled(("▌" if self.line_role(index) else " ", "accent"))
+
     def line_role(self, index: int) -> str:
         return "cursor" if index == self.cursor and self.choices[index].is_offered else ""
 
     def line_text(self, index: int) -> Text:
         choice = self.choices[index]
         if not choice.is_offered:
-            return styled(" ", (choice.name, choice.kind))
+            return styled((choice.name, choice.kind))
         role = choice.kind if choice.kind in KINDS else "accent"
         name = styled((choice.name.ljust(self._column), choice.kind if choice.kind in KINDS else ""))
         if self._typed:
             name.highlight_words([self._typed], "bold underline", case_sensitive=False)
-        line = styled(
-            ("▌" if index == self.cursor else " ", "accent"), badge(choice.kind, role), " ", name, "  "
-        )
+        line = styled(badge(choice.kind, role), " ", name, "  ")
+        if not choice.hint:
+            return line
         room = self.text_width - line.cell_len
         is_long_path = len(choice.hint) > room > 1 and "/" in choice.hint
         line.append_text(styled((f"…{choice.hint[1 - room :]}" if is_long_path else choice.hint, "muted")))
@@ -156,6 +162,17 @@ class SearchScreen(Screen[None]):
             if text != self._listed:
                 self._listed = text
                 self.list.show(found, text)
+                if not text:
+                    # Apart, since it takes a while to load.
+                    self.app.jobs.start("tour", "", self._add_tour)
+
+    async def _add_tour(self, job: Job) -> None:
+        index, listed = self.app.index, self.list.choices
+        questions = await self.app.jobs.ask(lambda: list(tour(index))) if index else []
+        if self.list.choices is listed:
+            cursor = self.list.cursor
+            self.list.show(listed + questions)
+            self.list.move_to(cursor)
 
     def action_move(self, lines: int) -> None:
         async def move(job: Job) -> None:

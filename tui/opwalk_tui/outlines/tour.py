@@ -1,0 +1,64 @@
+"""One question of the tour as an article. Its queries are answered in place, and its code runs on request."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from opwalk.api import Index, open_index
+from opwalk.explain import Explanation, Section
+from opwalk.live.session import Request
+from opwalk.model import Graph
+from opwalk.profile import ENGINE, PYTORCH
+from opwalk.query.table import DispatchTable
+from opwalk.tour import Part, TourStep, run_step, tour_steps
+from opwalk_tui.outlines.explanation import ArticleOutline, prose
+from opwalk_tui.outlines.model import Outline, Row, Settings
+
+
+class TourOutline(ArticleOutline):
+    """`home` is the index that the app was opened on; the tour itself is always on the engine."""
+
+    def __init__(self, home: Index, step: TourStep, settings: Settings) -> None:
+        is_engine = home.store.sources[0].layout.name == ENGINE.name
+        self._home, self._step, self._steps = home, step, tour_steps()
+        title = f"Tour {step.number} of {len(self._steps)}"
+        super().__init__(home if is_engine else _engine(), title, settings._replace(device=None))
+
+    def remade(self, index: Index, settings: Settings) -> Outline:
+        return TourOutline(self._home if index is self.index else index, self._step, settings)
+
+    def write(self) -> Iterator[Row]:
+        step = self._step
+        yield prose(step.question, "heading")
+        for part in step.parts:
+            yield from (prose(""), prose(part.text), *self._rows(part))
+        is_pytorch = self._home.store.sources[0].layout.name == PYTORCH.name
+        yield from (prose(""), prose("Ask the same of PyTorch", "heading"))
+        for command in step.pytorch_commands(*[str(self._home.trees[0].root)] * is_pytorch):
+            yield prose(f"  {command}", "literal")
+        for following in self._steps[step.number :][:1]:
+            link = partial(TourOutline, self._home, following, self.settings)
+            yield from (prose(""), Row(f"▸ Next: {following.question}", "accent", link=link))
+
+    def _rows(self, part: Part) -> Iterator[Row]:
+        if part.action in ("run", "handles"):
+            code = shlex.quote(Path(part.subject).name) if part.action == "handles" else part.subject.strip()
+            request = Request(part.subject, setup=part.setup)
+            yield Row(f"  ▸ Run {'; '.join(code.splitlines())}", "accent", note="enter", link=request)
+            return
+        (answer,) = run_step(self.index, self._step._replace(parts=(part,)))
+        match answer.result:
+            case Graph() as graph:
+                yield from self.section(Section("", graph=graph))
+            case DispatchTable() as table:
+                yield from self.section(Section("", table=table))
+            case Explanation(summary=summary, sections=sections):
+                yield prose(summary, "muted")
+                for section in sections:
+                    yield from (prose(""), prose(section.title, "place"), *self.section(section))
+
+
+@cache
+def _engine() -> Index:
+    return open_index()
