@@ -4,7 +4,8 @@ from opwalk import profile
 from opwalk.guards import BUILT_WITH
 from opwalk.link.bindings import binding_id, define_bound_name
 from opwalk.link.cpp.callees import Callees
-from opwalk.link.cpp.calls import BodyLinker, Link
+from opwalk.link.cpp.calls import BodyLinker
+from opwalk.link.cpp.resolution import Link
 from opwalk.link.cpp.scopes import join, split_name
 from opwalk.link.python.tables import bound_overloads
 from opwalk.link.symbols import FALLBACK_NAME, bound_name, node_id, operator_id
@@ -95,9 +96,13 @@ class Registrar:
             return generated or [
                 (link.target, link.confidence) for link in (found[-1:] if template_arguments else found)
             ]
+        if found and code == StepCode.NAME and template_arguments:
+            found = found[:1]  # the template itself, not what it was given
         if found:
             own = [link for link in found if link.target != operator_id(registration.name)]
             return [(link.target, link.confidence) for link in own or found]
+        if code == StepCode.NAME and template_arguments:
+            return [(self._instance(registration, name), "exact")]
         if (
             code == StepCode.NAME
             and not template_arguments
@@ -107,6 +112,15 @@ class Registrar:
                 "stub-kernel" if registration.table == "stub" else "registered-kernel", name, registration
             )
         return [(self._unit.leaf("unresolved", name or "?"), "exact")]
+
+    def _instance(self, registration: Registration, name: str) -> str:
+        """A kernel that templates make, such as autocast's wrapper, stands where it is registered."""
+        unit, name = self._unit, name.removeprefix("::")
+        identifier = node_id(unit.tree, unit.path, "instance", registration.name, registration.key)
+        shown = "::".join(name.split("::")[-3:])
+        return unit.define(
+            identifier, "function", shown, name, (registration.line, registration.line), plumbing=True
+        )
 
     def _generated_binding(self, registration: Registration, function: str) -> str | None:
         """A hand-written table may name a binding that only the generator defines."""

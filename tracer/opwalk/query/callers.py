@@ -31,7 +31,13 @@ def arriving(hops: Hops, node: Node) -> list[Hop]:
         is_unusual = edge.kind == "backward" or (edge.kind == "dispatch" and edge.key not in usual_keys)
         weight = hops.weigh(caller, edge, 0.3 if is_unusual else 1.0).weight
         if caller.id not in best or weight > best[caller.id].weight:
-            best[caller.id] = Hop(edge, caller, weight)
+            # A route keeps to one device: the CPU's cat does not lead to the CUDA copy kernel.
+            keys = (
+                {device_of_key(other.key or "") for other in edges if other.source == caller.id}
+                if edge.key
+                else ()
+            )
+            best[caller.id] = Hop(edge, caller, weight, next(iter(keys)) if len(keys) == 1 else None)
     return sorted(best.values(), key=lambda hop: (-hop.weight, hop.node.qualified))
 
 
@@ -47,22 +53,26 @@ def callers(store: Store, ends: Sequence[Node], device: str | None, *, everythin
             break
         if node.traits & NodeTrait.PUBLIC and onward[node.id]:
             names, nearest = names + 1, min(nearest, cost)
-            _add(routes, node, onward)
+            _add(store, routes, node, onward)
         elif is_top:
             tops.append(node)
     if not names:
         notes.insert(0, f"no public Python name was found to reach {ends[0].name}")
         for node in tops[: None if everything else _MOST_NAMES] or ends:
-            _add(routes, node, onward)
+            _add(store, routes, node, onward)
     return routes.graph(notes)
 
 
-def _add(routes: Routes, node: Node, onward: dict[str, Edge | None]) -> None:
+def _add(store: Store, routes: Routes, node: Node, onward: dict[str, Edge | None]) -> None:
     is_main, path, edge = not routes.nodes, [], onward[node.id]
     routes.add_root(node)
     while edge and not routes.has(edge):
         path.append(edge)
         edge = onward[edge.target]
+        # As in a trace, a generated wrapper is stepped over.
+        if edge and (wrapper := store.node(edge.source)).generated and wrapper.plumbing:
+            path[-1] = path[-1]._replace(target=edge.target)
+            edge = onward[edge.target]
     routes.add(path, main=is_main)
 
 
@@ -70,18 +80,18 @@ def _outwards(
     hops: Hops, ends: Sequence[Node], onward: dict[str, Edge | None]
 ) -> Iterator[tuple[float, Node, bool]]:
     """Each caller by rising cost, and whether nothing calls it. Its next hop goes in `onward`."""
-    queue: list[tuple[float, int, Node, Edge | None]] = [
-        (0.0, order, end, None) for order, end in enumerate(ends)
+    queue: list[tuple[float, int, Node, Edge | None, str | None]] = [
+        (0.0, order, end, None, None) for order, end in enumerate(ends)
     ]
     pushed = len(queue)
     while queue:
-        cost, _, node, edge = heapq.heappop(queue)
+        cost, _, node, edge, device = heapq.heappop(queue)
         if node.id in onward:
             continue
         onward[node.id] = edge
-        found = arriving(hops, node)
+        found = arriving(hops.on(device), node)
         yield cost, node, not found
         for hop in found:
             pushed += 1
             step = _HOP_COST - math.log(min(max(hop.weight, 1e-4), 1.0))
-            heapq.heappush(queue, (cost + step, pushed, hop.node, hop.edge))
+            heapq.heappush(queue, (cost + step, pushed, hop.node, hop.edge, device or hop.device))

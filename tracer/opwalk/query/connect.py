@@ -41,7 +41,7 @@ def connect(
     to_here, paths_here = _shortest(graph, _START)
     to_end, paths_back = _shortest(graph.reverse(copy=False), _END)
     # Each edge stands for the best route through it.
-    detours = [
+    detours: list[tuple[float, Any, Any]] = [
         (to_here[a] + cost + to_end[b], a, b) for a, b, cost in graph.edges(data="weight") if b in to_end
     ]
     routes = Routes(store)
@@ -82,7 +82,7 @@ def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "netw
             graph.add_edge(place, _END, weight=0.0)
             limit = min(limit, cost + _SLACK)
             continue
-        for hop in hops.leaving(place.node, seeking_derivative=place.seeking_derivative):
+        for hop in place.leaving(hops):
             pushed += 1
             graph.add_edge(place, place.after(hop), weight=hop_cost(hop.weight), edge=hop.edge)
             heapq.heappush(queue, (cost + hop_cost(hop.weight), pushed, place.after(hop)))

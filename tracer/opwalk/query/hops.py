@@ -22,6 +22,8 @@ class Hop(NamedTuple):
     edge: Edge
     node: Node
     weight: float
+    # In a trace for no device in particular, the one that a dispatch on the way has settled.
+    device: str | None = None
 
 
 class Hops:
@@ -31,7 +33,18 @@ class Hops:
         self.store = store
         self.device = device
         self._plumbing = plumbing
+        self._settled: str | None = None
+        self._narrowed: dict[str, Hops] = {}
         self._found: dict[tuple[str, bool], list[Hop]] = {}
+
+    def on(self, device: str | None) -> "Hops":
+        """The hops for the rest of a route that has dispatched to `device`."""
+        if device is None or self.device is not None:
+            return self
+        if device not in self._narrowed:
+            self._narrowed[device] = Hops(self.store, device, plumbing=self._plumbing)
+            self._narrowed[device]._settled = device
+        return self._narrowed[device]
 
     def leaving(self, node: Node, *, seeking_derivative: bool = False) -> list[Hop]:
         """One hop for each callee, by its most telling call site, in source order."""
@@ -45,9 +58,21 @@ class Hops:
             ):
                 for hop in self._through_plumbing(node, self.weigh(node, edge, factor)):
                     if hop.weight and (hop.node.id not in best or hop.weight > best[hop.node.id].weight):
-                        best[hop.node.id] = hop
+                        best[hop.node.id] = self._with_device(hop, edges)
             self._found[key] = _one_dtype_first(list(best.values()))
         return self._found[key]
+
+    def _with_device(self, hop: Hop, siblings: tuple[Edge, ...]) -> Hop:
+        if self.device is not None or hop.edge.kind != "dispatch":
+            return hop._replace(device=self._settled) if self._settled else hop
+        # A kernel that several devices share settles nothing.
+        kernels = {e.key: e.target for e in siblings if e.key in ("CPU", "CUDA")}
+        is_shared = len(kernels) == 2 and len({self._kernel(target) for target in kernels.values()}) == 1
+        return hop if is_shared else hop._replace(device=device_of_key(hop.edge.key or ""))
+
+    def _kernel(self, registered: str) -> str:
+        node, calls = self.store.node(registered), self.store.out_edges(registered)
+        return calls[-1].target if node.generated and node.plumbing and calls else registered
 
     def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
         callee = self.store.node(edge.target)
@@ -70,7 +95,8 @@ class Hops:
         inner = self.leaving(hop.node)
         top = max((other.weight for other in inner if not other.node.traits & NodeTrait.META), default=0)
         return [
-            Hop(hop.edge._replace(target=n.id), n, hop.weight * (w / top if top else 1)) for _, n, w in inner
+            Hop(hop.edge._replace(target=n.id), n, hop.weight * (w / top if top else 1))
+            for _, n, w, _ in inner
         ]
 
     def _forward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:

@@ -20,9 +20,13 @@ class Place(NamedTuple):
     node: Node
     # True from the start of a backward trace until a derivative is reached.
     seeking_derivative: bool = False
+    device: str | None = None
+
+    def leaving(self, hops: Hops) -> list[Hop]:
+        return hops.on(self.device).leaving(self.node, seeking_derivative=self.seeking_derivative)
 
     def after(self, hop: Hop) -> "Place":
-        return Place(hop.node, self.seeking_derivative and hop.edge.kind != "backward")
+        return Place(hop.node, self.seeking_derivative and hop.edge.kind != "backward", hop.device)
 
 
 class Ranking:
@@ -35,9 +39,6 @@ class Ranking:
         self._explore(roots)
         self._settle()
 
-    def leaving(self, place: Place) -> list[Hop]:
-        return self.hops.leaving(place.node, seeking_derivative=place.seeking_derivative)
-
     def payoff(self, place: Place) -> float:
         if place not in self._payoffs:
             return 0.0 if place.seeking_derivative else max(own_work(place.node), _UNEXPLORED_PAYOFF)
@@ -48,7 +49,7 @@ class Ranking:
         enough = _ENOUGH_FOR_AN_OVERLOAD if place.node.kind == "binding" and place.node.generated else _ENOUGH
         scored = [
             (hop.weight * min(payoff / enough, 0.97 + 0.03 * payoff), hop)
-            for hop in self.leaving(place)
+            for hop in place.leaving(self.hops)
             if hop.node != place.node
             for payoff in [self.payoff(place.after(hop))]
         ]
@@ -61,7 +62,7 @@ class Ranking:
             likelihood, _, place = heapq.heappop(queue)
             if place in self._explored:
                 continue
-            leaving = self._explored[place] = self.leaving(place)
+            leaving = self._explored[place] = place.leaving(self.hops)
             strongest = max((hop.weight for hop in leaving), default=0.0)
             for hop in leaving:
                 # Mostly relative to its siblings: a caller's best call matters even when it looks humble.

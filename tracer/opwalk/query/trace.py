@@ -49,7 +49,7 @@ def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward
     routes.add((edge for edge in main.edges if edge.main), main=True)
     seen = set(places)
     for place in places:
-        for hop in hops.leaving(place.node, seeking_derivative=place.seeking_derivative):
+        for hop in place.leaving(hops):
             routes.add([hop.edge])
             if (after := place.after(hop)) not in seen:
                 seen.add(after)
@@ -137,7 +137,7 @@ class _Selection:
         """A kernel that converts its input and calls its own operator again has not got anywhere."""
         if place not in route and place.node.kind == "operator" and (ranked := self._ranking.ranked(place)):
             place = place.after(ranked[0][1])
-        return place in route
+        return any(place[:2] == earlier[:2] for earlier in route)
 
     def _is_shared(self, place: Place, kind: str) -> bool:
         is_kind = place.node.kind == kind and not place.seeking_derivative

@@ -187,6 +187,8 @@ class Callees:
         """A penalty for how far away a definition is, or None when this file cannot reach it."""
         if symbol.path == self._unit.path:
             return 0
+        if symbol.scope.rpartition("::")[2] in profile.OPAQUE_TYPES:
+            return None
         is_header = symbol.path.endswith(HEADER_SUFFIXES)
         if is_header and ("member" in symbol.specifiers or symbol.path in self.scopes.included):
             return 0

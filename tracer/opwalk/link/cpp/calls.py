@@ -1,19 +1,18 @@
 """Follows a body's steps, inferring each value's type and drawing an edge for each call."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from opwalk import profile
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
+from opwalk.link.cpp.resolution import CallResolver
 from opwalk.link.cpp.scopes import split_name
 from opwalk.link.cpp.types import Type
-from opwalk.link.cpp.vendors import is_builtin, library_of
-from opwalk.link.kernels import kernel_ids
-from opwalk.link.symbols import FunctionSymbol, operator_id
+from opwalk.link.cpp.vendors import library_of
+from opwalk.link.symbols import operator_id
 from opwalk.link.unit import Unit
-from opwalk.model import Confidence, EdgeKind
 from opwalk.read.facts import Body, Operand, Operator, Step, StepCode
 from opwalk.traits import EdgeTrait
 
@@ -24,49 +23,14 @@ _ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})
 _REAL_FUNCTIONS = frozenset(
     {"sqrt", "pow", "log", "exp", "floor", "ceil", "infinity", "epsilon", "quiet_NaN"}
 )
-# With more possibilities than these, edges would mislead more than they tell.
-_MOST_AMBIGUOUS = 4
-_MOST_TARGETS = 16
 
 
-class Link(NamedTuple):
-    step: int
-    target: str
-    kind: EdgeKind
-    confidence: Confidence
-
-
-class BodyLinker:
+class BodyLinker(CallResolver):
     def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
-        self.links: list[Link] = []
-        self.unresolved: list[tuple[str, int]] = []  # name, step
+        super().__init__(unit, callees, scope, body)
         self.unknown_tensor_methods: list[tuple[str, int]] = []
-        self.body = body
-        self._unit = unit
-        self._callees = callees
-        self._scopes = callees.scopes
-        self._scope = scope
-        self._values: list[Type | None] = []
-        self._at = 0
         for self._at, step in enumerate(body.steps):
             self._values.append(self._HANDLERS[step[0]](self, step))
-
-    def connect(self, source: str, links: Sequence[Link]) -> None:
-        steps, traits, rows = self.body.steps, self.body.traits, self._unit.edges.setdefault(source, {})
-        for at, target, kind, confidence in links:
-            rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
-
-    def _type(self, operand: Operand) -> Type | None:
-        if isinstance(operand, int):
-            return self._values[operand]
-        if operand == "this":
-            return Type(types.POINTER, (self._callees.own_class(self._scope),))
-        return self._scopes.type(operand, self._scope) if operand else None
-
-    def _link(self, target: str, kind: EdgeKind = "call", confidence: Confidence = "exact") -> None:
-        if kind == "call" and self.body.traits[self._at] & EdgeTrait.LAUNCH:
-            kind = "launch"
-        self.links.append(Link(self._at, target, kind, confidence))
 
     def _name(self, step: Step) -> Type | None:
         written = step[2]
@@ -163,132 +127,6 @@ class BodyLinker:
         return self._scopes.type(
             f"{written}<{','.join(template_arguments)}>" if template_arguments else written, self._scope
         )
-
-    def _outside(self, written: str, *, declared: bool = False) -> None:
-        """A call with no definition in the index."""
-        written = written.removeprefix("::")
-        if library := library_of(written, declared=declared):
-            self._link(self._unit.leaf("external", written.removeprefix("objc::"), library))
-        elif written.startswith(("at::", "torch::")) and not self._unit.symbols.has_framework():
-            self._link(self._unit.leaf("external", written, "PyTorch"))
-        elif not (written.isupper() or is_builtin(written)):
-            self.unresolved.append((written, self._at))
-            self._link(self._unit.leaf("unresolved", written))
-
-    def _specialized(
-        self, candidates: Sequence[Candidate], template_arguments: tuple[str, ...]
-    ) -> Sequence[Candidate]:
-        """`f<float>` runs that specialization if there is one; `f<T>` may run any."""
-        if not template_arguments:
-            return (
-                candidates
-                if len(candidates) < 2
-                else [c for c in candidates if not _needs_arguments(c)] or candidates
-            )
-        templates = [
-            c
-            for c in candidates
-            if isinstance(c.symbol, FunctionSymbol)
-            and (c.symbol.template_parameters or c.symbol.specialization)
-        ]
-        wanted = ",".join(template_arguments)
-        exact = [
-            c for c in templates if isinstance(c.symbol, FunctionSymbol) and c.symbol.specialization == wanted
-        ]
-        # `at::symint::f<T>` is a generated template, and has no symbol to say so.
-        return exact or templates or candidates
-
-    def _resolve(
-        self,
-        candidates: Sequence[Candidate],
-        arguments: Sequence[Type | None],
-        template_arguments: tuple[str, ...] = (),
-        receiver: Type | None = None,
-    ) -> Type | None:
-        choice = choose(candidates, arguments)
-        if not choice.candidates:
-            # Our types are approximate: a name with one possible meaning is still that.
-            by_count = choose(candidates, [None] * len(arguments))
-            choice = by_count if by_count.candidates or len(candidates) > 1 else Choice(tuple(candidates))
-            choice = choice._replace(
-                confidence="inferred" if choice.confidence == "exact" else choice.confidence
-            )
-        if not choice.candidates:
-            return None
-        choice = self._with_specializations(choice, candidates)
-        self._draw(choice, "call", virtual=receiver is not None)
-        return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
-
-    def _with_specializations(self, choice: Choice, candidates: Sequence[Candidate]) -> Choice:
-        """Which specialization runs depends on the dtype, so each is a real alternative."""
-        chosen = choice.candidates[0].symbol
-        if (
-            len(candidates) == 1
-            or isinstance(chosen, Operator)
-            or not (chosen.template_parameters or chosen.specialization)
-        ):
-            return choice
-        siblings = [
-            candidate
-            for candidate in candidates
-            if isinstance(symbol := candidate.symbol, FunctionSymbol) and symbol.specialization
-            if symbol.scope == chosen.scope and len(symbol.parameters) == len(chosen.parameters)
-        ]
-        return (
-            Choice(tuple(dict.fromkeys((*choice.candidates, *siblings))), "inferred") if siblings else choice
-        )
-
-    def _draw(self, choice: Choice, kind: EdgeKind, *, virtual: bool = False) -> None:
-        if (
-            choice.confidence == "ambiguous"
-            and len({c.symbol[1:4] for c in choice.candidates if isinstance(c.symbol, FunctionSymbol)})
-            > _MOST_AMBIGUOUS
-        ):
-            return
-        if len(choice.candidates) > _MOST_TARGETS:
-            return
-        for candidate in choice.candidates:
-            symbol = candidate.symbol
-            if isinstance(symbol, Operator):
-                kernels = (
-                    kernel_ids(self._callees, self._unit.symbols, symbol, candidate.key)
-                    if candidate.key
-                    else None
-                )
-                for target in [operator_id(symbol.schema.qualified)] if kernels is None else kernels:
-                    self._link(target, kind, choice.confidence)
-                continue
-            overrides = self._callees.overrides(symbol) if virtual else []
-            if symbol.id:
-                self._link(symbol.id, kind, choice.confidence)
-            elif kind == "call" and not overrides and "default" not in symbol.specifiers:
-                is_vendor = library_of(symbol.name, declared=True)
-                self._outside(symbol.name if is_vendor else self._callees.qualified(symbol), declared=True)
-            for override in overrides:
-                self._link(override.id or "", kind, "inferred")
-
-    def _result(
-        self,
-        symbol: FunctionSymbol | Operator,
-        arguments: Sequence[Type | None],
-        template_arguments: tuple[str, ...],
-        receiver: Type | None,
-    ) -> Type | None:
-        if isinstance(symbol, Operator):
-            return self._callees.signatures.result(symbol)
-        names = symbol.template_parameters
-        if not names:
-            return self._scopes.type(symbol.returns, symbol.scope)
-        bindings: dict[str, Type | None] = dict.fromkeys(names)
-        bindings |= {
-            text: given for text, given in zip(symbol.parameters, arguments, strict=False) if text in names
-        }
-        given = [
-            *(receiver.arguments if receiver else ()),
-            *(self._type(text) for text in template_arguments),
-        ]
-        bindings |= zip(names, given, strict=False)
-        return self._scopes.type(symbol.returns, symbol.scope, bindings)
 
     def _template_references(self, template_arguments: tuple[str, ...]) -> None:
         """A functor or function named in `<...>` is handed on just as one in `(...)` is."""
@@ -412,13 +250,9 @@ class BodyLinker:
 
     def _element(self, step: Step) -> Type | None:
         whole = self._type(step[3])
-        return (
-            _member(whole, step[2])
-            if step[2]
-            else whole.item
-            if whole and whole.name in (types.LIST, types.BRACES)
-            else None
-        )
+        if step[2]:
+            return _member(whole, step[2])
+        return whole.item if whole and whole.name in (types.LIST, types.BRACES) else None
 
     def _either(self, step: Step) -> Type | None:
         return next((arm for arm in map(self._type, step[4]) if arm and arm != types.NULL), None)
@@ -438,16 +272,6 @@ class BodyLinker:
         StepCode.EITHER: _either,
         StepCode.LAMBDA: lambda self, step: Type(types.CALLABLE, (self._type(step[3]),)),
     }
-
-
-def _needs_arguments(candidate: Candidate) -> bool:
-    """`template <class T> T item()` cannot be called as `item()`."""
-    symbol = candidate.symbol
-    return (
-        isinstance(symbol, FunctionSymbol)
-        and not symbol.parameters
-        and symbol.returns in symbol.template_parameters
-    )
 
 
 def _member(whole: Type | None, position: str) -> Type | None:

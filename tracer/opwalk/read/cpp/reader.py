@@ -47,6 +47,7 @@ _MEMBER_NAME = re.compile(r"^(\s*)[a-z_]\w*(?=\s*[({])")
 _MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/=<>&|~]")
 _MAY_REGISTER = re.compile(r"\.\s*(?:def|impl|fallback|op|ml_name)\b")
 _INHERITED = frozenset({"member", "using"})
+_SPECIALIZES = re.compile(r"template\s*<\s*>")
 _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
@@ -199,6 +200,9 @@ class _FileReader:
             specifiers |= set() if self._has_conditions(line, self._line(found.end)) else {"placeholder"}
         parameters = parse_parameters(head.parameter_text)
         template_parameters = scope.template_parameters + found.template_parameters
+        specialization = head.specialization
+        if not specialization and not parameters and _SPECIALIZES.match(self._code, found.start):
+            specialization = head.returns
         function = Function(
             owner,
             head.name,
@@ -207,7 +211,7 @@ class _FileReader:
             parameters,
             head.returns,
             template_parameters,
-            head.specialization,
+            specialization,
             frozenset(specifiers),
             self._directives.condition_at(line),
             parameter_text=readable(head.parameter_text),

@@ -56,9 +56,9 @@ class BodyReader:
             self.locals[positional[0].arg] = first_argument
         self._block(function.body)
 
-    def _declare(self, arguments: ast.arguments) -> None:
+    def _declare(self, arguments: ast.arguments, *, guess: bool = True) -> None:
         for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
-            guessed = argument.annotation is None and argument.arg in profile.TENSOR_PARAMETERS
+            guessed = guess and argument.annotation is None and argument.arg in profile.TENSOR_PARAMETERS
             self.locals[argument.arg] = (
                 (GUESSED_TENSOR,) if guessed else self._module.annotated(argument.annotation)
             )
@@ -112,7 +112,7 @@ class BodyReader:
     def _nested(self, arguments: ast.arguments, body: Sequence[ast.stmt]) -> None:
         outer = (self.locals, self._context)
         self.locals, self._context = self.locals.copy(), self._context | EdgeTrait.LAMBDA
-        self._declare(arguments)
+        self._declare(arguments, guess=False)
         self._block(body)
         self.locals, self._context = outer
 
