@@ -16,10 +16,8 @@ y = x.to(device)
 z = (y * y * 2 + y + 1).mm(y).transpose(0, 1).clone().view(4).alias().expand(2, 4)[0, 1:]
 z.sum(0).sum().backward()
 """
-# Callees that the linker has no rule for yet: a call inside `Type name(call())`, a method on a copy of
-# `self`, and operators that the engine binds but PyTorch does not.
-NOT_YET_LINKED = {"at::detail::allocate_cuda", "reftensor._C.TensorBase.select"}
-NOT_YET_LINKED |= {"torch::autograd::THPVariable_slice", "aten::slice.Tensor", "aten::alias"}
+# The linker has no rule yet for a call inside a declaration such as `Storage storage(call(a), b)`.
+NOT_YET_LINKED = {"at::detail::allocate_cuda"}
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +104,13 @@ def test_the_trace_survives_the_code(cli, ending, message):
     assert result.code == 1
     assert "fill_kernel" in result.out
     assert message in result.out.splitlines()[-1]
+
+
+def test_the_operator_that_raised_is_marked(cli):
+    result = cli(
+        "run", "--setup", "import reftensor as rt; x = rt.ones(2, 3)", "-c", "x.sum().item(); x.mm(x)"
+    )
+    assert [line.split()[1] for line in result.out.splitlines() if "raised here" in line] == ["aten::mm"]
 
 
 def test_each_python_thread_keeps_its_own_calls(index):

@@ -28,6 +28,9 @@ class _Thread:
     stack: list[tuple[int, int]] = field(default_factory=list)
     # A `stub` or `launch` line, which describes the next entry.
     announced: Line | None = None
+    # The entries of operators that have no result yet. One that exits so has thrown.
+    awaited: set[int] = field(default_factory=set)
+    unwinding: bool = False
 
 
 class EngineLog:
@@ -83,11 +86,17 @@ class EngineLog:
             case "enter":
                 self._enter(line, thread, depth)
             case "exit" if thread.stack:
-                self._events.append(Event(time, thread.id, "returned", None, thread.stack.pop()[1]))
+                position, outer = thread.stack.pop()
+                thread.unwinding |= position in thread.awaited
+                self._events.append(
+                    Event(time, thread.id, "raised" if thread.unwinding else "returned", None, outer)
+                )
+                thread.unwinding &= bool(thread.stack)
             case "stub" | "launch":
                 thread.announced = line
             case "dispatch" if thread.stack:
                 position = thread.stack[-1][0]
+                thread.awaited.add(position)
                 if not line["redispatch"]:
                     name = line["operator"]
                     symbol = f"{naming.OPERATOR_NAMESPACE}{naming.operator_struct(name)}::call"
@@ -98,8 +107,9 @@ class EngineLog:
                 name = f"c10::DispatchKey::{line['key']}"
                 chosen = Frame("function", line["key"], name, plumbing=True, key=line["registered"])
                 self._events.append(Event(time, thread.id, "enter", chosen, depth - 1))
-            case "result" if thread.stack and line["tensors"]:
-                self._annotate(thread, f"→ {_tensors(line)}", " ")
+            case "result" if thread.stack:
+                thread.awaited.discard(thread.stack[-1][0])
+                self._annotate(thread, f"→ {_tensors(line)}" if line["tensors"] else "", " ")
             case "copy" if thread.stack:
                 self._annotate(
                     thread, f"{line['bytes']:,} bytes, {line['source']} → {line['destination']}", "; "
