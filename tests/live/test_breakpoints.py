@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from opwalk.live import plan
 from opwalk.live.elf import ElfError, ElfFile
 from opwalk.live.join import join
 from opwalk.live.session import Request, record
@@ -135,6 +136,19 @@ def test_the_step_budget_covers_native_calls(trace):
     assert (recording.status, len(recording.calls)) == ("budget", 102)
 
 
+def test_a_damaged_cached_plan_is_made_again(package, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPWALK_CACHE", str(tmp_path))
+    (library,) = plan.load_libraries({str(package / "libtorch_cpu.so"): 0x10000})
+    fresh = plan.breakpoints(library).tolist()
+    (cached,) = tmp_path.iterdir()
+    whole = cached.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (whole, whole[:middle], b"", whole[:middle] + b"\xff" + whole[middle + 1 :]):
+        cached.write_bytes(damaged)
+        assert plan.breakpoints(library).tolist() == fresh
+    assert len(fresh) > 15
+
+
 def test_symbols_agree_with_nm(package):
     library = package / "libtorch_cpu.so"
     rows = [line.split() for line in subprocess.check_output(["nm", library], text=True).splitlines()]
@@ -144,7 +158,7 @@ def test_symbols_agree_with_nm(package):
     elf = ElfFile(library)
     assert len(functions) > 15
     assert all(name in elf.function_at(address + 1).names for address, name in functions)
-    assert "__cxa_throw" in elf.imports.values()
+    assert "__cxa_throw" in elf.imports().values()
     assert any(name.startswith("libstdc++") for name in elf.needed())
     with pytest.raises(ElfError):
         ElfFile(package / "__init__.py")

@@ -115,8 +115,12 @@ def test_a_raising_call(run):
 @native
 def test_real_sizes_stay_small_and_workers_join_their_region(run):
     assert follow(run, "large", "aten::mm", "sgemm_").node.kind == "external"
-    kernel = follow(run, "large", "aten::exp", "exp_kernel")
-    assert {step.thread for _, step in walk([kernel])} == {0, 1}
+    assert follow(run, "large", "aten::exp", "exp_kernel").observed
+    calls, frames = run.recording.calls, run.recording.frames
+    handed_over = [c for c in calls if c.thread and (c.parent is None or not calls[c.parent].thread)]
+    assert "GOMP_parallel" in {
+        frames[calls[c.parent].frame].name for c in handed_over if c.parent is not None
+    }
     assert len(run.recording.calls) < 20_000
 
 

@@ -99,23 +99,34 @@ class ElfFile:
         rows *= np.logical_and.accumulate(rows, axis=1)  # blank what follows the terminator
         return np.asarray(rows.view(f"S{width}").ravel())
 
-    @functools.cached_property
     def imports(self) -> dict[int, str]:
         """The address and name of each PLT stub that leads to another library."""
-        symbols, relocations = self._rows(".dynsym", _SYMBOL), self._rows(".rela.plt", _RELOCATION)
-        relocations = relocations[symbols["section"][relocations["symbol"]] == 0]
-        slots = dict(zip(relocations["offset"].tolist(), relocations["symbol"].tolist(), strict=True))
+        return {address: name for address in self._stubs[0] if (name := self._import_at(address))}
+
+    def _import_at(self, address: int) -> str | None:
+        stubs, shift = self._stubs
+        jump = _PLT_JUMP.match(self._data, address - shift) if address in stubs else None
+        name = jump and self._slots.get(jump.end() + shift + int.from_bytes(jump[1], "little", signed=True))
+        return self._name(".dynsym", name) if name else None
+
+    @functools.cached_property
+    def _stubs(self) -> tuple[range, int]:
+        """The addresses of the PLT's entries, and how far those lie beyond their offsets in the file."""
         section = self._sections.get(".plt.sec", self._sections.get(".plt"))
         if section is None:
-            return {}
-        start, shift = int(section["offset"]), int(section["address"]) - int(section["offset"])
-        stubs = {}
-        for offset in range(start, start + int(section["size"]), _PLT_ENTRY):
-            if jump := _PLT_JUMP.match(self._data, offset):
-                slot = jump.end() + shift + int.from_bytes(jump[1], "little", signed=True)
-                if symbol := slots.get(slot):
-                    stubs[offset + shift] = self._name(".dynsym", symbols["name"][symbol])
-        return stubs
+            return range(0), 0
+        start = int(section["address"])
+        return range(start, start + int(section["size"]), _PLT_ENTRY), start - int(section["offset"])
+
+    @functools.cached_property
+    def _slots(self) -> dict[int, int]:
+        """For each slot that will hold another library's function, the offset of its name."""
+        relocations = self._rows(".rela.plt", _RELOCATION)
+        symbols = self._rows(".dynsym", _SYMBOL)[relocations["symbol"]]
+        foreign = symbols["section"] == 0
+        return dict(
+            zip(relocations["offset"][foreign].tolist(), symbols["name"][foreign].tolist(), strict=True)
+        )
 
     def function_at(self, address: int) -> ElfSymbol | None:
         """The function whose code holds `address`."""
@@ -124,7 +135,8 @@ class ElfFile:
         start = int(self.addresses[end - 1]) if end else 0
         found = self._functions[np.searchsorted(self.addresses, np.uint64(start)) : end]
         if not end or address >= start + max(int(rows["size"][found].max()), 1):
-            return ElfSymbol(address, (self.imports[address],)) if address in self.imports else None
+            name = self._import_at(address)
+            return ElfSymbol(address, (name,)) if name else None
         names = tuple(self._name(self._table, offset) for offset in rows["name"][found])
         return ElfSymbol(start, names, self._unit(int(found[0])))
 

@@ -119,4 +119,4 @@ def _is_c(name: str) -> bool:
 def _vendor(mangled: str, symbol: Symbol) -> str | None:
     if not _is_c(mangled):
         return naming.VENDOR_NAMESPACES.get(symbol.qualified.partition("::")[0])
-    return next((maker for pattern, maker in naming.VENDOR_FUNCTION if pattern.match(mangled)), None)
+    return naming.vendor_of(mangled)

@@ -1,4 +1,4 @@
-"""What symbol names mean in PyTorch and in frameworks that share its layout. Data only."""
+"""What symbol names mean in PyTorch and in frameworks that share its layout."""
 
 import re
 
@@ -33,7 +33,7 @@ VENDOR_FUNCTIONS = {
     r"xnn_": "XNNPACK",
     r"nnp_": "NNPACK",
 }
-VENDOR_FUNCTION = [(re.compile(pattern), maker) for pattern, maker in VENDOR_FUNCTIONS.items()]
+_VENDOR_FUNCTION = re.compile("|".join(f"({pattern})" for pattern in VENDOR_FUNCTIONS))
 # Vendor calls that only build or inspect descriptions of the work.
 VENDOR_CHORE = re.compile(
     r"(\w+)::\1$|~|destr(uctor|oy)|query|_desc|Descriptor|::(get|set|has|is)_|_[gs]et_|engine|[GS]et[A-Z]"
@@ -132,6 +132,12 @@ TYPE_ALIASES = {
     "string_view": "basic_string_view",
     "Variable": "Tensor",
 }
+
+
+def vendor_of(c_function: str) -> str | None:
+    if not _VENDOR_FUNCTION.match(c_function):
+        return None
+    return next(maker for pattern, maker in VENDOR_FUNCTIONS.items() if re.match(pattern, c_function))
 
 
 def is_header(path: str) -> bool:

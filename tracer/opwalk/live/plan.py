@@ -1,5 +1,7 @@
 """Chooses the libraries and functions that get a breakpoint."""
 
+import contextlib
+import zipfile
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from pathlib import Path
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from opwalk.live import naming
 from opwalk.live.elf import ElfError, ElfFile
+from opwalk.store.database import cache_folder, digest
 
 _CORE_LIBRARIES = ("libtorch", "libc10")
 _PREFIX_BYTES = 24
@@ -53,12 +56,32 @@ def belongs_to_torch(library: Library) -> bool:
 
 def breakpoints(library: Library) -> NDArray[np.uint64]:
     """Rows of (address in the child, role), sorted by address."""
-    elf = library.elf
-    stubs = {address: role for address, name in elf.imports.items() if (role := _import_role(name))}
+    return _cached_plan(library.elf) + np.array([library.bias, 0], np.uint64)
+
+
+def _cached_plan(elf: ElfFile) -> NDArray[np.uint64]:
+    """Planning takes about a second. The archive's checksum keeps a damaged plan from being used."""
+    status = elf.path.stat()
+    rules = [Path(__file__).with_name(name).read_text("utf-8") for name in ("plan.py", "naming.py", "elf.py")]
+    stamp = digest(repr([status.st_size, status.st_mtime_ns, status.st_ctime_ns, rules]))
+    path = cache_folder() / f"breakpoints-{digest(str(elf.path))}.npz"
+    unusable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+    with contextlib.suppress(*unusable), path.open("rb") as stream:
+        return np.asarray(np.load(stream)[f"plan_{stamp}"])
+    rows = _plan(elf)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(path, "w") as archive, archive.open(f"plan_{stamp}.npy", "w") as member:
+            np.save(member, rows)
+    return rows
+
+
+def _plan(elf: ElfFile) -> NDArray[np.uint64]:
+    stubs = {address: role for address, name in elf.imports().items() if (role := _import_role(name))}
     addresses = np.concatenate([elf.addresses, np.array(list(stubs), np.uint64)])
     roles = np.concatenate([_roles(elf), np.array(list(stubs.values()), np.uint64)])
     order = np.lexsort((roles, addresses))
-    rows = np.column_stack([addresses + np.uint64(library.bias), roles])[order]
+    rows = np.column_stack([addresses, roles])[order]
     last_of_address = np.append(rows[1:, 0] != rows[:-1, 0], True)[: len(rows)]
     return np.asarray(rows[last_of_address & (rows[:, 1] != Role.NONE)])
 
@@ -95,4 +118,4 @@ def _import_role(name: str) -> Role:
         return Role.THROW
     if name in naming.PARALLEL_REGIONS:
         return Role.FUNCTION
-    return Role.VENDOR if any(pattern.match(name) for pattern, _ in naming.VENDOR_FUNCTION) else Role.NONE
+    return Role.VENDOR if naming.vendor_of(name) else Role.NONE

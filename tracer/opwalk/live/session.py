@@ -13,12 +13,14 @@ import tokenize
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import opwalk.live
 from opwalk.errors import InputError
 from opwalk.live.recording import Recording, Status
-from opwalk.live.transcript import Transcript
+
+if TYPE_CHECKING:
+    from opwalk.live.transcript import Transcript
 
 MAX_STEPS = 500_000
 TIMEOUT = 60.0
@@ -26,7 +28,7 @@ TIMEOUT = 60.0
 _LOADING_ALLOWANCE = 120.0
 # Seconds to stop in after an interrupt, and to exit in after the code has ended.
 _GRACE = 1.0
-_POLL = 0.005
+_POLL = 0.015
 _PROGRESS_INTERVAL = 0.1
 _BREAKPOINT_LIBRARY = "libopwalk_breakpoints.so"
 
@@ -64,7 +66,7 @@ def record(
         _write_request(folder, request, code)
         with (
             _child(request, folder, output) as child,
-            Transcript(folder) as transcript,
+            _follow(folder) as transcript,
         ):
             stopped = _supervise(child, transcript, request, progress, cancelled)
             _kill(child)
@@ -80,6 +82,13 @@ def record(
     ended = _exit(child.returncode) if request.program else _death(child.returncode)
     recording.status, recording.message = stopped or transcript.outcome or ended
     return recording
+
+
+def _follow(folder: Path) -> "Transcript":
+    # Imported once the child has started, so that NumPy loads here while the framework loads there.
+    from opwalk.live.transcript import Transcript
+
+    return Transcript(folder)
 
 
 def _read_script(path: Path) -> str:
@@ -145,7 +154,7 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
 
 def _supervise(
     child: subprocess.Popen[bytes],
-    transcript: Transcript,
+    transcript: "Transcript",
     request: Request,
     progress: Callable[[str], None],
     cancelled: Callable[[], bool],

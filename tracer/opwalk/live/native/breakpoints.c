@@ -308,6 +308,7 @@ int opwalk_open(const char *path, uint64_t call_budget) {
   sites = allocate(sizeof(Site) << SITE_BITS);
   muted = allocate(sizeof(Site *) * MAX_SITES);
   if (!sites || !muted) return ENOMEM;
+  madvise(sites, sizeof(Site) << SITE_BITS, MADV_HUGEPAGE); // it is filled in random order
   max_calls = call_budget;
   process = getpid();
   struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_RESTART};
