@@ -16,8 +16,6 @@ y = x.to(device)
 z = (y * y * 2 + y + 1).mm(y).transpose(0, 1).clone().view(4).alias().expand(2, 4)[0, 1:]
 z.sum(0).sum().backward()
 """
-# The linker has no rule yet for a call inside a declaration such as `Storage storage(call(a), b)`.
-NOT_YET_LINKED = {"at::detail::allocate_cuda"}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +48,7 @@ device = {device!r}"""
     surprises = {
         (step.node.qualified, child.node.qualified) for step, child in hops if child.predicted is False
     }
-    assert {callee for _, callee in surprises} <= NOT_YET_LINKED
+    assert surprises == set()
     # Only calls made by the test's own Python, or into NumPy's, go unjudged.
     unjudged = [(step.node.kind, child.node.kind) for step, child in hops if child.predicted is None]
     assert all("python" in kinds for kinds in unjudged)

@@ -82,6 +82,7 @@ PLUMBING = re.compile(
     r"|at::(parallel_for|parallel_reduce|get_num_threads|in_parallel_region|get_thread_num|init_num_threads)$"
     r"|torch::(Python[A-Z]\w+|FunctionSignature|FunctionParameter|profiler|jit::tracer|autograd::(utils|SavedVariable))::"
     r"|torch::autograd::TypeError_to_NotImplemented_$"
+    r"|torch::jit::(_get_operation_\w+|invokeOperator\w+|getOpWithStack)$|torch::autograd::\w+Fallback(Impl)?$"
     r"|.*::~|.*Guard::\w+$|THPPointer::|operator (new|delete)"
 )
 # Generated translation units, and the dispatch key that the kernels in each are registered for.

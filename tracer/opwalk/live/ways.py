@@ -1,5 +1,6 @@
 """Searches an index for the way from one recorded frame to the next, through frames that left no trace."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from opwalk.devices import DEVICE_KEYS
 from opwalk.live import naming
 from opwalk.live.matching import is_name_for_builtin
 from opwalk.model import Edge, Node
+from opwalk.profile import TENSOR_OPERATORS
 from opwalk.store.graph import Store
 from opwalk.traits import EdgeTrait, NodeTrait
 
@@ -81,7 +83,7 @@ def _may_be_unseen(store: Store, node: Node, edge: Edge, unit: str | None, evide
     if node.generated or node.kind == "stub" or node.qualified in evidence.through:
         return True
     if node.plumbing:
-        return False
+        return bool(re.fullmatch(TENSOR_OPERATORS, node.qualified))
     if (
         node.kind == "python"
     ):  # another name for a function, or a builtin that `+` and the like reach silently
