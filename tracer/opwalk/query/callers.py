@@ -14,7 +14,7 @@ from opwalk.traits import EdgeTrait, NodeTrait
 _MOST_NAMES = 8
 _MOST_EXPLORED = 4000
 # Past the nearest name, others are listed only while they cost at most this much more.
-_SLACK = 2.5
+_SLACK = 3.0
 _HOP_COST = 0.25
 
 
@@ -76,6 +76,11 @@ def _add(store: Store, routes: Routes, node: Node, onward: dict[str, Edge | None
     routes.add(path, main=is_main)
 
 
+def _obscurity(node: Node) -> float:
+    """`F.softmax` is a better answer than a method four packages deep."""
+    return max(node.name.count(".") - 2, 0) * 2.0 if node.kind == "python" and node.tree == 0 else 0.0
+
+
 def _outwards(
     hops: Hops, ends: Sequence[Node], onward: dict[str, Edge | None]
 ) -> Iterator[tuple[float, Node, bool]]:
@@ -93,5 +98,5 @@ def _outwards(
         yield cost, node, not found
         for hop in found:
             pushed += 1
-            step = _HOP_COST - math.log(min(max(hop.weight, 1e-4), 1.0))
+            step = _HOP_COST - math.log(min(max(hop.weight, 1e-4), 1.0)) + _obscurity(hop.node)
             heapq.heappush(queue, (cost + step, pushed, hop.node, hop.edge, device or hop.device))

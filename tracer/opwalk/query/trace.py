@@ -112,7 +112,7 @@ class _Selection:
         ranked = self._ranking.ranked(place)
         discount = 1.0 if place.node.kind in ("operator", "stub", "derivative") else _BRANCH_DISCOUNT
         for score, hop in ranked:
-            if not self.routes.has(hop.edge) and score >= _WORTH_A_DETOUR:
+            if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, _threshold(place, hop)):
                 self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
 
     def _best_route(self, start: Place, share: float) -> tuple[list[Place], list[Hop]]:
@@ -141,7 +141,8 @@ class _Selection:
 
     def _is_shared(self, place: Place, kind: str) -> bool:
         is_kind = place.node.kind == kind and not place.seeking_derivative
-        return is_kind and self._ranking.hops.store.fan_in(place.node.id) >= _SHARED
+        least = _SHARED // 3 if (place.node.file or "").endswith(".cuh") else _SHARED
+        return is_kind and self._ranking.hops.store.fan_in(place.node.id) >= least
 
 
 def _threshold(place: Place, hop: Hop) -> float:

@@ -118,7 +118,7 @@ def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: 
     if operator.traits & (NodeTrait.VIEW | NodeTrait.FACTORY):
         return weight * (0.22 if is_returned and operator.traits & NodeTrait.VIEW else 0.05)
     if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(operator.name)):
-        return weight * 0.14
+        return weight * (0.5 if likeness >= _ALIKE else 0.14)
     # The arithmetic that everything uses says little about this caller.
     return weight * (1 - 0.25 * fan_in / 100)
 
