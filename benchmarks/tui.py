@@ -109,7 +109,9 @@ def key_times(arguments: list[str], *, is_peer: bool) -> tuple[list[float], list
 
 
 def report(label: str, ours: float, theirs: float) -> None:
-    print(f"{label:28} opwalk {ours * 1e3:6.0f} ms   bare Textual {theirs * 1e3:6.0f} ms   {ours / theirs:.2f}x")
+    print(
+        f"{label:28} opwalk {ours * 1e3:6.0f} ms   bare Textual {theirs * 1e3:6.0f} ms   {ours / theirs:.2f}x"
+    )
 
 
 def main() -> None:
