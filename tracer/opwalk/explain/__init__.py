@@ -33,6 +33,7 @@ _Reader = Callable[[Sources, str], Explanation | None]
 
 def explain(index: Index, text: str) -> Explanation:
     """Raises NotFoundError, with the nearest names, for text that matches nothing."""
+    text = text.encode(errors="replace").decode()  # undecodable bytes in an argument
     text = "\n".join(_COLOUR.sub("", text).lstrip("\ufeff").splitlines()).strip()
     text = re.sub(r"^(`+|['\"])([^\n]*?)\1$", lambda m: m[0] if m[1] in m[2] else m[2].strip(), text)
     if not text:

@@ -80,11 +80,9 @@ class Classes:
         aliases = {
             t.name: t.bases[0] for t in facts.types if t.kind == "alias" and t.scope == owner.qualified
         }
-        return [
-            v._replace(type=aliases.get(v.type, v.type))
-            for v in facts.variables
-            if v.scope == owner.qualified
-        ]
+        enumerator_lines = {n for t in facts.types if t.kind == "enum" for n in range(t.line, t.end_line + 1)}
+        own = [v for v in facts.variables if v.scope == owner.qualified and v.line not in enumerator_lines]
+        return [field._replace(type=aliases.get(field.type, field.type)) for field in own]
 
     def taking(self, owner: Declared, name: str, wanted: Declared) -> list[Function]:
         """The members called `name` whose one required argument is a reference to `wanted`."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from opwalk import profile
+from opwalk.demangle import Symbol
 from opwalk.explain.assertions import explain_assertion
 from opwalk.explain.dtypes import explain_missing_dtype
 from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, formula_sections
@@ -13,6 +14,7 @@ from opwalk.explain.names import backend_table, definitions
 from opwalk.explain.raising import in_order, raisers, site_sections
 from opwalk.explain.reach import name_entries, reaching
 from opwalk.explain.sources import Sources
+from opwalk.explain.symbols import locate
 from opwalk.link.symbols import operator_id
 from opwalk.model import Node
 
@@ -25,6 +27,7 @@ _DTYPE = re.compile(r"""\\?"?([\w:.<>-]+|(?<=")[^"]+?)\\?"? not implemented for 
 _DERIVATIVE = re.compile(r"derivative for (?:'([^']+)'|(\S+)) is not implemented")
 _FORWARD = re.compile(r"forward AD with (\S+) that does not support it")
 _ARGUMENTS = re.compile(r"(\w+)\(\)(?:: argument| received| missing| takes| got)")
+_WRAPPER = re.compile(r"\bwrapper_\w+")
 _GRAD_FN = re.compile(r"\b\w+Backward\d+\b")
 _RAISED_FROM = re.compile(
     r"(?:raised from \S+ at|FAILED at|enforce fail at|internally at) \"?([^\s\"]+?)\"?:\d"
@@ -66,6 +69,10 @@ def explain_error(sources: Sources, text: str, stack: Sequence[Node] = ()) -> Ex
     sections = site_sections(sources, sites)
     if called := _ARGUMENTS.match(message):
         sections = _with_signatures(sources, called[1], sections)
+    if (wrapper := _WRAPPER.search(message)) and (
+        named := locate(sources.store, Symbol(f"at::{wrapper[0]}"))
+    ):
+        sections.insert(1, definitions(named[:1], "Named in the message"))
     for name in dict.fromkeys(_GRAD_FN.findall(message)):
         for node in backward_nodes(sources, name)[:1]:
             sections += formula_sections(sources, node, brief=True)

@@ -11,7 +11,9 @@ from opwalk.explain.model import Place
 from opwalk.explain.sources import Sources, is_cpp, line_at
 from opwalk.read.cpp.lexical import string_value
 
-_CPP_TOKEN = re.compile(r'(?P<string>(?:"[0-9a-f]+"[\s\\]*)+)|(?P<end>;|[{}][ \\]*\n|\n *#)')
+_CPP_TOKEN = re.compile(
+    r'(?P<string>(?:"[0-9a-f]+"[\s\\]*)+)|(?P<end>;|[{}][ \\]*\n|(?:^|\n) *#(?:define.*\\\n|(?!define).*)?)'
+)
 _PYTHON_TOKEN = re.compile(
     r"#[^\n]*|\\\n|(?P<string>'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]|\\.)*'|\"(?:[^\"\\\n]|\\.)*\")"
     r"|(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<end>\n)",
@@ -128,11 +130,12 @@ def _match(piece: str, message: str, position: int) -> tuple[int, int, bool] | N
     at = message.find(piece, position)
     if at >= 0:
         return at, at + len(piece), True
+    pasted = message.rstrip(".… ")
+    for start in range(max(position, len(pasted) - len(piece)), len(pasted) - 2 * _SCRAP):
+        if piece.startswith(pasted[start:]):  # the paste stops inside it
+            return start, len(message), True
     if len(piece) < _LONG_PIECE or len(message) - position < _WINDOWS[0]:
         return None
-    cut = message.find(piece[: _WINDOWS[0]], position)
-    if cut >= 0 and piece.startswith(message[cut:].rstrip(".… ")):
-        return cut, len(message), True
     near = fuzz.partial_ratio_alignment(piece, message[position:], score_cutoff=_CLOSE_WORDING)
     return (position + near.dest_start, position + near.dest_end, near.score == 100) if near else None
 
@@ -203,6 +206,8 @@ def _sites(sources: Sources, message: str, width: int, exception: str) -> Iterat
             # A label such as "CUDA error:" may be all that the tree spells of a library's message.
             is_label = joined.rstrip().endswith(":") and message.startswith(squeeze(joined))
             is_raised = _RAISES.search(statement) or _APPEND.match(statement)
+            if not is_raised and " " not in joined.strip():
+                continue  # a name that the message happens to hold
             is_sure_part = covered >= (8 if is_label else 22) and is_exact and missed < 0.2 * covered
             if ((is_sure_part and is_raised) or covered >= max(0.45 * total, 8)) and missed <= 0.7 * covered:
                 first = line_at(code, end - len(statement.lstrip(" \n\\")))

@@ -103,7 +103,8 @@ def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry,
             only = (
                 "" if len(methods) == 1 else _qualifier(classes.sources.code_between(place, method.end_line))
             )
-            yield Entry(f"{label}: {heading(method)}{only}", _state(method), place), _state(method)
+            note = _state(method) + (f", #if {method.condition}" if method.condition else "")
+            yield Entry(f"{label}: {heading(method)}{only}", note, place), _state(method)
         if methods:
             continue
         if action == "copy" and macro:

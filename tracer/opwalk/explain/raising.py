@@ -12,6 +12,8 @@ from opwalk.model import Node
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 _CONSTANT = re.compile(r"(\w+)\s*(?:\[\w*\])?\s*=")
 _MOST_USES = 4
+# A macro with more uses than this says nothing about which of them raised.
+_GENERAL_PURPOSE = 80
 _MOST_DETAILED = 4
 _MOST_LISTED = 8
 
@@ -36,9 +38,9 @@ def raisers(sources: Sources, place: Place, hops: int = 2) -> list[tuple[Place, 
         return []
     uses = [use for use in sources.mentions(name) if use != place and enclosing_macro(sources, use) != name]
     uses = [use for use in uses if use.file == place.file and not place.file.endswith(".h")] or uses
-    found = [
-        (at, node, name) for use in uses[: _MOST_USES * 8] for at, node, _ in raisers(sources, use, hops - 1)
-    ]
+    if len(uses) > _GENERAL_PURPOSE:
+        return []
+    found = [(at, node, name) for use in uses for at, node, _ in raisers(sources, use, hops - 1)]
     return list({node.id: (at, node, name) for at, node, name in reversed(found)}.values())[::-1]
 
 
@@ -72,7 +74,7 @@ def site_sections(sources: Sources, sites: Sequence[Site]) -> list[Section]:
 
 def _site_entries(sources: Sources, site: Site, *, quoted: bool) -> tuple[list[Entry], list[Node]]:
     found = raisers(sources, site.place)
-    through = found[0][2] if found else ""
+    through = found[0][2] if found else enclosing_macro(sources, site.place)
     if found and not through:
         entries = [Entry(full_name(found[0][1]), "", site.place, found[0][1])]
     else:

@@ -16,6 +16,7 @@ from opwalk.read.cpp.lexical import readable
 _TYPE = re.compile(r"(?:(?:const|class|struct)\s+)*((?:::)?\w+(?:::\w+)*)\s*(?:<.*>)?(?:\s*(?:const|[&*]))*")
 _PLACEHOLDER = re.compile(r"\s*\$\{\w+\}\s*")
 _MOST_NAMES = 8
+_MOST_DERIVED = 3
 _MOST_NAMESAKES = 5
 
 
@@ -68,6 +69,7 @@ def explain_declared(classes: Classes, start: Declared, asked: str) -> Explanati
     if found.type.kind != "alias":
         entries.append(Entry(found.qualified, found.type.kind, found.place))
     entries += [Entry(base.qualified, "base class", base.place, depth=1) for base in lineage[1:]]
+    entries += _derived(classes, found) if found.type.kind == "class" else []
     if found.type.kind == "enum":
         entries += classes.sources.quote(found.place, found.type.end_line, most=12, depth=1)
     sections = [
@@ -85,6 +87,20 @@ def explain_declared(classes: Classes, start: Declared, asked: str) -> Explanati
         else what
     )
     return Explanation("type", f"{asked} is {what}", tuple(s for s in sections if s.entries))
+
+
+def _derived(classes: Classes, base: Declared) -> list[Entry]:
+    sources, name = classes.sources, base.type.name
+    candidates = [
+        Declared(found, Place(tree, path, found.line))
+        for tree, path in sources.holding([f"public {name}", f"public {base.qualified}", f": {name} {{"])
+        for found in sources.facts(tree, path).types
+        if found.kind == "class" and any(split_name(parse_type(text).name)[1] == name for text in found.bases)
+    ]
+    candidates.sort(key=lambda found: found.qualified.count("::"))
+    derived = [found for found in candidates[: 4 * _MOST_DERIVED] if base in classes.lineage(found)[1:]]
+    entries = [Entry(found.qualified, "derives from it", found.place, depth=1) for found in derived]
+    return entries[:_MOST_DERIVED] + [Entry("… and others", depth=1)] * (len(entries) > _MOST_DERIVED)
 
 
 def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
