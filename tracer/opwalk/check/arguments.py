@@ -15,6 +15,7 @@ from opwalk.read.facts import Operator, StepCode
 
 # Parameters of a kernel that takes any arguments: boxed, or variadic.
 _TAKES_ANYTHING = re.compile(r"OperatorHandle|Stack\b|StableIValue|\.\.\.")
+_NUMBERS = {"Scalar", "float", "double", "int", "int64_t"}
 
 
 def argument_counts(context: Context) -> Iterator[Finding]:
@@ -50,6 +51,27 @@ def _site(context: Context, operator: Operator, edges: list[Edge]) -> Iterator[F
         count = counts[0] if is_wrong else None
     if count is not None:
         yield _mismatch(operator, edge, kernels[0], count)
+    elif (edge.file or "").endswith(profile.SCHEMA_FILE) and not edge.tree:
+        yield from _missing_overload(context, operator, edge, kernels)
+
+
+def _missing_overload(
+    context: Context, operator: Operator, edge: Edge, kernels: list[Node]
+) -> Iterator[Finding]:
+    """With one overload gone, its sibling still has the name and the count, but a number for a tensor."""
+    schema = operator.schema
+    given = [argument.type for argument in schema.arguments or ()]
+    for kernel in kernels:
+        taken = [parameter.rpartition("::")[2] for parameter in _parameters(context, kernel) or ()]
+        if not any("Tensor" in pair and {*pair} & _NUMBERS for pair in zip(given, taken, strict=False)):
+            return
+    name = kernels[0].name
+    message = (
+        f"{schema.qualified} names the {edge.key} kernel {name}, but no {name} takes {schema.text}; "
+        "add that overload"
+    )
+    doubt = context.perhaps_unread(name, place_of(edge))
+    yield finding(place_of(edge), "missing-kernel", name, message, doubt=doubt)
 
 
 def _structured(context: Context, operator: Operator, edge: Edge, wrapper: Node) -> Iterator[Finding]:
@@ -61,7 +83,7 @@ def _structured(context: Context, operator: Operator, edge: Edge, wrapper: Node)
         kernel = context.store.node(call.target)
         count, is_meta = _parameter_count(context, kernel), kernel.qualified.endswith("::meta")
         expected = sum(not (is_meta and argument.is_output) for argument in arguments)
-        if count not in (None, expected) and count is not None:
+        if count is not None and count != expected:
             entry = context.store.node(edge.source)
             if is_meta or "precomputed:" not in context.source(entry):
                 yield _mismatch(operator, edge, kernel, count, expected)
@@ -81,12 +103,17 @@ def _mismatch(
 
 
 def _parameter_count(context: Context, kernel: Node) -> int | None:
+    parameters = _parameters(context, kernel)
+    return None if parameters is None else len(parameters)
+
+
+def _parameters(context: Context, kernel: Node) -> tuple[str, ...] | None:
     symbols = context.symbols.functions(kernel.qualified.rpartition("::")[2]) if kernel.file else ()
     found = next((symbol for symbol in symbols if symbol.id == kernel.id), None)
     if found is None or _TAKES_ANYTHING.search(kernel.signature):
         return None
     # The dispatcher hands its key set to a kernel that asks for it.
-    return len(found.parameters) - any("DispatchKeySet" in first for first in found.parameters[:1])
+    return found.parameters[any("DispatchKeySet" in first for first in found.parameters[:1]) :]
 
 
 def _is_bare(context: Context, operator: Operator, edge: Edge) -> bool:
