@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opwalk import limits
 from opwalk.errors import InputError
+from opwalk.files.content import read_source
 from opwalk.files.trees import SourceTree
 from opwalk.read.text import decode
 
@@ -104,13 +104,9 @@ def _excluding(source: SourceTree, patterns: Iterable[str]) -> SourceTree:
 def read_text(file: Path) -> str:
     """A configuration or a baseline."""
     try:
-        with file.open("rb") as opened:
-            data = opened.read(limits.FILE_BYTES + 1)
+        return decode(read_source(file.parent, file.name))
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}") from None
-    if len(data) > limits.FILE_BYTES:
-        raise InputError(f"{file}: it is larger than {limits.FILE_BYTES >> 20} MiB")
-    return decode(data)
 
 
 def require_version(file: Path, found: object, supported: int) -> None:

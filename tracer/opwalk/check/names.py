@@ -10,6 +10,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 from opwalk import profile
 from opwalk.check.context import Context, nearest
 from opwalk.check.findings import Finding, Place, conditional, finding
+from opwalk.files.content import read_source
 from opwalk.link.python.tables import tables_of
 from opwalk.link.unit import Gap
 from opwalk.read.text import decode
@@ -107,7 +108,7 @@ class UnknownNames:
         for tree, path in store.files():
             if path.endswith(".cpp"):
                 with suppress(OSError):
-                    data = (store.trees[tree].root / path).read_bytes()
+                    data = read_source(store.trees[tree].root, path)
                     if re.search(profile.SCRIPT_OPERATOR_MARK.encode(), data):
                         named.update(_QUALIFIED.findall(decode(data)))
         return named | {name.partition(".")[0] for name in named}

@@ -1,11 +1,13 @@
 """Applies a tree's .gitignore files."""
 
-import contextlib
+import re
 from functools import cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from opwalk import limits
+from opwalk.files.content import read_source
 from opwalk.files.listing import IGNORE_FILE
 
 
@@ -29,9 +31,18 @@ class GitIgnore:
         return False
 
     def _read_spec(self, folder: str) -> GitIgnoreSpec | None:
-        file = self._root / folder / IGNORE_FILE
-        # Like git, carry on without a file that is missing or holds a malformed pattern.
-        with contextlib.suppress(OSError, ValueError):
-            if file.is_file():
-                return GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", errors="replace").splitlines())
-        return None
+        # Like git, carry on without a file that is missing, and past a pattern that is malformed.
+        try:
+            lines = read_source(self._root / folder, IGNORE_FILE).decode("utf-8-sig", "replace").splitlines()
+        except OSError:
+            return None
+        return GitIgnoreSpec.from_lines(filter(_is_usable, lines))
+
+
+def _is_usable(pattern: str) -> bool:
+    """Matching time grows with a name's length to the power of the wildcards that can share it."""
+    wildcards = [pattern.count("**"), *(part.count("*") for part in pattern.split("/"))]
+    try:
+        return max(wildcards) <= limits.IGNORE_WILDCARDS and bool(GitIgnoreSpec.from_lines([pattern]))
+    except (ValueError, re.error):
+        return False

@@ -1,12 +1,14 @@
 """Lists a tree's source files, each with a stamp that changes when the file does."""
 
 import os
+import time
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
 from opwalk import profile
+from opwalk.files.content import storable
 from opwalk.profile import Layout
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".cuh", ".inl", ".inc")
@@ -14,6 +16,7 @@ IGNORE_FILE = ".gitignore"
 
 _CPP_SUFFIXES = (*HEADER_SUFFIXES, ".cpp", ".cc", ".cxx", ".cu", ".mm", ".hip")
 _SOURCE_SUFFIXES = (*_CPP_SUFFIXES, ".py", profile.SCHEMA_FILE, profile.DERIVATIVES_FILE, IGNORE_FILE)
+_COARSEST_TICK_NS = 2 * 10**9
 
 # Takes a relative path, which for a folder ends in "/".
 IsIgnored = Callable[[str], bool]
@@ -42,22 +45,41 @@ def list_files(root: Path, layout: Layout, is_ignored: IsIgnored) -> dict[str, s
                         if entry.is_symlink():
                             linked_files.append((path, status))
                         else:
-                            stamps[path] = _stamp(status)
+                            stamps[storable(path)] = _stamp(status)
                             inodes.add((status.st_dev, status.st_ino))
                 elif entry.is_dir() and _is_searched(path, name, layout) and not is_ignored(f"{path}/"):
-                    (linked_folders if entry.is_symlink() else pending).append(f"{path}/")
+                    if not entry.is_symlink():
+                        pending.append(f"{path}/")
+                    elif not root.is_relative_to(
+                        os.path.realpath(entry.path)
+                    ):  # else it leads out and around
+                        linked_folders.append(f"{path}/")
             except OSError:
                 continue  # a link to itself, or a file deleted under our feet
     for path, status in linked_files:
         if (status.st_dev, status.st_ino) not in inodes:
-            stamps[path] = _stamp(status)
-    if "" not in layout.folders and os.path.isfile(base + IGNORE_FILE):
-        stamps[IGNORE_FILE] = _stamp(os.stat(base + IGNORE_FILE))
+            stamps[storable(path)] = _stamp(status)
+            inodes.add((status.st_dev, status.st_ino))
+    above = {top[:end] for top in tops for end in range(len(top)) if not end or top[end - 1] == "/"}
+    for folder in sorted(above):
+        if stamp := stamp_of(base + folder + IGNORE_FILE):
+            stamps[folder + IGNORE_FILE] = stamp
     return stamps
 
 
+def stamp_of(file: str | Path) -> str | None:
+    try:
+        return _stamp(os.stat(file))
+    except OSError:
+        return None
+
+
 def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    changed = status.st_ctime_ns
+    # Where times are kept in whole seconds, a file that has just changed can change again unseen.
+    if not changed % 10**9 and 0 <= (now := time.time_ns()) - changed < _COARSEST_TICK_NS:
+        changed = now
+    return f"{status.st_size} {status.st_mtime_ns} {changed}"
 
 
 def _entries(folder: str, visited: set[tuple[int, int]], *, is_root: bool) -> list[os.DirEntry[str]]:
@@ -93,7 +115,7 @@ def _is_source(path: str, name: str, layout: Layout) -> bool:
         return name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
     if name.endswith(".py"):
         return path.startswith(f"{layout.package}/") if layout.marker else name != "setup.py"
-    return name == IGNORE_FILE or not (name[0] == "." or "_test." in name or path in layout.excluded)
+    return name == IGNORE_FILE or not (name[0] == "." or "_test." in name)
 
 
 def module_name(path: str, paths: dict[str, str]) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opwalk import profile
 from opwalk.errors import InputError
+from opwalk.files.content import read_source
 from opwalk.files.wheel import read_build
 from opwalk.model import Tree
 from opwalk.profile import Layout
@@ -52,7 +53,7 @@ def _version(root: Path) -> str | None:
     file = root / "version.txt"
     try:
         found = (
-            re.match(r"\d+(\.\d+)+", file.read_text("utf-8-sig", errors="replace"))
+            re.match(r"\d+(\.\d+)+", read_source(root, file.name).decode("utf-8-sig", "replace"))
             if file.is_file()
             else None
         )

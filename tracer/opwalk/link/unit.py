@@ -11,6 +11,8 @@ from opwalk.traits import NodeTrait
 
 # Target, kind, line, key, guard, confidence, EdgeTrait mask. The line is in the unit's own file.
 EdgeRow = tuple[str, EdgeKind, int, str | None, Clauses, Confidence, int]
+# The kind of gap that says, in its symbol, why a file's linking stopped early.
+UNLINKED = "unlinked"
 
 
 class Gap(NamedTuple):

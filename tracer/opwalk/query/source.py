@@ -1,9 +1,9 @@
 """The source text behind a node."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from opwalk.errors import InputError
+from opwalk.files.content import read_source
 from opwalk.model import Node
 from opwalk.read.text import decode
 from opwalk.store.graph import Store
@@ -18,7 +18,7 @@ class Definition(NamedTuple):
 
 def file_lines(store: Store, tree: int, path: str) -> list[str]:
     try:
-        return decode(Path(store.trees[tree].root, path).read_bytes()).split("\n")
+        return decode(read_source(store.trees[tree].root, path)).split("\n")
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 

@@ -10,12 +10,9 @@ from opwalk.read.python.reader import read_python
 
 
 def read_file(path: str, text: str, module: str, macros: HeaderMacros) -> Facts:
-    """`module` is a Python file's dotted name. Only broken YAML raises; other faults become warnings."""
-    try:
-        if path.endswith(profile.SCHEMA_FILE):
-            return read_native_functions(path, text)
-        if path.endswith(profile.DERIVATIVES_FILE):
-            return read_derivatives(path, text)
-        return read_python(path, text, module) if path.endswith(".py") else read_cpp(path, text, macros)
-    except RecursionError:
-        return Facts(path, warnings=[(1, "skipped: it nests too deeply")])
+    """`module` is a Python file's dotted name. Broken YAML raises, and so may a file past a limit."""
+    if path.endswith(profile.SCHEMA_FILE):
+        return read_native_functions(path, text)
+    if path.endswith(profile.DERIVATIVES_FILE):
+        return read_derivatives(path, text)
+    return read_python(path, text, module) if path.endswith(".py") else read_cpp(path, text, macros)

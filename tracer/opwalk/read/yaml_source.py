@@ -54,20 +54,29 @@ def _compose(path: str, text: str) -> Item:
     """Built from parser events, so that depth is checked before it costs anything and aliases are shared."""
     stack: list[tuple[Item, list[Item], bool, str | None]] = [(Item(1, 1, "", {}, []), [], False, None)]
     anchors: dict[str | None, Item] = {}
-    for count, event in enumerate(yaml.parse(text, Loader=_LOADER)):
+    # An alias counts as much as what it repeats, since readers will go through it again.
+    size, starts, sizes = 0, [], {}
+    for event in yaml.parse(text, Loader=_LOADER):
+        size += 1
         line = event.start_mark.line + 1 if event.start_mark else 1
-        if len(stack) > limits.YAML_DEPTH or count > limits.YAML_NODES:
+        if len(stack) > limits.YAML_DEPTH:
+            raise InputError(f"{path}:{line}: the YAML nests more than {limits.YAML_DEPTH} deep")
+        if size > limits.YAML_SIZE:
             raise InputError(
-                f"{path}:{line}: the YAML is too large or nests more than {limits.YAML_DEPTH} deep"
+                f"{path}:{line}: with its aliases, the YAML is larger than {limits.YAML_SIZE >> 20} MiB"
             )
         if isinstance(event, yaml.ScalarEvent):
             last_line = event.end_mark.line + (event.end_mark.column > 0) if event.end_mark else line
             item = anchors[event.anchor] = Item(line, max(last_line, line), event.value, {}, [])
+            sizes[event.anchor] = len(event.value)
+            size += len(event.value)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise InputError(f"{path}:{line}: broken YAML: no anchor named {event.anchor}")
             item = anchors[event.anchor]._replace(line=line, end_line=line)
+            size += sizes[event.anchor]
         elif isinstance(event, yaml.CollectionStartEvent):
+            starts.append(size)
             stack.append(
                 (Item(line, line, "", {}, []), [], isinstance(event, yaml.MappingStartEvent), event.anchor)
             )
@@ -75,6 +84,7 @@ def _compose(path: str, text: str) -> Item:
         elif isinstance(event, yaml.CollectionEndEvent):
             opened, children, is_mapping, anchor = stack.pop()
             item = anchors[anchor] = _collection(opened, children, is_mapping)
+            sizes[anchor] = size - starts.pop()
         else:
             continue
         stack[-1][1].append(item)

@@ -3,12 +3,14 @@
 import os
 import pickle
 import sqlite3
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
 
 FORMAT = 1
@@ -31,9 +33,21 @@ CREATE TABLE callers (
 """
 SYMBOL_INDEXES = ("symbols (key)", "symbols (file)")
 GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (source)", "edges (file)")
+# What reading a damaged index raises.
+DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, zlib.error)
 
 _PACKAGE = Path(__file__).parent.parent
-_READER_CODE = ("read", "store", "profile.py", "devices.py", "limits.py", "traits.py", "link/symbols.py")
+_READER_CODE = (
+    "read",
+    "store",
+    "files/content.py",
+    "guards.py",
+    "profile.py",
+    "devices.py",
+    "limits.py",
+    "traits.py",
+    "link/symbols.py",
+)
 
 
 class State(NamedTuple):
@@ -92,13 +106,15 @@ def open_readonly(path: Path) -> sqlite3.Connection:
 def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
     """None when the file is missing, damaged, or from other reading rules."""
     try:
-        modified = path.stat().st_mtime_ns
+        status = path.stat()
         connection = open_readonly(path)
     except (OSError, sqlite3.Error):
         return None
     try:
         state = State(*pickle.loads(connection.execute("SELECT value FROM state").fetchone()[0]))
-        if state.sealed_at == modified and state.reader == code_versions()[0]:
+        pages, page_size = (connection.execute(f"PRAGMA page_{of}").fetchone()[0] for of in ("count", "size"))
+        is_intact = (state.sealed_at, pages * page_size) == (status.st_mtime_ns, status.st_size)
+        if is_intact and state.reader == code_versions()[0]:
             return connection, state
     except Exception:  # damaged bytes can make unpickling raise anything
         pass
@@ -106,8 +122,24 @@ def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
     return None
 
 
+def fetch_rows(connection: sqlite3.Connection, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+    """An index that proves to be damaged is removed, so that the next opening builds it afresh."""
+    try:
+        return connection.execute(query, parameters).fetchall()
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
+            sqlite3.SQLITE_CORRUPT,
+            sqlite3.SQLITE_NOTADB,
+        ):
+            raise
+    path = Path(connection.execute("PRAGMA database_list").fetchone()[2])
+    # A draft is a copy of the index that it is to replace.
+    path.with_suffix(".sqlite").unlink(missing_ok=True)
+    raise InputError(f"the index {path} was damaged and has been removed; try again to rebuild it")
+
+
 def file_paths(connection: sqlite3.Connection) -> dict[int, str]:
-    return dict(connection.execute("SELECT id, path FROM files"))
+    return dict(fetch_rows(connection, "SELECT id, path FROM files"))
 
 
 class SymbolSource:
@@ -119,7 +151,7 @@ class SymbolSource:
     def __call__(self, key: str) -> list[Any]:
         found = []
         for connection, paths in self._indexes:
-            rows = connection.execute("SELECT file, value FROM symbols WHERE key = ?", (key,)).fetchall()
+            rows = fetch_rows(connection, "SELECT file, value FROM symbols WHERE key = ?", (key,))
             if len(rows) > 1:
                 rows.sort(key=lambda row: paths[row[0]])
             for _, value in rows:

@@ -10,10 +10,10 @@ from typing import Any
 from opwalk.files.trees import SourceTree
 from opwalk.guards import guard_text
 from opwalk.link.symbols import SymbolTable
-from opwalk.link.unit import Gap
+from opwalk.link.unit import UNLINKED, Gap
 from opwalk.model import Edge, Node
 from opwalk.read.facts import Facts
-from opwalk.store.database import SymbolSource, file_paths
+from opwalk.store.database import SymbolSource, fetch_rows, file_paths
 from opwalk.store.names import last_part
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
@@ -48,7 +48,7 @@ class Store:
 
     def _rows(self, query: str, parameters: Sequence[object] = ()) -> Iterator[tuple[int, Any]]:
         for tree, connection in enumerate(self._connections):
-            for row in connection.execute(query, parameters).fetchall():
+            for row in fetch_rows(connection, query, parameters):
                 yield tree, row
 
     def _select(self, where: str, parameters: Sequence[object] = ()) -> list[Node]:
@@ -198,8 +198,8 @@ class Store:
 
     def facts(self, tree: int, path: str) -> Facts | None:
         query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
-        row = self._connections[tree].execute(query, (path,)).fetchone()
-        return pickle.loads(zlib.decompress(row[0])) if row else None
+        rows = fetch_rows(self._connections[tree], query, (path,))
+        return pickle.loads(zlib.decompress(rows[0][0])) if rows else None
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""
@@ -212,7 +212,9 @@ class Store:
     def warnings(self) -> list[tuple[int, str, int, str]]:
         """What could not be read: tree, path, line, message."""
         rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
-        return sorted((tree, row[0], line, text) for tree, row in rows for line, text in pickle.loads(row[1]))
+        unread = [(tree, row[0], line, text) for tree, row in rows for line, text in pickle.loads(row[1])]
+        unlinked = [(tree, path, 1, gap.symbol) for tree, path, gap in self.gaps() if gap.kind == UNLINKED]
+        return sorted(unread + unlinked)
 
     def counts(self) -> dict[str, int]:
         """How many nodes there are of each kind."""

@@ -9,17 +9,19 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-from opwalk import limits, profile
+from opwalk import profile
 from opwalk.errors import InputError
+from opwalk.files.content import read_source
 from opwalk.files.trees import SourceTree
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.file import link_file
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, SymbolTable, exports
-from opwalk.link.unit import Unit
+from opwalk.link.unit import UNLINKED, Gap, Unit
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.read.file import read_file
 from opwalk.read.text import decode
+from opwalk.store.containment import contained
 from opwalk.store.database import SymbolSource, open_readonly
 from opwalk.store.names import simple_name
 
@@ -33,7 +35,7 @@ class Task(NamedTuple):
 
 
 class ReadResult(NamedTuple):
-    digest: bytes
+    digest: bytes | None
     facts: bytes
     warnings: bytes | None
     symbols: SymbolRows
@@ -55,16 +57,6 @@ def content_digest(data: bytes, module: str) -> bytes:
     return blake2b(data + module.encode(), digest_size=12).digest()
 
 
-def read_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        data = (
-            file.read(limits.FILE_BYTES + 1) if path.stat().st_size > limits.FILE_BYTES // 2 else file.read()
-        )
-    if len(data) > limits.FILE_BYTES:
-        raise OSError(0, f"it is larger than {limits.FILE_BYTES >> 20} MiB")
-    return data
-
-
 class Worker:
     """Sees the index being built, last of `indexes`, as it stood when the phase began."""
 
@@ -80,28 +72,33 @@ class Worker:
             connection.close()
 
     def macros(self, task: Task) -> SymbolRows:
-        try:
-            text = decode(read_bytes(self._source.tree.root / task.path))
-        except OSError:
-            return {}
-        return _rows(
-            (MACRO_PREFIX + name, MacroSymbol(task.path, macro))
-            for name, macro in header_macros(text).items()
-        )
+        def collect() -> SymbolRows:
+            found = header_macros(decode(read_source(self._source.tree.root, task.path)))
+            return _rows(
+                (MACRO_PREFIX + name, MacroSymbol(task.path, macro)) for name, macro in found.items()
+            )
+
+        # Reading the file will fail in the same way, and say why.
+        return contained(collect, lambda reason: {})
 
     def read(self, task: Task) -> ReadResult:
         self._symbols.asked.clear()
-        try:
-            data = read_bytes(self._source.tree.root / task.path)
-        except OSError as error:
-            if task.path.endswith((profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)):
-                raise InputError(f"{task.path}: cannot be read: {error.strerror}") from None
-            data, facts = b"\0", Facts(task.path, warnings=[(1, f"skipped: {error.strerror}")])
-        else:
+
+        def analyse() -> ReadResult:
+            data = read_source(self._source.tree.root, task.path)
             text = decode(data)
             facts = read_file(task.path, text, task.module, lambda name: self._header_macro(name, text))
+            return self._read_result(content_digest(data, task.module), facts)
+
+        def skip(reason: str) -> ReadResult:
+            _refuse_if_essential(task.path, reason)
+            return self._read_result(None, Facts(task.path, warnings=[(1, f"skipped: {reason}")]))
+
+        return contained(analyse, skip)
+
+    def _read_result(self, digest: bytes | None, facts: Facts) -> ReadResult:
         return ReadResult(
-            content_digest(data, task.module),
+            digest,
             zlib.compress(pickle.dumps(facts), 1),
             pickle.dumps(facts.warnings) if facts.warnings else None,
             _rows(exports(facts, self._tree, self._source.layout)),
@@ -121,7 +118,12 @@ class Worker:
             self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,)).fetchone()
         )
         unit = Unit(pickle.loads(zlib.decompress(stored)), self._symbols, self._tree, self._source.layout)
-        link_file(unit, self._includes)
+
+        def give_up(reason: str) -> None:
+            _refuse_if_essential(task.path, reason)
+            unit.gaps.append(Gap(UNLINKED, f"only partly linked: {reason}", 1))
+
+        contained(lambda: link_file(unit, self._includes), give_up)
         nodes: list[tuple[object, ...]] = [
             (task.file, *node[:4], *node[6:12], node.traits, simple_name(node))
             for node in unit.nodes.values()
@@ -132,6 +134,12 @@ class Worker:
             pickle.dumps(unit.gaps) if unit.gaps else None,
             key_hashes(self._symbols.asked).tobytes(),
         )
+
+
+def _refuse_if_essential(path: str, reason: str) -> None:
+    """Without the schemas, every answer would be wrong."""
+    if path.endswith((profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)):
+        raise InputError(f"{path}: cannot be read: {reason}")
 
 
 def _rows(symbols: Iterable[tuple[str, object]]) -> SymbolRows:

@@ -45,7 +45,13 @@ def run_phase(
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(workers, context, _start, (source, indexes))
     try:
-        yield from zip(tasks, pool.map(_run, [job] * len(tasks), tasks, chunksize=_BATCH), strict=True)
+        # The workers start here, and must not meet Ctrl-C before they have been told to ignore it.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            results = pool.map(_run, [job] * len(tasks), tasks, chunksize=_BATCH)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield from zip(tasks, results, strict=True)
     except BrokenProcessPool:
         raise InputError("an indexing process died, perhaps for lack of memory; try OPWALK_JOBS=1") from None
     finally:

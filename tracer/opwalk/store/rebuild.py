@@ -15,7 +15,7 @@ from opwalk.errors import InputError
 from opwalk.files.ignore import GitIgnore
 from opwalk.files.listing import list_files
 from opwalk.files.trees import SourceTree
-from opwalk.store.database import TABLES, State, code_versions, digest, open_trusted
+from opwalk.store.database import DAMAGE, TABLES, State, code_versions, digest, open_trusted
 from opwalk.store.update import Progress, Update
 
 
@@ -27,8 +27,7 @@ def rebuild(source: SourceTree, indexes: list[Path], parents: tuple[str, ...], p
         path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(path.with_suffix(".lock"), progress):
             try:
-                _discard(draft)
-                if _build(source, [*indexes[:-1], draft], path, parents, progress):
+                if _build_or_start_over(source, [*indexes[:-1], draft], path, parents, progress):
                     os.replace(draft, path)
             finally:
                 _discard(draft)
@@ -56,6 +55,21 @@ def _locked(path: Path, progress: Progress) -> Iterator[None]:
 def _discard(draft: Path) -> None:
     for suffix in ("", "-wal", "-shm", "-journal"):
         Path(f"{draft}{suffix}").unlink(missing_ok=True)
+
+
+def _build_or_start_over(
+    source: SourceTree, indexes: list[Path], current: Path, parents: tuple[str, ...], progress: Progress
+) -> bool:
+    """Damage that left the old index's time and state alone only shows when an update runs into it."""
+    _discard(indexes[-1])
+    try:
+        return _build(source, indexes, current, parents, progress)
+    except DAMAGE as error:
+        if isinstance(error, sqlite3.OperationalError) or not current.exists():
+            raise
+    _discard(indexes[-1])
+    current.unlink()
+    return _build(source, indexes, current, parents, progress)
 
 
 def _build(

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name
+from opwalk.files.content import on_disk, read_source
+from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
 from opwalk.store.database import GRAPH_INDEXES, SYMBOL_INDEXES
-from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes, read_bytes
+from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
 from opwalk.store.pool import Result, run_phase
 
 # Takes what is being done, how many files are done, and how many there are. May raise to cancel.
@@ -44,6 +45,7 @@ class Update:
         self._create_indexes(SYMBOL_INDEXES)
         changed |= self._dependents("macro_keys")
         self._read(changed)
+        self._distrust_edited(headers, stamps)
         relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
         self._create_indexes(GRAPH_INDEXES)
@@ -69,10 +71,19 @@ class Update:
             self._remove(file, path)
         return changed
 
+    def _distrust_edited(self, headers: list[int], stamps: dict[str, str]) -> None:
+        """A header saved between the two phases has old macros under a current digest."""
+        for file in headers:
+            path = self._tasks[file].path
+            if stamp_of(on_disk(self._source.tree.root, path)) != stamps[path]:
+                self._db.execute("UPDATE files SET digest = NULL WHERE id = ?", (file,))
+
     def _is_same(self, task: Task, old_digest: bytes | None) -> bool:
         with suppress(OSError):
-            path = self._source.tree.root / task.path
-            return old_digest is not None and old_digest == content_digest(read_bytes(path), task.module)
+            root, module = self._source.tree.root, task.module
+            return old_digest is not None and old_digest == content_digest(
+                read_source(root, task.path), module
+            )
         return False
 
     def _note_changes(self, path: str, keys: Iterable[str]) -> None:

@@ -1,11 +1,13 @@
 """Reads one function body: its variables, branches and what it returns."""
 
+import time
 from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Tree
 
+from opwalk import limits
 from opwalk.guards import OTHERWISE, UNLESS_RETURNED, WHEN, Clauses
 from opwalk.read.cpp.expressions import IDENTITIES, ExpressionReader, Local, is_primitive
 from opwalk.read.cpp.heads import parse_parameters
@@ -15,6 +17,7 @@ from opwalk.traits import EdgeTrait
 _PARSER = Parser(Language(tree_sitter_cpp.language()))
 _EXITS = ("return_statement", "continue_statement")
 _MAX_CLAUSES = 40
+_PIECE = 1024
 
 
 def read_body(
@@ -27,10 +30,22 @@ def read_body(
     reader = _BodyReader(source, first_line)
     reader.type_aliases = dict.fromkeys(template_parameters, "?")
     reader.declare_parameters(parameters)
-    for top in _PARSER.parse(source.encode("ascii", "replace")).root_node.named_children:
+    for top in _parse(source).root_node.named_children:
         reader.value(top.child_by_field_name("body") or top)
     reader.mark_results()
     return Body(reader.steps, reader.traits, reader.computes, tuple(reader.usings), reader.result)
+
+
+def _parse(source: str) -> Tree:
+    """Error recovery can take quadratic time and heeds no signal, so a long body is fed in pieces."""
+    data = source.encode("ascii", "replace")
+    if len(data) <= _PIECE * 4:
+        return _PARSER.parse(data)
+    deadline = time.thread_time() + limits.BODY_SECONDS
+    tree = _PARSER.parse(lambda at, _: data[at : at + _PIECE] if time.thread_time() < deadline else b"")
+    if time.thread_time() >= deadline:
+        raise TimeoutError
+    return tree
 
 
 class _BodyReader(ExpressionReader):

@@ -4,14 +4,14 @@ import re
 
 LAUNCH_MARK = "__launch__"
 
-_LAUNCH = re.compile(r"<<<(?!<)[^;]{0,2000}?>>>\s*\((\s*\))?")
-_ATTRIBUTE = re.compile(r"\[\[\s*[\w:, ]+(?:\([^()\n]*\))?\s*\]\]")
+_LAUNCH = re.compile(r"<<<(?!<)(?:(?!<<<)[^;]){0,2000}?>>>\s*\((\s*\))?")
+_ATTRIBUTE = re.compile(r"\[\[\s*+[\w:, ]++(?:\([^()\n]*+\))?\s*+\]\]")
 _ADJACENT_CASES = re.compile(r"\)(\s*AT_DISPATCH_CASE)")
 _SQUARE = re.compile(r"[\[\]]")
 _MESSAGE = re.compile(r"(\s*[\w(].*?[\w)\]])(\s+)([A-Za-z_]\w*)\s*?(:(?!:)|\s*$)(.*)", re.S)
 _LABEL = re.compile(r"(?<=\s)\w+ ?:(?!:)")
 _BLOCK = re.compile(r"(?<=[(,=:])(\s*)\^ ?[\w *]*(?=[({])")
-_KEYWORD = re.compile(r"@(autoreleasepool|interface.*?@end|implementation.*?@end|(?=[\"(\w]))", re.S)
+_KEYWORD = re.compile(r"@(autoreleasepool|(?:interface|implementation)\b.*?(?:@end|\Z)|(?=[\"(\w]))", re.S)
 
 
 def as_plain_cpp(text: str, path: str) -> str:

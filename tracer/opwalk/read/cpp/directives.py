@@ -8,7 +8,7 @@ from opwalk import limits, profile
 from opwalk.read.cpp.lexical import readable, string_value
 from opwalk.read.facts import Macro
 
-_DIRECTIVE = re.compile(r"\n(?: |\\\n)*+# *(\w*)((?:[^\n\\]++|\\.)*+)", re.S)
+_DIRECTIVE = re.compile(r"\n(?: ++|\\\n){0,20}+# *(\w*)((?:[^\n\\]++|\\.)*+)", re.S)
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 _SIMPLE = re.compile(r"!?\w+(\(\w*\))?")
 
@@ -44,6 +44,7 @@ class _Conditional:
     first_piece: int
     earlier: list[str] = field(default_factory=list)
     dead: bool = False
+    unbalanced: bool = False
 
 
 def read_directives(cleaned: str) -> Directives:
@@ -92,12 +93,13 @@ def _branch(word: str, expression: str, stack: list[_Conditional], pieces: list[
         conditional = stack[-1]
         arm = "".join(pieces[conditional.first_piece :])
         # Arms that each open the same brace cannot both be kept.
-        unbalanced = arm.count("{") != arm.count("}") or arm.count("(") != arm.count(")")
+        conditional.unbalanced |= arm.count("{") != arm.count("}") or arm.count("(") != arm.count(")")
+        conditional.first_piece = len(pieces)
         if conditional.condition and conditional.condition != "0":
             conditional.earlier = (
                 [_negate(conditional.condition)] if not conditional.earlier else conditional.earlier
             )
-        conditional.dead = unbalanced
+        conditional.dead = conditional.unbalanced
         conditional.condition = expression if word != "else" else " && ".join(conditional.earlier) or None
         if word != "else":
             conditional.earlier.append(_negate(expression))

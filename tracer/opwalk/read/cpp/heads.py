@@ -8,7 +8,7 @@ from opwalk.read.cpp.lexical import blank_angles, closing, split_commas
 from opwalk.read.facts import Parameter
 
 _TEMPLATE = re.compile(r"\s*template\s*<( *)>")
-_TEMPLATE_NAME = re.compile(r"(\w+)\s*(?:=.*)?$", re.S)
+_TEMPLATE_NAME = re.compile(r"\b(\w++)\s*+(?:=.*)?$", re.S)
 _OPERATOR = re.compile(r"\boperator\b\s*(\(\s*\)|[^\s\w(]+|[\w:\s<>*&]+?)\s*\(")
 _NOT_A_NAME = re.compile(r"\b(?:decltype|noexcept|sizeof|alignof|requires|explicit)\s*$")
 _NAME = re.compile(

@@ -7,7 +7,7 @@ import re
 
 _LITERAL = re.compile(
     r"""//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)|R"([^()\s"]{0,16})\((.*?)(?:\)\1"|\Z)"""
-    r"""|"((?:[^"\\\n]++|\\.)*+)"|'(?:[^'\\\n]|\\.){1,4}'|\$\{[\w,]+\}""",
+    r"""|"((?:[^"\\\n]++|\\.)*+)"?|'(?:[^'\\\n]|\\.){1,4}'|\$\{[\w,]+\}""",
     re.S,
 )
 _MASKED = re.compile(r'"0((?:[0-9a-f]{2})*)"')
@@ -47,7 +47,7 @@ def _mask(match: re.Match[str]) -> str:
 
 def clean(text: str) -> str:
     """ASCII only, so that tree-sitter's byte offsets are also string offsets."""
-    text = _LITERAL.sub(_mask, text).replace("\t", " ")
+    text = _LITERAL.sub(_mask, text).replace("\t", " ").replace("\f", " ")
     return text if text.isascii() and "\0" not in text else _FOREIGN.sub(" ", text)
 
 

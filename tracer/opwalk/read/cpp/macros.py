@@ -1,8 +1,10 @@
 """Expands the macros that hide definitions and calls, and leaves those that linking rules read."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, lru_cache
+from operator import itemgetter
 
 from opwalk import limits, profile
 from opwalk.read.cpp.directives import Directives
@@ -97,7 +99,10 @@ class Expander:
         if macro.parameters is not None:
             opening = _OPEN.match(text, end)
             close = closing(text, opening.end() - 1) if opening else -1
-            if not opening or close < 0:
+            if not opening:
+                return None
+            if close < 0:
+                self._spend(len(text) - end)  # the search for its end was work too
                 return None
             arguments, end = split_commas(text[opening.end() : close], angles=False), close + 1
         if treatment == "string":
@@ -122,9 +127,9 @@ class Expander:
     def _find(self, name: str, line: int, treatment: str) -> Macro | None:
         if name in _BUILTIN:
             return _BUILTIN[name]
-        earlier = [macro for at, macro in self._local.get(name, ()) if at <= line]
-        if earlier:
-            return earlier[-1]
+        history = self._local.get(name)
+        if history and (earlier := bisect_right(history, line, key=itemgetter(0))):
+            return history[earlier - 1][1]
         macro = self._header_macros(name) if treatment == "expand" else None
         if macro is None or macro.parameters is not None:
             return macro

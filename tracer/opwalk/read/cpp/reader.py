@@ -33,7 +33,7 @@ from opwalk.read.facts import (
 )
 
 _NEWLINE = re.compile("\n")
-_USING = re.compile(r"\s*using\s+(namespace\s+)?(?:typename\s+)?([\w:\s]+?)\s*(?:=(.*))?", re.S)
+_USING = re.compile(r"\s*+using\s++(namespace\s++)?(?:typename\s++)?([\w:\s]++)(?:=(.*))?", re.S)
 _NAMESPACE_ALIAS = re.compile(r"\s*namespace\s+(\w+)\s*=\s*([\w:]+)\s*")
 _IGNORED = re.compile(
     r"\s*(?:(?:class|struct|union|enum(?:\s+class)?)\s+[\w:]+\s*$|template\b|static_assert\b|using\b)"
@@ -52,10 +52,7 @@ _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
 def header_macros(text: str) -> dict[str, Macro]:
-    try:
-        return read_directives(clean(text)).exported_macros() if "define" in text else {}
-    except RecursionError:
-        return {}
+    return read_directives(clean(text)).exported_macros() if "define" in text else {}
 
 
 def read_cpp(path: str, text: str, macros: HeaderMacros) -> Facts:

@@ -23,7 +23,8 @@ _CLASS = re.compile(
     r"(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+\s+(?!final\b)(?=\w))*+"
     r"((?:\w++(?:< *>)?::)*+\w*+)\s*+(?:< *>)?\s*+(?:final\s*+)?(?::([^{]*))?"
 )
-_MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:).*[\w>]\s*$", re.S)
+_MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:)")
+_ENDS_IN_NAME = re.compile(r"[\w>]")
 
 
 class Scope(NamedTuple):
@@ -82,12 +83,17 @@ def scan(text: str) -> Iterator[Declaration]:
                 scopes.append(Scope(scope.nested(declaration.head), scope.anonymous, simple_name, parameters))
             else:
                 position = declaration.end + 1
-                if _MEMBER_INITIALIZER.search(declaration.head) and _next(text, position) in ",{":
+                if _next(text, position) in ",{" and _is_member_initializer(declaration.head):
                     continue
             yield declaration
         if len(scopes) > limits.SCOPE_DEPTH:
             raise RecursionError
         start = position
+
+
+def _is_member_initializer(head: str) -> bool:
+    """`Class(...) : member` stands before braces that are not the constructor's body."""
+    return bool(_ENDS_IN_NAME.match(head.rstrip()[-1:]) and _MEMBER_INITIALIZER.search(head))
 
 
 def _skip_lead(text: str, start: int, end: int) -> int:

@@ -189,7 +189,7 @@ class LibraryReader:
 
     def _spelled(self, node: ast.expr | None) -> str:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            return node.value
+            return node.value.encode(errors="replace").decode()  # "\ud800" cannot be stored
         if isinstance(node, ast.JoinedStr):
             return "".join(map(self._spelled, node.values))
         if isinstance(node, ast.FormattedValue):

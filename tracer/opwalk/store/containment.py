@@ -1,0 +1,59 @@
+"""Keeps a file that cannot be read or linked from costing more than its own edges."""
+
+import signal
+import sqlite3
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from opwalk import limits
+from opwalk.errors import OpwalkError
+
+Result = TypeVar("Result")
+# Starts the reason given for a failure that no limit explains.
+OUR_FAULT = "opwalk failed on it"
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that no reader takes it for a fault in one declaration."""
+
+
+def _interrupt(*_: object) -> None:
+    raise _OutOfTime
+
+
+def contained(work: Callable[[], Result], instead: Callable[[str], Result]) -> Result:
+    """The result of `work`, or of `instead` given the reason why there is none."""
+    try:
+        return _within_time(work)
+    except (OpwalkError, sqlite3.Error):
+        raise
+    except (_OutOfTime, TimeoutError):
+        reason = "it takes too long to analyse"
+    except RecursionError:
+        reason = "it nests too deeply"
+    except MemoryError:
+        reason = "it needs too much memory"
+    except OSError as error:
+        reason = error.strerror or str(error)
+    except Exception as error:
+        reason = f"{OUR_FAULT} ({error!a:.200})"
+    return instead(reason)
+
+
+def _within_time(work: Callable[[], Result]) -> Result:
+    """Counts processor time, so that a busy machine gets the same index. Only a main thread has signals."""
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "SIGVTALRM"):
+        return work()
+    previous = signal.signal(signal.SIGVTALRM, _interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, limits.FILE_SECONDS)
+        return work()
+    except SystemError:
+        # What the interruption becomes when it falls inside a callback from tree-sitter.
+        if not signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+            raise _OutOfTime from None
+        raise
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous or signal.SIG_DFL)
