@@ -171,7 +171,7 @@ def test_a_fuzzed_schema_is_parsed_or_refused():
     chance, parsed = random.Random(2), 0
     seeds = [
         "add.out(Tensor self, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)",
-        'ns::split(Tensor(a -> *) self, SymInt[2]? sizes=[1, 2], str mode="a,b)") -> (Tensor(a)[] parts, int)',
+        'ns::split(Tensor(a -> *) self, SymInt[2]? sizes=[1, 2], str mode="a,b)") -> (Tensor(a)[] all, int)',
     ]
     for _ in range(1000 * ROUNDS):
         with suppress(SchemaError):

@@ -46,7 +46,8 @@ def hostile(tmp_path, cache, monkeypatch):
     )
     (root / f"{NAME}.cpp").write_text(
         f'void mix_cpu() {{ if (f("{ESCAPES}")) mix_more(); }} // {ESCAPES}\nvoid mix_more() {{}}\n'
-        f'TORCH_LIBRARY_IMPL(paint, CPU, m) {{ m.impl("mix", &mix_cpu); m.impl("mix{ESCAPES}{{0}}[a](b)%0A", &mix_cpu); }}'
+        f'TORCH_LIBRARY_IMPL(paint, CPU, m) {{ m.impl("mix", &mix_cpu); '
+        f'm.impl("mix{ESCAPES}{{0}}[a](b)%0A", &mix_cpu); }}'
     )
     (root / f"{NAME}.py").write_text("(")
     (root / "ops.py").write_text(

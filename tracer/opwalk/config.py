@@ -98,7 +98,8 @@ def with_excludes(sources: list[SourceTree]) -> list[SourceTree]:
 def _excluding(source: SourceTree, patterns: Iterable[str]) -> SourceTree:
     root, layout = f"{source.tree.root}/", source.layout
     own = [pattern.removeprefix(root) for pattern in patterns if pattern.startswith((root, "*"))]
-    return source._replace(layout=layout._replace(excluded=(*layout.excluded, *own)))
+    folders = tuple(top for top in layout.folders if not any(f"{top}/".startswith(f"{p}/") for p in own))
+    return source._replace(layout=layout._replace(folders=folders, excluded=(*layout.excluded, *own)))
 
 
 def read_text(file: Path) -> str:

@@ -27,7 +27,7 @@ class Context:
         self.options = options
         self.has_framework = bool(store.sources[0].layout.marker)
         # A wheel has the schemas and headers, but none of the C++ that defines and registers things.
-        self.has_kernels = self.has_framework and store.sources[0].layout.marker != profile.WHEEL.marker
+        self.has_kernels = self.has_framework and not store.sources[0].layout.compiled
         # Beside an extension, the framework is what it is checked against.
         self.own_trees = range(self.has_framework and len(store.trees) > 1, len(store.trees))
         self.operators = [node for node in store.nodes("operator") if node.file]

@@ -26,8 +26,7 @@ def list_files(root: Path, layout: Layout, is_ignored: IsIgnored) -> dict[str, s
     """Relative path to stamp. Ignore files are listed too, since a change in one changes the listing."""
     stamps: dict[str, str] = {}
     visited: set[tuple[int, int]] = set()
-    tops = [top for top in layout.folders if not any(f"{top}/".startswith(f"{e}/") for e in layout.excluded)]
-    pending = [f"{folder}/" if folder else "" for folder in reversed(tops)]
+    pending = [f"{folder}/" if folder else "" for folder in reversed(layout.folders)]
     # Links come last, so that a folder or file is known by its real place when it has one.
     linked_folders: list[str] = []
     linked_files: list[tuple[str, os.stat_result]] = []
@@ -60,7 +59,7 @@ def list_files(root: Path, layout: Layout, is_ignored: IsIgnored) -> dict[str, s
         if (status.st_dev, status.st_ino) not in inodes:
             stamps[storable(path)] = _stamp(status)
             inodes.add((status.st_dev, status.st_ino))
-    above = {top[:end] for top in tops for end in range(len(top)) if not end or top[end - 1] == "/"}
+    above = {top[:end] for top in layout.folders for end in range(len(top)) if not end or top[end - 1] == "/"}
     for folder in sorted(above):
         if stamp := stamp_of(base + folder + IGNORE_FILE):
             stamps[folder + IGNORE_FILE] = stamp
