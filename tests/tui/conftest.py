@@ -42,6 +42,7 @@ class Reader:
     async def walk_to(self, name):
         while self.explorer.chain.cursor < self.names.index(name):
             await self.pilot.press("down")
+            await self.pilot.pause(0)
         await self.settle()
         assert self.current == name
 
@@ -74,7 +75,7 @@ class Reader:
     def marked(self):
         """The source line that is drawn with the mark."""
         (line,) = (line for line in self.source.split("\n") if "▶" in line)
-        return line.partition("▶")[2].strip(" │▁▂▃▄▅▆▇█")
+        return line.partition("▶")[2].strip(" │▐")
 
     @property
     def details(self):

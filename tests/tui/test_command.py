@@ -30,6 +30,8 @@ def test_on_a_terminal_opwalk_opens_the_explorer(cli, monkeypatch, words):
     launches = []
     monkeypatch.setattr(opwalk.cli.os, "isatty", lambda descriptor: True)
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("TEXTUAL_FPS", "60")
+    monkeypatch.setattr("gc.set_threshold", lambda *thresholds: None)
     monkeypatch.setattr("opwalk_tui.app.OpwalkApp.run", lambda app: launches.append(app.launch))
     assert cli(*words).code == 0
     assert [launch.device for launch in launches] == ["cuda" if words else None]

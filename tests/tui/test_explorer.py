@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from filelock import FileLock
+from textual import events
 
 import tiny
 from opwalk.files.trees import identify
@@ -158,6 +159,17 @@ async def test_the_mouse_walks_the_chain_and_follows_a_call_in_the_source(browse
         await reader.pilot.click(status, offset=(reader.drawn(status).index("any device"), 0))
         await reader.settle()
         assert reader.explorer.settings.device == "cpu"
+
+
+async def test_the_wheel_and_the_scrollbar_move_the_source(browse):
+    async with browse("THPVariable_to", size=(80, 24)) as reader:
+        source = reader.explorer.source
+        top = source.scroll_y
+        source.post_message(events.MouseScrollDown(source, 5, 5, 0, 0, 0, False, False, False))
+        await reader.until(lambda: source.scroll_y > top)
+        await reader.pilot.click(source, offset=(source.size.width, 1))
+        assert "▐" in reader.source.split("\n")[1]
+        assert reader.source.split("\n")[1].split()[1] == "1"
 
 
 async def test_copying_the_location_and_the_chain(browse, blend_tree):

@@ -121,6 +121,6 @@ async def test_the_tour_runs_on_the_engine_whatever_tree_is_open(browse, blend_t
         assert any(f"--src {blend_tree}" in name for name in reader.names)
         await reader.walk_to(next(name for name in reader.names if "▸ Run" in name))
         await reader.press("enter")
-        assert "●" in reader.line_with("dispatch_to")
+        assert "●" in reader.line_with("to_impl")
         await reader.press("backspace", "G", "enter")
         assert reader.explorer.outline.title == "Tour 2 of 5"

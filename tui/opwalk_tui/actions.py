@@ -9,8 +9,10 @@ class Action(NamedTuple):
     name: str
     keys: str
     summary: str
-    # Its word in the footer, if it is there.
-    label: str = ""
+
+    @property
+    def first_key(self) -> str:
+        return self.shown_keys.partition(" ")[0]
 
     @property
     def shown_keys(self) -> str:
@@ -27,11 +29,11 @@ _KEY_NAMES = {
 }
 GROUPS = {
     "Ask": (
-        Action("search", "slash", "Search for a name, or paste what confuses you", "search"),
+        Action("search", "slash", "Search for a name, or paste what confuses you"),
         Action("trace_here", "f", "Trace from this line"),
-        Action("next_device", "d", "Switch device", "device"),
-        Action("backward", "b", "Switch between forward and backward", "backward"),
-        Action("callers", "c", "Flip to this line's callers, and back", "callers"),
+        Action("next_device", "d", "Switch device"),
+        Action("backward", "b", "Switch between forward and backward"),
+        Action("callers", "c", "Flip to this line's callers, and back"),
         Action("plumbing", "p", "Show or hide generated plumbing"),
         Action("evidence", "w", "Switch between the definition and the line behind the hop"),
         Action("explain_line", "x", "Explain the source line"),
@@ -39,8 +41,8 @@ GROUPS = {
         Action("history(1)", "right_square_bracket,alt+right", "Go forward"),
     ),
     "Run": (
-        Action("app.run_code", "r", "Run a statement, or open a recording", "run"),
-        Action("step(1)", "n", "Step to the next event", "step"),
+        Action("app.run_code", "r", "Run a statement, or open a recording"),
+        Action("step(1)", "n", "Step to the next event"),
         Action("step(-1)", "N", "Step to the previous event"),
         Action("app.save_recording", "s", "Save the recording"),
         Action("forget_run", "u", "Stop marking what ran in other chains"),
@@ -56,8 +58,8 @@ GROUPS = {
         Action("app.reindex", "R", "Bring the index up to date"),
         Action("cancel", "escape", "Cancel the work in progress"),
         Action("app.command_palette", "colon,ctrl+p", "List every command"),
-        Action("app.help", "question_mark,f1", "Help", "help"),
-        Action("app.quit", "q,ctrl+q", "Quit", "quit"),
+        Action("app.help", "question_mark,f1", "Help"),
+        Action("app.quit", "q,ctrl+q", "Quit"),
     ),
 }
 ACTIONS = tuple(action for group in GROUPS.values() for action in group)
@@ -71,9 +73,24 @@ MOVES = (
 )
 
 
+# The bottom line's words for the actions most worth knowing, in the order that they earn a place.
+HINTS = {
+    "search": "search",
+    "step(1)": "step",
+    "next_device": "device",
+    "backward": "backward",
+    "callers": "callers",
+    "app.run_code": "run",
+    "history(-1)": "back",
+    "trace_here": "from here",
+    "plumbing": "plumbing",
+    "explain_line": "explain",
+    "edit": "edit",
+    "zoom": "zoom",
+    "app.help": "help",
+    "app.quit": "quit",
+}
+
+
 def bindings() -> list[BindingType]:
-    return [
-        Binding(key, action.name, action.label, show=bool(action.label) and at == 0)
-        for action in ACTIONS
-        for at, key in enumerate(action.keys.split(","))
-    ]
+    return [Binding(action.keys, action.name) for action in ACTIONS]

@@ -50,9 +50,9 @@ class OpwalkApp(App[None]):
     CSS_PATH = "app.tcss"
     COMMANDS = {Commands}  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+c", "interrupt", show=False, priority=True),
-        Binding("ctrl+r", "reindex", show=False),
-        Binding("f1", "help", show=False),
+        Binding("ctrl+c", "interrupt", priority=True),
+        Binding("ctrl+r", "reindex"),
+        Binding("f1", "help"),
     ]
 
     def __init__(self, launch: Launch) -> None:
@@ -72,8 +72,9 @@ class OpwalkApp(App[None]):
 
     async def on_mount(self) -> None:
         self.jobs = Jobs(self)
-        await self.push_screen(self.explorer)
-        await self.search(self.launch.name or "")
+        with self.batch_update():
+            await self.push_screen(self.explorer)
+            await self.search(self.launch.name or "")
         self.action_reindex()
         if self.launch.recording:
             self.live.load(self.launch.recording)

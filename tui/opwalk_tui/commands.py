@@ -41,4 +41,4 @@ class Commands(Provider):
 
 
 def _with_key(summary: Content, action: Action) -> Content:
-    return Content.assemble((f"{action.shown_keys.partition(' ')[0]:<7}", "$accent"), summary)
+    return Content.assemble((f"{action.first_key:<7}", "$accent"), summary)

@@ -1,9 +1,13 @@
-"""The command that opens a file at a line in the user's editor."""
+"""Opens a file at a line in the user's editor."""
 
 import os
 import shlex
 import shutil
+import subprocess
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from textual.app import App, SuspendNotSupported
 
 from opwalk.errors import InputError
 
@@ -12,7 +16,25 @@ _WITH_COLON = ("subl", "hx", "helix", "zed")
 _WITH_LINE = ("clion", "idea", "pycharm", "kate", "mate")
 
 
-def editor_command(path: Path, line: int) -> list[str]:
+def edit(app: App[None], path: Path | None, line: int) -> bool:
+    """Hands the terminal to the editor. True if the file was changed meanwhile."""
+    if path is None:
+        raise InputError("this line has no file to open")
+    command = _command(path, line)
+    with ExitStack() as stack:
+        with suppress(SuspendNotSupported):
+            stack.enter_context(app.suspend())
+        try:
+            before = path.stat().st_mtime_ns
+            subprocess.run(command, check=False)
+            return path.stat().st_mtime_ns != before
+        except OSError as error:
+            failure = f"{error.filename}: {error.strerror}"
+    # Raised only now, since an exception inside `suspend` leaves the app suspended.
+    raise InputError(failure)
+
+
+def _command(path: Path, line: int) -> list[str]:
     setting = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
     try:
         words = [setting] if shutil.which(setting) else shlex.split(setting)

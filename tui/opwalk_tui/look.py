@@ -1,11 +1,13 @@
 """Colours and badges. Text is styled by role, such as "operator", and the theme colours each role."""
 
-from functools import cache
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from rich.console import Console
-from rich.text import Text
-from rich.theme import Theme as Roles
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Span, Text
+from textual.strip import Strip
 from textual.theme import Theme
 
 from opwalk.view.terminal import printable
@@ -59,6 +61,8 @@ _ROLES = {
     "defined": ("#7ab8ff", "#0a5cc2"),
     "comment": ("italic #8a93a3", "italic #68717c"),
     "callee": ("bold underline #ffb27d", "bold underline #b03f05"),
+    "bold": ("bold", "bold"),
+    "match": ("bold underline", "bold underline"),
     "cursor": ("on #2b3850", "on #d5e4fa"),
     "resting": ("on #232936", "on #e9edf3"),
     "marked": ("on #3a2c20", "on #ffeeda"),
@@ -81,7 +85,7 @@ def _theme(name: str, *, dark: bool, background: str, panel: str, border: str) -
         surface=background,
         panel=panel,
         dark=dark,
-        variables={"border-blurred": border, "footer-background": panel, "scrollbar": border},
+        variables={"border-blurred": border, "scrollbar": border},
     )
 
 
@@ -89,10 +93,27 @@ DARK = _theme("opwalk-dark", dark=True, background="#14171f", panel="#202531", b
 LIGHT = _theme("opwalk-light", dark=False, background="#fdfdfc", panel="#eaedf1", border="#c3cad4")
 
 
-@cache
-def painter(dark: bool) -> Console:
-    """A console that knows the roles."""
-    return Console(theme=Roles({role: styles[not dark] for role, styles in _ROLES.items()}, inherit=False))
+class Canvas(NamedTuple):
+    width: int
+    base: Style
+    dark: bool
+
+
+@lru_cache(maxsize=1024)
+def paint(canvas: Canvas, text: str, spans: tuple[Span, ...], background: str, has_thumb: bool) -> Strip:
+    """One full row of a pane, and the scrollbar's column after it."""
+    segments = []
+    for start, end in pairwise(sorted({0, len(text), *(edge for span in spans for edge in span[:2])})):
+        roles = (str(span.style) for span in spans if span.start <= start < span.end)
+        segments.append(Segment(text[start:end], _style(canvas.base, canvas.dark, background, *roles)))
+    row = Segment.adjust_line_length(segments, canvas.width, _style(canvas.base, canvas.dark, background))
+    thumb = Segment("▐" if has_thumb else " ", _style(canvas.base, canvas.dark, "faint"))
+    return Strip([*row, thumb], canvas.width + 1)
+
+
+@lru_cache(maxsize=1024)
+def _style(base: Style, dark: bool, *roles: str) -> Style:
+    return Style.chain(base, *(Style.parse(_ROLES[role][not dark]) for role in roles if role))
 
 
 def styled(*parts: str | Text | tuple[str, str]) -> Text:

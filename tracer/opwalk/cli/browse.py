@@ -1,6 +1,7 @@
 """`opwalk browse`, and plain `opwalk`: the terminal explorer."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -21,6 +22,10 @@ def run(args: argparse.Namespace) -> int:
     device, sources = checked_device(args.device), common.chosen_sources(args)
     if not has_terminal():
         raise InputError("the explorer needs a terminal; `opwalk trace NAME` prints a chain")
+    # Drawing makes many small objects, and searching them for cycles would stall a key now and then.
+    gc.set_threshold(50_000, 20, 100)
+    # A move draws twice, the cursor and then the source, and each waits for the next frame.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     from opwalk_tui.app import Launch, OpwalkApp
 
     if sys.platform != "linux" and os.name == "posix":

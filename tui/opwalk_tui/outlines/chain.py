@@ -9,6 +9,7 @@ from opwalk.model import Edge, Graph, Node
 from opwalk.query.callers import arriving, callers
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.trace import trace
+from opwalk.traits import NodeTrait
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, details
@@ -110,8 +111,10 @@ class ChainOutline(Outline):
                 # Past a derivative, the same operators lead elsewhere.
                 child.routes = row.routes if child.seeking_derivative == row.seeking_derivative else None
                 chosen.append(child)
-        ends_main_route = is_on_a_route and row.edge and row.edge.main
-        if chosen and not (ends_main_route and chosen[0].edge and not chosen[0].edge.main):
+        is_main = is_on_a_route and row.edge and row.edge.main
+        ends_main_route = is_main and not any(child.edge and child.edge.main for child in chosen)
+        ends_at_a_name = self.settings.callers and row.parent and row.node.traits & NodeTrait.PUBLIC
+        if chosen and not ends_main_route and not ends_at_a_name:
             row.onward = chosen.pop(0)
         row.branches = [*chosen, *(self.child(row, hop) for hop in hops.values() if self.is_shown(hop.node))]
 

@@ -38,6 +38,8 @@ class Row:
     note: str = ""
     # In a recording: whether it ran. None where that is not known.
     ran: bool | None = None
+    # It left no frame, but lies between two that did.
+    is_inferred: bool = False
     is_minor: bool = False
     # A branch that is listed even while its siblings are folded.
     is_likely: bool = False
@@ -196,7 +198,7 @@ class Outline(ABC):
                 text = f"**{row.name}**" if row.kind == "heading" else code_span(row.name.strip())
                 lines += [f"- {text}{note}"] * bool(row.name)
                 continue
-            state = " *did not run*" if self.did_run(row) is False else ""
+            state = " *not seen to run*" if self.did_run(row) is False else ""
             turn = "↳ " if rails and row.is_head else ""
             lines.append(f"{' ' * len(rails)}- {turn}{code_span(row.name)}{note}{place}{state}")
         return "".join(f"{printable(line)}\n" for line in lines)

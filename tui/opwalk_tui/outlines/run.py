@@ -32,7 +32,7 @@ class RunOutline(ChainOutline):
     def __init__(self, index: Index, recording: Recording, output: str, settings: Settings) -> None:
         code = recording.code.strip().split("\n")
         super().__init__(index, [], Settings(plumbing=settings.plumbing), code[0] + " …" * (len(code) > 1))
-        self.legend = "● ran  ○ did not · n N step"
+        self.legend = "● ran  ◐ inferred  ○ not seen"
         self.recording: Recording = recording
         self._output = output
         self._run = join(recording, index)
@@ -64,6 +64,7 @@ class RunOutline(ChainOutline):
         row = self._rows[step] = StepRow(name, kind_of(node), node, step.edge, parent, _note(step), step=step)
         # The profiler sees operators alone; what the index adds beneath them is only likely.
         row.ran = step.observed or parent is None or self.recording.method != "profiler" or None
+        row.is_inferred = not step.observed and parent is not None
         row.is_likely = self._is_event(step)
         row.is_minor = not row.is_likely
         row.is_grown = not step.children and not self.index.store.out_edges(node.id)
@@ -133,7 +134,7 @@ class RunOutline(ChainOutline):
 
     def _facts(self, step: Step) -> Iterator[Remark]:
         position = f"step {self._numbers[step]} of {len(self._events) - 1}" if step in self._numbers else ""
-        state = ("● Ran", "ran") if step.observed else ("Filled in from the source", "muted")
+        state = ("● Ran", "ran") if step.observed else ("◐ Inferred from the source: it left no frame", "ran")
         yield Remark(styled(state, (f"  {position}", "muted")))
         if step.keys:
             yield Remark(styled(("  keys ", "keyword"), " → ".join(step.keys)))

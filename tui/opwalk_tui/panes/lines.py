@@ -6,17 +6,17 @@ from itertools import accumulate, pairwise
 from typing import ClassVar
 
 from rich.cells import cell_len
-from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from opwalk.view.terminal import printable
-from opwalk_tui.look import painter
+from opwalk_tui.look import Canvas, paint
 
 _MARGIN = 2
 _NARROWEST = 8
@@ -27,15 +27,15 @@ class Lines(ScrollView, can_focus=True):
     ALLOW_MAXIMIZE = True
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", show=False),
-        Binding("down,j", "move(1)", show=False),
-        Binding("pageup,ctrl+b", "page(-1)", show=False),
-        Binding("pagedown,ctrl+f", "page(1)", show=False),
-        Binding("ctrl+u", "page(-0.5)", show=False),
-        Binding("ctrl+d", "page(0.5)", show=False),
-        Binding("home,g", "jump(0)", show=False),
-        Binding("end,G", "jump(-1)", show=False),
-        Binding("enter", "choose", show=False),
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup,ctrl+b", "page(-1)"),
+        Binding("pagedown,ctrl+f", "page(1)"),
+        Binding("ctrl+u", "page(-0.5)"),
+        Binding("ctrl+d", "page(0.5)"),
+        Binding("home,g", "jump(0)"),
+        Binding("end,G", "jump(-1)"),
+        Binding("enter", "choose"),
     ]
 
     def __init__(self) -> None:
@@ -45,6 +45,8 @@ class Lines(ScrollView, can_focus=True):
         # The text of each line, for wrapping; "" for one that takes a single row whatever its length.
         self.lines: tuple[str, ...] = ()
         self._starts = [0]
+        self._thumb = range(0)
+        self._canvas = Canvas(0, Style(), dark=True)
         # The width that `_starts` holds for. A pane may be drawn before it hears of a resize.
         self._wrap_width = _BEFORE_LAYOUT
 
@@ -68,15 +70,15 @@ class Lines(ScrollView, can_focus=True):
     async def action_choose(self) -> None: ...
 
     @property
-    def text_width(self) -> int:
-        return max(self.scrollable_content_region.width - self.gutter_width, _NARROWEST)
+    def _text_width(self) -> int:
+        return max(self.size.width - 1 - self.gutter_width, _NARROWEST)
 
     def set_titles(self, title: str, subtitle: str = "") -> None:
         self.border_title, self.border_subtitle = Content(printable(title)), Content(printable(subtitle))
 
     def set_lines(self, lines: tuple[str, ...], cursor: int = 0) -> None:
         self.lines, self.cursor = lines, max(min(cursor, len(lines) - 1), 0)
-        self._wrap_width = self.text_width if self.size.width else _BEFORE_LAYOUT
+        self._wrap_width = self._text_width if self.size.width else _BEFORE_LAYOUT
         self._starts = _row_starts(lines, self._wrap_width)
         self.virtual_size = Size(0, self._starts[-1])
         self.refresh()
@@ -89,10 +91,14 @@ class Lines(ScrollView, can_focus=True):
 
     def move_to(self, index: int) -> None:
         if self.lines:
-            self.cursor = max(min(index, len(self.lines) - 1), 0)
+            self._place_cursor(max(min(index, len(self.lines) - 1), 0))
             self.keep_cursor_on_view()
-            self.refresh()
-            self.cursor_moved()
+
+    def _place_cursor(self, index: int) -> None:
+        for line in (self.cursor, index):
+            self.refresh_lines(self.first_row(line), self.first_row(line + 1) - self.first_row(line))
+        self.cursor = index
+        self.cursor_moved()
 
     def keep_cursor_on_view(self) -> None:
         height = self.size.height
@@ -121,6 +127,8 @@ class Lines(ScrollView, can_focus=True):
 
     async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
+        if self._is_on_thumb_column(event):
+            return
         if offset is not None and (index := self.line_at(offset.y)[0]) < len(self.lines):
             await self.clicked(index)
 
@@ -129,26 +137,51 @@ class Lines(ScrollView, can_focus=True):
         if index == self.cursor:
             await self.action_choose()
         else:
-            self.cursor = index
-            self.refresh()
-            self.cursor_moved()
+            self._place_cursor(index)
+
+    def _is_on_thumb_column(self, event: events.MouseEvent) -> bool:
+        offset = event.get_content_offset(self)
+        return offset is not None and offset.x == self.size.width - 1 and self.max_scroll_y > 0
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self._is_on_thumb_column(event):
+            self.capture_mouse()
+            self.on_mouse_move(event)
+
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        if self.app.mouse_captured is self:
+            share = event.get_content_offset_capture(self).y / max(self.size.height - 1, 1)
+            self.scroll_to_row(round(share * self.max_scroll_y))
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Looking these up costs more than drawing a line, so it is done once for all of them.
+        (width, height), rows = self.size, self.virtual_size.height
+        self._canvas = Canvas(width - 1, self.rich_style, self.app.current_theme.dark)
+        # Textual's scrollbars took a quarter of each redraw, so the last column holds a plain one.
+        length = max(height * height // rows, 1) if rows > height else 0
+        top = round((height - length) * self.scroll_y / max(rows - height, 1))
+        self._thumb = range(top, top + length)
+        return super().render_lines(crop)
+
+    @property
+    def drawn_width(self) -> int:
+        """The room for text in the lines being drawn."""
+        return max(self._canvas.width - self.gutter_width, _NARROWEST)
 
     def render_line(self, y: int) -> Strip:
-        width, base = self.scrollable_content_region.width, self.rich_style
         index, part = self.line_at(y)
         if index >= len(self.lines):
-            return Strip.blank(width, base)
+            return paint(self._canvas, "", (), "", y in self._thumb)
         text, row = self.line_text(index), self.line_gutter(index, part == 0)
         indent, cuts = wrap_points(self.lines[index], self._wrap_width)
         if cuts:
             text = text[slice(*list(pairwise((0, *cuts, len(text))))[part])]
         row.append(" " * (indent if part else 0))
         row.append_text(text)
-        row.end = ""
-        console = painter(self.app.current_theme.dark)
-        if role := self.line_role(index):
-            base += console.get_style(role)
-        return Strip(Segment.apply_style(row.render(console), base)).adjust_cell_length(width, base)
+        return paint(self._canvas, row.plain, tuple(row.spans), self.line_role(index), y in self._thumb)
 
 
 @lru_cache(maxsize=32)
@@ -167,6 +200,7 @@ def wrap_points(line: str, width: int) -> tuple[int, list[int]]:
         return 0, []
     indent = min(len(line) - len(line.lstrip()) + 2, width // 3)
     cuts, start, room = [], 0, width
+    line = line.replace("()", "__")
     while len(line) - start > room:
         breaks = (line.rfind(sign, start + room // 4, start + room) + 1 for sign in " (,:")
         start = next(filter(None, breaks), start + room)

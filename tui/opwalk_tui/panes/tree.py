@@ -18,9 +18,9 @@ _SIGNS = {None: ("  ", ""), True: ("● ", "ran"), False: ("○ ", "faint")}
 
 class TreePane(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l", "unfold", "unfold", key_display="→"),
-        Binding("left,h", "fold", show=False),
-        Binding("space", "choose", show=False),
+        Binding("right,l", "unfold"),
+        Binding("left,h", "fold"),
+        Binding("space", "choose"),
     ]
 
     class Moved(Message):
@@ -113,9 +113,9 @@ class TreePane(Lines):
         if self.lines[index]:
             return text
         file = row.node.file.rpartition("/")[2] if row.node and row.node.file else ""
-        fits = self.text_width >= max(_WIDE_ENOUGH_FOR_FILES, text.cell_len + len(file) + 2)
+        fits = self.drawn_width >= max(_WIDE_ENOUGH_FOR_FILES, text.cell_len + len(file) + 2)
         return spread(
-            text, styled((file * fits, "muted" if index == self.cursor else "faint")), self.text_width
+            text, styled((file * fits, "muted" if index == self.cursor else "faint")), self.drawn_width
         )
 
     def _label(self, index: int) -> Text:
@@ -128,7 +128,7 @@ class TreePane(Lines):
         quiet = "faint" if ran is False else "muted"
         rails = rails if len(rails) <= _DEEPEST_RAILS else f"…{rails[1 - _DEEPEST_RAILS :]}"
         label = styled(
-            _SIGNS[ran] if self._has_run else "",
+            ("◐ ", "ran") if ran and row.is_inferred else _SIGNS[ran] if self._has_run else "",
             badge(row.kind, role),
             (rails, "faint"),
             (f"{self._station(row)} ", "accent" if row.goes_on and ran is not False else quiet),
@@ -138,7 +138,8 @@ class TreePane(Lines):
             label.stylize("bold", len(label) - len(row.name))
         if row.is_followed and row.side_calls:
             label.append(f" {'−' if row.is_unfolded else '+'}{row.side_calls}", quiet)
-        if row.note and (row.is_head or row.ran or (row.edge and row.edge.key)):
+        has_rivals = row.parent and row.parent.side_calls < len(row.parent.branches)
+        if row.note and (row.is_head or row.ran or has_rivals or (row.edge and row.edge.key)):
             label.append_text(styled((f"  {row.note}", quiet)))
         return label
 

@@ -1,27 +1,25 @@
 """The chain, the source and the details side by side, and what each key does to them."""
 
-import subprocess
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from textual.app import ComposeResult, SuspendNotSupported
+from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from opwalk.api import Index
-from opwalk.errors import InputError, OpwalkError
+from opwalk.errors import InputError
 from opwalk.model import Node
 from opwalk.view.labels import tree_label
 from opwalk_tui import actions
 from opwalk_tui.choices import explanation_of
-from opwalk_tui.editor import editor_command
+from opwalk_tui.editor import edit
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.chain import ChainOutline
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row, Settings
+from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.remarks import RemarksPane
 from opwalk_tui.panes.source import SourcePane
 from opwalk_tui.panes.status import StatusBar
@@ -34,7 +32,7 @@ if TYPE_CHECKING:
 class Explorer(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = actions.bindings()
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
-    ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, Footer"
+    ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, KeyBar"
     app: "OpwalkApp"
 
     def __init__(self, settings: Settings) -> None:
@@ -45,7 +43,7 @@ class Explorer(Screen[None]):
         self.history: History[Outline] = History()
         self.chain, self.source, self.remarks = TreePane(self._follow), SourcePane(), RemarksPane()
         self.details = Details("", [])
-        self._status = StatusBar()
+        self._status, self._keys = StatusBar(), KeyBar()
 
     def compose(self) -> ComposeResult:
         yield self._status
@@ -54,7 +52,7 @@ class Explorer(Screen[None]):
                 yield self.chain
                 yield self.remarks
             yield self.source
-        yield Footer(show_command_palette=False)
+        yield self._keys
 
     def on_mount(self) -> None:
         self.app.jobs.changed.subscribe(self, lambda _: self._show_status())
@@ -72,10 +70,18 @@ class Explorer(Screen[None]):
     def outline(self) -> Outline | None:
         return self.history.current
 
+    def _hints(self) -> Iterator[Hint]:
+        keys = {action.name: action.first_key for action in actions.ACTIONS}
+        if isinstance(self.outline, ChainOutline):
+            yield Hint("→", "unfold", "screen.unfold")
+        for name, label in actions.HINTS.items():
+            if self.check_action(name.partition("(")[0], ()):
+                yield Hint(keys[name], label, name if "." in name else f"screen.{name}")
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("next_device", "device"):
             return self._chain_outline is not None
-        if action in ("backward", "callers"):
+        if action in ("backward", "callers", "trace_here", "plumbing", "explain_line"):
             return isinstance(self.outline, ChainOutline)
         return action != "step" or bool(self.outline and self.outline.recording)
 
@@ -103,7 +109,7 @@ class Explorer(Screen[None]):
         for layout in ("prose", "handles"):
             self.set_class(outline.layout == layout, f"-{layout}")
         self._show_status()
-        self.refresh_bindings()
+        self._keys.show(list(self._hints()))
         self.chain.show(outline)
         self._return_to_chain()
 
@@ -182,6 +188,9 @@ class Explorer(Screen[None]):
             self.settings = settings
         if outline:
             await self.open("Tracing", lambda: outline.remade(outline.index, settings), replace=True)
+
+    async def action_unfold(self) -> None:
+        await self.chain.action_unfold()
 
     async def action_search(self) -> None:
         await self.app.search()
@@ -264,28 +273,9 @@ class Explorer(Screen[None]):
             self.app.say(f"Copied {len(self.chain.rows)} lines as Markdown")
 
     def action_edit(self) -> None:
-        path = self.source.excerpt and self.source.excerpt.document.path
         try:
-            if not path:
-                raise InputError("this line has no file to open")
-            command, before = editor_command(path, self.source.cursor + 1), path.stat().st_mtime_ns
-            self._run_in_terminal(command)
-            if path.stat().st_mtime_ns != before:
+            path = self.source.excerpt.document.path if self.source.excerpt else None
+            if edit(self.app, path, self.source.cursor + 1):
                 self.app.action_reindex()
-        except OpwalkError as error:
+        except InputError as error:
             self.app.jobs.report(error)
-        except OSError as error:
-            self.app.jobs.report(InputError(f"{error.filename or path}: {error.strerror}"))
-
-    def _run_in_terminal(self, command: list[str]) -> None:
-        # An exception inside `suspend` would leave the app suspended, so it is raised afterwards.
-        failure = None
-        with ExitStack() as stack:
-            with suppress(SuspendNotSupported):
-                stack.enter_context(self.app.suspend())
-            try:
-                subprocess.run(command, check=False)
-            except OSError as error:
-                failure = error
-        if failure:
-            raise failure

@@ -18,7 +18,7 @@ _SIGNS = (
     ("▸", "a branch that can be opened"),
     ("+N", "N side calls are folded here"),
     ("↺", "already on this route"),
-    ("● ○", "ran, and did not run, in the recording"),
+    ("● ◐ ○", "in a recording: ran; inferred to have run; not seen to run"),
     ("▶ ·", "in the source: the call to the next hop; another call"),
 )
 _KEY_COLUMN = 16

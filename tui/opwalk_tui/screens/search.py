@@ -9,11 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from opwalk_tui.choices import Choice, matches, starting_points, tour
 from opwalk_tui.jobs import Job
 from opwalk_tui.look import KINDS, badge, spread, styled
+from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.lines import Lines
 from opwalk_tui.panes.status import StatusBar
 
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from opwalk_tui.app import OpwalkApp
 
 _WIDEST_NAME_COLUMN = 40
+_HINTS = (
+    Hint("↑↓", "choose", "screen.move(1)"),
+    Hint("enter", "open", "screen.choose"),
+    Hint("esc", "back", "screen.leave"),
+    Hint("?", "help", "app.help"),
+    Hint("ctrl+q", "quit", "app.quit"),
+)
 
 
 class ChoiceList(Lines, can_focus=False):
@@ -73,14 +81,14 @@ class ChoiceList(Lines, can_focus=False):
         role = choice.kind if choice.kind in KINDS else "accent"
         name = styled((choice.name.ljust(self._column), choice.kind if choice.kind in KINDS else ""))
         if self._typed:
-            name.highlight_words([self._typed], "bold underline", case_sensitive=False)
+            name.highlight_words([self._typed], "match", case_sensitive=False)
         line = styled(badge(choice.kind, role), " ", name, "  ")
         if not choice.hint:
             return line
-        room = self.text_width - line.cell_len
+        room = self.drawn_width - line.cell_len
         is_long_path = len(choice.hint) > room > 1 and "/" in choice.hint
         line.append_text(styled((f"…{choice.hint[1 - room :]}" if is_long_path else choice.hint, "muted")))
-        return spread(line, Text(), self.text_width)
+        return spread(line, Text(), self.drawn_width)
 
 
 class SearchBox(Input):
@@ -110,14 +118,13 @@ class SearchBox(Input):
 
 class SearchScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", "choose", key_display="↑↓", priority=True),
-        Binding("down,ctrl+n,tab", "move(1)", show=False, priority=True),
-        Binding("pageup", "move(-10)", show=False, priority=True),
-        Binding("pagedown", "move(10)", show=False, priority=True),
-        Binding("enter", "choose", "open", priority=True),
-        Binding("escape", "leave", "back"),
-        Binding("question_mark", "app.help", "help", priority=True),
-        Binding("ctrl+q", "app.quit", "quit", priority=True),
+        Binding("up", "move(-1)", priority=True),
+        Binding("down,ctrl+n,tab", "move(1)", priority=True),
+        Binding("pageup", "move(-10)", priority=True),
+        Binding("pagedown", "move(10)", priority=True),
+        Binding("enter", "choose", priority=True),
+        Binding("escape", "leave"),
+        Binding("question_mark", "app.help", priority=True),
     ]
     app: "OpwalkApp"
 
@@ -132,7 +139,7 @@ class SearchScreen(Screen[None]):
             yield Static("What runs when I call…", id="question")
             yield self.box
             yield self.list
-        yield Footer(show_command_palette=False)
+        yield KeyBar(_HINTS)
 
     def on_mount(self) -> None:
         self.box.focus()
