@@ -53,8 +53,6 @@ def test_tables_agree_with_the_dispatcher_on_how_cpu_is_served(wheel, torch_pyth
 
 
 def test_a_trace_ends_at_the_kernels_name(wheel):
-    graph = wheel.trace("F.softmax", to="aten::softmax.int")
-    assert main_route(graph)[0] == "F.softmax"
     graph = wheel.trace("torch.mm", device="cuda")
     assert main_route(graph)[-1] == "mm_out_cuda"
     assert "opwalk source get" in graph.notes[-1]

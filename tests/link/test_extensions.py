@@ -157,7 +157,7 @@ def test_a_backend_fills_the_frameworks_stubs_and_structured_kernels(index_of):
             XPU: neg_out_xpu
         - func: flip(Tensor self) -> Tensor
           dispatch:
-            XPU: flip_xpu
+            XPU, CUDA: flip_xpu
         //- native/Unary.h
         namespace at::native { DECLARE_DISPATCH(void (*)(), abs_stub); }
         """
@@ -189,6 +189,7 @@ def test_a_backend_fills_the_frameworks_stubs_and_structured_kernels(index_of):
     for operator, expected in (("neg.out", ("neg_out_xpu", 7)), ("flip", ("flip_xpu", 8))):
         rows = index.table(operator)[0].rows
         assert [(row.kernel.name, row.kernel.line) for row in rows if row.key == "XPU"] == [expected]
+    assert [row.kernel.kind for row in rows if row.key == "CUDA"] == ["unresolved"]
 
 
 def test_a_schema_in_python_or_in_a_stringised_macro_meets_its_kernel(extension):

@@ -220,6 +220,19 @@ def test_autogen_and_view_copy_kernels_lead_to_the_operator_they_come_from(index
     )
 
 
+def test_autogen_makes_nothing_for_a_composite_unless_it_is_core(index_of):
+    index = index_of("""
+        #- native/native_functions.yaml
+        - func: prelu(Tensor self) -> Tensor
+          autogen: prelu.out
+        - func: upsample(Tensor self) -> Tensor
+          autogen: upsample.out
+          tags: core
+        """)
+    operators = [node.name for node in index.store.nodes("operator")]
+    assert operators == ["aten::prelu", "aten::upsample", "aten::upsample.out"]
+
+
 def test_plumbing_kernels_are_generated_from_the_schemas_shape(index_of):
     index = index_of("""
         #- native/native_functions.yaml

@@ -52,6 +52,8 @@ WHEEL = Layout(
 )
 EXTENSION = Layout("extension", "torch", None)
 FRAMEWORKS = (PYTORCH, ENGINE, WHEEL)
+# Devices whose kernels are in the framework's own tree, not in a separate backend's.
+IN_TREE_DEVICES = ("cpu", "cuda", "mps", "meta")
 
 REPOSITORY = "https://github.com/pytorch/pytorch"
 # A wheel's folders, and where each comes from in the repository. The first match decides.

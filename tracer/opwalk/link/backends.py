@@ -1,6 +1,7 @@
 """Kernels that the framework's YAML names and a separate backend's tree defines."""
 
 from opwalk import profile
+from opwalk.devices import device_of_key
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.kernels import plain_kernels, structured_kernels, wrapper_id
 from opwalk.link.symbols import function_ids, operator_id
@@ -22,7 +23,7 @@ def link_backend_kernels(unit: Unit, callees: Callees) -> None:
                     s.id == identifier for s in plain_kernels(callees, unit.symbols, operator, function.name)
                 ):
                     source = operator_id(operator.schema.qualified)
-                    for key in (key for key, kernel, _ in operator.dispatch if kernel == function.name):
+                    for key in _outside_keys(operator, function.name):
                         unit.connect(source, identifier, "dispatch", function.line, key=key)
         elif identifier and function.name == "impl" and function.scope.startswith(_STRUCTURED_SCOPE):
             for wrapper in _wrappers(unit, function.scope.removeprefix(_STRUCTURED_SCOPE)):
@@ -30,13 +31,19 @@ def link_backend_kernels(unit: Unit, callees: Callees) -> None:
                 unit.connect(wrapper, identifier, "call", function.line, traits=traits)
 
 
+def _outside_keys(operator: Operator, kernel: str) -> list[str]:
+    """A backend may have its own function of the name that the framework's CUDA kernel has."""
+    keys = (key for key, named, _ in operator.dispatch if named == kernel)
+    return [key for key in keys if device_of_key(key) not in (None, *profile.IN_TREE_DEVICES)]
+
+
 def _wrappers(unit: Unit, kernel: str) -> list[str]:
     """The generated wrappers that run a structured kernel."""
     return [
         wrapper_id(operator, key)
         for source in unit.symbols.kernel_users(kernel, before=unit.tree)
-        for key, named in structured_kernels(source).items()
-        if source.structured and named == kernel
+        for key in _outside_keys(source, kernel)
+        if source.structured and key in structured_kernels(source)
         for operator in (source, *_delegating(unit, source))
     ]
 

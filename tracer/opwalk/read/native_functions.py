@@ -89,6 +89,9 @@ def _operator(entry: Item, schema: Schema) -> Operator:
 
 def _autogen(entry: Item, base: Operator) -> Iterator[Operator]:
     """The out and functional variants that the generator derives from an entry."""
+    # The generator passes over an operator that only decomposes, whatever its entry asks for.
+    if [key for key, _, _ in base.dispatch] == [IMPLICIT] and "core" not in base.tags:
+        return
     schema = base.schema
     inputs = tuple(a._replace(alias=None) for a in schema.arguments or () if not a.is_output)
     written = [a for a in schema.arguments or () if a.is_mutable]
