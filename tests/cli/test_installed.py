@@ -63,6 +63,7 @@ def test_a_wheel_goes_as_far_as_the_kernels_name_and_says_how_to_get_the_rest(cl
     assert answer["nodes"][-1]["file"] is None
     assert answer["trees"][0]["version"] == "1.2.3+cpu"
     assert "`opwalk source get`" in cli(*question).out
+    assert "`opwalk source get`" in cli("trace", "blend_elements", *question[2:]).err
 
 
 def test_table_and_callers_know_a_kernel_by_name(cli, install):

@@ -55,8 +55,9 @@ def candidates(store: Store, text: str, *, suggest: bool = True) -> list[Node]:
         from opwalk.query.search import suggestions
 
         nearest = suggestions(store, name) if suggest else []
+        where = " in the wheel (`opwalk source get` fetches the rest)" * store.sources[0].layout.compiled
         raise NotFoundError(
-            f"nothing is named {text.strip()!r}{'; did you mean:' if nearest else ''}", nearest
+            f"nothing is named {text.strip()!r}{where}{'; did you mean:' if nearest else ''}", nearest
         )
     return found
 
