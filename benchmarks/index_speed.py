@@ -1,4 +1,4 @@
-"""Indexing and queries on a PyTorch checkout, beside cscope and ripgrep. Linux only; docs/speed.md has the method.
+"""Indexing and queries on a PyTorch checkout, beside cscope and ripgrep, on Linux; see docs/speed.md.
 
 python benchmarks/index_speed.py PYTORCH [--scale N]
 """

@@ -383,6 +383,8 @@ VENDOR_SETUP = (
     r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
     r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
 )
+# Libraries that compute one number at a time, from inside a kernel.
+SCALAR_LIBRARIES = frozenset({"cuRAND", "SLEEF"})
 # In a branch's condition or a callee's name, these mark an uncommon input.
 SPECIAL_CASES = (
     r"[sS]parse|[qQ]uantiz|isQInt|[nN]ested|is_mkldnn|kMkldnn|zerotensor|is_meta|kMeta|is_complex|isComplex"

@@ -99,7 +99,8 @@ def _is_searched(path: str, name: str, layout: Layout) -> bool:
 
 
 def _is_excluded(path: str, layout: Layout) -> bool:
-    return path in layout.excluded or any(fnmatchcase(path, glob) for glob in _globs(layout.excluded))
+    globs = _globs(layout.excluded)
+    return path in layout.excluded or (bool(globs) and any(fnmatchcase(path, glob) for glob in globs))
 
 
 @cache

@@ -67,6 +67,8 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
         is_side_copy = (
             "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY
         )
+        if callee.signature in profile.SCALAR_LIBRARIES:
+            return 0.2
         return 0.02 if _VENDOR_SETUP.search(callee.name) else 0.15 if is_side_copy else 1.0
     if callee.kind == "unresolved" or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
         return 0.02
@@ -90,6 +92,18 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
         weight *= 0.5 if callee.kind in ("stub", "kernel") else 0.15
     if callee.kind in ("stub", "kernel") or "._C." in callee.qualified:
         return weight * (0.8 + 0.2 * likeness)
+    # What everyone calls is usually a utility, but operators share their launchers and BLAS routines.
+    is_routine = (
+        edge.traits & EdgeTrait.LAMBDA
+        and edge.traits & EdgeTrait.STATEMENT
+        and not (callee.file or "").endswith(".h")
+    )
+    if (
+        (likeness < _ALIKE or fan_in >= 40)
+        and likeness < 1
+        and not (is_routine or (callee.file or "").endswith(".cuh"))
+    ):
+        weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
     return weight * _function_weight(caller, callee, likeness, fan_in)
 
 
@@ -97,9 +111,6 @@ def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -
     weight = 0.7 + 0.3 * likeness
     if likeness == 1 and not callee.traits & NodeTrait.META:
         return weight
-    # What everyone calls is usually a utility, except that device code shares its launchers.
-    if (likeness < _ALIKE or fan_in >= 40) and not (callee.file or "").endswith(".cuh"):
-        weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
     if likeness < _ALIKE and (
         caller.kind == "kernel" or (is_operator_code(caller) and not is_operator_code(callee))
     ):

@@ -95,10 +95,17 @@ class _BodyReader(ExpressionReader):
         for child in node.named_children:
             step = self.value(child)
             if isinstance(step, int) and child.type == "call_expression":
-                self.traits[step] |= EdgeTrait.STATEMENT
+                self._mark_statement(step)
                 for local in self.mentioned[first_mention:]:
                     local.handed_to.append(step)
         return None
+
+    def _mark_statement(self, step: int) -> None:
+        """In `sum_out(result, x).div_(n)` both calls are made for their effect."""
+        self.traits[step] |= EdgeTrait.STATEMENT
+        code, _, name, subject, *_ = self.steps[step]
+        if code == StepCode.METHOD and name.endswith("_") and isinstance(subject, int):
+            self._mark_statement(subject)
 
     def _return(self, node: Node) -> Operand:
         first_mention = len(self.mentioned)

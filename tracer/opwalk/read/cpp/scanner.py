@@ -50,6 +50,7 @@ class Declaration(NamedTuple):
 
 def scan(text: str) -> Iterator[Declaration]:
     scopes, position, start = [Scope()], 0, 0
+    is_unbalanced = text.count("{") > text.count("}")
     while mark := _STRUCTURE.search(text, position):
         at, scope = mark.start(), scopes[-1]
         start = _skip_lead(text, start, at)
@@ -82,6 +83,9 @@ def scan(text: str) -> Iterator[Declaration]:
                 simple_name = declaration.head.rpartition("::")[2]
                 scopes.append(Scope(scope.nested(declaration.head), scope.anonymous, simple_name, parameters))
             else:
+                if is_unbalanced and 0 < (margin := text.find("\n}", at, declaration.end)):
+                    # One stray brace should cost one function: believe the indentation instead.
+                    declaration = declaration._replace(end=margin + 1)
                 position = declaration.end + 1
                 if _next(text, position) in ",{" and _is_member_initializer(declaration.head):
                     continue

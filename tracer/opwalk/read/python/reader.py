@@ -92,8 +92,15 @@ class _ModuleReader:
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if isinstance(target, ast.Name):
                     self._assignment(node, owner, target.id)
+                elif isinstance(target, ast.Attribute) and (holder := self._own_class(target.value)):
+                    self._assignment(node, holder, target.attr)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self._library.call(node.value)
+
+    def _own_class(self, node: ast.expr) -> PythonPath | None:
+        path = self._module.path(node) or ()
+        bound = self._names.get(".".join(path))
+        return path if bound and bound.kind == "class" else None
 
     def _assignment(
         self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, owner: PythonPath, name: str
