@@ -86,7 +86,7 @@ def matches(index: Index, text: str) -> Iterator[Choice]:
     """Explaining the text is always on offer, and is the default unless the text looks like a name."""
     nodes = [] if "\n" in text else index.search(text, limit=_MOST_MATCHES)
     is_name = bool(nodes) and _is_name(index, text, nodes[0])
-    hint = "a type, a line, an error, a symbol or a backtrace" if nodes else "no name is like it"
+    hint = "a type, a line, an error, a symbol or a backtrace"
     yield Choice("Explain this", "ask", hint, partial(explanation_of, index, text), is_aside=is_name)
     for node in nodes:
         place = f"{node.file}:{node.line}" if node.file else node.signature
