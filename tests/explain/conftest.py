@@ -157,7 +157,8 @@ int device_or(int fallback, PythonArgs& args, int64_t at) {
   return args.device(static_cast<int>(at));
 }
 int construct(PythonArgs& r) {
-  enum { ARG_SIZE = 0, ARG_DEVICE };
+  enum { ARG_FIRST = 0 };
+  enum { ARG_SIZE = ARG_FIRST, ARG_DEVICE };
   if (r.idx == 0) {
     return r.device(2);
   } else if (r.idx == 1) {

@@ -8,14 +8,14 @@ from opwalk.explain.model import Entry, Place, Section, more
 from opwalk.explain.sources import Sources, line_at
 from opwalk.guards import Clauses, is_negated
 from opwalk.model import Node
-from opwalk.read.cpp.lexical import closing, split_commas, string_value
-from opwalk.read.facts import Function
+from opwalk.read.cpp.lexical import closing, split_commas
+from opwalk.read.facts import Function, Step, StepCode
 
 _PARSER, _PARSED = "PythonArgParser", "PythonArgs"
 _CALL = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*)?(?:template\s+)?(\w+)\s*(?:<[^<>();]*>)?\s*\(")
-_PARSE = re.compile(r"(\w+)\s*=\s*(\w+)\s*\.\s*parse\b")
+_PARSE = re.compile(r"(\w+)\s*=\s*\w+\s*\.\s*parse\b")
 _CAST = re.compile(r"static_cast<[^<>]*>\((.*)\)", re.S)
-_STRINGS = re.compile(r'(?:"[0-9a-f]+"\s*)+')
+_CONSTANT = re.compile(r"\bconst\w*\s+\w+\s+(\w+)\s*=\s*(\d+)\s*;")
 _MOST_HOPS = 4
 _MOST_SIGNATURES = 5
 
@@ -98,39 +98,30 @@ class _Body:
         if text.isdecimal():
             return int(text)
         before = "\n".join(self.code.split("\n")[: line - self.start.line + 1])
-        for enumeration in reversed(re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", before)):
+        known = {name: int(value) for name, value in _CONSTANT.findall(before)}
+        for enumeration in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", before):
             value = -1
-            for name, given in re.findall(r"(\w+)\s*(?:=\s*([^,]+))?", enumeration):
-                if given and not given.strip().isdecimal():
+            for name, given in re.findall(r"(\w+)\s*(?:=\s*([^,]*[^,\s]))?", enumeration):
+                if given and not given.isdecimal() and given not in known:
                     break
-                value = int(given) if given else value + 1
-                if name == text:
-                    return value
-        constants = re.findall(rf"\bconst\w*\s+\w+\s+{re.escape(text)}\s*=\s*(\d+)\s*;", before)
-        return int(constants[-1]) if constants else None
+                known[name] = value = known[given] if given in known else int(given or value + 1)
+        return known.get(text)
 
     def signatures(self, line: int, hops: int = _MOST_HOPS) -> list[Signature]:
         """Those that can have matched by the time `line` runs."""
-        parses = [found for found in _PARSE.finditer(self.code) if self.line(found.start()) <= line]
+        steps = self.function.body.steps if self.function.body else []
+        parsers = [s for s in steps if s[0] == StepCode.CONSTRUCT and s[2].endswith(_PARSER) and s[1] <= line]
         found: list[Signature] = []
-        if parses:
-            found = self._declared(parses[-1][2], parses[-1].start())
+        if parsers:
+            texts = _strings(steps, parsers[-1])
+            found = [
+                Signature(n, s[2], self.start._replace(line=s[1]), self.node) for n, s in enumerate(texts)
+            ]
         elif self.given and hops:
             nearest_first = sorted(self._callers(), key=lambda entry: bool(entry[0].given))
             found = [s for caller, at in nearest_first for s in caller.signatures(at, hops - 1)]
-        steps = self.function.body.steps if self.function.body else []
         clauses = next((step[6] for step in steps if step[1] == line), ())
         return [signature for signature in dict.fromkeys(found) if _admits(clauses, signature.number)]
-
-    def _declared(self, parser: str, before: int) -> list[Signature]:
-        heads = list(re.finditer(rf"{_PARSER}\s+{parser}\s*[({{]", self.code[:before]))
-        if not heads:
-            return []
-        start = heads[-1].end() - 1
-        return [
-            Signature(n, string_value(text[0]), self.start._replace(line=self.line(text.start())), self.node)
-            for n, text in enumerate(_STRINGS.finditer(self.code, start, max(closing(self.code, start), 0)))
-        ]
 
     def passed_in(self, name: str) -> Iterator[tuple["_Body", _Call, int]]:
         """The callers' calls, and which argument of each becomes the parameter `name`."""
@@ -146,6 +137,15 @@ class _Body:
 def _body(sources: Sources, node: Node) -> _Body | None:
     function = sources.function(node)
     return _Body(sources, node, function) if function else None
+
+
+def _strings(steps: list[Step], step: Step) -> Iterator[Step]:
+    """The literals that a value is made from. Steps see through macros and local variables."""
+    if step[0] == StepCode.STRING:
+        yield step
+    for operand in step[4]:
+        if isinstance(operand, int):
+            yield from _strings(steps, steps[operand])
 
 
 def _admits(clauses: Clauses, number: int) -> bool:
