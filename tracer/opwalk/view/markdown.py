@@ -17,24 +17,26 @@ def markdown(graph: Graph, links: Permalinks | None = None) -> Iterator[str]:
     links = links or Permalinks(graph.trees)
     for position, chain in enumerate(chains(graph)):
         if position:
-            yield from ("", f"Also from {_code(chain.origin.name)}:" if chain.origin else "Also:", "")
+            yield from ("", f"Also from {code_span(chain.origin.name)}:" if chain.origin else "Also:", "")
         for number, (edge, node) in enumerate(chain.steps, 1):
             rejoins = chain.rejoins and number == len(chain.steps)
             details = ["as above"] if rejoins else _details(node, edge, links)
             why = hop_label(edge, node) if edge else ""
-            yield f"{number}. " + " · ".join(filter(None, [f"**{_code(node.name)}**", *details, _code(why)]))
+            yield f"{number}. " + " · ".join(
+                filter(None, [f"**{code_span(node.name)}**", *details, code_span(why)])
+            )
     for note in graph.notes:
-        yield from ("", f"> Note: {_code(note)}")
+        yield from ("", f"> Note: {code_span(note)}")
 
 
 def _details(node: Node, edge: Edge | None, links: Permalinks) -> list[str]:
     tree, file, line = place(node, edge)
-    location = _code(f"{file}:{line}") if file else ""
+    location = code_span(f"{file}:{line}") if file else ""
     url = links.url(tree, file, line)
     return [kind_label(node), f"[{location}]({url})" if url else location]
 
 
-def _code(text: str) -> str:
+def code_span(text: str) -> str:
     text = printable(text).strip()
     fence = "`" * (max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
     padding = " " * (len(fence) > 1)
