@@ -113,7 +113,11 @@ class _Body:
         parsers = [s for s in steps if s[0] == StepCode.CONSTRUCT and s[2].endswith(_PARSER) and s[1] <= line]
         found: list[Signature] = []
         if parsers:
-            texts = _strings(steps, parsers[-1])
+            earlier = [s for s in steps[: steps.index(parsers[-1])] if s[0] == StepCode.STRING]
+            # A signature may first be put in a std::string, which steps do not see through.
+            texts = [*_strings(steps, parsers[-1])] or [
+                s for s in earlier if re.fullmatch(r"\w+\(.*\)", s[2])
+            ]
             found = [
                 Signature(n, s[2], self.start._replace(line=s[1]), self.node) for n, s in enumerate(texts)
             ]
@@ -140,7 +144,7 @@ def _body(sources: Sources, node: Node) -> _Body | None:
 
 
 def _strings(steps: list[Step], step: Step) -> Iterator[Step]:
-    """The literals that a value is made from. Steps see through macros and local variables."""
+    """The literals that a value is made from. Steps see through macros."""
     if step[0] == StepCode.STRING:
         yield step
     for operand in step[4]:
