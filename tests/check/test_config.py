@@ -29,6 +29,11 @@ def test_a_pyproject_that_does_not_mention_us_is_not_read(project, cli, monkeypa
     assert tree_names(cli) == ["reftensor"]
 
 
+def test_checking_the_engine_for_want_of_a_project_says_so(project):
+    assert "checking opwalk's own engine" in project.run().err
+    assert project.run(project.extension).err == ""
+
+
 def test_a_configuration_does_not_apply_to_other_trees(project, monkeypatch):
     monkeypatch.chdir(project.framework)
     report = json.loads(project.run(project.extension, options=["--format", "json"]).out)

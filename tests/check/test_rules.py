@@ -75,6 +75,16 @@ def test_a_stub_behind_an_opaque_condition_gives_a_warning(project):
     assert project.verdicts(project.framework) == [("warning", "missing-stub-kernel", "shortcut_stub")]
 
 
+def test_an_unused_kernel_settles_the_doubt(project):
+    call = "  blend_stub(self.device().type(), self);"
+    project.edit(project.framework, "native/Blend.cpp", call, f"if (suits(self)) {call}")
+    project.edit(
+        project.framework, "native/cpu/BlendKernel.cpp", "REGISTER_DISPATCH(blend_stub, &blend_kernel);", ""
+    )
+    (found,) = project.findings(project.framework)
+    assert found["severity"] == "error" and "register blend_kernel, which nothing uses" in found["message"]
+
+
 def test_a_backend_kept_in_another_tree_counts_once_it_is_required(project):
     project.edit(project.framework, "native/native_functions.yaml", "XPU: dither_cpu", "XPU: dither_xpu")
     assert project.verdicts(project.framework) == [("warning", "missing-kernel", "dither_xpu")]

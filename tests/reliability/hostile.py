@@ -45,6 +45,7 @@ SHAPES = {
     "many templates": (CPP, lambda n: ("template<>" * 1900 + "void f() {}") * (n // 4000)),
     "many operators": (CPP, lambda n: ("operator " * 2000 + "! !(a);") * (n // 4000)),
     "many initializers": (CPP, lambda n: ("a" + "():" * 6000 + "! {}") * (n // 4000)),
+    "operator of no type": (CPP, lambda n: "struct A { operator const () {} };"),
     "many arms": (CPP, lambda n: "#if A\n" + "#elif B\nint a;\n" * n + "#endif"),
     "many macros": (CPP, lambda n: numbered("#define m#N 1\nint a#N = m#N;\n", n // 4)),
     "redefined macro": (CPP, lambda n: "#define A_B 1\nint a = A_B;\n" * (n // 2)),

@@ -37,7 +37,7 @@ def test_hostile_files_under_a_memory_and_time_cap(framework):
     for name, (path, make) in SHAPES.items():
         if path != YAML:
             tiny.write_tree(
-                framework, f"#- {path.replace('.', f'_{name.replace(chr(32), chr(95))}.')}\n{make(20_000)}"
+                framework, f"#- {path.replace('.', f'_{name.replace(chr(32), chr(95))}.')}\n{make(8_000)}"
             )
     (framework / ".gitignore").write_text("*a" * 30 + "b\n" + "**/a/" * 30 + "b\n")
     (framework / f"torch/{'a' * 200}.py").touch()

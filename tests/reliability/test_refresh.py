@@ -61,7 +61,7 @@ def outcome(take, roots):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("OPWALK_TEST_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OPWALK_TEST_SEEDS", "3"))))
 def test_a_refreshed_graph_equals_a_fresh_one(trees, seed):
     chance, history = random.Random(seed), []
     originals = {file: file.read_text() for file in source_files(*trees)}

@@ -53,7 +53,7 @@ class UnknownNames:
         }[gap.kind]
         doubt = _probing(gap) if is_python else conditional(gap.condition)
         is_defined = self._context.defines(namespace)
-        twin = self._twin(place, namespace, local_name, is_defined)
+        twin = None if namespace in self._open else self._twin(place, namespace, local_name, is_defined)
         if not twin and (not is_defined or (is_python and namespace in self._open)):
             self._context.foreign_namespaces.add(namespace)
             return

@@ -3,12 +3,13 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
+from opwalk import profile
 from opwalk.check.baseline import DEFAULT_NAME, apply_baseline, read_baseline, write_baseline
 from opwalk.check.context import lines_or_nothing
 from opwalk.check.options import Options, read_options
 from opwalk.check.run import check
 from opwalk.cli import common
-from opwalk.config import config_for
+from opwalk.config import config_for, find_config
 from opwalk.view import findings
 from opwalk.view.terminal import Terminal
 
@@ -27,6 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with common.open_index(args) as index:
         config = config_for(index.store.sources)
+        is_engine = index.store.sources[-1].layout.name == profile.ENGINE.name
+        if is_engine and not (args.src or find_config(Path.cwd())):
+            common.warn(
+                "checking opwalk's own engine; to check your project, give --src or add an opwalk.toml"
+            )
         options = read_options(config.check) if config else Options()
         report = check(index.store, options)
         baseline = args.baseline or options.baseline

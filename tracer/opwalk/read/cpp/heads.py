@@ -72,7 +72,7 @@ def parse_function_head(head: str) -> FunctionHead | None:
     name = named[2]
     if operator:
         sign = type_text(operator[1]) if operator[1][0].isalpha() else "".join(operator[1].split())
-        name = f"operator{' ' * sign[0].isalpha()}{sign}"
+        name = f"operator{' ' * sign[:1].isalpha()}{sign}"
     lead, tail = head[: named.start()], head[close + 1 :]
     initializers = _INITIALIZERS.search(tail)
     tail = tail[: initializers.start()] if initializers else tail
