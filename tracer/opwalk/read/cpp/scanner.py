@@ -83,7 +83,7 @@ def scan(text: str) -> Iterator[Declaration]:
                 simple_name = declaration.head.rpartition("::")[2]
                 scopes.append(Scope(scope.nested(declaration.head), scope.anonymous, simple_name, parameters))
             else:
-                if is_unbalanced and 0 < (margin := text.find("\n}", at, declaration.end)):
+                if is_unbalanced and (margin := text.find("\n}", at, declaration.end)) > 0:
                     # One stray brace should cost one function: believe the indentation instead.
                     declaration = declaration._replace(end=margin + 1)
                 position = declaration.end + 1
