@@ -41,9 +41,7 @@ def connect(
     to_here, paths_here = _shortest(graph, _START)
     to_end, paths_back = _shortest(graph.reverse(copy=False), _END)
     # Each edge stands for the best route through it.
-    detours: list[tuple[float, Any, Any]] = [
-        (to_here[a] + cost + to_end[b], a, b) for a, b, cost in graph.edges(data="weight") if b in to_end
-    ]
+    detours = [(to_here[a] + graph[a][b]["weight"] + to_end[b], a, b) for a, b in graph.edges if b in to_end]
     routes = Routes(store)
     names: set[str] = set()
     for cost, before, after in sorted(detours, key=lambda detour: round(detour[0], 6)):

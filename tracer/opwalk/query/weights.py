@@ -60,16 +60,8 @@ def is_operator_code(node: Node) -> bool:
 
 
 def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
-    if callee.signature == "PyTorch" and callee.kind == "external":
-        # In an extension on its own, these mostly allocate and inspect tensors for its own kernels.
-        return 0.15 if edge.traits & EdgeTrait.RESULT else 0.03
     if callee.kind == "external":
-        is_side_copy = (
-            "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY
-        )
-        if callee.signature in profile.SCALAR_LIBRARIES:
-            return 0.2
-        return 0.02 if _VENDOR_SETUP.search(callee.name) else 0.15 if is_side_copy else 1.0
+        return _external_weight(caller, edge, callee)
     if callee.kind == "unresolved" or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
         return 0.02
     likeness = _likeness(caller.name, callee.name)
@@ -107,6 +99,17 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
     return weight * _function_weight(caller, callee, likeness, fan_in)
 
 
+def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
+    if callee.signature == "PyTorch":
+        # In an extension on its own, these mostly allocate and inspect tensors for its own kernels.
+        return 0.15 if edge.traits & EdgeTrait.RESULT else 0.03
+    if callee.signature in profile.SCALAR_LIBRARIES:
+        return 0.2
+    if "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY:
+        return 0.15
+    return 0.02 if _VENDOR_SETUP.search(callee.name) else 1.0
+
+
 def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -> float:
     weight = 0.7 + 0.3 * likeness
     if likeness == 1 and not callee.traits & NodeTrait.META:
@@ -130,6 +133,9 @@ def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: 
         return weight * (0.22 if is_returned and operator.traits & NodeTrait.VIEW else 0.05)
     if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(operator.name)):
         return weight * (0.5 if likeness >= _ALIKE else 0.14)
+    # An unrelated in-place operator usually touches up a result that another call has made.
+    if last_part(operator.name).endswith("_") and not likeness:
+        weight *= 0.85
     # The arithmetic that everything uses says little about this caller.
     return weight * (1 - 0.25 * fan_in / 100)
 

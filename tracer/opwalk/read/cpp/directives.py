@@ -29,12 +29,12 @@ class Directives:
         return " && ".join(self.conditions_at(line)) or None
 
     def exported_macros(self) -> dict[str, Macro]:
-        """What a file that includes this one can use. Of several `#if` arms, the fullest speaks."""
+        """What including this file defines. Of several `#if` arms, the first that is not empty speaks."""
         exported = {}
         for name, history in self.macros.items():
             if history[-1][1] is not None:
                 definitions = [macro for _, macro in history if macro]
-                exported[name] = max(definitions, key=lambda macro: len(macro.replacement))
+                exported[name] = max(definitions, key=lambda macro: bool(macro.replacement))
         return exported
 
 
