@@ -92,6 +92,26 @@ def test_a_backend_kept_in_another_tree_counts_once_it_is_required(project):
     assert ("error", "missing-kernel", "dither_xpu") in project.verdicts(project.framework)
 
 
+def test_what_a_wheel_does_not_show_is_no_error(project, tmp_path):
+    wheel = """
+        #- torchgen/packaged/ATen/native/native_functions.yaml
+        - func: blend(Tensor self, Tensor other) -> Tensor
+        #- torch/__init__.py
+        //- torch/include/ATen/native/Blend.h
+        namespace at::native { DECLARE_DISPATCH(blend_fn, blend_stub); }
+    """
+    backend = """
+        //- xpu/Blend.cpp
+        namespace at::native {
+        void blend_xpu(const Tensor& self) { blend_stub(self.device().type(), self); }
+        REGISTER_XPU_DISPATCH(private_stub, &blend_xpu);
+        }
+    """
+    roots = tiny.write_tree(tmp_path / "wheel", wheel), tiny.write_tree(tmp_path / "backend", backend)
+    assert project.verdicts(*roots) == [("warning", "unknown-stub", "private_stub")]
+    assert project.run(roots[0]).code == 2
+
+
 def test_nothing_to_check_is_not_a_pass(project, tmp_path):
     user = tiny.write_tree(tmp_path / "user", "#- train.py\nimport torch\ndef f():\n    torch.ones(1)\n")
     for roots in ([user], [project.framework, user]):

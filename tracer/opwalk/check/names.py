@@ -55,7 +55,8 @@ class UnknownNames:
         is_defined = self._context.defines(namespace)
         twin = None if namespace in self._open else self._twin(place, namespace, local_name, is_defined)
         if not twin and (not is_defined or (is_python and namespace in self._open)):
-            self._context.foreign_namespaces.add(namespace)
+            if place.tree in self._context.own_trees:
+                self._context.foreign_namespaces.add(namespace)
             return
         if is_python and gap.symbol.removesuffix(".default") in self._script_operators:
             return

@@ -34,6 +34,8 @@ def unknown_stubs(context: Context) -> Iterator[Finding]:
             f"{profile.STUB_DECLARATION} or correct the name{nearest(name, (stub.name for stub in stubs))}"
         )
         doubt = conditional(gap.condition) or context.perhaps_unread(name, place)
+        if not context.has_kernels:
+            doubt = "a wheel lacks some of the framework's headers"
         if any(stub.name == name for stub in stubs):
             doubt = doubt or "there is one in another namespace"
         yield finding(place, "unknown-stub", gap.symbol, message, doubt=doubt)
@@ -63,6 +65,8 @@ def missing_stub_kernels(context: Context) -> Iterator[Finding]:
     store = context.store
     devices = dict.fromkeys((*profile.STUB_DEVICES, *context.options.devices))
     for stub in store.nodes("stub"):
+        if not context.has_kernels and stub.tree not in context.own_trees:
+            continue  # the framework's registrations cannot be seen
         served = {edge.key for edge in context.kernels(stub)}
         if stub.file and not served and (found := _without_any_kernel(context, stub)):
             yield found
