@@ -5,6 +5,7 @@ Symbols hold no line numbers, so an edit that only moves lines disturbs no other
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -30,10 +31,12 @@ def is_shared_source(path: str) -> bool:
     return path.endswith(_SHARED_SUFFIXES)
 
 
+@lru_cache(maxsize=16384)
 def operator_id(qualified: str) -> str:
     return node_id("operator", qualified)
 
 
+@lru_cache(maxsize=16384)
 def python_id(qualified: str) -> str:
     return node_id("python", qualified)
 

@@ -36,6 +36,8 @@ GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (so
 # What reading a damaged index raises.
 DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, zlib.error)
 
+# Most lookups find nothing, so past this many it pays to know beforehand which will.
+_WORTH_LISTING_KEYS = 30_000
 _PACKAGE = Path(__file__).parent.parent
 _READER_CODE = (
     "read",
@@ -147,9 +149,20 @@ class SymbolSource:
 
     def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
         self._indexes = [(connection, file_paths(connection)) for connection in connections]
+        self._lookups = 0
+        self._keys: set[str] | None = None
 
     def __call__(self, key: str) -> list[Any]:
-        found = []
+        found: list[Any] = []
+        self._lookups += 1
+        if self._lookups == _WORTH_LISTING_KEYS:
+            listings = (
+                fetch_rows(connection, "SELECT DISTINCT key FROM symbols", ())
+                for connection, _ in self._indexes
+            )
+            self._keys = {row[0] for listing in listings for row in listing}
+        if self._keys is not None and key not in self._keys:
+            return found
         for connection, paths in self._indexes:
             rows = fetch_rows(connection, "SELECT file, value FROM symbols WHERE key = ?", (key,))
             if len(rows) > 1:

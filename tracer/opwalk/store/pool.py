@@ -64,7 +64,7 @@ def _start(source: SourceTree, indexes: list[Path]) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # Few cycles are made, and scanning the growing caches for them would double the time.
     gc.freeze()
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(100_000, 1000, 1000)
     _worker = Worker(source, indexes)
 
 

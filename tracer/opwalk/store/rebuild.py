@@ -101,9 +101,9 @@ def _build(
     )
     with closing(sqlite3.connect(draft)) as connection:
         connection.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
-            "PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -100000; PRAGMA temp_store = MEMORY;"
-            + ("" if old else TABLES)
+            "PRAGMA page_size = 16384; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
+            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;"
+            "PRAGMA cache_size = -100000; PRAGMA temp_store = MEMORY;" + ("" if old else TABLES)
         )
         Update(connection, source, indexes, progress).run(stamps, relink_all=not old or old.linker != linker)
         connection.execute("DELETE FROM state")

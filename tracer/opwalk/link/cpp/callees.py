@@ -16,6 +16,7 @@ from opwalk.link.cpp.signatures import function_candidate, signatures_of
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
+from opwalk.model import Confidence, EdgeKind
 
 _MOST_OVERRIDES = 8
 _NOT_CALLABLE = frozenset({"delete", "using"})
@@ -41,6 +42,8 @@ class Callees:
         self._meanings: dict[tuple[str, str], Meaning] = {}
         self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
+        # For `BodyLinker`: what each call it has seen in this file led to, and what it returned.
+        self.calls: dict[object, tuple[list[tuple[str, EdgeKind, Confidence]], Type | None]] = {}
         self.signatures = signatures_of(unit.symbols)
         self._grouped = self.signatures.by_scope
 

@@ -7,7 +7,7 @@ from opwalk import profile
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
-from opwalk.link.cpp.resolution import CallResolver
+from opwalk.link.cpp.resolution import CallResolver, Link
 from opwalk.link.cpp.scopes import split_name
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import library_of
@@ -17,6 +17,7 @@ from opwalk.read.facts import Body, Operand, Operator, Step, StepCode
 from opwalk.traits import EdgeTrait
 
 _CONTAINERS = (types.LIST, types.OPTIONAL, types.POINTER, types.TUPLE, "string")
+_CallRule = Callable[[Step, Type | None, Sequence[Type | None]], Type | None]
 _NULLS = frozenset({"nullopt", "NULL"})
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 _ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})
@@ -60,8 +61,32 @@ class BodyLinker(CallResolver):
         return self._unit.symbols.flat_operator(rest.partition("::")[0]) if found else None
 
     def _call(self, step: Step) -> Type | None:
+        return self._remembered(self._function_call, step, None)
+
+    def _method(self, step: Step) -> Type | None:
+        if step[2] in profile.SCHEMA_LOOKUPS or step[2] in profile.SHADER_LOOKUPS:
+            self._named_by_string(step[2], step[4])
+        return self._remembered(self._method_call, step, self._type(step[3]))
+
+    def _remembered(self, work_out: _CallRule, step: Step, receiver: Type | None) -> Type | None:
+        """A file makes the same few calls, with the same types, over and over."""
+        arguments = tuple(map(self._type, step[4]))
+        launches = self.body.traits[self._at] & EdgeTrait.LAUNCH
+        key = (step[0], step[2], step[5], self._scope, receiver, arguments, launches)
+        known = self._callees.calls.get(key)
+        if known is not None:
+            self.links += [Link(self._at, *link) for link in known[0]]
+            return known[1]
+        first, faults = len(self.links), len(self.unresolved) + len(self.unknown_tensor_methods)
+        result = work_out(step, receiver, arguments)
+        if faults == len(self.unresolved) + len(self.unknown_tensor_methods):
+            self._callees.calls[key] = ([link[1:] for link in self.links[first:]], result)
+        return result
+
+    def _function_call(
+        self, step: Step, receiver: Type | None, arguments: Sequence[Type | None]
+    ) -> Type | None:
         written, template_arguments = step[2], step[5]
-        arguments = [self._type(operand) for operand in step[4]]
         qualifier, name = split_name(written)
         if template_arguments:
             self._template_references(template_arguments)
@@ -110,7 +135,7 @@ class BodyLinker(CallResolver):
         return symbol is not None and self._scopes.declaration(symbol.scope) is not None
 
     def _standard_call(
-        self, written: str, name: str, arguments: list[Type | None], template_arguments: tuple[str, ...]
+        self, written: str, name: str, arguments: Sequence[Type | None], template_arguments: tuple[str, ...]
     ) -> Type | None:
         first = arguments[0] if arguments else None
         if name == "get" and template_arguments:
@@ -143,11 +168,10 @@ class BodyLinker(CallResolver):
         if made.name not in _CONTAINERS:
             self._draw(Choice(self._callees.members(made.name, "operator()")), "reference")
 
-    def _method(self, step: Step) -> Type | None:
-        name, receiver = step[2], self._type(step[3])
-        arguments = [self._type(operand) for operand in step[4]]
-        if name in profile.SCHEMA_LOOKUPS or name in profile.SHADER_LOOKUPS:
-            self._named_by_string(name, step[4])
+    def _method_call(
+        self, step: Step, receiver: Type | None, arguments: Sequence[Type | None]
+    ) -> Type | None:
+        name = step[2]
         if receiver is None:
             return self._unknown_receiver(name, arguments)
         if receiver.name in _CONTAINERS:

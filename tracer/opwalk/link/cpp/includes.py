@@ -1,6 +1,7 @@
 """Which headers a file can see."""
 
 import posixpath
+from functools import lru_cache
 
 from opwalk.link.symbols import HeaderSymbol, SymbolTable
 
@@ -11,10 +12,13 @@ class IncludeGraph:
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols
         self._direct: dict[str, list[HeaderSymbol]] = {}
+        self._reached = lru_cache(maxsize=1024)(self._reach)
 
     def closure(self, path: str, includes: list[str]) -> set[str]:
-        seen = {path}
-        pending = self._resolve(path, tuple(includes))
+        return {path}.union(*map(self._reached, self._resolve(path, tuple(includes))))
+
+    def _reach(self, start: HeaderSymbol) -> set[str]:
+        seen, pending = set[str](), [start]
         while pending:
             header = pending.pop()
             if header.path not in seen:

@@ -1,6 +1,7 @@
 """Chooses among the functions and operators that a name could mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from opwalk import profile
@@ -28,6 +29,8 @@ class Choice(NamedTuple):
 
 def choose(candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None) -> Choice:
     """Without `arguments`, as for a function's address, every candidate fits."""
+    if len(candidates) == 1:
+        return Choice() if _cost(candidates[0], arguments) is None else Choice(tuple(candidates))
     scored = [(cost, c) for c in candidates if (cost := _cost(c, arguments)) is not None]
     if not scored:
         return Choice()
@@ -70,13 +73,12 @@ def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int 
     return total * 8 + candidate.penalty * 2 + (is_template and None not in arguments)
 
 
-def operator_spellings(name: str) -> Iterator[tuple[str, str]]:
+@lru_cache(maxsize=16384)
+def operator_spellings(name: str) -> list[tuple[str, str]]:
     """The schema names and forms that a generated C++ function's name can stand for."""
-    for spelled in dict.fromkeys((name, name.removesuffix("_symint"))):
-        yield spelled, "function"
-    for form in ("out", "outf"):
-        if name.endswith(f"_{form}"):
-            yield name.removesuffix(f"_{form}").removesuffix("_symint"), form
+    functions = [(spelled, "function") for spelled in dict.fromkeys((name, name.removesuffix("_symint")))]
+    forms = [form for form in ("out", "outf") if name.endswith(f"_{form}")]
+    return functions + [(name.removesuffix(f"_{form}").removesuffix("_symint"), form) for form in forms]
 
 
 def is_generated_scope(scope: str) -> bool:

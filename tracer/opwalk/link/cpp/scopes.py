@@ -133,6 +133,8 @@ class Scopes:
         if bindings and any(name in text for name in bindings):
             return self._resolve(text, scope, bindings)
         key = (text, scope)
+        if known := self._types.get(key):
+            return known
         if key not in self._types and self._depth:
             return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
         if key not in self._types:

@@ -13,8 +13,10 @@ from opwalk.read.facts import Macro
 
 HeaderMacros = Callable[[str], Macro | None]
 
-_CANDIDATE = r"(?<![\w])(?:_*[A-Z][A-Z0-9_]\w*|__\w+|_Pragma|alignas|jiterator_\w+%s)\b"
-_USUAL_CANDIDATE = re.compile(_CANDIDATE % "")
+# Starts with a character class, which lets the regex engine skip to the next capital or underscore.
+_CANDIDATE = r"[A-Z_](?<!\w.)(?:(?<=_)(?:_|Pragma\b|[A-Z][A-Z0-9_])|(?<!_)[A-Z0-9_])\w*"
+_USUAL_CANDIDATE = re.compile(_CANDIDATE)
+_LOWER_CASE = {"alignas": "alignas", "jiterator_": r"jiterator_\w+"}
 _OPEN = re.compile(r"\s*\(")
 _TOKEN = re.compile(r"(\s*##\s*|#\s*\w+|\w+)")
 _TRAILING_NAME = re.compile(r"\b\w+$")
@@ -64,7 +66,9 @@ class Expander:
         self._characters_left = limits.MACRO_OUTPUT_CHARS
         self._expansions_left = limits.MACRO_EXPANSIONS
         unusual = [name for name in self._local if not _USUAL_CANDIDATE.fullmatch(name)]
-        self._candidate = re.compile(_CANDIDATE % f"|{'|'.join(unusual)}") if unusual else _USUAL_CANDIDATE
+        unusual += [pattern for sign, pattern in _LOWER_CASE.items() if sign in directives.text]
+        others = rf"|\b(?:{'|'.join(unusual)})\b"
+        self._candidate = re.compile(_CANDIDATE + others) if unusual else _USUAL_CANDIDATE
 
     def expand(self, text: str, line: int = 1, active: frozenset[str] = frozenset(), depth: int = 0) -> str:
         if depth > limits.MACRO_DEPTH:

@@ -229,7 +229,7 @@ class _FileReader:
                 _MEMBER_NAME.sub(r"\1int", item) for item in split_commas(self._code[start:brace])
             )
             code = "{" + ";".join(initializers) + ";" + code + "}"
-        if not _MAY_CALL.search(code, 1):
+        if not _MAY_CALL.search(code, 1) or function.scope.rpartition("::")[2] in profile.OPAQUE_TYPES:
             return function._replace(body=Body([], []))
         body = self._body(code, self._line(start), function.parameters, function.template_parameters)
         if not _MAY_REGISTER.search(code):
