@@ -15,7 +15,7 @@ from opwalk.traits import NodeTrait
 from opwalk_tui.outlines.chain import ChainOutline
 from opwalk_tui.outlines.model import Outline, Settings, kind_of
 
-_MOST_MATCHES = 40
+_MOST_MATCHES = 20
 _WORDS = re.compile(r"[\w.:]+( \w+){0,2}")
 # A line number, a mangled name, template arguments, a statement or an exception.
 _PASTED = re.compile(r":\d|^_?_Z|\w<|=<|;|Error\b")
