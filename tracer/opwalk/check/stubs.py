@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from opwalk import profile
+from opwalk import profile, vocabulary
 from opwalk.check.context import Context, nearest, place_of
 from opwalk.check.findings import Finding, conditional, finding
 from opwalk.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_file, device_of_key
@@ -14,7 +14,7 @@ from opwalk.model import Edge, Node
 from opwalk.query.table import serving
 from opwalk.traits import NodeTrait
 
-_ABOUT_DEVICES = re.compile("|".join(profile.DEVICE_WORDS.values()))
+_ABOUT_DEVICES = re.compile("|".join(vocabulary.DEVICE_WORDS.values()))
 _ABOUT_DATA = re.compile(profile.DATA_QUERIES)
 _ABOUT_DTYPES = re.compile(r"[tT]ype|is_complex")
 _WITH_LITERAL = re.compile(r"""\*?\w+ ?([<>]=?|[=!]=) ?(-?[\d.]+|"\w*")""")
@@ -194,7 +194,7 @@ def _hop_doubt(edge: Edge, caller: Node, callee: Node, device: str) -> str | Non
 def _verdict(clause: str, device: str) -> Literal["passes", "may pass", "fails"]:
     """Whether ordinary inputs on the device get past a condition."""
     text = clause[1:]
-    named = {name for name, words in profile.DEVICE_WORDS.items() if re.search(words, text)}
+    named = {name for name, words in vocabulary.DEVICE_WORDS.items() if re.search(words, text)}
     if is_negated(clause):
         # The usual route is what remains after the special cases, unless one of them is this device.
         if device in named or ("!" in text and named):

@@ -4,13 +4,13 @@ import math
 import re
 from functools import lru_cache
 
-from opwalk import profile
+from opwalk import vocabulary
 from opwalk.guards import BUILT_WITH, UNLESS_RETURNED, is_negated
 
-_DEVICE_WORDS = {device: re.compile(pattern) for device, pattern in profile.DEVICE_WORDS.items()}
-_SPECIAL_CASE = re.compile(profile.SPECIAL_CASES)
-_MINOR_CASE = re.compile(profile.MINOR_CASES)
-_USUAL_CASE = re.compile(profile.USUAL_CASES)
+_DEVICE_WORDS = {device: re.compile(pattern) for device, pattern in vocabulary.DEVICE_WORDS.items()}
+_SPECIAL_CASE = re.compile(vocabulary.SPECIAL_CASES)
+_MINOR_CASE = re.compile(vocabulary.MINOR_CASES)
+_USUAL_CASE = re.compile(vocabulary.USUAL_CASES)
 _NEGATED_TERM = re.compile(r"\(*(!|not )|[^()]*(\(\)[^()]*)*!=")
 _COMPOUND = re.compile(r"&&|\|\|| and | or ")
 _ANY_BRANCH = 0.94

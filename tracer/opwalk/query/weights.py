@@ -7,16 +7,16 @@ branch's condition mentions. Whether the callee goes on to reach a kernel is `ra
 import re
 from functools import lru_cache
 
-from opwalk import profile
+from opwalk import profile, vocabulary
 from opwalk.devices import device_of_file
 from opwalk.model import Edge, Node
 from opwalk.query.conditions import devices_named, guard_weight, is_special_case, wanted_devices
 from opwalk.store.names import last_part
 from opwalk.traits import EdgeTrait, NodeTrait
 
-_HOUSEKEEPING_OPERATOR = re.compile(profile.HOUSEKEEPING_OPERATORS)
-_HOUSEKEEPING_FUNCTION = re.compile(profile.HOUSEKEEPING_FUNCTIONS)
-_VENDOR_SETUP = re.compile(profile.VENDOR_SETUP)
+_HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
+_HOUSEKEEPING_FUNCTION = re.compile(vocabulary.HOUSEKEEPING_FUNCTIONS)
+_VENDOR_SETUP = re.compile(vocabulary.VENDOR_SETUP)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
 _BY_USE = (
     (EdgeTrait.CHECK, 0.01),
@@ -56,7 +56,7 @@ def is_operator_code(node: Node) -> bool:
     path = f"/{node.file}"
     if node.qualified.startswith(profile.TENSOR):
         return False
-    return not any(folder in path for folder in profile.LIBRARY_FOLDERS) or "/native/" in path
+    return not any(folder in path for folder in vocabulary.LIBRARY_FOLDERS) or "/native/" in path
 
 
 def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
@@ -103,7 +103,7 @@ def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
     if callee.signature == "PyTorch":
         # In an extension on its own, these mostly allocate and inspect tensors for its own kernels.
         return 0.15 if edge.traits & EdgeTrait.RESULT else 0.03
-    if callee.signature in profile.SCALAR_LIBRARIES:
+    if callee.signature in vocabulary.SCALAR_LIBRARIES:
         return 0.2
     if "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY:
         return 0.15
@@ -153,7 +153,7 @@ def _housekeeping_words(name: str) -> frozenset[str]:
 def _words(name: str) -> frozenset[str]:
     name = name.removesuffix(".forward")
     name = last_part(name) if name.startswith("aten::") or "." in name else name
-    return frozenset(word.lower() for word in _WORD.findall(name)) - profile.FILLER_WORDS
+    return frozenset(word.lower() for word in _WORD.findall(name)) - vocabulary.FILLER_WORDS
 
 
 def _likeness(caller: str, callee: str) -> float:
