@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import signal
 import sqlite3
 from contextlib import closing, suppress
@@ -92,7 +93,9 @@ def test_a_full_disk(framework, cache, is_warm):
     tiny.write_tree(framework, EDIT)
     code, out, err = finish(start("trace", "novel", "--src", framework, prelude=size_cap(60_000)))
     assert (code, out) == (2, "") and "cannot write the index" in err and "OPWALK_CACHE" in err
-    assert {file: file.read_bytes() for file in cache.iterdir() if file.suffix != ".lock"} == before
+    assert {
+        file: file.read_bytes() for file in cache.iterdir() if file.suffix not in (".lock", ".root")
+    } == before
     assert snapshot(framework) == fresh_snapshot(framework)
 
 
@@ -192,3 +195,13 @@ def test_a_read_only_tree_works_and_is_never_written_to(framework, cli):
     finally:
         for path in before:
             path.chmod(0o755)
+
+
+def test_a_deleted_trees_index_goes_when_another_is_made(framework, cache, tmp_path):
+    snapshot(framework)
+    kept = index_file(cache)
+    snapshot(tiny.write_framework(tmp_path / "passing"))
+    shutil.rmtree(tmp_path / "passing")
+    before = set(cache.glob("*.sqlite"))
+    snapshot(tiny.write_framework(tmp_path / "next"))
+    assert (len(before), before & set(cache.glob("*.sqlite"))) == (2, {kept})

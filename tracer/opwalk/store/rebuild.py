@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,6 +18,8 @@ from opwalk.files.trees import SourceTree
 from opwalk.store.database import DAMAGE, TABLES, State, code_versions, digest, open_trusted
 from opwalk.store.update import Progress, Update
 
+_ROOT_SUFFIX = ".root"  # beside each index, the folder it describes
+
 
 def rebuild(source: SourceTree, indexes: list[Path], parents: tuple[str, ...], progress: Progress) -> None:
     """`indexes` ends with the one to replace; `parents` are the revisions of those before it."""
@@ -26,6 +28,9 @@ def rebuild(source: SourceTree, indexes: list[Path], parents: tuple[str, ...], p
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(path.with_suffix(".lock"), progress):
+            if not path.exists():
+                _forget_deleted_trees(path.parent)
+                path.with_suffix(_ROOT_SUFFIX).write_bytes(os.fsencode(source.tree.root))
             try:
                 if _build_or_start_over(source, [*indexes[:-1], draft], path, parents, progress):
                     os.replace(draft, path)
@@ -36,6 +41,15 @@ def rebuild(source: SourceTree, indexes: list[Path], parents: tuple[str, ...], p
         raise InputError(
             f"cannot write the index in {path.parent}: {reason}; OPWALK_CACHE picks another folder"
         ) from None
+
+
+def _forget_deleted_trees(cache: Path) -> None:
+    """PyTorch's index is over 100 MB, and temporary checkouts come and go."""
+    for note in cache.glob(f"index-*{_ROOT_SUFFIX}"):
+        with suppress(OSError):
+            if (root := note.read_bytes()) and not os.path.isdir(root):
+                note.with_suffix(".sqlite").unlink(missing_ok=True)
+                note.unlink()
 
 
 @contextmanager
