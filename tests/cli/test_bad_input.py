@@ -80,3 +80,23 @@ def test_bad_arguments(cli, blend_tree, words, expected):
 def test_a_name_is_echoed_as_inert_text(cli, blend_tree):
     code, _, err = cli("trace", "\x1b[2Jx.cpp:1", "--src", blend_tree)
     assert (code, err) == (1, "opwalk: \\x1b[2Jx.cpp is not among the indexed files\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("trase x", "'trase' is not a command; did you mean trace?"),
+        ("help", "`opwalk --help` lists them"),
+        ("torch.add --device cpu", "opwalk trace torch.add --device cpu"),
+        ("--src . table add", "before its options: opwalk table --src"),
+    ],
+)
+def test_a_missing_or_misspelt_command(cli, words, advice):
+    assert advice in complaint(cli(*words.split()))
+
+
+def test_a_misspelt_option_gets_its_commands_usage(cli):
+    code, out, err = cli("trace", "x", "--devce", "cuda")
+    assert (code, out) == (2, "")
+    assert "[--device DEVICE]" in err
+    assert "opwalk trace: error: unrecognized arguments: --devce cuda" in err

@@ -177,3 +177,15 @@ def test_an_ambiguous_name_lists_places_that_each_settle_it(ask):
     assert places == [f"{NATIVE}/cpu/BlendKernel.cpp:3", f"{NATIVE}/cuda/BlendKernel.cu:6"]
     assert [ask("trace", place).code for place in places] == [0, 0]
     assert "blend_elements" in ask("trace", "blend_kernel", "--device", "cuda").out
+
+
+def test_no_route_names_an_operator_rather_than_one_of_its_overloads(cli):
+    code, _, err = cli("trace", "aten::alias", "--to", "aten::to")
+    assert code == 1
+    assert "no route leads from aten::alias to aten::to\n" in err
+
+
+def test_a_table_marks_generated_kernels(cli):
+    rows = {line.split()[0]: line for line in cli("table", "aten::cholesky").out.splitlines() if line}
+    assert rows["Autograd"].endswith("generated")
+    assert not rows["CPU"].endswith("generated")

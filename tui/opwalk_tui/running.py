@@ -8,6 +8,7 @@ from typing import IO
 
 from opwalk.api import Index
 from opwalk.errors import InputError
+from opwalk.handles import SNIPPET_SUFFIXES
 from opwalk.live import session
 from opwalk.live.recording import Recording, load
 from opwalk_tui.jobs import Job
@@ -15,7 +16,6 @@ from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.model import Outline, Settings
 from opwalk_tui.outlines.run import RunOutline
 
-_CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
 _MOST_OUTPUT = 8000
 _MOST_COMPILER_LINES = 8
 
@@ -24,16 +24,16 @@ def record(request: session.Request, job: Job) -> tuple[Recording, str]:
     """The recording and the end of what the program printed. `request.code` may name a file."""
     path = Path(os.path.expanduser(request.code.strip()))
     is_file = os.path.isfile(path)
-    if not is_file and path.suffix in (".py", ".json", *_CPP_SUFFIXES) and not set(" (=") & set(str(path)):
+    if not is_file and path.suffix in (".py", ".json", *SNIPPET_SUFFIXES) and not set(" (=") & set(str(path)):
         raise InputError(f"{path}: no such file")
-    if is_file and path.suffix not in (".py", *_CPP_SUFFIXES):
+    if is_file and path.suffix not in (".py", *SNIPPET_SUFFIXES):
         return load(path), ""
 
     def progress(message: str) -> None:
         job.label = f"Running: {message}"
 
     with tempfile.TemporaryFile(buffering=0) as output:
-        if is_file and path.suffix in _CPP_SUFFIXES:
+        if is_file and path.suffix in SNIPPET_SUFFIXES:
             return _record_snippet(path, job, output), _tail(output)
         request = dataclasses.replace(request, code="", file=path) if is_file else request
         return session.record(request, progress, job.cancelled.is_set, output), _tail(output)

@@ -7,13 +7,12 @@ from functools import cache, cached_property, partial
 from rapidfuzz import fuzz, process
 
 from opwalk import profile
-from opwalk.check.findings import Place
 from opwalk.check.options import Options
 from opwalk.devices import device_of_key
 from opwalk.errors import InputError
 from opwalk.link.unit import Gap
 from opwalk.model import Edge, Node
-from opwalk.query.source import file_lines
+from opwalk.query.source import Place, file_lines
 from opwalk.read.facts import Facts
 from opwalk.store.graph import Store
 

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from opwalk.query.source import Place
+
 Severity = Literal["error", "warning"]
 
 RULES = {
@@ -23,15 +25,6 @@ RULES = {
     "broken-route": "A pinned route does not resolve",
     "unread-source": "Part of the source could not be read, so it was not checked",
 }
-
-
-class Place(NamedTuple):
-    tree: int
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
 
 
 class Finding(NamedTuple):

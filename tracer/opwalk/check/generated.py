@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from opwalk import profile
 from opwalk.check.context import Context, nearest, place_of
-from opwalk.check.findings import Finding, Place, finding
+from opwalk.check.findings import Finding, finding
 from opwalk.devices import device_of_key
 from opwalk.link.unit import Gap
+from opwalk.query.source import Place
 
 
 def missing_kernels(context: Context) -> Iterator[Finding]:

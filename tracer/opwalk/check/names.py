@@ -9,10 +9,11 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from opwalk import profile
 from opwalk.check.context import Context, nearest
-from opwalk.check.findings import Finding, Place, conditional, finding
+from opwalk.check.findings import Finding, conditional, finding
 from opwalk.files.content import read_source
 from opwalk.link.python.tables import tables_of
 from opwalk.link.unit import Gap
+from opwalk.query.source import Place
 from opwalk.read.text import decode
 
 _QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")

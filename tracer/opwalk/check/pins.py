@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from opwalk import limits
 from opwalk.check.context import Context, nearest, place_of
-from opwalk.check.findings import Finding, Place, finding
+from opwalk.check.findings import Finding, finding
 from opwalk.check.options import Pin
 from opwalk.devices import DEVICE_KEYS, device_of_file
 from opwalk.errors import NotFoundError
 from opwalk.model import Node
 from opwalk.query.names import candidates
+from opwalk.query.source import Place
 from opwalk.query.table import serving
 from opwalk.store.names import last_part
 from opwalk.traits import EdgeTrait

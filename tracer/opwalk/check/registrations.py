@@ -5,10 +5,11 @@ from itertools import combinations
 
 from opwalk import profile
 from opwalk.check.context import Context, nearest, place_of
-from opwalk.check.findings import Finding, Place, conditional, finding
+from opwalk.check.findings import Finding, conditional, finding
 from opwalk.devices import DEVICE_KEYS, device_of_file, device_of_key
 from opwalk.link.unit import Gap
 from opwalk.model import Edge, Node
+from opwalk.query.source import Place
 from opwalk.query.table import table_rows
 
 

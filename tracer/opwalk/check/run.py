@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from opwalk.check import generated, registrations, stubs
 from opwalk.check.arguments import argument_counts
 from opwalk.check.context import Context
-from opwalk.check.findings import Finding, Place, Report
+from opwalk.check.findings import Finding, Report
 from opwalk.check.names import UnknownNames
 from opwalk.check.options import Options
 from opwalk.check.pins import broken_routes
 from opwalk.errors import InputError
+from opwalk.query.source import Place
 from opwalk.store.graph import Store
 
 

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from opwalk.errors import NotFoundError, OpwalkError
+from opwalk.errors import InputError, NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
 COMMANDS = {
@@ -26,14 +26,17 @@ COMMANDS = {
     "source": "get the PyTorch source that matches the installed wheel",
     "completion": "print a shell completion script",
 }
-_INTERRUPTED = 130
+INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
 def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
     """Only the `configured` commands are imported, which keeps start-up short."""
     parser = argparse.ArgumentParser(
-        prog="opwalk", description="Follow a call from its Python name to the kernel.", allow_abbrev=False
+        prog="opwalk",
+        description="Follow a call from its Python name to the kernel.",
+        epilog="Try `opwalk trace Tensor.to --device cuda`, and add `--src DIR` for a PyTorch checkout.",
+        allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", dest="show_version", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -42,7 +45,7 @@ def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.Argume
         if name in configured:
             module = importlib.import_module(f"opwalk.cli.{name}")
             module.configure(command)
-            command.set_defaults(handler=module.run)
+            command.set_defaults(handler=module.run, refuse=command.error)
     return parser
 
 
@@ -53,8 +56,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has box-drawing characters
     try:
+        _require_command_first(words)
         parser = build_parser(words[:1])
-        args = parser.parse_args(words)
+        args, unknown = parser.parse_known_args(words)
+        if unknown:
+            # The command's own usage lists the options that might have been meant.
+            getattr(args, "refuse", parser.error)(printable(f"unrecognized arguments: {' '.join(unknown)}"))
         if args.show_version:
             print(f"opwalk {_version()}")
             return 0
@@ -67,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _report(error)
         return error.exit_code
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except OSError as error:
         # Python flushes once more on exit, and would complain again.
         try:
@@ -98,6 +105,24 @@ def _means_browse(words: Sequence[str]) -> bool:
     """Plain `opwalk` on a terminal, perhaps with options such as `--src DIR` but with no command."""
     is_plain = not words or (words[0].startswith("--") and words[0] not in ("--help", "--version"))
     return is_plain and not COMMANDS.keys() & words and has_terminal()
+
+
+def _require_command_first(words: Sequence[str]) -> None:
+    if not words or words[0] in (*COMMANDS, "-h", "--help", "--version"):
+        return
+    if words[0].startswith("-"):
+        command = next((word for word in words if word in COMMANDS), "COMMAND")
+        raise InputError(f"the command comes before its options: opwalk {command} {words[0]} ...")
+    import difflib
+    import shlex
+
+    if near := difflib.get_close_matches(words[0], COMMANDS, n=1, cutoff=0.7):
+        advice = f"did you mean {near[0]}?"
+    elif words[0].isalpha():
+        advice = "`opwalk --help` lists them"
+    else:
+        advice = f"to trace it: opwalk trace {shlex.join(words)}"
+    raise InputError(f"{words[0]!r} is not a command; {advice}")
 
 
 def _report(error: OpwalkError) -> None:

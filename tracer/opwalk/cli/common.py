@@ -36,7 +36,7 @@ def add_tree_options(parser: argparse.ArgumentParser) -> None:
         help="a source tree; repeat it to add extensions to a framework",
     )
     parser.add_argument("--installed", action="store_true", help="use the installed PyTorch as the framework")
-    parser.add_argument("--python", metavar="EXE", help="the interpreter to use")
+    parser.add_argument("--python", metavar="EXE", help="the Python whose PyTorch to use")
 
 
 def add_links_option(parser: argparse.ArgumentParser) -> None:

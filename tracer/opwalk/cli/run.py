@@ -11,20 +11,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opwalk.api import open_sources
+from opwalk.cli import INTERRUPTED
 from opwalk.cli.common import add_format_option, add_tree_options, chosen_sources, progress_display, warn
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree, bundled_engine, identify
-from opwalk.handles.text import handles_text
+from opwalk.handles import SNIPPET_SUFFIXES
 from opwalk.live import recording, session
 from opwalk.live.join import Run, join
 from opwalk.profile import ENGINE
+from opwalk.view.handles_text import handles_text
 from opwalk.view.perfetto import perfetto_json
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal
 
-_INTERRUPTED = 130
-_CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
 _MOST_STEPS = 100_000_000
 
 
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         _show(_join(recorded, sources), args)
     if args.load or recorded.status == "finished":
         return 0
-    return _INTERRUPTED if recorded.status == "interrupted" else 1
+    return INTERRUPTED if recorded.status == "interrupted" else 1
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -98,7 +98,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _is_snippet(args: argparse.Namespace) -> bool:
-    return args.file is not None and args.file.suffix in _CPP_SUFFIXES
+    return args.file is not None and args.file.suffix in SNIPPET_SUFFIXES
 
 
 def _record(args: argparse.Namespace) -> recording.Recording:

@@ -8,7 +8,9 @@ from opwalk.view.json_format import document, node_json
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="part of a name; typos are forgiven")
-    parser.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
+    parser.add_argument(
+        "--limit", type=int, default=20, metavar="N", help="list at most N names (%(default)s)"
+    )
     common.add_format_option(parser)
     common.add_links_option(parser)
     common.add_tree_options(parser)

@@ -11,13 +11,14 @@ from opwalk.explain.backtraces import explain_backtrace
 from opwalk.explain.errors import EXCEPTION, explain_error
 from opwalk.explain.formulas import backward_nodes, explain_written_backward
 from opwalk.explain.lines import explain_code, explain_location
-from opwalk.explain.model import Entry, Explanation, Place, Section, node_entry
+from opwalk.explain.model import Entry, Explanation, Section, node_entry
 from opwalk.explain.names import explain_nodes
 from opwalk.explain.sources import Sources
 from opwalk.explain.symbols import explain_symbol
 from opwalk.explain.types import explain_type
 from opwalk.query.names import candidates
 from opwalk.query.search import suggestions
+from opwalk.query.source import Place
 from opwalk.view.terminal import shorten
 
 __all__ = ["Entry", "Explanation", "Place", "Section", "explain"]

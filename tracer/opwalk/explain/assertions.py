@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from opwalk.errors import NotFoundError
 from opwalk.explain.messages import Site
-from opwalk.explain.model import Explanation, Place
+from opwalk.explain.model import Explanation
 from opwalk.explain.raising import site_sections
 from opwalk.explain.sources import Sources, line_at
 from opwalk.query.names import find_file
+from opwalk.query.source import Place
 
 _ASSERTIONS = (
     re.compile(r'(?P<condition>.+?) ?INTERNAL ASSERT FAILED at "?(?P<file>[^":]+)"?:(?P<line>\d{1,9})'),
@@ -44,5 +45,5 @@ def explain_assertion(sources: Sources, message: str) -> Explanation | None:
     if not places:
         return None
     sites = [Site(place, sources.statement(place)[1], 1, is_exact=True) for place in places]
-    summary = f"the check at {places[0].file}:{places[0].line} failed"
+    summary = f"the check at {places[0]} failed"
     return Explanation("error", summary, tuple(site_sections(sources, sites)))

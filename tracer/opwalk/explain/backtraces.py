@@ -8,11 +8,12 @@ from opwalk import profile
 from opwalk.demangle import parse_symbol
 from opwalk.errors import NotFoundError
 from opwalk.explain.errors import EXCEPTION, explain_error
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, place_of
+from opwalk.explain.model import Entry, Explanation, Section, full_name, place_of
 from opwalk.explain.sources import Sources
 from opwalk.explain.symbols import locate
 from opwalk.model import Node
 from opwalk.query.names import find_file
+from opwalk.query.source import Place
 
 _PYTHON_FRAME = re.compile(
     r'(?:\[rank\d+\]:)?\s*File "(?P<file>.+)", line (?P<line>\d{1,9}), in (?P<name>\S+)'

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from opwalk.explain.model import Place
 from opwalk.explain.sources import Sources
 from opwalk.link.cpp.scopes import join, split_name
 from opwalk.link.cpp.types import parse_type
 from opwalk.link.symbols import TypeSymbol
+from opwalk.query.source import Place
 from opwalk.read.facts import Function, TypeDeclaration, Variable
 
 _MOST_ALIASES = 12

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from opwalk.explain.classes import Classes, Declared, heading, takes_rvalue
-from opwalk.explain.model import Entry, Place, Section, place_of
+from opwalk.explain.model import Entry, Section, place_of
 from opwalk.explain.sources import Sources, line_at
 from opwalk.model import Node
+from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import closing
 from opwalk.read.facts import Function
 

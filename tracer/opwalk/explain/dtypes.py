@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk.devices import device_of_file
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, more, node_entry, place_of
+from opwalk.explain.model import Entry, Explanation, Section, full_name, more, node_entry, place_of
 from opwalk.explain.raising import raisers
 from opwalk.explain.reach import reach_section
 from opwalk.explain.sources import Sources, is_cpp, line_at
 from opwalk.link.symbols import operator_id
+from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import closing, mask_string, split_commas
 
 _SWITCH = re.compile(r"\b(\w*DISPATCH\w*)\s*\(")

@@ -9,7 +9,7 @@ from opwalk.explain.assertions import explain_assertion
 from opwalk.explain.dtypes import explain_missing_dtype
 from opwalk.explain.formulas import backward_nodes, explain_missing_derivative, formula_sections
 from opwalk.explain.messages import find_sites, squeeze
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, listed
+from opwalk.explain.model import Entry, Explanation, Section, full_name, listed
 from opwalk.explain.names import backend_table, definitions
 from opwalk.explain.raising import in_order, raisers, site_sections
 from opwalk.explain.reach import name_entries, reaching
@@ -17,6 +17,7 @@ from opwalk.explain.sources import Sources
 from opwalk.explain.symbols import locate
 from opwalk.link.symbols import operator_id
 from opwalk.model import Node
+from opwalk.query.source import Place
 
 EXCEPTION = re.compile(r"^\W*(?:E +|\[rank\d+\]: *)?(?:[\w.]*(?:Error|Exception|Warning)|what\(\)): +", re.M)
 _BACKEND = re.compile(
@@ -78,7 +79,7 @@ def explain_error(sources: Sources, text: str, stack: Sequence[Node] = ()) -> Ex
             sections += formula_sections(sources, node, brief=True)
     place = sites[0].place
     verb = "raised at" if sites[0].is_exact else "not spelled this way here; the closest wording is at"
-    return Explanation("error", f"{verb} {place.file}:{place.line}", tuple(sections))
+    return Explanation("error", f"{verb} {place}", tuple(sections))
 
 
 def _raised(sources: Sources, place: Place) -> Entry:

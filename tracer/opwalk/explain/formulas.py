@@ -3,11 +3,12 @@
 import re
 
 from opwalk import profile
-from opwalk.explain.model import Entry, Explanation, Place, Section, node_entry, place_of
+from opwalk.explain.model import Entry, Explanation, Section, node_entry, place_of
 from opwalk.explain.reach import name_entries, reaching
 from opwalk.explain.sources import Sources
 from opwalk.link.symbols import operator_id
 from opwalk.model import Node
+from opwalk.query.source import Place
 from opwalk.query.table import table_rows
 from opwalk.traits import NodeTrait
 

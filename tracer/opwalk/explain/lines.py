@@ -5,7 +5,7 @@ import re
 from opwalk.errors import NotFoundError
 from opwalk.explain.classes import Classes, Declared
 from opwalk.explain.conversions import conversion_sections
-from opwalk.explain.model import Entry, Explanation, Place, Section, full_name, more, node_entry, place_of
+from opwalk.explain.model import Entry, Explanation, Section, full_name, more, node_entry, place_of
 from opwalk.explain.names import explain_nodes
 from opwalk.explain.positions import position_sections
 from opwalk.explain.reach import reach_section
@@ -13,6 +13,7 @@ from opwalk.explain.sources import Sources, is_cpp
 from opwalk.explain.types import explain_declared
 from opwalk.model import Edge, Node
 from opwalk.query.names import find_file
+from opwalk.query.source import Place
 
 _LOCATIONS = (
     re.compile(r"(\S+\.\w+)(?::|#L)(\d{1,9})(?:-L?\d+|:\d+)?:?"),
@@ -61,7 +62,7 @@ def explain_code(sources: Sources, text: str) -> Explanation | None:
 
 
 def explain_line(sources: Sources, place: Place) -> Explanation:
-    where = f"{place.file}:{place.line}"
+    where = str(place)
     holders = sources.holders(place) or _just_below(sources, place)
     if holders and holders[0].kind in ("operator", "derivative"):
         return explain_nodes(sources, holders[:1])._replace(kind="line")
@@ -122,7 +123,7 @@ def _outside_functions(sources: Sources, place: Place) -> Explanation:
     around = [found for found in facts.types if found.line <= place.line <= found.end_line]
     prototype = next((f for f in facts.functions if f.line <= place.line <= f.end_line), None)
     named = sources.store.by_qualified(prototype.qualified) if prototype else _registered(sources, place)
-    where = f"{place.file}:{place.line}"
+    where = str(place)
     if named := [node for node in named if place_of(node)]:
         verb = "declares" if prototype else "names"
         sections = (quoted, *explain_nodes(sources, named).sections)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from opwalk.devices import device_of_file
-from opwalk.explain.model import Place
 from opwalk.explain.sources import Sources, is_cpp, line_at
+from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import string_value
 
 _CPP_TOKEN = re.compile(

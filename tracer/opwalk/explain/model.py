@@ -3,15 +3,10 @@
 from typing import Literal, NamedTuple
 
 from opwalk.model import Graph, Node
+from opwalk.query.source import Place
 from opwalk.query.table import DispatchTable
 
 InputKind = Literal["line", "type", "error", "symbol", "derivative", "backtrace", "name"]
-
-
-class Place(NamedTuple):
-    tree: int
-    file: str
-    line: int
 
 
 class Entry(NamedTuple):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opwalk.explain.model import Entry, Place, Section, more
+from opwalk.explain.model import Entry, Section, more
 from opwalk.explain.sources import Sources, line_at
 from opwalk.guards import Clauses, is_negated
 from opwalk.model import Node
+from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import closing, split_commas
 from opwalk.read.facts import Function, Step, StepCode
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from opwalk.explain.messages import Site
-from opwalk.explain.model import Entry, Place, Section, full_name, more
+from opwalk.explain.model import Entry, Section, full_name, more
 from opwalk.explain.reach import name_entries, public_names, reach_section, reaching
 from opwalk.explain.sources import Sources, is_cpp
 from opwalk.model import Node
+from opwalk.query.source import Place
 
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 _CONSTANT = re.compile(r"(\w+)\s*(?:\[\w*\])?\s*=")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from textwrap import dedent
 
-from opwalk.explain.model import Entry, Place
+from opwalk.explain.model import Entry
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.cpp.scopes import Scopes
 from opwalk.link.unit import Unit
 from opwalk.model import Node
-from opwalk.query.source import file_lines
+from opwalk.query.source import Place, file_lines
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.facts import Facts, Function
 from opwalk.read.text import decode

@@ -4,13 +4,14 @@ import re
 
 from opwalk import profile
 from opwalk.explain.classes import Classes, Declared, takes_rvalue
-from opwalk.explain.model import Entry, Explanation, Place, Section, listed, more
+from opwalk.explain.model import Entry, Explanation, Section, listed, more
 from opwalk.explain.ownership import ownership_sections
 from opwalk.explain.sources import Sources
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.scopes import join, split_name
 from opwalk.link.cpp.types import parse_type
 from opwalk.link.symbols import TypeSymbol
+from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import readable
 
 _TYPE = re.compile(r"(?:(?:const|class|struct)\s+)*((?:::)?\w+(?:::\w+)*)\s*(?:<.*>)?(?:\s*(?:const|[&*]))*")

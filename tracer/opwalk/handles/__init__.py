@@ -2,3 +2,5 @@
 
 source (rewrite the text) → compiler → live.session (run it) → timeline (name the handles) → model
 """
+
+SNIPPET_SUFFIXES = (".cpp", ".cc", ".cxx")

@@ -27,6 +27,12 @@ def hop_cost(weight: float) -> float:
     return 0.1 - math.log(min(weight, 1.0))
 
 
+def _named(nodes: Sequence[Node]) -> str:
+    """Several overloads of an operator go by the name that they share."""
+    first = nodes[0]
+    return first.name.partition(".")[0] if first.kind == "operator" and len(nodes) > 1 else first.name
+
+
 def connect(
     store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None, *, backward: bool
 ) -> Graph:
@@ -37,7 +43,7 @@ def connect(
     )
     if _END not in graph:
         where = f" on {device}" if device else ""
-        raise NotFoundError(f"no route leads from {starts[0].name} to {ends[0].name}{where}")
+        raise NotFoundError(f"no route leads from {_named(starts)} to {_named(ends)}{where}")
     to_here, paths_here = _shortest(graph, _START)
     to_end, paths_back = _shortest(graph.reverse(copy=False), _END)
     # Each edge stands for the best route through it.

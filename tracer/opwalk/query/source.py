@@ -9,6 +9,17 @@ from opwalk.read.text import decode
 from opwalk.store.graph import Store
 
 
+class Place(NamedTuple):
+    """A cited line."""
+
+    tree: int
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
 class Definition(NamedTuple):
     """`text` is the node's lines, from `node.line` on; empty when it has no source."""
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from opwalk.check.baseline import entry
-from opwalk.check.findings import RULES, Finding, Place, Report
+from opwalk.check.findings import RULES, Finding, Report
 from opwalk.model import Tree
+from opwalk.query.source import Place
 from opwalk.view.json_format import JsonObject, document
 from opwalk.view.terminal import Terminal, printable, shorten
 

@@ -115,8 +115,10 @@ class TextView:
             condition = (
                 paint(f"  #if {row.kernel.condition}", "dim") if row.kernel and row.kernel.condition else ""
             )
+            # A generated kernel has its operator's name, and would pass for a hand-written one.
+            origin = paint("  generated", "dim") if row.kernel and row.kernel.generated else ""
             columns = (paint(key.ljust(widths[0])), kernel, paint(why.ljust(widths[2]), "dim"), where)
-            yield f"  {'  '.join(columns)}{condition}".rstrip()
+            yield f"  {'  '.join(columns)}{origin}{condition}".rstrip()
 
 
 def _tags(edge: Edge | None, node: Node) -> str:

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 
 from opwalk.explain import Explanation
-from opwalk.handles.text import handles_text
 from opwalk.live.join import Run
 from opwalk.model import Graph, Tree
 from opwalk.query.table import DispatchTable
 from opwalk.tour import Answer, Result, TourStep
 from opwalk.view.explanation import ExplanationView, explanation_json
+from opwalk.view.handles_text import handles_text
 from opwalk.view.json_format import JsonObject, graph_json, table_json
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text

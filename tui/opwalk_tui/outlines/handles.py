@@ -6,8 +6,8 @@ from textwrap import wrap
 
 from opwalk.api import Index
 from opwalk.handles.model import Step, TensorState, from_json
-from opwalk.handles.text import event_words, has_changed, tensor_cells
 from opwalk.live.recording import Recording
+from opwalk.view.handles_text import event_words, has_changed, tensor_cells
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks

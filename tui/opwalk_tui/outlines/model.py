@@ -9,6 +9,7 @@ from rich.text import Text
 
 from opwalk.api import Index
 from opwalk.model import Edge, Node
+from opwalk.view.markdown import code_span
 from opwalk.view.terminal import printable
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS
@@ -195,20 +196,13 @@ class Outline(ABC):
             place = f" {code_span(f'{row.node.file}:{row.node.line}')}" if row.node and row.node.file else ""
             note = f" ({code_span(row.note)})" if row.note else ""
             if row.kind not in KINDS:
-                text = f"**{row.name}**" if row.kind == "heading" else code_span(row.name.strip())
+                text = f"**{row.name}**" if row.kind == "heading" else code_span(row.name)
                 lines += [f"- {text}{note}"] * bool(row.name)
                 continue
             state = " *not seen to run*" if self.did_run(row) is False else ""
             turn = "↳ " if rails and row.is_head else ""
             lines.append(f"{' ' * len(rails)}- {turn}{code_span(row.name)}{note}{place}{state}")
         return "".join(f"{printable(line)}\n" for line in lines)
-
-
-def code_span(text: str) -> str:
-    fence = "`"
-    while fence in text:
-        fence += "`"
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def kind_of(node: Node) -> str:
