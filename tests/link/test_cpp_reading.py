@@ -57,3 +57,20 @@ def test_template_arguments_tell_a_template_from_the_operator_of_its_name(index_
         """)
     check(index, "plain", "plain User.cpp:1\n  call aten::item native_functions.yaml:1", hops=1)
     check(index, "typed", "typed User.cpp:2\n  call Tensor::item TensorBase.h:7", hops=1)
+
+
+def test_arithmetic_inside_a_kernel_is_not_the_operator_of_its_name(index_of):
+    index = index_of("""
+        #- native/native_functions.yaml
+        - func: maximum(Tensor self, Tensor other) -> Tensor
+        //- native/cpu/Loop.cpp
+        namespace at::native {
+        Tensor maximum(const Tensor& self, const Tensor& other);
+        void loop(const Tensor& t) {
+          each([](Vectorized<float> a, Vectorized<float> b) { return maximum(a * b, b.abs()); });
+          each([](auto a, auto b) { return maximum(a, b); });
+          at::maximum(t, t);
+        }
+        }""")
+    edges = index.store.out_edges(index.store.by_name("loop")[0].id)
+    assert [edge.line for edge in edges if "maximum" in index.store.node(edge.target).name] == [6]

@@ -195,6 +195,8 @@ CONTAINER_METHODS = frozenset(
         "erf",
     }
 )
+# A tensor that is made only to have its number read, as in `x.max().item()`, steers the work.
+READOUT_METHODS = frozenset({"item", "const_data_ptr"})
 SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
 SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
 PLUMBING_SCOPES = (

@@ -26,7 +26,7 @@ class EdgeTrait:
     RESULT = 1  # the caller returns this call's value
     STATEMENT = 2  # called for its effect
     WRITES = 4  # a statement that is handed something the caller returns
-    CONDITION = 8  # evaluated to choose a branch
+    CONDITION = 8  # evaluated to choose a branch or a size
     CHECK = 16  # part of an assertion or an error report
     ARGUMENT = 32  # its value is handed to another call
     EARLY_EXIT = 64  # in a branch that leaves before the rest of the caller

@@ -3,7 +3,7 @@
 # Operators that prepare or move data for the operator that does the work.
 HOUSEKEEPING_OPERATORS = (
     r"_?copy_?|_copy_from\w*|_?to(_copy)?|type_as|contiguous|clone|fill_|zero_|resize\w*|set_|detach_?|item"
-    r"|_unsafe_view|resolve_(conj|neg)|conj_physical_?|lift_fresh|scalar_tensor|\w+_like|new_\w+|_assert\w*|record_stream"
+    r"|_unsafe_view|resolve_(conj|neg)|conj_physical_?|lift_fresh|scalar_tensor|\w+_like|new_\w+|_assert\w*|\w*_check_\w*|record_stream"
     r"|zeros|ones|empty\w*|full|(as_)?tensor"
 )
 # Words in the name of a function that does the same.
@@ -45,7 +45,7 @@ LIBRARY_FOLDERS = (
 )
 # Vendor calls that set the stage rather than compute.
 VENDOR_SETUP = (
-    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Memset|Free|Occupancy"
+    r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Memset|constantWith|Free|Occupancy"
     r"|Handle|Error|Attribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
     r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
     r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
@@ -58,7 +58,7 @@ SPECIAL_CASES = (
     r"|is_conj|is_neg|has_names|[dD]imname|[fF]loat8|Empty\b|[sS]ubclass|[fF]unctorch|[fF]unctionalTensor"
     r"|[nN]umel(\(\))? (==|<=) [01]\b|[sS]izes?([(\[]\w*[)\]])? == 0|dim\(\) == 0|\b[a-zA-Z] == 0$"
     r"|[tT]racing|torch_function|is_scripting|_symbolic|is_compiling"
-    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|UNLIKELY|aarch64|_WIN32|_MSC_VER|FBCODE"
+    r"|C10_MOBILE|[xX]nnpack|Winograd|Overrideable|[tT]unable|GradMode::is_enabled|UNLIKELY|aarch64|_WIN32|_MSC_VER|FBCODE"
 )
 # Less usual than their alternatives, but common enough to show.
 MINOR_CASES = (
@@ -67,7 +67,7 @@ MINOR_CASES = (
 )
 USUAL_CASES = (
     r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1|[\w.]+ is None"
-    r"|[\w:]*(use_|_is_acceptable|_enabled)\w*\([^&|]*\)"
+    r"|[\w:]*(use_|_is_acceptable|(?<!is)_enabled)\w*\([^&|]*\)"
 )
 # Words that tie a condition or a name to one device.
 DEVICE_WORDS = {

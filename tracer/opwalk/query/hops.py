@@ -139,7 +139,7 @@ class Hops:
             return [*((edge, 1.0) for edge in composite), *weighted]
         if node.kind == "operator":
             return [(edge, 1.0) for edge in edges if edge.key in (IMPLICIT, "Autograd")]
-        return [] if node.kind == "stub" else self._forward(node, edges)
+        return self._forward(node, edges)
 
 
 def _one_dtype_first(hops: list[Hop]) -> list[Hop]:

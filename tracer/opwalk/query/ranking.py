@@ -13,7 +13,7 @@ _MOST_EXPLORED = 350
 _FAINTEST_EXPLORED = 0.01
 _UNEXPLORED_PAYOFF = 0.2
 _ENOUGH = 0.6
-_ENOUGH_FOR_AN_OVERLOAD = 0.25
+_ENOUGH_TO_GO_ON = 0.25
 
 
 class Place(NamedTuple):
@@ -46,7 +46,8 @@ class Ranking:
 
     def ranked(self, place: Place) -> list[tuple[float, Hop]]:
         """Among hops that all reach real work, how far away it is should not decide."""
-        enough = _ENOUGH_FOR_AN_OVERLOAD if place.node.kind == "binding" and place.node.generated else _ENOUGH
+        is_overload = place.node.kind == "binding" and place.node.generated
+        enough = _ENOUGH_TO_GO_ON if is_overload or place.seeking_derivative else _ENOUGH
         scored = [
             (hop.weight * min(payoff / enough, 0.97 + 0.03 * payoff), hop)
             for hop in place.leaving(self.hops)

@@ -42,12 +42,16 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
         edge.kind == "launch" or callee.kind in ("stub", "kernel") or callee.traits & NodeTrait.FUNCTOR
     ):
         use = 1.0
+    elif use > 0.5 and _likeness(caller.name, callee.name) == 1:
+        use = max(use, 0.95)
     if edge.traits & EdgeTrait.EARLY_EXIT:
         weight *= 0.9
     if edge.confidence == "ambiguous":
         weight *= 0.85
     if is_special_case(callee.name) and not is_special_case(f"{caller.name} {caller.file}"):
         weight *= 0.3
+    if "3d" in callee.name and "3d" not in caller.name:
+        weight *= 0.9
     return weight * use * _callee_weight(caller, edge, callee, fan_in)
 
 
@@ -71,7 +75,8 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
     is_answer = bool(edge.traits & (EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT))
     weight = 1.0
     # A number or a flag is beside the point, unless that is what the caller is there to give.
-    if callee.traits & NodeTrait.QUERY and not callee.traits & NodeTrait.FUNCTOR:
+    is_for_effect = edge.traits & EdgeTrait.STATEMENT and callee.kind != "python"
+    if callee.traits & NodeTrait.QUERY and not (callee.traits & NodeTrait.FUNCTOR or is_for_effect):
         wants_one = is_answer and (caller.kind == "binding" or caller.traits & NodeTrait.QUERY)
         weight = 0.8 if wants_one else 0.6 if likeness >= _ALIKE and callee.kind != "operator" else 0.1
     if callee.kind == "operator":
@@ -111,7 +116,8 @@ def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
 
 
 def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -> float:
-    weight = 0.7 + 0.3 * likeness
+    unlike = 0.8 if callee.file == caller.file else 0.7
+    weight = unlike + (1 - unlike) * likeness
     if likeness == 1 and not callee.traits & NodeTrait.META:
         return weight
     if likeness < _ALIKE and (

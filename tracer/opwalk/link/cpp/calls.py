@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from opwalk import profile
+from opwalk.devices import device_of_file
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
@@ -115,6 +116,10 @@ class BodyLinker(CallResolver):
         candidates = meaning.candidates
         if qualifier is None and not self._are_members(candidates):
             candidates = tuple(dict.fromkeys((*candidates, *self._callees.by_arguments(name, arguments))))
+        if qualifier is None and self._is_elementwise(candidates, arguments):
+            return types.SIMD if types.SIMD in arguments else None
+        if qualifier and not candidates and self._scopes.type(qualifier, self._scope) == types.SIMD:
+            return types.INT if name == "size" else types.SIMD
         constructed = written + (f"<{','.join(template_arguments)}>" if template_arguments else "")
         may_be_type = name[0].isupper() if candidates else not library_of(written, declared=False)
         if may_be_type and (made := self._scopes.type(constructed, self._scope)):
@@ -127,6 +132,24 @@ class BodyLinker(CallResolver):
     def _container(self, qualifier: str, template_arguments: tuple[str, ...]) -> Type | None:
         """What a static maker such as `MaybeOwned<Tensor>::borrowed` returns."""
         return types.template_type(split_name(qualifier)[1], tuple(map(self._type, template_arguments)))
+
+    def _is_elementwise(self, candidates: Sequence[Candidate], arguments: Sequence[Type | None]) -> bool:
+        """Inside a kernel, `maximum(a, b)` is not the operator unless something shows a tensor."""
+        if not device_of_file(self._unit.path) or not any(map(self._is_operators, candidates)):
+            return False
+        if any(types.innermost_name(argument).startswith("Tensor") for argument in arguments):
+            return False
+        chosen = choose(candidates, arguments).candidates
+        return all(types.TENSOR in candidate.parameters for candidate in chosen)
+
+    def _is_operators(self, candidate: Candidate) -> bool:
+        """Whether it is an operator, or the function of an operator's name that implements it."""
+        symbol = candidate.symbol
+        if isinstance(symbol, Operator):
+            return True
+        return symbol.scope == profile.NATIVE_SCOPE and bool(
+            self._unit.symbols.overloads(profile.OPERATOR_NAMESPACE, symbol.name)
+        )
 
     def _are_members(self, candidates: Sequence[Candidate]) -> bool:
         symbol = candidates[0].symbol if candidates else None
@@ -174,6 +197,8 @@ class BodyLinker(CallResolver):
         name = step[2]
         if receiver is None:
             return self._unknown_receiver(name, arguments)
+        if receiver == types.SIMD:
+            return types.INT if name == "size" else receiver
         if receiver.name in _CONTAINERS:
             return types.builtin_method(receiver, name)
         candidates = self._callees.members(receiver.name, name)
@@ -256,6 +281,8 @@ class BodyLinker(CallResolver):
             free = self._callees.by_arguments(name, [types.TENSOR])
             self._draw(choose(free, operands), "call")
             return None if sign == "[]" else types.TENSOR
+        if types.SIMD in operands and sign != "[]":
+            return types.SIMD
         if sign in _COMPARISONS:
             return types.BOOL if None not in operands else None
         if None in operands:

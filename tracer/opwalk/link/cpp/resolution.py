@@ -96,7 +96,7 @@ class CallResolver:
         receiver: Type | None = None,
     ) -> Type | None:
         choice = choose(candidates, arguments)
-        if not choice.candidates:
+        if not choice.candidates and types.SIMD not in arguments:
             # Our types are approximate: a name with one possible meaning is still that.
             by_count = choose(candidates, [None] * len(arguments))
             choice = by_count if by_count.candidates or len(candidates) > 1 else Choice(tuple(candidates))

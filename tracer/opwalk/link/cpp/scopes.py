@@ -8,6 +8,7 @@ from opwalk import profile
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.cpp.types import (
     POINTER,
+    SIMD,
     TENSOR,
     TENSOR_BASE,
     Type,
@@ -167,8 +168,10 @@ class Scopes:
         qualifier, simple = split_name(name)
         if builtin := template_type(simple, arguments) if arguments else plain_type(simple):
             return builtin
-        if not simple.isidentifier() or qualifier == "std" or simple in profile.OPAQUE_TYPES:
+        if not simple.isidentifier() or qualifier == "std":
             return None
+        if simple in profile.OPAQUE_TYPES:
+            return SIMD
         declared = self.find_type(qualifier, simple, scope)
         if declared is None:
             return Type(name) if qualifier and library_of(name, declared=False) else self._assumed(simple)

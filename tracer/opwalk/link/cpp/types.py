@@ -28,6 +28,7 @@ LIST, OPTIONAL, POINTER, TUPLE, BRACES, CALLABLE = (
 INT, DOUBLE, BOOL, STRING, NULL = Type("int"), Type("double"), Type("bool"), Type("string"), Type("null")
 TENSOR, TENSOR_BASE = Type(profile.TENSOR), Type(profile.TENSOR_BASE)
 ANY = Type("any")  # a template parameter, which deduction makes an exact match
+SIMD = Type("simd")  # any of `profile.OPAQUE_TYPES`
 NUMBERS = (INT, DOUBLE, BOOL)
 
 _INTEGER = re.compile(
@@ -68,7 +69,7 @@ _CONVERTS_FROM = {
     **{name: set() for name in ("ScalarType", "Layout", "MemoryFormat", "Dimname", "Generator", "Storage")},
     **{name: set() for name in ("TypeMeta", "DeviceType")},
 }
-_CLOSED = {*_CONVERTS_FROM, LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null"}
+_CLOSED = {*_CONVERTS_FROM, LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null", "simd"}
 _UNKNOWN = 4
 _USER_CONVERSION = 7
 _DOUBTFUL = 25
@@ -135,7 +136,7 @@ def conversion_cost(given: Type | None, wanted: Type | None) -> int | None:
         inner = conversion_cost(given, wanted.item)
         is_one_item = target == LIST and (inner is None or inner > 3)
         return None if inner is None or is_one_item else inner + _USER_CONVERSION + (target == LIST)
-    if given in NUMBERS and wanted in NUMBERS:
+    if given in NUMBERS and (wanted in NUMBERS or wanted == SIMD):
         return 3
     if source in _CONVERTS_FROM.get(target, ()):
         return 1 if target == "TensorBase" else _USER_CONVERSION

@@ -153,8 +153,12 @@ class ExpressionReader:
         callee, listed = children[0], children[-1]
         kind = callee.type
         if kind == "field_expression":
+            first_step = len(self.steps)
             subject, field = self._receiver(callee)
             name, template_arguments = self.split_name(self.text(field))
+            if name in profile.READOUT_METHODS:
+                for at in range(first_step, len(self.steps)):
+                    self.traits[at] |= EdgeTrait.CONDITION
             arguments = self.arguments(listed)
             return self.emit(StepCode.METHOD, field, name, subject, arguments, template_arguments)
         written = self.text(callee)
