@@ -10,7 +10,7 @@ from opwalk.query.weights import is_operator_code
 from opwalk.traits import NodeTrait
 
 _MOST_EXPLORED = 350
-_FAINTEST_EXPLORED = 0.01
+_FAINTEST_EXPLORED = 0.04
 _UNEXPLORED_PAYOFF = 0.2
 _ENOUGH = 0.6
 _ENOUGH_TO_GO_ON = 0.25
