@@ -16,7 +16,8 @@ from opwalk.query.table import DispatchTable, dispatch_table
 from opwalk.query.trace import trace, unfold
 from opwalk.store.database import cache_folder
 from opwalk.store.graph import Store
-from opwalk.store.opening import Progress, open_store
+from opwalk.store.opening import open_store
+from opwalk.store.progress import Progress
 from opwalk.traits import NodeTrait
 
 

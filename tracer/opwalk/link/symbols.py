@@ -3,7 +3,6 @@
 Symbols hold no line numbers, so an edit that only moves lines disturbs no other file's edges.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
@@ -96,16 +95,27 @@ class PythonSymbol(NamedTuple):
     paths: tuple[PythonPath, ...] = ()
 
 
+# By the start of their keys, the kinds that hold nothing but built-in values.
+FLAT_SYMBOLS: dict[str, type[tuple[Any, ...]]] = {
+    "function": FunctionSymbol,
+    "type": TypeSymbol,
+    "variable": VariableSymbol,
+    "header": HeaderSymbol,
+    "python": PythonSymbol,
+}
+
+
 def function_ids(facts: Facts, tree: int) -> list[str | None]:
     """One for each of `facts.functions`."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     ids: list[str | None] = []
     for function in facts.functions:
         if function.body is None:
             ids.append(None)
         else:
-            seen[function.qualified] += 1
-            ids.append(node_id(tree, facts.path, function.qualified, seen[function.qualified]))
+            qualified = function.qualified
+            count = seen[qualified] = seen.get(qualified, 0) + 1
+            ids.append(node_id(tree, facts.path, qualified, count))
     return ids
 
 

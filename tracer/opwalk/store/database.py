@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
+from opwalk.store.packing import unpack_symbols
 
 FORMAT = 1
 TABLES = """
@@ -37,7 +38,7 @@ GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (so
 DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, zlib.error)
 
 # Most lookups find nothing, so past this many it pays to know beforehand which will.
-_WORTH_LISTING_KEYS = 30_000
+_WORTH_LISTING_KEYS = 8_000
 _PACKAGE = Path(__file__).parent.parent
 _READER_CODE = (
     "read",
@@ -167,6 +168,5 @@ class SymbolSource:
             rows = fetch_rows(connection, "SELECT file, value FROM symbols WHERE key = ?", (key,))
             if len(rows) > 1:
                 rows.sort(key=lambda row: paths[row[0]])
-            for _, value in rows:
-                found += pickle.loads(value)
+            found += unpack_symbols(key, [value for _, value in rows])
         return found

@@ -3,7 +3,6 @@
 import marshal
 import pickle
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from opwalk.model import Edge, Node
 from opwalk.read.facts import Facts
 from opwalk.store.database import SymbolSource, fetch_rows, file_paths
 from opwalk.store.names import last_part
+from opwalk.store.packing import unpack_facts
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
     traits FROM nodes"""
@@ -199,7 +199,7 @@ class Store:
     def facts(self, tree: int, path: str) -> Facts | None:
         query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
         rows = fetch_rows(self._connections[tree], query, (path,))
-        return pickle.loads(zlib.decompress(rows[0][0])) if rows else None
+        return unpack_facts(rows[0][0]) if rows else None
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""

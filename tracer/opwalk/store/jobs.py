@@ -5,7 +5,7 @@ import pickle
 import zlib
 from array import array
 from collections.abc import Iterable
-from hashlib import blake2b
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from opwalk.read.text import decode
 from opwalk.store.containment import contained
 from opwalk.store.database import SymbolSource, open_readonly
 from opwalk.store.names import simple_name
+from opwalk.store.packing import pack_facts, pack_symbols, unpack_facts
 
 SymbolRows = dict[str, bytes]
 
@@ -54,7 +55,7 @@ def key_hashes(keys: Iterable[str]) -> "array[int]":
 
 
 def content_digest(data: bytes, module: str) -> bytes:
-    return blake2b(data + module.encode(), digest_size=12).digest()
+    return sha256(data + module.encode()).digest()[:12]
 
 
 class Worker:
@@ -74,7 +75,7 @@ class Worker:
     def macros(self, task: Task) -> SymbolRows:
         def collect() -> SymbolRows:
             found = header_macros(decode(read_source(self._source.tree.root, task.path)))
-            return _rows(
+            return pack_symbols(
                 (MACRO_PREFIX + name, MacroSymbol(task.path, macro)) for name, macro in found.items()
             )
 
@@ -99,9 +100,9 @@ class Worker:
     def _read_result(self, digest: bytes | None, facts: Facts) -> ReadResult:
         return ReadResult(
             digest,
-            zlib.compress(pickle.dumps(facts), 1),
+            pack_facts(facts),
             pickle.dumps(facts.warnings) if facts.warnings else None,
-            _rows(exports(facts, self._tree, self._source.layout)),
+            pack_symbols(exports(facts, self._tree, self._source.layout)),
             key_hashes(self._symbols.asked).tobytes(),
         )
 
@@ -117,7 +118,7 @@ class Worker:
         (stored,) = (
             self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,)).fetchone()
         )
-        unit = Unit(pickle.loads(zlib.decompress(stored)), self._symbols, self._tree, self._source.layout)
+        unit = Unit(unpack_facts(stored), self._symbols, self._tree, self._source.layout)
 
         def give_up(reason: str) -> None:
             _refuse_if_essential(task.path, reason)
@@ -140,10 +141,3 @@ def _refuse_if_essential(path: str, reason: str) -> None:
     """Without the schemas, every answer would be wrong."""
     if path.endswith((profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)):
         raise InputError(f"{path}: cannot be read: {reason}")
-
-
-def _rows(symbols: Iterable[tuple[str, object]]) -> SymbolRows:
-    grouped: dict[str, list[object]] = {}
-    for key, symbol in symbols:
-        grouped.setdefault(key, []).append(symbol)
-    return {key: pickle.dumps(group) for key, group in grouped.items()}

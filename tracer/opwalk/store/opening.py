@@ -1,7 +1,7 @@
 """Opens the indexes of some trees, refreshing any that no longer match their files."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from opwalk.errors import InputError
@@ -9,8 +9,7 @@ from opwalk.files.listing import list_files
 from opwalk.files.trees import SourceTree
 from opwalk.store.database import State, code_versions, digest, index_path, open_trusted
 from opwalk.store.graph import Store
-
-Progress = Callable[[str, int, int], None]
+from opwalk.store.progress import Progress
 
 
 def open_store(sources: Sequence[SourceTree], progress: Progress | None = None) -> Store:

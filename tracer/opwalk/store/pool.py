@@ -3,13 +3,15 @@
 import gc
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
+from multiprocessing.sharedctypes import SynchronizedArray
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,7 +24,7 @@ _BATCH = 16
 _WORTH_A_POOL = 150
 _MOST_WORKERS = 8
 
-_worker: Worker
+_share: "_Share"
 
 
 def worker_count() -> int:
@@ -43,29 +45,55 @@ def run_phase(
         return
     # Forking spares a caller's script from being imported again in each worker.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, context, _start, (source, indexes))
+    batches = [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)]
+    taken = context.Array("B", len(batches))
+    pool = ProcessPoolExecutor(workers, context, _start, (source, indexes, batches, taken))
     try:
         # The workers start here, and must not meet Ctrl-C before they have been told to ignore it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            results = pool.map(_run, [job] * len(tasks), tasks, chunksize=_BATCH)
+            finished = as_completed([pool.submit(_run_next, job) for _ in batches])
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        yield from zip(tasks, results, strict=True)
+        for future in finished:
+            batch, results = future.result()
+            yield from zip(batches[batch], results, strict=True)
     except BrokenProcessPool:
         raise InputError("an indexing process died, perhaps for lack of memory; try OPWALK_JOBS=1") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start(source: SourceTree, indexes: list[Path]) -> None:
-    global _worker
+class _Share:
+    """Neighbouring files use the same symbols, so a process keeps to a stretch of them for as long as it can."""
+
+    def __init__(
+        self, worker: Worker, batches: list[Sequence[Task]], taken: "SynchronizedArray[int]"
+    ) -> None:
+        self.worker = worker
+        self.batches = batches
+        self._taken = taken
+        self._next = 0
+
+    def take(self) -> int:
+        with self._taken.get_lock():
+            if self._next == len(self.batches) or self._taken[self._next]:
+                longest = max(re.finditer(b"\0+", bytes(self._taken[:])), key=lambda free: len(free[0]))
+                self._next = (longest.start() + longest.end()) // 2
+            self._taken[self._next] = 1
+        self._next += 1
+        return self._next - 1
+
+
+def _start(
+    source: SourceTree, indexes: list[Path], batches: list[Sequence[Task]], taken: "SynchronizedArray[int]"
+) -> None:
+    global _share
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # Few cycles are made, and scanning the growing caches for them would double the time.
+    gc.disable()
     gc.freeze()
-    gc.set_threshold(100_000, 1000, 1000)
-    _worker = Worker(source, indexes)
+    _share = _Share(Worker(source, indexes), batches, taken)
 
 
 def _exit_with_parent() -> None:
@@ -74,5 +102,10 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _run(job: Callable[[Worker, Task], Result], task: Task) -> Result:
-    return job(_worker, task)
+def _run_next(job: Callable[[Worker, Task], Result]) -> tuple[int, list[Result]]:
+    batch = _share.take()
+    results = [job(_share.worker, task) for task in _share.batches[batch]]
+    # What outlives a batch is a cache. Scanning those for cycles again and again would double the time.
+    gc.collect()
+    gc.freeze()
+    return batch, results

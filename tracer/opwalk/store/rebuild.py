@@ -16,7 +16,8 @@ from opwalk.files.ignore import GitIgnore
 from opwalk.files.listing import list_files
 from opwalk.files.trees import SourceTree
 from opwalk.store.database import DAMAGE, TABLES, State, code_versions, digest, open_trusted
-from opwalk.store.update import Progress, Update
+from opwalk.store.progress import Progress
+from opwalk.store.update import Update
 
 _ROOT_SUFFIX = ".root"  # beside each index, the folder it describes
 

@@ -17,9 +17,8 @@ from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_sha
 from opwalk.store.database import GRAPH_INDEXES, SYMBOL_INDEXES
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
 from opwalk.store.pool import Result, run_phase
+from opwalk.store.progress import Progress
 
-# Takes what is being done, how many files are done, and how many there are. May raise to cancel.
-Progress = Callable[[str, int, int], None]
 _GRAPH_TABLES = ("nodes", "edges", "gaps", "link_keys")
 
 
@@ -105,7 +104,11 @@ class Update:
         # Workers read the main file, which stays as it is while this phase's writes go to the log.
         self._db.commit()
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        tasks = sorted((self._tasks[file] for file in files), key=lambda task: task.path)
+        # Only a fault in the YAML is an error. In the first batch, it is met early and always in one order.
+        tasks = sorted(
+            (self._tasks[file] for file in files),
+            key=lambda task: (not task.path.endswith(".yaml"), task.path),
+        )
         for done, finished in enumerate(run_phase(job, tasks, self._source, self._indexes), 1):
             yield finished
             self._progress(label, done, len(tasks))
