@@ -4,8 +4,7 @@ project(opwalk LANGUAGES C CXX)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_subdirectory(engine)
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/tracer/opwalk/live/native/CMakeLists.txt")
-  add_subdirectory(tracer/opwalk/live/native)
-endif()
+add_subdirectory(tracer/opwalk/read/cpp/native)
+add_subdirectory(tracer/opwalk/live/native)
 
 install(DIRECTORY fixtures/tour/ DESTINATION opwalk/tour/data)

@@ -8,6 +8,11 @@ UNLESS_RETURNED = "~"  # after `if (...) return`
 BUILT_WITH = "#"  # inside `#if`
 
 Clauses = tuple[str, ...]
+_CLAUSE_CHARS = 200
+
+
+def shortened(condition: str) -> str:
+    return condition if len(condition) <= _CLAUSE_CHARS else condition[:_CLAUSE_CHARS] + "…"
 
 
 def is_negated(clause: str) -> bool:

@@ -11,7 +11,8 @@ from opwalk.explain.reach import reach_section
 from opwalk.explain.sources import Sources, is_cpp, line_at
 from opwalk.link.symbols import operator_id
 from opwalk.query.source import Place
-from opwalk.read.cpp.lexical import closing, mask_string, split_commas
+from opwalk.read.cpp._native import closing, split_commas
+from opwalk.read.cpp.lexical import mask_string
 
 _SWITCH = re.compile(r"\b(\w*DISPATCH\w*)\s*\(")
 _MACRO = re.compile(r"\b_?[A-Z][A-Z0-9_]{5,}\b")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
+from opwalk.read.cpp import _native
 from opwalk.store.packing import unpack_symbols
 
 FORMAT = 1
@@ -88,15 +89,16 @@ def index_path(sources: Sequence[SourceTree]) -> Path:
 def code_versions() -> tuple[str, str]:
     """Digests of our reading and linking code: an index made by other rules is out of date."""
 
-    def of(names: Sequence[str]) -> str:
+    def of(names: Sequence[str], *binaries: Path) -> str:
         files = sorted(
             file
             for name in names
             for file in ([_PACKAGE / name] if "." in name else (_PACKAGE / name).rglob("*.py"))
         )
-        return blake2b(b"".join(file.read_bytes() for file in files), digest_size=10).hexdigest()
+        code = b"".join(file.read_bytes() for file in (*files, *binaries))
+        return blake2b(code, digest_size=10).hexdigest()
 
-    return of(_READER_CODE), of(["link"])
+    return of(_READER_CODE, Path(_native.__file__)), of(["link"])
 
 
 def open_readonly(path: Path) -> sqlite3.Connection:

@@ -65,7 +65,7 @@ def run_phase(
 
 
 class _Share:
-    """Neighbouring files use the same symbols, so a process keeps to a stretch of them for as long as it can."""
+    """Neighbouring files use the same symbols, so a process keeps to one stretch of them while it can."""
 
     def __init__(
         self, worker: Worker, batches: list[Sequence[Task]], taken: "SynchronizedArray[int]"

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk.read.cpp.lexical import blank_angles, closing, split_commas
+from opwalk.read.cpp._native import blank_angles, closing, split_commas, type_text
 from opwalk.read.facts import Parameter
 
 _TEMPLATE = re.compile(r"\s*template\s*<( *)>")
@@ -14,13 +14,7 @@ _NOT_A_NAME = re.compile(r"\b(?:decltype|noexcept|sizeof|alignof|requires|explic
 _NAME = re.compile(
     r"(?<![\w:~])((?:::\s*)?(?:\w++\s*+(?:< *+>\s*+)?::\s*+)*+)(~?[A-Za-z_]\w*+)\s*+(< *+>)?\s*+$"
 )
-_NOISE = re.compile(
-    r"\b(?:const|constexpr|consteval|volatile|static|inline|extern|virtual|explicit|friend|mutable|typename"
-    r"|struct|class|enum|register|thread_local|template|__global__)\b|&|\"0\w*\""
-)
 _SPECIFIER = re.compile(r"\b(?:static|virtual|explicit|friend|__global__)\b")
-_SPACES = re.compile(r"\s*([<>,:*()])\s*")
-_MACRO_WORD = re.compile(r"^(?:[A-Z][A-Z0-9]*_\w+ )+(?=\w)")
 _DECLARATOR = re.compile(r"(.*?[\w>.][\s*&]++|.*>|.*\.\.\.)(\w+)\s*((?:\[[^\]]*\]\s*)*)(?::\s*\d+\s*)?", re.S)
 _POINTER_TO_FUNCTION = re.compile(r"\(\s*[\w:]*[*&]\s*(\w*)\s*\)")
 _INITIALIZERS = re.compile(r"(?<!:):(?!:)")
@@ -39,12 +33,6 @@ class FunctionHead(NamedTuple):
     parameter_text: str
     specifiers: frozenset[str]
     initializers_offset: int | None  # just past a constructor's `:`
-
-
-@lru_cache(maxsize=65536)
-def type_text(written: str) -> str:
-    """A type without what cannot change which function is called: `const Tensor &` is `Tensor`."""
-    return _MACRO_WORD.sub("", _SPACES.sub(r"\1", " ".join(_NOISE.sub(" ", written).split())))
 
 
 def split_template(head: str) -> tuple[tuple[str, ...], str]:

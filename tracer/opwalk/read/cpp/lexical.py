@@ -12,9 +12,6 @@ _LITERAL = re.compile(
 )
 _MASKED = re.compile(r'"0((?:[0-9a-f]{2})*)"')
 _FOREIGN = re.compile(r"[^\x20-\x7e\n]")
-_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
-_SEPARATORS = re.compile(r"[(){}\[\],]|->|<<|[<>]=?")
-_ANGLES = re.compile(r"->|<<|<=|>=(?=\s)|[<>()]")
 
 
 def mask_string(content: str) -> str:
@@ -49,55 +46,3 @@ def clean(text: str) -> str:
     """ASCII only, so that tree-sitter's byte offsets are also string offsets."""
     text = _LITERAL.sub(_mask, text).replace("\t", " ").replace("\f", " ")
     return text if text.isascii() and "\0" not in text else _FOREIGN.sub(" ", text)
-
-
-def closing(text: str, start: int) -> int:
-    """The position of the bracket that closes the one at `start`, or -1."""
-    opening, depth = text[start], 0
-    for bracket in _BRACKETS[opening].finditer(text, start):
-        depth += 1 if bracket[0] == opening else -1
-        if not depth:
-            return bracket.start()
-    return -1
-
-
-def split_commas(text: str, *, angles: bool = True) -> list[str]:
-    """Split at the commas outside brackets. The preprocessor does not count `<>` as brackets."""
-    if "," not in text:
-        return [text]
-    parts, depth, angle_depth, start = [], 0, 0, 0
-    for mark in _SEPARATORS.finditer(text):
-        sign = mark[0]
-        if sign == ",":
-            if depth <= 0 and not angle_depth:
-                parts.append(text[start : mark.start()])
-                start = mark.end()
-        elif sign in "({[":
-            depth += 1
-        elif sign in ")}]":
-            depth -= 1
-        elif angles and not depth:
-            angle_depth = max(angle_depth + (sign == "<") - (sign == ">"), 0)
-    return [*parts, text[start:]]
-
-
-def blank_angles(text: str) -> str:
-    """`text` at the same length, with spaces for what stands between outermost `<` and `>`."""
-    if "<" not in text:
-        return text
-    pieces, depth, parentheses, copied, opened = [], 0, 0, 0, 0
-    for mark in _ANGLES.finditer(text):
-        sign = mark[0]
-        if sign in "()":
-            parentheses += 1 if sign == "(" else -1
-        elif parentheses:
-            continue
-        elif sign == "<":
-            opened = opened if depth else mark.end()
-            depth += 1
-        elif sign == ">" and depth:
-            depth -= 1
-            if not depth:
-                pieces += [text[copied:opened], " " * (mark.start() - opened)]
-                copied = mark.start()
-    return "".join(pieces) + text[copied:]

@@ -7,8 +7,9 @@ from functools import cache, lru_cache
 from operator import itemgetter
 
 from opwalk import limits, profile
+from opwalk.read.cpp._native import closing, split_commas
 from opwalk.read.cpp.directives import Directives
-from opwalk.read.cpp.lexical import closing, mask_string, readable, split_commas
+from opwalk.read.cpp.lexical import mask_string, readable
 from opwalk.read.facts import Macro
 
 HeaderMacros = Callable[[str], Macro | None]

@@ -6,11 +6,12 @@ from bisect import bisect_left
 from opwalk import profile
 from opwalk.devices import stub_key_for_file
 from opwalk.guards import BUILT_WITH
+from opwalk.read.cpp._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialects import as_plain_cpp
 from opwalk.read.cpp.directives import Directives, read_directives
-from opwalk.read.cpp.heads import parse_declarator, parse_function_head, parse_parameters, type_text
-from opwalk.read.cpp.lexical import clean, readable, split_commas
+from opwalk.read.cpp.heads import parse_declarator, parse_function_head, parse_parameters
+from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.registrations import (
     CATCH_ALL_KEY,

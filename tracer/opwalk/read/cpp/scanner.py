@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk import limits, profile
+from opwalk.read.cpp._native import blank_angles, closing
 from opwalk.read.cpp.heads import split_template
-from opwalk.read.cpp.lexical import blank_angles, closing
 
 _STRUCTURE = re.compile(r"[{};(]")
 _LEAD = re.compile(r"(?:\s++|(?:public|private|protected)\s*:(?!:))*+")

@@ -3,12 +3,12 @@
 import ast
 import builtins
 
+from opwalk.guards import shortened
 from opwalk.read.facts import CALLED, PythonPath
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 _BUILTINS = frozenset(dir(builtins))
-_CLAUSE_CHARS = 200
 
 
 def last_name(node: ast.expr | None) -> str:
@@ -63,5 +63,4 @@ class Module:
         lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]
-        text = " ".join(b" ".join(lines).decode(errors="replace").split())
-        return text if len(text) <= _CLAUSE_CHARS else text[:_CLAUSE_CHARS] + "…"
+        return shortened(" ".join(b" ".join(lines).decode(errors="replace").split()))
