@@ -1,6 +1,7 @@
 """Nodes for a C++ file's functions and stubs, and edges for what their bodies do."""
 
 import re
+from functools import lru_cache
 
 from opwalk import profile
 from opwalk.link.cpp.callees import Callees
@@ -14,6 +15,7 @@ from opwalk.read.facts import Function
 from opwalk.traits import NodeTrait
 
 _PLUMBING = re.compile(f"{profile.PLUMBING_SCOPES}|{profile.TENSOR_OPERATORS}$")
+_FORWARDS = re.compile(profile.TENSOR_OPERATORS)
 _STATUS_OR_DATA = re.compile(r"void$|auto$|PyObject|Tensor\b|TensorBase|Variable|_list$|Status_t|tuple|^$")
 _TENSOR = re.compile(r"Tensor\b|TensorBase|Variable|variable_list")
 _STRUCTURED = re.compile(r"structured_(\w+)$")
@@ -56,14 +58,20 @@ def _link_backward(unit: Unit, callees: Callees, function: Function, identifier:
                 unit.connect(identifier, symbol.id, "backward", function.line)
 
 
+@lru_cache(maxsize=4096)
+def _traits_of_result(returns: str) -> int:
+    is_query, is_tensor = not _STATUS_OR_DATA.search(returns), bool(_TENSOR.search(returns))
+    return NodeTrait.QUERY * is_query | NodeTrait.RETURNS_TENSOR * is_tensor
+
+
 def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -> None:
-    name, owner = function.name, function.scope.rpartition("::")[2]
+    name, owner, qualified = function.name, function.scope.rpartition("::")[2], function.qualified
     structured = _STRUCTURED.match(owner) if name in ("impl", "meta") else None
     is_method = not structured and (
         "member" in function.specifiers or bool(callees.scopes.declaration(function.scope))
     )
     is_special = is_method and name.lstrip("~") == owner
-    takes_python = any(parameter.type == "PyObject*" for parameter in function.parameters[:1])
+    takes_python = function.parameters and function.parameters[0].type == "PyObject*"
     kind: NodeKind = "function"
     if "__global__" in function.specifiers:
         kind = "kernel"
@@ -80,11 +88,10 @@ def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -
     traits = (
         NodeTrait.PLACEHOLDER * ("placeholder" in function.specifiers)
         | NodeTrait.COMPUTES * bool(function.body and function.body.computes)
-        | NodeTrait.QUERY * (not _STATUS_OR_DATA.search(function.returns))
-        | NodeTrait.RETURNS_TENSOR * bool(_TENSOR.search(function.returns))
+        | _traits_of_result(function.returns)
         | NodeTrait.SPECIAL_MEMBER * is_special
         | NodeTrait.METHOD * is_method
-        | NodeTrait.FORWARDS * bool(re.fullmatch(profile.TENSOR_OPERATORS, function.qualified))
+        | NodeTrait.FORWARDS * bool(_FORWARDS.fullmatch(qualified))
         | NodeTrait.FUNCTOR * (function.name == "operator()")
         | NodeTrait.META * (structured is not None and function.name == "meta")
     )
@@ -93,9 +100,9 @@ def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -
         identifier,
         kind,
         name,
-        function.qualified,
+        qualified,
         (function.line, function.end_line),
-        plumbing=function.name.startswith("~") or _PLUMBING.match(function.qualified) is not None,
+        plumbing=function.name.startswith("~") or _PLUMBING.match(qualified) is not None,
         signature=f"{specialization}({function.parameter_text})",
         condition=function.condition,
         traits=traits,

@@ -4,7 +4,8 @@ from opwalk import profile
 from opwalk.devices import DEVICE_KEYS
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import choose
-from opwalk.link.symbols import FunctionSymbol, SymbolTable, node_id
+from opwalk.link.symbols import FunctionSymbol, node_id
+from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Operator
 
 UFUNC_KEYS = ("CPU", "CUDA")

@@ -3,9 +3,8 @@
 from opwalk import profile
 from opwalk.guards import BUILT_WITH
 from opwalk.link.bindings import binding_id, define_bound_name
-from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.callees import Callees, Link
 from opwalk.link.cpp.calls import BodyLinker
-from opwalk.link.cpp.resolution import Link
 from opwalk.link.cpp.scopes import join, split_name
 from opwalk.link.python.tables import bound_overloads
 from opwalk.link.symbols import FALLBACK_NAME, bound_name, node_id, operator_id
@@ -23,11 +22,9 @@ class Registrar:
         self._holder = holder
         self._linker = linker
         self._steps = linker.body.steps
-        self._links: dict[int, list[Link]] = {}
-        for link in linker.links:
-            self._links.setdefault(link.step, []).append(link)
+        self._links = dict(linker.links)
 
-    def link(self) -> list[Link]:
+    def link(self) -> dict[int, tuple[Link, ...]]:
         """Returns the links that remain the holder's own."""
         for registration in self._holder.registrations:
             source = self._source(registration)
@@ -45,7 +42,7 @@ class Registrar:
                     clauses=clauses,
                     confidence=confidence,
                 )
-        return [link for links in self._links.values() for link in links]
+        return self._links
 
     def _gap(self, kind: str, symbol: str, registration: Registration) -> None:
         gap = Gap(
@@ -154,7 +151,5 @@ class Registrar:
             (line, end_line),
             condition=registration.condition,
         )
-        self._linker.connect(
-            identifier, [link for at in range(first, last) for link in self._links.pop(at, ())]
-        )
+        self._linker.connect(identifier, {at: self._links.pop(at, ()) for at in range(first, last)})
         return identifier

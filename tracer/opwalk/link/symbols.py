@@ -1,9 +1,9 @@
-"""What each file offers to the others, and the table in which linking looks it up.
+"""What each file offers to the others, and under which keys.
 
 Symbols hold no line numbers, so an edit that only moves lines disturbs no other file's edges.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ TYPE_PREFIX = "type:"
 # An operator node that stands for every operator of a namespace; "_" is every namespace.
 FALLBACK_NAME = "{}::*"
 _SHARED_SUFFIXES = (*HEADER_SUFFIXES, ".yaml")
-_FRAMEWORK_KEY = "framework"
+FRAMEWORK_KEY = "framework:"
 
 
 def node_id(*identity: object) -> str:
@@ -141,7 +141,7 @@ def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[s
     for operator in facts.operators:
         yield from _operator_exports(operator, tree, path)
     if path.endswith(profile.SCHEMA_FILE):
-        yield _FRAMEWORK_KEY, path
+        yield FRAMEWORK_KEY, path
     for bound in facts.python_names:
         prefix = "star" if bound.kind == "star" else "python"
         yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)
@@ -198,71 +198,3 @@ def _operator_exports(operator: Operator, tree: int, path: str) -> Iterator[tupl
         classes = [(profile.META_SCOPE, schema.flat_name), *((profile.NATIVE_SCOPE, k) for k in kernels)]
         for scope, name in classes:
             yield f"type:structured_{name}", TypeSymbol("class", scope, f"structured_{name}", path, bases)
-
-
-class SymbolTable:
-    """Remembers every key it was asked for: those are what a file's edges depend on."""
-
-    def __init__(self, fetch: Callable[[str], Sequence[Any]]) -> None:
-        self.asked: set[str] = set()
-        self._fetch = fetch
-        self._cache: dict[str, Sequence[Any]] = {}
-
-    def _get(self, key: str) -> Sequence[Any]:
-        self.asked.add(key)
-        found = self._cache.get(key)
-        if found is None:
-            found = self._cache[key] = self._fetch(key)
-        return found
-
-    def functions(self, name: str) -> Sequence[FunctionSymbol]:
-        return self._get(f"function:{name}")
-
-    def types(self, name: str) -> Sequence[TypeSymbol]:
-        return self._get(f"type:{name}")
-
-    def variables(self, name: str) -> Sequence[VariableSymbol]:
-        return self._get(f"variable:{name}")
-
-    def stubs(self, name: str) -> Sequence[StubSymbol]:
-        return self._get(f"stub:{name}")
-
-    def headers(self, basename: str) -> Sequence[HeaderSymbol]:
-        return self._get(HEADER_PREFIX + basename)
-
-    def macros(self, name: str) -> Sequence[MacroSymbol]:
-        return self._get(MACRO_PREFIX + name)
-
-    def python(self, qualified: str) -> Sequence[PythonSymbol]:
-        return self._get(f"python:{qualified}")
-
-    def star_imports(self, module: str) -> Sequence[PythonSymbol]:
-        return self._get(f"star:{module}")
-
-    def overloads(self, namespace: str, name: str) -> Sequence[Operator]:
-        return self._get(f"operator:{namespace}::{name}")
-
-    def operator(self, qualified: str) -> Operator | None:
-        found: Sequence[Operator] = self._get(f"operator:{qualified.partition('.')[0]}")
-        return next((operator for operator in found if operator.schema.qualified == qualified), None)
-
-    def flat_operator(self, flat_name: str) -> Operator | None:
-        return next((self.operator(qualified) for qualified in self._get(f"flat:{flat_name}")), None)
-
-    def registered_keys(self, qualified: str) -> Sequence[str | None]:
-        """The keys for which C++ registers the operator by hand."""
-        return self._get(f"registered:{qualified}")
-
-    def is_kernel_name(self, name: str) -> bool:
-        return bool(self._get(f"kernel:{name}"))
-
-    def kernel_users(self, name: str, *, before: int) -> list[Operator]:
-        """The operators whose YAML, in a tree earlier than `before`, names the kernel."""
-        users = (self.operator(qualified) for tree, qualified in self._get(f"kernel:{name}") if tree < before)
-        return [operator for operator in users if operator]
-
-    def defines_namespace(self, namespace: str) -> bool:
-        return bool(self._get(f"namespace:{namespace}"))
-
-    def has_framework(self) -> bool:
-        return bool(self._get(_FRAMEWORK_KEY))

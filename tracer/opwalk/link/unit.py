@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from opwalk.guards import Clauses
-from opwalk.link.symbols import SymbolTable, node_id, operator_id
+from opwalk.link.symbols import node_id, operator_id
+from opwalk.link.table import SymbolTable
 from opwalk.model import Confidence, EdgeKind, Node, NodeKind
 from opwalk.profile import NATIVE_SCOPE, Layout
 from opwalk.read.facts import Facts

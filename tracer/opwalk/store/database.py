@@ -3,12 +3,13 @@
 import os
 import pickle
 import sqlite3
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from zstandard import ZstdError
 
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
@@ -36,10 +37,10 @@ CREATE TABLE callers (
 SYMBOL_INDEXES = ("symbols (key)", "symbols (file)")
 GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (source)", "edges (file)")
 # What reading a damaged index raises.
-DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, zlib.error)
+DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, ZstdError)
 
-# Most lookups find nothing, so past this many it pays to know beforehand which will.
-_WORTH_LISTING_KEYS = 8_000
+# Past this many lookups, one scan of the symbols costs less than the queries still to come.
+_WORTH_LOADING_ALL = 8_000
 _PACKAGE = Path(__file__).parent.parent
 _READER_CODE = (
     "read",
@@ -153,22 +154,22 @@ class SymbolSource:
     def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
         self._indexes = [(connection, file_paths(connection)) for connection in connections]
         self._lookups = 0
-        self._keys: set[str] | None = None
+        self._all: dict[str, list[bytes]] | None = None
 
-    def __call__(self, key: str) -> list[Any]:
-        found: list[Any] = []
+    def __call__(self, key: str) -> Sequence[Any]:
         self._lookups += 1
-        if self._lookups == _WORTH_LISTING_KEYS:
-            listings = (
-                fetch_rows(connection, "SELECT DISTINCT key FROM symbols", ())
-                for connection, _ in self._indexes
-            )
-            self._keys = {row[0] for listing in listings for row in listing}
-        if self._keys is not None and key not in self._keys:
-            return found
+        if self._lookups == _WORTH_LOADING_ALL:
+            self._all = {}
+            for stored_key, value in self._rows("SELECT file, key, value FROM symbols"):
+                self._all.setdefault(stored_key, []).append(value)
+        if self._all is None:
+            values = [row[1] for row in self._rows("SELECT file, key, value FROM symbols WHERE key = ?", key)]
+        else:
+            values = self._all.pop(key, None)  # the table that asks keeps the answer
+        return unpack_symbols(key, values) if values else ()
+
+    def _rows(self, query: str, *parameters: str) -> Iterator[tuple[str, bytes]]:
         for connection, paths in self._indexes:
-            rows = fetch_rows(connection, "SELECT file, value FROM symbols WHERE key = ?", (key,))
-            if len(rows) > 1:
-                rows.sort(key=lambda row: paths[row[0]])
-            found += unpack_symbols(key, [value for _, value in rows])
-        return found
+            rows = fetch_rows(connection, query, parameters)
+            rows.sort(key=lambda row: paths[row[0]])
+            yield from (row[1:] for row in rows)

@@ -8,7 +8,7 @@ from typing import Any
 
 from opwalk.files.trees import SourceTree
 from opwalk.guards import guard_text
-from opwalk.link.symbols import SymbolTable
+from opwalk.link.table import SymbolTable
 from opwalk.link.unit import UNLINKED, Gap
 from opwalk.model import Edge, Node
 from opwalk.read.facts import Facts

@@ -15,7 +15,8 @@ from opwalk.files.content import read_source
 from opwalk.files.trees import SourceTree
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.file import link_file
-from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, SymbolTable, exports
+from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, exports
+from opwalk.link.table import SymbolTable, subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
@@ -51,7 +52,7 @@ class LinkResult(NamedTuple):
 
 
 def key_hashes(keys: Iterable[str]) -> "array[int]":
-    return array("I", [zlib.crc32(key.encode(errors="replace")) for key in keys])
+    return array("I", {zlib.crc32(subject_of(key).encode(errors="replace")) for key in keys})
 
 
 def content_digest(data: bytes, module: str) -> bytes:

@@ -5,11 +5,12 @@ pickle calls back into Python for every named tuple, so the numerous kinds go th
 
 import marshal
 import pickle
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
 from typing import Any, TypeVar
+
+import zstandard
 
 from opwalk.link.symbols import FLAT_SYMBOLS
 from opwalk.read.facts import Body, Facts, Function, Parameter, PythonName, Registration
@@ -17,6 +18,7 @@ from opwalk.read.facts import Body, Facts, Function, Parameter, PythonName, Regi
 Record = TypeVar("Record", bound=tuple[Any, ...])
 # Later versions mark shared objects, so equal symbols would not always give equal bytes.
 _REPEATABLE = 2
+_COMPRESSOR = zstandard.ZstdCompressor(level=1, write_checksum=True)
 _new = tuple.__new__
 
 
@@ -59,11 +61,11 @@ def pack_facts(facts: Facts) -> bytes:
         for function in facts.functions
     ]
     rest = pickle.dumps(replace(facts, functions=[], python_names=[]))
-    return zlib.compress(marshal.dumps((functions, [*map(tuple, facts.python_names)], rest)), 1)
+    return _COMPRESSOR.compress(marshal.dumps((functions, [*map(tuple, facts.python_names)], rest)))
 
 
 def unpack_facts(value: bytes) -> Facts:
-    functions, python_names, rest = marshal.loads(zlib.decompress(value))
+    functions, python_names, rest = marshal.loads(zstandard.decompress(value))
     facts: Facts = pickle.loads(rest)
     facts.python_names += _records(PythonName, python_names)
     for row in functions:

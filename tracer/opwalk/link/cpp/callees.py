@@ -1,6 +1,7 @@
 """Finds what a C++ name, written in some scope, can call."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from opwalk import profile
@@ -33,6 +34,15 @@ class Meaning(NamedTuple):
     type: Type | None = None  # the variable's
 
 
+class Link(NamedTuple):
+    target: str
+    kind: EdgeKind
+    confidence: Confidence
+
+
+_NOTHING = Meaning()
+
+
 class Callees:
     def __init__(self, unit: Unit, scopes: Scopes) -> None:
         self.scopes = scopes
@@ -43,9 +53,9 @@ class Callees:
         self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         # For `BodyLinker`: what each call it has seen in this file led to, and what it returned.
-        self.calls: dict[object, tuple[list[tuple[str, EdgeKind, Confidence]], Type | None]] = {}
+        self.calls: dict[object, tuple[tuple[Link, ...], Type | None]] = {}
         self.signatures = signatures_of(unit.symbols)
-        self._grouped = self.signatures.by_scope
+        self._named = self.signatures.named
 
     def meaning(self, written: str, scope: str) -> Meaning:
         found = self._meanings.get((written, scope))
@@ -56,17 +66,11 @@ class Callees:
     def _look_up(self, written: str, scope: str) -> Meaning:
         qualifier, name = split_name(written)
         if qualifier == "std":
-            return Meaning()
-        stubs = self._symbols.stubs(name)
-        variables = self._symbols.variables(name)
-        owners = self._grouped(name)
-        is_operator = any(
-            self._symbols.overloads(profile.OPERATOR_NAMESPACE, spelled)
-            for spelled, _ in operator_spellings(name)
-        )
+            return _NOTHING
+        owners, stubs, variables, is_operator, _ = self._named(name)
         if not (stubs or variables or owners or is_operator):
-            return Meaning()
-        fallback = Meaning()
+            return _NOTHING
+        fallback = _NOTHING
         for level in self.scopes.levels(scope, qualifier, name):
             candidates: tuple[Candidate, ...] = ()
             for owner in level:
@@ -74,19 +78,19 @@ class Callees:
                     is_operator and (owner == profile.TENSOR or is_generated_scope(owner))
                 ):
                     candidates += self.declared_in(owner, name)
-            if not (candidates or stubs or variables):
-                continue
-            stub = next((found for found in stubs if found.scope in level), None)
+            stub = next((found for found in stubs if found.scope in level), None) if stubs else None
             if stub and not any(self._is_local(candidate) for candidate in candidates):
                 return Meaning(stub=stub_id(stub.scope, name))
-            if any(candidate.penalty < _NOT_INCLUDED for candidate in candidates):
-                return Meaning(candidates)
+            for candidate in candidates:
+                if candidate.penalty < _NOT_INCLUDED:
+                    return Meaning(candidates)
             for variable in variables:
                 if variable.scope in level and (
                     variable.scope == scope or self.scopes.can_see(variable.path)
                 ):
                     return Meaning(is_variable=True, type=self.scopes.type(variable.type, variable.scope))
-            fallback = fallback if fallback.candidates else Meaning(candidates)
+            if candidates and not fallback.candidates:
+                fallback = Meaning(candidates)
         return fallback if fallback.candidates or qualifier is not None else self._through_header_using(name)
 
     def stub(self, written: str, scope: str) -> str | None:
@@ -100,11 +104,11 @@ class Callees:
         """A header's own using-directives are not tracked, but an included free function is a safe match."""
         owners = [
             owner
-            for owner, symbols in self._grouped(name).items()
+            for owner, symbols in self._named(name).functions.items()
             if any(s.path in self.scopes.included and "member" not in s.specifiers for s in symbols)
             and not self.scopes.declaration(owner)
         ]
-        return Meaning(self.declared_in(owners[0], name)) if len(owners) == 1 else Meaning()
+        return Meaning(self.declared_in(owners[0], name)) if len(owners) == 1 else _NOTHING
 
     def by_arguments(self, name: str, arguments: Iterable[Type | None]) -> tuple[Candidate, ...]:
         """Argument-dependent lookup."""
@@ -120,16 +124,17 @@ class Callees:
         found = self._members.get((class_name, name))
         if found is None:
             found = ()
+            groups = self._named(name).functions
             for ancestor in self.scopes.lineage(class_name):
                 found += self.declared_in(ancestor, name)
-                if found and not any("using" in s.specifiers for s in self._grouped(name).get(ancestor, ())):
+                if found and not any("using" in s.specifiers for s in groups.get(ancestor, ())):
                     break
             self._members[class_name, name] = found
         return found
 
     def overrides(self, method: FunctionSymbol) -> list[FunctionSymbol]:
         """What a virtual call may run instead, unless there are too many to be an answer."""
-        if not any("virtual" in symbol.specifiers for symbol in self._grouped(method.name)[method.scope]):
+        if not any("virtual" in s.specifiers for s in self._named(method.name).functions[method.scope]):
             return []
         others = [
             s
@@ -144,9 +149,24 @@ class Callees:
     def declared_in(self, owner: str, name: str) -> tuple[Candidate, ...]:
         found = self._declared.get((owner, name))
         if found is None:
-            written = self._written(self._grouped(name).get(owner, ()))
-            found = self._declared[owner, name] = (*written, *self._generated(owner, name))
+            found = self._declared[owner, name] = self._reachable(owner, name)
         return found
+
+    def _reachable(self, owner: str, name: str) -> tuple[Candidate, ...]:
+        named = self._named(name)
+        group = named.functions.get(owner, ())
+        if not (group or named.is_operator):
+            return ()
+
+        def work_out() -> tuple[Candidate, ...]:
+            return (*self._written(group), *self._generated(owner, name))
+
+        paths = {symbol.path for symbol in group}
+        if self._unit.path in paths:
+            return work_out()
+        # Files of one device that include the same of its headers can reach the same functions.
+        seen = frozenset(paths & self.scopes.included) if paths else None
+        return self._symbols.shared((owner, name, self._device, seen), work_out)
 
     def _candidate(self, symbol: FunctionSymbol, required: int, penalty: int) -> Candidate:
         is_own = symbol.path == self._unit.path
@@ -220,16 +240,18 @@ class Callees:
                 elif key or owner != "at" or "function" in operator.variants:
                     for candidate in self.signatures.operator(operator, form):
                         if owner == "at::redispatch":
-                            candidate = candidate._replace(
-                                parameters=(None, *candidate.parameters), required=candidate.required + 1
+                            candidate = replace(
+                                candidate,
+                                parameters=(None, *candidate.parameters),
+                                required=candidate.required + 1,
                             )
-                        yield candidate._replace(key=key) if key else candidate
+                        yield replace(candidate, key=key) if key else candidate
 
     def only_tensor_has(self, method: str) -> bool:
         """Among the classes that this file can see."""
         return not any(
             "member" in symbol.specifiers and symbol.path in self.scopes.included
-            for owner, symbols in self._grouped(method).items()
+            for owner, symbols in self._named(method).functions.items()
             if owner not in (profile.TENSOR, profile.TENSOR_BASE)
             for symbol in symbols
         )

@@ -8,7 +8,7 @@ from opwalk.devices import device_of_file
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
-from opwalk.link.cpp.resolution import CallResolver, Link
+from opwalk.link.cpp.resolution import CallResolver
 from opwalk.link.cpp.scopes import split_name
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import library_of
@@ -31,15 +31,16 @@ class BodyLinker(CallResolver):
     def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
         super().__init__(unit, callees, scope, body)
         self.unknown_tensor_methods: list[tuple[str, int]] = []
+        values, handlers = self._values, self._HANDLERS
         for self._at, step in enumerate(body.steps):
-            self._values.append(self._HANDLERS[step[0]](self, step))
+            values.append(handlers[step[0]](self, step))
 
     def _name(self, step: Step) -> Type | None:
         written = step[2]
         qualifier, name = split_name(written)
         if name in _NULLS:
             return types.NULL
-        if operator := self._flat_operator(written):
+        if "_ops::" in written and (operator := self._flat_operator(written)):
             self._link(operator_id(operator.schema.qualified), "reference")
             return None
         meaning = self._callees.meaning(written, self._scope)
@@ -58,8 +59,7 @@ class BodyLinker(CallResolver):
 
     def _flat_operator(self, written: str) -> Operator | None:
         """`at::_ops::add_Tensor::call`."""
-        _, found, rest = written.partition("_ops::")
-        return self._unit.symbols.flat_operator(rest.partition("::")[0]) if found else None
+        return self._unit.symbols.flat_operator(written.partition("_ops::")[2].partition("::")[0])
 
     def _call(self, step: Step) -> Type | None:
         return self._remembered(self._function_call, step, None)
@@ -67,22 +67,26 @@ class BodyLinker(CallResolver):
     def _method(self, step: Step) -> Type | None:
         if step[2] in profile.SCHEMA_LOOKUPS or step[2] in profile.SHADER_LOOKUPS:
             self._named_by_string(step[2], step[4])
+            return self._method_call(step, self._type(step[3]), tuple(map(self._type, step[4])))
         return self._remembered(self._method_call, step, self._type(step[3]))
 
     def _remembered(self, work_out: _CallRule, step: Step, receiver: Type | None) -> Type | None:
         """A file makes the same few calls, with the same types, over and over."""
+        at, links = self._at, self.links
         arguments = tuple(map(self._type, step[4]))
-        launches = self.body.traits[self._at] & EdgeTrait.LAUNCH
-        key = (step[0], step[2], step[5], self._scope, receiver, arguments, launches)
+        # A method is found by its receiver, wherever the call stands.
+        scope = self._scope if step[0] == StepCode.CALL or step[5] else None
+        key = (step[2], step[5], scope, step[0], receiver, arguments, self.body.traits[at] & EdgeTrait.LAUNCH)
         known = self._callees.calls.get(key)
-        if known is not None:
-            self.links += [Link(self._at, *link) for link in known[0]]
-            return known[1]
-        first, faults = len(self.links), len(self.unresolved) + len(self.unknown_tensor_methods)
-        result = work_out(step, receiver, arguments)
-        if faults == len(self.unresolved) + len(self.unknown_tensor_methods):
-            self._callees.calls[key] = ([link[1:] for link in self.links[first:]], result)
-        return result
+        if known is None:
+            faults = len(self.unresolved) + len(self.unknown_tensor_methods)
+            result = work_out(step, receiver, arguments)
+            if faults == len(self.unresolved) + len(self.unknown_tensor_methods):
+                self._callees.calls[key] = (links.get(at, ()), result)
+            return result
+        if known[0]:
+            links[at] = known[0]
+        return known[1]
 
     def _function_call(
         self, step: Step, receiver: Type | None, arguments: Sequence[Type | None]
@@ -115,7 +119,7 @@ class BodyLinker(CallResolver):
             return self._call_object(meaning.type, arguments)
         candidates = meaning.candidates
         if qualifier is None and not self._are_members(candidates):
-            candidates = tuple(dict.fromkeys((*candidates, *self._callees.by_arguments(name, arguments))))
+            candidates = tuple(dict.fromkeys(candidates + self._callees.by_arguments(name, arguments)))
         if qualifier is None and self._is_elementwise(candidates, arguments):
             return types.SIMD if types.SIMD in arguments else None
         if qualifier and not candidates and self._scopes.type(qualifier, self._scope) == types.SIMD:
@@ -253,7 +257,7 @@ class BodyLinker(CallResolver):
         subject = step[3]
         if self.body.traits[self._at] & EdgeTrait.LAUNCH:
             # `auto kernel = &f<T>; kernel<<<...>>>(...)`
-            for link in [link for link in self.links if link.step == subject]:
+            for link in self.links.get(subject, ()) if isinstance(subject, int) else ():
                 self._link(link.target, "launch", link.confidence)
         return self._call_object(self._type(subject), [self._type(operand) for operand in step[4]])
 
@@ -263,7 +267,7 @@ class BodyLinker(CallResolver):
         return made and self._constructed(made, [self._type(operand) for operand in step[4]])
 
     def _constructed(self, made: Type, arguments: Sequence[Type | None]) -> Type:
-        if made.name not in _CONTAINERS and made not in (*types.NUMBERS, types.TENSOR):
+        if made.name not in _CONTAINERS and made not in types.NUMBERS and made != types.TENSOR:
             self._draw(choose(self._callees.constructors(made.name), arguments), "call")
             self._refer_to_functor(made)
         return made

@@ -1,9 +1,11 @@
 """Which headers a file can see."""
 
 import posixpath
-from functools import lru_cache
 
-from opwalk.link.symbols import HeaderSymbol, SymbolTable
+from opwalk.link.symbols import HeaderSymbol
+from opwalk.link.table import SymbolTable
+
+_MOST_REMEMBERED = 2000
 
 
 class IncludeGraph:
@@ -12,21 +14,29 @@ class IncludeGraph:
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols
         self._direct: dict[str, list[HeaderSymbol]] = {}
-        self._reached = lru_cache(maxsize=1024)(self._reach)
+        self._reached: dict[str, frozenset[str]] = {}
 
     def closure(self, path: str, includes: list[str]) -> set[str]:
-        return {path}.union(*map(self._reached, self._resolve(path, tuple(includes))))
+        if len(self._reached) > _MOST_REMEMBERED:
+            self._reached.clear()
+        return {path}.union(*map(self._reach, self._resolve(path, tuple(includes))))
 
-    def _reach(self, start: HeaderSymbol) -> set[str]:
-        seen, pending = set[str](), [start]
-        while pending:
-            header = pending.pop()
-            if header.path not in seen:
+    def _reach(self, start: HeaderSymbol) -> frozenset[str]:
+        if start.path not in self._reached:
+            seen, pending = set[str](), [start]
+            while pending:
+                header = pending.pop()
+                if header.path in seen:
+                    continue
                 seen.add(header.path)
+                if header.path in self._reached:
+                    seen |= self._reached[header.path]
+                    continue
                 if header.path not in self._direct:
                     self._direct[header.path] = self._resolve(*header)
                 pending += self._direct[header.path]
-        return seen
+            self._reached[start.path] = frozenset(seen)
+        return self._reached[start.path]
 
     def _resolve(self, path: str, includes: tuple[str, ...]) -> list[HeaderSymbol]:
         found = []

@@ -1,6 +1,7 @@
 """Chooses among the functions and operators that a name could mean."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from opwalk.model import Confidence
 from opwalk.read.facts import Operator
 
 
-class Candidate(NamedTuple):
-    """One C++ signature of a function or of an operator's generated entry point."""
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """One C++ signature of a function or of an operator's generated entry point. Shared, so never changed."""
 
     symbol: FunctionSymbol | Operator
     parameters: tuple[Type | None, ...]
@@ -27,21 +29,31 @@ class Choice(NamedTuple):
     confidence: Confidence = "exact"
 
 
+NO_CHOICE = Choice()
+
+
 def choose(candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None) -> Choice:
     """Without `arguments`, as for a function's address, every candidate fits."""
+    if not candidates:
+        return NO_CHOICE
+    return _choose(tuple(candidates), None if arguments is None else tuple(arguments))
+
+
+@lru_cache(maxsize=16384)
+def _choose(candidates: tuple[Candidate, ...], arguments: tuple[Type | None, ...] | None) -> Choice:
     if len(candidates) == 1:
-        return Choice() if _cost(candidates[0], arguments) is None else Choice(tuple(candidates))
+        return NO_CHOICE if _cost(candidates[0], arguments) is None else Choice(candidates)
     scored = [(cost, c) for c in candidates if (cost := _cost(c, arguments)) is not None]
     if not scored:
-        return Choice()
+        return NO_CHOICE
     lowest = min(cost for cost, _ in scored)
     best = [candidate for cost, candidate in scored if cost == lowest]
-    if len({(c.parameters, _identity(c)) for c in best}) > 1:
+    if len(best) > 1 and len({(c.parameters, _identity(c)) for c in best}) > 1:
         if arguments is not None and all(isinstance(candidate.symbol, Operator) for candidate in best):
             return Choice((min(best, key=_rarity),), "ambiguous")
         return Choice(tuple(best), "ambiguous")
-    has_rivals = len({(c.parameters, _identity(c)) for _, c in scored}) > 1
-    return Choice(tuple(best), "inferred" if has_rivals and None in (arguments or ()) else "exact")
+    is_guess = None in (arguments or ()) and len({(c.parameters, _identity(c)) for _, c in scored}) > 1
+    return Choice(tuple(best), "inferred" if is_guess else "exact")
 
 
 def _identity(candidate: Candidate) -> str:

@@ -1,11 +1,10 @@
 """Turns the candidates for one call into links, and says what the call returns."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp import types
-from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.callees import Callees, Link
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import is_builtin, library_of
@@ -21,16 +20,9 @@ _MOST_AMBIGUOUS = 4
 _MOST_TARGETS = 16
 
 
-class Link(NamedTuple):
-    step: int
-    target: str
-    kind: EdgeKind
-    confidence: Confidence
-
-
 class CallResolver:
     def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
-        self.links: list[Link] = []
+        self.links: dict[int, tuple[Link, ...]] = {}  # by step
         self.unresolved: list[tuple[str, int]] = []  # name, step
         self.body = body
         self._unit = unit
@@ -38,24 +30,31 @@ class CallResolver:
         self._scopes = callees.scopes
         self._scope = scope
         self._values: list[Type | None] = []
+        self._written_types: dict[str | None, Type | None] = {}
         self._at = 0
 
-    def connect(self, source: str, links: Sequence[Link]) -> None:
+    def connect(self, source: str, links: Mapping[int, Sequence[Link]]) -> None:
         steps, traits, rows = self.body.steps, self.body.traits, self._unit.edges.setdefault(source, {})
-        for at, target, kind, confidence in links:
-            rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
+        for at, made in links.items():
+            for target, kind, confidence in made:
+                rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
 
     def _type(self, operand: Operand) -> Type | None:
         if isinstance(operand, int):
             return self._values[operand]
-        if operand == "this":
-            return Type(types.POINTER, (self._callees.own_class(self._scope),))
-        return self._scopes.type(operand, self._scope) if operand else None
+        if operand not in self._written_types:
+            if operand == "this":
+                found: Type | None = Type(types.POINTER, (self._callees.own_class(self._scope),))
+            else:
+                found = self._scopes.type(operand, self._scope) if operand else None
+            self._written_types[operand] = found
+        return self._written_types[operand]
 
     def _link(self, target: str, kind: EdgeKind = "call", confidence: Confidence = "exact") -> None:
-        if kind == "call" and self.body.traits[self._at] & EdgeTrait.LAUNCH:
+        at = self._at
+        if kind == "call" and self.body.traits[at] & EdgeTrait.LAUNCH:
             kind = "launch"
-        self.links.append(Link(self._at, target, kind, confidence))
+        self.links[at] = (*self.links.get(at, ()), Link(target, kind, confidence))
 
     def _outside(self, written: str, *, declared: bool = False) -> None:
         """A call with no definition in the index."""
@@ -105,7 +104,8 @@ class CallResolver:
             )
         if not choice.candidates:
             return None
-        choice = self._with_specializations(self._nearest(choice), candidates)
+        if len(candidates) > 1:
+            choice = self._with_specializations(self._nearest(choice), candidates)
         self._draw(choice, "call", virtual=receiver is not None)
         return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
 
@@ -120,11 +120,7 @@ class CallResolver:
     def _with_specializations(self, choice: Choice, candidates: Sequence[Candidate]) -> Choice:
         """Which specialization runs depends on the dtype, so each is a real alternative."""
         chosen = choice.candidates[0].symbol
-        if (
-            len(candidates) == 1
-            or isinstance(chosen, Operator)
-            or not (chosen.template_parameters or chosen.specialization)
-        ):
+        if isinstance(chosen, Operator) or not (chosen.template_parameters or chosen.specialization):
             return choice
         siblings = [
             candidate
@@ -137,8 +133,7 @@ class CallResolver:
         )
 
     def _draw(self, choice: Choice, kind: EdgeKind, *, virtual: bool = False) -> None:
-        places = {(s.scope, s.path) for s, *_ in choice.candidates if isinstance(s, FunctionSymbol)}
-        if len(choice.candidates) > _MOST_TARGETS or len(places) > _MOST_AMBIGUOUS:
+        if len(choice.candidates) > _MOST_AMBIGUOUS and _are_too_many(choice.candidates):
             return
         for candidate in choice.candidates:
             symbol = candidate.symbol
@@ -182,6 +177,11 @@ class CallResolver:
         ]
         bindings |= zip(names, given, strict=False)
         return self._scopes.type(symbol.returns, symbol.scope, bindings)
+
+
+def _are_too_many(candidates: Sequence[Candidate]) -> bool:
+    places = {(s.scope, s.path) for c in candidates if isinstance(s := c.symbol, FunctionSymbol)}
+    return len(candidates) > _MOST_TARGETS or len(places) > _MOST_AMBIGUOUS
 
 
 def _needs_arguments(candidate: Candidate) -> bool:

@@ -1,13 +1,12 @@
 """C++ name lookup from a place in one file: namespaces, using-declarations, classes and aliases."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 
 from opwalk import profile
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.cpp.types import (
-    POINTER,
     SIMD,
     TENSOR,
     TENSOR_BASE,
@@ -15,10 +14,13 @@ from opwalk.link.cpp.types import (
     is_schema_type,
     parse_type,
     plain_type,
+    pointer_to,
     template_type,
+    universal_type,
 )
 from opwalk.link.cpp.vendors import library_of
-from opwalk.link.symbols import SymbolTable, TypeSymbol, is_shared_source
+from opwalk.link.symbols import TypeSymbol, is_shared_source
+from opwalk.link.table import SymbolTable
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Facts
 
@@ -50,17 +52,52 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
 
 
+@lru_cache(maxsize=65536)
+def _types_by_scope(symbols: SymbolTable, name: str) -> dict[str, list[TypeSymbol]]:
+    grouped: dict[str, list[TypeSymbol]] = {}
+    for declared in symbols.types(name):
+        grouped.setdefault(declared.scope, []).append(declared)
+    return grouped
+
+
+@lru_cache(maxsize=16384)
+def _used(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...]:
+    """Where `using namespace` may lead from any of the enclosing scopes."""
+    return tuple(join(prefix, namespace) for namespace in namespaces for prefix in outer)
+
+
+@lru_cache(maxsize=16384)
+def _global_level(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...]:
+    used = _used(outer, namespaces)
+    reexported = [other for prefix in (*outer, *used) for other in profile.REEXPORTS.get(prefix, ())]
+    return tuple(dict.fromkeys(("", *used, *reexported)))
+
+
+@lru_cache(maxsize=16384)
+def _namespace_levels(outer: tuple[str, ...], namespaces: tuple[str, ...], qualifier: str) -> Levels:
+    found = []
+    for prefix in (*outer, *_used(outer, namespaces)):
+        candidate = join(prefix, qualifier)
+        top, separator, below = candidate.partition("::")
+        reexports = profile.REEXPORTS.get(candidate) or [
+            other + separator + below for other in profile.REEXPORTS.get(top, ())
+        ]
+        found += [candidate, *reexports]
+    return tuple((namespace,) for namespace in dict.fromkeys(found))
+
+
 class Scopes:
     def __init__(self, unit: Unit, includes: IncludeGraph, usings: Sequence[str]) -> None:
         self.path = unit.path
         self._unit = unit
         self._symbols = unit.symbols
         self._includes = includes
-        self._namespaces = [using[:-3] for using in usings if using.endswith("*")]
+        self._namespaces = tuple(using[:-3] for using in usings if using.endswith("*"))
         self._imported = {name: scope for scope, _, name in (using.rpartition("::") for using in usings)}
         self._levels: dict[tuple[str, str | None], Levels] = {}
         self._types: dict[tuple[str, str], Type | None] = {}
         self._lineages: dict[str, tuple[str, ...]] = {}
+        self._declarations: dict[str, TypeSymbol | None] = {}
         self._depth = 0
         self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
         self._own_names |= unit.facts.namespace_aliases.keys()
@@ -80,42 +117,34 @@ class Scopes:
         found = self._levels.get((scope, qualifier))
         if found is None:
             self._levels[scope, qualifier] = ()
-            found = self._levels[scope, qualifier] = tuple(self._search_order(scope, qualifier))
+            found = self._levels[scope, qualifier] = self._search_order(scope, qualifier)
         if qualifier is None and name in self._imported:
             return (*found[:1], *self.levels(scope, self._imported[name], ""), *found[1:])
         return found
 
-    def _search_order(self, scope: str, qualifier: str | None) -> Iterator[tuple[str, ...]]:
-        outer = enclosing(scope)
-        used = [join(prefix, namespace) for namespace in self._namespaces for prefix in outer]
+    def _search_order(self, scope: str, qualifier: str | None) -> Levels:
+        outer, namespaces = enclosing(scope), self._namespaces
         if qualifier is None:
-            for prefix in outer[:-1]:
-                yield from ((ancestor,) for ancestor in self.lineage(prefix))
-            reexported = [other for prefix in (*outer, *used) for other in profile.REEXPORTS.get(prefix, ())]
-            yield tuple(dict.fromkeys(("", *used, *reexported)))
-            return
+            nearer = [(ancestor,) for prefix in outer[:-1] for ancestor in self.lineage(prefix)]
+            return (*nearer, _global_level(outer, namespaces))
         first, separator, rest = qualifier.partition("::")
         if first in self._unit.facts.namespace_aliases:
             qualifier = self._unit.facts.namespace_aliases[first] + separator + rest
         elif not first:
-            outer, used, qualifier = ("",), [], rest
-        if qualifier.rpartition("::")[2][:1].isupper() and (named := self.type(qualifier, scope)):
-            yield from ((ancestor,) for ancestor in self.lineage(named.name))
-        for prefix in (*outer, *used):
-            candidate = join(prefix, qualifier)
-            yield (candidate,)
-            top, separator, below = candidate.partition("::")
-            reexports = profile.REEXPORTS.get(candidate) or [
-                r + separator + below for r in profile.REEXPORTS.get(top, ())
-            ]
-            yield from ((other,) for other in reexports)
+            outer, namespaces, qualifier = ("",), (), rest
+        named = self.type(qualifier, scope) if qualifier.rpartition("::")[2][:1].isupper() else None
+        classes = tuple((ancestor,) for ancestor in self.lineage(named.name)) if named else ()
+        return classes + _namespace_levels(outer, namespaces, qualifier)
 
     def declaration(self, qualified: str) -> TypeSymbol | None:
-        scope, _, name = qualified.rpartition("::")
-        found = [t for t in self._symbols.types(name) if t.scope == scope and t.kind != "alias"]
-        if not self.path:
-            found = [declared for declared in found if self.can_see(declared.path)]
-        return next((t for t in found if t.path == self.path), None) or next(iter(found), None)
+        if qualified not in self._declarations:
+            scope, _, name = qualified.rpartition("::")
+            found = [t for t in self._types_named(name).get(scope, ()) if t.kind != "alias"]
+            if not self.path:
+                found = [declared for declared in found if self.can_see(declared.path)]
+            own = [declared for declared in found if declared.path == self.path]
+            self._declarations[qualified] = (own or found)[0] if found else None
+        return self._declarations[qualified]
 
     def lineage(self, qualified: str) -> tuple[str, ...]:
         """A class followed by its ancestors; a namespace alone."""
@@ -134,16 +163,17 @@ class Scopes:
         if bindings and any(name in text for name in bindings):
             return self._resolve(text, scope, bindings)
         key = (text, scope)
-        if known := self._types.get(key):
-            return known
-        if key not in self._types and self._depth:
+        if key in self._types:
+            return self._types[key]
+        if universal := universal_type(text):
+            return universal
+        if self._depth:
             return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
-        if key not in self._types:
-            self._types[key] = None
-            is_shared = self._headers and self._own_names.isdisjoint(_words(f"{text} {scope}"))
-            shared = self._headers.type(text, scope) if is_shared and self._headers else None
-            self._types[key] = shared or self._resolve(text, scope, {})
-        return self._types[key]
+        self._types[key] = None
+        is_shared = self._own_names.isdisjoint(_words(text)) and self._own_names.isdisjoint(_words(scope))
+        shared = self._headers.type(text, scope) if self._headers and is_shared else None
+        found = self._types[key] = shared or self._resolve(text, scope, {})
+        return found
 
     def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
         written = parse_type(text)
@@ -153,16 +183,14 @@ class Scopes:
             return None
         self._depth += 1
         try:
-            arguments = tuple(self.type(argument, scope, bindings) for argument in written.arguments)
-            is_dependent = written.name.partition("::")[0] in bindings
+            arguments = tuple([self.type(argument, scope, bindings) for argument in written.arguments])
+            is_dependent = bindings and written.name.partition("::")[0] in bindings
             found = (
                 bindings.get(written.name) if is_dependent else self._named(written.name, arguments, scope)
             )
         finally:
             self._depth -= 1
-        for _ in range(written.pointers):
-            found = Type(POINTER, (found,))
-        return found
+        return pointer_to(found, written.pointers)
 
     def _named(self, name: str, arguments: tuple[Type | None, ...], scope: str) -> Type | None:
         qualifier, simple = split_name(name)
@@ -183,20 +211,35 @@ class Scopes:
         return self.type(declared.bases[0], declared.scope, bindings) or self._assumed(simple)
 
     def find_type(self, qualifier: str | None, name: str, scope: str) -> TypeSymbol | None:
-        candidates = [found for found in self._symbols.types(name) if self.can_see(found.path)]
-        if not candidates:
+        by_scope = self._types_named(name)
+        if not by_scope:
             return None
         for level in self.levels(scope, qualifier, name):
-            # `using at::Tensor;` inside `at` names nothing new.
-            found = [c for c in candidates if c.scope in level and c.bases != (join(c.scope, name),)]
-            if found:
-                return found[0] if len(found) == 1 else min(found, key=self._distance)
+            if not by_scope.keys().isdisjoint(level):
+                found = [
+                    declared
+                    for owner, group in by_scope.items()
+                    if owner in level
+                    for declared in group
+                    # `using at::Tensor;` inside `at` names nothing new.
+                    if self.can_see(declared.path) and declared.bases != (join(owner, name),)
+                ]
+                if found:
+                    return found[0] if len(found) == 1 else min(found, key=self._distance)
+        if len(name) <= 3 or not self.path:
+            return None
         # A using-directive in some header is the likeliest way to have got here.
         classes = [
-            found for found in candidates if found.kind != "alias" and found.scope.endswith(qualifier or "")
+            found
+            for found in self._symbols.types(name)
+            if found.kind != "alias" and found.scope.endswith(qualifier or "") and self.can_see(found.path)
         ]
-        is_unique = len({found.scope for found in classes}) == 1 and len(name) > 3
-        return classes[0] if is_unique and self.path and classes[0].path in self.included else None
+        is_unique = len({found.scope for found in classes}) == 1
+        return classes[0] if is_unique and classes[0].path in self.included else None
+
+    def _types_named(self, name: str) -> dict[str, list[TypeSymbol]]:
+        self._symbols.asked.add(name)
+        return _types_by_scope(self._symbols, name)
 
     def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
         return declared.path != self.path, declared.path not in self.included, declared.kind == "alias"

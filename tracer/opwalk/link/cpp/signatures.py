@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from opwalk.link.cpp.overloads import Candidate
+from opwalk import profile
+from opwalk.link.cpp.overloads import Candidate, operator_spellings
 from opwalk.link.cpp.scopes import Scopes, header_scopes
 from opwalk.link.cpp.types import ANY, TUPLE, Type
-from opwalk.link.symbols import FunctionSymbol, SymbolTable
+from opwalk.link.symbols import FunctionSymbol, StubSymbol, VariableSymbol
+from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Operator
 from opwalk.read.schema_types import cpp_type
 
@@ -14,11 +17,25 @@ from opwalk.read.schema_types import cpp_type
 _MOST_SPECIALIZATIONS = 12
 
 
+class Named(NamedTuple):
+    """Everything that goes by one name."""
+
+    functions: dict[str, list[FunctionSymbol]]  # by scope
+    stubs: Sequence[StubSymbol]
+    variables: Sequence[VariableSymbol]
+    is_operator: bool
+    subjects: tuple[str, ...]  # the name, and those of the schemas it may stand for
+
+
 def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
     deduced = dict.fromkeys(symbol.template_parameters, ANY)
     fixed = [text for text in symbol.parameters if "..." not in text]
-    parameters = tuple(scopes.type(text, symbol.scope, deduced) for text in fixed)
+    parameters = tuple([scopes.type(text, symbol.scope, deduced) for text in fixed])
     return Candidate(symbol, parameters, symbol.required, len(fixed) < len(symbol.parameters))
+
+
+def _is_dtype_table(group: list[FunctionSymbol]) -> bool:
+    return sum(bool(symbol.specialization and symbol.id) for symbol in group) > _MOST_SPECIALIZATIONS
 
 
 def _represented(group: list[FunctionSymbol]) -> list[FunctionSymbol]:
@@ -32,21 +49,27 @@ class Signatures:
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols
         self._scopes = header_scopes(symbols)
-        self._by_scope: dict[str, dict[str, list[FunctionSymbol]]] = {}
+        self._named: dict[str, Named] = {}
         self._functions: dict[FunctionSymbol, Candidate] = {}
         self._operators: dict[tuple[str, str], list[Candidate]] = {}
 
-    def by_scope(self, name: str) -> dict[str, list[FunctionSymbol]]:
-        symbols = self._symbols.functions(name)  # always asked, so that the caller depends on it
-        found = self._by_scope.get(name)
+    def named(self, name: str) -> Named:
+        found = self._named.get(name)
         if found is None:
-            found = self._by_scope[name] = {}
-            for symbol in symbols:
-                found.setdefault(symbol.scope, []).append(symbol)
-            for scope, group in found.items():
-                if sum(bool(symbol.specialization and symbol.id) for symbol in group) > _MOST_SPECIALIZATIONS:
-                    found[scope] = _represented(group)
+            found = self._named[name] = self._gather(name)
+        self._symbols.asked.update(found.subjects)
         return found
+
+    def _gather(self, name: str) -> Named:
+        symbols, groups = self._symbols, dict[str, list[FunctionSymbol]]()
+        for symbol in symbols.functions(name):
+            groups.setdefault(symbol.scope, []).append(symbol)
+        for scope, group in groups.items():
+            if len(group) > _MOST_SPECIALIZATIONS and _is_dtype_table(group):
+                groups[scope] = _represented(group)
+        subjects = tuple(dict.fromkeys(spelled for spelled, _ in operator_spellings(name)))
+        overloads = [symbols.overloads(profile.OPERATOR_NAMESPACE, spelled) for spelled in subjects]
+        return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads), subjects)
 
     def function(self, symbol: FunctionSymbol) -> Candidate:
         found = self._functions.get(symbol)

@@ -1,5 +1,7 @@
 """Nodes for a Python module's names, and edges for its calls, aliases and registrations."""
 
+import re
+
 from opwalk import profile
 from opwalk.guards import guard_text
 from opwalk.link.python.names import Names
@@ -18,8 +20,12 @@ from opwalk.read.facts import (
 )
 from opwalk.traits import EdgeTrait, NodeTrait
 
+_PRIVATE = re.compile(r"(?<![^.])_[^.]*+(?<!__)")
+
 
 def link_python(unit: Unit) -> None:
+    if not (unit.facts.python_names or unit.facts.python_registrations):
+        return
     names = Names(unit.symbols, unit.layout.package)
     linker = _PythonLinker(unit, names, unit.facts.python_names)
     for bound in unit.facts.python_names:
@@ -33,6 +39,12 @@ class _PythonLinker:
         self._unit = unit
         self._names = names
         self._module = next((name.qualified for name in bound if name.kind == "module"), "")
+        parts = self._module.split(".")
+        self._packages = [".".join(parts[:end]) for end in range(1, len(parts))]
+        self._offered_by: dict[str, str] = {}
+        self._abbreviations = [
+            (short, f"{unit.layout.package}.{long}") for short, long in profile.ABBREVIATIONS.items()
+        ]
 
     def name(self, bound: PythonName) -> None:
         path = (self._module, *bound.qualified[len(self._module) + 1 :].split("."))
@@ -76,16 +88,19 @@ class _PythonLinker:
 
     def _public_name(self, path: PythonPath) -> tuple[str, bool]:
         """The shortest name under which a package offers it: `nn.LSTM`, not `torch.nn.modules.rnn.LSTM`."""
-        parts, own = self._module.split("."), self._names.value(path[:2])
-        owners = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
-        owner = next((o for o in owners if own and self._names.value((o, path[1])) == own), self._module)
-        full = ".".join((owner, *path[1:]))
-        is_public = not any(part.startswith("_") and not part.endswith("__") for part in full.split("."))
-        for short, long in profile.ABBREVIATIONS.items():
-            prefix = f"{self._unit.layout.package}.{long}"
-            if full == prefix or full.startswith(f"{prefix}."):
+        full = ".".join((self._offering_package(path[1]), *path[1:]))
+        is_public = _PRIVATE.search(full) is None
+        for short, prefix in self._abbreviations:
+            if full.startswith(prefix) and full[len(prefix) :][:1] in ("", "."):
                 return short + full[len(prefix) :], is_public
         return full, is_public
+
+    def _offering_package(self, name: str) -> str:
+        if name not in self._offered_by:
+            own = self._names.value((self._module, name))
+            offering = (p for p in self._packages if own and self._names.value((p, name)) == own)
+            self._offered_by[name] = next(offering, self._module)
+        return self._offered_by[name]
 
     def _use(self, source: str, use: PythonUse) -> None:
         path, line, clauses, traits, written_kind = use

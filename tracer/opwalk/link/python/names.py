@@ -1,11 +1,13 @@
 """Evaluates a dotted Python path against the symbol table, running nothing."""
 
 import sys
+from functools import cache
 from typing import NamedTuple
 
 from opwalk import profile
 from opwalk.link.python.tables import bound_overloads
-from opwalk.link.symbols import PythonSymbol, SymbolTable, operator_id, python_id
+from opwalk.link.symbols import PythonSymbol, operator_id, python_id
+from opwalk.link.table import SymbolTable
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, Operator, PythonPath
 
 _COMPILED_ON_IMPORT = "<compiled>"
@@ -21,11 +23,21 @@ class Value(NamedTuple):
     result: PythonPath | None = None
 
 
+@cache
+def _dynamic_names(package: str) -> dict[str, Value]:
+    """The names that only running the package would bind."""
+    found = {f"{package}.{name}": Value("operators", "") for name in ("ops", "_ops.ops")}
+    for name, meant in profile.DYNAMIC_ALIASES.items():
+        found[f"{package}.{name}"] = Value("namespace", f"{package}.{meant}")
+    return found
+
+
 class Names:
     def __init__(self, symbols: SymbolTable, package: str) -> None:
         self._symbols = symbols
         self._package = package
         self._values: dict[PythonPath, Value | None] = {}
+        self._dynamic = _dynamic_names(package)
         self._tensor = (package, "Tensor", CALLED)
 
     def targets(self, path: PythonPath) -> tuple[str, ...]:
@@ -49,7 +61,7 @@ class Names:
         if path == (GUESSED_TENSOR,):
             return self.value(self._tensor)
         if len(path) == 1:
-            return self._dynamic(path[0]) or Value("namespace", path[0])
+            return self._dynamic.get(path[0]) or Value("namespace", path[0])
         owner, name = self.value(path[:-1]), path[-1]
         if owner is None:
             return None
@@ -91,25 +103,18 @@ class Names:
             callee = self._member(callee.qualified, "forward") or callee
         return self.value(callee.result) if callee.result else None
 
-    def _dynamic(self, qualified: str) -> Value | None:
-        relative = (
-            qualified.removeprefix(f"{self._package}.") if qualified.startswith(f"{self._package}.") else ""
-        )
-        if relative in profile.DYNAMIC_ALIASES:
-            return Value("namespace", f"{self._package}.{profile.DYNAMIC_ALIASES[relative]}")
-        return Value("operators", "") if relative in ("ops", "_ops.ops") else None
-
     def _in_module(self, module: str, name: str, visited: frozenset[str] = frozenset()) -> Value | None:
         qualified = f"{module}.{name}"
-        if dynamic := self._dynamic(qualified):
-            return dynamic
+        if qualified in self._dynamic:
+            return self._dynamic[qualified]
         symbols = self._symbols.python(qualified)
-        for symbol in sorted(symbols, key=lambda symbol: symbol.kind == "module"):
+        if len(symbols) > 1:
+            symbols = sorted(symbols, key=lambda symbol: symbol.kind == "module")
+        for symbol in symbols:
             if found := self._symbol(symbol):
                 return found
-        for star in reversed(self._symbols.star_imports(module)):
-            origin = star.paths[0][0]
-            if origin not in visited and self._exports(origin, name):
+        for origin, listed in self._symbols.shared(("stars", module), lambda: self._star_imports(module)):
+            if (not name.startswith("_") if listed is None else name in listed) and origin not in visited:
                 found = self._in_module(origin, name, visited | {module})
                 if (
                     found
@@ -119,13 +124,14 @@ class Names:
                     return found
         return self._native(module, name)
 
-    def _exports(self, module: str, name: str) -> bool:
-        listed = [
-            symbol.paths[0]
-            for symbol in self._symbols.python(module)
-            if symbol.kind == "module" and symbol.paths
-        ]
-        return name in listed[0] if listed else not name.startswith("_")
+    def _star_imports(self, module: str) -> list[tuple[str, frozenset[str] | None]]:
+        """The modules that it imports everything from, last first, each with its `__all__`."""
+        found = []
+        for star in reversed(self._symbols.star_imports(module)):
+            origin = star.paths[0][0]
+            listed = [s.paths[0] for s in self._symbols.python(origin) if s.kind == "module" and s.paths]
+            found.append((origin, frozenset(listed[0]) if listed else None))
+        return found
 
     def _native(self, owner: str, name: str) -> Value | None:
         """Names that have no Python source."""

@@ -3,7 +3,7 @@
 import re
 
 from opwalk import profile
-from opwalk.link.symbols import SymbolTable
+from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Operator
 
 _UNBOUND = re.compile(profile.UNBOUND_OPERATORS)

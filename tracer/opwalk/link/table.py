@@ -1,0 +1,128 @@
+"""The table in which linking looks up what other files offer."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+from opwalk.link.symbols import (
+    FRAMEWORK_KEY,
+    HEADER_PREFIX,
+    MACRO_PREFIX,
+    TYPE_PREFIX,
+    FunctionSymbol,
+    HeaderSymbol,
+    MacroSymbol,
+    PythonSymbol,
+    StubSymbol,
+    TypeSymbol,
+    VariableSymbol,
+)
+from opwalk.read.facts import Operator
+
+Answer = TypeVar("Answer")
+Fetch = Callable[[str], Sequence[Any]]
+
+
+def subject_of(key: str) -> str:
+    """What a dependency is filed under: `add` for `function:add`, `operator:aten::add` and `add` alike."""
+    return key.rpartition(":")[2]
+
+
+class _Shelf(dict[str, Sequence[Any]]):
+    """The symbols of one kind, by name, each fetched when first wanted."""
+
+    def __init__(self, prefix: str, fetch: Fetch) -> None:
+        self._prefix = prefix
+        self._fetch = fetch
+
+    def __missing__(self, name: str) -> Sequence[Any]:
+        found = self[name] = self._fetch(self._prefix + name)
+        return found
+
+
+class SymbolTable:
+    """Remembers every name it was asked for: those are what a file's edges depend on."""
+
+    def __init__(self, fetch: Fetch) -> None:
+        self.asked: set[str] = set()
+        self._functions = _Shelf("function:", fetch)
+        self._types = _Shelf(TYPE_PREFIX, fetch)
+        self._python = _Shelf("python:", fetch)
+        self._others = _Shelf("", fetch)
+        self._answers: dict[Hashable, tuple[Any, tuple[str, ...]]] = {}
+
+    def shared(self, question: Hashable, work_out: Callable[[], Answer]) -> Answer:
+        """An answer that holds for every file: worked out once, yet each asker depends on what it took.
+
+        `work_out` must ask the table itself, not a file's own memory of earlier lookups.
+        """
+        known = self._answers.get(question)
+        if known is None:
+            outer, self.asked = self.asked, set()
+            try:
+                known = self._answers[question] = (work_out(), tuple(self.asked))
+            finally:
+                outer |= self.asked
+                self.asked = outer
+        else:
+            self.asked.update(known[1])
+        answer: Answer = known[0]
+        return answer
+
+    def _get(self, key: str) -> Sequence[Any]:
+        self.asked.add(key)
+        return self._others[key]
+
+    def functions(self, name: str) -> Sequence[FunctionSymbol]:
+        self.asked.add(name)
+        return self._functions[name]
+
+    def types(self, name: str) -> Sequence[TypeSymbol]:
+        self.asked.add(name)
+        return self._types[name]
+
+    def python(self, qualified: str) -> Sequence[PythonSymbol]:
+        self.asked.add(qualified)
+        return self._python[qualified]
+
+    def variables(self, name: str) -> Sequence[VariableSymbol]:
+        return self._get(f"variable:{name}")
+
+    def stubs(self, name: str) -> Sequence[StubSymbol]:
+        return self._get(f"stub:{name}")
+
+    def headers(self, basename: str) -> Sequence[HeaderSymbol]:
+        return self._get(HEADER_PREFIX + basename)
+
+    def macros(self, name: str) -> Sequence[MacroSymbol]:
+        return self._get(MACRO_PREFIX + name)
+
+    def star_imports(self, module: str) -> Sequence[PythonSymbol]:
+        return self._get(f"star:{module}")
+
+    def overloads(self, namespace: str, name: str) -> Sequence[Operator]:
+        return self._get(f"operator:{namespace}::{name}")
+
+    def operator(self, qualified: str) -> Operator | None:
+        found: Sequence[Operator] = self._get(f"operator:{qualified.partition('.')[0]}")
+        return next((operator for operator in found if operator.schema.qualified == qualified), None)
+
+    def flat_operator(self, flat_name: str) -> Operator | None:
+        return next((self.operator(qualified) for qualified in self._get(f"flat:{flat_name}")), None)
+
+    def registered_keys(self, qualified: str) -> Sequence[str | None]:
+        """The keys for which C++ registers the operator by hand."""
+        return self._get(f"registered:{qualified}")
+
+    def is_kernel_name(self, name: str) -> bool:
+        return bool(self._get(f"kernel:{name}"))
+
+    def kernel_users(self, name: str, *, before: int) -> list[Operator]:
+        """The operators whose YAML, in a tree earlier than `before`, names the kernel."""
+        users = (self.operator(qualified) for tree, qualified in self._get(f"kernel:{name}") if tree < before)
+        return [operator for operator in users if operator]
+
+    def defines_namespace(self, namespace: str) -> bool:
+        return bool(self._get(f"namespace:{namespace}"))
+
+    def has_framework(self) -> bool:
+        return bool(self._get(FRAMEWORK_KEY))
