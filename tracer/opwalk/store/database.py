@@ -3,7 +3,7 @@
 import os
 import pickle
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -14,7 +14,6 @@ from zstandard import ZstdError
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
 from opwalk.read.cpp import _native
-from opwalk.store.packing import unpack_symbols
 
 FORMAT = 1
 TABLES = """
@@ -30,17 +29,16 @@ CREATE TABLE nodes (
     generated INTEGER, plumbing INTEGER, signature TEXT, condition TEXT, traits INTEGER, simple_name TEXT
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
-CREATE TABLE callers (
-    target TEXT, source TEXT, file INTEGER, PRIMARY KEY (target, source, file)
-) WITHOUT ROWID;
+CREATE TABLE callers (file INTEGER, target TEXT, count INTEGER, sources TEXT);
 """
-SYMBOL_INDEXES = ("symbols (key)", "symbols (file)")
-GRAPH_INDEXES = ("nodes (id)", "nodes (simple_name)", "nodes (file)", "edges (source)", "edges (file)")
+# Made last: sorting once is quicker than keeping them in order.
+SEARCH_TREES = (
+    *("symbols (key)", "symbols (file)", "nodes (id)", "nodes (simple_name)", "nodes (file)"),
+    *("edges (source)", "edges (file)", "callers (target)", "callers (file)"),
+)
 # What reading a damaged index raises.
 DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, ZstdError)
 
-# Past this many lookups, one scan of the symbols costs less than the queries still to come.
-_WORTH_LOADING_ALL = 8_000
 _PACKAGE = Path(__file__).parent.parent
 _READER_CODE = (
     "read",
@@ -146,30 +144,3 @@ def fetch_rows(connection: sqlite3.Connection, query: str, parameters: Sequence[
 
 def file_paths(connection: sqlite3.Connection) -> dict[int, str]:
     return dict(fetch_rows(connection, "SELECT id, path FROM files"))
-
-
-class SymbolSource:
-    """Fetches symbols from several indexes, in an order that does not depend on how they were built."""
-
-    def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
-        self._indexes = [(connection, file_paths(connection)) for connection in connections]
-        self._lookups = 0
-        self._all: dict[str, list[bytes]] | None = None
-
-    def __call__(self, key: str) -> Sequence[Any]:
-        self._lookups += 1
-        if self._lookups == _WORTH_LOADING_ALL:
-            self._all = {}
-            for stored_key, value in self._rows("SELECT file, key, value FROM symbols"):
-                self._all.setdefault(stored_key, []).append(value)
-        if self._all is None:
-            values = [row[1] for row in self._rows("SELECT file, key, value FROM symbols WHERE key = ?", key)]
-        else:
-            values = self._all.pop(key, None)  # the table that asks keeps the answer
-        return unpack_symbols(key, values) if values else ()
-
-    def _rows(self, query: str, *parameters: str) -> Iterator[tuple[str, bytes]]:
-        for connection, paths in self._indexes:
-            rows = fetch_rows(connection, query, parameters)
-            rows.sort(key=lambda row: paths[row[0]])
-            yield from (row[1:] for row in rows)

@@ -12,9 +12,10 @@ from opwalk.link.table import SymbolTable
 from opwalk.link.unit import UNLINKED, Gap
 from opwalk.model import Edge, Node
 from opwalk.read.facts import Facts
-from opwalk.store.database import SymbolSource, fetch_rows, file_paths
+from opwalk.store.database import fetch_rows, file_paths
 from opwalk.store.names import last_part
 from opwalk.store.packing import unpack_facts
+from opwalk.store.symbols import SymbolSource
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
     traits FROM nodes"""
@@ -175,18 +176,16 @@ class Store:
         )
 
     def in_edges(self, target: str) -> list[Edge]:
-        sources = sorted(
-            {row[0] for _, row in self._rows("SELECT source FROM callers WHERE target = ?", (target,))}
-        )
+        rows = self._rows("SELECT sources FROM callers WHERE target = ?", (target,))
+        sources = sorted({source for _, row in rows for source in row[0].split()})
         return [edge for source in sources for edge in self.out_edges(source) if edge.target == target]
 
     def fan_in(self, target: str) -> int:
         """How many nodes lead to it, counted up to a ceiling."""
         if target not in self._fan_in:
-            query = (
-                f"SELECT count(*) FROM (SELECT 1 FROM callers WHERE target = ? LIMIT {_MOST_CALLERS_COUNTED})"
-            )
-            self._fan_in[target] = sum(row[0] for _, row in self._rows(query, (target,)))
+            query = f"SELECT count FROM callers WHERE target = ? LIMIT {_MOST_CALLERS_COUNTED}"
+            counted = sum(row[0] for _, row in self._rows(query, (target,)))
+            self._fan_in[target] = min(counted, _MOST_CALLERS_COUNTED)
         return self._fan_in[target]
 
     def edges(self) -> Iterator[Edge]:

@@ -23,9 +23,10 @@ from opwalk.read.facts import Facts, Macro
 from opwalk.read.file import read_file
 from opwalk.read.text import decode
 from opwalk.store.containment import contained
-from opwalk.store.database import SymbolSource, open_readonly
+from opwalk.store.database import open_readonly
 from opwalk.store.names import simple_name
 from opwalk.store.packing import pack_facts, pack_symbols, unpack_facts
+from opwalk.store.symbols import SymbolSource
 
 SymbolRows = dict[str, bytes]
 
@@ -47,6 +48,7 @@ class ReadResult(NamedTuple):
 class LinkResult(NamedTuple):
     nodes: list[tuple[object, ...]]
     edges: list[tuple[int, str, bytes]]
+    callers: list[tuple[int, str, int, str]]
     gaps: bytes | None
     link_keys: bytes
 
@@ -133,9 +135,18 @@ class Worker:
         return LinkResult(
             nodes,
             [(task.file, source, marshal.dumps(list(rows))) for source, rows in unit.edges.items()],
+            [(task.file, target, len(ids), " ".join(ids)) for target, ids in _callers(unit).items()],
             pickle.dumps(unit.gaps) if unit.gaps else None,
             key_hashes(self._symbols.asked).tobytes(),
         )
+
+
+def _callers(unit: Unit) -> dict[str, list[str]]:
+    callers: dict[str, list[str]] = {}
+    for source, rows in unit.edges.items():
+        for target in {row[0] for row in rows}:
+            callers.setdefault(target, []).append(source)
+    return callers
 
 
 def _refuse_if_essential(path: str, reason: str) -> None:

@@ -91,8 +91,8 @@ def _start(
     global _share
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # Reading and linking make no cycles, and scanning their caches for some would double the time.
     gc.disable()
-    gc.freeze()
     _share = _Share(Worker(source, indexes), batches, taken)
 
 
@@ -104,8 +104,4 @@ def _exit_with_parent() -> None:
 
 def _run_next(job: Callable[[Worker, Task], Result]) -> tuple[int, list[Result]]:
     batch = _share.take()
-    results = [job(_share.worker, task) for task in _share.batches[batch]]
-    # What outlives a batch is a cache. Scanning those for cycles again and again would double the time.
-    gc.collect()
-    gc.freeze()
-    return batch, results
+    return batch, [job(_share.worker, task) for task in _share.batches[batch]]

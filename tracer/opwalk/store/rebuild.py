@@ -118,7 +118,8 @@ def _build(
         connection.executescript(
             "PRAGMA page_size = 16384; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
             "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;"
-            "PRAGMA cache_size = -100000; PRAGMA temp_store = MEMORY;" + ("" if old else TABLES)
+            "PRAGMA cache_size = -100000; PRAGMA temp_store = MEMORY; PRAGMA threads = 2;"
+            + ("" if old else TABLES)
         )
         Update(connection, source, indexes, progress).run(stamps, relink_all=not old or old.linker != linker)
         connection.execute("DELETE FROM state")

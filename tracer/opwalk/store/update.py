@@ -3,7 +3,6 @@
 Each phase redoes the files that changed and those that asked for a symbol that changed.
 """
 
-import marshal
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -14,12 +13,12 @@ from opwalk.files.content import on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
-from opwalk.store.database import GRAPH_INDEXES, SYMBOL_INDEXES
+from opwalk.store.database import SEARCH_TREES
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
 from opwalk.store.pool import Result, run_phase
 from opwalk.store.progress import Progress
 
-_GRAPH_TABLES = ("nodes", "edges", "gaps", "link_keys")
+_GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
 
 
 class Update:
@@ -41,13 +40,13 @@ class Update:
         headers = [file for file in changed if self._tasks[file].path.endswith(HEADER_SUFFIXES)]
         for task, rows in self._phase("Collecting macros", Worker.macros, headers):
             self._replace_symbols(task.file, rows, macros=True)
-        self._create_indexes(SYMBOL_INDEXES)
         changed |= self._dependents("macro_keys")
         self._read(changed)
         self._distrust_edited(headers, stamps)
         relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
-        self._create_indexes(GRAPH_INDEXES)
+        for index in SEARCH_TREES:
+            self._db.execute(f'CREATE INDEX IF NOT EXISTS "{index}" ON {index}')
 
     def _register(self, stamps: dict[str, str]) -> set[int]:
         """Records the listing, and returns the files whose content is new."""
@@ -146,7 +145,7 @@ class Update:
 
     def _link(self, files: set[int]) -> None:
         if len(files) == len(self._tasks):
-            for table in (*_GRAPH_TABLES, "callers"):
+            for table in _GRAPH_TABLES:
                 self._db.execute(f"DELETE FROM {table}")
         else:
             for file in files:
@@ -154,23 +153,11 @@ class Update:
         for task, result in self._phase("Linking", Worker.link, files):
             self._db.executemany(f"INSERT INTO nodes VALUES ({', '.join('?' * 13)})", result.nodes)
             self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", result.edges)
-            self._db.executemany("INSERT INTO callers VALUES (?, ?, ?)", _caller_rows(result.edges))
+            self._db.executemany("INSERT INTO callers VALUES (?, ?, ?, ?)", result.callers)
             self._db.execute("INSERT INTO link_keys VALUES (?, ?)", (task.file, result.link_keys))
             if result.gaps:
                 self._db.execute("INSERT INTO gaps VALUES (?, ?)", (task.file, result.gaps))
 
     def _unlink(self, file: int) -> None:
-        edges = self._db.execute("SELECT file, source, value FROM edges WHERE file = ?", (file,)).fetchall()
-        self._db.executemany(
-            "DELETE FROM callers WHERE target = ? AND source = ? AND file = ?", _caller_rows(edges)
-        )
         for table in _GRAPH_TABLES:
             self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
-
-    def _create_indexes(self, indexes: Iterable[str]) -> None:
-        for index in indexes:
-            self._db.execute(f'CREATE INDEX IF NOT EXISTS "{index}" ON {index}')
-
-
-def _caller_rows(edges: Iterable[tuple[int, str, bytes]]) -> set[tuple[str, str, int]]:
-    return {(row[0], source, file) for file, source, value in edges for row in marshal.loads(value)}

@@ -16,6 +16,19 @@ def closing(text: str, start: int, /) -> int:
 def split_commas(text: str, *, angles: bool = True) -> list[str]: ...
 def blank_angles(text: str, /) -> str: ...
 def type_text(written: str, /) -> str: ...
+def macro_like_words(text: str, others: set[str], /) -> list[tuple[str, int]]:
+    """The words that are spelled like macros or are among `others`, each with its position."""
+
+def next_mark(text: str, start: int, position: int, /) -> tuple[int, int, str]:
+    """Where the declaration starts, where the mark is or -1, and the macro's name if the mark is a `(`."""
+
+def declarator(text: str, /) -> tuple[str, str, bool]:
+    """The fields of a `Parameter`."""
+
+def function_head(
+    head: str, /
+) -> tuple[str, str, int, str, str, list[tuple[str, str, bool]], str, set[str], int | None] | None:
+    """The fields of a `FunctionHead`."""
 
 class Walker:
     def __init__(self, language: Language, spelling: ModuleType, /) -> None: ...

@@ -7,17 +7,15 @@ from functools import cache, lru_cache
 from operator import itemgetter
 
 from opwalk import limits, profile
-from opwalk.read.cpp._native import closing, split_commas
+from opwalk.read.cpp._native import closing, macro_like_words, split_commas
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.cpp.lexical import mask_string, readable
 from opwalk.read.facts import Macro
 
 HeaderMacros = Callable[[str], Macro | None]
 
-# Starts with a character class, which lets the regex engine skip to the next capital or underscore.
-_CANDIDATE = r"[A-Z_](?<!\w.)(?:(?<=_)(?:_|Pragma\b|[A-Z][A-Z0-9_])|(?<!_)[A-Z0-9_])\w*"
-_USUAL_CANDIDATE = re.compile(_CANDIDATE)
-_LOWER_CASE = {"alignas": "alignas", "jiterator_": r"jiterator_\w+"}
+_NONE: set[str] = set()
+_LOWER_CASE = {"alignas": re.compile("alignas"), "jiterator_": re.compile(r"jiterator_\w+")}
 _OPEN = re.compile(r"\s*\(")
 _TOKEN = re.compile(r"(\s*##\s*|#\s*\w+|\w+)")
 _TRAILING_NAME = re.compile(r"\b\w+$")
@@ -66,22 +64,24 @@ class Expander:
         self._header_macros = header_macros
         self._characters_left = limits.MACRO_OUTPUT_CHARS
         self._expansions_left = limits.MACRO_EXPANSIONS
-        unusual = [name for name in self._local if not _USUAL_CANDIDATE.fullmatch(name)]
-        unusual += [pattern for sign, pattern in _LOWER_CASE.items() if sign in directives.text]
-        others = rf"|\b(?:{'|'.join(unusual)})\b"
-        self._candidate = re.compile(_CANDIDATE + others) if unusual else _USUAL_CANDIDATE
+        self._unusual = {name for name in self._local if not macro_like_words(name, _NONE)}
+        for sign, pattern in _LOWER_CASE.items():
+            self._unusual.update(pattern.findall(directives.text) if sign in directives.text else ())
+        self._inert: set[str] = set()  # names that stay as they are anywhere in this file
+
+    def _may_be_macro(self, word: str) -> bool:
+        return macro_like_words(word, self._unusual) == [(word, 0)]
 
     def expand(self, text: str, line: int = 1, active: frozenset[str] = frozenset(), depth: int = 0) -> str:
         if depth > limits.MACRO_DEPTH:
             raise ExpansionLimitError(f"macros nest more than {limits.MACRO_DEPTH} deep")
         pieces, copied, counted = [], 0, 0
-        for match in self._candidate.finditer(text):
-            name, start = match[0], match.start()
-            if start < copied or name in active or (treatment := _treatment(name)) == "keep":
+        for name, start in macro_like_words(text, self._unusual):
+            if start < copied or name in active or name in self._inert:
                 continue
             if not depth:
                 line, counted = line + text.count("\n", counted, start), start
-            replaced = self._replace(text, name, match.end(), treatment, line, active, depth)
+            replaced = self._replace(text, name, start + len(name), _treatment(name), line, active, depth)
             if replaced is not None:
                 expansion, end = replaced
                 missing_lines = text.count("\n", start, end) - expansion.count("\n")
@@ -89,7 +89,7 @@ class Expander:
                     expansion, missing_lines = expansion.replace("\n", " "), text.count("\n", start, end)
                 pieces += [text[copied:start], expansion, "\n" * missing_lines]
                 copied = end
-        return "".join(pieces) + text[copied:]
+        return "".join(pieces) + text[copied:] if pieces else text
 
     def _replace(
         self, text: str, name: str, end: int, treatment: str, line: int, active: frozenset[str], depth: int
@@ -99,6 +99,8 @@ class Expander:
             return " ", end
         macro = Macro((), "") if treatment in ("erase call", "string") else self._find(name, line, treatment)
         if macro is None:
+            if treatment == "keep" or name not in self._local:
+                self._inert.add(name)
             return None
         arguments: list[str] = []
         if macro.parameters is not None:
@@ -117,7 +119,7 @@ class Expander:
         expansion = self.expand(substituted, line, active | {name}, depth + 1)
         # A macro may expand to the name of another, whose arguments follow the invocation.
         if _OPEN.match(text, end) and (last := _TRAILING_NAME.search(expansion[-100:])) and last[0] != name:
-            again = self._candidate.fullmatch(last[0]) and _treatment(last[0]) == "expand"
+            again = self._may_be_macro(last[0]) and _treatment(last[0]) == "expand"
             more = self._replace(text, last[0], end, "expand", line, active, depth + 1) if again else None
             if more:
                 return expansion[: -len(last[0])] + more[0], more[1]
@@ -130,6 +132,8 @@ class Expander:
             raise ExpansionLimitError("macros expand to too much text")
 
     def _find(self, name: str, line: int, treatment: str) -> Macro | None:
+        if treatment == "keep":
+            return None
         if name in _BUILTIN:
             return _BUILTIN[name]
         history = self._local.get(name)
@@ -141,7 +145,7 @@ class Expander:
         # A header's constant may share its name with an enumerator elsewhere, so it stays as written.
         if "_" in name and _DECORATION.fullmatch(macro.replacement):
             return Macro(None, "")
-        is_renaming = self._candidate.fullmatch(macro.replacement) and "_" in name
+        is_renaming = "_" in name and self._may_be_macro(macro.replacement)
         return macro if is_renaming or _STRUCTURE.search(macro.replacement) else None
 
 

@@ -10,7 +10,7 @@ from opwalk.read.cpp._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialects import as_plain_cpp
 from opwalk.read.cpp.directives import Directives, read_directives
-from opwalk.read.cpp.heads import parse_declarator, parse_function_head, parse_parameters
+from opwalk.read.cpp.heads import FunctionHead, parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.registrations import (
@@ -33,7 +33,6 @@ from opwalk.read.facts import (
     Variable,
 )
 
-_NEWLINE = re.compile("\n")
 _USING = re.compile(r"\s*+using\s++(namespace\s++)?(?:typename\s++)?([\w:\s]++)(?:=(.*))?", re.S)
 _NAMESPACE_ALIAS = re.compile(r"\s*namespace\s+(\w+)\s*=\s*([\w:]+)\s*")
 _IGNORED = re.compile(
@@ -74,7 +73,7 @@ class _FileReader:
         self._code = code
         self._directives = directives
         self._facts = facts
-        self._newlines = [match.start() for match in _NEWLINE.finditer(code)]
+        self._position, self._position_line = 0, 1
 
     def read(self) -> None:
         readers = {
@@ -93,7 +92,13 @@ class _FileReader:
             self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
 
     def _line(self, position: int) -> int:
-        return bisect_left(self._newlines, position) + 1
+        """Counts from the position last asked about, which is rarely far."""
+        known, self._position = self._position, position
+        if position >= known:
+            self._position_line += self._code.count("\n", known, position)
+        else:
+            self._position_line -= self._code.count("\n", position, known)
+        return self._position_line
 
     def _has_conditions(self, first_line: int, last_line: int) -> bool:
         lines = self._directives.lines
@@ -183,8 +188,8 @@ class _FileReader:
         head, scope = parse_function_head(found.head), found.scope
         if head is None:
             return False
-        line = self._line(found.start + head.name_offset)
-        specifiers = set(head.specifiers)
+        line, end_line = self._line(found.start + head.name_offset), self._line(found.end)
+        specifiers = head.specifiers
         owner = scope.nested(head.qualifier.removeprefix(f"{scope.name}::"))
         if "friend" in specifiers:
             owner = scope.name.rpartition("::")[0]
@@ -195,49 +200,53 @@ class _FileReader:
         if scope.anonymous:
             specifiers.add("anonymous")
         if found.brace >= 0 and _THROWS_AT_ONCE.match(self._code, found.brace):
-            specifiers |= set() if self._has_conditions(line, self._line(found.end)) else {"placeholder"}
-        parameters = parse_parameters(head.parameter_text)
+            specifiers |= set() if self._has_conditions(line, end_line) else {"placeholder"}
+        parameters = tuple(map(Parameter._make, head.parameters))
         template_parameters = scope.template_parameters + found.template_parameters
         specialization = head.specialization
         if not specialization and not parameters and _SPECIALIZES.match(self._code, found.start):
             specialization = head.returns
+        body: Body | None = None
+        registrations: tuple[Registration, ...] = ()
+        if found.brace >= 0:
+            code, start = self._code_of(found, head)
+            if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in profile.OPAQUE_TYPES:
+                body = Body([], [])
+            else:
+                body = self._body(code, self._line(start), parameters, template_parameters)
+                registrations = self._registrations(body) if _MAY_REGISTER.search(code) else ()
         function = Function(
             owner,
             head.name,
             line,
-            self._line(found.end),
+            end_line,
             parameters,
             head.returns,
             template_parameters,
             specialization,
             frozenset(specifiers),
             self._directives.condition_at(line),
-            parameter_text=readable(head.parameter_text),
+            body,
+            registrations,
+            readable(head.parameter_text) if '"' in head.parameter_text else head.parameter_text,
         )
-        if found.brace >= 0:
-            start = (
-                found.brace if head.initializers_offset is None else found.start + head.initializers_offset
-            )
-            function = self._with_body(function, start, found.brace, found.end)
         self._facts.functions.append(function)
         return True
 
-    def _with_body(self, function: Function, start: int, brace: int, end: int) -> Function:
-        code = self._code[brace : end + 1]
-        if start < brace:
-            # A member's initialiser is not a call of its name; a base class's is.
-            initializers = (
-                _MEMBER_NAME.sub(r"\1int", item) for item in split_commas(self._code[start:brace])
-            )
-            code = "{" + ";".join(initializers) + ";" + code + "}"
-        if not _MAY_CALL.search(code, 1) or function.scope.rpartition("::")[2] in profile.OPAQUE_TYPES:
-            return function._replace(body=Body([], []))
-        body = self._body(code, self._line(start), function.parameters, function.template_parameters)
-        if not _MAY_REGISTER.search(code):
-            return function._replace(body=body)
+    def _code_of(self, found: Declaration, head: FunctionHead) -> tuple[str, int]:
+        """A function's braces, with a constructor's initialisers inside them, and where that starts."""
+        code = self._code[found.brace : found.end + 1]
+        if head.initializers_offset is None:
+            return code, found.brace
+        start = found.start + head.initializers_offset
+        # A member's initialiser is not a call of its name; a base class's is.
+        listed = split_commas(self._code[start : found.brace])
+        return "{" + ";".join(_MEMBER_NAME.sub(r"\1int", item) for item in listed) + ";" + code + "}", start
+
+    def _registrations(self, body: Body) -> tuple[Registration, ...]:
         reader = RegistrationReader(body, self._directives, self._facts)
         self._facts.binding_aliases += reader.name_pairs()
-        return function._replace(body=body, registrations=tuple(reader.calls(Library(), "._C")))
+        return tuple(reader.calls(Library(), "._C"))
 
     def _body(
         self,
@@ -247,8 +256,8 @@ class _FileReader:
         template_parameters: tuple[str, ...] = (),
     ) -> Body:
         body = read_body(code, line, parameters, template_parameters)
-        outer = self._directives.conditions_at(line)
         if body.steps and self._has_conditions(line, line + code.count("\n")):
+            outer = self._directives.conditions_at(line)
             for at, step in enumerate(body.steps):
                 inner = self._directives.conditions_at(step[1])[len(outer) :]
                 if inner:

@@ -9,13 +9,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk import limits, profile
-from opwalk.read.cpp._native import blank_angles, closing
+from opwalk.read.cpp._native import blank_angles, closing, next_mark
 from opwalk.read.cpp.heads import split_template
 
-_STRUCTURE = re.compile(r"[{};(]")
-_LEAD = re.compile(r"(?:\s++|(?:public|private|protected)\s*:(?!:))*+")
-_MACRO_CALL = re.compile(r"(?:static\s+)?(_*[A-Z][A-Z0-9]*_\w+|[A-Z][A-Z0-9]+)\s*")
 _NEXT = re.compile(r"\s*(.?)", re.S)
+_MAY_GO_ON = re.compile(r"\s*+(?:[,{]|\Z)")
 _NAMESPACE = re.compile(r"(?:[A-Z_]+\s+)*(inline\s+)?namespace\b([\w:\s]*)")
 _LINKAGE = re.compile(r'extern\s*"\w*"\s*')
 _CLASS = re.compile(
@@ -51,26 +49,25 @@ class Declaration(NamedTuple):
 def scan(text: str) -> Iterator[Declaration]:
     scopes, position, start = [Scope()], 0, 0
     is_unbalanced = text.count("{") > text.count("}")
-    while mark := _STRUCTURE.search(text, position):
-        at, scope = mark.start(), scopes[-1]
-        start = _skip_lead(text, start, at)
-        position = at + 1
-        if mark[0] == "(":
+    while True:
+        start, at, macro_name = next_mark(text, start, position)
+        if at < 0:
+            return
+        scope, mark, position = scopes[-1], text[at], at + 1
+        if macro_name:
             close = closing(text, at)
-            if close < 0:
-                return
             position = close + 1
-            macro = _macro_use(text, scope, start, at, close)
+            macro = _macro_use(text, scope, macro_name, start, at, close)
             if not macro:
                 continue
             yield macro
             position = macro.end + 1
-        elif mark[0] == "}":
+        elif mark == "}":
             if len(scopes) > 1:
                 scopes.pop()
         elif at - start > limits.DECLARATION_CHARS:
-            position = max(closing(text, at), at) + 1 if mark[0] == "{" else position
-        elif mark[0] == ";":
+            position = max(closing(text, at), at) + 1 if mark == "{" else position
+        elif mark == ";":
             if at > start:
                 parameters, head = split_template(text[start:at])
                 yield Declaration("statement", scope, head, start, at, parameters)
@@ -87,7 +84,7 @@ def scan(text: str) -> Iterator[Declaration]:
                     # One stray brace should cost one function: believe the indentation instead.
                     declaration = declaration._replace(end=margin + 1)
                 position = declaration.end + 1
-                if _next(text, position) in ",{" and _is_member_initializer(declaration.head):
+                if _MAY_GO_ON.match(text, position) and _is_member_initializer(declaration.head):
                     continue
             yield declaration
         if len(scopes) > limits.SCOPE_DEPTH:
@@ -100,22 +97,18 @@ def _is_member_initializer(head: str) -> bool:
     return bool(_ENDS_IN_NAME.match(head.rstrip()[-1:]) and _MEMBER_INITIALIZER.search(head))
 
 
-def _skip_lead(text: str, start: int, end: int) -> int:
-    lead = _LEAD.match(text, start, end)
-    return lead.end() if lead else start
-
-
 def _next(text: str, position: int) -> str:
     following = _NEXT.match(text, position)
     return following[1] if following else ""
 
 
-def _macro_use(text: str, scope: Scope, start: int, opening: int, close: int) -> Declaration | None:
+def _macro_use(
+    text: str, scope: Scope, name: str, start: int, opening: int, close: int
+) -> Declaration | None:
     """An unexpanded macro needs no `;`, and may own a block."""
-    called = _MACRO_CALL.fullmatch(text, start, opening)
-    if not called or called[1] == scope.class_name or (following := _next(text, close + 1)) == "(":
+    if name == scope.class_name or (following := _next(text, close + 1)) == "(":
         return None
-    use = Declaration("macro", scope, called[1], start, close, detail=text[opening + 1 : close])
+    use = Declaration("macro", scope, name, start, close, detail=text[opening + 1 : close])
     if following != "{":
         return use
     brace = text.index("{", close)

@@ -5,9 +5,8 @@ from functools import lru_cache
 
 from opwalk import profile
 from opwalk.guards import shortened
-from opwalk.read.cpp import dialects, heads
+from opwalk.read.cpp import dialects
 from opwalk.read.cpp.lexical import readable, string_value
-from opwalk.read.facts import Parameter
 
 LAUNCH_MARK = dialects.LAUNCH_MARK
 _PRIMITIVE = re.compile(
@@ -43,7 +42,3 @@ def clause_text(condition: str) -> str:
 
 def string_text(literals: str) -> str:
     return string_value(literals)[:_STRING_CHARS]
-
-
-def parse_parameters(parenthesized: str) -> tuple[Parameter, ...]:
-    return heads.parse_parameters(parenthesized[1:-1].strip())

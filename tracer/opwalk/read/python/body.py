@@ -1,7 +1,9 @@
 """The calls in a Python function, each as an absolute dotted path."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
 
 from opwalk import profile
 from opwalk.guards import OTHERWISE, UNLESS_RETURNED, WHEN, Clauses
@@ -32,6 +34,10 @@ OPERATOR_METHODS: dict[type, str] = {
 }
 _LIBRARY_CALLS = frozenset({"define", "impl", *profile.PYTHON_REGISTRARS})
 _LONGEST_PATH = 12
+_EXITS = (ast.Return, ast.Continue)
+_CHAINED = (ast.Subscript, ast.Attribute, ast.Call)
+_NAMES = (ast.Name, ast.Attribute)
+_FIELDS_WITHOUT_CODE = frozenset({"ctx", "op", "ops", "conversion", "type_comment", "is_async"})
 
 
 class BodyReader:
@@ -70,44 +76,33 @@ class BodyReader:
         outer = self._clauses
         self._clauses += clauses
         for statement in statements:
-            self._statement(statement)
+            _STATEMENTS.get(type(statement), BodyReader._children)(self, statement)
         self._clauses = outer
 
     def _statement(self, node: ast.stmt) -> None:
-        if isinstance(node, ast.Expr):
-            self._value(node.value, EdgeTrait.STATEMENT)
-        elif isinstance(node, ast.Assign):
-            self._assign(node.targets, node.value)
-        elif isinstance(node, ast.If):
-            self._if(node)
-        elif isinstance(node, ast.Return):
-            self._return(node.value)
-        elif isinstance(node, ast.AnnAssign):
-            self._assign([node.target], node.value)
-        elif isinstance(node, ast.AugAssign):
-            self._value(node.value, EdgeTrait.ARGUMENT)
-            self._operator(
-                node,
-                self._value(node.target, 0),
-                f"i{OPERATOR_METHODS.get(type(node.op))}",
-                EdgeTrait.STATEMENT,
-            )
-        elif isinstance(node, ast.With):
-            self._with(node)
-        elif isinstance(node, ast.Raise | ast.Assert):
-            self._context, outer = self._context | EdgeTrait.CHECK, self._context
-            self._children(node)
-            self._context = outer
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            self.locals.update(self._module.imports(node))
-        elif isinstance(node, Definition):
-            self.locals[node.name] = None
+        _STATEMENTS.get(type(node), BodyReader._children)(self, node)
+
+    def _expression(self, node: ast.Expr) -> None:
+        self._value(node.value, EdgeTrait.STATEMENT)
+
+    def _augmented(self, node: ast.AugAssign) -> None:
+        self._value(node.value, EdgeTrait.ARGUMENT)
+        method = f"i{OPERATOR_METHODS.get(type(node.op))}"
+        self._operator(node, self._value(node.target, 0), method, EdgeTrait.STATEMENT)
+
+    def _check(self, node: ast.Raise | ast.Assert) -> None:
+        self._context, outer = self._context | EdgeTrait.CHECK, self._context
+        self._children(node)
+        self._context = outer
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        self.locals.update(self._module.imports(node))
+
+    def _definition(self, node: Definition | ast.ClassDef) -> None:
+        self.locals[node.name] = None
+        if not isinstance(node, ast.ClassDef):
             self.registrars += [node] if node.decorator_list else []
             self._nested(node.args, node.body)
-        elif isinstance(node, ast.ClassDef):
-            self.locals[node.name] = None
-        else:
-            self._children(node)
 
     def _nested(self, arguments: ast.arguments, body: Sequence[ast.stmt]) -> None:
         outer = (self.locals, self._context)
@@ -119,11 +114,12 @@ class BodyReader:
     def _if(self, node: ast.If) -> None:
         self._value(node.test, EdgeTrait.CONDITION)
         text, outer = self._module.source(node.test), self._context
-        exits = isinstance(node.body[-1], ast.Return | ast.Continue)
+        exits = isinstance(node.body[-1], _EXITS)
         self._context |= EdgeTrait.EARLY_EXIT if exits and not node.orelse else 0
         self._block(node.body, WHEN + text)
         self._context = outer
-        self._block(node.orelse, OTHERWISE + text)
+        if node.orelse:
+            self._block(node.orelse, OTHERWISE + text)
         if exits and "torch_function" not in text:
             self._clauses += (UNLESS_RETURNED + text,)
 
@@ -139,27 +135,30 @@ class BodyReader:
         for statement in node.body:
             self._statement(statement)
 
-    def _return(self, value: ast.expr | None) -> None:
+    def _return(self, node: ast.Return) -> None:
+        value = node.value
         for part in value.elts if isinstance(value, ast.Tuple) else [value] if value else []:
             self._value(part, EdgeTrait.RESULT)
-            while isinstance(part, ast.Subscript | ast.Attribute | ast.Call):
+            while isinstance(part, _CHAINED):
                 part = part.func if isinstance(part, ast.Call) else part.value
             for at in self._assigned.get(part.id, ()) if isinstance(part, ast.Name) else ():
                 path, line, clauses, traits, kind = self.uses[at]
                 self.uses[at] = (path, line, clauses, traits | EdgeTrait.RESULT, kind)
 
-    def _assign(self, targets: Sequence[ast.expr], value: ast.expr | None) -> None:
-        first = targets[0]
-        pairs = [(targets, value)]
+    def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
+        targets: Sequence[ast.expr] = node.targets if isinstance(node, ast.Assign) else [node.target]
+        first, value = targets[0], node.value
         if len(targets) == 1 and isinstance(first, ast.Tuple) and isinstance(value, ast.Tuple):
             has_star = any(isinstance(item, ast.Starred) for item in (*first.elts, *value.elts))
             if len(first.elts) == len(value.elts) and not has_star:
-                pairs = [([name], part) for name, part in zip(first.elts, value.elts, strict=True)]
-        # Every value is read before any name is bound, as in `a, b = b, a`.
-        bindings = [(names, self._assigned_value(names, part)) for names, part in pairs]
-        for names, path in bindings:
-            for name in names:
-                self._bind(name, path)
+                # Every value is read before any name is bound, as in `a, b = b, a`.
+                pairs = zip(first.elts, value.elts, strict=True)
+                for name, path in [(name, self._assigned_value([name], part)) for name, part in pairs]:
+                    self._bind(name, path)
+                return
+        path = self._assigned_value(targets, value)
+        for target in targets:
+            self._bind(target, path)
 
     def _assigned_value(self, targets: Sequence[ast.expr], value: ast.expr | None) -> PythonPath | None:
         first_use = len(self.uses)
@@ -186,55 +185,68 @@ class BodyReader:
             self._children(target)
 
     def _children(self, node: ast.AST, role: int = 0) -> None:
-        for field in node._fields:
+        for field in _fields_with_code(type(node)):
             value = getattr(node, field, None)
-            for child in value if isinstance(value, list) else (value,):
+            for child in value if type(value) is list else (value,):
                 if isinstance(child, ast.expr):
                     self._value(child, role)
                 elif isinstance(child, ast.stmt):
                     self._statement(child)
-                elif isinstance(child, ast.AST) and child._fields:
+                elif isinstance(child, ast.AST):
                     self._children(child, role)
 
     def _value(self, node: ast.expr, role: int) -> PythonPath | None:
-        if isinstance(node, ast.Name):
-            if isinstance(node.ctx, ast.Store):
-                self.locals[node.id] = None
-            return self.locals[node.id] if node.id in self.locals else self._module.path(node)
-        if isinstance(node, ast.Constant):
+        # Most expressions are these two, which are not worth a second call.
+        if type(node) is ast.Name:
+            name = node.id
+            if type(node.ctx) is ast.Store:
+                self.locals[name] = None
+            return self.locals[name] if name in self.locals else self._module.global_path(name)
+        if type(node) is ast.Constant:
             return None
-        if isinstance(node, ast.Attribute):
-            owner = self._value(node.value, _inner(role))
-            return (*owner, node.attr) if owner and len(owner) < _LONGEST_PATH else None
-        if isinstance(node, ast.Call):
-            return self._call(node, role)
-        if isinstance(node, ast.BinOp):
-            left, right = self._value(node.left, _inner(role)), self._value(node.right, _inner(role))
-            method = OPERATOR_METHODS.get(type(node.op))
-            if isinstance(node.left, ast.Constant):
-                return self._operator(node, right, f"r{method}", role)
-            return self._operator(node, left, f"{method}", role)
-        if isinstance(node, ast.UnaryOp) and type(node.op) in OPERATOR_METHODS:
-            return self._operator(
-                node, self._value(node.operand, _inner(role)), OPERATOR_METHODS[type(node.op)], role
-            )
-        if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in OPERATOR_METHODS:
-            left, _ = (self._value(side, _inner(role)) for side in (node.left, *node.comparators))
-            return self._operator(node, left, OPERATOR_METHODS[type(node.ops[0])], role)
-        if isinstance(node, ast.Subscript):
-            self._value(node.slice, EdgeTrait.ARGUMENT)
-            return self._operator(node, self._value(node.value, role), "getitem", role)
-        if isinstance(node, ast.IfExp):
-            return self._either(node, role)
-        if isinstance(node, ast.Lambda):
-            self._nested(node.args, [ast.Expr(node.body)])
-        elif isinstance(node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp):
-            for generator in node.generators:
-                self._children(generator, EdgeTrait.CONDITION)
-            self._value(node.value if isinstance(node, ast.DictComp) else node.elt, role)
-        else:
-            self._children(node, role)
-        return None
+        return _EXPRESSIONS.get(type(node), BodyReader._children)(self, node, role)
+
+    def _attribute(self, node: ast.Attribute, role: int) -> PythonPath | None:
+        owner = self._value(node.value, _inner(role))
+        return (*owner, node.attr) if owner and len(owner) < _LONGEST_PATH else None
+
+    def _binary(self, node: ast.BinOp, role: int) -> PythonPath | None:
+        left, right = self._value(node.left, _inner(role)), self._value(node.right, _inner(role))
+        method = OPERATOR_METHODS.get(type(node.op))
+        if isinstance(node.left, ast.Constant):
+            return self._operator(node, right, f"r{method}", role)
+        return self._operator(node, left, f"{method}", role)
+
+    def _unary(self, node: ast.UnaryOp, role: int) -> PythonPath | None:
+        method = OPERATOR_METHODS.get(type(node.op))
+        operand = self._value(node.operand, _inner(role) if method else role)
+        return self._operator(node, operand, method, role) if method else None
+
+    def _compare(self, node: ast.Compare, role: int) -> PythonPath | None:
+        method = OPERATOR_METHODS.get(type(node.ops[0])) if len(node.ops) == 1 else None
+        side_role = _inner(role) if method else role
+        left = self._value(node.left, side_role)
+        for side in node.comparators:
+            self._value(side, side_role)
+        return self._operator(node, left, method, role) if method else None
+
+    def _subscript(self, node: ast.Subscript, role: int) -> PythonPath | None:
+        self._value(node.slice, EdgeTrait.ARGUMENT)
+        return self._operator(node, self._value(node.value, role), "getitem", role)
+
+    def _items(self, node: ast.Tuple | ast.List, role: int) -> None:
+        for item in node.elts:
+            self._value(item, role)
+
+    def _lambda(self, node: ast.Lambda, role: int) -> None:
+        self._nested(node.args, [ast.Expr(node.body)])
+
+    def _comprehension(
+        self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp, role: int
+    ) -> None:
+        for generator in node.generators:
+            self._children(generator, EdgeTrait.CONDITION)
+        self._value(node.value if isinstance(node, ast.DictComp) else node.elt, role)
 
     def _either(self, node: ast.IfExp, role: int) -> PythonPath | None:
         self._value(node.test, EdgeTrait.CONDITION)
@@ -264,11 +276,13 @@ class BodyReader:
             path = (made := self._call(callee.value, role, "launch")) and (*made, name)
         else:
             path = self._value(callee, role)
-        arguments = (*node.args, *(keyword.value for keyword in node.keywords))
-        passed = [self._passed(argument, _inner(role)) for argument in arguments]
+        inner = _inner(role)
+        passed = [self._passed(argument, inner) for argument in node.args] if node.args else ()
+        for keyword in node.keywords:
+            self._passed(keyword.value, inner)
         if path:
             self.uses.append((path, line, self._clauses, self._context | role, kind))
-        if name == "compile" and node.args and passed[0] and passed[0][-1] == CALLED:
+        if name == "compile" and passed and passed[0] and passed[0][-1] == CALLED:
             self._compiled(node.args[0], passed[0], line, role)
         return path and (*path, CALLED)
 
@@ -281,7 +295,7 @@ class BodyReader:
     def _passed(self, node: ast.expr, role: int) -> PythonPath | None:
         """A value that is stored or handed on, and so may be a function that runs later."""
         path = self._value(node, role)
-        if path and isinstance(node, ast.Name | ast.Attribute) and CALLED not in path and path[-1].islower():
+        if path and CALLED not in path and isinstance(node, _NAMES) and path[-1].islower():
             is_local = isinstance(node, ast.Name) and node.id in self.locals
             if not is_local:
                 self.uses.append((path, node.lineno, self._clauses, self._context | role, "reference"))
@@ -297,6 +311,37 @@ class BodyReader:
         return (*path, CALLED)
 
 
+_STATEMENTS: dict[type, Callable[[BodyReader, Any], None]] = {
+    ast.Expr: BodyReader._expression,
+    ast.If: BodyReader._if,
+    ast.Return: BodyReader._return,
+    ast.AugAssign: BodyReader._augmented,
+    ast.With: BodyReader._with,
+    **dict.fromkeys((ast.Assign, ast.AnnAssign), BodyReader._assign),
+    **dict.fromkeys((ast.Raise, ast.Assert), BodyReader._check),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), BodyReader._import),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), BodyReader._definition),
+}
+_EXPRESSIONS: dict[type, Callable[[BodyReader, Any, int], PythonPath | None]] = {
+    ast.Attribute: BodyReader._attribute,
+    ast.Call: BodyReader._call,
+    ast.BinOp: BodyReader._binary,
+    ast.UnaryOp: BodyReader._unary,
+    ast.Compare: BodyReader._compare,
+    ast.Subscript: BodyReader._subscript,
+    ast.IfExp: BodyReader._either,
+    ast.Lambda: BodyReader._lambda,
+    **dict.fromkeys((ast.Tuple, ast.List), BodyReader._items),
+    **dict.fromkeys((ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp), BodyReader._comprehension),
+}
+
+
+@cache
+def _fields_with_code(kind: type[ast.AST]) -> list[str]:
+    return [field for field in kind._fields if field not in _FIELDS_WITHOUT_CODE]
+
+
+@cache
 def _inner(role: int) -> int:
     """The role of an operand, given that of the expression that uses it."""
     feeds = EdgeTrait.FEEDS_RESULT if role & (EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT) else 0

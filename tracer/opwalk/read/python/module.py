@@ -13,7 +13,7 @@ _BUILTINS = frozenset(dir(builtins))
 
 def last_name(node: ast.expr | None) -> str:
     """`c` for `a.b.c` or `c`; empty for any other expression."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    return node.attr if type(node) is ast.Attribute else node.id if type(node) is ast.Name else ""
 
 
 class Module:
@@ -22,7 +22,7 @@ class Module:
     def __init__(self, name: str, is_package: bool, text: str) -> None:
         self.name = name
         self.package = name if is_package else name.rpartition(".")[0]
-        self.lines = text.split("\n")
+        self._lines = text.encode(errors="replace").split(b"\n")  # columns count bytes
         self.bound: set[str] = set()
 
     def imports(self, node: ast.Import | ast.ImportFrom) -> list[tuple[str, PythonPath]]:
@@ -36,16 +36,21 @@ class Module:
         origin = ".".join(filter(None, [*base, node.module]))
         return [(alias.asname or alias.name, (origin, alias.name)) for alias in node.names]
 
+    def global_path(self, name: str) -> PythonPath | None:
+        return (self.name, name) if name in self.bound or name not in _BUILTINS else None
+
     def path(self, node: ast.expr | None) -> PythonPath | None:
         """For an expression outside any function."""
         if isinstance(node, ast.Name):
-            return (self.name, node.id) if node.id in self.bound or node.id not in _BUILTINS else None
+            return self.global_path(node.id)
         if isinstance(node, ast.Attribute) and (owner := self.path(node.value)):
             return (*owner, node.attr)
         return None
 
     def annotated(self, node: ast.expr | None) -> PythonPath | None:
         """An instance of the class that an annotation names; `Optional[X]` and `X | None` count as X."""
+        if node is None:
+            return None
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             return (self.name, *node.value.split("."), CALLED)
         if (
@@ -60,7 +65,7 @@ class Module:
         return path and (*path, CALLED)
 
     def source(self, node: ast.expr) -> str:
-        lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
+        lines = self._lines[node.lineno - 1 : node.end_lineno]
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]
         return shortened(" ".join(b" ".join(lines).decode(errors="replace").split()))

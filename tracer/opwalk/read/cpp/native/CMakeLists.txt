@@ -1,7 +1,8 @@
 # The C++ reader's hot loops, as opwalk.read.cpp._native.
 find_package(pybind11 CONFIG REQUIRED)
 
-Python_add_library(opwalk_reader MODULE WITH_SOABI text.cpp syntax.cpp expressions.cpp body.cpp module.cpp)
+Python_add_library(opwalk_reader MODULE WITH_SOABI
+  text.cpp marks.cpp heads.cpp syntax.cpp expressions.cpp body.cpp module.cpp)
 target_link_libraries(opwalk_reader PRIVATE pybind11::headers)
 # As one unit, pybind11's headers are compiled once.
 set_target_properties(opwalk_reader PROPERTIES

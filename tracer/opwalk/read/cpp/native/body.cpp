@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "heads.h"
+
 namespace opwalk {
 namespace {
 
@@ -46,7 +48,10 @@ py::tuple BodyReader::read(const Node& root, py::handle parameters, py::handle t
   for (py::handle name : template_parameters) {
     type_aliases_[name.cast<std::string>()] = "?";
   }
-  declare_parameters(parameters);
+  for (py::handle item : parameters) {
+    const auto parameter = item.cast<py::tuple>();
+    declare_parameter(parameter[1].cast<std::string>(), parameter[0].cast<std::string>());
+  }
   for (const Node& top : root.named_children()) {
     value(top.field(f_body).value_or(top));
   }
@@ -104,11 +109,8 @@ bool BodyReader::statement(const Node& node) {
   }
 }
 
-void BodyReader::declare_parameters(py::handle parameters) {
-  for (py::handle item : parameters) {
-    const auto parameter = item.cast<py::tuple>();
-    locals_.declare(parameter[1].cast<std::string>(), known(type_of(parameter[0].cast<std::string>())));
-  }
+void BodyReader::declare_parameter(Text name, Text type) {
+  locals_.declare(name, known(type_of(type)));
 }
 
 void BodyReader::mark_returned_locals() {
@@ -366,7 +368,11 @@ Operand BodyReader::lambda(const Node& node) {
   const int first_step = static_cast<int>(steps_.size());
   const MaybeNode declarator = node.field(f_declarator);
   if (const MaybeNode listed = declarator ? declarator->field(f_parameters) : MaybeNode()) {
-    declare_parameters(spelling_.parse_parameters(text(*listed)));
+    const Text parenthesized = text(*listed);
+    const Text inside = parenthesized.size() < 2 ? Text() : parenthesized.substr(1, parenthesized.size() - 2);
+    for (const Declarator& parameter : parse_parameters(trim(inside))) {
+      declare_parameter(parameter.name, parameter.type);
+    }
   }
   within(0, node.field(f_body));
   Operand result = std::exchange(result_, outer_result);

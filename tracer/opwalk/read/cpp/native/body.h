@@ -29,7 +29,7 @@ class BodyReader final : public ExpressionReader {
   std::string condition_text(const Node& condition);
   std::string declared_type(const Node& node);
   Operands misread_arguments(const MaybeNode& listed);
-  void declare_parameters(py::handle parameters);
+  void declare_parameter(Text name, Text type);
   void declare(Node declarator, const std::string& type, const Operand& held);
   void bind(const Node& name, Operand operand, const Operand& held);
   void mark_result(const Operand& result);

@@ -8,16 +8,9 @@ namespace {
 // `auto b = &a; auto c = &b; ...` must not grow a type without end.
 constexpr size_t kLongestPointerType = 1000;
 
-bool is_among(Text text, std::initializer_list<Text> choices) {
-  return std::find(choices.begin(), choices.end(), text) != choices.end();
-}
-
 // `TORCH_CHECK` and `assert`, but not `THCudaCheck`.
 bool has_one_case(Text name) {
-  const auto has = [name](char first, char last) {
-    return std::any_of(name.begin(), name.end(), [=](char c) { return c >= first && c <= last; });
-  };
-  return has('A', 'Z') != has('a', 'z');
+  return std::any_of(name.begin(), name.end(), is_upper) != std::any_of(name.begin(), name.end(), is_lower);
 }
 
 } // namespace
@@ -28,7 +21,6 @@ Spelling::Spelling(py::handle module)
       is_readout(module.attr("is_readout")),
       clause_text(module.attr("clause_text")),
       string_text(module.attr("string_text")),
-      parse_parameters(module.attr("parse_parameters")),
       launch_mark(module.attr("LAUNCH_MARK").cast<std::string>()) {}
 
 ExpressionReader::ExpressionReader(const Spelling& spelling, Text source, int first_line, int deepest)

@@ -15,7 +15,7 @@ namespace opwalk {
 struct Spelling {
   explicit Spelling(py::handle module);
 
-  py::object role_of, is_primitive, is_readout, clause_text, string_text, parse_parameters;
+  py::object role_of, is_primitive, is_readout, clause_text, string_text;
   std::string launch_mark;
 };
 

@@ -1,5 +1,7 @@
 // The Python face of the reader; _native.pyi describes it.
 #include "body.h"
+#include "heads.h"
+#include "marks.h"
 #include "text.h"
 
 namespace opwalk {
@@ -44,6 +46,44 @@ py::list split_str(const py::str& text, bool angles) {
   return parts;
 }
 
+py::list macro_like_words(const py::str& text, const py::set& others) {
+  const Ascii ascii(text);
+  const bool has_others = !others.empty();
+  py::list found;
+  for (size_t at = 0; at < ascii.view.size(); ++at) {
+    const Text word = word_at(ascii.view, at);
+    if (!word.empty() && (is_macro_like(word) || (has_others && others.contains(word)))) {
+      found.append(py::make_tuple(interned(word), at));
+    }
+    at += word.size();
+  }
+  return found;
+}
+
+py::tuple fields_of(const Declarator& declared) {
+  return py::make_tuple(interned(declared.type), interned(declared.name), declared.has_default);
+}
+
+py::object function_head_fields(const py::str& text) {
+  const Ascii ascii(text);
+  const auto head = parse_function_head(ascii.view);
+  if (!head) {
+    return py::none();
+  }
+  py::list parameters;
+  for (const Declarator& parameter : parse_parameters(head->parameter_text)) {
+    parameters.append(fields_of(parameter));
+  }
+  py::set specifiers;
+  for (Text specifier : head->specifiers) {
+    specifiers.add(interned(specifier));
+  }
+  const auto initializers = head->initializers_offset;
+  return py::make_tuple(
+      head->qualifier, interned(head->name), head->name_offset, head->specialization, interned(head->returns),
+      parameters, head->parameter_text, specifiers, initializers ? py::cast(*initializers) : py::none());
+}
+
 } // namespace
 } // namespace opwalk
 
@@ -56,6 +96,14 @@ PYBIND11_MODULE(_native, module) {
   module.def("split_commas", split_str, py::arg("text"), py::kw_only(), py::arg("angles") = true);
   module.def("blank_angles", [](const py::str& text) { return blank_angles(Ascii(text).view); });
   module.def("type_text", [](const py::str& text) { return interned(type_text(Ascii(text).view)); });
+  module.def("macro_like_words", macro_like_words);
+  module.def("next_mark", [](const py::str& text, size_t start, size_t position) {
+    const Ascii ascii(text);
+    const Mark mark = next_mark(ascii.view, start, position);
+    return py::make_tuple(mark.start, static_cast<Py_ssize_t>(mark.at), interned(mark.macro));
+  });
+  module.def("declarator", [](const py::str& text) { return fields_of(parse_declarator(Ascii(text).view)); });
+  module.def("function_head", function_head_fields);
 
   py::class_<Walker>(module, "Walker", py::module_local())
       .def(py::init<py::handle, py::handle>())

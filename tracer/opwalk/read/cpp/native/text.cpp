@@ -11,31 +11,13 @@ const std::unordered_set<Text> kQualifiers = {
     "virtual",  "explicit",  "friend",    "mutable",  "typename",     "struct",   "class",
     "enum",     "register",  "template",  "__global__", "thread_local"};
 
-char char_at(Text text, size_t at) {
-  return at < text.size() ? text[at] : '\0';
-}
-
-size_t word_end(Text text, size_t at) {
-  while (is_word(char_at(text, at))) {
-    ++at;
-  }
-  return at;
-}
-
 bool is_arrow_or_shift(Text text, size_t at) {
   return (text[at] == '-' && char_at(text, at + 1) == '>') ||
       (text[at] == '<' && char_at(text, at + 1) == '<');
 }
 
 bool needs_no_space(char c) {
-  return Text("<>,:*()").find(c) != Text::npos;
-}
-
-// Spelled like `C10_SOMETHING`.
-bool looks_like_macro(Text word) {
-  const size_t underscore = word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
-  return !word.empty() && word[0] >= 'A' && word[0] <= 'Z' && underscore != Text::npos &&
-      word[underscore] == '_' && underscore + 1 < word.size();
+  return c == '<' || c == '>' || c == ',' || c == ':' || c == '*' || c == '(' || c == ')';
 }
 
 Text without_leading_macros(Text type) {
@@ -130,6 +112,12 @@ std::string bare_name(Text written) {
   return name;
 }
 
+bool looks_like_macro(Text word) {
+  const size_t underscore = word.find('_');
+  return is_upper(char_at(word, 0)) && underscore != Text::npos && underscore + 1 < word.size() &&
+      std::none_of(word.begin(), word.begin() + underscore, is_lower);
+}
+
 std::string type_text(Text written) {
   std::string type;
   bool spaced = false;
@@ -140,7 +128,7 @@ std::string type_text(Text written) {
       end = word_end(written, end) + 1;
     }
     const Text token = written.substr(at, end - at);
-    if (is_linkage || is_space(token[0]) || token == "&" || kQualifiers.count(token)) {
+    if (is_linkage || is_space(token[0]) || token == "&" || (token.size() > 3 && kQualifiers.count(token))) {
       spaced = true;
     } else {
       if (spaced && !type.empty() && !needs_no_space(type.back()) && !needs_no_space(token[0])) {
