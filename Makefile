@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv. Needs Python 3.11+ and a C++17 compiler.
 PYTHON ?= python3
 VENV := .venv
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find engine tracer/opwalk/live/native tracer/opwalk/read/cpp/native \
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find engine tracer/opwalk/live/native tracer/opwalk/read/native \
 	\( -name reftensor -o -name __pycache__ \) -prune -o -type f ! -name '*.so' -print)
 
 .PHONY: run test lint install clean

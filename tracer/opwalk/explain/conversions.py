@@ -8,7 +8,7 @@ from opwalk.explain.model import Entry, Section, place_of
 from opwalk.explain.sources import Sources, line_at
 from opwalk.model import Node
 from opwalk.query.source import Place
-from opwalk.read.cpp._native import closing
+from opwalk.read._native import closing
 from opwalk.read.facts import Function
 
 _TYPE = r"[A-Za-z_][\w:]*"

@@ -11,7 +11,7 @@ from opwalk.explain.reach import reach_section
 from opwalk.explain.sources import Sources, is_cpp, line_at
 from opwalk.link.symbols import operator_id
 from opwalk.query.source import Place
-from opwalk.read.cpp._native import closing, split_commas
+from opwalk.read._native import closing, split_commas
 from opwalk.read.cpp.lexical import mask_string
 
 _SWITCH = re.compile(r"\b(\w*DISPATCH\w*)\s*\(")

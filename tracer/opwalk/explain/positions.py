@@ -9,7 +9,7 @@ from opwalk.explain.sources import Sources, line_at
 from opwalk.guards import Clauses, is_negated
 from opwalk.model import Node
 from opwalk.query.source import Place
-from opwalk.read.cpp._native import closing, split_commas
+from opwalk.read._native import closing, split_commas
 from opwalk.read.facts import Function, Step, StepCode
 
 _PARSER, _PARSED = "PythonArgParser", "PythonArgs"

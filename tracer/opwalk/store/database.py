@@ -13,7 +13,7 @@ from zstandard import ZstdError
 
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
-from opwalk.read.cpp import _native
+from opwalk.read import _native
 
 FORMAT = 1
 TABLES = """

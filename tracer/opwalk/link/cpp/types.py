@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from opwalk import profile
-from opwalk.read.cpp._native import blank_angles, split_commas
+from opwalk.read._native import blank_angles, split_commas
 
 
 class Type(NamedTuple):

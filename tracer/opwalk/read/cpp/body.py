@@ -4,16 +4,16 @@ import time
 from collections.abc import Iterable
 
 import tree_sitter_cpp
-from tree_sitter import Language, Parser, Tree
+from tree_sitter import Language, Node, Parser, Tree
 
 from opwalk import limits
+from opwalk.read._native import Walker
 from opwalk.read.cpp import spelling
-from opwalk.read.cpp._native import Walker
 from opwalk.read.facts import Body, Parameter
 
 _LANGUAGE = Language(tree_sitter_cpp.language())
 _PARSER = Parser(_LANGUAGE)
-_WALKER = Walker(_LANGUAGE, spelling)
+_WALKER = Walker(_LANGUAGE, Node, spelling)
 _PIECE = 1024
 
 

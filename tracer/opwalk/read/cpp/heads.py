@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from opwalk.read.cpp._native import blank_angles, declarator, function_head, split_commas
+from opwalk.read._native import blank_angles, declarator, function_head, split_commas
 from opwalk.read.facts import Parameter
 
 _TEMPLATE = re.compile(r"\s*template\s*<( *)>")

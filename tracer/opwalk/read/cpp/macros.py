@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from operator import itemgetter
 
 from opwalk import limits, profile
-from opwalk.read.cpp._native import closing, macro_like_words, split_commas
+from opwalk.read._native import closing, macro_like_words, split_commas
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.cpp.lexical import mask_string, readable
 from opwalk.read.facts import Macro

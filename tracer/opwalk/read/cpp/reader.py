@@ -6,7 +6,7 @@ from bisect import bisect_left
 from opwalk import profile
 from opwalk.devices import stub_key_for_file
 from opwalk.guards import BUILT_WITH
-from opwalk.read.cpp._native import split_commas, type_text
+from opwalk.read._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialects import as_plain_cpp
 from opwalk.read.cpp.directives import Directives, read_directives

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk import limits, profile
-from opwalk.read.cpp._native import blank_angles, closing, next_mark
+from opwalk.read._native import blank_angles, closing, next_mark
 from opwalk.read.cpp.heads import split_template
 
 _NEXT = re.compile(r"\s*(.?)", re.S)

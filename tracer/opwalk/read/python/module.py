@@ -2,8 +2,8 @@
 
 import ast
 import builtins
+from functools import lru_cache
 
-from opwalk.guards import shortened
 from opwalk.read.facts import CALLED, PythonPath
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -19,10 +19,9 @@ def last_name(node: ast.expr | None) -> str:
 class Module:
     """What reading any part of a module needs to know about the whole."""
 
-    def __init__(self, name: str, is_package: bool, text: str) -> None:
+    def __init__(self, name: str, is_package: bool) -> None:
         self.name = name
         self.package = name if is_package else name.rpartition(".")[0]
-        self._lines = text.encode(errors="replace").split(b"\n")  # columns count bytes
         self.bound: set[str] = set()
 
     def imports(self, node: ast.Import | ast.ImportFrom) -> list[tuple[str, PythonPath]]:
@@ -64,8 +63,17 @@ class Module:
         path = self.path(node)
         return path and (*path, CALLED)
 
-    def source(self, node: ast.expr) -> str:
-        lines = self._lines[node.lineno - 1 : node.end_lineno]
-        lines[-1] = lines[-1][: node.end_col_offset]
-        lines[0] = lines[0][node.col_offset :]
-        return shortened(" ".join(b" ".join(lines).decode(errors="replace").split()))
+    def annotated_text(self, annotation: str) -> PythonPath | None:
+        return self.annotated(_expression(annotation))
+
+    def imports_in(self, statement: str) -> list[tuple[str, PythonPath]]:
+        node = ast.parse(statement).body[0]
+        return self.imports(node) if isinstance(node, ast.Import | ast.ImportFrom) else []
+
+
+@lru_cache(maxsize=4096)
+def _expression(code: str) -> ast.expr | None:
+    try:
+        return ast.parse(f"({code})", mode="eval").body
+    except SyntaxError:
+        return None

@@ -7,23 +7,26 @@ from collections.abc import Iterator, Sequence
 
 from opwalk import profile
 from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, PythonPath
-from opwalk.read.python.body import BodyReader
+from opwalk.read.python.body import Bodies, Reading
 from opwalk.read.python.library import LibraryReader
 from opwalk.read.python.module import Definition, Module, last_name
 
 _KERNEL_DECORATOR = re.compile(profile.KERNEL_DECORATORS)
+_OUTSIDE = Reading()
 
 
 def read_python(path: str, text: str, module_name: str) -> Facts:
     facts = Facts(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-    except (SyntaxError, ValueError, MemoryError) as error:
-        reason = getattr(error, "msg", None) or str(error) or "it nests too deeply"
-        facts.warnings.append((getattr(error, "lineno", None) or 1, f"skipped: {reason}"))
-        return facts
-    _ModuleReader(Module(module_name, path.endswith("__init__.py"), text), facts).read(tree)
+    module = Module(module_name, path.endswith("__init__.py"))
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            bodies = Bodies(text, module)
+            tree = bodies.outline()
+        except (SyntaxError, ValueError, MemoryError) as error:
+            reason = getattr(error, "msg", None) or str(error) or "it nests too deeply"
+            facts.warnings.append((getattr(error, "lineno", None) or 1, f"skipped: {reason}"))
+        else:
+            _ModuleReader(module, bodies, facts).read(tree)
     return facts
 
 
@@ -43,7 +46,8 @@ def _flatten(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 class _ModuleReader:
-    def __init__(self, module: Module, facts: Facts) -> None:
+    def __init__(self, module: Module, bodies: Bodies, facts: Facts) -> None:
+        self._bodies = bodies
         self._module = module
         self._facts = facts
         self._library = LibraryReader(module, facts)
@@ -131,42 +135,52 @@ class _ModuleReader:
         if any("overload" in name or name in ("setter", "deleter") for name in decorators):
             return
         name, in_class = node.name, len(owner) > 1
-        operator = None if in_class else self._library.defined_by(node)
+        operator = self._library.defined_by(node) if decorators and not in_class else None
         is_rebound = not in_class and self._last_definitions.get(name) is not node
         if operator or (is_rebound and self._library.is_registered(node)):
             # The dispatcher keeps the function, though its name comes to mean something else.
             name = f"{name}{SHADOWED}{len(self._names)}"
         has_self = in_class and "staticmethod" not in decorators
-        first_argument = (owner if "classmethod" in decorators else (*owner, CALLED)) if has_self else None
-        reader = BodyReader(self._module, owner if in_class else None)
-        self._define(node, (*owner, name), reader, self._library, first_argument)
+        first_argument = (owner if "classmethod" in decorators else (*owner, CALLED)) if has_self else ()
+        reading = self._read(node, owner if in_class else (), first_argument, _OUTSIDE)
+        self._define(node, (*owner, name), reading, self._library)
         if operator:
             self._bind("alias", owner, node.name, node, _operator_path(operator))
-        for attribute, (path, line) in reader.attributes.items() if has_self and name == "__init__" else ():
+        for attribute, (path, line) in reading.attributes.items() if has_self and name == "__init__" else ():
             qualified = ".".join((*owner, attribute))
             self._names.setdefault(qualified, PythonName("attribute", qualified, line, line, (path,)))
-        calls = [call for call in reader.registrars if isinstance(call, ast.Call) and last_name(call.func)]
-        if not in_class:
-            self._library.wrapper(node, calls)
-        if reader.registrars:
-            self._inner_registrations(reader)
+        if reading.registrars:
+            calls = [c for c in reading.registrars if isinstance(c, ast.Call) and last_name(c.func)]
+            if not in_class:
+                self._library.wrapper(node, calls)
+            self._inner_registrations(reading)
 
-    def _define(
-        self,
-        node: Definition,
-        path: PythonPath,
-        reader: BodyReader,
-        library: LibraryReader,
-        first_argument: PythonPath | None = None,
-    ) -> None:
+    def _read(
+        self, node: Definition, owner: PythonPath, first_argument: PythonPath, outer: Reading
+    ) -> Reading:
         try:
-            reader.read(node, first_argument)
+            return self._bodies.read(node, owner, first_argument, outer)
         except RecursionError:
             self._facts.warnings.append((node.lineno, "partly skipped: it nests too deeply"))
-        bound = self._bind(self._kind(node), path[:-1], path[-1], node, self._module.annotated(node.returns))
-        parameters = ", ".join(argument.arg for argument in (*node.args.posonlyargs, *node.args.args))
-        self._names[bound.qualified] = bound._replace(uses=tuple(reader.uses), signature=f"({parameters})")
-        library.decorators(node, path)
+        except SyntaxError as error:
+            line = max(error.lineno or 1, node.lineno)
+            self._facts.warnings.append((line, f"partly skipped: {error.msg}"))
+        return Reading()
+
+    def _define(self, node: Definition, path: PythonPath, reading: Reading, library: LibraryReader) -> None:
+        qualified, returns = ".".join(path), self._module.annotated(node.returns)
+        parameters = ", ".join([argument.arg for argument in (*node.args.posonlyargs, *node.args.args)])
+        self._names[qualified] = PythonName(
+            self._kind(node),
+            qualified,
+            node.lineno,
+            node.end_lineno or node.lineno,
+            (returns,) if returns else (),
+            reading.uses,
+            f"({parameters})",
+        )
+        if node.decorator_list:
+            library.decorators(node, path)
 
     def _kind(self, node: Definition) -> str:
         for decorator in node.decorator_list:
@@ -177,7 +191,7 @@ class _ModuleReader:
                 return "kernel"
         return "function"
 
-    def _inner_registrations(self, outer: BodyReader) -> None:
+    def _inner_registrations(self, outer: Reading) -> None:
         library = self._library.inside(outer.locals)
         for registrar in outer.registrars:
             if isinstance(registrar, tuple):
@@ -186,7 +200,7 @@ class _ModuleReader:
                 library.call(registrar)
             elif library.is_registered(registrar):
                 path = (self._module.name, f"{registrar.name}{LOCAL}{len(self._names)}")
-                self._define(registrar, path, BodyReader(self._module, outer=outer), library)
+                self._define(registrar, path, self._read(registrar, (), (), outer), library)
 
 
 def _operator_path(qualified: str) -> PythonPath:

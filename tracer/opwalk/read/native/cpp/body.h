@@ -1,9 +1,9 @@
 // Reads one function body: its variables, branches and what it returns.
 #pragma once
 
-#include "expressions.h"
+#include "cpp/expressions.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 class BodyReader final : public ExpressionReader {
  public:
@@ -39,4 +39,4 @@ class BodyReader final : public ExpressionReader {
   Operand result_;
 };
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -6,7 +6,7 @@
 
 #include "chars.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 // The position of the bracket that closes the one at `start`, or npos.
 size_t closing(Text text, size_t start);
@@ -26,4 +26,4 @@ bool looks_like_macro(Text word);
 // A type without what cannot change which function is called: `const Tensor &` is `Tensor`.
 std::string type_text(Text written);
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "locals.h"
-#include "steps.h"
-#include "syntax.h"
+#include "cpp/locals.h"
+#include "cpp/steps.h"
+#include "cpp/syntax.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 // What the reader leaves to Python, where the framework's names are kept: see spelling.py.
 struct Spelling {
@@ -25,17 +25,6 @@ class ExpressionReader {
   virtual ~ExpressionReader() = default;
 
  protected:
-  // Counts one level of recursion. Raises RecursionError past the limit, and lets signals in.
-  class Nesting {
-   public:
-    explicit Nesting(ExpressionReader& reader);
-    Nesting(const Nesting&) = delete;
-    ~Nesting() { ++reader_.levels_left_; }
-
-   private:
-    ExpressionReader& reader_;
-  };
-
   // False when the node is not a statement or a declaration.
   virtual bool statement(const Node& node) = 0;
   virtual Operand lambda(const Node& node) = 0;
@@ -54,7 +43,6 @@ class ExpressionReader {
   std::string role_of(Text name) const;
   bool is_primitive(Text type) const;
   bool has_code(const Operand& operand, Code code) const;
-  static py::tuple with_clause(const py::tuple& outer, char mark, const std::string& condition);
 
   const Spelling& spelling_;
   std::vector<Step> steps_;
@@ -64,6 +52,7 @@ class ExpressionReader {
   py::tuple clauses_;
   int context_ = 0;
   bool computes_ = false;
+  int levels_left_;
 
  private:
   Operand identifier(const Node& node);
@@ -86,7 +75,6 @@ class ExpressionReader {
   Text source_;
   std::vector<size_t> newlines_;
   int first_line_;
-  int levels_left_;
 };
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -1,8 +1,8 @@
-#include "heads.h"
+#include "cpp/heads.h"
 
 #include <algorithm>
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 constexpr size_t kLongestDeclarator = 1000;
@@ -217,4 +217,4 @@ std::optional<FunctionHead> parse_function_head(Text head) {
   return found;
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

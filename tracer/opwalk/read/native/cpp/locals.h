@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "steps.h"
+#include "cpp/steps.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 struct Local {
   Operand operand;
@@ -57,4 +57,4 @@ class Locals {
   std::vector<std::pair<Local**, Local*>> hidden_; // a name's slot, and what it held before
 };
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -1,17 +1,14 @@
 // tree-sitter's nodes. Its wheel exports no C functions, so they are reached through its Python objects.
 #pragma once
 
-#include <pybind11/pybind11.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "text.h"
+#include "cpp/text.h"
+#include "objects.h"
 
-namespace opwalk {
-
-namespace py = pybind11;
+namespace opwalk::cpp {
 
 // The node types that the reader tells apart, as tree-sitter-cpp names them.
 #define OPWALK_KINDS(_) \
@@ -45,13 +42,13 @@ struct Symbol {
   bool is_named;
 };
 
-// What a tree-sitter Language's numbers mean, and the names of a node's attributes, made once.
+// What a tree-sitter Language's numbers mean, and the members of its class Node, looked up once.
 struct Grammar {
-  explicit Grammar(py::handle language);
+  Grammar(py::handle language, py::handle node_class);
 
   std::vector<Symbol> symbols; // the last stands for syntax errors
   std::vector<py::object> field_ids;
-  py::str kind_id, start_byte, end_byte, children, child_by_field_id, children_by_field_id;
+  py::object kind_id, start_byte, end_byte, children, child_by_field_id, children_by_field_id;
 };
 
 class Node {
@@ -88,7 +85,4 @@ inline const Node& last(const Nodes& nodes) {
   return nodes.at(nodes.size() - 1);
 }
 
-// Interned, so that a name is stored once in a file's facts and compared by address when linking.
-py::str interned(Text text);
-
-} // namespace opwalk
+} // namespace opwalk::cpp

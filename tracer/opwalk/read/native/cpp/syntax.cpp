@@ -1,8 +1,8 @@
-#include "syntax.h"
+#include "cpp/syntax.h"
 
 #include <algorithm>
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 #define OPWALK_NAME(name) #name,
@@ -10,28 +10,27 @@ const Text kKindNames[] = {OPWALK_KINDS(OPWALK_NAME)};
 const char* const kFieldNames[] = {OPWALK_FIELDS(OPWALK_NAME)};
 #undef OPWALK_NAME
 
-py::object checked(PyObject* result) {
-  if (!result) {
-    throw py::error_already_set();
+py::object property(py::handle owner, const char* name) {
+  py::object found = owner.attr(name);
+  if (!Py_TYPE(found.ptr())->tp_descr_get) {
+    throw py::type_error(std::string("tree-sitter's Node has no property ") + name);
   }
-  return py::reinterpret_steal<py::object>(result);
+  return found;
+}
+
+py::object get(py::handle property, py::handle node) {
+  return checked(Py_TYPE(property.ptr())->tp_descr_get(property.ptr(), node.ptr(), nullptr));
 }
 
 } // namespace
 
-py::str interned(Text text) {
-  PyObject* made = py::str(text.data(), text.size()).release().ptr();
-  PyUnicode_InternInPlace(&made);
-  return py::reinterpret_steal<py::str>(made);
-}
-
-Grammar::Grammar(py::handle language)
-    : kind_id(interned("kind_id")),
-      start_byte(interned("start_byte")),
-      end_byte(interned("end_byte")),
-      children(interned("children")),
-      child_by_field_id(interned("child_by_field_id")),
-      children_by_field_id(interned("children_by_field_id")) {
+Grammar::Grammar(py::handle language, py::handle node_class)
+    : kind_id(property(node_class, "kind_id")),
+      start_byte(property(node_class, "start_byte")),
+      end_byte(property(node_class, "end_byte")),
+      children(property(node_class, "children")),
+      child_by_field_id(node_class.attr("child_by_field_id")),
+      children_by_field_id(node_class.attr("children_by_field_id")) {
   for (int id = 0, count = language.attr("node_kind_count").cast<int>(); id < count; ++id) {
     const auto name = language.attr("node_kind_for_id")(id).cast<std::string>();
     const auto known = std::find(std::begin(kKindNames), std::end(kKindNames), name);
@@ -49,7 +48,7 @@ Node::Node(const Grammar& grammar, py::object node) : grammar_(&grammar), node_(
 }
 
 size_t Node::number(py::handle attribute) const {
-  const size_t value = PyLong_AsSize_t(checked(PyObject_GetAttr(node_.ptr(), attribute.ptr())).ptr());
+  const size_t value = PyLong_AsSize_t(get(attribute, node_).ptr());
   if (value == static_cast<size_t>(-1)) {
     throw py::error_already_set();
   }
@@ -57,7 +56,8 @@ size_t Node::number(py::handle attribute) const {
 }
 
 py::object Node::call(py::handle method, Field field) const {
-  return checked(PyObject_CallMethodOneArg(node_.ptr(), method.ptr(), grammar_->field_ids[field].ptr()));
+  PyObject* const arguments[] = {node_.ptr(), grammar_->field_ids[field].ptr()};
+  return checked(PyObject_Vectorcall(method.ptr(), arguments, 2, nullptr));
 }
 
 Nodes Node::wrap(py::handle list, bool named_only) const {
@@ -74,11 +74,11 @@ Nodes Node::wrap(py::handle list, bool named_only) const {
 }
 
 Nodes Node::children() const {
-  return wrap(py::getattr(node_, grammar_->children), false);
+  return wrap(get(grammar_->children, node_), false);
 }
 
 Nodes Node::named_children() const {
-  return wrap(py::getattr(node_, grammar_->children), true);
+  return wrap(get(grammar_->children, node_), true);
 }
 
 MaybeNode Node::field(Field field) const {
@@ -90,4 +90,4 @@ Nodes Node::fields(Field field) const {
   return wrap(call(grammar_->children_by_field_id, field), false);
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

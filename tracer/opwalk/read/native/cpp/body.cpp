@@ -1,10 +1,10 @@
-#include "body.h"
+#include "cpp/body.h"
 
 #include <algorithm>
 
-#include "heads.h"
+#include "cpp/heads.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 constexpr size_t kMostClauses = 40;
@@ -310,7 +310,7 @@ void BodyReader::declaration(const Node& node) {
 
 // Without knowing which names are types, tree-sitter reads `Guard g(f(a), b)` as a prototype.
 Operands BodyReader::misread_arguments(const MaybeNode& listed) {
-  const Nesting nesting(*this);
+  const Nesting nesting(levels_left_);
   Operands operands;
   for (const Node& parameter : listed ? listed->named_children() : Nodes()) {
     const MaybeNode rest = parameter.field(f_declarator);
@@ -404,4 +404,4 @@ void BodyReader::using_declaration(const Node& node) {
   }
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

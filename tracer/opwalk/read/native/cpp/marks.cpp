@@ -1,8 +1,8 @@
-#include "marks.h"
+#include "cpp/marks.h"
 
 #include <utility>
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 size_t skip_lead(Text text, size_t at) {
@@ -61,4 +61,4 @@ bool is_macro_like(Text word) {
   return char_at(word, 1) == '_' || (is_upper(char_at(word, 1)) && shouts(2)) || word == "_Pragma";
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "text.h"
+#include "cpp/text.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 struct Declarator {
   std::string type;
@@ -33,4 +33,4 @@ std::vector<Declarator> parse_parameters(Text text);
 
 std::optional<FunctionHead> parse_function_head(Text head);
 
-} // namespace opwalk
+} // namespace opwalk::cpp

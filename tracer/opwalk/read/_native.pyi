@@ -1,11 +1,12 @@
-"""The hot loops of reading C++, compiled from native/. To them, a character outside ASCII reads as `?`."""
+"""The readers' hot loops, compiled from native/. In C++ text, a character outside ASCII reads as `?`."""
 
 from collections.abc import Iterable
 from types import ModuleType
 
 from tree_sitter import Language, Node
 
-from opwalk.read.facts import Operand, Parameter, Step
+from opwalk.read.facts import Operand, Parameter, PythonPath, PythonUse, Step
+from opwalk.read.python.module import Module
 
 STEP_CODES: dict[str, int]
 EDGE_TRAITS: dict[str, int]
@@ -31,7 +32,7 @@ def function_head(
     """The fields of a `FunctionHead`."""
 
 class Walker:
-    def __init__(self, language: Language, spelling: ModuleType, /) -> None: ...
+    def __init__(self, language: Language, node_class: type[Node], spelling: ModuleType, /) -> None: ...
     def read(
         self,
         root: Node,
@@ -43,3 +44,27 @@ class Walker:
         /,
     ) -> tuple[list[Step], list[int], bool, tuple[str, ...], Operand]:
         """The fields of a `Body`. Raises RecursionError past `deepest` levels."""
+
+class PythonWords:
+    def __init__(self, spelling: ModuleType, /) -> None: ...
+
+class PythonSource:
+    def __init__(self, utf8: bytes, /) -> None: ...
+    def outline(self) -> str: ...
+    def read(
+        self,
+        words: PythonWords,
+        module: Module,
+        line: int,
+        owner: PythonPath,
+        first_argument: PythonPath,
+        local_names: dict[str, PythonPath],
+        deepest: int,
+        /,
+    ) -> tuple[
+        tuple[PythonUse, ...],
+        dict[str, tuple[PythonPath, int]],
+        list[tuple[str, int, str]],
+        dict[str, PythonPath],
+    ]:
+        """A `Reading`'s fields for the `def` on `line`. A registrar is a variable, a line and code."""

@@ -1,13 +1,14 @@
-# The C++ reader's hot loops, as opwalk.read.cpp._native.
+# The readers' hot loops, as opwalk.read._native.
 find_package(pybind11 CONFIG REQUIRED)
 
-Python_add_library(opwalk_reader MODULE WITH_SOABI
-  text.cpp marks.cpp heads.cpp syntax.cpp expressions.cpp body.cpp module.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+Python_add_library(opwalk_reader MODULE WITH_SOABI ${sources})
+target_include_directories(opwalk_reader PRIVATE .)
 target_link_libraries(opwalk_reader PRIVATE pybind11::headers)
 # As one unit, pybind11's headers are compiled once.
 set_target_properties(opwalk_reader PROPERTIES
-  OUTPUT_NAME _native CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON)
-target_compile_options(opwalk_reader PRIVATE -O1 -Wall -Wextra)
+  OUTPUT_NAME _native CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(opwalk_reader PRIVATE -O2 -Wall -Wextra)
 if(REFTENSOR_WERROR)
   target_compile_options(opwalk_reader PRIVATE -Werror)
 endif()
@@ -15,4 +16,4 @@ if(REFTENSOR_SANITIZE)
   target_compile_options(opwalk_reader PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(opwalk_reader PRIVATE -fsanitize=address,undefined)
 endif()
-install(TARGETS opwalk_reader LIBRARY DESTINATION opwalk/read/cpp)
+install(TARGETS opwalk_reader LIBRARY DESTINATION opwalk/read)

@@ -1,9 +1,9 @@
 // Skips through a whole file to the places that the scanner and the macro expander must look at.
 #pragma once
 
-#include "text.h"
+#include "cpp/text.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 struct Mark {
   size_t start; // of the declaration, past spaces and access labels
@@ -18,4 +18,4 @@ Mark next_mark(Text text, size_t start, size_t position);
 // Whether a word is spelled as macros usually are, with two leading capitals or underscores.
 bool is_macro_like(Text word);
 
-} // namespace opwalk
+} // namespace opwalk::cpp

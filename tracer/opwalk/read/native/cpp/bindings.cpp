@@ -1,10 +1,11 @@
-// The Python face of the reader; _native.pyi describes it.
-#include "body.h"
-#include "heads.h"
-#include "marks.h"
-#include "text.h"
+// The Python face of the C++ reader; _native.pyi describes it.
+#include "bindings.h"
+#include "cpp/body.h"
+#include "cpp/heads.h"
+#include "cpp/marks.h"
+#include "cpp/text.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 // A str with the same offsets, in which a character outside ASCII reads as `?`.
@@ -26,7 +27,7 @@ class Ascii {
 };
 
 struct Walker {
-  Walker(py::handle language, py::handle spelling) : grammar(language), spelling(spelling) {}
+  Walker(py::handle language, py::handle node_class, py::handle spelling) : grammar(language, node_class), spelling(spelling) {}
 
   Grammar grammar;
   Spelling spelling;
@@ -85,11 +86,8 @@ py::object function_head_fields(const py::str& text) {
 }
 
 } // namespace
-} // namespace opwalk
 
-PYBIND11_MODULE(_native, module) {
-  using namespace opwalk;
-
+void define(py::module_& module) {
   module.def("closing", [](const py::str& text, size_t start) {
     return static_cast<Py_ssize_t>(closing(Ascii(text).view, start));
   });
@@ -106,7 +104,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("function_head", function_head_fields);
 
   py::class_<Walker>(module, "Walker", py::module_local())
-      .def(py::init<py::handle, py::handle>())
+      .def(py::init<py::handle, py::handle, py::handle>())
       .def(
           "read",
           [](const Walker& walker, py::object root, const py::bytes& source, int first_line,
@@ -115,11 +113,10 @@ PYBIND11_MODULE(_native, module) {
                 .read(Node(walker.grammar, std::move(root)), parameters, template_parameters);
           });
 
-  py::dict codes, traits;
+  py::dict codes;
 #define OPWALK_CODE(name, number) codes[#name] = number;
-#define OPWALK_TRAIT(name, number) traits[#name] = number;
   OPWALK_STEP_CODES(OPWALK_CODE)
-  OPWALK_EDGE_TRAITS(OPWALK_TRAIT)
   module.attr("STEP_CODES") = codes;
-  module.attr("EDGE_TRAITS") = traits;
 }
+
+} // namespace opwalk::cpp

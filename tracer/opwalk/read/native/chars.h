@@ -25,8 +25,12 @@ inline bool is_letter(char c) {
   return is_upper(c) || is_lower(c);
 }
 
+inline bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
 inline bool is_word(char c) {
-  return is_letter(c) || (c >= '0' && c <= '9') || c == '_';
+  return is_letter(c) || is_digit(c) || c == '_';
 }
 
 inline char char_at(Text text, size_t at) {

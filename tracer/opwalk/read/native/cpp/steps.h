@@ -1,27 +1,19 @@
-// The reader's output, as read/facts.py, traits.py and guards.py define it. A test compares the numbers.
+// The reader's output, as read/facts.py defines it. A test compares the numbers.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "syntax.h"
+#include "cpp/syntax.h"
+#include "traits.h"
 
-namespace opwalk {
+namespace opwalk::cpp {
 
 #define OPWALK_STEP_CODES(_) \
   _(NAME, 0) _(CALL, 1) _(METHOD, 2) _(FIELD, 3) _(INVOKE, 4) _(CONSTRUCT, 5) _(OPERATOR, 6) _(POINTEE, 7) \
   _(ELEMENT, 8) _(BRACES, 9) _(STRING, 10) _(EITHER, 11) _(LAMBDA, 12)
 
-#define OPWALK_EDGE_TRAITS(_) \
-  _(RESULT, 1) _(STATEMENT, 2) _(WRITES, 4) _(CONDITION, 8) _(CHECK, 16) _(ARGUMENT, 32) _(EARLY_EXIT, 64) \
-  _(LAUNCH, 128) _(LOOP, 256) _(LAMBDA, 512) _(FEEDS_RESULT, 1024)
-
-#define OPWALK_ENUMERATOR(name, number) name = number,
 enum class Code { OPWALK_STEP_CODES(OPWALK_ENUMERATOR) };
-enum Trait { OPWALK_EDGE_TRAITS(OPWALK_ENUMERATOR) };
-#undef OPWALK_ENUMERATOR
-
-constexpr char kWhen = '+', kOtherwise = '-', kUnlessReturned = '~';
 
 // What an expression is made from: an earlier step, a type's text, or nothing known.
 struct Operand {
@@ -56,4 +48,4 @@ struct Step {
   int traits;
 };
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -1,8 +1,8 @@
-#include "expressions.h"
+#include "cpp/expressions.h"
 
 #include <algorithm>
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 // `auto b = &a; auto c = &b; ...` must not grow a type without end.
@@ -24,21 +24,10 @@ Spelling::Spelling(py::handle module)
       launch_mark(module.attr("LAUNCH_MARK").cast<std::string>()) {}
 
 ExpressionReader::ExpressionReader(const Spelling& spelling, Text source, int first_line, int deepest)
-    : spelling_(spelling), source_(source), first_line_(first_line), levels_left_(deepest) {
+    : spelling_(spelling), levels_left_(deepest), source_(source), first_line_(first_line) {
   for (size_t at = source.find('\n'); at != Text::npos; at = source.find('\n', at + 1)) {
     newlines_.push_back(at);
   }
-}
-
-ExpressionReader::Nesting::Nesting(ExpressionReader& reader) : reader_(reader) {
-  if (reader.levels_left_ <= 0) {
-    PyErr_SetString(PyExc_RecursionError, "a function body nests too deeply");
-    throw py::error_already_set();
-  }
-  if (reader.levels_left_ % 2 == 0 && PyErr_CheckSignals() < 0) {
-    throw py::error_already_set();
-  }
-  --reader.levels_left_;
 }
 
 Text ExpressionReader::text(const Node& node) const {
@@ -60,10 +49,6 @@ bool ExpressionReader::is_primitive(Text type) const {
 
 bool ExpressionReader::has_code(const Operand& operand, Code code) const {
   return operand.is_step() && steps_[operand.step].code == code;
-}
-
-py::tuple ExpressionReader::with_clause(const py::tuple& outer, char mark, const std::string& condition) {
-  return outer + py::make_tuple(mark + condition);
 }
 
 std::string ExpressionReader::type_of(Text written) const {
@@ -108,7 +93,7 @@ int ExpressionReader::emit(Code code, const Node& node, Name name, Operand subje
 }
 
 Operand ExpressionReader::value(const Node& node) {
-  const Nesting nesting(*this);
+  const Nesting nesting(levels_left_);
   switch (node.kind()) {
     case k_identifier:
       return identifier(node);
@@ -421,4 +406,4 @@ Operand ExpressionReader::string(const Node& node) {
   return emit(Code::STRING, node, {spelling_.string_text(text(node)).cast<std::string>()});
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

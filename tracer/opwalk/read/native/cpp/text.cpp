@@ -1,9 +1,9 @@
-#include "text.h"
+#include "cpp/text.h"
 
 #include <algorithm>
 #include <unordered_set>
 
-namespace opwalk {
+namespace opwalk::cpp {
 namespace {
 
 const std::unordered_set<Text> kQualifiers = {
@@ -142,4 +142,4 @@ std::string type_text(Text written) {
   return std::string(without_leading_macros(type));
 }
 
-} // namespace opwalk
+} // namespace opwalk::cpp

@@ -1,0 +1,50 @@
+// What both body readers need from Python.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "chars.h"
+
+namespace opwalk {
+
+namespace py = pybind11;
+
+inline py::object checked(PyObject* result) {
+  if (!result) {
+    throw py::error_already_set();
+  }
+  return py::reinterpret_steal<py::object>(result);
+}
+
+// Interned, so that a name is stored once in a file's facts and compared by address when linking.
+inline py::str interned(Text text) {
+  PyObject* made = py::str(text.data(), text.size()).release().ptr();
+  PyUnicode_InternInPlace(&made);
+  return py::reinterpret_steal<py::str>(made);
+}
+
+[[noreturn]] inline void too_deep() {
+  PyErr_SetString(PyExc_RecursionError, "it nests too deeply");
+  throw py::error_already_set();
+}
+
+// Counts one level of recursion for as long as it lives. It also lets in the signal of the time limit.
+class Nesting {
+ public:
+  explicit Nesting(int& levels_left) : levels_left_(levels_left) {
+    if (levels_left <= 0) {
+      too_deep();
+    }
+    if (PyErr_CheckSignals() < 0) {
+      throw py::error_already_set();
+    }
+    --levels_left;
+  }
+  Nesting(const Nesting&) = delete;
+  ~Nesting() { ++levels_left_; }
+
+ private:
+  int& levels_left_;
+};
+
+} // namespace opwalk
