@@ -158,8 +158,8 @@ def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[s
 
 
 def _function_symbol(function: Function, identifier: str | None, path: str) -> FunctionSymbol:
-    types = tuple(parameter.type for parameter in function.parameters)
-    required = sum(not p.has_default and "..." not in p.type for p in function.parameters)
+    types = tuple([parameter.type for parameter in function.parameters])
+    required = len([p for p in function.parameters if not p.has_default and "..." not in p.type])
     return FunctionSymbol(
         identifier,
         function.scope,

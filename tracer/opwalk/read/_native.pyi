@@ -11,6 +11,7 @@ from opwalk.read.python.module import Module
 STEP_CODES: dict[str, int]
 EDGE_TRAITS: dict[str, int]
 
+def clean(utf8: bytes, /) -> str: ...
 def closing(text: str, start: int, /) -> int:
     """The position of the bracket that closes the one at `start`, or -1."""
 

@@ -30,12 +30,13 @@ CREATE TABLE nodes (
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
 CREATE TABLE callers (file INTEGER, target TEXT, count INTEGER, sources TEXT);
+CREATE INDEX "nodes (file)" ON nodes (file);
+CREATE INDEX "edges (file)" ON edges (file);
+CREATE INDEX "callers (file)" ON callers (file);
 """
-# Made last: sorting once is quicker than keeping them in order.
-SEARCH_TREES = (
-    *("symbols (key)", "symbols (file)", "nodes (id)", "nodes (simple_name)", "nodes (file)"),
-    *("edges (source)", "edges (file)", "callers (target)", "callers (file)"),
-)
+# Made once their rows are in: sorting those is quicker than keeping them in order.
+SYMBOL_TREES = ("symbols (key)", "symbols (file)")
+GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
 # What reading a damaged index raises.
 DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, ZstdError)
 

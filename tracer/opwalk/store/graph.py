@@ -61,7 +61,8 @@ class Store:
                 *row[5:7],
                 bool(row[7]),
                 bool(row[8]),
-                *row[9:11],
+                row[9],
+                row[10] or None,
                 0,
                 row[11],
             )  # type: ignore[call-arg]

@@ -5,6 +5,7 @@ import pickle
 import zlib
 from array import array
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from opwalk.link.file import link_file
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, exports
 from opwalk.link.table import SymbolTable, subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
+from opwalk.model import Node
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.read.file import read_file
@@ -54,7 +56,12 @@ class LinkResult(NamedTuple):
 
 
 def key_hashes(keys: Iterable[str]) -> "array[int]":
-    return array("I", {zlib.crc32(subject_of(key).encode(errors="replace")) for key in keys})
+    return array("I", set(map(_key_hash, keys)))
+
+
+@lru_cache(maxsize=65536)
+def _key_hash(key: str) -> int:
+    return zlib.crc32(subject_of(key).encode(errors="replace"))
 
 
 def content_digest(data: bytes, module: str) -> bytes:
@@ -128,17 +135,28 @@ class Worker:
             unit.gaps.append(Gap(UNLINKED, f"only partly linked: {reason}", 1))
 
         contained(lambda: link_file(unit, self._includes), give_up)
-        nodes: list[tuple[object, ...]] = [
-            (task.file, *node[:4], *node[6:12], node.traits, simple_name(node))
-            for node in unit.nodes.values()
-        ]
         return LinkResult(
-            nodes,
+            [_node_row(task.file, node) for node in unit.nodes.values()],
             [(task.file, source, marshal.dumps(list(rows))) for source, rows in unit.edges.items()],
             [(task.file, target, len(ids), " ".join(ids)) for target, ids in _callers(unit).items()],
             pickle.dumps(unit.gaps) if unit.gaps else None,
             key_hashes(self._symbols.asked).tobytes(),
         )
+
+
+def _node_row(file: int, node: Node) -> tuple[object, ...]:
+    """sqlite3 is slow to take None and bool."""
+    flags = (int(node.generated), int(node.plumbing))
+    return (
+        file,
+        *node[:4],
+        *node[6:8],
+        *flags,
+        node.signature,
+        node.condition or "",
+        node.traits,
+        simple_name(node),
+    )
 
 
 def _callers(unit: Unit) -> dict[str, list[str]]:

@@ -13,7 +13,8 @@ from opwalk.files.content import on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
-from opwalk.store.database import SEARCH_TREES
+from opwalk.store.database import GRAPH_TREES, SYMBOL_TREES
+from opwalk.store.inserting import Inserter
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
 from opwalk.store.pool import Result, run_phase
 from opwalk.store.progress import Progress
@@ -26,6 +27,7 @@ class Update:
         self, connection: sqlite3.Connection, source: SourceTree, indexes: list[Path], progress: Progress
     ) -> None:
         self._db = connection
+        self._inserter = Inserter(connection)
         self._source = source
         self._indexes = indexes
         self._progress = progress
@@ -45,8 +47,7 @@ class Update:
         self._distrust_edited(headers, stamps)
         relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
-        for index in SEARCH_TREES:
-            self._db.execute(f'CREATE INDEX IF NOT EXISTS "{index}" ON {index}')
+        self._make_search_trees((*SYMBOL_TREES, *GRAPH_TREES))
 
     def _register(self, stamps: dict[str, str]) -> set[int]:
         """Records the listing, and returns the files whose content is new."""
@@ -111,6 +112,7 @@ class Update:
         for done, finished in enumerate(run_phase(job, tasks, self._source, self._indexes), 1):
             yield finished
             self._progress(label, done, len(tasks))
+        self._inserter.flush()
 
     def _read(self, files: set[int]) -> None:
         for task, result in self._phase("Reading", Worker.read, files):
@@ -136,7 +138,7 @@ class Update:
                     self._db.execute("DELETE FROM symbols WHERE rowid = ?", (rowid,))
                     self._note_changes(path, [key])
             self._note_changes(path, rows)
-        self._db.executemany("INSERT INTO symbols VALUES (?, ?, ?)", [(file, *row) for row in rows.items()])
+        self._inserter.add("symbols", [(file, key, value) for key, value in rows.items()])
 
     def _dependents(self, table: str) -> set[int]:
         changed = set(key_hashes(self._changed_keys))
@@ -150,13 +152,18 @@ class Update:
         else:
             for file in files:
                 self._unlink(file)
-        for task, result in self._phase("Linking", Worker.link, files):
-            self._db.executemany(f"INSERT INTO nodes VALUES ({', '.join('?' * 13)})", result.nodes)
-            self._db.executemany("INSERT INTO edges VALUES (?, ?, ?)", result.edges)
-            self._db.executemany("INSERT INTO callers VALUES (?, ?, ?, ?)", result.callers)
-            self._db.execute("INSERT INTO link_keys VALUES (?, ?)", (task.file, result.link_keys))
-            if result.gaps:
-                self._db.execute("INSERT INTO gaps VALUES (?, ?)", (task.file, result.gaps))
+        for done, (task, result) in enumerate(self._phase("Linking", Worker.link, files)):
+            if not done:  # the workers have started, so this does not keep them waiting
+                self._make_search_trees(SYMBOL_TREES)
+            self._inserter.add("nodes", result.nodes)
+            self._inserter.add("edges", result.edges)
+            self._inserter.add("callers", result.callers)
+            self._inserter.add("link_keys", [(task.file, result.link_keys)])
+            self._inserter.add("gaps", [(task.file, result.gaps)] if result.gaps else [])
+
+    def _make_search_trees(self, trees: Iterable[str]) -> None:
+        for tree in trees:
+            self._db.execute(f'CREATE INDEX IF NOT EXISTS "{tree}" ON {tree}')
 
     def _unlink(self, file: int) -> None:
         for table in _GRAPH_TABLES:

@@ -1,6 +1,7 @@
 """Which headers a file can see."""
 
 import posixpath
+from collections.abc import Sequence
 
 from opwalk.link.symbols import HeaderSymbol
 from opwalk.link.table import SymbolTable
@@ -39,14 +40,17 @@ class IncludeGraph:
         return self._reached[start.path]
 
     def _resolve(self, path: str, includes: tuple[str, ...]) -> list[HeaderSymbol]:
-        found = []
-        for written in includes:
-            candidates = self._symbols.headers(written.rpartition("/")[2])
-            beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
-            found += (
-                [header for header in candidates if header.path == beside]
-                or [header for header in candidates if f"/{header.path}".endswith(f"/{written}")]
-                # A generated header is known by the template it comes from.
-                or [header for header in candidates if "templates/" in header.path]
-            )
-        return found
+        folder = posixpath.dirname(path)
+        return [header for written in includes for header in self._meant(folder, written)]
+
+    def _meant(self, folder: str, written: str) -> Sequence[HeaderSymbol]:
+        candidates = self._symbols.headers(written.rpartition("/")[2])
+        if not candidates or (len(candidates) == 1 and candidates[0].path.endswith(f"/{written}")):
+            return candidates
+        beside = posixpath.normpath(posixpath.join(folder, written))
+        return (
+            [header for header in candidates if header.path == beside]
+            or [header for header in candidates if f"/{header.path}".endswith(f"/{written}")]
+            # A generated header is known by the template it comes from.
+            or [header for header in candidates if "templates/" in header.path]
+        )

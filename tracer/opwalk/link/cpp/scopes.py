@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from opwalk import profile
 from opwalk.link.cpp.includes import IncludeGraph
@@ -11,12 +11,12 @@ from opwalk.link.cpp.types import (
     TENSOR,
     TENSOR_BASE,
     Type,
+    is_builtin_template,
     is_schema_type,
     parse_type,
     plain_type,
     pointer_to,
     template_type,
-    universal_type,
 )
 from opwalk.link.cpp.vendors import library_of
 from opwalk.link.symbols import TypeSymbol, is_shared_source
@@ -28,6 +28,7 @@ from opwalk.read.facts import Facts
 Levels = tuple[tuple[str, ...], ...]
 Bindings = Mapping[str, Type | None]
 _ALIAS_DEPTH = 12
+_UNIVERSAL_DEPTH = 5
 
 
 def join(scope: str, name: str) -> str:
@@ -58,6 +59,19 @@ def _types_by_scope(symbols: SymbolTable, name: str) -> dict[str, list[TypeSymbo
     for declared in symbols.types(name):
         grouped.setdefault(declared.scope, []).append(declared)
     return grouped
+
+
+@lru_cache(maxsize=65536)
+def _is_universal(symbols: SymbolTable, text: str) -> bool:
+    """Whether a type means the same anywhere, as `std::vector<int64_t>` and `T*` do: no lookup can matter."""
+    written = parse_type(text)
+    qualifier, simple = split_name(written.name)
+    is_builtin = is_builtin_template(simple) if written.arguments else plain_type(simple) is not None
+    return (
+        (is_builtin or qualifier == "std" or not symbols.types(simple))
+        and text.count("<") < _UNIVERSAL_DEPTH
+        and all(_is_universal(symbols, argument) for argument in written.arguments)
+    )
 
 
 @lru_cache(maxsize=16384)
@@ -98,6 +112,7 @@ class Scopes:
         self._types: dict[tuple[str, str], Type | None] = {}
         self._lineages: dict[str, tuple[str, ...]] = {}
         self._declarations: dict[str, TypeSymbol | None] = {}
+        self._included: set[str] | None = None
         self._depth = 0
         self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
         self._own_names |= unit.facts.namespace_aliases.keys()
@@ -105,9 +120,11 @@ class Scopes:
         is_ordinary = unit.path and set(self._namespaces) <= profile.ORDINARY_NAMESPACES
         self._headers = header_scopes(unit.symbols) if is_ordinary else None
 
-    @cached_property
+    @property
     def included(self) -> set[str]:
-        return self._includes.closure(self.path, self._unit.facts.includes)
+        if self._included is None:
+            self._included = self._includes.closure(self.path, self._unit.facts.includes)
+        return self._included
 
     def can_see(self, path: str) -> bool:
         """Whether a type or variable declared in `path` could be visible here."""
@@ -165,8 +182,8 @@ class Scopes:
         key = (text, scope)
         if key in self._types:
             return self._types[key]
-        if universal := universal_type(text):
-            return universal
+        if (self.path or scope) and _is_universal(self._symbols, text):
+            return header_scopes(self._symbols).type(text, "")
         if self._depth:
             return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
         self._types[key] = None
@@ -214,7 +231,10 @@ class Scopes:
         by_scope = self._types_named(name)
         if not by_scope:
             return None
-        for level in self.levels(scope, qualifier, name):
+        is_at_hand = (
+            qualifier is None and len(by_scope) == 1 and not by_scope.keys().isdisjoint(enclosing(scope))
+        )
+        for level in (enclosing(scope),) if is_at_hand else self.levels(scope, qualifier, name):
             if not by_scope.keys().isdisjoint(level):
                 found = [
                     declared

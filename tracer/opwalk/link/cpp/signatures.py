@@ -67,7 +67,7 @@ class Signatures:
         for scope, group in groups.items():
             if len(group) > _MOST_SPECIALIZATIONS and _is_dtype_table(group):
                 groups[scope] = _represented(group)
-        subjects = tuple(dict.fromkeys(spelled for spelled, _ in operator_spellings(name)))
+        subjects = tuple({spelled for spelled, _ in operator_spellings(name)})
         overloads = [symbols.overloads(profile.OPERATOR_NAMESPACE, spelled) for spelled in subjects]
         return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads), subjects)
 

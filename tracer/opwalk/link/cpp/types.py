@@ -70,7 +70,6 @@ _CONVERTS_FROM = {
     **{name: set() for name in ("TypeMeta", "DeviceType")},
 }
 _CLOSED = {*_CONVERTS_FROM, LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null", "simd"}
-_UNIVERSAL_DEPTH = 5
 _UNKNOWN = 4
 _USER_CONVERSION = 7
 _DOUBTFUL = 25
@@ -96,6 +95,10 @@ def plain_type(simple_name: str) -> Type | None:
     return _PLAIN.get(simple_name) or (INT if _INTEGER.fullmatch(simple_name) else None)
 
 
+def is_builtin_template(simple_name: str) -> bool:
+    return simple_name in _TEMPLATES
+
+
 def template_type(simple_name: str, arguments: tuple[Type | None, ...]) -> Type | None:
     if simple_name == "OptionalArrayRef":
         return Type(OPTIONAL, (Type(LIST, arguments),))
@@ -103,23 +106,6 @@ def template_type(simple_name: str, arguments: tuple[Type | None, ...]) -> Type 
         return arguments[0]
     category = _TEMPLATES.get(simple_name)
     return Type(category, arguments if category == TUPLE else arguments[:1]) if category else None
-
-
-@lru_cache(maxsize=65536)
-def universal_type(text: str) -> Type | None:
-    """A type that is the same in every scope and file, such as `std::vector<int64_t>`."""
-    if text == "char*":
-        return STRING
-    written = parse_type(text)
-    simple = written.name.rpartition("::")[2]
-    if not written.arguments:
-        found = plain_type(simple)
-    elif simple in _TEMPLATES and text.count("<") < _UNIVERSAL_DEPTH:
-        arguments = tuple(map(universal_type, written.arguments))
-        found = None if None in arguments else template_type(simple, arguments)
-    else:
-        return None
-    return found and pointer_to(found, written.pointers)
 
 
 def pointer_to(found: Type | None, levels: int) -> Type | None:

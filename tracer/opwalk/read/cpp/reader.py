@@ -256,7 +256,11 @@ class _FileReader:
         template_parameters: tuple[str, ...] = (),
     ) -> Body:
         body = read_body(code, line, parameters, template_parameters)
-        if body.steps and self._has_conditions(line, line + code.count("\n")):
+        if (
+            body.steps
+            and self._directives.lines[-1] >= line
+            and self._has_conditions(line, line + code.count("\n"))
+        ):
             outer = self._directives.conditions_at(line)
             for at, step in enumerate(body.steps):
                 inner = self._directives.conditions_at(step[1])[len(outer) :]
