@@ -1,6 +1,5 @@
 """What the readers say about a file. Names are as written; nothing here is resolved."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opwalk.guards import Clauses
@@ -177,25 +176,27 @@ class PythonRegistration(NamedTuple):
     target: PythonPath | None
 
 
-@dataclass
 class Facts:
-    path: str
-    includes: list[str] = field(default_factory=list)
-    usings: list[str] = field(default_factory=list)  # "a::b::*" for a namespace, "a::b::name" for a name
-    namespace_aliases: dict[str, str] = field(default_factory=dict)
-    functions: list[Function] = field(default_factory=list)
-    # Code outside any function that registers things: library blocks, tables, initialisers.
-    blocks: list[Function] = field(default_factory=list)
-    types: list[TypeDeclaration] = field(default_factory=list)
-    variables: list[Variable] = field(default_factory=list)
-    stubs: list[Stub] = field(default_factory=list)
-    binding_aliases: list[tuple[str, str, int]] = field(default_factory=list)  # new name, old name, line
-    operators: list[Operator] = field(default_factory=list)
-    derivatives: list[Derivative] = field(default_factory=list)
-    python_names: list[PythonName] = field(default_factory=list)
-    python_registrations: list[PythonRegistration] = field(default_factory=list)
-    # Namespaces given a schema whose name is only known at run time, with the line.
-    open_namespaces: list[tuple[str, int]] = field(default_factory=list)
-    # Operators named in a library of another namespace: the operator, the line, the library's namespace.
-    misplaced: list[tuple[str, int, str]] = field(default_factory=list)
-    warnings: list[tuple[int, str]] = field(default_factory=list)  # line, what could not be read
+    """Not a dataclass: importing that module would add a twentieth to every query."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.includes: list[str] = []
+        self.usings: list[str] = []  # "a::b::*" for a namespace, "a::b::name" for a name
+        self.namespace_aliases: dict[str, str] = {}
+        self.functions: list[Function] = []
+        # Code outside any function that registers things: library blocks, tables, initialisers.
+        self.blocks: list[Function] = []
+        self.types: list[TypeDeclaration] = []
+        self.variables: list[Variable] = []
+        self.stubs: list[Stub] = []
+        self.binding_aliases: list[tuple[str, str, int]] = []  # new name, old name, line
+        self.operators: list[Operator] = []
+        self.derivatives: list[Derivative] = []
+        self.python_names: list[PythonName] = []
+        self.python_registrations: list[PythonRegistration] = []
+        # Namespaces given a schema whose name is only known at run time, with the line.
+        self.open_namespaces: list[tuple[str, int]] = []
+        # Operators named in a library of another namespace: the operator, the line, the library's namespace.
+        self.misplaced: list[tuple[str, int, str]] = []
+        self.warnings: list[tuple[int, str]] = []  # line, what could not be read

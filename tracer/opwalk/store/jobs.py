@@ -103,7 +103,9 @@ class Worker:
 
         def skip(reason: str) -> ReadResult:
             _refuse_if_essential(task.path, reason)
-            return self._read_result(None, Facts(task.path, warnings=[(1, f"skipped: {reason}")]))
+            facts = Facts(task.path)
+            facts.warnings.append((1, f"skipped: {reason}"))
+            return self._read_result(None, facts)
 
         return contained(analyse, skip)
 

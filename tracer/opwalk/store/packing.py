@@ -6,7 +6,6 @@ pickle calls back into Python for every named tuple, so the numerous kinds go th
 import marshal
 import pickle
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -60,13 +59,14 @@ def pack_facts(facts: Facts) -> bytes:
         )
         for function in facts.functions
     ]
-    rest = pickle.dumps(replace(facts, functions=[], python_names=[]))
+    rest = pickle.dumps(vars(facts) | {"functions": [], "python_names": []})
     return _COMPRESSOR.compress(marshal.dumps((functions, [*map(tuple, facts.python_names)], rest)))
 
 
 def unpack_facts(value: bytes) -> Facts:
     functions, python_names, rest = marshal.loads(zstandard.decompress(value))
-    facts: Facts = pickle.loads(rest)
+    facts = Facts("")
+    vars(facts).update(pickle.loads(rest))
     facts.python_names += _records(PythonName, python_names)
     for row in functions:
         parameters = tuple(_records(Parameter, row[4]))

@@ -1,7 +1,6 @@
 """Finds what a C++ name, written in some scope, can call."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from opwalk import profile
@@ -230,6 +229,7 @@ class Callees:
         if not is_method and not is_generated_scope(owner):
             return
         key = profile.KEY_SCOPES.get(owner)
+        key_set = (None,) if owner == "at::redispatch" else ()  # its extra first parameter
         for schema_name, form in operator_spellings(name):
             for operator in self._symbols.overloads(profile.OPERATOR_NAMESPACE, schema_name):
                 if not operator.native or operator.manual_binding:
@@ -238,14 +238,14 @@ class Callees:
                     if form == "function" and "method" in operator.variants:
                         yield from self.signatures.operator(operator, "method")
                 elif key or owner != "at" or "function" in operator.variants:
-                    for candidate in self.signatures.operator(operator, form):
-                        if owner == "at::redispatch":
-                            candidate = replace(
-                                candidate,
-                                parameters=(None, *candidate.parameters),
-                                required=candidate.required + 1,
-                            )
-                        yield replace(candidate, key=key) if key else candidate
+                    for entry in self.signatures.operator(operator, form):
+                        parameters, required = (*key_set, *entry.parameters), len(key_set) + entry.required
+                        is_plain = not (key or key_set)
+                        yield (
+                            entry
+                            if is_plain
+                            else Candidate(operator, parameters, required, False, key, entry.penalty)
+                        )
 
     def only_tensor_has(self, method: str) -> bool:
         """Among the classes that this file can see."""

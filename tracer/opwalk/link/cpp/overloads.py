@@ -1,7 +1,6 @@
 """Chooses among the functions and operators that a name could mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,16 +11,29 @@ from opwalk.model import Confidence
 from opwalk.read.facts import Operator
 
 
-@dataclass(slots=True, eq=False)
 class Candidate:
-    """One C++ signature of a function or of an operator's generated entry point. Shared, so never changed."""
+    """One C++ signature of a function or of an operator's generated entry point.
 
-    symbol: FunctionSymbol | Operator
-    parameters: tuple[Type | None, ...]
-    required: int
-    variadic: bool = False
-    key: str | None = None  # set when it reaches that key's kernel without the dispatcher
-    penalty: int = 0  # settles ties that visibility would settle for a compiler
+    Shared between files and never changed, so its identity serves as a cheap key.
+    """
+
+    __slots__ = ("key", "parameters", "penalty", "required", "symbol", "variadic")
+
+    def __init__(
+        self,
+        symbol: FunctionSymbol | Operator,
+        parameters: tuple[Type | None, ...],
+        required: int,
+        variadic: bool = False,
+        key: str | None = None,
+        penalty: int = 0,
+    ) -> None:
+        self.symbol = symbol
+        self.parameters = parameters
+        self.required = required
+        self.variadic = variadic
+        self.key = key  # set when it reaches that key's kernel without the dispatcher
+        self.penalty = penalty  # settles ties that visibility would settle for a compiler
 
 
 class Choice(NamedTuple):

@@ -4,7 +4,7 @@ Building every body as `ast` objects took a fifth of a cold index, so `ast` sees
 """
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from opwalk import limits
@@ -43,18 +43,20 @@ class Bodies:
         uses, attributes, registrars, local_names = self._source.read(
             _WORDS, self._module, function.lineno, owner, first_argument, {**outer.locals}, limits.BODY_DEPTH
         )
-        return Reading(uses, attributes, tuple(_parsed(*found) for found in registrars), local_names)
+        return Reading(uses, attributes, tuple(_parsed(registrars)) if registrars else (), local_names)
 
 
-def _parsed(variable: str, line: int, code: str) -> Registrar:
-    if code.startswith("@"):
-        tree = ast.parse(_without_indentation(code))
-        node: ast.AST = tree.body[0]
-    else:
-        node = ast.parse(f"({code})", mode="eval").body
-    ast.increment_lineno(node, line - 1)
-    assert isinstance(node, ast.Call | Definition)
-    return (variable, node) if variable and isinstance(node, ast.Call) else node
+def _parsed(registrars: list[tuple[str, int, str]]) -> Iterator[Registrar]:
+    for variable, line, code in registrars:
+        try:
+            tree = ast.parse(_without_indentation(code) if code.startswith("@") else f"({code})")
+        except SyntaxError:
+            continue  # newer than this interpreter
+        node = ast.increment_lineno(tree.body[0], line - 1)
+        if isinstance(node, Definition):
+            yield node
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            yield (variable, node.value) if variable else node.value
 
 
 def _without_indentation(decorated: str) -> str:

@@ -1,5 +1,6 @@
 // The Python face of the C++ reader; _native.pyi describes it.
 #include "bindings.h"
+
 #include "cpp/body.h"
 #include "cpp/heads.h"
 #include "cpp/marks.h"
@@ -28,7 +29,8 @@ class Ascii {
 };
 
 struct Walker {
-  Walker(py::handle language, py::handle node_class, py::handle spelling) : grammar(language, node_class), spelling(spelling) {}
+  Walker(py::handle language, py::handle node_class, py::handle spelling)
+      : grammar(language, node_class), spelling(spelling) {}
 
   Grammar grammar;
   Spelling spelling;

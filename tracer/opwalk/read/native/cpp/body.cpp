@@ -59,9 +59,10 @@ py::tuple BodyReader::read(const Node& root, py::handle parameters, py::handle t
 
   py::list steps, traits;
   for (const Step& step : steps_) {
-    steps.append(py::make_tuple(
-        static_cast<int>(step.code), step.line, to_python(step.name.text), to_python(step.subject),
-        to_python(step.arguments), to_python(step.name.template_arguments), step.clauses));
+    steps.append(
+        py::make_tuple(
+            static_cast<int>(step.code), step.line, to_python(step.name.text), to_python(step.subject),
+            to_python(step.arguments), to_python(step.name.template_arguments), step.clauses));
     traits.append(step.traits);
   }
   return py::make_tuple(steps, traits, computes_, py::tuple(usings_), to_python(result_));

@@ -58,7 +58,8 @@ std::string ExpressionReader::type_of(Text written) const {
   }
   std::string replaced;
   for (size_t at = 0, end; at < type.size(); at = end) {
-    end = is_word(type[at]) ? std::find_if_not(type.begin() + at, type.end(), is_word) - type.begin() : at + 1;
+    end =
+        is_word(type[at]) ? std::find_if_not(type.begin() + at, type.end(), is_word) - type.begin() : at + 1;
     const Text token = Text(type).substr(at, end - at);
     const auto alias = at && type[at - 1] == ':' ? type_aliases_.end() : type_aliases_.find(token);
     replaced += alias == type_aliases_.end() ? token : alias->second;
@@ -88,7 +89,8 @@ Name ExpressionReader::split_name(Text written) const {
 int ExpressionReader::emit(Code code, const Node& node, Name name, Operand subject, Operands operands) {
   const auto row = std::lower_bound(newlines_.begin(), newlines_.end(), node.start()) - newlines_.begin();
   const int line = first_line_ + static_cast<int>(row);
-  steps_.push_back({code, line, std::move(name), std::move(subject), std::move(operands), clauses_, context_});
+  steps_.push_back(
+      {code, line, std::move(name), std::move(subject), std::move(operands), clauses_, context_});
   return static_cast<int>(steps_.size()) - 1;
 }
 
@@ -308,7 +310,8 @@ Operand ExpressionReader::cast(const Node& node) {
   const Nodes children = node.named_children();
   const Operand operand = value(last(children));
   const std::string target = type_of(text(children[0]));
-  const bool stays = has_code(operand, Code::STRING) || (has_code(operand, Code::NAME) && !is_primitive(target));
+  const bool stays =
+      has_code(operand, Code::STRING) || (has_code(operand, Code::NAME) && !is_primitive(target));
   return stays ? operand : target;
 }
 

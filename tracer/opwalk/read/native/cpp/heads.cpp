@@ -51,7 +51,9 @@ struct OperatorName {
 
 std::optional<OperatorName> operator_name_at(Text head, size_t start) {
   const size_t first = skip_spaces(head, word_end(head, start));
-  const auto run = [&](auto belongs) { return std::find_if_not(head.begin() + first, head.end(), belongs) - head.begin(); };
+  const auto run = [&](auto belongs) {
+    return std::find_if_not(head.begin() + first, head.end(), belongs) - head.begin();
+  };
   size_t end = skip_spaces(head, first + 1) + 1;
   if (char_at(head, first) != '(' || char_at(head, end - 1) != ')') {
     end = run([](char c) { return !is_space(c) && !is_word(c) && c != '('; });
@@ -80,8 +82,9 @@ std::optional<OperatorName> operator_name(Text head) {
 size_t parameter_list(Text flat) {
   size_t opening = flat.find('(');
   while (opening != Text::npos &&
-         is_among(last_word(trim_right(flat.substr(0, opening))),
-                  {"decltype", "noexcept", "sizeof", "alignof", "requires", "explicit"})) {
+         is_among(
+             last_word(trim_right(flat.substr(0, opening))),
+             {"decltype", "noexcept", "sizeof", "alignof", "requires", "explicit"})) {
     opening = flat.find('(', closing(flat, opening));
   }
   return opening;
@@ -178,7 +181,8 @@ std::vector<Declarator> parse_parameters(Text text) {
 std::optional<FunctionHead> parse_function_head(Text head) {
   const auto operator_ = operator_name(head);
   // An operator's own sign would be taken for a bracket.
-  const std::string blanked = blank_angles(operator_ ? head.substr(0, word_end(head, operator_->start)) : head);
+  const std::string blanked =
+      blank_angles(operator_ ? head.substr(0, word_end(head, operator_->start)) : head);
   const size_t opening = operator_ ? operator_->opening : parameter_list(blanked);
   const size_t close = opening == Text::npos ? opening : closing(head, opening);
   if (close == Text::npos) {

@@ -44,7 +44,8 @@ Mark next_mark(Text text, size_t start, size_t position) {
       if (close == Text::npos) {
         break;
       }
-      if (const Text macro = std::exchange(may_be_macro, false) ? lone_macro(text, start, at) : Text(); !macro.empty()) {
+      if (const Text macro = std::exchange(may_be_macro, false) ? lone_macro(text, start, at) : Text();
+          !macro.empty()) {
         return {start, at, macro};
       }
       at = close;

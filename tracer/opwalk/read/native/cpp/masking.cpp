@@ -17,8 +17,8 @@ class Cleaner {
   std::string run() {
     while (at_ < source_.size()) {
       const char c = source_[at_];
-      const bool is_masked = (c == '/' && comment()) || (c == '"' && string()) || (c == 'R' && raw_string()) ||
-          (c == '\'' && character()) || (c == '$' && placeholder());
+      const bool is_masked = (c == '/' && comment()) || (c == '"' && string()) ||
+          (c == 'R' && raw_string()) || (c == '\'' && character()) || (c == '$' && placeholder());
       if (!is_masked) {
         if (!continues_a_character(c)) {
           out_ += c == '\n' || (c >= ' ' && c <= '~') ? c : ' ';
@@ -68,7 +68,8 @@ class Cleaner {
       return false;
     }
     out_ += ' ';
-    const size_t close = second == '*' ? std::min(source_.find("*/", at_ + 2), source_.size()) + 2 : unescaped(at_, '\n');
+    const size_t close =
+        second == '*' ? std::min(source_.find("*/", at_ + 2), source_.size()) + 2 : unescaped(at_, '\n');
     return skip_to(close, true);
   }
 
@@ -95,7 +96,8 @@ class Cleaner {
 
   bool character() {
     size_t end = at_ + 1;
-    for (int count = 0; count < kLongestCharacter && end < source_.size() && !contains("'\n", source_[end]); ++count) {
+    for (int count = 0; count < kLongestCharacter && end < source_.size() && !contains("'\n", source_[end]);
+         ++count) {
       for (end += source_[end] == '\\' ? 2 : 1; continues_a_character(char_at(source_, end));) {
         ++end;
       }

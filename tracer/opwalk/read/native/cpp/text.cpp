@@ -6,10 +6,10 @@
 namespace opwalk::cpp {
 namespace {
 
-const std::unordered_set<Text> kQualifiers = {
-    "const",    "constexpr", "consteval", "volatile", "static",       "inline",   "extern",
-    "virtual",  "explicit",  "friend",    "mutable",  "typename",     "struct",   "class",
-    "enum",     "register",  "template",  "__global__", "thread_local"};
+const std::unordered_set<Text> kQualifiers = {"const",    "constexpr", "consteval",  "volatile",    "static",
+                                              "inline",   "extern",    "virtual",    "explicit",    "friend",
+                                              "mutable",  "typename",  "struct",     "class",       "enum",
+                                              "register", "template",  "__global__", "thread_local"};
 
 bool is_arrow_or_shift(Text text, size_t at) {
   return (text[at] == '-' && char_at(text, at + 1) == '>') ||

@@ -1,5 +1,6 @@
 // The Python face of the Python reader; _native.pyi describes it.
 #include "bindings.h"
+
 #include "python/outline.h"
 #include "python/statement_parser.h"
 #include "python/uses.h"
@@ -13,7 +14,9 @@ class Source {
 
   py::str outlined() const { return outline(code_.cast<Text>(), tokens_); }
 
-  py::tuple read(const Words& words, py::handle module, int line, Path owner, Path first_argument, py::dict locals, int deepest) const {
+  py::tuple read(
+      const Words& words, py::handle module, int line, Path owner, Path first_argument, py::dict locals,
+      int deepest) const {
     const auto& lines = tokens_.lines;
     const auto header = std::partition_point(
         lines.begin(), lines.end(), [&](const Line& each) { return tokens_.all[each.end].line < line; });

@@ -10,7 +10,10 @@ enum Strength { kNone, kOr, kAnd, kNot, kComparison, kBitOr, kBitXor, kBitAnd, k
 Strength strength_of(const Token& token) {
   const Text text = token.text;
   if (token.kind == TokenKind::kName) {
-    return text == "or" ? kOr : text == "and" ? kAnd : is_among(text, {"in", "is", "not"}) ? kComparison : kNone;
+    return text == "or"                       ? kOr
+        : text == "and"                       ? kAnd
+        : is_among(text, {"in", "is", "not"}) ? kComparison
+                                              : kNone;
   }
   if (token.kind != TokenKind::kSign) {
     return kNone;

@@ -7,7 +7,8 @@ namespace opwalk::python {
 
 class ExpressionParser {
  public:
-  ExpressionParser(const Token* start, int deepest) : next_(start), deepest_(deepest), levels_left_(deepest) {}
+  ExpressionParser(const Token* start, int deepest)
+      : next_(start), deepest_(deepest), levels_left_(deepest) {}
 
  protected:
   bool take(Text spelled);

@@ -9,7 +9,10 @@ class Copier {
   explicit Copier(Text source) : source_(source) {}
 
   void cut(const char* start, const char* end, Text before = "", Text after = "") {
-    kept_.append(source_.data(), start).append(before).append(std::count(start, end, '\n'), '\n').append(after);
+    kept_.append(source_.data(), start)
+        .append(before)
+        .append(std::count(start, end, '\n'), '\n')
+        .append(after);
     source_.remove_prefix(end - source_.data());
   }
 

@@ -62,7 +62,8 @@ void StatementParser::simple_statements(Node& block) {
 
 Node StatementParser::simple_statement() {
   Node whole = begin(Form::kOther);
-  const bool is_alias = next_->is("type") && next_[1].kind == TokenKind::kName && (next_[2].is("=") || next_[2].is("["));
+  const bool is_alias =
+      next_->is("type") && next_[1].kind == TokenKind::kName && (next_[2].is("=") || next_[2].is("["));
   if (take("return")) {
     whole.form = Form::kReturn;
     if (at_expression()) {
@@ -79,8 +80,12 @@ Node StatementParser::simple_statement() {
       target.form = Form::kOther; // `del a[i]` does not read `a[i]`
       add(whole, std::move(target));
     } while (take(",") && at_expression());
-  } else if (is_alias || is_among(next_->text, {"import", "from", "continue", "pass", "break", "global", "nonlocal"})) {
-    whole.form = next_->is("continue") ? Form::kContinue : next_->is("import") || next_->is("from") ? Form::kImport : Form::kOther;
+  } else if (
+      is_alias ||
+      is_among(next_->text, {"import", "from", "continue", "pass", "break", "global", "nonlocal"})) {
+    whole.form = next_->is("continue")             ? Form::kContinue
+        : next_->is("import") || next_->is("from") ? Form::kImport
+                                                   : Form::kOther;
     while (next_->kind != TokenKind::kLineEnd && !next_->is(";")) {
       ++next_;
     }
@@ -99,7 +104,7 @@ Node StatementParser::assignment() {
     whole.form = Form::kAnnotated;
   }
   const Text sign = next_->kind == TokenKind::kSign ? next_->text : Text();
-  if (sign.size() > 1 && ends_with(sign, "=")) {
+  if (is_among(sign, {"+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "&=", "|=", "^=", "<<=", ">>="})) {
     ++next_;
     whole.form = Form::kAugmented;
     whole.word = sign.substr(0, sign.size() - 1);
@@ -206,7 +211,8 @@ Node StatementParser::try_statement() {
       name();
     }
     add(whole, suite());
-  } while (continues_with("except", indent) || continues_with("else", indent) || continues_with("finally", indent));
+  } while (continues_with("except", indent) || continues_with("else", indent) ||
+           continues_with("finally", indent));
   return whole;
 }
 

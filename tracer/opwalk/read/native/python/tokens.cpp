@@ -169,7 +169,8 @@ class Tokenizer {
     open_bracket();
     const size_t depth = open_.size();
     while (skip_blanks()) {
-      const bool ends = peek() == '}' || peek() == ':' || ((peek() == '!' || peek() == '=') && peek(1) != '=');
+      const bool ends =
+          peek() == '}' || peek() == ':' || ((peek() == '!' || peek() == '=') && peek(1) != '=');
       if (open_.size() == depth && ends) {
         break;
       }
@@ -199,6 +200,10 @@ class Tokenizer {
 } // namespace
 
 Tokens::Tokens(Text source) {
+  if (const size_t nul = source.find('\0'); nul != Text::npos) {
+    throw BadSyntax{
+        "it holds a NUL byte", 1 + static_cast<int>(std::count(source.begin(), source.begin() + nul, '\n'))};
+  }
   all.reserve(source.size() / 8);
   Tokenizer(source, *this).run();
 }

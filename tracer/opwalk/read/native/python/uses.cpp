@@ -349,7 +349,8 @@ Path UseReader::value(const Node& node, int role) {
 Path UseReader::name(const Node& node) {
   const py::str name = interned(node.word);
   PyObject* local = PyDict_GetItem(locals_.ptr(), name.ptr());
-  return local ? py::reinterpret_borrow<Path>(local) : as_path(checked(PyObject_CallOneArg(global_path_.ptr(), name.ptr())));
+  return local ? py::reinterpret_borrow<Path>(local)
+               : as_path(checked(PyObject_CallOneArg(global_path_.ptr(), name.ptr())));
 }
 
 Path UseReader::binary(const Node& node, int role) {
@@ -397,7 +398,8 @@ Path UseReader::call(const Node& node, int role, const char* kind) {
     }
   }
   // `kernel(...).launch(...)` launches a CuTe one.
-  const bool launches = called == "launch" && callee->form == Form::kAttribute && (*callee)[0].form == Form::kCall;
+  const bool launches =
+      called == "launch" && callee->form == Form::kAttribute && (*callee)[0].form == Form::kCall;
   const Path path = launches ? extended(call((*callee)[0], role, "launch"), name) : value(*callee, role);
   Path first_argument;
   for (size_t at = 1; at < node.children.size(); ++at) {

@@ -1,0 +1,133 @@
+"""The native reader finds a call wherever Python's grammar allows one, and agrees with `ast` on real code."""
+
+import argparse
+import ast
+import dataclasses
+import typing
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+
+from opwalk.read.python.reader import read_python
+
+# Each calls `hit` on its last line that mentions it, and never calls `miss`.
+BODIES = [
+    "return hit()",
+    "a = b = hit(); pass",
+    "a: miss.T = hit()",
+    "a, *b = c = 1, hit()",
+    "a[hit()] += 1",
+    "del a[hit()], b.c",
+    "assert a, hit()",
+    "raise a from hit()",
+    "yield from hit()",
+    "a = yield hit()",
+    "await hit() ** -2",
+    "a = not ~-hit() in b is not c",
+    "a = 1 if b else 2 if hit() else 3",
+    "a = lambda b, c=1, *d: hit()",
+    "a[1:, ::hit(), ...]",
+    "a(*b, c=1, **hit())",
+    "a(b for c, (d, *e) in f if g if hit())",
+    "{**a, b: hit()}",
+    "{a: hit() async for a in b}",
+    "[(a := hit()), 1e-3, 0xE+1, .5j]",
+    "a = (\n  b  # miss(\n  .c(\n    hit(),\n  ))",
+    "a = b + \\\n  hit()",
+    "'miss()' r'\\'' b\"miss()\"; hit()",
+    '"""\nmiss()\n"""\nhit()',
+    "f'{{miss()}} \\N{DASH} {a!r:>{hit()}}'",
+    "f'{a != b} {hit()=}' 'miss()'",
+    "rf'\\{hit()}'",
+    "f'{a['b'] + f'{hit()}'}'",
+    "é = ñ.ü + hit('日本')",
+    "if a: pass\nelif b: pass\nelse: hit()",
+    "while a:\n  break\nelse:\n  hit()",
+    "async for a.b, c[0] in d, hit():\n  continue",
+    "try:\n  pass\nexcept* (a, b) as c:\n  pass\nelse:\n  pass\nfinally:\n  hit()",
+    "with (a as b, hit() as (c, d),):\n  pass",
+    "with (a).b as c, (d), hit():\n  pass",
+    "async with a:\n\thit()",
+    "match a, b:\n  case miss(x=1) | {'k': [*_]} if c: pass\n  case _:\n    hit()",
+    "match = type = case = print; match(hit())",
+    "type A[T] = miss[T]\nhit()",
+    "@a\ndef b[T](c: int = 1, /, *, d) -> None:\n  global e\n  hit()",
+    "class A:\n  def b(self): miss()\nhit()",
+    "from a import (b as miss)\nimport c.d\nhit()",
+]
+
+
+def calls(facts, name):
+    uses = (use for bound in facts.python_names for use in bound.uses)
+    return [line for path, line, _, _, kind in uses if path == ("m", name) and kind == "call"]
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_a_call_is_found(body):
+    lines = ["async def f(a: int = {1: 2}, b=lambda x, y=0: 0, *c):", *indent(body, "    ").split("\n")]
+    facts = read_python("m.py", "\n".join([*lines, "def after(): pass"]), "m")
+    expected = max(number for number, line in enumerate(lines, 1) if "hit" in line)
+    assert (facts.warnings, calls(facts, "hit"), calls(facts, "miss")) == ([], [expected], [])
+    assert [(b.qualified, b.line, b.end_line, b.signature) for b in facts.python_names[1:]] == [
+        ("m.f", 1, len(lines), "(a, b)"),
+        ("m.after", len(lines) + 1, len(lines) + 1, "()"),
+    ]
+
+
+@pytest.mark.parametrize("module", [argparse, ast, dataclasses, typing])
+def test_functions_agree_with_ast_on_the_standard_library(module):
+    text = Path(module.__file__).read_text()
+    facts = read_python("m.py", text, "m")
+    defined = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    called = {
+        (node.lineno, node.end_lineno): {
+            (call.func.id, call.lineno)
+            for statement in node.body
+            for call in ast.walk(statement)
+            if isinstance(call, ast.Call) and isinstance(call.func, ast.Name)
+        }
+        for node in defined
+    }
+    functions = [bound for bound in facts.python_names if bound.kind == "function"]
+    assert facts.warnings == [] and len(functions) > 20
+    own = {bound.qualified[2:] for bound in functions}
+    for bound in functions:
+        found = {(use[0][1], use[1]) for use in bound.uses if len(use[0]) == 2 and use[4] == "call"}
+        assert {call for call in called[bound.line, bound.end_line] if call[0] in own} <= found, (
+            bound.qualified
+        )
+
+
+def test_a_syntax_error_in_a_body_costs_that_function():
+    facts = read_python("m.py", "def f():\n    miss()\n    print 'a'\ndef g():\n    hit()\n", "m")
+    assert facts.warnings == [(3, "partly skipped: invalid syntax")]
+    assert (calls(facts, "hit"), calls(facts, "miss")) == ([5], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("a = 1\ndef f():\n    g(\n", (3, "skipped: a bracket is never closed")),
+        ("a = 1\nb = 'c\n", (2, "skipped: a string is never closed")),
+        ("def f():\n    a, := b", (2, "partly skipped: invalid syntax")),
+        ("a = 1)\n", (1, "skipped: a bracket closes nothing")),
+        ("a = 1\nb = '\0'\n", (2, "skipped: it holds a NUL byte")),
+        ("def f():\n    return " + "-" * 5000 + "1", (1, "partly skipped: it nests too deeply")),
+    ],
+)
+def test_what_cannot_be_read_is_named(text, warning):
+    assert read_python("m.py", text, "m").warnings == [warning]
+
+
+def test_a_loops_conditions_end_with_it():
+    facts = read_python("m.py", "def f(a):\n  for b in a:\n    if b: continue\n    g()\n  h()", "m")
+    assert [(use[0][-1], use[2]) for use in facts.python_names[1].uses] == [("g", ("~b",)), ("h", ())]
+
+
+def test_an_augmented_assignment_keeps_its_targets_type():
+    facts = read_python("m.py", "def f(a: T):\n  a += 1\n  a.b()", "m")
+    assert [use[0] for use in facts.python_names[1].uses] == [
+        ("m", "T", "()", "__iadd__"),
+        ("m", "T", "()", "b"),
+    ]
