@@ -32,7 +32,7 @@ BODIES = [
     "a(b for c, (d, *e) in f if g if hit())",
     "{**a, b: hit()}",
     "{a: hit() async for a in b}",
-    "[(a := hit()), 1e-3, 0xE+1, .5j]",
+    "[(a := hit()), 1e-3, 0xE+1, .5j, 0o7, 0b1, 1if 2else 3]",
     "a = (\n  b  # miss(\n  .c(\n    hit(),\n  ))",
     "a = b + \\\n  hit()",
     "'miss()' r'\\'' b\"miss()\"; hit()",

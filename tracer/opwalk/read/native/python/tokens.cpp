@@ -108,10 +108,17 @@ class Tokenizer {
 
   void number() {
     const size_t start = at_;
-    const bool is_hexadecimal = peek(1) == 'x' || peek(1) == 'X';
-    while (is_word(peek()) || peek() == '.') {
-      const bool is_exponent = !is_hexadecimal && (peek() == 'e' || peek() == 'E');
-      at_ += is_exponent && (peek(1) == '+' || peek(1) == '-') ? 2 : 1;
+    const bool has_base = peek() == '0' && contains("xXbB", peek(1));
+    // It stops before a keyword, as in `1if a else 2`.
+    while (is_digit(peek()) || contains(has_base ? "_xXabcdefABCDEF" : "._jJ", peek()) ||
+           (contains("oO", peek()) && is_digit(peek(1)))) {
+      ++at_;
+    }
+    const size_t sign = contains("+-", peek(1));
+    if (contains("eE", peek()) && is_digit(peek(1 + sign))) {
+      for (at_ += 1 + sign; is_digit(peek()) || contains("_jJ", peek());) {
+        ++at_;
+      }
     }
     add(TokenKind::kLiteral, start, line_);
   }
