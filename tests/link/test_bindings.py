@@ -204,3 +204,11 @@ def test_pybind_def_binds_functions_and_lambdas_and_the_receiver_tells_it_from_t
             bind flush Module.cpp:2
         """,
     )
+
+
+def test_a_generated_binding_stands_at_its_usual_overload(index_of):
+    index = index_of("""
+        #- native/native_functions.yaml
+        - func: blend.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+        - func: blend(Tensor self) -> Tensor""")
+    assert [definition.node.line for definition in index.show("THPVariable_blend")] == [2]

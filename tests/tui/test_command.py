@@ -1,5 +1,10 @@
+import os
+import pty
+import select
 import subprocess
 import sys
+import termios
+from contextlib import suppress
 
 import pytest
 
@@ -35,3 +40,24 @@ def test_on_a_terminal_opwalk_opens_the_explorer(cli, monkeypatch, words):
     monkeypatch.setattr("opwalk_tui.app.OpwalkApp.run", lambda app: launches.append(app.launch))
     assert cli(*words).code == 0
     assert [launch.device for launch in launches] == ["cuda" if words else None]
+
+
+def test_browse_in_a_real_terminal_shows_the_engines_chain_and_quits(tmp_path):
+    """CI also runs this on the installed wheel."""
+    terminal, child_end = pty.openpty()
+    termios.tcsetwinsize(child_end, (50, 180))
+    command = [sys.executable, "-m", "opwalk", "browse", "Tensor.to", "--device", "cuda"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), child_end)
+    process = subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"TERM": "xterm-256color"}, **streams)
+    os.close(child_end)
+    shown, has_quit = b"", False
+    with suppress(OSError):  # how Linux says that the other end has closed
+        while select.select([terminal], [], [], 60)[0] and (more := os.read(terminal, 65536)):
+            shown += more
+            if b"copy_kernel_cuda" in shown and not has_quit:
+                has_quit = bool(os.write(terminal, b"q"))
+    try:
+        assert (has_quit, process.wait(timeout=10)) == (True, 0), shown[-2000:]
+    finally:
+        process.kill()
+        os.close(terminal)

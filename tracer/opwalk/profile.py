@@ -125,6 +125,8 @@ BUILTIN_MACROS = {
 OPERATOR_NAMESPACE = "aten"
 TENSOR = "at::Tensor"
 TENSOR_BASE = "at::TensorBase"
+MEMORY_OWNER = "DataPtr"  # the class at the end of a tensor's chain of ownership
+ARGUMENT_PARSER, PARSED_ARGUMENTS = "PythonArgParser", "PythonArgs"
 NATIVE_SCOPE = "at::native"
 META_SCOPE = "at::meta"
 BINDING_SCOPE = "torch::autograd"
@@ -196,7 +198,9 @@ CONTAINER_METHODS = frozenset(
     }
 )
 # A tensor that is made only to have its number read, as in `x.max().item()`, steers the work.
-READOUT_METHODS = frozenset({"item", "const_data_ptr"})
+READOUT_METHODS = frozenset({"item", "const_data_ptr", "data_ptr"})
+# These give a kernel a tensor's elements.
+DATA_METHODS = frozenset({"data_ptr", "const_data_ptr", "mutable_data_ptr", "accessor"})
 SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
 SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
 PLUMBING_SCOPES = (

@@ -18,6 +18,7 @@ class NodeTrait:
     META = 1024  # shape function of a structured kernel
     RETURNS_TENSOR = 2048
     CLASS = 4096
+    LOOPS_OVER_DATA = 16384  # takes a pointer to a tensor's elements, and holds a loop that does something
     COMPILED = 1 << 20  # a wheel has its name and not its source
     FORWARDS = 8192  # another spelling of an operator, such as `a * b`
 

@@ -11,8 +11,9 @@ HOUSEKEEPING_FUNCTIONS = (
     r"checks?|validate|verify|assert|warn|api|logging|resize|maybe|(un)?wrap|unpack|infer|prepare|setup|ensure"
     r"|is|has|can|use|should|get|set|make|create|alloc(ate)?|propagate|borrow|record|init(ialize)?|parse|expand"
     r"|itensor|view|alert|build|clone|meta|descriptor|guard|sizes?|strides?|shapes?|register|lazy"
-    r"|raise|warning|update|pack|stash"
+    r"|raise|warning|update|pack|stash|convert|preprocess|choice"
 )
+CONVERSIONS = r"[a-z]To[A-Z]"
 # Words that say where or how a job is done, not which job.
 FILLER_WORDS = frozenset(
     {
@@ -63,8 +64,11 @@ SPECIAL_CASES = (
 # Less usual than their alternatives, but common enough to show.
 MINOR_CASES = (
     r"== [01]\b|> 0\.0|is not None|ChannelsLast|channels_last|BFloat16|Half|[rR]educed|[mM]agma"
-    r"|[tT]ranspose|has_out|[dD]eterministic"
+    r"|[tT]ranspose|has_out|Reduction::|[dD]eterministic"
 )
+RARER_VARIANTS = r"3d|[mM]agma"  # in a callee's name
+# In the name that a trace starts from, these make the variant that they name the usual one.
+TOPICS = r"transpose|sparse|quantiz|nested"
 USUAL_CASES = (
     r"[\w.]*contiguous(\(\))?|.*== [\w.]*dim\w*(\(\))? - 1|[\w.]+ is None"
     r"|[\w:]*(use_|_is_acceptable|(?<!is)_enabled)\w*\([^&|]*\)"

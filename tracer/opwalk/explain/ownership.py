@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from opwalk import profile
 from opwalk.explain.classes import Classes, Declared, heading, takes_rvalue
 from opwalk.explain.model import Entry, Section
 from opwalk.link.cpp.types import parse_type
@@ -10,7 +11,6 @@ from opwalk.read.facts import Function, Variable
 
 _COUNTED = ("intrusive_ptr", "shared_ptr")
 _UNIQUE = "unique_ptr"
-_MEMORY = "DataPtr"
 _NO_COPY_MACRO = re.compile(r"\w*DISABLE_COPY\w*(?=\s*\((\w+)\))")
 _LONGEST_CHAIN = 6
 _Link = tuple[Declared, Variable]
@@ -32,7 +32,7 @@ def _chain(classes: Classes, start: Declared) -> list[_Link]:
     for holder, path in pending:
         fields = [(owner, field) for owner in classes.lineage(holder) for field in classes.fields(owner)]
         for owner, field in fields:
-            if field.type.rpartition("::")[2] == _MEMORY:
+            if field.type.rpartition("::")[2] == profile.MEMORY_OWNER:
                 return [*path, (owner, field)]
         for owner, field in fields if len(path) < _LONGEST_CHAIN else ():
             is_borrowed = parse_type(field.type).pointers
@@ -47,7 +47,7 @@ def _field_entry(link: _Link, depth: int) -> Entry:
     owner, field = link
     wrapper = _pointer(field)[0]
     note = "shared, by count" if wrapper in _COUNTED else "sole owner" if wrapper else ""
-    note = "owns the memory" if field.type.rpartition("::")[2] == _MEMORY else note
+    note = "owns the memory" if field.type.rpartition("::")[2] == profile.MEMORY_OWNER else note
     text = f"{owner.type.name}::{field.name}: {field.type}"
     return Entry(text, note, owner.place._replace(line=field.line), depth=depth)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opwalk import profile
 from opwalk.explain.model import Entry, Section, more
 from opwalk.explain.sources import Sources, line_at
 from opwalk.guards import Clauses, is_negated
@@ -12,7 +13,6 @@ from opwalk.query.source import Place
 from opwalk.read._native import closing, split_commas
 from opwalk.read.facts import Function, Step, StepCode
 
-_PARSER, _PARSED = "PythonArgParser", "PythonArgs"
 _CALL = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*)?(?:template\s+)?(\w+)\s*(?:<[^<>();]*>)?\s*\(")
 _PARSE = re.compile(r"(\w+)\s*=\s*\w+\s*\.\s*parse\b")
 _CAST = re.compile(r"static_cast<[^<>]*>\((.*)\)", re.S)
@@ -48,7 +48,9 @@ class _Body:
         self.sources, self.node, self.function = sources, node, function
         self.start = Place(node.tree, node.file or "", function.line)
         self.code = sources.code_between(self.start, function.end_line)
-        self.given = [parameter.name for parameter in function.parameters if _PARSED in parameter.type]
+        self.given = [
+            parameter.name for parameter in function.parameters if profile.PARSED_ARGUMENTS in parameter.type
+        ]
         self.parsed = {*self.given, *(found[1] for found in _PARSE.finditer(self.code))}
 
     def line(self, offset: int) -> int:
@@ -111,7 +113,11 @@ class _Body:
     def signatures(self, line: int, hops: int = _MOST_HOPS) -> list[Signature]:
         """Those that can have matched by the time `line` runs."""
         steps = self.function.body.steps if self.function.body else []
-        parsers = [s for s in steps if s[0] == StepCode.CONSTRUCT and s[2].endswith(_PARSER) and s[1] <= line]
+        parsers = [
+            s
+            for s in steps
+            if s[0] == StepCode.CONSTRUCT and s[2].endswith(profile.ARGUMENT_PARSER) and s[1] <= line
+        ]
         found: list[Signature] = []
         if parsers:
             earlier = [s for s in steps[: steps.index(parsers[-1])] if s[0] == StepCode.STRING]

@@ -5,6 +5,7 @@ from opwalk.link.python.names import Names
 from opwalk.link.python.tables import bound_overloads, tables_of
 from opwalk.link.symbols import node_id, operator_id, python_id
 from opwalk.link.unit import Unit
+from opwalk.read.facts import Operator
 from opwalk.traits import EdgeTrait, NodeTrait
 
 
@@ -37,32 +38,25 @@ def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, gen
 
 
 def link_generated_bindings(unit: Unit) -> None:
+    overloads: dict[tuple[str, str], list[Operator]] = {}
     for operator in unit.facts.operators:
-        name, lines = operator.schema.name, (operator.line, operator.end_line)
         for table in tables_of(operator, unit.layout.package):
-            qualified = f"{unit.layout.package}.{table}.{name}"
-            if unit.symbols.python(qualified):
-                continue
-            binding, function = binding_id(table, name), profile.BINDING_PREFIX + name
-            if binding not in unit.nodes:
-                unit.define(
-                    binding,
-                    "binding",
-                    function,
-                    f"{profile.BINDING_SCOPE}::{function}",
-                    lines,
-                    generated=True,
-                )
-                unit.connect(
-                    define_bound_name(unit, qualified, lines, generated=True), binding, "bind", operator.line
-                )
-            unit.connect(
-                binding,
-                operator_id(operator.schema.qualified),
-                "call",
-                operator.line,
-                traits=EdgeTrait.RESULT,
-            )
+            overloads.setdefault((table, operator.schema.name), []).append(operator)
+    for (table, name), operators in overloads.items():
+        qualified = f"{unit.layout.package}.{table}.{name}"
+        if unit.symbols.python(qualified):
+            continue
+        # The YAML often lists the `out` overload first, but that is not what the name usually means.
+        usual = min(operators, key=lambda operator: operator.schema.is_out)
+        binding, function = binding_id(table, name), profile.BINDING_PREFIX + name
+        lines = (usual.line, usual.end_line)
+        unit.define(
+            binding, "binding", function, f"{profile.BINDING_SCOPE}::{function}", lines, generated=True
+        )
+        unit.connect(define_bound_name(unit, qualified, lines, generated=True), binding, "bind", usual.line)
+        for operator in operators:
+            target = operator_id(operator.schema.qualified)
+            unit.connect(binding, target, "call", operator.line, traits=EdgeTrait.RESULT)
 
 
 def link_binding_aliases(unit: Unit) -> None:

@@ -11,12 +11,14 @@ from opwalk.link.registrations import Registrar
 from opwalk.link.symbols import function_ids, stub_id
 from opwalk.link.unit import Unit
 from opwalk.model import NodeKind
-from opwalk.read.facts import Function
-from opwalk.traits import NodeTrait
+from opwalk.read.facts import Body, Function
+from opwalk.traits import EdgeTrait, NodeTrait
 
 _PLUMBING = re.compile(f"{profile.PLUMBING_SCOPES}|{profile.TENSOR_OPERATORS}$")
 _FORWARDS = re.compile(profile.TENSOR_OPERATORS)
-_STATUS_OR_DATA = re.compile(r"void$|auto$|PyObject|Tensor\b|TensorBase|Variable|_list$|Status_t|tuple|^$")
+_STATUS_OR_DATA = re.compile(
+    r"void(>(::type)?)?$|^std::enable_if_t<[^,]*>$|auto$|PyObject|Tensor\b|TensorBase|Variable|_list$|Status_t|tuple|^$"
+)
 _TENSOR = re.compile(r"Tensor\b|TensorBase|Variable|variable_list")
 _STRUCTURED = re.compile(r"structured_(\w+)$")
 
@@ -64,6 +66,12 @@ def _traits_of_result(returns: str) -> int:
     return NodeTrait.QUERY * is_query | NodeTrait.RETURNS_TENSOR * is_tensor
 
 
+def _loops_over_data(body: Body | None) -> bool:
+    if body is None or not body.computes or profile.DATA_METHODS.isdisjoint([step[2] for step in body.steps]):
+        return False
+    return any(traits & EdgeTrait.LOOP for traits in body.traits)
+
+
 def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -> None:
     name, owner, qualified = function.name, function.scope.rpartition("::")[2], function.qualified
     structured = _STRUCTURED.match(owner) if name in ("impl", "meta") else None
@@ -88,6 +96,7 @@ def _define(unit: Unit, callees: Callees, function: Function, identifier: str) -
     traits = (
         NodeTrait.PLACEHOLDER * ("placeholder" in function.specifiers)
         | NodeTrait.COMPUTES * bool(function.body and function.body.computes)
+        | NodeTrait.LOOPS_OVER_DATA * _loops_over_data(function.body)
         | _traits_of_result(function.returns)
         | NodeTrait.SPECIAL_MEMBER * is_special
         | NodeTrait.METHOD * is_method

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opwalk.devices import DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.model import Edge, Node
 from opwalk.query.table import serving
-from opwalk.query.weights import call_weight
+from opwalk.query.weights import call_weight, topic_weight
 from opwalk.store.graph import Store
 from opwalk.traits import EdgeTrait, NodeTrait
 
@@ -29,10 +29,13 @@ class Hop(NamedTuple):
 class Hops:
     """`plumbing` keeps generated wrappers and keys such as Autograd, which routes otherwise step over."""
 
-    def __init__(self, store: Store, device: str | None, *, plumbing: bool = False) -> None:
+    def __init__(
+        self, store: Store, device: str | None, *, plumbing: bool = False, topic: frozenset[str] = frozenset()
+    ) -> None:
         self.store = store
         self.device = device
         self._plumbing = plumbing
+        self._topic = topic
         self._settled: str | None = None
         self._narrowed: dict[str, Hops] = {}
         self._found: dict[tuple[str, bool], list[Hop]] = {}
@@ -42,7 +45,7 @@ class Hops:
         if device is None or self.device is not None:
             return self
         if device not in self._narrowed:
-            self._narrowed[device] = Hops(self.store, device, plumbing=self._plumbing)
+            self._narrowed[device] = Hops(self.store, device, plumbing=self._plumbing, topic=self._topic)
             self._narrowed[device]._settled = device
         return self._narrowed[device]
 
@@ -59,8 +62,16 @@ class Hops:
                 for hop in self._through_plumbing(node, self.weigh(node, edge, factor)):
                     if hop.weight and (hop.node.id not in best or hop.weight > best[hop.node.id].weight):
                         best[hop.node.id] = self._with_device(hop, edges)
-            self._found[key] = _one_dtype_first(list(best.values()))
+            self._found[key] = _one_dtype_first(self._on_topic_first(node, list(best.values())))
         return self._found[key]
+
+    def _on_topic_first(self, caller: Node, hops: list[Hop]) -> list[Hop]:
+        """The others give way, so that no weight passes 1."""
+        if not self._topic or not hops:
+            return hops
+        weights = [hop.weight * topic_weight(self._topic, caller, hop.edge, hop.node) for hop in hops]
+        scale = max(hop.weight for hop in hops) / max(weights)
+        return [hop._replace(weight=weight * scale) for hop, weight in zip(hops, weights, strict=True)]
 
     def _with_device(self, hop: Hop, siblings: tuple[Edge, ...]) -> Hop:
         if self.device is not None or hop.edge.kind != "dispatch":

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from opwalk.devices import device_of_file
 from opwalk.model import Node
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.weights import is_operator_code
@@ -101,5 +102,9 @@ def own_work(node: Node) -> float:
         return 0.02 if node.file else 1.0
     is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
     if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
-        return 0.85 if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or "") else 0.5
+        if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or ""):
+            return 0.85
+        return (
+            0.75 if node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "") else 0.5
+        )
     return 0.15 if node.kind in ("python", "binding") else 0.3

@@ -9,6 +9,7 @@ from opwalk.model import Graph, Node
 from opwalk.query.hops import Hop, Hops, overload_weight
 from opwalk.query.ranking import Place, Ranking, own_work
 from opwalk.query.routes import Routes
+from opwalk.query.weights import topic_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
@@ -31,7 +32,8 @@ def trace(
     store: Store, starts: Sequence[Node], device: str | None, *, backward: bool, plumbing: bool = False
 ) -> Graph:
     places = start_places(starts, backward=backward)
-    selection = _Selection(Ranking(Hops(store, device, plumbing=plumbing), places), places)
+    hops = Hops(store, device, plumbing=plumbing, topic=topic_of(node.qualified for node in starts))
+    selection = _Selection(Ranking(hops, places), places)
     if backward and all(place.seeking_derivative for place in selection.shown):
         raise NotFoundError(
             f"no route from {starts[0].name} reaches a derivative; it may not be differentiable"
@@ -42,7 +44,8 @@ def trace(
 def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
     """Everything that can be reached, after the main route."""
     places = start_places(starts, backward=backward)
-    hops, routes = Hops(store, device, plumbing=True), Routes(store)
+    hops = Hops(store, device, plumbing=True, topic=topic_of(node.qualified for node in starts))
+    routes = Routes(store)
     main = _Selection(Ranking(hops, places), places).routes.graph()
     for node in (main.nodes[main.roots[0]], *starts):
         routes.add_root(node)

@@ -4,7 +4,9 @@ The evidence is local: how the result is used, what kind of thing is called and 
 branch's condition mentions. Whether the callee goes on to reach a kernel is `ranking`'s concern.
 """
 
+import math
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from opwalk import profile, vocabulary
@@ -17,6 +19,9 @@ from opwalk.traits import EdgeTrait, NodeTrait
 _HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
 _HOUSEKEEPING_FUNCTION = re.compile(vocabulary.HOUSEKEEPING_FUNCTIONS)
 _VENDOR_SETUP = re.compile(vocabulary.VENDOR_SETUP)
+_CONVERSION = re.compile(vocabulary.CONVERSIONS)
+_VARIANT = re.compile(vocabulary.RARER_VARIANTS)
+_TOPIC = re.compile(vocabulary.TOPICS)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
 _BY_USE = (
     (EdgeTrait.CHECK, 0.01),
@@ -29,6 +34,8 @@ _BY_USE = (
 )
 _ONLY_ASSIGNED = 0.7
 _ALIKE = 0.5
+# These undo what marks a variant down, with a little to spare.
+_MINOR_TOPIC, _SPECIAL_TOPIC = 1.4, 20.0
 
 
 def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str | None) -> float:
@@ -50,9 +57,20 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
         weight *= 0.85
     if is_special_case(callee.name) and not is_special_case(f"{caller.name} {caller.file}"):
         weight *= 0.3
-    if "3d" in callee.name and "3d" not in caller.name:
+    if _VARIANT.search(callee.name) and not _VARIANT.search(caller.name):
         weight *= 0.9
     return weight * use * _callee_weight(caller, edge, callee, fan_in)
+
+
+def topic_of(names: Iterable[str]) -> frozenset[str]:
+    """The words by which the names that were asked about pick one variant of a shared routine."""
+    return frozenset(word for name in names for word in _TOPIC.findall(name.lower()))
+
+
+def topic_weight(topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
+    """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
+    new = topic & topic_of([callee.name, edge.key or ""]) - topic_of([caller.name])
+    return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in new)
 
 
 def is_operator_code(node: Node) -> bool:
@@ -83,9 +101,7 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
         return weight * _operator_weight(callee, likeness, fan_in, bool(edge.traits & EdgeTrait.RESULT))
     if likeness < _ALIKE and _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name).removesuffix("_stub")):
         weight *= 0.4 if callee.kind == "stub" else 0.2
-    elif (
-        _housekeeping_words(callee.name) - _housekeeping_words(caller.name) and "._C." not in callee.qualified
-    ):
+    elif likeness < 1 and _is_housekeeping_for(caller, callee):
         weight *= 0.5 if callee.kind in ("stub", "kernel") else 0.15
     if callee.kind in ("stub", "kernel") or "._C." in callee.qualified:
         return weight * (0.8 + 0.2 * likeness)
@@ -102,6 +118,13 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
     ):
         weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
     return weight * _function_weight(caller, callee, likeness, fan_in)
+
+
+def _is_housekeeping_for(caller: Node, callee: Node) -> bool:
+    if "._C." in callee.qualified:
+        return False
+    converts = _CONVERSION.search(callee.name) and not _words(caller.name) & _words(callee.name)
+    return bool(converts or _housekeeping_words(callee.name) - _housekeeping_words(caller.name))
 
 
 def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
@@ -165,6 +188,8 @@ def _words(name: str) -> frozenset[str]:
 def _likeness(caller: str, callee: str) -> float:
     """`copy_`, `copy_impl` and `copy_kernel_cuda` are steps of one job, and their names say so."""
     ours, theirs = _words(caller), _words(callee)
+    if len(ours) == 1 and last_part(callee).replace("_", "") in ours:  # `getitem` and `get_item`
+        return 1.0
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours and theirs else 0.0
 
 

@@ -13,8 +13,6 @@ _SELECT = "SELECT key, file, value FROM symbols"
 
 
 class SymbolSource:
-    """Gives each key's symbols once: the table that asks must keep them."""
-
     def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
         self._connections = connections
         self._paths = [file_paths(connection) for connection in connections]
@@ -32,7 +30,7 @@ class SymbolSource:
             if loaded is None:
                 rows = fetch_rows(self._connections[tree], f"{_SELECT} WHERE key = ?", (key,))
             elif key in loaded:
-                rows = loaded.pop(key)
+                rows = loaded[key]
             else:
                 continue
             if len(rows) > 1:

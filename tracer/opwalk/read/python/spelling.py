@@ -9,25 +9,7 @@ TENSOR_PARAMETERS = profile.TENSOR_PARAMETERS
 OVERRIDE_HOOKS = profile.OVERRIDE_HOOKS
 KERNEL_WRAPPERS = profile.KERNEL_WRAPPERS
 LIBRARY_CALLS = frozenset({"define", "impl", *profile.PYTHON_REGISTRARS})
-OPERATOR_METHODS = {
-    "+": "add",
-    "-": "sub",
-    "*": "mul",
-    "/": "truediv",
-    "//": "floordiv",
-    "%": "mod",
-    "**": "pow",
-    "@": "matmul",
-    "&": "and",
-    "|": "or",
-    "^": "xor",
-    "<<": "lshift",
-    ">>": "rshift",
-    "<": "lt",
-    "<=": "le",
-    ">": "gt",
-    ">=": "ge",
-}
+OPERATOR_METHODS = profile.OPERATOR_SIGNS
 
 
 def clause_text(condition: str) -> str:
