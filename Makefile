@@ -10,7 +10,7 @@ run: install
 	$(VENV)/bin/opwalk trace Tensor.to --device cuda
 
 test: install
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(VENV)/bin/ruff check

@@ -16,6 +16,7 @@ from opwalk.read.text import decode
 from opwalk.store.database import index_path
 from opwalk.store.jobs import Task, Worker
 
+FIRST_DEPTH_TRIED = 40  # too low a limit is an error in derivatives.yaml
 needs: dict[str, tuple[float, str]] = {}
 current = ""
 
@@ -53,6 +54,16 @@ def note_yaml(text: str) -> None:
     note("YAML_SIZE", size)
 
 
+def note_body_depth(worker: Worker, task: Task) -> None:
+    """The native readers do not report their depth, so find the lowest limit that changes nothing."""
+    allowed, warnings = limits.BODY_DEPTH, worker.read(task).warnings
+    limits.BODY_DEPTH = int(needs.get("BODY_DEPTH", (FIRST_DEPTH_TRIED, ""))[0])
+    while worker.read(task).warnings != warnings:
+        limits.BODY_DEPTH += 1
+    note("BODY_DEPTH", limits.BODY_DEPTH)
+    limits.BODY_DEPTH = allowed
+
+
 def main(root: Path) -> None:
     global current
     with open_index(root) as index:
@@ -70,6 +81,7 @@ def main(root: Path) -> None:
             note_yaml(decode(data))
         for job in (worker.read, worker.link):
             timed("FILE_SECONDS", job, Task(file, current, "module"))
+        note_body_depth(worker, Task(file, current, "module"))
     for name, (amount, path) in sorted(needs.items()):
         print(f"{name:20} limit {getattr(limits, name):>12,}  needed {amount:>10,}  {path}")
 

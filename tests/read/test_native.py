@@ -28,6 +28,7 @@ def test_its_numbers_are_pythons():
         ('a /* " */ b // {\nc', "a b c"),
         ("f(\"a\\\"){\", '}', '\"')", "f(\"a\\\"){\", '?', '?')"),
         ('R"x(a)")x" + 1\'000\'000', '"a)"" + 1\'000\'000'),
+        ('f("%" PTR"(x"); g()', 'f("%" PTR"(x"); g()'),
         ('é "é" ${body}', '"é"'),
     ],
 )
@@ -106,6 +107,7 @@ def test_cpp_noise_is_read():
     assert with_steps > ROUNDS // 20
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_python_noise_is_read_or_refused():
     chance, clean_reads = random.Random(2), 0
     for _ in range(ROUNDS * 5):

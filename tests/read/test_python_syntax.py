@@ -34,6 +34,9 @@ BODIES = [
     "{a: hit() async for a in b}",
     "[(a := hit()), 1e-3, 0xE+1, .5j, 0o7, 0b1, 1if 2else 3]",
     "a = (\n  b  # miss(\n  .c(\n    hit(),\n  ))",
+    "1.5.hex(1..real, hit())",
+    "with (hit() for a in b):\n  pass",
+    "type in [hit()]",
     "a = b + \\\n  hit()",
     "'miss()' r'\\'' b\"miss()\"; hit()",
     '"""\nmiss()\n"""\nhit()',
@@ -118,6 +121,15 @@ def test_a_syntax_error_in_a_body_costs_that_function():
 )
 def test_what_cannot_be_read_is_named(text, warning):
     assert read_python("m.py", text, "m").warnings == [warning]
+
+
+def test_a_continuation_at_the_margin_takes_the_next_lines_indentation():
+    assert calls(read_python("m.py", "def f():\n  g()\n\\\n  hit()\n", "m"), "hit") == [4]
+
+
+def test_repeated_compiling_gives_a_bounded_number_of_uses():
+    facts = read_python("m.py", "def f():\n  x = K()\n" + "  x = m.compile(x)\n" * 400, "m")
+    assert 400 < len(facts.python_names[1].uses) < 400 * 20
 
 
 def test_a_loops_conditions_end_with_it():

@@ -1,5 +1,6 @@
 """A refreshed index equals a fresh one, and output does not depend on how it was made."""
 
+import gc
 import os
 import random
 import re
@@ -7,7 +8,9 @@ import shutil
 
 import pytest
 
+import tiny
 from opwalk import InputError
+from opwalk.link.table import SymbolTable
 from reliability.support import finish, fresh_snapshot, snapshot, source_files, start
 
 WORD = re.compile(r"[A-Za-z_]\w{3,}")
@@ -101,3 +104,21 @@ def test_output_is_the_same_for_any_hash_seed_and_number_of_workers(trees, tmp_p
     first, *others = map(finish, processes)
     assert first[0] == 1 and "blend_elements" in first[1]
     assert others == [first, first]
+
+
+def test_a_leaf_that_two_files_describe_differently_is_the_same_after_an_edit(framework):
+    tiny.write_tree(framework, '//- native/B.cpp\nvoid b(Library l) { l.getMTLFunction("cublasSgemm"); }')
+    for argument in "1", "20":
+        tiny.write_tree(framework, f"//- native/A.cpp\nvoid a() {{ cublasSgemm({argument}); }}")
+        assert snapshot(framework) == fresh_snapshot(framework)
+
+
+def test_refreshing_leaves_no_symbol_tables_behind(framework):
+    def tables_after_an_edit(number):
+        tiny.write_tree(framework, f"//- native/New.cpp\nvoid added{number}(Runner r) {{ r.run(); }}")
+        snapshot(framework)
+        gc.collect()
+        return sum(type(held) is SymbolTable for held in gc.get_objects())
+
+    first, *_, last = map(tables_after_an_edit, range(4))
+    assert last <= first

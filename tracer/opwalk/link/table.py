@@ -47,6 +47,7 @@ class SymbolTable:
         self._functions = _Shelf("function:", fetch)
         self._types = _Shelf(TYPE_PREFIX, fetch)
         self._python = _Shelf("python:", fetch)
+        self._types_by_scope: dict[str, dict[str, list[TypeSymbol]]] = {}
         self._others = _Shelf("", fetch)
         self._answers: dict[Hashable, tuple[Any, tuple[str, ...]]] = {}
 
@@ -79,6 +80,15 @@ class SymbolTable:
     def types(self, name: str) -> Sequence[TypeSymbol]:
         self.asked.add(name)
         return self._types[name]
+
+    def types_by_scope(self, name: str) -> dict[str, list[TypeSymbol]]:
+        self.asked.add(name)
+        if name not in self._types_by_scope:
+            grouped: dict[str, list[TypeSymbol]] = {}
+            for declared in self._types[name]:
+                grouped.setdefault(declared.scope, []).append(declared)
+            self._types_by_scope[name] = grouped
+        return self._types_by_scope[name]
 
     def python(self, qualified: str) -> Sequence[PythonSymbol]:
         self.asked.add(qualified)

@@ -70,7 +70,7 @@ def topic_of(names: Iterable[str]) -> frozenset[str]:
 def topic_weight(topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
     """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
     new = topic & topic_of([callee.name, edge.key or ""]) - topic_of([caller.name])
-    return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in new)
+    return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in sorted(new))
 
 
 def is_operator_code(node: Node) -> bool:

@@ -76,6 +76,7 @@ class Store:
                 node.line or 0,
                 node.id,
                 node.name,
+                node.signature,
             )
         )
         # Several files may contribute one node, such as a vendor's function.

@@ -32,8 +32,9 @@ class BodyLinker(CallResolver):
         super().__init__(unit, callees, scope, body)
         self.unknown_tensor_methods: list[tuple[str, int]] = []
         values, handlers = self._values, self._HANDLERS
-        for self._at, step in enumerate(body.steps):
-            values.append(handlers[step[0]](self, step))
+        for at, step in enumerate(body.steps):
+            self._at = at
+            values[at] = handlers[step[0]](self, step)
 
     def _name(self, step: Step) -> Type | None:
         written = step[2]
@@ -259,12 +260,12 @@ class BodyLinker(CallResolver):
             # `auto kernel = &f<T>; kernel<<<...>>>(...)`
             for link in self.links.get(subject, ()) if isinstance(subject, int) else ():
                 self._link(link.target, "launch", link.confidence)
-        return self._call_object(self._type(subject), [self._type(operand) for operand in step[4]])
+        return self._call_object(self._type(subject), [*map(self._type, step[4])])
 
     def _construct(self, step: Step) -> Type | None:
         made = self._scopes.type(step[2], self._scope)
         self._template_references(types.parse_type(step[2]).arguments)
-        return made and self._constructed(made, [self._type(operand) for operand in step[4]])
+        return made and self._constructed(made, [*map(self._type, step[4])])
 
     def _constructed(self, made: Type, arguments: Sequence[Type | None]) -> Type:
         if made.name not in _CONTAINERS and made not in types.NUMBERS and made != types.TENSOR:
@@ -273,7 +274,7 @@ class BodyLinker(CallResolver):
         return made
 
     def _operator(self, step: Step) -> Type | None:
-        sign, operands = step[2], [self._type(operand) for operand in step[4]]
+        sign, operands = step[2], [*map(self._type, step[4])]
         left = operands[0]
         if sign == "[]" and (left is None or left.name in _CONTAINERS):
             return left and left.item

@@ -20,6 +20,26 @@ _MOST_AMBIGUOUS = 4
 _MOST_TARGETS = 16
 
 
+class _Values(dict[Operand, Type | None]):
+    """The type of each step so far and, once asked for, what each written type means."""
+
+    def __init__(self, callees: Callees, scope: str) -> None:
+        self._callees = callees
+        self._scope = scope
+
+    def __missing__(self, written: Operand) -> Type | None:
+        if written == "this":
+            found: Type | None = Type(types.POINTER, (self._callees.own_class(self._scope),))
+        else:
+            found = (
+                self._callees.scopes.type(written, self._scope)
+                if written and isinstance(written, str)
+                else None
+            )
+        self[written] = found
+        return found
+
+
 class CallResolver:
     def __init__(self, unit: Unit, callees: Callees, scope: str, body: Body) -> None:
         self.links: dict[int, tuple[Link, ...]] = {}  # by step
@@ -29,8 +49,8 @@ class CallResolver:
         self._callees = callees
         self._scopes = callees.scopes
         self._scope = scope
-        self._values: list[Type | None] = []
-        self._written_types: dict[str | None, Type | None] = {}
+        self._values = _Values(callees, scope)
+        self._type = self._values.__getitem__
         self._at = 0
 
     def connect(self, source: str, links: Mapping[int, Sequence[Link]]) -> None:
@@ -38,17 +58,6 @@ class CallResolver:
         for at, made in links.items():
             for target, kind, confidence in made:
                 rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
-
-    def _type(self, operand: Operand) -> Type | None:
-        if isinstance(operand, int):
-            return self._values[operand]
-        if operand not in self._written_types:
-            if operand == "this":
-                found: Type | None = Type(types.POINTER, (self._callees.own_class(self._scope),))
-            else:
-                found = self._scopes.type(operand, self._scope) if operand else None
-            self._written_types[operand] = found
-        return self._written_types[operand]
 
     def _link(self, target: str, kind: EdgeKind = "call", confidence: Confidence = "exact") -> None:
         at = self._at

@@ -53,27 +53,6 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
 
 
-@lru_cache(maxsize=65536)
-def _types_by_scope(symbols: SymbolTable, name: str) -> dict[str, list[TypeSymbol]]:
-    grouped: dict[str, list[TypeSymbol]] = {}
-    for declared in symbols.types(name):
-        grouped.setdefault(declared.scope, []).append(declared)
-    return grouped
-
-
-@lru_cache(maxsize=65536)
-def _is_universal(symbols: SymbolTable, text: str) -> bool:
-    """Whether a type means the same anywhere, as `std::vector<int64_t>` and `T*` do: no lookup can matter."""
-    written = parse_type(text)
-    qualifier, simple = split_name(written.name)
-    is_builtin = is_builtin_template(simple) if written.arguments else plain_type(simple) is not None
-    return (
-        (is_builtin or qualifier == "std" or not symbols.types(simple))
-        and text.count("<") < _UNIVERSAL_DEPTH
-        and all(_is_universal(symbols, argument) for argument in written.arguments)
-    )
-
-
 @lru_cache(maxsize=16384)
 def _used(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...]:
     """Where `using namespace` may lead from any of the enclosing scopes."""
@@ -113,12 +92,12 @@ class Scopes:
         self._lineages: dict[str, tuple[str, ...]] = {}
         self._declarations: dict[str, TypeSymbol | None] = {}
         self._included: set[str] | None = None
+        self._universal: dict[str, bool] = {}
         self._depth = 0
         self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
         self._own_names |= unit.facts.namespace_aliases.keys()
         # Most types mean here what they mean in any file.
-        is_ordinary = unit.path and set(self._namespaces) <= profile.ORDINARY_NAMESPACES
-        self._headers = header_scopes(unit.symbols) if is_ordinary else None
+        self._is_ordinary = bool(unit.path) and profile.ORDINARY_NAMESPACES.issuperset(self._namespaces)
 
     @property
     def included(self) -> set[str]:
@@ -156,7 +135,7 @@ class Scopes:
     def declaration(self, qualified: str) -> TypeSymbol | None:
         if qualified not in self._declarations:
             scope, _, name = qualified.rpartition("::")
-            found = [t for t in self._types_named(name).get(scope, ()) if t.kind != "alias"]
+            found = [t for t in self._symbols.types_by_scope(name).get(scope, ()) if t.kind != "alias"]
             if not self.path:
                 found = [declared for declared in found if self.can_see(declared.path)]
             own = [declared for declared in found if declared.path == self.path]
@@ -182,15 +161,29 @@ class Scopes:
         key = (text, scope)
         if key in self._types:
             return self._types[key]
-        if (self.path or scope) and _is_universal(self._symbols, text):
-            return header_scopes(self._symbols).type(text, "")
+        headers = header_scopes(self._symbols)
+        if (self.path or scope) and headers.is_universal(text):
+            return headers.type(text, "")
         if self._depth:
             return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
         self._types[key] = None
-        is_shared = self._own_names.isdisjoint(_words(text)) and self._own_names.isdisjoint(_words(scope))
-        shared = self._headers.type(text, scope) if self._headers and is_shared else None
+        is_shared = self._is_ordinary and self._own_names.isdisjoint(_words(text) + _words(scope))
+        shared = headers.type(text, scope) if is_shared else None
         found = self._types[key] = shared or self._resolve(text, scope, {})
         return found
+
+    def is_universal(self, text: str) -> bool:
+        """Whether a type means the same anywhere, as `std::vector<int>` and `T*` do: no lookup can matter."""
+        if text not in self._universal:
+            written = parse_type(text)
+            qualifier, simple = split_name(written.name)
+            is_builtin = is_builtin_template(simple) if written.arguments else plain_type(simple) is not None
+            self._universal[text] = (
+                (is_builtin or qualifier == "std" or not self._symbols.types(simple))
+                and text.count("<") < _UNIVERSAL_DEPTH
+                and all(map(self.is_universal, written.arguments))
+            )
+        return self._universal[text]
 
     def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
         written = parse_type(text)
@@ -228,7 +221,7 @@ class Scopes:
         return self.type(declared.bases[0], declared.scope, bindings) or self._assumed(simple)
 
     def find_type(self, qualifier: str | None, name: str, scope: str) -> TypeSymbol | None:
-        by_scope = self._types_named(name)
+        by_scope = self._symbols.types_by_scope(name)
         if not by_scope:
             return None
         is_at_hand = (
@@ -256,10 +249,6 @@ class Scopes:
         ]
         is_unique = len({found.scope for found in classes}) == 1
         return classes[0] if is_unique and classes[0].path in self.included else None
-
-    def _types_named(self, name: str) -> dict[str, list[TypeSymbol]]:
-        self._symbols.asked.add(name)
-        return _types_by_scope(self._symbols, name)
 
     def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
         return declared.path != self.path, declared.path not in self.included, declared.kind == "alias"

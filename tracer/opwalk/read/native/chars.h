@@ -1,4 +1,4 @@
-// Characters, words and spaces in ASCII text. A position outside the text is safe, and reads as NUL.
+// Characters, words and spaces in ASCII text. To `char_at`, a position outside the text reads as NUL.
 #pragma once
 
 #include <algorithm>

@@ -80,7 +80,8 @@ class Cleaner {
   }
 
   bool raw_string() {
-    if (char_at(source_, at_ + 1) != '"') {
+    if (char_at(source_, at_ + 1) != '"' ||
+        !is_among(last_word(source_.substr(0, at_)), {"", "L", "u", "U", "u8"})) {
       return false;
     }
     const Text opening = source_.substr(at_ + 2, kLongestDelimiter + 1);

@@ -12,8 +12,9 @@ namespace opwalk::cpp {
 #define OPWALK_STEP_CODES(_)                                                                       \
   _(NAME, 0)                                                                                       \
   _(CALL, 1)                                                                                       \
-  _(METHOD, 2) _(FIELD, 3) _(INVOKE, 4) _(CONSTRUCT, 5) _(OPERATOR, 6) _(POINTEE, 7) _(ELEMENT, 8) \
-      _(BRACES, 9) _(STRING, 10) _(EITHER, 11) _(LAMBDA, 12)
+  _(METHOD, 2)                                                                                     \
+  _(FIELD, 3) _(INVOKE, 4) _(CONSTRUCT, 5) _(OPERATOR, 6) _(POINTEE, 7) _(ELEMENT, 8) _(BRACES, 9) \
+      _(STRING, 10) _(EITHER, 11) _(LAMBDA, 12)
 
 enum class Code { OPWALK_STEP_CODES(OPWALK_ENUMERATOR) };
 

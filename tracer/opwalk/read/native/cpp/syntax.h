@@ -14,24 +14,24 @@ namespace opwalk::cpp {
 #define OPWALK_KINDS(_)                                                                                      \
   _(abstract_function_declarator)                                                                            \
   _(alias_declaration)                                                                                       \
-  _(argument_list) _(array_declarator) _(assignment_expression) _(binary_expression) _(call_expression)      \
-      _(case_statement) _(cast_expression) _(catch_clause) _(char_literal) _(comma_expression)               \
-          _(compound_literal_expression) _(compound_statement) _(concatenated_string) _(condition_clause)    \
-              _(conditional_expression) _(continue_statement) _(declaration) _(decltype)                     \
-                  _(expression_statement) _(false) _(field_expression) _(for_range_loop) _(for_statement)    \
-                      _(function_declarator) _(function_definition) _(identifier) _(if_statement)            \
-                          _(init_declarator) _(initializer_list) _(lambda_expression)                        \
-                              _(namespace_alias_definition) _(new_expression) _(null) _(number_literal)      \
-                                  _(parenthesized_expression) _(pointer_declarator) _(pointer_expression)    \
-                                      _(primitive_type) _(qualified_identifier) _(return_statement)          \
-                                          _(sizeof_expression) _(static_assert_declaration)                  \
-                                              _(string_literal) _(struct_specifier)                          \
-                                                  _(structured_binding_declarator) _(subscript_expression)   \
-                                                      _(switch_statement) _(template_function) _(this)       \
-                                                          _(throw_statement) _(trailing_return_type) _(true) \
-                                                              _(type_definition) _(unary_expression)         \
-                                                                  _(update_expression) _(using_declaration)  \
-                                                                      _(while_statement)
+  _(argument_list)                                                                                           \
+  _(array_declarator) _(assignment_expression) _(binary_expression) _(call_expression) _(case_statement)     \
+      _(cast_expression) _(catch_clause) _(char_literal) _(comma_expression) _(compound_literal_expression)  \
+          _(compound_statement) _(concatenated_string) _(condition_clause) _(conditional_expression)         \
+              _(continue_statement) _(declaration) _(decltype) _(expression_statement) _(false)              \
+                  _(field_expression) _(for_range_loop) _(for_statement) _(function_declarator)              \
+                      _(function_definition) _(identifier) _(if_statement) _(init_declarator)                \
+                          _(initializer_list) _(lambda_expression) _(namespace_alias_definition)             \
+                              _(new_expression) _(null) _(number_literal) _(parenthesized_expression)        \
+                                  _(pointer_declarator) _(pointer_expression) _(primitive_type)              \
+                                      _(qualified_identifier) _(return_statement) _(sizeof_expression)       \
+                                          _(static_assert_declaration) _(string_literal) _(struct_specifier) \
+                                              _(structured_binding_declarator) _(subscript_expression)       \
+                                                  _(switch_statement) _(template_function) _(this)           \
+                                                      _(throw_statement) _(trailing_return_type) _(true)     \
+                                                          _(type_definition) _(unary_expression)             \
+                                                              _(update_expression) _(using_declaration)      \
+                                                                  _(while_statement)
 
 #define OPWALK_FIELDS(_) \
   _(alternative)         \

@@ -230,13 +230,19 @@ Node ExpressionParser::binary(int weakest) {
 
 Node ExpressionParser::unary() {
   Node whole = begin(Form::kUnary, next_->text);
-  if (take("-") || take("~") || take("+") || take("await")) {
+  if (take("-") || take("~") || take("+")) {
     const Nesting nesting(levels_left_);
-    whole.form = whole.word == "-" || whole.word == "~" ? Form::kUnary : Form::kOther;
+    whole.form = whole.word == "+" ? Form::kOther : Form::kUnary;
     add(whole, unary());
     return finish(std::move(whole));
   }
-  Node base = primary();
+  Node base = begin(Form::kOther);
+  if (take("await")) {
+    add(base, primary());
+    base = finish(std::move(base));
+  } else {
+    base = primary();
+  }
   if (!take("**")) {
     return base;
   }

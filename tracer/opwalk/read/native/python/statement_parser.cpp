@@ -62,8 +62,8 @@ void StatementParser::simple_statements(Node& block) {
 
 Node StatementParser::simple_statement() {
   Node whole = begin(Form::kOther);
-  const bool is_alias =
-      next_->is("type") && next_[1].kind == TokenKind::kName && (next_[2].is("=") || next_[2].is("["));
+  const bool is_alias = next_->is("type") && next_[1].kind == TokenKind::kName &&
+      !is_among(next_[1].text, {"and", "if", "in", "is", "or"}) && (next_[2].is("=") || next_[2].is("["));
   if (take("return")) {
     whole.form = Form::kReturn;
     if (at_expression()) {
@@ -222,10 +222,11 @@ Node StatementParser::with_statement() {
   expect("with");
   // In `with (a as b, c):` the parentheses hold the items; in `with (a).b:` they are an expression's.
   const Token* close = next_ + next_->is("(");
-  while (close->depth) {
-    ++close;
+  bool is_generator = false;
+  for (; close->depth; ++close) {
+    is_generator |= close->depth == 1 && close->is("for");
   }
-  const bool is_grouped = close > next_ + 1 && close->is(")") && close[1].is(":");
+  const bool is_grouped = !is_generator && close > next_ + 1 && close->is(")") && close[1].is(":");
   next_ += is_grouped;
   do {
     Node item = begin(is_async ? Form::kOther : Form::kItem);

@@ -1,5 +1,7 @@
 #include "python/tokens.h"
 
+#include <utility>
+
 namespace opwalk::python {
 namespace {
 
@@ -30,6 +32,10 @@ class Tokenizer {
 
   void run() {
     while (at_ < source_.size()) {
+      while (peek() == '\\' && peek(1) == '\n') { // the next line's indentation counts
+        ++at_;
+        advance();
+      }
       size_t indent = 0;
       for (; peek() == ' ' || peek() == '\t' || peek() == '\f'; ++at_) {
         indent = peek() == ' ' ? indent + 1 : peek() == '\t' ? indent / 8 * 8 + 8 : 0;
@@ -106,12 +112,16 @@ class Tokenizer {
     }
   }
 
+  bool is_in_number(bool has_base) const {
+    return is_digit(peek()) || contains(has_base ? "_xXabcdefABCDEF" : "_jJ", peek()) ||
+        (contains("oO", peek()) && is_digit(peek(1)));
+  }
+
   void number() {
     const size_t start = at_;
     const bool has_base = peek() == '0' && contains("xXbB", peek(1));
-    // It stops before a keyword, as in `1if a else 2`.
-    while (is_digit(peek()) || contains(has_base ? "_xXabcdefABCDEF" : "._jJ", peek()) ||
-           (contains("oO", peek()) && is_digit(peek(1)))) {
+    // It stops before a keyword, as in `1if a else 2`, and before the second dot of `1.5.hex()`.
+    for (bool has_dot = false; is_in_number(has_base) || (peek() == '.' && !std::exchange(has_dot, true));) {
       ++at_;
     }
     const size_t sign = contains("+-", peek(1));

@@ -6,6 +6,7 @@ namespace opwalk::python {
 namespace {
 
 constexpr size_t kLongestPath = 12;
+constexpr size_t kMostMakers = 16;
 constexpr size_t kMostClauses = 100;
 
 // The role of an operand, given that of the expression that uses it.
@@ -81,7 +82,7 @@ py::tuple UseReader::read(const Node& function, const Path& first_argument) {
   declare(parameters, true);
   // After a `*`, it is not positional.
   if (!first_argument.empty() && !parameters.children.empty() && parameters[0].first == parameters.first) {
-    locals_[interned(parameters[0].word)] = parameters[0].form == Form::kRest ? Path() : first_argument;
+    locals_[interned(parameters[0].word)] = first_argument;
   }
   block(function[1], clauses_);
   py::tuple uses(uses_.size());
@@ -413,12 +414,13 @@ Path UseReader::call(const Node& node, int role, const char* kind) {
   if (called == "compile" && is_result(first_argument)) {
     compiled(node[1], first_argument, line, role);
   }
-  return extended(path, words_.called);
+  return path.size() > kLongestPath ? Path() : extended(path, words_.called);
 }
 
 // Compiling a callable object is how its code comes to run. Each branch may have made its own.
 void UseReader::compiled(const Node& node, const Path& path, int line, int role) {
-  const std::vector<size_t> makers = is_name(node) ? assigned_[node.word] : std::vector<size_t>();
+  std::vector<size_t> makers = is_name(node) ? assigned_[node.word] : std::vector<size_t>();
+  makers.resize(std::min(makers.size(), kMostMakers));
   for (size_t at : makers) {
     const Use made = uses_[at];
     uses_.push_back({extended(made.path, words_.called), line, made.clauses, context_ | role, "call"});
