@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from zstandard import ZstdError
 
@@ -18,7 +18,7 @@ from opwalk.read import _native
 FORMAT = 1
 TABLES = """
 CREATE TABLE state (value BLOB);
-CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT, stamp TEXT, digest BLOB, warnings BLOB);
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest BLOB, warnings BLOB);
 CREATE TABLE facts (file INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE macro_keys (file INTEGER PRIMARY KEY, hashes BLOB);
 CREATE TABLE link_keys (file INTEGER PRIMARY KEY, hashes BLOB);
@@ -30,12 +30,13 @@ CREATE TABLE nodes (
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
 CREATE TABLE callers (file INTEGER, target TEXT, count INTEGER, sources TEXT);
+CREATE INDEX "symbols (file)" ON symbols (file);
 CREATE INDEX "nodes (file)" ON nodes (file);
 CREATE INDEX "edges (file)" ON edges (file);
 CREATE INDEX "callers (file)" ON callers (file);
 """
 # Made once their rows are in: sorting those is quicker than keeping them in order.
-SYMBOL_TREES = ("symbols (key)", "symbols (file)")
+SYMBOL_TREE = "symbols (key)"
 GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
 # What reading a damaged index raises.
 DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, ZstdError)
@@ -128,15 +129,16 @@ def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
 
 
 def fetch_rows(connection: sqlite3.Connection, query: str, parameters: Sequence[object] = ()) -> list[Any]:
-    """An index that proves to be damaged is removed, so that the next opening builds it afresh."""
     try:
         return connection.execute(query, parameters).fetchall()
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        ):
-            raise
+        discard_if_damaged(connection, error)
+
+
+def discard_if_damaged(connection: sqlite3.Connection, error: sqlite3.DatabaseError) -> NoReturn:
+    """An index that proves to be damaged is removed, so that the next opening builds it afresh."""
+    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        raise error
     path = Path(connection.execute("PRAGMA database_list").fetchone()[2])
     # A draft is a copy of the index that it is to replace.
     path.with_suffix(".sqlite").unlink(missing_ok=True)

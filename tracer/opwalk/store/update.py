@@ -13,7 +13,7 @@ from opwalk.files.content import on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
-from opwalk.store.database import GRAPH_TREES, SYMBOL_TREES
+from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
 from opwalk.store.pool import Result, run_phase
@@ -47,7 +47,7 @@ class Update:
         self._distrust_edited(headers, stamps)
         relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
-        self._make_search_trees((*SYMBOL_TREES, *GRAPH_TREES))
+        self._make_search_trees(SYMBOL_TREE, *GRAPH_TREES)
 
     def _register(self, stamps: dict[str, str]) -> set[int]:
         """Records the listing, and returns the files whose content is new."""
@@ -154,14 +154,14 @@ class Update:
                 self._unlink(file)
         for done, (task, result) in enumerate(self._phase("Linking", Worker.link, files)):
             if not done:  # the workers have started, so this does not keep them waiting
-                self._make_search_trees(SYMBOL_TREES)
+                self._make_search_trees(SYMBOL_TREE)
             self._inserter.add("nodes", result.nodes)
             self._inserter.add("edges", result.edges)
             self._inserter.add("callers", result.callers)
             self._inserter.add("link_keys", [(task.file, result.link_keys)])
             self._inserter.add("gaps", [(task.file, result.gaps)] if result.gaps else [])
 
-    def _make_search_trees(self, trees: Iterable[str]) -> None:
+    def _make_search_trees(self, *trees: str) -> None:
         for tree in trees:
             self._db.execute(f'CREATE INDEX IF NOT EXISTS "{tree}" ON {tree}')
 
