@@ -21,10 +21,11 @@ _USERS_CACHE = os.environ.get("OPWALK_CACHE")
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
-    """No test sees the user's indexes or chosen trees."""
+    """No test sees the user's indexes, chosen trees or terminal size."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPWALK_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("OPWALK_SRC", raising=False)
+        for name in ("OPWALK_SRC", "COLUMNS", "LINES"):
+            patch.delenv(name, raising=False)
         yield
 
 

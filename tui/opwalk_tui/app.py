@@ -32,7 +32,7 @@ from opwalk_tui.screens.search import SearchScreen
 if TYPE_CHECKING:
     from opwalk_tui.live import Live
 
-_INDEXING = "Opening the index. The first time, a tree as large as PyTorch takes a minute or so."
+_INDEXING = "Opening the index. The first time, a tree as large as PyTorch takes up to a minute."
 
 
 class Launch(NamedTuple):

@@ -1,6 +1,6 @@
 """Has the native reader find the calls in a module's functions.
 
-Building every body as `ast` objects took a fifth of a cold index, so `ast` sees only a module's outline.
+Building every body as `ast` objects is slow, so `ast` sees only a module's outline.
 """
 
 import ast
