@@ -24,11 +24,11 @@ def on_disk(root: Path, path: str) -> Path:
 
 def read_source(root: Path, path: str) -> bytes:
     """Raises OSError. Reads no more than the stated size, since a link may lead to an endless file."""
-    file = f"{root}/{path}" if path.isascii() and "\\x" not in path else on_disk(root, path)
-    size = os.stat(file).st_size
+    file = on_disk(root, path)
+    size = file.stat().st_size
     if size > limits.FILE_BYTES:
         raise OSError(0, f"it is larger than {limits.FILE_BYTES >> 20} MiB")
     if not size:
         return b""
-    with open(file, "rb") as opened:
+    with file.open("rb") as opened:
         return opened.read(size)

@@ -66,7 +66,7 @@ class Callees:
         qualifier, name = split_name(written)
         if qualifier == "std":
             return _NOTHING
-        owners, stubs, variables, is_operator, _ = self._named(name)
+        owners, stubs, variables, is_operator = self._named(name)
         if not (stubs or variables or owners or is_operator):
             return _NOTHING
         fallback = _NOTHING
@@ -238,14 +238,10 @@ class Callees:
                     if form == "function" and "method" in operator.variants:
                         yield from self.signatures.operator(operator, "method")
                 elif key or owner != "at" or "function" in operator.variants:
-                    for entry in self.signatures.operator(operator, form):
-                        parameters, required = (*key_set, *entry.parameters), len(key_set) + entry.required
-                        is_plain = not (key or key_set)
-                        yield (
-                            entry
-                            if is_plain
-                            else Candidate(operator, parameters, required, False, key, entry.penalty)
-                        )
+                    entries = self.signatures.operator(operator, form)
+                    yield from (
+                        _for_scope(entry, key, key_set) if key or key_set else entry for entry in entries
+                    )
 
     def only_tensor_has(self, method: str) -> bool:
         """Among the classes that this file can see."""
@@ -271,3 +267,9 @@ class Callees:
 
     def qualified(self, symbol: FunctionSymbol) -> str:
         return join(symbol.scope, symbol.name)
+
+
+def _for_scope(entry: Candidate, key: str | None, leading: tuple[None, ...]) -> Candidate:
+    """An entry point as `at::cpu` or `at::redispatch` offers it."""
+    parameters, required = (*leading, *entry.parameters), len(leading) + entry.required
+    return Candidate(entry.symbol, parameters, required, entry.variadic, key, entry.penalty)

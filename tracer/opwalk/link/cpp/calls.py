@@ -41,7 +41,7 @@ class BodyLinker(CallResolver):
         qualifier, name = split_name(written)
         if name in _NULLS:
             return types.NULL
-        if "_ops::" in written and (operator := self._flat_operator(written)):
+        if operator := self._flat_operator(written):
             self._link(operator_id(operator.schema.qualified), "reference")
             return None
         meaning = self._callees.meaning(written, self._scope)
@@ -60,7 +60,8 @@ class BodyLinker(CallResolver):
 
     def _flat_operator(self, written: str) -> Operator | None:
         """`at::_ops::add_Tensor::call`."""
-        return self._unit.symbols.flat_operator(written.partition("_ops::")[2].partition("::")[0])
+        _, found, rest = written.partition("_ops::")
+        return self._unit.symbols.flat_operator(rest.partition("::")[0]) if found else None
 
     def _call(self, step: Step) -> Type | None:
         return self._remembered(self._function_call, step, None)
@@ -100,7 +101,7 @@ class BodyLinker(CallResolver):
             qualifier == "c10" and name in ("irange", "make_optional", "make_intrusive")
         ):
             return self._standard_call(written, name, arguments, template_arguments)
-        if "_ops::" in written and (operator := self._flat_operator(written)):
+        if operator := self._flat_operator(written):
             self._link(operator_id(operator.schema.qualified))
             return self._callees.signatures.result(operator)
         if qualifier and template_arguments and (holder := self._container(qualifier, template_arguments)):

@@ -100,8 +100,6 @@ def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int 
 @lru_cache(maxsize=16384)
 def operator_spellings(name: str) -> list[tuple[str, str]]:
     """The schema names and forms that a generated C++ function's name can stand for."""
-    if not name.endswith(("_symint", "_out", "_outf")):
-        return [(name, "function")]
     functions = [(spelled, "function") for spelled in dict.fromkeys((name, name.removesuffix("_symint")))]
     forms = [form for form in ("out", "outf") if name.endswith(f"_{form}")]
     return functions + [(name.removesuffix(f"_{form}").removesuffix("_symint"), form) for form in forms]

@@ -24,7 +24,6 @@ class Named(NamedTuple):
     stubs: Sequence[StubSymbol]
     variables: Sequence[VariableSymbol]
     is_operator: bool
-    subjects: tuple[str, ...]  # the name, and those of the schemas it may stand for
 
 
 def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
@@ -49,27 +48,22 @@ class Signatures:
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols
         self._scopes = header_scopes(symbols)
-        self._named: dict[str, Named] = {}
         self._functions: dict[FunctionSymbol, Candidate] = {}
         self._operators: dict[tuple[str, str], list[Candidate]] = {}
 
     def named(self, name: str) -> Named:
-        found = self._named.get(name)
-        if found is None:
-            found = self._named[name] = self._gather(name)
-        self._symbols.asked.update(found.subjects)
-        return found
+        return self._symbols.shared(("named", name), lambda: self._gather(name))
 
     def _gather(self, name: str) -> Named:
         symbols, groups = self._symbols, dict[str, list[FunctionSymbol]]()
         for symbol in symbols.functions(name):
             groups.setdefault(symbol.scope, []).append(symbol)
         for scope, group in groups.items():
-            if len(group) > _MOST_SPECIALIZATIONS and _is_dtype_table(group):
+            if _is_dtype_table(group):
                 groups[scope] = _represented(group)
-        subjects = tuple({spelled for spelled, _ in operator_spellings(name)})
-        overloads = [symbols.overloads(profile.OPERATOR_NAMESPACE, spelled) for spelled in subjects]
-        return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads), subjects)
+        spellings = operator_spellings(name)
+        overloads = [symbols.overloads(profile.OPERATOR_NAMESPACE, spelled) for spelled, _ in spellings]
+        return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads))
 
     def function(self, symbol: FunctionSymbol) -> Candidate:
         found = self._functions.get(symbol)

@@ -7,7 +7,7 @@ import re
 
 from opwalk.read import _native
 
-_MASKED = re.compile(r'"0([0-9a-f]*+)"')
+_MASKED = re.compile(r'"0((?:[0-9a-f]{2})*)"')
 
 
 def mask_string(content: str) -> str:
@@ -16,8 +16,7 @@ def mask_string(content: str) -> str:
 
 def string_value(literals: str) -> str:
     """The contents of adjacent masked literals, joined."""
-    digits = [found for found in _MASKED.findall(literals) if not len(found) % 2]
-    return bytes.fromhex("".join(digits)).decode(errors="replace")
+    return bytes.fromhex("".join(_MASKED.findall(literals))).decode(errors="replace")
 
 
 def readable(text: str) -> str:

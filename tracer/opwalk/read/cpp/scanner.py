@@ -13,7 +13,6 @@ from opwalk.read._native import blank_angles, closing, next_mark
 from opwalk.read.cpp.heads import split_template
 
 _NEXT = re.compile(r"\s*(.?)", re.S)
-_MAY_GO_ON = re.compile(r"\s*+(?:[,{]|\Z)")
 _NAMESPACE = re.compile(r"(?:[A-Z_]+\s+)*(inline\s+)?namespace\b([\w:\s]*)")
 _LINKAGE = re.compile(r'extern\s*"\w*"\s*')
 _CLASS = re.compile(
@@ -84,7 +83,7 @@ def scan(text: str) -> Iterator[Declaration]:
                     # One stray brace should cost one function: believe the indentation instead.
                     declaration = declaration._replace(end=margin + 1)
                 position = declaration.end + 1
-                if _MAY_GO_ON.match(text, position) and _is_member_initializer(declaration.head):
+                if _next(text, position) in ",{" and _is_member_initializer(declaration.head):
                     continue
             yield declaration
         if len(scopes) > limits.SCOPE_DEPTH:

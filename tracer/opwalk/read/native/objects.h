@@ -25,21 +25,26 @@ inline py::str interned(Text text) {
   return py::reinterpret_steal<py::str>(made);
 }
 
+// Lets Ctrl-C and the time limit in.
+inline void heed_signals() {
+  if (PyErr_CheckSignals() < 0) {
+    throw py::error_already_set();
+  }
+}
+
 [[noreturn]] inline void too_deep() {
   PyErr_SetString(PyExc_RecursionError, "it nests too deeply");
   throw py::error_already_set();
 }
 
-// Counts one level of recursion for as long as it lives. It also lets in the signal of the time limit.
+// Counts one level of recursion for as long as it lives.
 class Nesting {
  public:
   explicit Nesting(int& levels_left) : levels_left_(levels_left) {
     if (levels_left <= 0) {
       too_deep();
     }
-    if (PyErr_CheckSignals() < 0) {
-      throw py::error_already_set();
-    }
+    heed_signals();
     --levels_left;
   }
   Nesting(const Nesting&) = delete;

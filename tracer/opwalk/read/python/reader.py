@@ -168,17 +168,9 @@ class _ModuleReader:
         return Reading()
 
     def _define(self, node: Definition, path: PythonPath, reading: Reading, library: LibraryReader) -> None:
-        qualified, returns = ".".join(path), self._module.annotated(node.returns)
-        parameters = ", ".join([argument.arg for argument in (*node.args.posonlyargs, *node.args.args)])
-        self._names[qualified] = PythonName(
-            self._kind(node),
-            qualified,
-            node.lineno,
-            node.end_lineno or node.lineno,
-            (returns,) if returns else (),
-            reading.uses,
-            f"({parameters})",
-        )
+        bound = self._bind(self._kind(node), path[:-1], path[-1], node, self._module.annotated(node.returns))
+        parameters = ", ".join(argument.arg for argument in (*node.args.posonlyargs, *node.args.args))
+        self._names[bound.qualified] = bound._replace(uses=reading.uses, signature=f"({parameters})")
         if node.decorator_list:
             library.decorators(node, path)
 

@@ -41,11 +41,7 @@ py::list split_str(const py::str& text, bool angles) {
   py::list parts;
   for (Text part : split_commas(ascii.view, angles)) {
     const Py_ssize_t start = part.data() - ascii.view.data();
-    PyObject* piece = PyUnicode_Substring(text.ptr(), start, start + part.size());
-    if (!piece) {
-      throw py::error_already_set();
-    }
-    parts.append(py::reinterpret_steal<py::object>(piece));
+    parts.append(checked(PyUnicode_Substring(text.ptr(), start, start + part.size())));
   }
   return parts;
 }

@@ -255,9 +255,7 @@ void UseReader::bind(const Node& target, const Path& path) {
 }
 
 void UseReader::children(const Node& node, int role) {
-  if (PyErr_CheckSignals() < 0) {
-    throw py::error_already_set();
-  }
+  heed_signals();
   for (const Node& child : node.children) {
     value(child, role);
   }
