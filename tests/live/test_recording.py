@@ -61,3 +61,31 @@ def test_a_cut_or_missing_file_is_named(path):
         load(path)
     with pytest.raises(InputError, match="No such file"):
         load(path.with_name("other"))
+
+
+@pytest.mark.parametrize("content", [b"print({})\n", b'{"lr": 1}', b"PK\x03\x04\xff{"])
+def test_another_file_is_refused_before_the_code_runs(tmp_path, cli, content):
+    (tmp_path / "precious").write_bytes(content)
+    result = cli("run", "--save", tmp_path / "precious", "-c", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert (result.code, "not a recording" in result.err) == (2, True)
+    assert [(entry.name, entry.read_bytes()) for entry in tmp_path.iterdir()] == [("precious", content)]
+
+
+def test_replacing_keeps_the_mode_and_the_link(path):
+    path.chmod(0o640)
+    link = path.with_name("link")
+    link.symlink_to(path)
+    assert save(Recording("new"), link)
+    assert (link.is_symlink(), path.stat().st_mode & 0o777, load(path).code) == (True, 0o640, "new")
+
+
+def test_a_good_recording_outlasts_a_run_that_fails(path, cli):
+    assert cli("run", "--save", path, "-c", "'good'").code == 0
+    failed = cli("run", "--save", path, "-c", "1 / 0")
+    assert (failed.code, "not saved" in failed.err, load(path).code) == (1, True, "'good'")
+
+
+def test_an_empty_file_and_a_pipe_take_a_recording(tmp_path, run_command):
+    (tmp_path / "empty").touch()
+    assert save(RECORDING, tmp_path / "empty")
+    assert '"opwalk_recording"' in run_command("--load", "empty", "--save", "/dev/stdout").stdout

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -77,25 +78,80 @@ _FRAME = (NodeKind, *[_TEXT] * 5, _NUMBER + _NONE, _FLAG, _FLAG, _TEXT + _NONE, 
 _CALL = (_NUMBER, _NUMBER + _NONE, _NUMBER, _NUMBER, _NUMBER, Ending, _FLAG, _TEXT)
 
 
-def save(recording: Recording, path: Path) -> None:
-    """Replaces `path` only once the whole recording is written."""
+# A recording never makes way for one of a run that went worse.
+_MERIT = {"finished": 2, "budget": 1, "interrupted": 1}
+
+
+def check_destination(path: Path) -> int:
+    """Refuses a place where saving would fail or destroy something. Returns the merit of what is there."""
+    problem, status = "", ""
+    try:
+        folder = Path(os.path.realpath(path)).parent
+        if _is_stream(path):
+            return 0
+        if path.is_dir() or not folder.is_dir():
+            problem = "not a file in an existing folder"
+        elif not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            problem = "it is read-only"
+        elif path.stat().st_size and not (status := _status_in(path)):
+            problem = "that would overwrite a file that is not a recording"
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        problem = str(error.strerror)
+    if problem:
+        raise InputError(f"cannot save the recording to {path}: {problem}")
+    return _MERIT.get(status, 0)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.is_fifo() or path.is_char_device()
+
+
+def _status_in(path: Path) -> str:
+    """Empty unless the file is a recording."""
+    with path.open("rb") as stream:
+        if b"{" not in stream.read(64):  # a checkpoint is too large to read for nothing
+            return ""
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return ""
+    is_recording = isinstance(document, dict) and isinstance(document.get("opwalk_recording"), int)
+    return str(document.get("status")) if is_recording else ""
+
+
+def save(recording: Recording, path: Path) -> bool:
+    """Replaces `path` only once the whole recording is written. False if a better one is there, and stays."""
+    if check_destination(path) > _MERIT.get(recording.status, 0):
+        return False
     document = {
         "opwalk_recording": FORMAT,
         **{name: getattr(recording, name) for name in _HEAD},
         "frames": [frame._asdict() for frame in recording.frames],
         "calls": [[getattr(call, name) for name in Call.__slots__] for call in recording.calls],
     }
-    target = path.resolve()
-    in_place = target.exists() and not target.is_file()  # a pipe or a device must not be replaced
-    draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}")
+    text = json.dumps(document, separators=(",", ":")) + "\n"
     try:
-        draft.write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="ascii")
-        if not in_place:
-            draft.replace(target)
+        if _is_stream(path):
+            path.write_text(text, encoding="ascii")
+        else:
+            _replace(path.resolve(), text)
     except OSError as error:
-        if not in_place and draft.exists():
-            draft.unlink()
         raise InputError(f"cannot save the recording to {path}: {error.strerror}") from error
+    return True
+
+
+def _replace(target: Path, text: str) -> None:
+    draft = target.with_name(f".opwalk-{os.urandom(6).hex()}")
+    try:
+        with draft.open("x", encoding="ascii") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            stream.write(text)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def load(path: Path) -> Recording:
