@@ -124,7 +124,7 @@ def test_bad_options_are_refused_before_the_code_runs(tmp_path, run_command, wor
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_no_process_outlives_opwalk(tmp_path, number):
     code = """
 import signal, subprocess
@@ -139,8 +139,8 @@ outer(lambda: (print(os.getpid(), helper.pid), time.sleep(99)))"""
         shown, _ = opwalk.communicate(timeout=60)
     assert len(started) == 2
     eventually(lambda: all(map(is_gone, started)))
-    if number == signal.SIGINT:
+    eventually(lambda: not list(tmp_path.iterdir()))
+    if number != signal.SIGKILL:
         assert opwalk.returncode == 130
         assert "inner" in shown
         assert "stopped here" in shown
-        assert not list(tmp_path.iterdir())

@@ -58,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _require_command_first(words)
         parser = build_parser(words[:1])
-        args, unknown = parser.parse_known_args(words)
+        # argparse refuses a program's arguments once an option stands between them and its name.
+        end = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
+        args, unknown = parser.parse_known_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
         if unknown:
             # The command's own usage lists the options that might have been meant.
             getattr(args, "refuse", parser.error)(printable(f"unrecognized arguments: {' '.join(unknown)}"))

@@ -6,7 +6,6 @@ import math
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,7 +28,7 @@ _MOST_STEPS = 100_000_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    subject = parser.add_mutually_exclusive_group(required=True)
+    subject = parser.add_mutually_exclusive_group()
     subject.add_argument("-c", dest="code", metavar="CODE", help="Python code to run")
     subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script or a C++ snippet")
     subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
@@ -61,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    _take_arguments(args)
     _check(args)
     # A wheel holds no C++ bodies and takes a minute to index, so only --installed makes it the source.
     sources = chosen_sources(
@@ -68,14 +68,24 @@ def run(args: argparse.Namespace) -> int:
     )
     recorded = recording.load(args.load) if args.load else _record(args)
     try:
-        if args.save:
-            recording.save(recorded, args.save)
+        is_unsaved = args.save and not recording.save(recorded, args.save)
     finally:
         # A run that could not be saved is still shown.
         _show(_join(recorded, sources), args)
-    if args.load or recorded.status == "finished":
+    if is_unsaved:
+        warn(f"not saved: {args.save} holds a run that got further; remove it or name another file")
+    elif args.load or recorded.status == "finished":
         return 0
     return INTERRUPTED if recorded.status == "interrupted" else 1
+
+
+def _take_arguments(args: argparse.Namespace) -> None:
+    """All that follows `--` is the program's, and starts with its name if that has not been given."""
+    args.arguments = [*args.arguments, *args.passed_on]
+    if args.code is None and not (args.file or args.load):
+        if not args.arguments:
+            args.refuse("one of the arguments -c FILE --load is required")
+        args.file = Path(args.arguments.pop(0))
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -84,17 +94,16 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError(f"--max-steps must be between 1 and {_MOST_STEPS:,}")
     if not 0 < args.timeout < math.inf:
         raise InputError("--timeout must be a positive number of seconds")
-    if args.load and (args.setup or args.warmup or args.operators):
-        raise InputError("--load runs nothing, so --setup, --warmup and --operators do not apply")
+    if args.load and (args.setup or args.warmup or args.operators or args.arguments):
+        raise InputError("--load runs nothing, so arguments, --setup, --warmup and --operators do not apply")
     if args.handles and not (args.load or _is_snippet(args)):
         raise InputError("--handles takes a C++ snippet: a .cpp, .cc or .cxx file")
     if _is_snippet(args) and (args.setup or args.warmup or args.operators or args.python):
         raise InputError("--setup, --warmup, --operators and --python do not apply to a C++ snippet")
     if args.save:
-        if args.save.is_dir() or not args.save.absolute().parent.is_dir():
-            raise InputError(f"cannot save the recording to {args.save}: not a file in an existing folder")
-        if args.file and args.save.exists() and args.file.exists() and args.save.samefile(args.file):
+        if args.file and os.path.realpath(args.save) == os.path.realpath(args.file):
             raise InputError(f"--save would overwrite the script {args.file}")
+        recording.check_destination(args.save)
 
 
 def _is_snippet(args: argparse.Namespace) -> bool:
@@ -113,28 +122,31 @@ def _record(args: argparse.Namespace) -> recording.Recording:
         max_steps=args.max_steps,
         timeout=args.timeout,
     )
-    with _interruption() as interrupted:
+    with _interruption() as received:
         if _is_snippet(args):
             # Only C++ needs the parser that this imports.
             from opwalk.handles.snippet import record_snippet
 
-            return record_snippet(args.file, request, handles=args.handles, cancelled=interrupted.is_set)
-        return session.record(request, cancelled=interrupted.is_set)
+            return record_snippet(args.file, request, handles=args.handles, cancelled=lambda: bool(received))
+        return session.record(request, cancelled=lambda: bool(received), stop_signal=lambda: received[0])
 
 
 @contextlib.contextmanager
-def _interruption() -> Iterator[threading.Event]:
-    """The first Ctrl-C ends the run and keeps its trace; a second one gives up on that too."""
-    interrupted = threading.Event()
+def _interruption() -> Iterator[list[int]]:
+    """The signals received. The first ends the run and keeps its trace; a Ctrl-C then gives that up."""
+    received: list[int] = []
 
-    def on_signal(*_: object) -> None:
-        if interrupted.is_set():
+    def on_signal(number: int, frame: object) -> None:
+        if received and number == signal.SIGINT:
             raise KeyboardInterrupt
-        interrupted.set()
+        received.append(number)
 
-    previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, on_signal) for number in numbers}
     try:
-        yield interrupted
+        yield received
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

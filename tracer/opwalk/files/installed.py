@@ -58,7 +58,7 @@ def _package_origin(python: str) -> str:
     try:
         done = subprocess.run(
             [python, "-c", _PROBE],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(search_path)},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(search_path), "PYTHONSAFEPATH": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS,

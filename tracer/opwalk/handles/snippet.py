@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
@@ -13,6 +12,7 @@ from opwalk.handles.compiler import compile_program
 from opwalk.handles.timeline import read_handles
 from opwalk.live import session
 from opwalk.live.recording import Recording
+from opwalk.live.scratch import scratch_folder
 from opwalk.view.terminal import printable
 
 MAX_HANDLE_EVENTS = 5000
@@ -31,7 +31,7 @@ def record_snippet(
     """As `session.record`, for the C++ file `path`. Compiler errors go to `output` too."""
     text = _read(path)
     program = source.as_program(text)
-    with tempfile.TemporaryDirectory(prefix="opwalk-snippet-") as folder:
+    with scratch_folder("opwalk-snippet-") as (folder, _):
         executable, log = Path(folder, "snippet"), Path(folder, "handles")
         log.touch()
         defines: dict[str, int | str] = {

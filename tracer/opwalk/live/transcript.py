@@ -22,6 +22,8 @@ class Transcript:
         self.method: Method = "python"
         self.refusal = ""
         self.outcome: tuple[Status, str] | None = None
+        self.recorder_stopped = False
+        self.ignored_signals: list[int] = []
         self._folder = folder
         self._log = (folder / "log").open("rb")
         self._unfinished_line = b""
@@ -86,7 +88,7 @@ class Transcript:
                 self._framework = fields[0], fields[1]
             case "method":
                 self.method, self._operators = fields
-            case "note":
+            case "note" if fields[0] not in self._notes:
                 self._notes.append(fields[0])
             case "plan":
                 self._reply(self._plan(fields[0]))
@@ -94,10 +96,12 @@ class Transcript:
                 self._profiled = True
             case "refused":
                 self.refusal = fields[0]
-                self._begin("ended")
+            case "stopped":
+                self.recorder_stopped, self.ignored_signals = True, fields[0]
+                self._begin("running unrecorded")
             case "end":
                 self.outcome = fields[0], fields[1]
-                self._begin("ended")
+                self._begin("exiting")
 
     def _begin(self, phase: str) -> None:
         self.phase, self.phase_began = phase, time.monotonic()

@@ -60,7 +60,7 @@ def _run(
                 path, session.Request(file=path), handles=True, cancelled=cancelled, output=output
             )
         else:
-            request = session.Request(code=part.subject, setup=part.setup)
+            request = session.Request(code=part.subject, setup=part.setup, isolated=True)
             recording = session.record(request, cancelled=cancelled, output=output)
     except InputError as error:
         return None, str(error)

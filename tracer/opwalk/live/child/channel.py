@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import sys
 import time
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -15,6 +18,7 @@ class Channel:
             self.request: dict[str, Any] = json.load(stream)
         self.log = os.open(self.path("log"), os.O_WRONLY | os.O_APPEND)
         self._owner = os.getpid()
+        self._own_path = list(sys.path)
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -22,6 +26,15 @@ class Channel:
     @property
     def forked(self) -> bool:
         return os.getpid() != self._owner
+
+    @contextlib.contextmanager
+    def own_imports(self) -> Iterator[None]:
+        """What is imported for opwalk's sake does not come from the program's folder."""
+        programs, sys.path = sys.path, list(self._own_path)
+        try:
+            yield
+        finally:
+            sys.path = programs
 
     def send(self, kind: str, *fields: object) -> None:
         if not self.forked:

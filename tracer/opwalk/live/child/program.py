@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
+import builtins
 import glob
 import linecache
 import os
 import signal
 import sys
-import threading
-import time
 import traceback
 import types
+from importlib.machinery import PathFinder, SourceFileLoader
 
 from .channel import Channel
 from .tracer import Tracer
@@ -18,11 +19,15 @@ from .tracer import Tracer
 _HERE = os.path.dirname(__file__)
 
 
-def main(folder: str) -> None:
+def main(folder: str, preloaded: set[str]) -> None:
+    """`preloaded` names the modules that the interpreter itself had imported."""
     channel = Channel(folder)
     request = channel.request
-    threading.Thread(target=_die_with_parent, args=(request["parent"],), daemon=True).start()
+    tracer = Tracer(channel)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGURG, lambda *_: tracer.stop())
+    # The first to be registered runs last.
+    atexit.register(channel.send, "phase", "unloading")
     script = request["file"]
     try:
         setup = _compile(request["setup"], "<setup>")
@@ -34,14 +39,15 @@ def main(folder: str) -> None:
         return
     channel.send("phase", "setting up")
     module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module).update(__builtins__=builtins, __annotations__={})
     if script:
-        module.__file__ = script
+        vars(module).update(__file__=script, __cached__=None, __loader__=SourceFileLoader("__main__", script))
     sys.argv = [script or "-c", *request["arguments"]]
     home = os.path.dirname(os.path.realpath(script)) if script else ""
-    if not _is_unbuilt_checkout(home):
+    if not (request["isolated"] or _is_unbuilt_checkout(home) or getattr(sys.flags, "safe_path", False)):
         sys.path.insert(0, home)
+        _uncover_modules(home, preloaded)
 
-    tracer = Tracer(channel)
     stage = "the setup"
     try:
         exec(setup, vars(module))
@@ -50,10 +56,32 @@ def main(folder: str) -> None:
             exec(code, vars(module))
         stage = "the code"
         tracer.run(code, vars(module))
+    except SystemExit as error:
+        is_success = error.code is None or (isinstance(error.code, int) and not error.code)
+        finished = is_success and stage == "the code"
+        report = (
+            ("end", "finished", "") if finished else ("end", "raised", f"{stage} called exit({error.code!r})")
+        )
+        # The status matters to a program that forks, and waits for its copy.
+        status = error.code
     except BaseException as error:
-        _report(channel, error, stage)
+        report, status = _report(channel, error, stage), 1
     else:
-        channel.send("end", "finished", "")
+        report, status = ("end", "finished", ""), 0
+    try:
+        tracer.await_threads()
+    finally:
+        tracer.stop()
+    channel.send(*report)
+    sys.exit(status)
+
+
+def _uncover_modules(home: str, preloaded: set[str]) -> None:
+    """The program's own token.py, say, must not be hidden by the one that was imported for recording."""
+    for name in set(sys.modules) - preloaded:
+        spec = PathFinder.find_spec(name.partition(".")[0], [home])
+        if spec and spec.loader and spec.name not in sys.builtin_module_names:
+            del sys.modules[name]
 
 
 def _compile(source: str, name: str) -> types.CodeType:
@@ -67,36 +95,28 @@ def _is_unbuilt_checkout(folder: str) -> bool:
     return bool(glob.glob(package + "/csrc")) and not glob.glob(package + "/_C*.so")
 
 
-def _report(channel: Channel, error: BaseException, stage: str) -> None:
-    if isinstance(error, SystemExit) and not error.code and stage == "the code":
-        channel.send("end", "finished", "")
-    elif isinstance(error, SystemExit):
-        channel.send("end", "raised", f"{stage} called exit({error.code!r})")
-    elif isinstance(error, ModuleNotFoundError) and error.name in ("torch", "reftensor"):
+def _report(channel: Channel, error: BaseException, stage: str) -> tuple[str, str, str]:
+    if isinstance(error, ModuleNotFoundError) and error.name in ("torch", "reftensor"):
         advice = "install it there, or name another interpreter with --python"
         channel.send("refused", f"{sys.executable} has no {error.name}; {advice}")
+    elif sys.excepthook is not sys.__excepthook__:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename.startswith(_HERE):
+            frames = frames.tb_next
+        try:
+            sys.excepthook(type(error), error.with_traceback(frames), frames)
+        except BaseException as second:
+            _print(channel, second)
     else:
+        _print(channel, error)
+    first_line = str(error).strip().partition("\n")[0]
+    return "end", "raised", f"{stage} raised {type(error).__name__}: {first_line}".rstrip(": ")
+
+
+def _print(channel: Channel, error: BaseException) -> None:
+    if isinstance(error, (KeyboardInterrupt, SystemExit)):
+        return
+    with channel.own_imports():
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
-        if not isinstance(error, KeyboardInterrupt):
-            sys.stderr.write("".join(report.format()))
-        first_line = str(error).strip().partition("\n")[0]
-        channel.send("end", "raised", f"{stage} raised {type(error).__name__}: {first_line}".rstrip(": "))
-
-
-def _die_with_parent(parent: int) -> None:
-    """If opwalk is killed outright it cannot clean up, so the child's process group ends itself."""
-    while _is_running(parent):
-        time.sleep(0.5)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _is_running(parent: int) -> bool:
-    # A launcher script may stand between the two, so the parent process id alone does not tell.
-    if os.getppid() == 1 and parent != 1:
-        return False
-    try:
-        os.kill(parent, 0)
-    except ProcessLookupError:
-        return False
-    return True
+        sys.stderr.write("".join(report.format()))

@@ -6,6 +6,7 @@ import dis
 import functools
 import itertools
 import os
+import signal
 import sys
 import threading
 import time
@@ -17,6 +18,8 @@ from .recorders import Recorder, start_recorder
 
 _HERE = os.path.dirname(__file__)
 _FRAMEWORKS = ("torch", "reftensor")
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_DISPLACED = "the code replaced opwalk's sys.setprofile function, so Python calls made meanwhile are missing"
 # Calls that load libraries. What they run is not the code's own work.
 _LOADERS = {
     ("importlib._bootstrap", "_find_and_load"),
@@ -31,6 +34,7 @@ class _Stack(threading.local):
         # For each open call, whether it was logged, and the recorder's token for it.
         self.calls: list[tuple[bool, object]] = []
         self.loader: types.FrameType | None = None
+        self.done = False
 
 
 class Tracer:
@@ -42,37 +46,56 @@ class Tracer:
         self._stack = _Stack()
         self._lock = threading.RLock()
         self._loading = 0
-        self._active = False
+        self._active = self._stopped = False
         self._calls_left: int = channel.request["max_steps"]
         self._code: types.CodeType | None = None
 
     def run(self, code: types.CodeType, names: dict[str, Any]) -> None:
         self._code = code
         self._resume()
-        self._active = True
-        threading.setprofile(self._on_event)
+        self._active = not self._stopped
+        hook = self._on_event
+        threading.setprofile(hook)
+        sys.addaudithook(self._on_audit)
         try:
-            sys.setprofile(self._on_event)
+            sys.setprofile(hook)
             exec(code, names)
-            self._await_threads()
         finally:
-            sys.setprofile(None)
-            self._active = False
-            if self._recorder and not self._channel.forked:
-                self._channel.send("phase", "finishing")
-                self._recorder.stop()
+            self._stack.done = True
 
-    def _await_threads(self) -> None:
-        """As the interpreter does before it exits."""
-        sys.setprofile(None)
-        pools = sys.modules.get("concurrent.futures.thread")
-        if pools:
-            pools._python_exit()
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread():
-                thread.join()
+    def await_threads(self) -> None:
+        """Python's own first step towards exit, which also closes pools. Taken early to record it."""
+        self._stack.done = True
+        threading._shutdown()  # type: ignore[attr-defined]
+
+    def stop(self) -> None:
+        """Ends the recording; the program may go on."""
+        was_stopped, self._stopped, self._active = self._stopped, True, False
+        if sys.getprofile() == self._on_event:
+            sys.setprofile(None)
+        if was_stopped or self._channel.forked:
+            return
+        if self._recorder:
+            self._channel.send("phase", "finishing")
+            self._recorder.stop()
+        self._channel.send("stopped", [n for n in _STOP_SIGNALS if signal.getsignal(n) == signal.SIG_IGN])
+
+    def _on_audit(self, event: str, arguments: object) -> None:
+        if event != "sys.setprofile" or not self._active or self._channel.forked:
+            return
+        stack, hook = self._stack, self._on_event
+        if sys.getprofile() == hook or vars(threading)["_profile_hook"] != hook:
+            self._channel.send("note", _DISPLACED)
+            # Their returns would go unseen, and later calls would seem to be theirs.
+            while stack.calls:
+                self._leave(stack, raised=False)
+            if stack.loader:
+                stack.loader = None
+                self._count_loaders(-1)
 
     def _resume(self) -> None:
+        if self._stopped:
+            return
         if self._recorder is None:
             self._recorder = start_recorder(self._channel)
         if self._recorder:
@@ -81,7 +104,7 @@ class Tracer:
 
     def _on_event(self, frame: types.FrameType, event: str, argument: Any) -> None:
         stack = self._stack
-        if not self._active or self._channel.forked:
+        if not self._active or stack.done or self._channel.forked:
             return
         if stack.loader:
             if event == "return" and frame is stack.loader:
@@ -99,15 +122,17 @@ class Tracer:
         elif event == "c_call":
             self._enter(stack, _describe_builtin(argument))
         elif stack.calls:
-            logged, token = stack.calls.pop()
-            if logged:
-                if self._recorder:
-                    self._recorder.leave_python(token)
-                raised = event == "c_exception" or (
-                    event == "return" and argument is None and _is_unwinding(frame)
-                )
-                line = b'["return",%d,%d,%d]\n' % (stack.thread, time.monotonic_ns(), raised)
-                os.write(self._channel.log, line)
+            is_silent = event == "return" and argument is None and stack.calls[-1][0]
+            self._leave(stack, event == "c_exception" or (is_silent and _is_unwinding(frame)))
+
+    def _leave(self, stack: _Stack, raised: bool) -> None:
+        logged, token = stack.calls.pop()
+        if logged:
+            if self._recorder:
+                self._recorder.leave_python(token)
+            os.write(
+                self._channel.log, b'["return",%d,%d,%d]\n' % (stack.thread, time.monotonic_ns(), raised)
+            )
 
     def _count_loaders(self, change: int) -> None:
         with self._lock:
