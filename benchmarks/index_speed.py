@@ -15,7 +15,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from opwalk.files.listing import list_files
+from opwalk.files.survey import survey
 from opwalk.profile import PYTORCH
 
 CSCOPE_FOLDERS = ("aten", "c10", "torch/csrc", "tools/autograd/templates")
@@ -80,7 +80,7 @@ def cscope(tree: Path, scratch: Path) -> float:
 
 def add_copies(tree: Path, count: int) -> None:
     """Copies of all the C++ and Python, each in namespaces and packages of its own, as more code would be."""
-    paths = [path for path in list_files(tree, PYTORCH, lambda path: False) if not path.endswith(".yaml")]
+    paths = [path for path in survey(tree, PYTORCH).files if not path.endswith(".yaml")]
     for number in range(count):
         for path in paths:
             text = (tree / path).read_bytes()

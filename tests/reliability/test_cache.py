@@ -5,13 +5,13 @@ import pickle
 import shutil
 import signal
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
 import tiny
-from opwalk import InputError, open_index
-from opwalk.store import database
+from opwalk import open_index
+from opwalk.store import database, notes
 from opwalk.store.update import Update
 from reliability.support import finish, fresh_snapshot, snapshot, start
 
@@ -93,9 +93,7 @@ def test_a_full_disk(framework, cache, is_warm):
     tiny.write_tree(framework, EDIT)
     code, out, err = finish(start("trace", "novel", "--src", framework, prelude=size_cap(60_000)))
     assert (code, out) == (2, "") and "cannot write the index" in err and "OPWALK_CACHE" in err
-    assert {
-        file: file.read_bytes() for file in cache.iterdir() if file.suffix not in (".lock", ".root")
-    } == before
+    assert {file: file.read_bytes() for file in (*cache.glob("*.sqlite"), *cache.glob("*draft*"))} == before
     assert snapshot(framework) == fresh_snapshot(framework)
 
 
@@ -139,7 +137,7 @@ def test_a_damaged_index_is_rebuilt(framework, cache, damage):
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
-@pytest.mark.parametrize("damage", [name for name in DAMAGE if name != "a name changed"])
+@pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_that_keeps_the_files_time_gives_no_wrong_answer(framework, cache, damage, is_edited):
     snapshot(framework)
     file = index_file(cache)
@@ -148,10 +146,7 @@ def test_damage_that_keeps_the_files_time_gives_no_wrong_answer(framework, cache
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
     if is_edited:
         tiny.write_tree(framework, EDIT)
-    expected = fresh_snapshot(framework)
-    with suppress(InputError):
-        assert snapshot(framework) == expected
-    assert snapshot(framework) == expected
+    assert snapshot(framework) == fresh_snapshot(framework)
 
 
 @pytest.mark.parametrize("older", ["reader", "linker"])
@@ -163,7 +158,8 @@ def test_an_index_from_an_older_opwalk_is_rebuilt(framework, cache, older):
         connection.execute("DELETE FROM edges")
         stale = pickle.dumps(tuple(state._replace(**{older: "older"})))
         connection.execute("UPDATE state SET value = ?", (stale,))
-    os.utime(file, ns=(state.sealed_at, state.sealed_at))
+    with file.open("rb+") as opened:
+        notes.write_checksum(opened)
     assert snapshot(framework) == expected
 
 

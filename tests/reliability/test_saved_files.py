@@ -101,9 +101,11 @@ def test_source_that_is_only_reached_through_links(framework, tmp_path):
 
 def test_ignored_and_build_folders_are_skipped(framework):
     expected = snapshot(framework)
-    folders = ["build", ".hidden", "third_party", "out", "env", "scratch", "deep/cache"]
+    folders = [".hidden", "third_party", "out/copy", "env", "scratch", "deep/cache"]
     tiny.write_tree(framework, "".join(f"//- native/{folder}/Stray.cpp\n{STRAY}\n" for folder in folders))
-    tiny.write_tree(framework, "#- native/out/CMakeCache.txt\n#- native/env/pyvenv.cfg\n")
+    tiny.write_tree(
+        framework, "#- native/out/CMakeCache.txt\n#- native/out/CMakeFiles/x\n#- native/env/pyvenv.cfg\n"
+    )
     (framework / ".gitignore").write_bytes(b"\xef\xbb\xbfscratch/\r\n!\r\n[z-a]\r\n*.cpp\r\n!*.cpp\r\n")
     (framework / "aten/.gitignore").write_text("**/deep/cache")
     assert snapshot(framework) == expected

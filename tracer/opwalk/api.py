@@ -14,7 +14,6 @@ from opwalk.query.callers import callers
 from opwalk.query.source import Definition, definition
 from opwalk.query.table import DispatchTable, dispatch_table
 from opwalk.query.trace import trace, unfold
-from opwalk.store.database import cache_folder
 from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 from opwalk.store.progress import Progress
@@ -121,7 +120,7 @@ def installed_source(python: str | os.PathLike[str] | None = None) -> Path:
     from opwalk.files.checkout import fullest_source
     from opwalk.files.installed import installed_root
 
-    return fullest_source(cache_folder(), installed_root(python))
+    return fullest_source(installed_root(python))
 
 
 def open_sources(sources: list[SourceTree], progress: Progress | None) -> Index:

@@ -29,7 +29,7 @@ _DEVICE_BY_KEY = {key: device for device, key in DEVICE_KEYS.items()}
 _DEVICE_PATHS = [
     (re.compile(pattern), device)
     for pattern, device in (
-        (r"(^|/)(xpu|sycl)/", "xpu"),
+        (r"(^|/)(xpu|sycl)/|\.sycl$", "xpu"),
         (r"(^|/)(hip|miopen)/|\.hip$", "hip"),
         (r"\.cuh?$|(^|/)(cuda|cudnn)/", "cuda"),
         (r"(^|/)mps/", "mps"),

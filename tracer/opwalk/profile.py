@@ -56,6 +56,8 @@ FRAMEWORKS = (PYTORCH, ENGINE, WHEEL)
 IN_TREE_DEVICES = ("cpu", "cuda", "mps", "meta")
 
 REPOSITORY = "https://github.com/pytorch/pytorch"
+# A fork's wheel usually has a label of its own after the "+".
+OFFICIAL_VERSION = r"[^+]+(\+(cpu|cu\d+|rocm[\d.]+|xpu))?"
 # A wheel's folders, and where each comes from in the repository. The first match decides.
 WHEEL_ORIGINS = {
     "torchgen/packaged/ATen/": "aten/src/ATen/",
@@ -65,13 +67,6 @@ WHEEL_ORIGINS = {
 }
 # Newer wheels wrap each header in this `#if`, on a line that the repository's copy lacks.
 INSTALLED_HEADER_GUARD = "!defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)"
-
-SKIPPED_FOLDERS = frozenset(
-    {"__pycache__", "benchmark", "benchmarks", "build", "dist", "node_modules", "site-packages"}
-    | {"test", "tests", "third_party", "_skbuild"}
-)
-# A folder that holds one of these was made by a tool.
-BUILD_MARKERS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
 
 # --- C++ macros -------------------------------------------------------------------------------------
 

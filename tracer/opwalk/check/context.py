@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from rapidfuzz import fuzz, process
 
 from opwalk import profile
+from opwalk.check.left_out import LeftOut
 from opwalk.check.options import Options
 from opwalk.devices import device_of_key
 from opwalk.errors import InputError
@@ -34,6 +35,7 @@ class Context:
         self.foreign_namespaces: set[str] = set()
         self.lines = cache(partial(lines_or_nothing, store))
         self.facts = cache(self._facts)
+        self._left_out = LeftOut(store)
 
     def _facts(self, tree: int, path: str) -> Facts:
         return self.store.facts(tree, path) or Facts(path)
@@ -76,14 +78,15 @@ class Context:
         return {path: "\n".join(self.lines(tree, path)) for tree, path in files}
 
     def perhaps_unread(self, name: str, place: Place) -> str | None:
-        """A doubt, when what seems missing may be in source that the index could not read."""
+        """A doubt, when what seems missing may be in source that the index could not read or leaves out."""
         word = re.compile(rf"\b{re.escape(name)}\b")
         for path, text in self._unread.items():
             # The file that asks for a name mentions it in any case, and YAML defines no function.
             is_only_asking = path == place.file and path.endswith(".yaml") and len(word.findall(text)) < 2
             if not is_only_asking and (not text or (name in text and word.search(text))):
                 return f"{path} could not be read in full"
-        return None
+        defining = self._left_out.defining(name)
+        return defining and f"{defining}, which is left out of the index, defines that name"
 
 
 def lines_or_nothing(store: Store, tree: int, path: str) -> list[str]:

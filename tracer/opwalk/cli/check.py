@@ -4,8 +4,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from opwalk import profile
+from opwalk.api import Index, open_sources
 from opwalk.check.baseline import DEFAULT_NAME, apply_baseline, read_baseline, write_baseline
 from opwalk.check.context import lines_or_nothing
+from opwalk.check.left_out import with_registering_files
 from opwalk.check.options import Options, read_options
 from opwalk.check.run import check
 from opwalk.cli import common
@@ -25,8 +27,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_tree_options(parser)
 
 
+def _open_index(args: argparse.Namespace) -> Index:
+    index = common.open_index(args)
+    sources = with_registering_files(index.store)
+    if tuple(sources) == index.store.sources:
+        return index
+    index.close()
+    with common.progress_display() as progress:
+        return open_sources(sources, progress)
+
+
 def run(args: argparse.Namespace) -> int:
-    with common.open_index(args) as index:
+    with _open_index(args) as index:
         config = config_for(index.store.sources)
         is_engine = index.store.sources[-1].layout.name == profile.ENGINE.name
         if is_engine and not (args.src or find_config(Path.cwd())):

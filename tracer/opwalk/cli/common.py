@@ -111,7 +111,6 @@ def _start_bar() -> "rich.progress.Progress":
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    # No refresh thread and no redirection: indexing forks.
     bar = Progress(
         *columns,
         console=Console(stderr=True),

@@ -1,14 +1,16 @@
 import argparse
 import sys
+from pathlib import Path
 
 from opwalk import profile
 from opwalk.cli import common
 from opwalk.errors import InputError
-from opwalk.files.checkout import checkout_folder, fetch, revision_named, without_credentials
+from opwalk.files.cache import tidy_cache
+from opwalk.files.checkout import checkout_folder, fetch, pair, revision_named
 from opwalk.files.installed import installed_root
+from opwalk.files.remotes import without_credentials
 from opwalk.files.trees import framework_layout, identify
 from opwalk.files.wheel import read_build
-from opwalk.store.database import cache_folder
 from opwalk.view.json_format import document
 from opwalk.view.terminal import printable
 
@@ -29,24 +31,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    is_named = args.version is not None
-    revision = revision_named(args.version) if is_named else _installed_revision(args.python)
-    folder = checkout_folder(cache_folder(), revision)
+    wheel = None if args.version is not None else installed_root(args.python)
+    revision = _installed_revision(wheel) if wheel else revision_named(args.version)
+    tidy_cache()
+    folder = checkout_folder(revision, args.remote)
     is_new = not framework_layout(folder)
     if is_new:
         common.warn(f"fetching {revision} from {without_credentials(args.remote)}")
-        fetch(folder, args.remote, revision, show_progress=sys.stderr.isatty())
+        folder = fetch(args.remote, revision, show_progress=sys.stderr.isatty())
+    if wheel and not read_build(wheel).commit:
+        pair(wheel, folder)
     if args.format == "json":
         sys.stdout.write(document([identify([folder])[0].tree], revision=revision, fetched=is_new))
     else:
-        use = "give this folder to --src" if is_named else "--installed now uses it"
+        use = "--installed now uses it" if wheel else "give this folder to --src"
         common.warn(f"{'checked out' if is_new else 'already here'}; {use}")
         common.write_lines([printable(str(folder))])
     return 0
 
 
-def _installed_revision(python: str | None) -> str:
-    root = installed_root(python)
+def _installed_revision(root: Path) -> str:
     if framework_layout(root) != profile.WHEEL:
         raise InputError(
             f"the installed PyTorch runs from the checkout {root}, which --installed already uses"

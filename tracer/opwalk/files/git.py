@@ -1,9 +1,12 @@
 """Runs git."""
 
 import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
+from opwalk import limits
 from opwalk.errors import InputError
 
 # Set while a git hook runs, these would point git at another repository.
@@ -14,29 +17,61 @@ _REPOSITORY_VARIABLES = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_COMMON_DIR",
 )
+_PROGRESS = re.compile(r"[\w :]+ \d+% \([ -~]*")
 
 
 class GitError(InputError):
     """Git ran and failed; the message is its complaint."""
 
 
-def git(folder: Path, *arguments: str, offline: bool = False, show_progress: bool = False) -> str:
-    """Git's output. `offline` forbids every transport, and so any program that a repository names for one."""
+def ask_git(folder: Path | str, *arguments: str, given: str = "") -> str:
+    """Git's answer about a repository that may be a stranger's: no transport, and so no program, is run."""
+    with _start(folder, arguments, {"GIT_ALLOW_PROTOCOL": "none"}) as process:
+        try:
+            answer, complaints = process.communicate(os.fsencode(given), limits.GIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git gave no answer in {limits.GIT_SECONDS:g} seconds") from None
+        finally:
+            process.kill()
+    # With 1 and no complaint, git says that nothing matched.
+    if process.returncode and (process.returncode != 1 or complaints):
+        raise _failure(arguments[0], os.fsdecode(complaints).splitlines())
+    return os.fsdecode(answer)
+
+
+def run_git(folder: Path, *arguments: str, hash_name: str = "sha1") -> None:
+    """Works on a repository of our own. Only git's progress is shown, since the rest may quote a secret."""
+    complaints = []
+    with _start(folder, arguments, {"GIT_DEFAULT_HASH": hash_name}, subprocess.DEVNULL) as process:
+        assert process.stdin and process.stderr
+        process.stdin.close()
+        with open(process.stderr.fileno(), errors="replace", closefd=False) as lines:
+            for line in map(str.rstrip, lines):
+                if _PROGRESS.fullmatch(line):
+                    print(f"\r{line}\x1b[K", end="\n" * line.endswith("done."), file=sys.stderr, flush=True)
+                else:
+                    complaints.append(line)
+    if process.returncode:
+        raise _failure(arguments[0], complaints)
+
+
+def _start(
+    folder: Path | str, arguments: tuple[str, ...], variables: dict[str, str], output: int = subprocess.PIPE
+) -> "subprocess.Popen[bytes]":
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    if offline:
-        environment["GIT_ALLOW_PROTOCOL"] = "none"
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, "-c", "core.fsmonitor=false", *arguments],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=None if show_progress else subprocess.PIPE,
+        return subprocess.Popen(
+            ["git", "-C", folder, "-c", "core.fsmonitor=", *arguments],
+            env=environment | variables | {"LC_ALL": "C", "LANGUAGE": "C"},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            umask=0o077,
         )
     except OSError as error:
         raise InputError(f"git is needed and cannot be run: {error.strerror}") from None
-    if done.returncode:
-        lines = os.fsdecode(done.stderr or b"").splitlines()
-        complaints = (line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: ")))
-        raise GitError(next(complaints, f"git {arguments[0]} failed"))
-    return os.fsdecode(done.stdout)
+
+
+def _failure(command: str, lines: list[str]) -> GitError:
+    complaints = (line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: ")))
+    return GitError(next(complaints, lines[-1] if lines else f"git {command} failed"))

@@ -1,7 +1,7 @@
 """Web addresses for lines of source, pinned to the commit that a tree was taken from."""
 
 import hashlib
-import re
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,16 +9,12 @@ from urllib.parse import quote
 
 from opwalk import profile
 from opwalk.errors import InputError
-from opwalk.files.git import git
+from opwalk.files.git import ask_git
+from opwalk.files.remotes import web_address
 from opwalk.files.trees import framework_layout
 from opwalk.files.wheel import read_build, repository_path
 from opwalk.model import Tree
 
-# https://user:token@host/owner/name.git, ssh://git@host:22/owner/name or git@host:owner/name.git
-_REMOTE = re.compile(
-    r"(?:https?://(?:[^/]*@)?([\w.-]+(?::\d+)?)/|(?:ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|[\w.-]+@([\w.-]+):)"
-    r"([\w.~/-]+?)(?:\.git)?/?"
-)
 # From a file's path to its address and the lines that installing put at its top; None if it has no address.
 _Locator = Callable[[str], tuple[str, int] | None]
 
@@ -65,21 +61,33 @@ def _in_wheel(root: Path) -> _Locator:
 
 
 def _in_checkout(root: Path, is_pytorch: bool) -> _Locator:
-    prefix, commit, *_ = git(root, "rev-parse", "--show-prefix", "HEAD", offline=True).split("\n")
-    remote = _REMOTE.fullmatch(git(root, "config", "--default=", "remote.origin.url", offline=True).strip())
+    prefix, commit, *_ = ask_git(root, "rev-parse", "--show-prefix", "HEAD").split("\n")
     # A clone of a local mirror has PyTorch's commits all the same.
-    repository = profile.REPOSITORY if is_pytorch and not prefix else None
-    if remote:
-        repository = f"https://{remote[1] or remote[2] or remote[3]}/{remote[4]}"
-    entries = git(root, "ls-tree", "-rz", commit, offline=True).split("\0")[:-1]
+    repository = _repository(root) or (profile.REPOSITORY if is_pytorch and not prefix else None)
+    entries = ask_git(root, "ls-tree", "-rz", commit).split("\0")[:-1]
     blobs = {path: head.split()[2] for head, _, path in (entry.partition("\t") for entry in entries)}
+    inner = cache(_locator)
 
     def locate(path: str) -> tuple[str, int] | None:
         if repository and path in blobs and _is_blob(_content(root / path), blobs[path]):
             return _address(repository, commit, prefix + path), 0
+        for folder in reversed(Path(path).parents[:-1]):
+            if os.path.exists(root / folder / ".git"):  # a submodule
+                return inner(root / folder)(path.removeprefix(f"{folder}/"))
         return None
 
     return locate
+
+
+def _repository(root: Path) -> str | None:
+    """The web address of the likeliest remote that has one."""
+    names = ask_git(root, "remote").splitlines()
+    for name in names if len(names) == 1 else [name for name in ("origin", "upstream") if name in names]:
+        # As written first: what `insteadOf` turns it into is as often a mirror as a full address.
+        for question in (("config", f"remote.{name}.url"), ("remote", "get-url", "--", name)):
+            if address := web_address(ask_git(root, *question).strip()):
+                return address
+    return None
 
 
 def _content(file: Path) -> bytes:

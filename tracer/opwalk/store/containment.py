@@ -2,7 +2,7 @@
 
 import signal
 import sqlite3
-import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,14 +12,11 @@ from opwalk.errors import OpwalkError
 Result = TypeVar("Result")
 # Starts the reason given for a failure that no limit explains.
 OUR_FAULT = "opwalk failed on it"
+_SLACK_SECONDS = 0.01
 
 
 class _OutOfTime(BaseException):
     """Not an Exception, so that no reader takes it for a fault in one declaration."""
-
-
-def _interrupt(*_: object) -> None:
-    raise _OutOfTime
 
 
 def contained(work: Callable[[], Result], instead: Callable[[str], Result]) -> Result:
@@ -42,10 +39,16 @@ def contained(work: Callable[[], Result], instead: Callable[[str], Result]) -> R
 
 
 def _within_time(work: Callable[[], Result]) -> Result:
-    """Counts processor time, so that a busy machine gets the same index. Only a main thread has signals."""
-    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "SIGVTALRM"):
-        return work()
-    previous = signal.signal(signal.SIGVTALRM, _interrupt)
+    """Counts processor time, so that a busy machine gets the same index. Needs the main thread."""
+    deadline = time.thread_time() + limits.FILE_SECONDS
+
+    def interrupt(*_: object) -> None:
+        # The timer also counts the time of the caller's other threads.
+        if (left := deadline - time.thread_time()) <= 0:
+            raise _OutOfTime
+        signal.setitimer(signal.ITIMER_VIRTUAL, left + _SLACK_SECONDS)
+
+    previous = signal.signal(signal.SIGVTALRM, interrupt)
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, limits.FILE_SECONDS)
         return work()

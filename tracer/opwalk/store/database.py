@@ -1,6 +1,5 @@
 """The index file: where it lives, its tables, and how to tell that it can be trusted."""
 
-import os
 import pickle
 import sqlite3
 from collections.abc import Sequence
@@ -9,11 +8,12 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from zstandard import ZstdError
-
 from opwalk.errors import InputError
+from opwalk.files.cache import cache_folder as cache_folder
+from opwalk.files.cache import digest as digest
 from opwalk.files.trees import SourceTree
 from opwalk.read import _native
+from opwalk.store.notes import is_intact
 
 FORMAT = 1
 TABLES = """
@@ -38,14 +38,13 @@ CREATE INDEX "callers (file)" ON callers (file);
 # Made once their rows are in: sorting those is quicker than keeping them in order.
 SYMBOL_TREE = "symbols (key)"
 GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
-# What reading a damaged index raises.
-DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, ZstdError)
 
 _PACKAGE = Path(__file__).parent.parent
 _READER_CODE = (
     "read",
     "store",
     "files/content.py",
+    "files/listing.py",
     "guards.py",
     "profile.py",
     "devices.py",
@@ -53,6 +52,13 @@ _READER_CODE = (
     "traits.py",
     "link/symbols.py",
 )
+_SURVEY_CODE = ("files/survey.py", "files/ignore.py", "files/listing.py", "profile.py", "limits.py")
+
+
+class CodeVersions(NamedTuple):
+    reader: str
+    linker: str
+    survey: str
 
 
 class State(NamedTuple):
@@ -62,22 +68,14 @@ class State(NamedTuple):
     linker: str
     parents: tuple[str, ...]  # the revisions of the indexes it was linked against
     listing: str
-    ignored: frozenset[str]
-    revision: str
-    # The file's modification time is set to this, so any later write to it shows.
-    sealed_at: int
 
+    @classmethod
+    def of(cls, stamps: dict[str, str], parents: tuple[str, ...]) -> "State":
+        return cls(code_versions().reader, code_versions().linker, parents, digest(repr(stamps)))
 
-def digest(text: str) -> str:
-    return blake2b(text.encode(errors="replace"), digest_size=10).hexdigest()
-
-
-def cache_folder() -> Path:
-    if configured := os.environ.get("OPWALK_CACHE"):
-        return Path(configured).expanduser().absolute()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("opwalk")
+    @property
+    def revision(self) -> str:
+        return digest(f"{self.reader}{self.linker}{self.listing}")
 
 
 def index_path(sources: Sequence[SourceTree]) -> Path:
@@ -87,8 +85,8 @@ def index_path(sources: Sequence[SourceTree]) -> Path:
 
 
 @cache
-def code_versions() -> tuple[str, str]:
-    """Digests of our reading and linking code: an index made by other rules is out of date."""
+def code_versions() -> CodeVersions:
+    """Digests of our own code: what was made by other rules is out of date."""
 
     def of(names: Sequence[str], *binaries: Path) -> str:
         files = sorted(
@@ -99,7 +97,7 @@ def code_versions() -> tuple[str, str]:
         code = b"".join(file.read_bytes() for file in (*files, *binaries))
         return blake2b(code, digest_size=10).hexdigest()
 
-    return of(_READER_CODE, Path(_native.__file__)), of(["link"])
+    return CodeVersions(of(_READER_CODE, Path(_native.__file__)), of(["link"]), of(_SURVEY_CODE))
 
 
 def open_readonly(path: Path) -> sqlite3.Connection:
@@ -109,18 +107,17 @@ def open_readonly(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
+def open_trusted(path: Path, *, trusts_seal: bool = True) -> tuple[sqlite3.Connection, State] | None:
     """None when the file is missing, damaged, or from other reading rules."""
     try:
-        status = path.stat()
+        if not is_intact(path, trusts_seal=trusts_seal):
+            return None
         connection = open_readonly(path)
     except (OSError, sqlite3.Error):
         return None
     try:
         state = State(*pickle.loads(connection.execute("SELECT value FROM state").fetchone()[0]))
-        pages, page_size = (connection.execute(f"PRAGMA page_{of}").fetchone()[0] for of in ("count", "size"))
-        is_intact = (state.sealed_at, pages * page_size) == (status.st_mtime_ns, status.st_size)
-        if is_intact and state.reader == code_versions()[0]:
+        if state.reader == code_versions().reader:
             return connection, state
     except Exception:  # damaged bytes can make unpickling raise anything
         pass

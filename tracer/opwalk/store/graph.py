@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
 from opwalk.guards import guard_text
 from opwalk.link.table import SymbolTable
@@ -29,10 +30,12 @@ class Store:
     def __init__(
         self,
         sources: Sequence[SourceTree],
+        listings: Sequence[Listing],
         connections: Sequence[sqlite3.Connection],
         refreshed: Sequence[int],
     ) -> None:
         self.sources = tuple(sources)
+        self.listings = tuple(listings)
         self.trees = tuple(source.tree for source in sources)
         self.package = sources[0].layout.package
         self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
@@ -215,7 +218,8 @@ class Store:
         rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
         unread = [(tree, row[0], line, text) for tree, row in rows for line, text in pickle.loads(row[1])]
         unlinked = [(tree, path, 1, gap.symbol) for tree, path, gap in self.gaps() if gap.kind == UNLINKED]
-        return sorted(unread + unlinked)
+        unlisted = [(tree, *warning) for tree, each in enumerate(self.listings) for warning in each.warnings]
+        return sorted(unread + unlinked + unlisted)
 
     def counts(self) -> dict[str, int]:
         """How many nodes there are of each kind."""

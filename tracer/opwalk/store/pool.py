@@ -1,20 +1,26 @@
-"""Runs one phase of indexing over many files, on several processes when that pays."""
+"""Runs the phases of indexing over many files, in other processes when that pays or a limit needs one.
+
+multiprocessing either forks the caller or runs its script again, and loky's workers import from the current
+folder. These workers are plain new interpreters.
+"""
 
 import gc
-import multiprocessing
 import os
+import pickle
 import re
-import signal
+import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
-from multiprocessing.sharedctypes import SynchronizedArray
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Self, TypeVar
 
+import opwalk
+from opwalk import limits
 from opwalk.errors import InputError
 from opwalk.files.trees import SourceTree
 from opwalk.store.jobs import Task, Worker
@@ -23,8 +29,10 @@ Result = TypeVar("Result")
 _BATCH = 16
 _WORTH_A_POOL = 150
 _MOST_WORKERS = 8
-
-_share: "_Share"
+_START = (
+    "import sys; sys.path[:] = dict.fromkeys(sys.argv[2:] + sys.path);"
+    "from opwalk.store.pool import serve; serve(int(sys.argv[1]))"
+)
 
 
 def worker_count() -> int:
@@ -35,73 +43,133 @@ def worker_count() -> int:
     return int(configured or min(cores, _MOST_WORKERS))
 
 
-def run_phase(
-    job: Callable[[Worker, Task], Result], tasks: Sequence[Task], source: SourceTree, indexes: list[Path]
-) -> Iterator[tuple[Task, Result]]:
-    workers = worker_count()
-    if workers == 1 or (len(tasks) < _WORTH_A_POOL and "OPWALK_JOBS" not in os.environ) or not tasks:
-        with closing(Worker(source, indexes)) as worker:
-            yield from ((task, job(worker, task)) for task in tasks)
-        return
-    # Forking spares a caller's script from being imported again in each worker.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    batches = [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)]
-    taken = context.Array("B", len(batches))
-    pool = ProcessPoolExecutor(workers, context, _start, (source, indexes, batches, taken))
-    try:
-        # The workers start here, and must not meet Ctrl-C before they have been told to ignore it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            finished = as_completed([pool.submit(_run_next, job) for _ in batches])
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        for future in finished:
-            batch, results = future.result()
-            yield from zip(batches[batch], results, strict=True)
-    except BrokenProcessPool:
-        raise InputError("an indexing process died, perhaps for lack of memory; try OPWALK_JOBS=1") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+class Pool:
+    """Starts processes when a phase first needs them, and keeps them for the next."""
+
+    def __init__(self, source: SourceTree, indexes: list[Path]) -> None:
+        self._setting = (source, indexes)
+        self._workers: list[tuple[subprocess.Popen[bytes], Connection]] = []
+        self._feeders: list[threading.Thread] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process, _line in self._workers:
+            process.kill()
+        for feeder in self._feeders:
+            feeder.join()
+        for process, line in self._workers:
+            line.close()
+            process.wait()
+
+    def run(
+        self, job: Callable[[Worker, Task], Result], tasks: Sequence[Task]
+    ) -> Iterator[tuple[Task, Result]]:
+        count = worker_count()
+        if len(tasks) < _WORTH_A_POOL and "OPWALK_JOBS" not in os.environ:
+            count = 1
+        # The time limit needs a signal, and only a main thread gets one.
+        if tasks and count == 1 and threading.current_thread() is threading.main_thread():
+            with closing(Worker(*self._setting)) as worker:
+                yield from ((task, job(worker, task)) for task in tasks)
+            return
+        phase = _Phase(job, [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)])
+        for number in range(min(count, len(phase.batches))):
+            if number == len(self._workers):
+                self._start()
+            feeder = threading.Thread(target=phase.feed, args=(self._workers[number][1],), daemon=True)
+            feeder.start()
+            self._feeders.append(feeder)
+        for _ in phase.batches:
+            batch, answer = phase.answers.get()
+            if answer is None:
+                raise InputError("an indexing process died, perhaps for lack of memory; try OPWALK_JOBS=1")
+            if isinstance(results := pickle.loads(answer), Exception):
+                raise results
+            yield from zip(phase.batches[batch], results, strict=True)
+
+    def _start(self) -> None:
+        line, far_end = Pipe()
+        with far_end:
+            try:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _START, str(far_end.fileno()), *_search_path()],
+                    env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    pass_fds=[far_end.fileno()],
+                    start_new_session=True,  # Ctrl-C is for the caller
+                )
+            except OSError as error:
+                raise InputError(f"cannot start {sys.executable!r} to index: {error.strerror}") from None
+            self._workers.append((process, line))
+            line.send((self._setting, limits.FILE_SECONDS))
 
 
-class _Share:
+def _search_path() -> list[str]:
+    """The caller's, less the current folder, where a stranger's file could pose as any module."""
+    folders = [folder for folder in sys.path if os.path.isabs(folder) and os.path.exists(folder)]
+    elsewhere = [folder for folder in folders if not os.path.samefile(folder, os.curdir)]
+    return [*elsewhere, str(Path(opwalk.__file__).parents[1])]
+
+
+class _Phase:
     """Neighbouring files use the same symbols, so a process keeps to one stretch of them while it can."""
 
-    def __init__(
-        self, worker: Worker, batches: list[Sequence[Task]], taken: "SynchronizedArray[int]"
-    ) -> None:
-        self.worker = worker
+    def __init__(self, job: Callable[[Worker, Task], object], batches: list[Sequence[Task]]) -> None:
         self.batches = batches
-        self._taken = taken
-        self._next = 0
+        self.answers: SimpleQueue[tuple[int, bytes | None]] = SimpleQueue()
+        self._job = job
+        self._taken = bytearray(len(batches))
+        self._lock = threading.Lock()
 
-    def take(self) -> int:
-        with self._taken.get_lock():
-            if self._next == len(self.batches) or self._taken[self._next]:
-                longest = max(re.finditer(b"\0+", bytes(self._taken[:])), key=lambda free: len(free[0]))
-                self._next = (longest.start() + longest.end()) // 2
-            self._taken[self._next] = 1
-        self._next += 1
-        return self._next - 1
+    def feed(self, line: Connection) -> None:
+        """Keeps one batch ahead, so that the process never waits for this thread's turn to run."""
+        sent: deque[int] = deque()
+        try:
+            for batch in self._share():
+                line.send((self._job, self.batches[batch]))
+                sent.append(batch)
+                if len(sent) > 1:
+                    self.answers.put((sent.popleft(), line.recv_bytes()))
+            while sent:
+                self.answers.put((sent.popleft(), line.recv_bytes()))
+        except (OSError, EOFError):
+            self.answers.put((0, None))
+
+    def _share(self) -> Iterator[int]:
+        batch = 0
+        while True:
+            with self._lock:
+                if batch == len(self._taken) or self._taken[batch]:
+                    if not (stretches := list(re.finditer(b"\0+", bytes(self._taken)))):
+                        return
+                    longest = max(stretches, key=lambda free: len(free[0]))
+                    batch = (longest.start() + longest.end()) // 2
+                self._taken[batch] = 1
+            yield batch
+            batch += 1
 
 
-def _start(
-    source: SourceTree, indexes: list[Path], batches: list[Sequence[Task]], taken: "SynchronizedArray[int]"
-) -> None:
-    global _share
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+def serve(descriptor: int) -> None:
+    """A worker's life. It ends when the caller does."""
     # Reading and linking make no cycles, and scanning their caches for some would double the time.
     gc.disable()
-    _share = _Share(Worker(source, indexes), batches, taken)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _run_next(job: Callable[[Worker, Task], Result]) -> tuple[int, list[Result]]:
-    batch = _share.take()
-    return batch, [job(_share.worker, task) for task in _share.batches[batch]]
+    line, worker, last_job = Connection(descriptor), None, None
+    try:
+        setting, limits.FILE_SECONDS = line.recv()
+        while True:
+            job, tasks = line.recv()
+            answer: object
+            try:
+                if worker is None or job is not last_job:
+                    worker = None
+                    gc.collect()
+                    worker, last_job = Worker(*setting), job
+                answer = [job(worker, task) for task in tasks]
+            except Exception as error:
+                answer = error
+            line.send(answer)
+    except (OSError, EOFError):
+        os._exit(0)

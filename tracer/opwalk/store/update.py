@@ -7,16 +7,15 @@ import sqlite3
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from opwalk.files.content import on_disk, read_source
-from opwalk.files.listing import HEADER_SUFFIXES, IGNORE_FILE, module_name, stamp_of
+from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
 from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
 from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
-from opwalk.store.pool import Result, run_phase
+from opwalk.store.pool import Pool, Result
 from opwalk.store.progress import Progress
 
 _GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
@@ -24,12 +23,12 @@ _GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
 
 class Update:
     def __init__(
-        self, connection: sqlite3.Connection, source: SourceTree, indexes: list[Path], progress: Progress
+        self, connection: sqlite3.Connection, source: SourceTree, pool: Pool, progress: Progress
     ) -> None:
         self._db = connection
         self._inserter = Inserter(connection)
         self._source = source
-        self._indexes = indexes
+        self._pool = pool
         self._progress = progress
         self._tasks: dict[int, Task] = {}
         self._changed_keys: set[str] = set()
@@ -54,8 +53,6 @@ class Update:
         known = {row[0]: row[1:] for row in self._db.execute("SELECT path, id, stamp, digest FROM files")}
         changed = set()
         for path in sorted(stamps):
-            if path.endswith(IGNORE_FILE):
-                continue
             module = module_name(path, stamps) if path.endswith(".py") else ""
             stamp = f"{stamps[path]} {module}"
             file, old_stamp, old_digest = known.pop(path, (None, None, None))
@@ -109,7 +106,7 @@ class Update:
             (self._tasks[file] for file in files),
             key=lambda task: (not task.path.endswith(".yaml"), task.path),
         )
-        for done, finished in enumerate(run_phase(job, tasks, self._source, self._indexes), 1):
+        for done, finished in enumerate(self._pool.run(job, tasks), 1):
             yield finished
             self._progress(label, done, len(tasks))
         self._inserter.flush()

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 from typing import Literal, TextIO
+from urllib.parse import quote
 
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
@@ -38,4 +39,6 @@ class Terminal:
         painted = self.paint(text, "dim")
         if not self.colour:
             return painted
-        return f"\x1b]8;;{path.absolute().as_uri()}#{line or 1}\x1b\\{painted}\x1b]8;;\x1b\\"
+        # With the host's name, a terminal can tell that a file seen over SSH is not a local one.
+        address = path.absolute().as_uri().replace("//", f"//{quote(os.uname().nodename)}", 1)
+        return f"\x1b]8;;{address}#{line or 1}\x1b\\{painted}\x1b]8;;\x1b\\"

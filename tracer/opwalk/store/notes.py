@@ -1,0 +1,75 @@
+"""Small files beside an index that spare a query slow work: its tree's listing, and its last checksum."""
+
+import marshal
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from opwalk.files.cache import open_private
+from opwalk.files.listing import Listing, stamp_of
+from opwalk.files.trees import SourceTree
+
+LISTING, SEAL = ".listing", ".seal"
+# SQLite leaves these four bytes of its header, the user version, to the application.
+_CHECKSUM_AT = 60
+# A disk can change a file and leave its times alone.
+_SEAL_SECONDS = 3600
+
+
+def current_listing(source: SourceTree, index: Path, rules: str) -> Listing:
+    note = index.with_suffix(LISTING)
+    if (saved := _load(note)) and saved[0] == rules and (listing := Listing(*saved[1:])).holds():
+        return listing
+    from opwalk.files.survey import survey
+
+    listing = survey(source.tree.root, source.layout)
+    _save(note, (rules, *listing))
+    return listing
+
+
+def write_checksum(file: IO[bytes]) -> None:
+    checksum = _checksums(file)[1]
+    file.seek(_CHECKSUM_AT)
+    file.write(checksum)
+    file.flush()
+
+
+def seal(index: Path, stamp: str | None) -> None:
+    """Notes that the index was intact while it had that stamp."""
+    _save(index.with_suffix(SEAL), (stamp, time.time()))
+
+
+def is_intact(index: Path, *, trusts_seal: bool) -> bool:
+    stamp = stamp_of(index)
+    saved = _load(index.with_suffix(SEAL)) if trusts_seal else None
+    if saved and saved[0] == stamp and 0 <= time.time() - saved[1] < _SEAL_SECONDS:
+        return True
+    with index.open("rb") as file:
+        stored, actual = _checksums(file)
+    seal(index, stamp if stored == actual else None)
+    return stored == actual
+
+
+def _checksums(file: IO[bytes]) -> tuple[bytes, bytes]:
+    """The one in the file, and that of the rest of it."""
+    total, stored = zlib.crc32(file.read(_CHECKSUM_AT)), file.read(4)
+    while block := file.read(1 << 18):
+        total = zlib.crc32(block, total)
+    return stored, total.to_bytes(4)
+
+
+def _load(note: Path) -> Any:
+    """None for a note that is missing, damaged or half written."""
+    with suppress(OSError, ValueError):
+        content = note.read_bytes()
+        if zlib.crc32(content[4:]).to_bytes(4) == content[:4]:
+            return marshal.loads(content[4:])
+    return None
+
+
+def _save(note: Path, value: Any) -> None:
+    content = marshal.dumps(value)
+    with suppress(OSError), open_private(note) as file:
+        file.write(zlib.crc32(content).to_bytes(4) + content)
