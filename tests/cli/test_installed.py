@@ -218,3 +218,63 @@ def test_a_damaged_checkout_is_not_overwritten(cli, environment, repository, com
     (folder / profile.PYTORCH.marker).unlink()
     assert "move or delete it" in cli(*words).err
     assert (folder / "version.txt").exists()
+
+
+def get(cli, *words):
+    return Path(cli("source", "get", *words, "--format", "json").json()["trees"][0]["root"])
+
+
+def test_a_release_serves_only_the_wheel_that_was_built_from_it(cli, install, environment, repository, git):
+    git(repository, "tag", "v1.2.3")
+    release = get(cli, "--version", "1.2.3", "--remote", repository)
+    wheel = environment[1].resolve()
+    assert opwalk.installed_source(install(git(repository, "rev-parse", "HEAD"))) == release
+    assert opwalk.installed_source(install("b" * 40)) == wheel
+    assert opwalk.installed_source(install("Unknown", "1.2.3+fork")) == wheel
+
+
+def test_a_forks_release_is_kept_beside_upstreams(cli, install, repository, git, commit, tmp_path):
+    fork = tiny.write_framework(tmp_path / "fork", f"{tiny.BLEND}//- native/Fork.cpp\n")
+    head = commit(fork)
+    for remote in (repository, fork):
+        git(remote, "tag", "v1.2.3")
+    first, second = (get(cli, "--version", "1.2.3", "--remote", remote) for remote in (repository, fork))
+    assert git(second, "rev-parse", "HEAD") == head != git(first, "rev-parse", "HEAD")
+    assert "already here" in cli("source", "get", "--version", "1.2.3", "--remote", fork).err
+    python = install("Unknown", "1.2.3+fork")
+    assert get(cli, "--python", python, "--remote", fork) == second == opwalk.installed_source(python)
+
+
+def test_source_get_under_any_hash_and_language(cli, environment, repository, git, commit, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("LANGUAGE", "de")
+    newer = tiny.write_framework(repository.with_name("newer"), tiny.BLEND)
+    commit(newer)
+    for remote in (repository, newer):
+        head = git(remote, "rev-parse", "HEAD")
+        git(remote, "tag", "v1.2.3")
+        assert git(get(cli, "--version", "1.2.3", "--remote", remote), "rev-parse", "HEAD") == head
+    assert "couldn't find remote ref" in cli("source", "get", "--version", "9.9", "--remote", newer).err
+
+
+@pytest.mark.parametrize("remote", ["https://me:s3cret@example.org/a", "https://example.org/a?token=s3cret"])
+def test_a_token_is_neither_kept_nor_shown(cli, environment, repository, git, monkeypatch, tmp_path, remote):
+    def files_with_it():
+        files = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+        return [file for file in files if b"s3cret" in file.read_bytes()]
+
+    git(repository, "tag", "v1.2.3")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{repository}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", remote)
+    failed, got = (cli("source", "get", "--version", v, "--remote", remote) for v in ("9.9", "1.2.3"))
+    assert (failed.code, got.code, files_with_it()) == (2, 0, [])
+    assert "s3cret" not in failed.err + got.err and "couldn't find remote ref" in failed.err
+
+    folder = Path(got.out.strip())
+    git(folder, "config", "remote.origin.url", remote)  # as release 0.1.0 left it
+    folder.chmod(0o755)
+    assert cli("index", "--src", repository).code == 0
+    assert files_with_it() == [] and folder.stat().st_mode & 0o077 == 0
+    assert git(folder, "config", "remote.origin.url") == "https://example.org/a"

@@ -1,9 +1,16 @@
 """`--links`. The remotes here are only names in a repository's settings; none is contacted."""
 
+import io
+import shutil
+import socket
+from pathlib import Path
+
 import networkx
 import pytest
 
 import tiny
+from opwalk.files.remotes import web_address
+from opwalk.view.terminal import Terminal
 
 KERNEL = "aten/src/ATen/native/cuda/BlendKernel.cu"
 
@@ -76,3 +83,46 @@ def test_a_repositorys_settings_cannot_make_us_run_a_program(cli, repository, gi
     (repository / KERNEL).touch()
     assert kernel_url(cli, repository)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.skipif(not shutil.which("ssh"), reason="needs ssh, which only reads its settings here")
+@pytest.mark.parametrize(
+    ("remote", "host"),
+    [
+        ("work:me/fork.git", "example.org"),
+        ("git@example.org-home:me/fork", "example.org"),
+        ("ssh://git@ssh.example.org:443/me/fork", "example.org"),
+        ("git@code.example.org:me/fork", "code.example.org"),
+        ("git@unknown:me/fork", None),
+    ],
+)
+def test_an_ssh_name_becomes_the_web_host(tmp_path, monkeypatch, remote, host):
+    settings = f"""
+        #- .ssh/config
+        Host work example.org-home
+          HostName ssh.example.org
+        Host code.example.org
+          HostName 127.0.0.1
+        Match exec "touch {tmp_path}/ran"
+    """
+    monkeypatch.setenv("HOME", str(tiny.write_tree(tmp_path, settings)))
+    assert web_address(remote) == (host and f"https://{host}/me/fork")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_sole_remote_of_any_name_and_a_submodules_own_are_used(cli, tmp_path, git, commit):
+    root = tiny.write_framework(tmp_path / "outer", tiny.BLEND)
+    inner = (root / KERNEL).parent
+    inner_head, head = commit(inner), commit(root)
+    git(root, "remote", "add", "upstream", "https://example.org/me/outer")
+    git(inner, "remote", "add", "theirs", "short:inner")
+    git(inner, "config", "url.https://example.org/them/.insteadOf", "short:")
+    out = cli("trace", "torch.blend", "--device", "cuda", "--src", root, "--links").out
+    assert f"https://example.org/me/outer/blob/{head}/aten/src/ATen/native/Blend.cpp#L4" in out
+    assert f"https://example.org/them/inner/blob/{inner_head}/BlendKernel.cu#L3" in out
+
+
+def test_a_terminals_file_link_names_the_host():
+    terminal = Terminal(io.StringIO())
+    terminal.colour = True
+    assert f";;file://{socket.gethostname()}/a%20b#3\x1b" in terminal.link("x", Path("/a b"), 3)

@@ -11,6 +11,8 @@ import pytest
 
 import tiny
 from opwalk import open_index
+from opwalk.files.cache import locked
+from opwalk.files.listing import stamp_of
 from opwalk.store import database, notes
 from opwalk.store.update import Update
 from reliability.support import finish, fresh_snapshot, snapshot, start
@@ -201,3 +203,53 @@ def test_a_deleted_trees_index_goes_when_another_is_made(framework, cache, tmp_p
     before = set(cache.glob("*.sqlite"))
     snapshot(tiny.write_framework(tmp_path / "next"))
     assert (len(before), before & set(cache.glob("*.sqlite"))) == (2, {kept})
+
+
+def test_a_bit_that_the_disk_flips_is_found_within_the_hour(framework, cache, monkeypatch):
+    expected, file = snapshot(framework), index_file(cache)
+    file.write_bytes(file.read_bytes().replace(b"blend_kernel", b"blend_kernem"))
+    notes.seal(file, stamp_of(file))
+    monkeypatch.setattr(notes, "_SEAL_SECONDS", 0)
+    assert snapshot(framework) == expected
+
+
+def test_a_damaged_note_is_made_again(framework, cache):
+    expected = snapshot(framework)
+    (note,) = cache.glob("*.listing")
+    note.write_bytes(note.read_bytes().replace(b"native/Fade.cpp", b"native/Fadd.cpp"))
+    assert snapshot(framework) == expected
+
+
+def test_an_abandoned_draft_goes_and_one_in_use_stays(framework, cache):
+    snapshot(framework)
+    abandoned, in_use = (cache / f"index-1-{digit * 20}.draft" for digit in "01")
+    for file in (abandoned, abandoned.with_suffix(".draft-wal"), in_use):
+        file.touch()
+    with locked(in_use.with_suffix(".lock")):
+        snapshot(framework)
+    assert list(cache.glob("*draft*")) == [in_use]
+
+
+def open_to_others(folder):
+    return {path for path in (folder, *folder.iterdir()) if path.stat().st_mode & 0o077}
+
+
+def test_the_cache_is_its_owners_alone(framework, cache):
+    seen = set()
+    open_index(framework, progress=lambda *_: seen.update(open_to_others(cache))).close()
+    assert seen == open_to_others(cache) == set()
+    for path in (cache, *cache.iterdir()):
+        path.chmod(0o755)
+    snapshot(framework)
+    assert open_to_others(cache) == set()
+
+
+def test_a_folder_that_the_cache_shares_with_the_user_keeps_its_modes(framework, cache):
+    tiny.write_tree(cache, "#- notes.txt\n#- sources/mine.txt\n")
+    own = {cache, *cache.iterdir()}
+    for path in own:
+        path.chmod(0o755)
+    snapshot(framework)
+    index_file(cache).chmod(0o644)
+    snapshot(framework)
+    assert open_to_others(cache) == own
