@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opwalk import profile
 from opwalk.errors import InputError
 from opwalk.files.content import read_source
-from opwalk.files.wheel import read_build
+from opwalk.files.wheel import read_build, wheel_layout
 from opwalk.model import Tree
 from opwalk.profile import Layout
 
@@ -45,8 +45,11 @@ def framework_layout(root: Path) -> Layout | None:
 
 def _identify(root: Path) -> SourceTree:
     layout = framework_layout(root)
-    version = read_build(root).version if layout == profile.WHEEL else _version(root)
-    return SourceTree(Tree(layout.name if layout else root.name, root, version), layout or profile.EXTENSION)
+    if layout == profile.WHEEL:
+        return SourceTree(Tree(profile.WHEEL.name, root, read_build(root).version), wheel_layout(root))
+    return SourceTree(
+        Tree(layout.name if layout else root.name, root, _version(root)), layout or profile.EXTENSION
+    )
 
 
 def _version(root: Path) -> str | None:

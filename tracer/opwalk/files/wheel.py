@@ -7,6 +7,9 @@ from typing import NamedTuple
 from opwalk import profile
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
+_HEADERS = f"{profile.WHEEL.package}/include/"
+# Conda and Linux distributions move the headers out of PREFIX/lib/pythonX.Y/site-packages.
+_PREFIX_HEADERS = "../../../include/"
 _RELEASE = re.compile(r"v?(\d+\.\d+)(\.\d+)?(?:-?(rc\d+))?(?:\+[\w.-]+)?")
 _ASSIGNMENT = re.compile(r"^(__version__|git_version) *= *['\"]([\w.+-]+)['\"]", re.MULTILINE)
 
@@ -32,6 +35,18 @@ def read_build(root: Path) -> Build:
     return Build(values.get("__version__"), commit if COMMIT.fullmatch(commit) else None)
 
 
+def wheel_layout(root: Path) -> profile.Layout:
+    """With the headers wherever this installation keeps them."""
+    layout = profile.WHEEL
+    if any((root / folder).is_dir() for folder in layout.folders if folder.startswith(_HEADERS)):
+        return layout
+
+    def moved(paths: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(path.replace(_HEADERS, _PREFIX_HEADERS) for path in paths)
+
+    return layout._replace(folders=moved(layout.folders), excluded=moved(layout.excluded))
+
+
 def release_tag(version: str) -> str | None:
     """`v2.6.0` for 2.6 or 2.6.0+cpu; None for a nightly or anything else."""
     found = _RELEASE.fullmatch(version)
@@ -40,6 +55,7 @@ def release_tag(version: str) -> str | None:
 
 def repository_path(path: str) -> str:
     """Where a wheel's file stands in the repository."""
+    path = path.replace(_PREFIX_HEADERS, _HEADERS)
     for installed, original in profile.WHEEL_ORIGINS.items():
         if path.startswith(installed):
             return original + path.removeprefix(installed)
