@@ -21,6 +21,7 @@ from opwalk.demangle import demangle, parse_symbol
         ("std::vector<long, std::allocator<long> > at::infer<int>(int) const", "at::infer"),
         ("at::Tensor const& at::native::DEFAULT::pick<float>(at::Tensor const&)", "at::native::pick"),
         ("unsigned long long* ns::count<2>()", "ns::count"),
+        ("void (*c10d::toFunction<float>(Op const&))(void*, long)", "c10d::toFunction"),
         ("decltype (f(1)) ns::apply<F>(F)", "ns::apply"),
         (
             "at::native::MulFunctor<float>::operator()(float, float) const",

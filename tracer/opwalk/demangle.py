@@ -65,6 +65,8 @@ def parse_symbol(text: str) -> Symbol:
         if parameters is not None or _LAMBDA.match(piece):
             local = parameters is None or "::" in pieces[position:]
             break
+        if piece.startswith(("(*", "(&")):  # it returns a function pointer, whose type surrounds the name
+            return parse_symbol(piece[2:].removesuffix(")"))
         if piece.startswith("("):
             if scopes[-1:] != ["decltype"]:
                 parameters = tuple(part for part in split_arguments(piece) if part != "void")
