@@ -1,18 +1,25 @@
 """The native recorder, on a small library that stands in for PyTorch."""
 
+import io
+import json
 import platform
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from opwalk.live import plan
+from opwalk.live.calls import GAP
 from opwalk.live.elf import ElfError, ElfFile
 from opwalk.live.join import join
 from opwalk.live.session import Request, record
 from opwalk.live.steps import walk
+from opwalk.view.run_json import run_json
+from opwalk.view.run_text import run_text
+from opwalk.view.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("g++"),
@@ -26,23 +33,43 @@ _C = types.SimpleNamespace(_dispatch_get_all_op_names=lambda: ["aten::jumps.Tens
 """
 
 
-@pytest.fixture(scope="module")
-def package(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site") / "torch"
+def build(site, *options):
+    folder = site / "torch"
     folder.mkdir()
     (folder / "__init__.py").write_text(PACKAGE)
+    compiler = ["g++", "-std=c++17", "-O2", "-shared", "-fPIC", "-fopenmp"]
+    vendor = folder / "libblas.so"
+    subprocess.run([*compiler, "-xc", "-", "-w", "-o", vendor], input=b"void dgemm_(void) {}", check=True)
     source = Path(__file__).with_name("miniature.cpp")
-    flags = ["-std=c++17", "-O2", "-shared", "-fPIC", "-pthread"]
-    subprocess.run(["g++", *flags, source, "-o", folder / "libtorch_cpu.so"], check=True)
+    subprocess.run([*compiler, *options, source, vendor, "-o", folder / "libtorch_cpu.so"], check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture(scope="module")
+def without_plt(tmp_path_factory):
+    """As conda-forge builds PyTorch."""
+    return build(tmp_path_factory.mktemp("site"), "-fno-plt")
+
+
+@pytest.fixture(scope="module")
+def from_gold(tmp_path_factory):
+    if not shutil.which("ld.gold"):
+        pytest.skip("needs the gold linker")
+    options = ["-fuse-ld=gold", "-ffunction-sections", "-fno-ipa-icf", "-Wl,--icf=all"]
+    return build(tmp_path_factory.mktemp("site"), *options)
 
 
 @pytest.fixture
 def trace(package):
     """The library is imported by the traced code itself, so it is loaded in mid-run."""
 
-    def run(code, **options):
-        setup = f"import sys; sys.path.insert(0, {str(package.parent)!r})"
+    def run(code, package=package, setup="", **options):
+        setup = f"import sys; sys.path.insert(0, {str(package.parent)!r})\n{setup}"
         recording = record(Request(f"from torch import lib\n{code}", setup=setup, **options))
         assert recording.method == "native"
         steps = walk(join(recording).roots, lambda step: not step.node.plumbing)
@@ -111,6 +138,127 @@ assert set(ThreadPoolExecutor(4).map(work, range(200))) == {21}"""
     assert sum(recording.frames[call.frame].kind == "operator" for call in recording.calls) == 400
 
 
+def edges(recording):
+    names = [recording.frames[call.frame].name for call in recording.calls]
+    return Counter(
+        (None if call.parent is None else names[call.parent], name)
+        for call, name in zip(recording.calls, names, strict=True)
+    )
+
+
+def test_threads_that_meet_at_a_breakpoint_miss_nothing(trace):
+    recording, _ = trace("for _ in range(100): lib.run_contends(16)")
+    native = {frame.name for frame in recording.frames if frame.kind in ("function", "external")}
+    assert {edge: count for edge, count in edges(recording).items() if edge[0] in native} == {
+        ("contends", "GOMP_parallel"): 100,
+        ("GOMP_parallel", "contends"): 200,
+        ("contends", "jumps"): 3200,
+        ("jumps", "jumped_to"): 3200,
+        ("jumped_to", "leaf"): 3200,
+    }
+
+
+def test_any_instruction_can_lie_under_a_breakpoint(trace):
+    recording, _ = trace("assert lib.run_awkward(0) == 100 + 1000 + 10 + 20000 + 1 + 20000")
+    assert recording.status == "finished"
+
+
+def test_a_loop_keeps_the_frames_around_a_rare_call(trace):
+    _, tree = trace("for way in range(3): lib.run_counts_down(100 + way)")
+    assert [line for line in tree if "rare" in line] == [
+        line
+        for way in ("calls", "jumps_to", "points_to")
+        for line in (f"  {way}_rare x32 looped", f"  {way}_rare", "   rare")
+    ]
+
+
+def test_a_call_from_a_function_that_lost_its_breakpoint_is_not_given_to_another(trace):
+    recording, tree = trace("for way in range(3): lib.run_counts_down(100_000 + way)")
+    assert {edge: count for edge, count in edges(recording).items() if "rare" in edge} == {
+        (GAP.name, "rare"): 3
+    }
+    assert tree[2:5] == ["  calls_rare x32 looped", f"  {GAP.name}", "   rare"]
+    graph = json.loads(run_json(join(recording)))
+    rare = {node["id"] for node in graph["nodes"] if node["name"] == "rare"}
+    assert [edge["observed"] for edge in graph["edges"] if edge["to"] in rare] == [False] * 3
+
+
+@pytest.mark.parametrize(("rounds", "caller"), [(102, "points_to_rare"), (100_002, GAP.name)])
+def test_python_called_from_a_loop_keeps_its_caller_too(trace, rounds, caller):
+    recording, _ = trace(f"""
+import ctypes
+@ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_long)
+def hook(x): return x
+pointer = ctypes.c_void_p.in_dll(lib, "_ZN2at6native7pointerE")
+pointer.value = ctypes.cast(hook, ctypes.c_void_p).value
+lib.run_counts_down({rounds})""")
+    assert [edge for edge in edges(recording) if "hook" in edge] == [(caller, "hook")]
+
+
+def test_a_call_after_a_catch_is_not_inside_the_one_that_threw(trace):
+    _, tree = trace("lib.run_retries(2)")
+    assert tree[1:] == [" retries", "  passes_through raised", "   throws raised", "  rare"]
+
+
+def test_a_parallel_region_adopts_only_its_own_workers(trace):
+    recording, _ = trace("lib.run_hosts(1)")
+    assert (edges(recording)["GOMP_parallel", "hosts"], edges(recording)[None, "worker"]) == (2, 1)
+
+
+def test_calls_through_the_got_are_seen(trace, without_plt):
+    assert "dgemm_" not in ElfFile(without_plt / "libtorch_cpu.so").imports().values()
+    recording, tree = trace("lib.run_multiplies(1); lib.run_retries(2); lib.run_contends(1)", without_plt)
+    assert tree[:3] == ["multiplies_Tensor", " multiplies", "  dgemm_"]
+    assert tree[4:8] == [" retries", "  passes_through raised", "   throws raised", "  rare"]
+    assert edges(recording)["GOMP_parallel", "contends"] == 2
+    assert GAP not in recording.frames
+
+
+def test_only_static_functions_are_given_a_file(from_gold):
+    elf = ElfFile(from_gold / "libtorch_cpu.so")
+    units = {symbol.names[0]: symbol.unit for symbol in map(elf.function_at, elf.addresses.tolist())}
+    assert units["_ZL11around_forkv"] == "miniature.cpp"
+    assert {unit for name, unit in units.items() if "twin" in name} == {""}
+
+
+def test_functions_that_the_linker_merged_show_every_name(trace, from_gold):
+    recording, _ = trace("lib.run_folds(1)", from_gold)
+    lines = run_text(join(recording), Terminal(io.StringIO())).splitlines()
+    (line,) = (" ".join(line.split()) for line in lines if "twin" in line)
+    assert line == "└ other_twin ×2 or at::native::twin"
+
+
+def test_operators_are_named_where_the_dispatcher_does_not_list_them(trace):
+    setup = """
+import torch, types
+schema = types.SimpleNamespace(name="aten::jumps", overload_name="Tensor")
+torch._C = types.SimpleNamespace(_jit_get_all_schemas=lambda: [schema])"""
+    assert trace("lib.run_jumps(1)", setup=setup)[1][0] == "jumps.Tensor"
+
+
+def test_the_program_may_handle_ignore_or_block_sigtrap(trace):
+    recording, _ = trace("""
+import signal, subprocess
+caught = []
+signal.signal(signal.SIGTRAP, lambda *_: caught.append(1))
+subprocess.run(["true"])
+assert lib.run_jumps(1) == 4 and not caught
+signal.raise_signal(signal.SIGTRAP)
+assert lib.run_jumps(1) == 4 and caught == [1]
+signal.signal(signal.SIGTRAP, signal.SIG_IGN)
+signal.raise_signal(signal.SIGTRAP)
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+assert lib.run_jumps(1) == 4 and signal.SIGUSR1 in signal.pthread_sigmask(signal.SIG_BLOCK, [])""")
+    assert (recording.status, edges(recording)["jumps", "jumped_to"]) == ("finished", 3)
+
+
+def test_a_sigtrap_that_the_program_does_not_handle_kills_it(trace):
+    recording, _ = trace(
+        "import resource, signal; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); signal.raise_signal(5)"
+    )
+    assert "SIGTRAP" in recording.message
+
+
 def test_a_forked_process_runs_unrecorded(trace):
     code = """
 import os
@@ -153,7 +301,7 @@ def test_symbols_agree_with_nm(package):
     library = package / "libtorch_cpu.so"
     rows = [line.split() for line in subprocess.check_output(["nm", library], text=True).splitlines()]
     functions = [
-        (int(row[0], 16), row[2]) for row in rows if len(row) == 3 and row[1] in "TtW" and "2at" in row[2]
+        (int(row[0], 16), row[2]) for row in rows if len(row) == 3 and row[1] in "TW" and "2at" in row[2]
     ]
     elf = ElfFile(library)
     assert len(functions) > 15

@@ -16,7 +16,7 @@ native = pytest.mark.skipif(
 )
 # Importing PyTorch takes seconds, so one run holds every case. The setup computes them untraced first.
 SETUP = """
-import torch
+import os, sys, torch
 torch.manual_seed(0)
 torch.set_num_threads(2)
 x, big = torch.rand(4, 4), torch.rand(512, 512)
@@ -34,7 +34,14 @@ def raising():
         return torch.tensor(list(str(error).encode()))
 def large(): return (big @ big).exp()
 def boxed(): return torch.ops.aten.mul.Tensor(x, x)
-cases = convert, add, cholesky, backward, raising, large, boxed
+def normalises(): return [torch.layer_norm(square, (64,)) for _ in range(5)][-1]
+def reduces():
+    torch.distributed.all_reduce(x)
+    return x
+square = torch.rand(64, 64)
+os.environ["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
+torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+cases = convert, add, cholesky, backward, raising, large, boxed, normalises, reduces
 untraced = [case() for case in cases]
 """
 CODE = """
@@ -127,6 +134,19 @@ def test_real_sizes_stay_small_and_workers_join_their_region(run):
 @native
 def test_a_boxed_call_names_its_operator(run):
     assert follow(run, "boxed", "aten::mul.Tensor", "mul_kernel").observed
+
+
+@native
+def test_two_threads_do_not_turn_an_edge_round(run):
+    assert follow(run, "normalises", "RowwiseMoments", "RowwiseMomentsImpl").observed
+    inner = [step for _, step in walk(run.roots) if step.node.name == "RowwiseMomentsImpl"]
+    assert "RowwiseMoments" not in {child.node.name for step in inner for child in step.children}
+
+
+@native
+def test_a_collective_is_shown_down_to_its_backend(run):
+    route = "reduces", "all_reduce", "allreduce_CPU", "c10d::ProcessGroupGloo::allreduce"
+    assert not any(follow(run, *route[:end]).incidental for end in range(1, 5))
 
 
 def test_falls_back_to_the_profiler_and_says_so(fallback):

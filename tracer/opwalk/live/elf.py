@@ -25,7 +25,7 @@ _SYMBOL = np.dtype(
 _RELOCATION = np.dtype([("offset", "<u8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
 _DYNAMIC = np.dtype([("tag", "<i8"), ("value", "<u8")])
 _MAGIC = b"\x7fELF\x02\x01"
-_STT_FUNC, _STT_FILE, _DT_NEEDED, _PT_LOAD = 2, 4, 1, 1
+_STT_FUNC, _STT_FILE, _DT_NEEDED, _PT_LOAD, _R_GLOB_DAT = 2, 4, 1, 1, 6
 _PLT_ENTRY = 16
 # `jmp *slot(%rip)`, after an optional endbr64 and bnd prefix.
 _PLT_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(....)", re.DOTALL)
@@ -42,6 +42,8 @@ class ElfSymbol(NamedTuple):
     names: tuple[str, ...]
     # The base name of the source file, which the table gives for static functions only.
     unit: str = ""
+    # 0 for a PLT stub or a GOT slot, which only stands for the function.
+    size: int = 0
 
 
 class ElfFile:
@@ -66,10 +68,22 @@ class ElfFile:
 
     def bias(self, mapped_at: int) -> int:
         """What the loader added to every address, given where the file's first page is mapped."""
+        return mapped_at - next((address - offset for address, offset, _ in self._loaded), 0)
+
+    def code(self, address: int, size: int) -> bytes:
+        for start, offset, length in self._loaded:
+            if start <= address < start + length:
+                return self._data[address - start + offset : address - start + offset + size]
+        return b""
+
+    @functools.cached_property
+    def _loaded(self) -> list[tuple[int, int, int]]:
+        """The address, file offset and size of each segment."""
         size, count = struct.unpack_from("<HH", self._data, 54)
-        headers = (struct.unpack_from("<IIQQ", self._data, self._segments + i * size) for i in range(count))
-        first: int = next((address - offset for kind, _, offset, address in headers if kind == _PT_LOAD), 0)
-        return mapped_at - first
+        headers = (
+            struct.unpack_from("<I4xQQ8xQ", self._data, self._segments + i * size) for i in range(count)
+        )
+        return [(address, offset, length) for kind, offset, address, length in headers if kind == _PT_LOAD]
 
     def needed(self) -> list[str]:
         """The libraries that this one links against."""
@@ -101,48 +115,62 @@ class ElfFile:
 
     def imports(self) -> dict[int, str]:
         """The address and name of each PLT stub that leads to another library."""
-        return {address: name for address in self._stubs[0] if (name := self._import_at(address))}
+        slots = self._imported(self._rows(".rela.plt", _RELOCATION))
+        return {stub: slots[slot] for stub in self._stubs if (slot := self._slot_of(stub)) in slots}
 
-    def _import_at(self, address: int) -> str | None:
-        stubs, shift = self._stubs
-        jump = _PLT_JUMP.match(self._data, address - shift) if address in stubs else None
-        name = jump and self._slots.get(jump.end() + shift + int.from_bytes(jump[1], "little", signed=True))
-        return self._name(".dynsym", name) if name else None
+    def direct_imports(self) -> dict[int, str]:
+        """The GOT slots that hold another library's function from the start, as with -fno-plt."""
+        is_function = self._rows(".dynsym", _SYMBOL)["info"][self._bound_early["symbol"]] & 15 == _STT_FUNC
+        return self._imported(self._bound_early[is_function])
 
-    @functools.cached_property
-    def _stubs(self) -> tuple[range, int]:
-        """The addresses of the PLT's entries, and how far those lie beyond their offsets in the file."""
+    def _imported(self, relocations: NDArray[np.void]) -> dict[int, str]:
+        symbols = self._rows(".dynsym", _SYMBOL)[relocations["symbol"]]
+        foreign = (symbols["section"] == 0) & (symbols["name"] != 0)
+        pairs = zip(relocations["offset"][foreign].tolist(), symbols["name"][foreign].tolist(), strict=True)
+        return {slot: self._name(".dynsym", name) for slot, name in pairs}
+
+    def _slot_of(self, stub: int) -> int:
+        jump = _PLT_JUMP.match(self.code(stub, _PLT_ENTRY))
+        return stub + jump.end() + int.from_bytes(jump[1], "little", signed=True) if jump else 0
+
+    @property
+    def _stubs(self) -> range:
         section = self._sections.get(".plt.sec", self._sections.get(".plt"))
         if section is None:
-            return range(0), 0
-        start = int(section["address"])
-        return range(start, start + int(section["size"]), _PLT_ENTRY), start - int(section["offset"])
+            return range(0)
+        return range(int(section["address"]), int(section["address"] + section["size"]), _PLT_ENTRY)
+
+    @functools.cached_property
+    def _bound_early(self) -> NDArray[np.void]:
+        relocations = self._rows(".rela.dyn", _RELOCATION)
+        return np.asarray(relocations[relocations["type"] == _R_GLOB_DAT])
 
     @functools.cached_property
     def _slots(self) -> dict[int, int]:
-        """For each slot that will hold another library's function, the offset of its name."""
-        relocations = self._rows(".rela.plt", _RELOCATION)
-        symbols = self._rows(".dynsym", _SYMBOL)[relocations["symbol"]]
-        foreign = symbols["section"] == 0
-        return dict(
-            zip(relocations["offset"][foreign].tolist(), symbols["name"][foreign].tolist(), strict=True)
-        )
+        """For each GOT slot, the offset of the name that it is bound to."""
+        relocations = np.concatenate([self._rows(".rela.plt", _RELOCATION), self._bound_early])
+        names = self._rows(".dynsym", _SYMBOL)["name"][relocations["symbol"]]
+        return dict(zip(relocations["offset"].tolist(), names.tolist(), strict=True))
 
     def function_at(self, address: int) -> ElfSymbol | None:
-        """The function whose code holds `address`."""
+        """The function whose code holds `address`, or that a stub or a slot there stands for."""
         rows = self._rows(self._table, _SYMBOL)
         end = int(np.searchsorted(self.addresses, np.uint64(address), "right"))
         start = int(self.addresses[end - 1]) if end else 0
         found = self._functions[np.searchsorted(self.addresses, np.uint64(start)) : end]
-        if not end or address >= start + max(int(rows["size"][found].max()), 1):
-            name = self._import_at(address)
-            return ElfSymbol(address, (name,)) if name else None
+        size = int(rows["size"][found].max()) if end else 0
+        if not end or address >= start + max(size, 1):
+            name = self._slots.get(address) or self._slots.get(self._slot_of(address))
+            return ElfSymbol(address, (self._name(".dynsym", name),)) if name else None
         names = tuple(self._name(self._table, offset) for offset in rows["name"][found])
-        return ElfSymbol(start, names, self._unit(int(found[0])))
+        # The linker may have merged identical functions from several files.
+        units = set(map(self._unit, found.tolist())) - {""}
+        return ElfSymbol(start, names, units.pop() if len(units) == 1 else "", size)
 
     def _unit(self, index: int) -> str:
         before = int(np.searchsorted(self._units, index))
-        if not before or index >= self._sections[self._table]["info"]:  # `info` is the first global symbol
+        # Global symbols follow the last file's own, and so, with gold, do every file's hidden ones.
+        if before in (0, len(self._units)):
             return ""
         return self._name(self._table, self._rows(self._table, _SYMBOL)["name"][self._units[before - 1]])
 

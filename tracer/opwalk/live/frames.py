@@ -1,6 +1,7 @@
 """Says what a native function is, from its symbol alone."""
 
 import bisect
+import functools
 import re
 from collections.abc import Iterable
 
@@ -28,14 +29,11 @@ class Symbolizer:
         # The generated C++ API: `at::empty`, `at::empty_symint` and so on.
         self._shims = {f"at::{name}{suffix}" for name in names for suffix in naming.SHIM_SUFFIXES}
         self._frames: dict[int, Frame] = {}
-
-    def function_start(self, address: int) -> int | None:
-        found = self._find(address)
-        return found[1].address + found[0].bias if found else None
+        self.find = functools.cache(self._find)
 
     def frame(self, address: int) -> Frame:
         if address not in self._frames:
-            found = self._find(address)
+            found = self.find(address)
             unknown = Frame("unresolved", hex(address), hex(address), plumbing=True)
             self._frames[address] = self.describe(found[1], found[0].elf.path.name) if found else unknown
         return self._frames[address]
@@ -52,7 +50,8 @@ class Symbolizer:
         mangled = min(found.names, key=_preference)
         readable = demangle(mangled)
         symbol = parse_symbol(readable)
-        unit = match[1] if (match := _UNIT.match(found.unit)) else ""
+        # Vendors' objects often name no file, and would pass for part of the one before.
+        unit = match[1] if (match := _UNIT.match(found.unit)) and not _is_c(mangled) else ""
         generated, key = _origin(unit, symbol, readable)
         generated |= symbol.qualified in self._shims
         aliases = {parse_symbol(name).qualified for name in found.names if name != mangled}

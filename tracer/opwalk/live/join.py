@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opwalk.api import Index
 from opwalk.guards import OTHERWISE, WHEN
+from opwalk.live.calls import GAP
 from opwalk.live.matching import Match, Matcher
 from opwalk.live.python_frames import is_users_code
 from opwalk.live.recording import Frame, Recording
@@ -201,4 +202,4 @@ def _is_indexable(parent: Step, step: Step) -> bool:
     """No index can know what the user's code calls, nor when the framework calls back into it."""
     frames = [frame for frame in (parent.frame, step.frame) if frame]
     outside = not parent.node.id if parent.node.kind == "python" else step.node.kind == "python"
-    return not (outside or any(map(is_users_code, frames)))
+    return not (outside or GAP in frames or any(map(is_users_code, frames)))

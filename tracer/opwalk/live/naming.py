@@ -38,9 +38,11 @@ _VENDOR_FUNCTION = re.compile("|".join(f"({pattern})" for pattern in VENDOR_FUNC
 VENDOR_CHORE = re.compile(
     r"(\w+)::\1$|~|destr(uctor|oy)|query|_desc|Descriptor|::(get|set|has|is)_|_[gs]et_|engine|[GS]et[A-Z]"
 )
-# These hand a function to worker threads, and wait for them.
-PARALLEL_REGIONS = ("GOMP_parallel", "__kmpc_fork_call")
+# These hand a function to worker threads, and wait for them. The positions are those of the function
+# and its data among their arguments, and of the data among the function's.
+PARALLEL_REGIONS = {"GOMP_parallel": (0, 1, 0), "__kmpc_fork_call": (2, 3, 2)}
 THROWS = ("__cxa_throw", "__cxa_rethrow")
+CATCH = "__cxa_begin_catch"
 OPERATOR_NAMESPACE = "at::_ops::"
 
 # Mangled prefixes that are never recorded: the standard library, and the insides of large vendors.

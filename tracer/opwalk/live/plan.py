@@ -17,6 +17,8 @@ from opwalk.store.database import cache_folder, digest
 _CORE_LIBRARIES = ("libtorch", "libc10")
 _PREFIX_BYTES = 24
 _SUFFIX_BYTES = 12
+# Added to the role of a GOT slot: the breakpoint goes on the function that the slot points to.
+_IN_SLOT = 8
 
 
 class Role(IntEnum):
@@ -27,6 +29,7 @@ class Role(IntEnum):
     OPERATOR = 2
     VENDOR = 3
     THROW = 4
+    CATCH = 5
 
 
 class Library(NamedTuple):
@@ -55,7 +58,7 @@ def belongs_to_torch(library: Library) -> bool:
 
 
 def breakpoints(library: Library) -> NDArray[np.uint64]:
-    """Rows of (address in the child, role), sorted by address."""
+    """Rows of (address in the child, role): functions sorted by address, and then GOT slots."""
     return _cached_plan(library.elf) + np.array([library.bias, 0], np.uint64)
 
 
@@ -83,7 +86,11 @@ def _plan(elf: ElfFile) -> NDArray[np.uint64]:
     order = np.lexsort((roles, addresses))
     rows = np.column_stack([addresses, roles])[order]
     last_of_address = np.append(rows[1:, 0] != rows[:-1, 0], True)[: len(rows)]
-    return np.asarray(rows[last_of_address & (rows[:, 1] != Role.NONE)])
+    slots = [
+        (slot, role + _IN_SLOT) for slot, name in elf.direct_imports().items() if (role := _import_role(name))
+    ]
+    functions = rows[last_of_address & (rows[:, 1] != Role.NONE)]
+    return np.concatenate([functions, np.array(slots, np.uint64).reshape(-1, 2)])
 
 
 def _roles(elf: ElfFile) -> NDArray[np.uint64]:
@@ -116,6 +123,8 @@ def _starting(names: NDArray[np.bytes_], prefixes: Iterable[str]) -> NDArray[np.
 def _import_role(name: str) -> Role:
     if name in naming.THROWS:
         return Role.THROW
+    if name == naming.CATCH:
+        return Role.CATCH
     if name in naming.PARALLEL_REGIONS:
         return Role.FUNCTION
     return Role.VENDOR if naming.vendor_of(name) else Role.NONE

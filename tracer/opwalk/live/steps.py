@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from opwalk.live import naming
+from opwalk.live.calls import GAP
 from opwalk.live.python_frames import is_users_code
 from opwalk.live.recording import Call, Ending, Frame, Recording
 from opwalk.model import Edge, Node
@@ -44,7 +45,18 @@ class Step:
 
     @property
     def observed(self) -> bool:
-        return self.frame is not None
+        return self.frame is not None and self.frame != GAP
+
+    @property
+    def aliases(self) -> list[str]:
+        """Functions that share this one's code, if the index does not say which was called."""
+        if not self.frame or self.edge or self.node.kind == "external":
+            return []
+        return (
+            sorted({self.frame.qualified, *self.frame.aliases} - {self.node.qualified})
+            if self.frame.aliases
+            else []
+        )
 
 
 def walk(
@@ -63,12 +75,13 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
     frames, calls = recording.frames, recording.calls
     plumbing = [is_plumbing(frame) for frame in frames]
     nodes = [(_node(frame, False), _node(frame, True)) for frame in frames]
-    leads = _leading_to_landmarks(recording, plumbing)
+    weights = _weights(recording, plumbing)
+    leads = _leading_to_landmarks(recording, plumbing, _main_work(recording, plumbing, weights))
     top = Step(Node("", "python", "", ""))
     # For each call: its step, the nearest step that is not plumbing, and the plumbing below that one.
     placed: list[tuple[Step, Step, tuple[Frame, ...]]] = []
     operators: dict[Step, Step] = {}
-    for call, leading in zip(calls, leads, strict=True):
+    for index, (call, leading) in enumerate(zip(calls, leads, strict=True)):
         frame = frames[call.frame]
         parent, owner, through = (top, top, ()) if call.parent is None else placed[call.parent]
         if frame.qualified.endswith("::redispatch"):
@@ -78,6 +91,8 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
                 owner = operator
         hidden = plumbing[call.frame] or _is_part_of(frame, owner)
         hidden = hidden or not (leading or _matters(frame, owner, through))
+        if frame == GAP:  # to hide it would join what is shown below it to a caller that was not seen
+            hidden = not weights[index]
         step = Step(nodes[call.frame][hidden], frame, detail=call.detail, looped=call.looped)
         step.ending, step.thread = call.ending, call.thread
         if hidden:
@@ -118,7 +133,43 @@ def _node(frame: Frame, plumbing: bool) -> Node:
     )
 
 
-def _leading_to_landmarks(recording: Recording, plumbing: list[bool]) -> list[bool]:
+def _weights(recording: Recording, plumbing: list[bool]) -> list[int]:
+    """For each call, how many at or below it are not plumbing."""
+    counted = [not hidden and frame != GAP for frame, hidden in zip(recording.frames, plumbing, strict=True)]
+    weights = [int(counted[call.frame]) for call in recording.calls]
+    for index in range(len(weights) - 1, -1, -1):
+        if (parent := recording.calls[index].parent) is not None:
+            weights[parent] += weights[index]
+    return weights
+
+
+def _main_work(recording: Recording, plumbing: list[bool], weights: list[int]) -> set[int]:
+    """The calls that show the way where no operator or binding does.
+
+    From each call that the user's code makes, and each kernel that is dispatched to with no operator's
+    frame around it, that way goes on through the call that holds most of the work.
+    """
+    frames, calls = recording.frames, recording.calls
+    by_user = [is_users_code(frame) for frame in frames]
+    main: set[int] = set()
+    signposted: set[int] = set()
+    for index, call in enumerate(calls):
+        frame, parent = frames[call.frame], call.parent
+        if frame.kind in ("operator", "binding", "derivative") or parent in signposted:
+            signposted.add(index)
+            continue
+        if parent is None:
+            is_main = frame.kind == "python"
+        else:
+            above = calls[parent].frame
+            holds_most = parent in main and 2 * weights[index] > weights[parent] - (not plumbing[above])
+            is_main = holds_most or (frame.kind == "python" and by_user[above])
+        if is_main or frame.key is not None:
+            main.add(index)
+    return {index for index in main if not plumbing[calls[index].frame]}
+
+
+def _leading_to_landmarks(recording: Recording, plumbing: list[bool], main: set[int]) -> list[bool]:
     """For each call, whether it or one below it is what a reader looks for."""
 
     def is_landmark(call: Call) -> bool:
@@ -131,7 +182,7 @@ def _leading_to_landmarks(recording: Recording, plumbing: list[bool]) -> list[bo
             return is_users_code(frame)
         return frame.kind in _LANDMARKS or recording.method == "profiler" or bool(call.detail)
 
-    leads = [is_landmark(call) for call in recording.calls]
+    leads = [index in main or is_landmark(call) for index, call in enumerate(recording.calls)]
     for index in range(len(leads) - 1, -1, -1):
         if leads[index] and (parent := recording.calls[index].parent) is not None:
             leads[parent] = True

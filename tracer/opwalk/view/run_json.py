@@ -47,6 +47,7 @@ def _node(name: str, step: Step) -> JsonObject:
         "thread": step.thread,
         "keys": step.keys,
         "detail": step.detail,
+        "aliases": step.aliases,
         "origin": f"{frame.file}:{frame.line}"
         if frame and frame.line
         else (frame.file or None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from opwalk.live.calls import GAP
 from opwalk.live.join import Run
 from opwalk.live.steps import Step, walk
 from opwalk.view.labels import kind_label, trees_line
@@ -72,7 +73,8 @@ def _line(run: Run, terminal: Terminal, guides: str, step: Step, thread: int, sh
     remarks: list[tuple[str, Style]] = [
         (_role(step), ""),
         (step.detail, ""),
-        ("" if step.observed else "not observed", "dim"),
+        (_other_names(step), "dim"),
+        ("" if step.frame else "not observed", "dim"),
         (f"thread {step.thread}" if step.thread != thread else "", "dim"),
         ("not predicted" if step.predicted is False else "", "yellow"),
         (ended if _is_where_it_ended(step, shown) else "", "red"),
@@ -81,6 +83,11 @@ def _line(run: Run, terminal: Terminal, guides: str, step: Step, thread: int, sh
     parts += [terminal.paint(text, style) for text, style in remarks if text]
     used = len(guides + name + counts) + sum(len(text) + 2 for text, _ in remarks if text)
     return "  ".join([*parts, _location(run, terminal, step, terminal.width - used - 2)]).rstrip()
+
+
+def _other_names(step: Step) -> str:
+    first, *more = step.aliases or [""]
+    return first and f"or {shorten(first, _LONGEST_NAME)}" + f" or {len(more):,} more" * bool(more)
 
 
 def _is_where_it_ended(step: Step, shown: list[Step]) -> bool:
@@ -107,7 +114,7 @@ def _role(step: Step) -> str:
         return " → ".join(step.keys) or "operator"
     if node.kind == "stub":
         return " ".join(["stub", *dict.fromkeys(child.key for child in step.children if child.key)])
-    return "" if node.kind == "python" else kind_label(node)
+    return "" if node.kind == "python" or step.frame == GAP else kind_label(node)
 
 
 def _location(run: Run, terminal: Terminal, step: Step, room: int) -> str:

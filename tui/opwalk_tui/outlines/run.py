@@ -64,7 +64,7 @@ class RunOutline(ChainOutline):
         row = self._rows[step] = StepRow(name, kind_of(node), node, step.edge, parent, _note(step), step=step)
         # The profiler sees operators alone; what the index adds beneath them is only likely.
         row.ran = step.observed or parent is None or self.recording.method != "profiler" or None
-        row.is_inferred = not step.observed and parent is not None
+        row.is_inferred = not step.frame and parent is not None
         row.is_likely = self._is_event(step)
         row.is_minor = not row.is_likely
         row.is_grown = not step.children and not self.index.store.out_edges(node.id)
@@ -134,8 +134,10 @@ class RunOutline(ChainOutline):
 
     def _facts(self, step: Step) -> Iterator[Remark]:
         position = f"step {self._numbers[step]} of {len(self._events) - 1}" if step in self._numbers else ""
-        state = ("● Ran", "ran") if step.observed else ("◐ Inferred from the source: it left no frame", "ran")
+        state = ("● Ran", "ran") if step.frame else ("◐ Inferred from the source: it left no frame", "ran")
         yield Remark(styled(state, (f"  {position}", "muted")))
+        if step.aliases:
+            yield Remark(styled(("  or, with the same code ", "keyword"), ", ".join(step.aliases)))
         if step.keys:
             yield Remark(styled(("  keys ", "keyword"), " → ".join(step.keys)))
         if step.detail:

@@ -56,6 +56,9 @@ class Breakpoints(Recorder):
     def pause(self) -> None:
         self._library.opwalk_pause(1)
 
+    def enter_python(self, frame: int) -> object:
+        return self._library.opwalk_write_frames()
+
     def _plant(self) -> None:
         fresh = {path: start for path, start in mapped_libraries().items() if path not in self._known}
         if not fresh:
@@ -144,10 +147,17 @@ def start_recorder(channel: Channel) -> Recorder | None:
         except OSError as error:
             channel.send("note", f"recorded operators only, with PyTorch's profiler: {error}")
         else:
-            channel.send("method", "native", getattr(torch._C, "_dispatch_get_all_op_names", list)())
+            channel.send("method", "native", _operator_names(torch._C))
             return recorder
     channel.send("method", "profiler", [])
     return Profiler(channel, torch)
+
+
+def _operator_names(core: Any) -> list[str]:
+    if hasattr(core, "_dispatch_get_all_op_names"):
+        return list(core._dispatch_get_all_op_names())
+    # Before PyTorch 2.0 only TorchScript lists them.
+    return [f"{s.name}.{s.overload_name}".rstrip(".") for s in core._jit_get_all_schemas()]
 
 
 def mapped_libraries() -> dict[str, int]:

@@ -19,45 +19,57 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "sigtrap.h"
+#include "step.h"
+
 // Role, Planned, EventKind, Event and Log are mirrored in ../plan.py and ../native_log.py.
-typedef enum { NO_ENTRY, FUNCTION, OPERATOR, VENDOR, THROW } Role;
+// With IN_SLOT, the planned address is that of a GOT slot, which holds the function's.
+typedef enum { NO_ENTRY, FUNCTION, OPERATOR, VENDOR, THROW, CATCH, IN_SLOT = 8 } Role;
 typedef struct { uint64_t address, role; } Planned;
-typedef enum { ENTER, RETURN, UNWIND, LOOP } EventKind;
-typedef struct { uint64_t time, address, caller; uint32_t thread; uint16_t depth, kind; } Event;
+// After LOOP a function's calls are left out, and after MUTE they are not even seen.
+// UNWATCHED is an entry whose return cannot be seen.
+typedef enum { ENTER, RETURN, UNWIND, LOOP, MUTE, UNWATCHED } EventKind;
+typedef struct {
+  uint64_t time, address, caller, stack, arguments[4];
+  uint32_t thread, epoch, kind;
+} Event;
 typedef struct { uint64_t events, calls; Event event[]; } Log;
 
 enum {
   INT3 = 0xcc,
-  TRAP_FLAG = 0x100,
   PAGE = 4096,
   SITE_BITS = 21,
   MAX_SITES = (1 << SITE_BITS) / 4 * 3,
   MAX_RANGES = 4096,
   MAX_DEPTH = 16384,
-  EVENTS_PER_CALL = 3,
+  EVENTS_PER_CALL = 4,
   // A function entered more often than this, with no operator in between, is in an inner loop.
+  // Its further calls get quiet frames, which are written only if something inside them is.
   LOOP_LIMIT = 32,
+  // After this many of those it loses its breakpoint for the epoch. Each epoch forgives LOOP_LIMIT.
+  QUIET_LIMIT = 1024,
 };
 
 typedef struct {
   uint8_t *code;
+  uint64_t planned;  // the address that events name it by
   uint32_t epoch;    // the epoch that `hits` was counted in
   uint32_t waiting;  // frames that will return here
-  uint16_t stepping; // threads now executing the original instruction
-  uint16_t hits;
+  uint16_t hits, quiet_hits;
   uint8_t original, role;
   bool muted;
 } Site;
 
 typedef struct {
-  uint64_t stack, return_address;
+  Event event;
   Site *entry, *return_site;
 } Frame;
 
 typedef struct {
   uint32_t id, depth;
+  uint32_t written; // the frames beyond these are quiet
   bool throwing;
-  Site *stepping;
+  Step step;
   Frame frames[MAX_DEPTH];
 } Thread;
 
@@ -69,7 +81,6 @@ static uint64_t max_calls;
 static uint32_t epoch;
 static pid_t process;
 static bool paused, finished;
-static struct sigaction previous_action;
 static atomic_flag busy = ATOMIC_FLAG_INIT;
 static __thread Thread *current __attribute__((tls_model("initial-exec")));
 
@@ -109,8 +120,7 @@ static void claim(Site *site, uint64_t address) {
 static bool armed(const Site *site) { return site->role != NO_ENTRY && !site->muted; }
 
 static void patch(Site *site) {
-  bool trap = (armed(site) || site->waiting) && !site->stepping;
-  uint8_t byte = trap ? INT3 : site->original;
+  uint8_t byte = armed(site) || site->waiting ? INT3 : site->original;
   // Writing to a page of code empties the processor's pipeline, even if nothing changes.
   if (*site->code != byte) *(volatile uint8_t *)site->code = byte;
 }
@@ -121,7 +131,7 @@ static int make_writable(uint64_t first, uint64_t last) {
 }
 
 // NULL for code that must not be patched, such as the C library's or a JIT's.
-static Site *return_site(uint64_t address) {
+static Site *site_at(uint64_t address) {
   Site *site = slot(address);
   if (site->code) return site;
   for (size_t i = 0; i < range_count && site_count < MAX_SITES; i++) {
@@ -151,27 +161,44 @@ static void new_epoch(void) {
   unmute_all();
 }
 
-static void emit(const Thread *thread, EventKind kind, const Site *site, uint64_t caller) {
-  if (finished || journal->events == max_calls * EVENTS_PER_CALL) return;
+static Event happening(const Thread *thread, EventKind kind, const Site *site) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   uint64_t time = (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
-  journal->event[journal->events] = (Event){time, (uint64_t)site->code, caller, thread->id, thread->depth, kind};
+  return (Event){time, site->planned, .thread = thread->id, .epoch = epoch, .kind = kind};
+}
+
+static void emit(Event event) {
+  if (finished) return;
+  journal->event[journal->events] = event;
   atomic_signal_fence(memory_order_release);
-  journal->events++;
-  if (kind == ENTER && ++journal->calls == max_calls) finished = true;
+  journal->calls += event.kind == ENTER || event.kind == UNWATCHED;
+  if (++journal->events == max_calls * EVENTS_PER_CALL) journal->calls = max_calls;
+  finished = journal->calls == max_calls;
+}
+
+static void write_frames(Thread *thread) {
+  while (thread->written < thread->depth) emit(thread->frames[thread->written++].event);
+}
+
+static bool is_live(const Frame *frame, uint64_t stack) {
+  return frame->event.stack >= stack && *(uint64_t *)frame->event.stack == frame->event.caller;
 }
 
 // Frames end by stack pointer, not by counting returns: a tail call shares its caller's return, and
-// an exception skips returns altogether. A frame whose return slot was reused has ended too.
+// an exception skips returns altogether. A frame whose return slot was reused has ended too, with
+// all those inside it.
 static void close_frames(Thread *thread, uint64_t stack, uint64_t address) {
-  while (thread->depth) {
+  uint32_t live = 0;
+  while (live < thread->depth && is_live(&thread->frames[live], stack)) live++;
+  while (thread->depth > live) {
     Frame *frame = &thread->frames[thread->depth - 1];
-    if (frame->stack >= stack && *(uint64_t *)frame->stack == frame->return_address) return;
-    bool returned = frame->return_address == address && frame->stack + 8 == stack;
+    bool returned = frame->event.caller == address && frame->event.stack + 8 == stack;
     bool unwound = frame->entry->role == THROW || (thread->throwing && !returned);
-    thread->depth--;
-    emit(thread, unwound ? UNWIND : RETURN, frame->entry, 0);
+    if (thread->written > --thread->depth) {
+      thread->written--;
+      emit(happening(thread, unwound ? UNWIND : RETURN, frame->entry));
+    }
     frame->return_site->waiting--;
     patch(frame->return_site);
     if (!thread->depth) thread->throwing = false;
@@ -183,6 +210,8 @@ static void close_frames(Thread *thread, uint64_t stack, uint64_t address) {
 // Whether this entry deserves a frame. Sites that would only waste time are muted on the way.
 static bool admit(Thread *thread, Site *site, uint64_t stack) {
   const Frame *top = thread->depth ? &thread->frames[thread->depth - 1] : NULL;
+  // A catch only has to close the frames that were left, before a new call can take their place.
+  if (site->role == CATCH) return false;
   bool inside_vendor = top && top->entry->role == VENDOR;
   // With no frame above it, vendor code is a worker of the vendor's own thread pool.
   if (paused || finished || (site->role == VENDOR && (inside_vendor || !top))) {
@@ -190,93 +219,77 @@ static bool admit(Thread *thread, Site *site, uint64_t stack) {
     return false;
   }
   if (site->role == OPERATOR) new_epoch();
-  if (site->epoch != epoch) site->epoch = epoch, site->hits = 0;
-  if (site->role != THROW && site->hits >= LOOP_LIMIT) {
-    if (site->hits == LOOP_LIMIT) emit(thread, LOOP, site, 0);
-    site->hits = LOOP_LIMIT + 1;
+  if (site->epoch != epoch) {
+    site->epoch = epoch, site->hits = 0;
+    site->quiet_hits -= site->quiet_hits < LOOP_LIMIT ? site->quiet_hits : LOOP_LIMIT;
+  }
+  if (site->role != THROW && site->hits <= LOOP_LIMIT && ++site->hits > LOOP_LIMIT)
+    emit(happening(thread, LOOP, site));
+  if (site->hits > LOOP_LIMIT && site->quiet_hits >= QUIET_LIMIT) {
+    if (site->quiet_hits == QUIET_LIMIT) emit(happening(thread, MUTE, site));
+    site->quiet_hits = QUIET_LIMIT + 1;
     mute(site);
     return false;
   }
-  site->hits++;
-  bool jumped_to_own_start = top && top->entry == site && top->stack == stack;
+  site->quiet_hits += site->hits > LOOP_LIMIT;
+  bool jumped_to_own_start = top && top->entry == site && top->event.stack == stack;
   if (jumped_to_own_start || thread->depth == MAX_DEPTH) return false;
   return !inside_vendor || site->role == OPERATOR || site->role == THROW;
 }
 
-static void open_frame(Thread *thread, Site *site, uint64_t stack) {
-  uint64_t return_address = *(uint64_t *)stack;
-  Frame frame = {stack, return_address, site, return_site(return_address)};
-  emit(thread, ENTER, site, return_address);
-  if (!frame.return_site) { // its end would go unnoticed, and later calls would seem to be inside it
-    emit(thread, RETURN, site, 0);
+static void open_frame(Thread *thread, Site *site, const greg_t *registers) {
+  uint64_t stack = registers[REG_RSP], caller = *(uint64_t *)stack;
+  Site *return_site = site_at(caller);
+  Event event = happening(thread, return_site ? ENTER : UNWATCHED, site);
+  event.stack = stack, event.caller = caller;
+  static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_RCX};
+  for (int i = 0; i < 4; i++) event.arguments[i] = registers[arguments[i]];
+  thread->frames[thread->depth++] = (Frame){event, site, return_site};
+  if (site->hits <= LOOP_LIMIT) write_frames(thread);
+  if (!return_site) { // later calls would seem to be inside it
+    if (thread->written > --thread->depth) thread->written--;
     return;
   }
-  frame.return_site->waiting++;
-  patch(frame.return_site);
+  return_site->waiting++;
+  patch(return_site);
   if (site->role == THROW) thread->throwing = true;
-  thread->frames[thread->depth++] = frame;
 }
 
-// Performs the usual first instructions here. That saves a second trap, and the breakpoint stays
-// in place for other threads.
-static bool emulate(const Site *site, greg_t *registers) {
-  static const int numbered[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-                                 REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  const uint8_t first = site->original, *rest = site->code + 1;
-  bool extended = first == 0x41;
-  uint8_t opcode = extended ? rest[0] : first;
-  if ((opcode & 0xf8) == 0x50) { // push; the signal frame lies below the red zone
-    greg_t value = registers[numbered[(opcode & 7) + 8 * extended]];
-    registers[REG_RSP] -= 8;
-    *(greg_t *)registers[REG_RSP] = value;
-    registers[REG_RIP] += 1 + extended;
-  } else if (first == 0xf3 && rest[0] == 0x0f && rest[1] == 0x1e && rest[2] == 0xfa) { // endbr64
-    registers[REG_RIP] += 4;
-  } else if (first == 0x48 && rest[0] == 0x83 && rest[1] == 0xec) { // sub rsp; no flag is live at a call
-    registers[REG_RSP] -= (int8_t)rest[2];
-    registers[REG_RIP] += 4;
-  } else {
-    return false;
-  }
-  return true;
-}
-
-static void on_breakpoint(Thread *thread, Site *site, greg_t *registers) {
+static void on_breakpoint(Thread *thread, Site *site, ucontext_t *context) {
+  greg_t *registers = context->uc_mcontext.gregs;
   uint64_t stack = registers[REG_RSP];
   registers[REG_RIP] = (greg_t)site->code;
   close_frames(thread, stack, (uint64_t)site->code);
-  if (armed(site) && admit(thread, site, stack)) open_frame(thread, site, stack);
-  if ((armed(site) || site->waiting) && !emulate(site, registers)) {
-    site->stepping++;
-    thread->stepping = site;
-    registers[REG_EFL] |= TRAP_FLAG;
-  }
+  if (armed(site) && admit(thread, site, stack)) open_frame(thread, site, registers);
+  if (armed(site) || site->waiting) begin_step(&thread->step, site->code, site->original, context);
   patch(site);
 }
 
+static Thread *new_thread(void) {
+  Thread *thread = allocate(sizeof(Thread));
+  uint8_t *copy = allocate(PAGE);
+  if (!thread || !copy || make_writable((uint64_t)copy, (uint64_t)copy)) _exit(ENOMEM);
+  thread->id = (uint32_t)syscall(SYS_gettid);
+  thread->step.copy = copy;
+  return thread;
+}
+
 static void on_trap(int number, siginfo_t *info, void *context) {
-  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  (void)number;
   int saved_errno = errno;
-  if (!current) {
-    if (!(current = allocate(sizeof(Thread)))) _exit(ENOMEM);
-    current->id = (uint32_t)syscall(SYS_gettid);
+  if (!current) current = new_thread();
+  bool ours = info->si_code > 0; // else it was sent
+  if (ours && info->si_code == TRAP_TRACE && current->step.code) {
+    finish_step(&current->step, context);
+  } else if (ours) {
+    lock();
+    Site *site = slot(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] - 1);
+    ours = site->code && site->original != INT3;
+    if (ours) on_breakpoint(current, site, context);
+    unlock();
   }
-  lock();
-  Site *site = current->stepping ? current->stepping : slot(registers[REG_RIP] - 1);
-  if (info->si_code <= 0 || !site->code || site->original == INT3) {
-    // Not ours: the program raised SIGTRAP itself, and gets what it would have got.
-    sigaction(number, &previous_action, NULL);
-    raise(number);
-  } else if (current->stepping) {
-    registers[REG_EFL] &= ~TRAP_FLAG;
-    current->stepping = NULL;
-    site->stepping--;
-    patch(site);
-  } else {
-    on_breakpoint(current, site, registers);
-  }
-  unlock();
   errno = saved_errno;
+  if (!ours) forward_sigtrap(info, context);
 }
 
 // The C library runs with signals blocked at times, when a trap would be fatal.
@@ -311,25 +324,38 @@ int opwalk_open(const char *path, uint64_t call_budget) {
   madvise(sites, sizeof(Site) << SITE_BITS, MADV_HUGEPAGE); // it is filled in random order
   max_calls = call_budget;
   process = getpid();
-  struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_RESTART};
-  sigfillset(&action.sa_mask);
-  return sigaction(SIGTRAP, &action, &previous_action) ? errno : 0;
+  // Steps need memory that is both writable and executable, which some systems forbid.
+  uint8_t *trial = allocate(PAGE);
+  if (!trial || make_writable((uint64_t)trial, (uint64_t)trial)) return errno;
+  return reserve_sigtrap(on_trap);
 }
 
-// Plants one library's entries, which are sorted by address.
+// Plants one library's entries: its functions, sorted by address, and then its slots.
 int opwalk_plant(const Planned *plan, uint64_t count) {
-  if (!count) return 0;
   if (site_count + count > MAX_SITES) return E2BIG;
-  if (make_writable(plan[0].address, plan[count - 1].address)) return errno;
+  uint64_t functions = count;
+  while (functions && plan[functions - 1].role & IN_SLOT) functions--;
+  if (functions && make_writable(plan[0].address, plan[functions - 1].address)) return errno;
   range_count = 0;
   dl_iterate_phdr(note_code_ranges, NULL);
   lock();
   for (uint64_t i = 0; i < count; i++) {
-    Site *site = slot(plan[i].address);
+    Site *site = i < functions ? slot(plan[i].address) : site_at(*(uint64_t *)plan[i].address);
+    if (i >= functions && (!site || site->role != NO_ENTRY)) continue;
     if (!site->code) claim(site, plan[i].address);
-    site->role = (uint8_t)plan[i].role;
+    site->planned = plan[i].address;
+    site->role = (uint8_t)(plan[i].role & ~(uint64_t)IN_SLOT);
     patch(site);
   }
+  unlock();
+  return 0;
+}
+
+// Python is about to record a call of its own inside this thread's frames.
+int opwalk_write_frames(void) {
+  if (!current || current->written == current->depth) return 0;
+  lock();
+  write_frames(current);
   unlock();
   return 0;
 }
