@@ -1,28 +1,24 @@
-"""A real wheel, named by OPWALK_TORCH_PYTHON, against what its own dispatcher says."""
+"""A real wheel, named by OPWALK_TORCH_PYTHON, against what its own dispatcher and modules say."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from opwalk import installed_source, open_index, profile
 from opwalk.devices import EXPLICIT, IMPLICIT, NON_FUNCTIONAL
+from opwalk.errors import NotFoundError
+from opwalk.traits import NodeTrait
 from tiny import main_route
 
-DUMP = """
-import json, sys, torch
-tables = {name: torch._C._dispatch_dump_table(name) for name in json.load(sys.stdin)}
-print(json.dumps({n: [r for r in t.splitlines() if r.startswith("CPU:")] for n, t in tables.items()}))
-"""
-# How the dispatcher's dump words each of our reasons.
+# How the dispatcher's dump words each alias key.
 DUMPED_AS = {
-    "direct": "kernel",
-    "delegate": "kernel",
     IMPLICIT: "math kernel",
     EXPLICIT: "default backend kernel",
     NON_FUNCTIONAL: "default backend kernel",
-    "fallback": "backend fallback",
-    "none": None,
+    "Autograd": "autograd kernel",
 }
 
 
@@ -35,21 +31,87 @@ def wheel(torch_python, lasting_cache):
             yield index
 
 
-def test_tables_agree_with_the_dispatcher_on_how_cpu_is_served(wheel, torch_python):
-    ours = {}
-    for operator in wheel.store.nodes("operator"):
-        if (operator.file or "").endswith(profile.SCHEMA_FILE):
-            row = next(row for row in wheel.table(operator)[0].rows if row.key == "CPU")
-            ours[operator.qualified] = DUMPED_AS[row.via if row.reason == "alias" else row.reason]
-    dumped = subprocess.check_output([torch_python, "-c", DUMP], input=json.dumps(list(ours)), text=True)
-    theirs = {
-        name: rows[0].rpartition("[")[2].rstrip("]") if rows else None
-        for name, rows in json.loads(dumped).items()
+@pytest.fixture(scope="module")
+def truth(torch_python):
+    return json.loads(subprocess.check_output([torch_python, Path(__file__).with_name("wheel_truth.py")]))
+
+
+@pytest.fixture(scope="module")
+def sources(wheel, truth, request):
+    """The wheel and, if the corpus has it, its release's checkout."""
+    folder = f"pytorch-{truth['release']}"
+    corpus = os.environ.get("OPWALK_CORPUS")
+    if corpus and Path(corpus, folder).expanduser().is_dir():
+        return {"wheel": wheel, "checkout": request.getfixturevalue("corpus").index(folder)}
+    return {"wheel": wheel}
+
+
+@pytest.fixture(scope="module")
+def tables(sources):
+    return {
+        label: {o.qualified: index.table(o)[0].rows for o in from_the_schemas(index, "operator")}
+        for label, index in sources.items()
     }
-    differing = {name: (ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]}
-    print(f"{len(ours) - len(differing)} of {len(ours)} operators agree; ours, theirs: {differing}")
-    assert len(ours) > 2500
-    assert len(differing) <= 0.02 * len(ours)
+
+
+def from_the_schemas(index, kind):
+    return [node for node in index.store.nodes(kind) if (node.file or "").endswith(profile.SCHEMA_FILE)]
+
+
+def described(rows, key):
+    """As wheel_truth.py words it. A backend's autograd key has a row only where it differs from Autograd."""
+    row = next(row for wanted in (key, "Autograd") for row in rows if row.key == wanted)
+    if row.reason in ("none", "fallback"):
+        return "backend fallback" if row.reason == "fallback" else None
+    if row.kernel.kind == "python":
+        return f"python {row.kernel.file}"
+    return DUMPED_AS.get(row.via or row.key, "kernel")
+
+
+@pytest.mark.parametrize("key", ["CPU", "Meta", "AutogradCPU", "AutogradCUDA"])
+def test_tables_agree_with_the_dispatcher(tables, truth, key):
+    for label, rows in tables.items():
+        pairs = {name: (described(rows[name], key), truth["tables"][name][key]) for name in rows}
+        differing = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        print(
+            f"{label}, {key}: {len(pairs) - len(differing)} of {len(pairs)} agree; ours, theirs: {differing}"
+        )
+        assert len(pairs) > 2500
+        assert len(differing) <= 0.01 * len(pairs)
+
+
+def test_the_names_that_the_schemas_give_python_exist(sources, truth):
+    for index in sources.values():
+        nodes = from_the_schemas(index, "python")
+        offered = {node.qualified for node in nodes} | {n.name for n in nodes if n.traits & NodeTrait.PUBLIC}
+        assert len(nodes) > 1500
+        assert sorted(offered - set(truth["names"])) == []
+        with pytest.raises(NotFoundError):
+            index.trace("torch.size")
+        assert {table.operator.name for table in index.table("torch.add")} == {
+            "aten::add.Tensor",
+            "aten::add.out",
+        }
+        assert "aten::nonzero" in {node.name for node in index.trace("torch.nonzero").nodes.values()}
+
+
+def test_every_override_that_the_wheel_registers_has_a_row(wheel, truth):
+    edges = [edge for edge in wheel.store.edges() if edge.key == "Override" and "/_native/" in edge.file]
+    assert {wheel.store.node(edge.source).name for edge in edges} == set(truth["overrides"])
+    assert "?" not in {wheel.store.node(edge.target).name for edge in edges}
+
+
+@pytest.mark.parametrize(("name", "kernel"), [("torch.matmul", "matmul"), ("F.conv2d", "conv2d_symint")])
+def test_a_backward_trace_says_that_it_cannot_see_into_a_composite(wheel, name, kernel):
+    graph = wheel.trace(name, backward=True)
+    assert main_route(graph)[-1] == kernel
+    assert "is a composite" in graph.notes[0]
+    assert not any(node.kind == "derivative" for node in graph.nodes.values())
+
+
+def test_a_trace_on_meta_follows_the_python_kernel(wheel):
+    route = main_route(wheel.trace("Tensor.masked_fill_", device="meta"))
+    assert "torch._refs.masked_fill_" in route or "torch._meta_registrations.meta_masked_fill_" in route
 
 
 def test_a_trace_ends_at_the_kernels_name(wheel):

@@ -45,9 +45,25 @@ def test_the_generator_leaves_some_operators_unbound(index_of):
     index = index_of("""
         #- native/native_functions.yaml
         - func: relu(Tensor self) -> Tensor
+        - func: relu.Scalar(Scalar self) -> Tensor
+        - func: relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
         - func: relu_backward(Tensor grad) -> Tensor
+        - func: helper(Tensor self) -> Tensor
+        #- tools/autograd/gen_python_functions.py
+        _SKIP_PYTHON_BINDINGS = [".*_backward", "relu_out", "(broken"]
+        SKIP_PYTHON_BINDINGS_SIGNATURES = ["relu.Scalar(Scalar self) -> Tensor"]
+        def generate(): pass
+        #- torch/__init__.py
+        from torch._C._VariableFunctions import *
+        PRIVATE_OPS = ("helper",)
         """)
-    assert [node.name for node in index.store.nodes("binding")] == ["THPVariable_relu"]
+    assert [node.name for node in index.store.nodes("binding")] == ["THPVariable_relu", "THPVariable_helper"]
+    assert [table.operator.name for table in index.table("torch.relu")] == ["aten::relu"]
+    assert {node.name for node in index.store.nodes("python")} == {
+        "torch.relu",
+        "_VF.helper",
+        "torch._tensor.Tensor",
+    }
 
 
 def test_a_method_table_in_a_template_binds_through_casts(index_of):

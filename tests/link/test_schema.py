@@ -258,7 +258,8 @@ def test_plumbing_kernels_are_generated_from_the_schemas_shape(index_of):
         """)
     assert keys(index, "composite_") == ["CompositeImplicitAutograd"]
     assert keys(index, "plain") == keys(index, "ones_like") == keys(index, "by_hand") == ["CPU", "Autograd"]
-    assert keys(index, "mutate_") == keys(index, "view") == ["CPU", "Autograd", "ADInplaceOrView"]
+    assert keys(index, "view") == ["CPU", "Autograd", "ADInplaceOrView"]
+    assert keys(index, "mutate_") == ["CPU", "Meta", "Autograd", "ADInplaceOrView"]
     assert keys(index, "ones") == ["CPU", "Autograd", "BackendSelect"]
     assert chosen(index, "by_hand")["Autograd"] == ("by_hand_autograd", "direct")
 

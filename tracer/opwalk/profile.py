@@ -18,6 +18,7 @@ class Layout(NamedTuple):
 
 SCHEMA_FILE = "native_functions.yaml"
 DERIVATIVES_FILE = "derivatives.yaml"
+BINDING_GENERATOR = "autograd/gen_python_functions.py"
 
 PYTORCH = Layout(
     "pytorch",
@@ -276,14 +277,6 @@ ABBREVIATIONS = {
     "Tensor": "Tensor",
     "aten": "ops.aten",
 }
-# Schemas that get no generated binding; a hand-written one may still exist.
-UNBOUND_OPERATORS = (
-    r".*_(backward(_out|_input|_weight|_bias)?|forward(_out)?|jvp|overrideable)|_(th|thnn)_.*"
-    r"|_?sparse_(coo|compressed|csr|csc|bsr|bsc)_tensor.*|_sparse_(div|mul|sub).*|_?range.*|lift.*"
-    r"|_(cumsum|cumprod|sum|prod|solve|inverse|cholesky|triangular_solve|qr|svd).*|sym_(size|stride|numel|storage_offset)"
-    r"|alias|index|slice|copy|_to_copy|_unsafe_view|_local_scalar_dense|_reshape_(alias|copy)|_foreach_copy"
-    r"|numpy_T|matrix_H|set_data|_fw_primal|unique_dim_consecutive|normal_functional"
-)
 OVERRIDE_HOOKS = frozenset({"handle_torch_function", "handle_torch_function_indexing"})
 # Without an annotation, a parameter of one of these names is taken for a tensor.
 TENSOR_PARAMETERS = frozenset(

@@ -21,6 +21,7 @@ class NodeTrait:
     LOOPS_OVER_DATA = 16384  # takes a pointer to a tensor's elements, and holds a loop that does something
     COMPILED = 1 << 20  # a wheel has its name and not its source
     FORWARDS = 8192  # another spelling of an operator, such as `a * b`
+    STRUCTURED = 1 << 21  # a generated wrapper around a meta function and an implementation
 
 
 class EdgeTrait:
@@ -36,3 +37,5 @@ class EdgeTrait:
     LAMBDA = 512
     FEEDS_RESULT = 1024  # the returned value is computed from it
     NOT_EAGER = 2048  # decomposition, fake or lowering: not on an eager call's route
+    SERVES_META = 4096  # a Python kernel that the dispatcher runs for meta tensors, in place of any in C++
+    STAND_IN = 8192  # serves its key only if nothing else is registered for it

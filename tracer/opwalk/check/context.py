@@ -16,6 +16,7 @@ from opwalk.model import Edge, Node
 from opwalk.query.source import Place, file_lines
 from opwalk.read.facts import Facts
 from opwalk.store.graph import Store
+from opwalk.traits import EdgeTrait
 
 _CLOSE_ENOUGH = 65
 
@@ -53,7 +54,7 @@ class Context:
 
     def kernels(self, node: Node) -> list[Edge]:
         """What an operator or a stub dispatches to on an eager call."""
-        edges = self.store.out_edges(node.id)
+        edges = [e for e in self.store.out_edges(node.id) if not e.traits & EdgeTrait.STAND_IN]
         return [e for e in edges if e.kind == "dispatch" and e.key not in profile.NOT_EAGER_KEYS]
 
     @cached_property

@@ -11,7 +11,7 @@ from opwalk import profile
 from opwalk.check.context import Context, nearest
 from opwalk.check.findings import Finding, conditional, finding
 from opwalk.files.content import read_source
-from opwalk.link.python.tables import tables_of
+from opwalk.link.python.tables import declared_tables
 from opwalk.link.unit import Gap
 from opwalk.query.source import Place
 from opwalk.read.text import decode
@@ -120,7 +120,7 @@ class UnknownNames:
         table, _, name = gap.symbol.rpartition(".")
         symbols = self._context.symbols
         declared = filter(None, map(symbols.operator, self._known))
-        known = (o.schema.name for o in declared if any(table.endswith(f".{t}") for t in tables_of(o)))
+        known = (o.schema.name for o in declared if any(table.endswith(f".{t}") for t in declared_tables(o)))
         message = f"{gap.symbol} is used, but no schema or binding puts it there; correct the name"
         doubt = _probing(gap) or self._context.perhaps_unread(name, place)
         if not self._context.has_kernels:

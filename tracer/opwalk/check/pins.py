@@ -12,9 +12,9 @@ from opwalk.check.options import Pin
 from opwalk.devices import DEVICE_KEYS, device_of_file
 from opwalk.errors import NotFoundError
 from opwalk.model import Node
+from opwalk.query.dispatcher import serving
 from opwalk.query.names import candidates
 from opwalk.query.source import Place
-from opwalk.query.table import serving
 from opwalk.store.names import last_part
 from opwalk.traits import EdgeTrait
 

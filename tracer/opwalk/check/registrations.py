@@ -103,7 +103,9 @@ def missing_implementations(context: Context) -> Iterator[Finding]:
             yield Finding(place_of(node), "no-implementation", "warning", node.qualified, None, message)
         for device in context.options.devices if node.tree in context.own_trees else ():
             key = DEVICE_KEYS[device]
-            if not any(row.kernel for row in table_rows(context.store, node, key)):
+            rows = table_rows(context.store, node, key)
+            # The Meta key's fallback only raises.
+            if not any(row.kernel and (key, row.reason) != ("Meta", "fallback") for row in rows):
                 has = ", ".join(sorted({e.key or "" for e in kernels if device_of_key(e.key or "")}))
                 message = f"{node.qualified} has no {key} kernel{has and f', only {has}'}; register one"
                 doubt = conditional(node.condition) or context.perhaps_unread(

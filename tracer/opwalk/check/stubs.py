@@ -11,7 +11,7 @@ from opwalk.check.findings import Finding, conditional, finding
 from opwalk.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_file, device_of_key
 from opwalk.guards import BUILT_WITH, guard_text, is_negated
 from opwalk.model import Edge, Node
-from opwalk.query.table import serving
+from opwalk.query.dispatcher import serving
 from opwalk.traits import NodeTrait
 
 _ABOUT_DEVICES = re.compile("|".join(vocabulary.DEVICE_WORDS.values()))

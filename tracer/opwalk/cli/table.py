@@ -3,6 +3,7 @@ import sys
 
 from opwalk.cli import common
 from opwalk.query.routes import source_notes
+from opwalk.query.table import table_notes
 from opwalk.view.json_format import document, table_json
 
 
@@ -16,13 +17,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
     tables = index.table(args.name)
+    notes = [*table_notes(index.store), *source_notes(index.store)]
     with common.asked_links(index, args) as links:
         if args.format == "json":
-            sys.stdout.write(document(index.trees, links, tables=[table_json(table) for table in tables]))
+            listed = [table_json(table) for table in tables]
+            sys.stdout.write(document(index.trees, links, tables=listed, notes=notes))
         else:
             view = common.text_view(index, links)
             common.write_lines(
                 [view.heading(), *(line for table in tables for line in ("", *view.table(table)))]
             )
-            common.write_lines(view.notes(source_notes(index.store)))
+            common.write_lines(view.notes(notes))
     return 0

@@ -157,7 +157,8 @@ class _Survey:
 
     def _is_code(self, path: str, name: str) -> bool:
         if name.endswith(".py"):
-            return path.startswith(f"{self._layout.package}/") if self._layout.marker else name != "setup.py"
+            is_read = path.startswith(f"{self._layout.package}/") or path.endswith(profile.BINDING_GENERATOR)
+            return is_read if self._layout.marker else name != "setup.py"
         return name.endswith(CPP_SUFFIXES) or name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
 
     def _reason(self, folder: str, name: str, path: str, checkout: Checkout | None) -> str | None:

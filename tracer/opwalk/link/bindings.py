@@ -2,7 +2,7 @@
 
 from opwalk import profile
 from opwalk.link.python.names import Names
-from opwalk.link.python.tables import bound_overloads, tables_of
+from opwalk.link.python.tables import bound_overloads, declared_tables, is_skipped
 from opwalk.link.symbols import node_id, operator_id, python_id
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Operator
@@ -38,18 +38,27 @@ def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, gen
 
 
 def link_generated_bindings(unit: Unit) -> None:
-    overloads: dict[tuple[str, str], list[Operator]] = {}
+    declared: dict[tuple[str, str], list[Operator]] = {}
     for operator in unit.facts.operators:
-        for table in tables_of(operator, unit.layout.package):
-            overloads.setdefault((table, operator.schema.name), []).append(operator)
-    for (table, name), operators in overloads.items():
+        for table in declared_tables(operator):
+            declared.setdefault((table, operator.schema.name), []).append(operator)
+    for (table, name), overloads in declared.items():
         qualified = f"{unit.layout.package}.{table}.{name}"
-        if unit.symbols.python(qualified):
+        bound = {operator.schema for operator in bound_overloads(unit.symbols, table, name)}
+        operators = [operator for operator in overloads if operator.schema in bound]
+        if not operators or unit.symbols.python(qualified):
             continue
         # The YAML often lists the `out` overload first, but that is not what the name usually means.
         usual = min(operators, key=lambda operator: operator.schema.is_out)
-        binding, function = binding_id(table, name), profile.BINDING_PREFIX + name
         lines = (usual.line, usual.end_line)
+        if is_skipped(unit.symbols, usual):
+            # Its binding is written by hand, in source that the tree lacks.
+            source = define_bound_name(unit, qualified, lines, generated=False)
+            for operator in operators:
+                target = operator_id(operator.schema.qualified)
+                unit.connect(source, target, "bind", operator.line, confidence="inferred")
+            continue
+        binding, function = binding_id(table, name), profile.BINDING_PREFIX + name
         unit.define(
             binding, "binding", function, f"{profile.BINDING_SCOPE}::{function}", lines, generated=True
         )
@@ -64,6 +73,6 @@ def link_binding_aliases(unit: Unit) -> None:
     for new_name, old_name, line in unit.facts.binding_aliases:
         alias = define_bound_name(unit, f"{table}.{new_name}", (line, line), generated=False)
         if unit.symbols.python(f"{table}.{old_name}") or bound_overloads(
-            unit.symbols, unit.layout.package, profile.FUNCTION_TABLE, old_name
+            unit.symbols, profile.FUNCTION_TABLE, old_name
         ):
             unit.connect(alias, python_id(f"{table}.{old_name}"), "alias", line)

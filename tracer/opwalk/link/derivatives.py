@@ -30,12 +30,22 @@ def link_derivatives(unit: Unit, callees: Callees) -> None:
             *(o for o in _inplace_twins(unit, derivative) if o not in with_own_entry),
         ):
             unit.connect(operator_id(operator), identifier, "backward", derivative.line, key=key)
+            if key:
+                _link_own_kernel(unit, operator, key, derivative.line)
         linker = BodyLinker(unit, callees, profile.FORMULA_SCOPE, derivative.body)
         linker.connect(identifier, linker.links)
         forward = BodyLinker(unit, callees, profile.FORMULA_SCOPE, derivative.forward)
         for read in (linker, forward):
             for helper, step in (*read.unresolved, *read.unknown_tensor_methods):
                 unit.gaps.append(Gap("formula", helper, read.body.steps[step][1], schema.qualified))
+
+
+def _link_own_kernel(unit: Unit, operator: str, key: str, line: int) -> None:
+    """The generator registers a formula that is for one backend under that backend's autograd key."""
+    name = f"{operator.partition('::')[2].replace('.', '_')}_{key}"
+    qualified, identifier = f"torch::autograd::VariableType::{name}", node_id("wrapper", operator, key)
+    unit.define(identifier, "function", name, qualified, (line, line), generated=True, plumbing=True)
+    unit.connect(operator_id(operator), identifier, "dispatch", line, key=key)
 
 
 def _inplace_twins(unit: Unit, derivative: Derivative) -> list[str]:

@@ -1,7 +1,7 @@
 """Operator nodes, and the dispatch edges that the code generator would register for them."""
 
 from opwalk import profile
-from opwalk.devices import EXPLICIT, IMPLICIT, IMPLICIT_NESTED, NON_FUNCTIONAL
+from opwalk.devices import ALIAS_KEYS, EXPLICIT, IMPLICIT, IMPLICIT_NESTED, NON_FUNCTIONAL
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.kernels import (
     UFUNC_KEYS,
@@ -13,11 +13,12 @@ from opwalk.link.kernels import (
 )
 from opwalk.link.symbols import FunctionSymbol, node_id, operator_id, stub_id
 from opwalk.link.unit import Gap, Unit
-from opwalk.read.facts import Operator
+from opwalk.read.facts import CUSTOM_OP, Operator
 from opwalk.read.schema import Schema
 from opwalk.traits import EdgeTrait, NodeTrait
 
 _WRAPPER_SCOPES = {"Autograd": "torch::autograd::VariableType", "ADInplaceOrView": "torch::ADInplaceOrView"}
+_CUSTOM_OP_KERNELS = {"Autograd": "autograd_impl", "Meta": "fake_impl"}
 
 
 def link_operators(unit: Unit, callees: Callees) -> None:
@@ -42,6 +43,18 @@ def link_operators(unit: Unit, callees: Callees) -> None:
         )
         if operator.native and not operator.manual_registration:
             _NativeOperator(unit, callees, operator, functional).link()
+        if CUSTOM_OP in operator.tags:
+            _link_stand_ins(unit, operator)
+
+
+def _link_stand_ins(unit: Unit, operator: Operator) -> None:
+    """`custom_op` registers these whether or not it is ever given a formula or a fake."""
+    qualified, line = operator.schema.qualified, operator.line
+    for key, name in _CUSTOM_OP_KERNELS.items():
+        kernel = unit.define(
+            wrapper_id(operator, key), "function", name, name, (line, line), generated=True, plumbing=True
+        )
+        unit.connect(operator_id(qualified), kernel, "dispatch", line, key=key, traits=EdgeTrait.STAND_IN)
 
 
 def _traits(operator: Operator) -> int:
@@ -88,11 +101,16 @@ class _NativeOperator:
         if operator.generated_from:
             name = self._schema.flat_name if self._schema.is_out else self._schema.name
             self._forwarding(EXPLICIT, name, operator.generated_from, operator.line)
+        if not source:
+            self._inplace_meta()
         self._plumbing()
 
-    def _generated(self, identifier: str, scope: str, name: str, line: int, *, plumbing: bool = False) -> str:
+    def _generated(
+        self, identifier: str, scope: str, name: str, line: int, *, plumbing: bool = False, traits: int = 0
+    ) -> str:
+        qualified, lines = f"{scope}::{name}", (line, line)
         return self._unit.define(
-            identifier, "function", name, f"{scope}::{name}", (line, line), generated=True, plumbing=plumbing
+            identifier, "function", name, qualified, lines, generated=True, plumbing=plumbing, traits=traits
         )
 
     def _plain(self, key: str, kernel: str, line: int) -> None:
@@ -140,7 +158,9 @@ class _NativeOperator:
         for key in (*kernels, *(key for key in shape_only if key not in lines)):
             line = lines.get(key, operator.line)
             name = f"wrapper_{key}_{self._schema.flat_name}"
-            wrapper = self._generated(wrapper_id(operator, key), "at", name, line, plumbing=True)
+            wrapper = self._generated(
+                wrapper_id(operator, key), "at", name, line, plumbing=True, traits=NodeTrait.STRUCTURED
+            )
             unit.connect(self._id, wrapper, "dispatch", line, key=key)
             for target in metas:
                 unit.connect(wrapper, target, "call", line, traits=EdgeTrait.STATEMENT)
@@ -179,11 +199,25 @@ class _NativeOperator:
                     kernel, symbol.id or "", "call", line, confidence="inferred", traits=EdgeTrait.RESULT
                 )
 
+    def _inplace_meta(self) -> None:
+        """An in-place operator with no other way to run on meta tensors gets a kernel that returns `self`."""
+        operator, schema = self._operator, self._schema
+        is_served = any(key in ("Meta", *ALIAS_KEYS, IMPLICIT_NESTED) for key, _, _ in operator.dispatch)
+        is_wanted = schema.is_inplace and schema.name.endswith("_") and len(schema.returns) == 1
+        if is_wanted and not is_served and "Meta" in self._unit.layout.generated_keys:
+            name = f"wrapper_Meta_{schema.flat_name}"
+            kernel = self._generated(wrapper_id(operator, "Meta"), "at", name, operator.line)
+            self._unit.connect(self._id, kernel, "dispatch", operator.line, key="Meta")
+
     def _plumbing(self) -> None:
         """Generated kernels that do their bit and dispatch again."""
         operator, schema = self._operator, self._schema
-        keys = {key for key, _, _ in operator.dispatch}
-        is_composite = bool(keys) and keys <= {IMPLICIT, IMPLICIT_NESTED} and not operator.structured_delegate
+        # The generator treats a variant as it does the operator that asked for it.
+        base = self._symbols.operator(operator.generated_from) if operator.generated_from else None
+        keys = {key for key, _, _ in (base or operator).dispatch}
+        is_composite = (
+            bool(keys) and keys <= {IMPLICIT, IMPLICIT_NESTED} and not (base or operator).structured_delegate
+        )
         writes = (schema.is_inplace or schema.is_out) and bool(schema.returns)
         is_factory = not schema.name.endswith("_like") and not schema.name.startswith("new_")
         wanted = {

@@ -131,7 +131,7 @@ class Registrar:
         is_generated = not self._unit.symbols.python(f"{self._unit.layout.package}.{table}.{name}")
         return (
             binding_id(table, name)
-            if is_generated and bound_overloads(self._unit.symbols, self._unit.layout.package, table, name)
+            if is_generated and bound_overloads(self._unit.symbols, table, name)
             else None
         )
 

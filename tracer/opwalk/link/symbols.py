@@ -142,6 +142,8 @@ def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[s
         yield from _operator_exports(operator, tree, path)
     if path.endswith(profile.SCHEMA_FILE):
         yield FRAMEWORK_KEY, path
+    for name, texts in facts.lists.items() if layout.marker else ():
+        yield f"list:{name}", texts
     for bound in facts.python_names:
         prefix = "star" if bound.kind == "star" else "python"
         yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)

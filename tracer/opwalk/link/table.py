@@ -123,6 +123,11 @@ class SymbolTable:
         """The keys for which C++ registers the operator by hand."""
         return self._get(f"registered:{qualified}")
 
+    def listed(self, name: str) -> frozenset[str] | None:
+        """One of the framework's own lists; None if this version has no such list."""
+        found: Sequence[tuple[str, ...]] = self._get(f"list:{name}")
+        return self.shared(("list", name), lambda: frozenset(found[0]) if found else None)
+
     def is_kernel_name(self, name: str) -> bool:
         return bool(self._get(f"kernel:{name}"))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opwalk.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
 from opwalk.model import Edge, Graph, Node
+from opwalk.query.dispatcher import META, serving
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
@@ -21,6 +22,10 @@ _HOP_COST = 0.25
 def arriving(hops: Hops, node: Node) -> list[Hop]:
     """One hop for each caller, likeliest first. Here a hop's `node` is the caller."""
     edges = [edge for edge in hops.store.in_edges(node.id) if not edge.traits & EdgeTrait.NOT_EAGER]
+    if hops.device == "meta":
+        sources = dict.fromkeys(edge.source for edge in hops.store.in_edges(node.id) if edge.key)
+        chosen = (edge for source in sources for edge in serving(hops.store.out_edges(source), META))
+        edges = [*(e for e in edges if e.key != META), *(e for e in chosen if e.target == node.id)]
     hops.store.load(edge.source for edge in edges)
     best: dict[str, Hop] = {}
     usual_keys = (*ALIAS_KEYS, "CPU", "CUDA", DEVICE_KEYS.get(hops.device or ""))

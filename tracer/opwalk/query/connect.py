@@ -12,7 +12,7 @@ from opwalk.errors import NotFoundError
 from opwalk.model import Graph, Node
 from opwalk.query.hops import Hops, overload_weight
 from opwalk.query.ranking import Place
-from opwalk.query.routes import Routes
+from opwalk.query.routes import Routes, source_notes
 from opwalk.query.trace import start_places
 from opwalk.store.graph import Store
 
@@ -43,7 +43,8 @@ def connect(
     )
     if _END not in graph:
         where = f" on {device}" if device else ""
-        raise NotFoundError(f"no route leads from {_named(starts)} to {_named(ends)}{where}")
+        missing = f"no route leads from {_named(starts)} to {_named(ends)}{where}"
+        raise NotFoundError("; ".join([missing, *source_notes(store)]))
     to_here, paths_here = _shortest(graph, _START)
     to_end, paths_back = _shortest(graph.reverse(copy=False), _END)
     # Each edge stands for the best route through it.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from opwalk.devices import DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.model import Edge, Node
-from opwalk.query.table import serving
+from opwalk.query.dispatcher import AUTOGRAD, serving
+from opwalk.query.table import implementations
 from opwalk.query.weights import call_weight, topic_weight
 from opwalk.store.graph import Store
 from opwalk.traits import EdgeTrait, NodeTrait
@@ -77,13 +78,13 @@ class Hops:
         if self.device is not None or hop.edge.kind != "dispatch":
             return hop._replace(device=self._settled) if self._settled else hop
         # A kernel that several devices share settles nothing.
-        kernels = {e.key: e.target for e in siblings if e.key in ("CPU", "CUDA")}
-        is_shared = len(kernels) == 2 and len({self._kernel(target) for target in kernels.values()}) == 1
+        kernels = {
+            edge.key: implementations(self.store, self.store.node(edge.target))
+            for edge in siblings
+            if edge.key in ("CPU", "CUDA")
+        }
+        is_shared = len(kernels) == 2 and kernels["CPU"] == kernels["CUDA"]
         return hop if is_shared else hop._replace(device=device_of_key(hop.edge.key or ""))
-
-    def _kernel(self, registered: str) -> str:
-        node, calls = self.store.node(registered), self.store.out_edges(registered)
-        return calls[-1].target if node.generated and node.plumbing and calls else registered
 
     def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
         callee = self.store.node(edge.target)
@@ -91,7 +92,10 @@ class Hops:
             EdgeTrait.CHECK | EdgeTrait.CONDITION
         )
         fan_in = self.store.fan_in(callee.id) if matters else 0
-        if caller.kind == "binding" and caller.generated:
+        if (caller.kind == "binding" and caller.generated) or (edge.kind, callee.kind) == (
+            "bind",
+            "operator",
+        ):
             return Hop(edge, callee, factor * overload_weight(callee) * 0.98**edge.order)
         return Hop(edge, callee, factor * call_weight(caller, edge, callee, fan_in, self.device))
 
@@ -122,7 +126,7 @@ class Hops:
             if edge.kind != "dispatch" or edge in weighted:
                 continue
             home = device_of_key(edge.key or "")
-            if home and self.device in (None, home) and not (node.kind == "stub" and edge.key in keys):
+            if home and self.device in (None, home) and edge.key not in keys:
                 weighted[edge] = (
                     _OTHER_LAYOUT if usual else 1.0 if home in (self.device, "cpu", "cuda") else 0.2
                 )
@@ -141,15 +145,15 @@ class Hops:
     def _backward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
         """Autograd records the first operator that has a derivative, and nothing beneath it."""
         derivatives = [edge for edge in edges if edge.kind == "backward"]
-        own_key = f"Autograd{DEVICE_KEYS[self.device]}" if self.device else ""
+        own_key = AUTOGRAD + DEVICE_KEYS[self.device or "cpu"]
         usual = own_key if any(edge.key == own_key for edge in derivatives) else None
         # A composite's formula, if it has one, is for the layouts that have kernels of their own.
-        composite = [e for e in serving(edges, DEVICE_KEYS[self.device or "cpu"]) if e.key == IMPLICIT]
+        composite = [edge for edge in serving(edges, own_key) if edge.key == IMPLICIT]
         if derivatives:
             weighted = [(e, 1.0 if e.key == usual and not composite else _OTHER_LAYOUT) for e in derivatives]
             return [*((edge, 1.0) for edge in composite), *weighted]
         if node.kind == "operator":
-            return [(edge, 1.0) for edge in edges if edge.key in (IMPLICIT, "Autograd")]
+            return [(edge, 1.0) for edge in serving(edges, own_key)]
         return self._forward(node, edges)
 
 

@@ -27,7 +27,9 @@ class Place(NamedTuple):
         return hops.on(self.device).leaving(self.node, seeking_derivative=self.seeking_derivative)
 
     def after(self, hop: Hop) -> "Place":
-        return Place(hop.node, self.seeking_derivative and hop.edge.kind != "backward", hop.device)
+        # The search also ends where the source does.
+        is_over = hop.edge.kind == "backward" or hop.node.traits & NodeTrait.COMPILED
+        return Place(hop.node, self.seeking_derivative and not is_over, hop.device)
 
 
 class Ranking:

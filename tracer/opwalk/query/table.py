@@ -1,17 +1,16 @@
 """Which kernel the dispatcher would choose for each key, and why."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from opwalk import profile
-from opwalk.devices import ALIAS_KEYS, IMPLICIT, IMPLICIT_NESTED, NON_FUNCTIONAL, device_of_key
-from opwalk.link.symbols import FALLBACK_NAME, operator_id
+from opwalk.devices import ALIAS_KEYS, IMPLICIT_NESTED, device_of_key
 from opwalk.model import Edge, Node
+from opwalk.query.dispatcher import AUTOGRAD, autograd_exceptions, fallback, serving
 from opwalk.store.graph import Store
-from opwalk.traits import NodeTrait
+from opwalk.traits import EdgeTrait, NodeTrait
 
 Reason = Literal["direct", "alias", "delegate", "fallback", "none"]
-_ALWAYS_LISTED = ("CPU", "CUDA", "MPS", "Meta", "SparseCPU", "SparseCUDA", "Autograd")
+_ALWAYS_LISTED = ("CPU", "CUDA", "MPS", "Meta", "SparseCPU", "SparseCUDA", AUTOGRAD)
 
 
 class TableRow(NamedTuple):
@@ -29,28 +28,11 @@ class DispatchTable(NamedTuple):
     rows: tuple[TableRow, ...]
 
 
-def serving(edges: Sequence[Edge], key: str) -> list[Edge]:
-    """The dispatch edges that serve `key`: its own, or else those of the first alias that covers it."""
-    aliases: Sequence[str] = ()
-    if key.startswith("NestedTensor"):
-        aliases = (IMPLICIT_NESTED, IMPLICIT)
-    elif device_of_key(key):
-        is_coo = key.startswith("Sparse") and not key.startswith("SparseCsr")
-        aliases = [alias for alias in ALIAS_KEYS if not (is_coo and alias == NON_FUNCTIONAL)]
-    elif key == "Autograd":
-        aliases = (IMPLICIT,)
-    for candidate in (key, *aliases):
-        if found := [edge for edge in edges if edge.key == candidate and edge.kind == "dispatch"]:
-            return found
-    return []
-
-
 def dispatch_table(store: Store, operator: Node) -> DispatchTable:
     edges = store.out_edges(operator.id)
     registered = {edge.key for edge in edges if edge.kind == "dispatch" and edge.key}
-    others = sorted(
-        registered - {*_ALWAYS_LISTED, *ALIAS_KEYS, IMPLICIT_NESTED}, key=lambda k: (not device_of_key(k), k)
-    )
+    exceptions = autograd_exceptions(edges, {*_ALWAYS_LISTED, *registered})
+    others = sorted((registered | exceptions) - {*_ALWAYS_LISTED, *ALIAS_KEYS, IMPLICIT_NESTED})
     keys = sorted((*_ALWAYS_LISTED, *others), key=lambda key: not device_of_key(key))
     return DispatchTable(operator, tuple(row for key in keys for row in table_rows(store, operator, key)))
 
@@ -59,33 +41,32 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
     """More than one when builds differ; placeholders come last."""
     chosen = serving(store.out_edges(operator.id), key)
     if not chosen:
-        for namespace in (operator.qualified.partition("::")[0], "_"):
-            if fallbacks := [
-                e for e in store.out_edges(operator_id(FALLBACK_NAME.format(namespace))) if e.key == key
-            ]:
-                return [TableRow(key, "fallback", None, store.node(fallbacks[0].target), fallbacks[0])]
-        return [TableRow(key, "none")]
+        found = fallback(store, operator, key)
+        return [TableRow(key, "fallback", None, *found) if found else TableRow(key, "none")]
     declared = store.symbols.operator(operator.qualified)
     delegate = declared.structured_delegate if declared else None
     rows = []
     for edge in chosen:
         kernel = store.node(edge.target)
-        is_structured = kernel.generated and kernel.name.startswith("wrapper_")
         if edge.key != key:
             rows.append(TableRow(key, "alias", edge.key, kernel, edge))
-        elif is_structured and delegate:
+        elif kernel.traits & NodeTrait.STRUCTURED and delegate:
             via = f"{profile.OPERATOR_NAMESPACE}::{delegate}"
-            rows.append(TableRow(key, "delegate", via, _implementation(store, kernel), edge))
+            rows += [TableRow(key, "delegate", via, node, edge) for node in implementations(store, kernel)]
         else:
-            rows.append(
-                TableRow(
-                    key, "direct", None, _implementation(store, kernel) if is_structured else kernel, edge
-                )
-            )
+            rows += [TableRow(key, "direct", None, node, edge) for node in implementations(store, kernel)]
     return sorted(rows, key=lambda row: bool(row.kernel and row.kernel.traits & NodeTrait.PLACEHOLDER))
 
 
-def _implementation(store: Store, wrapper: Node) -> Node:
-    """A structured wrapper calls the meta function and then, except on Meta, the implementation."""
-    calls = store.out_edges(wrapper.id)
-    return store.node(calls[-1].target) if calls else wrapper
+def implementations(store: Store, kernel: Node) -> list[Node]:
+    """What a structured wrapper gets its result from: the implementation or, on Meta, the meta function."""
+    calls = store.out_edges(kernel.id) if kernel.traits & NodeTrait.STRUCTURED else ()
+    results = [call for call in calls if call.traits & EdgeTrait.RESULT] or calls
+    return [store.node(call.target) for call in results] or [kernel]
+
+
+def table_notes(store: Store) -> list[str]:
+    """Which rows these trees cannot show."""
+    if not store.sources[0].layout.compiled:
+        return []
+    return ["the rows that C++ registers by hand, such as Autocast and vmap (FuncTorchBatched), are missing"]

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
-from opwalk.devices import device_of_file
+from opwalk.devices import IMPLICIT, device_of_file
 from opwalk.errors import NotFoundError
 from opwalk.model import Graph, Node
 from opwalk.query.hops import Hop, Hops, overload_weight
@@ -12,6 +12,7 @@ from opwalk.query.routes import Routes
 from opwalk.query.weights import topic_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
+from opwalk.traits import NodeTrait
 
 _MOST_NODES = 70
 _LONGEST_ROUTE = 40
@@ -38,7 +39,8 @@ def trace(
         raise NotFoundError(
             f"no route from {starts[0].name} reaches a derivative; it may not be differentiable"
         )
-    return selection.routes.graph(_notes(selection, device))
+    unseen = _unseen_derivatives(selection.routes.graph(), selection.shown)
+    return selection.routes.graph([*_notes(selection, device), *unseen])
 
 
 def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
@@ -57,7 +59,7 @@ def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward
             if (after := place.after(hop)) not in seen:
                 seen.add(after)
                 places.append(after)
-    return routes.graph()
+    return routes.graph(_unseen_derivatives(routes.graph(), seen))
 
 
 class _Selection:
@@ -171,6 +173,17 @@ def _family(node: Node) -> str:
 def _sibling(node: Node) -> str:
     """The same for a function's specializations and overloads, but not for kernels of different devices."""
     return f"{node.qualified} {device_of_file(node.file or '')}"
+
+
+def _unseen_derivatives(graph: Graph, places: set[Place]) -> list[str]:
+    seeking = {place.node.id for place in places if place.seeking_derivative}
+    return [
+        f"{graph.nodes[edge.source].name} is a composite: its derivative comes from the operators that "
+        f"{graph.nodes[edge.target].name} calls, and the wheel lacks that body"
+        for edge in graph.edges
+        if edge.key == IMPLICIT and edge.source in seeking
+        if graph.nodes[edge.target].traits & NodeTrait.COMPILED
+    ]
 
 
 def _notes(selection: _Selection, device: str | None) -> list[str]:

@@ -1,6 +1,6 @@
 """What the readers say about a file. Names are as written; nothing here is resolved."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from opwalk.guards import Clauses
 from opwalk.read.schema import Schema
@@ -114,6 +114,9 @@ class Stub(NamedTuple):
     declared: bool  # by DECLARE_DISPATCH, as opposed to defined
 
 
+CUSTOM_OP = "custom_op"  # the tag of an operator that the decorator of that name defines
+
+
 class Operator(NamedTuple):
     """An entry of native_functions.yaml, or a schema given to a library."""
 
@@ -169,11 +172,16 @@ class PythonName(NamedTuple):
     signature: str = ""
 
 
+# How a Python implementation becomes the Meta kernel: at once, or if `activate_meta` lets it.
+MetaRole = Literal["registered", "activated"] | None
+
+
 class PythonRegistration(NamedTuple):
     operator: str | PythonPath  # its name, or an expression for it
     key: str
     line: int
     target: PythonPath | None
+    meta: MetaRole = None
 
 
 class Facts:
@@ -195,6 +203,7 @@ class Facts:
         self.derivatives: list[Derivative] = []
         self.python_names: list[PythonName] = []
         self.python_registrations: list[PythonRegistration] = []
+        self.lists: dict[str, tuple[str, ...]] = {}  # of the framework's own, by name
         # Namespaces given a schema whose name is only known at run time, with the line.
         self.open_namespaces: list[tuple[str, int]] = []
         # Operators named in a library of another namespace: the operator, the line, the library's namespace.

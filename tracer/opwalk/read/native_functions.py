@@ -110,6 +110,13 @@ def _autogen(entry: Item, base: Operator) -> Iterator[Operator]:
             returns = tuple(output for output in outputs if output.type == "Tensor")
         line = entry.fields["autogen"].line
         derived = Schema(schema.namespace, name, overload, arguments, returns)
+        tags = tuple(tag for tag in base.tags if tag == "view_copy")
         yield Operator(
-            derived, line, line, native=True, variants=("function",), generated_from=schema.qualified
+            derived,
+            line,
+            line,
+            native=True,
+            variants=("function",),
+            tags=tags,
+            generated_from=schema.qualified,
         )

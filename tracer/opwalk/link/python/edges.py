@@ -4,6 +4,7 @@ import re
 
 from opwalk import profile
 from opwalk.guards import guard_text
+from opwalk.link.python.meta import serves_meta
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id, python_id
 from opwalk.link.unit import Gap, Unit
@@ -143,27 +144,37 @@ class _PythonLinker:
         return self._unit.leaf("operator" if self._is_elsewhere(qualified) else "unresolved", qualified)
 
     def registration(self, registration: PythonRegistration) -> None:
-        operator, key, line, target = registration
-        traits = EdgeTrait.NOT_EAGER if key in profile.NOT_EAGER_KEYS else 0
-        kernels = (self._names.targets(target) if target else ()) or (self._unit.leaf("unresolved", "?"),)
-        for source in self._operators(operator, registration):
+        key, line, target = registration.key, registration.line, registration.target
+        written = target[-1] if target else "?"
+        kernels = (self._names.targets(target) if target else ()) or (self._unit.leaf("unresolved", written),)
+        for operator in self._operators(registration):
+            source = operator_id(operator)
+            is_meta = serves_meta(self._unit.symbols, registration, self._unit.symbols.operator(operator))
+            traits = EdgeTrait.NOT_EAGER * (key in profile.NOT_EAGER_KEYS) | EdgeTrait.SERVES_META * is_meta
             for kernel in kernels:
                 if key == "Autograd":
                     self._unit.connect(source, kernel, "backward", line)
                 self._unit.connect(source, kernel, "dispatch", line, key=key, traits=traits)
 
-    def _operators(self, operator: str | PythonPath, registration: PythonRegistration) -> tuple[str, ...]:
+    def _operators(self, registration: PythonRegistration) -> tuple[str, ...]:
+        operator = registration.operator
         if not isinstance(operator, str):
             value = self._names.value(operator)
             if value and value.kind == "missing":
                 self._unit.gaps.append(Gap("python-operator", value.qualified, registration.line))
             if value and value.kind == "missing" and self._is_elsewhere(value.qualified):
-                return (self._missing_operator(value.qualified),)
-            return value.targets if value and value.kind == "operator" else ()
+                self._missing_operator(value.qualified)
+                return (value.qualified,)
+            if not value or value.kind != "operator":
+                return ()
+            if "." in value.qualified:
+                return (value.qualified.removesuffix(".default"),)
+            overloads = self._unit.symbols.overloads(*value.qualified.split("::", 1))
+            return tuple(overload.schema.qualified for overload in overloads)
         # A package's own decorator may leave out its namespace.
         qualified = operator if "::" in operator else f"{self._module.partition('.')[0]}::{operator}"
         if self._unit.symbols.operator(qualified):
-            return (operator_id(qualified),)
+            return (qualified,)
         if qualified == operator:
             self._unit.gaps.append(Gap("schema", qualified, registration.line, qualified, registration.key))
         return ()

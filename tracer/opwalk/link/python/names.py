@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from opwalk import profile
-from opwalk.link.python.tables import bound_overloads
+from opwalk.link.python.tables import bound_overloads, is_exported
 from opwalk.link.symbols import PythonSymbol, operator_id, python_id
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, Operator, PythonPath
@@ -113,6 +113,8 @@ class Names:
         for symbol in symbols:
             if found := self._symbol(symbol):
                 return found
+        if module == self._package and not is_exported(self._symbols, name):
+            return None
         for origin, listed in self._symbols.shared(("stars", module), lambda: self._star_imports(module)):
             if (not name.startswith("_") if listed is None else name in listed) and origin not in visited:
                 found = self._in_module(origin, name, visited | {module})
@@ -157,7 +159,7 @@ class Names:
             return Value("namespace", f"{owner}.{name}")
         if not table.startswith("_C."):
             return None
-        if overloads := bound_overloads(self._symbols, package, table, name):
+        if overloads := bound_overloads(self._symbols, table, name):
             return Value(
                 "callable", f"{owner}.{name}", (python_id(f"{owner}.{name}"),), self._result(overloads)
             )

@@ -1,24 +1,57 @@
-"""Which Python objects the generator binds each operator on."""
+"""Which Python objects the generator binds each operator on, by the generator's own lists."""
 
 import re
+from contextlib import suppress
 
 from opwalk import profile
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Operator
+from opwalk.read.python import lists
 
-_UNBOUND = re.compile(profile.UNBOUND_OPERATORS)
+_DOCUMENTED = {
+    profile.FUNCTION_TABLE: lists.DOCUMENTED_FUNCTIONS,
+    profile.METHOD_TABLE: lists.DOCUMENTED_METHODS,
+}
 
 
-def tables_of(operator: Operator, package: str = profile.PYTORCH.package) -> list[str]:
-    """The Python objects, relative to the package, on which the generator binds an operator."""
-    is_skipped = package == profile.PYTORCH.package and _UNBOUND.fullmatch(operator.schema.name)
-    if not operator.native or operator.generated_from or is_skipped:
+def declared_tables(operator: Operator) -> list[str]:
+    """The Python objects, relative to the package, that an operator's entry asks to be bound on."""
+    if not operator.native or (operator.generated_from and "view_copy" not in operator.tags):
         return []
-    tables = [profile.METHOD_TABLE] if "method" in operator.variants and not operator.python_module else []
-    if "function" in operator.variants:
-        tables.append(f"_C._{operator.python_module}" if operator.python_module else profile.FUNCTION_TABLE)
-    return tables
+    if operator.python_module:
+        return [f"_C._{operator.python_module}"]
+    tables = {"method": profile.METHOD_TABLE, "function": profile.FUNCTION_TABLE}
+    return [table for variant, table in tables.items() if variant in operator.variants]
 
 
-def bound_overloads(symbols: SymbolTable, package: str, table: str, name: str) -> list[Operator]:
-    return [o for o in symbols.overloads(profile.OPERATOR_NAMESPACE, name) if table in tables_of(o, package)]
+def is_skipped(symbols: SymbolTable, operator: Operator) -> bool:
+    schema = operator.schema
+    patterns = symbols.shared(lists.UNBOUND_NAMES, lambda: _patterns(symbols))
+    name = schema.name + "_out" * schema.is_out
+    signatures = symbols.listed(lists.UNBOUND_SIGNATURES) or ()
+    return schema.local_name + schema.text in signatures or any(p.fullmatch(name) for p in patterns)
+
+
+def _patterns(symbols: SymbolTable) -> list[re.Pattern[str]]:
+    patterns = []
+    for text in symbols.listed(lists.UNBOUND_NAMES) or ():
+        with suppress(re.error):  # such a tree cannot be built, so it has no right answer
+            patterns.append(re.compile(text))
+    return patterns
+
+
+def is_documented(symbols: SymbolTable, table: str, name: str) -> bool:
+    """The package gives it a docstring on import, so it exists."""
+    return table in _DOCUMENTED and name in (symbols.listed(_DOCUMENTED[table]) or ())
+
+
+def is_exported(symbols: SymbolTable, name: str) -> bool:
+    """Whether the package copies this entry of the function table into itself."""
+    return not name.startswith("__") and name not in (symbols.listed(lists.UNEXPORTED_FUNCTIONS) or ())
+
+
+def bound_overloads(symbols: SymbolTable, table: str, name: str) -> list[Operator]:
+    """Those that the generator binds or, for a name that is surely bound by hand instead, all of them."""
+    declared = [o for o in symbols.overloads(profile.OPERATOR_NAMESPACE, name) if table in declared_tables(o)]
+    generated = [operator for operator in declared if not is_skipped(symbols, operator)]
+    return generated or (declared if declared and is_documented(symbols, table, name) else [])

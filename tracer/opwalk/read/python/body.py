@@ -31,10 +31,21 @@ class Bodies:
     def __init__(self, text: str, module: Module) -> None:
         self._source = PythonSource(text.encode(errors="replace"))
         self._module = module
+        self._text = text
 
     def outline(self) -> ast.Module:
         """The module without function bodies, parameters' annotations and defaults, or tables of data."""
         return ast.parse(self._source.outline())
+
+    def whole(self, function: Definition) -> Definition:
+        """With its body, or as it was given if that cannot be parsed."""
+        lines = self._text.split("\n")[function.lineno - 1 : function.end_lineno]
+        try:
+            tree = ast.parse("\n".join(["if True:"] * bool(function.col_offset) + lines))
+        except SyntaxError:
+            return function
+        found = next(node for node in ast.walk(tree) if isinstance(node, Definition))
+        return ast.increment_lineno(found, function.lineno - found.lineno)
 
     def read(
         self, function: Definition, owner: PythonPath, first_argument: PythonPath, outer: Reading

@@ -1,12 +1,13 @@
 """Operators that Python defines or implements: `torch.library` and the decorators built on it."""
 
 import ast
+import re
 from collections.abc import Iterable
 from copy import copy
 
 from opwalk import profile
 from opwalk.devices import DEVICE_KEYS, EXPLICIT, IMPLICIT
-from opwalk.read.facts import Facts, Operator, PythonPath, PythonRegistration
+from opwalk.read.facts import CUSTOM_OP, Facts, MetaRole, Operator, PythonPath, PythonRegistration
 from opwalk.read.python.module import Definition, Module, last_name
 from opwalk.read.schema import SchemaError, parse_schema
 
@@ -16,6 +17,11 @@ _METHODS = ("register_kernel", "register_fake", "register_autograd")
 _OVERRIDE = "register_op_override"
 # Stands for the part of a string that is only known at run time.
 _UNKNOWN = "\0"
+# Their tables become Meta kernels once, while `import torch` runs, so only these modules' entries do.
+_TABLE_REGISTRARS = ("register_meta", "register_decomposition")
+_ACTIVATED_MODULES = re.compile(r"torch\.(_meta_registrations|_decomp\.decompositions|_refs(\..+)?)")
+# Keywords that keep a registration from the Meta key, unless they have these values.
+_META_KEYWORDS = {"registry": None, "disable_meta": False, "register_dispatcher": True}
 
 
 class LibraryReader:
@@ -27,6 +33,7 @@ class LibraryReader:
         self._custom_ops: dict[str, str] = {}  # decorated function: operator
         # A module's own name for a registrar: the registrar, and how it spells the operator it is given.
         self._renamed: dict[str, tuple[str, str]] = {}
+        self._from_framework: set[str] = set()
         self._on_import = True
 
     def inside(self, local_names: Iterable[str]) -> "LibraryReader":
@@ -45,6 +52,11 @@ class LibraryReader:
         elif last_name(value.func) == "Library" and (namespace := self._text(value, 0, "ns")):
             self._libraries[name] = (namespace, self._text(value, 2, "dispatch_key") or IMPLICIT)
 
+    def imported(self, name: str, path: PythonPath) -> None:
+        self.renaming(name, path[-1])
+        if path[0].partition(".")[0] == profile.PYTORCH.package:
+            self._from_framework.add(name)
+
     def renaming(self, name: str, original: str) -> None:
         if original in profile.PYTHON_REGISTRARS:
             self._renamed[name] = (original, _UNKNOWN)
@@ -58,6 +70,17 @@ class LibraryReader:
         if registrar in profile.PYTHON_REGISTRARS and function.args.args[0].arg in used:
             self._renamed[function.name] = (registrar, self._spelled(given))
 
+    def is_registrar(self, name: str) -> bool:
+        return name in self._renamed or name in profile.PYTHON_REGISTRARS
+
+    def operator_arguments(self, call: ast.Call) -> list[ast.expr]:
+        """Those that name the operator, if the call files a function apart from the eager kernels."""
+        registrar = self._registrar(call)
+        if profile.PYTHON_REGISTRARS.get(registrar) not in profile.NOT_EAGER_KEYS:
+            return []
+        given = _override_arguments(call)[:2] if registrar == _OVERRIDE else [_argument(call, 0, "op")]
+        return [argument for argument in given if argument]
+
     def is_registered(self, function: Definition) -> bool:
         return any(self._registrar(_as_call(decorator)) for decorator in function.decorator_list)
 
@@ -68,15 +91,15 @@ class LibraryReader:
 
     def decorators(self, function: Definition, target: PythonPath) -> None:
         for decorator in function.decorator_list:
-            self._register(_as_call(decorator), target, function.end_lineno)
+            self.register(_as_call(decorator), target, function.end_lineno)
         if operator := self.defined_by(function):
             self._custom_ops[function.name] = operator
 
     def call(self, call: ast.Call) -> None:
         if isinstance(call.func, ast.Call) and len(call.args) == 1:
-            self._register(call.func, self._module.path(call.args[0]), call.end_lineno)  # decorator(...)(f)
+            self.register(call.func, self._module.path(call.args[0]), call.end_lineno)  # decorator(...)(f)
         else:
-            self._register(call, None, None)
+            self.register(call, None, None)
 
     def _registrar(self, call: ast.Call) -> str:
         name = last_name(call.func)
@@ -86,16 +109,16 @@ class LibraryReader:
             return name
         return next((r for r in profile.PYTHON_REGISTRARS if name.endswith(r) and r not in _DEFINING), "")
 
-    def _register(self, call: ast.Call, target: PythonPath | None, decorated_end: int | None) -> None:
+    def register(self, call: ast.Call, target: PythonPath | None, decorated_end: int | None) -> None:
         """`decorated_end` is the last line of what the call decorates; None when it is handed the kernel."""
         registrar = self._registrar(call)
         if registrar in ("define", "impl"):
             self._define_or_impl(call, registrar, target)
         elif registrar == _OVERRIDE:
-            namespace, name = self._text(call, 0, "lib_symbol"), self._text(call, 1, "op_symbol")
-            if namespace and name:
-                kernel = self._module.path(_argument(call, 4, "impl"))
-                self._add(f"{namespace}::{name}", profile.PYTHON_REGISTRARS[registrar], call, kernel)
+            namespace, name, kernel = _override_arguments(call)
+            operator = f"{self._spelled(namespace)}::{self._spelled(name)}"
+            if _UNKNOWN not in operator:
+                self._add(operator, profile.PYTHON_REGISTRARS[registrar], call, self._module.path(kernel))
         elif registrar:
             self._implementation(call, registrar, target, decorated_end)
 
@@ -114,7 +137,9 @@ class LibraryReader:
             target = self._module.path(kernel)
         if registrar in _DEFINING and not name:
             self._computed_name(call, "")
-        if registrar in _DEFINING and not (name and self._define(name, "", call.lineno, decorated_end)):
+        if registrar in _DEFINING and not (
+            name and self._define(name, "", call.lineno, decorated_end, CUSTOM_OP)
+        ):
             return
         if is_method:
             name = self._custom_ops.get(last_name(owner))
@@ -155,7 +180,23 @@ class LibraryReader:
         # The framework's own kernel runs until someone calls the function that replaces it.
         if is_builtin and not self._on_import and key not in profile.NOT_EAGER_KEYS:
             key = profile.PYTHON_REGISTRARS[_OVERRIDE]
-        self._facts.python_registrations.append(PythonRegistration(operator, key, call.lineno, target))
+        meta = self._meta_role(call, key) if self._on_import or not is_builtin else None
+        self._facts.python_registrations.append(PythonRegistration(operator, key, call.lineno, target, meta))
+
+    def _meta_role(self, call: ast.Call, key: str) -> MetaRole:
+        if self._registrar(call) not in _TABLE_REGISTRARS:
+            return "registered" if key in ("Fake", "Meta") else None
+        if not _ACTIVATED_MODULES.fullmatch(self._module.name):
+            # A project's own `register_meta` has a library of its own.
+            named = (self._module.path(call.func) or ("", ""))[1]
+            is_own = named != profile.PYTORCH.package and named not in self._from_framework
+            return "registered" if key == "Fake" and is_own else None
+        opts_out = len(call.args) > 1 or any(
+            getattr(keyword.value, "value", ...) is not _META_KEYWORDS[keyword.arg]
+            for keyword in call.keywords
+            if keyword.arg in _META_KEYWORDS
+        )
+        return "activated" if self._on_import and not opts_out else None
 
     def _computed_name(self, call: ast.Call, namespace: str) -> None:
         """`f"ns::{name}"` still tells its namespace."""
@@ -163,14 +204,14 @@ class LibraryReader:
         if namespace := start.partition("::")[0] if "::" in start else namespace:
             self._facts.open_namespaces.append((namespace, call.lineno))
 
-    def _define(self, text: str, namespace: str, line: int, end_line: int | None = None) -> bool:
+    def _define(self, text: str, namespace: str, line: int, end_line: int | None = None, *tags: str) -> bool:
         try:
             schema = parse_schema(text, namespace)
         except SchemaError as error:
             self._facts.warnings.append((line, f"schema {text[:60]!r} was skipped: {error}"))
             return False
         if schema.namespace:
-            self._facts.operators.append(Operator(schema, line, end_line or line))
+            self._facts.operators.append(Operator(schema, line, end_line or line, tags=tags))
         return bool(schema.namespace)
 
     def _name(self, call: ast.Call) -> str | None:
@@ -203,6 +244,13 @@ def _as_call(decorator: ast.expr) -> ast.Call:
     if isinstance(decorator, ast.Call):
         return decorator
     return ast.copy_location(ast.Call(decorator, [], []), decorator)
+
+
+def _override_arguments(call: ast.Call) -> list[ast.expr | None]:
+    """The namespace, the operator and the kernel. The registry's own function takes a backend first."""
+    names = ("lib_symbol", "op_symbol", "dispatch_key", "cond", "impl")
+    shift = len(call.args) + sum(keyword.arg in names for keyword in call.keywords) > len(names)
+    return [_argument(call, names.index(name) + shift, name) for name in (*names[:2], "impl")]
 
 
 def _owner(call: ast.Call) -> ast.expr | None:

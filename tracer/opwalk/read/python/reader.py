@@ -3,12 +3,14 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from opwalk import profile
 from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, PythonPath
 from opwalk.read.python.body import Bodies, Reading
+from opwalk.read.python.helpers import Expansion, Helpers
 from opwalk.read.python.library import LibraryReader
+from opwalk.read.python.lists import read_lists
 from opwalk.read.python.module import Definition, Module, last_name
 
 _KERNEL_DECORATOR = re.compile(profile.KERNEL_DECORATORS)
@@ -26,7 +28,10 @@ def read_python(path: str, text: str, module_name: str) -> Facts:
             reason = getattr(error, "msg", None) or str(error) or "it nests too deeply"
             facts.warnings.append((getattr(error, "lineno", None) or 1, f"skipped: {reason}"))
         else:
-            _ModuleReader(module, bodies, facts).read(tree)
+            facts.lists = read_lists(module_name, tree.body, bodies.whole)
+            # The generator is no part of the package: only its lists matter.
+            if not path.endswith(profile.BINDING_GENERATOR):
+                _ModuleReader(module, bodies, facts).read(tree)
     return facts
 
 
@@ -51,6 +56,7 @@ class _ModuleReader:
         self._module = module
         self._facts = facts
         self._library = LibraryReader(module, facts)
+        self._helpers = Helpers(module.name, self._library.operator_arguments)
         self._names: dict[str, PythonName] = {}
         self._last_definitions: dict[str, Definition] = {}
         self._exported: list[str] | None = None
@@ -61,6 +67,9 @@ class _ModuleReader:
         self._last_definitions = {node.name: node for node in statements if isinstance(node, Definition)}
         for statement in statements:
             self._statement(statement, (module.name,))
+            if self._helpers.functions or isinstance(statement, ast.For):
+                self._expand_on_import(statement)
+        self._expand_in_functions()
         exported = () if self._exported is None else (tuple(self._exported),)
         self._facts.python_names += [PythonName("module", module.name, 1, 1, exported), *self._names.values()]
 
@@ -90,7 +99,8 @@ class _ModuleReader:
                     )
                 elif ".".join(path) != ".".join((*owner, name)):
                     self._module.bound.add(name)
-                    self._library.renaming(name, path[-1])
+                    self._library.imported(name, path)
+                    self._helpers.imported(name, path)
                     self._bind("import", owner, name, node, path)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
@@ -117,6 +127,7 @@ class _ModuleReader:
             self._bind("attribute", owner, name, node, self._module.annotated(node.annotation))
         elif value is not None:
             self._library.assignment(name, value)
+            self._helpers.assignment(name, value)
             paths = [self._path(wrapped, owner) for wrapped in _wrapped(value, in_class=len(owner) > 1)]
             if any(paths):
                 # `f = decorate(f)` leaves f what it was.
@@ -153,6 +164,8 @@ class _ModuleReader:
             calls = [c for c in reading.registrars if isinstance(c, ast.Call) and last_name(c.func)]
             if not in_class:
                 self._library.wrapper(node, calls)
+                if self._registers_for_others(node, reading):
+                    self._helpers.functions[node.name] = self._bodies.whole(node)
             self._inner_registrations(reading)
 
     def _read(
@@ -167,11 +180,13 @@ class _ModuleReader:
             self._facts.warnings.append((line, f"partly skipped: {error.msg}"))
         return Reading()
 
-    def _define(self, node: Definition, path: PythonPath, reading: Reading, library: LibraryReader) -> None:
+    def _define(
+        self, node: Definition, path: PythonPath, reading: Reading, library: LibraryReader | None = None
+    ) -> None:
         bound = self._bind(self._kind(node), path[:-1], path[-1], node, self._module.annotated(node.returns))
         parameters = ", ".join(argument.arg for argument in (*node.args.posonlyargs, *node.args.args))
         self._names[bound.qualified] = bound._replace(uses=reading.uses, signature=f"({parameters})")
-        if node.decorator_list:
+        if library and node.decorator_list:
             library.decorators(node, path)
 
     def _kind(self, node: Definition) -> str:
@@ -193,6 +208,55 @@ class _ModuleReader:
             elif library.is_registered(registrar):
                 path = (self._module.name, f"{registrar.name}{LOCAL}{len(self._names)}")
                 self._define(registrar, path, self._read(registrar, (), (), outer), library)
+
+    def _registers_for_others(self, function: Definition, reading: Reading) -> bool:
+        calls = [
+            call.func if isinstance(call.func, ast.Call) else call
+            for registrar in reading.registrars
+            for call in (registrar.decorator_list if isinstance(registrar, Definition) else [registrar])
+            if isinstance(call, ast.Call)
+        ]
+        given = [argument for call in calls for argument in self._library.operator_arguments(call)]
+        is_computed = not all(isinstance(argument, ast.Constant) for argument in given)
+        return is_computed and not self._library.is_registrar(function.name)
+
+    def _expand_on_import(self, node: ast.stmt) -> None:
+        if isinstance(node, Definition):
+            for decorator in node.decorator_list:
+                self._register(
+                    self._helpers.decorating(decorator, node.name), self._library, decorator.lineno
+                )
+        elif isinstance(node, ast.For):
+            self._register(self._helpers.block([node], {}), self._library)
+        else:
+            name = last_name(node.targets[0]) if isinstance(node, ast.Assign) else ""
+            self._register(self._helpers.block([node], {}), self._library, node.lineno, name)
+
+    def _expand_in_functions(self) -> None:
+        """Helpers' callers, and then the helpers that nothing in the module calls."""
+        helpers, module, library = self._helpers, self._module.name, self._library.inside(())
+        paths = {(module, name) for name in helpers.functions}
+        for name, function in self._last_definitions.items() if paths else ():
+            bound = self._names.get(f"{module}.{name}")
+            if bound and name not in helpers.functions and any(use[0] in paths for use in bound.uses):
+                self._register(helpers.unprompted(self._bodies.whole(function)), library)
+        for name, function in reversed(helpers.functions.items()):
+            if name not in helpers.used:
+                self._register(helpers.unprompted(function), library)
+
+    def _register(
+        self, expansions: Iterable[Expansion], library: LibraryReader, line: int = 0, name: str = ""
+    ) -> None:
+        """`line` is of the helper's use, and `name` is what its result is called."""
+        for call, kernel, scope in expansions:
+            call.lineno = line or call.lineno
+            if isinstance(kernel, Definition):
+                path = (self._module.name, f"{name or kernel.name}{LOCAL}{len(self._names)}")
+                known = {n: self._module.path(v) or () for n, v in scope.items() if isinstance(v, ast.expr)}
+                self._define(kernel, path, self._read(kernel, (), (), Reading(locals=known)))
+                library.register(call, path, call.lineno)
+            else:
+                library.register(call, self._module.path(kernel), call.lineno if kernel else None)
 
 
 def _operator_path(qualified: str) -> PythonPath:

@@ -1,0 +1,20 @@
+"""Which of PyTorch's Python implementations the dispatcher runs for meta tensors."""
+
+from opwalk.devices import ALIAS_KEYS, IMPLICIT
+from opwalk.link.table import SymbolTable
+from opwalk.read.facts import Operator, PythonRegistration
+from opwalk.read.python.lists import KEPT_META_KERNELS
+
+
+def serves_meta(symbols: SymbolTable, registration: PythonRegistration, operator: Operator | None) -> bool:
+    if registration.meta != "activated" or operator is None:
+        return registration.meta == "registered"
+    keys = {*(key for key, _, _ in operator.dispatch), *symbols.registered_keys(operator.schema.qualified)}
+    kept = symbols.listed(KEPT_META_KERNELS)
+    if kept is None:
+        # Before `activate_meta`, a decomposition only filled a gap.
+        is_generated = operator.structured or operator.structured_delegate or operator.generated_from
+        return registration.key == "Fake" or not (is_generated or keys & {"Meta", *ALIAS_KEYS})
+    aliased = [argument for argument in operator.schema.arguments or () if argument.alias]
+    is_view = bool(aliased) and not any(argument.is_mutable for argument in aliased)
+    return not (IMPLICIT in keys or is_view or operator.schema.qualified in kept)

@@ -1,0 +1,48 @@
+"""The lists in PyTorch's own Python that decide which names get bindings and which Meta kernels count."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+
+from opwalk.read.python.module import Definition, last_name
+
+UNBOUND_NAMES = "_SKIP_PYTHON_BINDINGS"  # patterns
+UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
+UNEXPORTED_FUNCTIONS = "PRIVATE_OPS"
+KEPT_META_KERNELS = "activate_meta"  # the operators that this function passes over
+DOCUMENTED_FUNCTIONS, DOCUMENTED_METHODS = "add_docstr", "add_docstr_all"
+
+# By the end of a module's name, the lists that it holds.
+_HOMES = {
+    "gen_python_functions": (UNBOUND_NAMES, UNBOUND_SIGNATURES),
+    "torch": (UNEXPORTED_FUNCTIONS,),
+    "_meta_registrations": (KEPT_META_KERNELS,),
+    "_torch_docs": (DOCUMENTED_FUNCTIONS,),
+    "_tensor_docs": (DOCUMENTED_METHODS,),
+}
+
+
+def read_lists(
+    module: str, statements: Sequence[ast.stmt], whole: Callable[[Definition], Definition]
+) -> dict[str, tuple[str, ...]]:
+    wanted = _HOMES.get(module.rpartition(".")[2], ())
+    found: dict[str, list[str]] = {}
+    for statement in statements if wanted else ():
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                if name in wanted:
+                    found[name] = [*_listed(value)]
+            case ast.FunctionDef(name=name) if name in wanted:
+                found[name] = [text for text in _listed(whole(statement)) if "::" in text]
+            case ast.Expr(ast.Call(ast.Name(name), [ast.Constant(str(text)), *_])) if name in wanted:
+                found.setdefault(name, []).append(text)
+            case ast.Expr(ast.Call(ast.Name(name), [ast.Attribute(ast.Name()) as subject, *_])):
+                if name in wanted:
+                    found.setdefault(name, []).append(last_name(subject))
+    return {name: tuple(texts) for name, texts in found.items()}
+
+
+def _listed(code: ast.AST) -> Iterator[str]:
+    for node in ast.walk(code):
+        for item in node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else ():
+            if isinstance(item, ast.Constant) and isinstance(item.value, str):
+                yield item.value
