@@ -11,7 +11,9 @@ from opwalk.read.python.module import Module
 STEP_CODES: dict[str, int]
 EDGE_TRAITS: dict[str, int]
 
-def clean(utf8: bytes, /) -> str: ...
+def mask(utf8: bytes, /) -> tuple[str, int]:
+    """Also the line of a comment or raw string that is never closed, or 0."""
+
 def closing(text: str, start: int, /) -> int:
     """The position of the bracket that closes the one at `start`, or -1."""
 

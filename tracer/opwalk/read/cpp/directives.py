@@ -21,6 +21,7 @@ class Directives:
     macros: dict[str, list[tuple[int, Macro | None]]] = field(default_factory=dict)
     lines: list[int] = field(default_factory=lambda: [0])
     conditions: list[tuple[str, ...]] = field(default_factory=lambda: [()])
+    unclosed_line: int = 0  # of an `#if` that is never closed, and whose arm is left out
 
     def conditions_at(self, line: int) -> tuple[str, ...]:
         return self.conditions[bisect_right(self.lines, line) - 1]
@@ -42,6 +43,7 @@ class Directives:
 class _Conditional:
     condition: str | None  # None for an include guard
     first_piece: int
+    line: int
     earlier: list[str] = field(default_factory=list)
     dead: bool = False
     unbalanced: bool = False
@@ -62,7 +64,7 @@ def read_directives(cleaned: str) -> Directives:
         if line == 1 and rest.strip() == profile.INSTALLED_HEADER_GUARD:
             continue
         if word.startswith(("if", "el", "endif")):
-            _branch(word, readable(rest), stack, pieces)
+            _branch(word, readable(rest), line, stack, pieces)
             found.lines.append(line)
             found.conditions.append(tuple(c.condition for c in stack[: limits.SCOPE_DEPTH] if c.condition))
         elif dead:
@@ -76,17 +78,19 @@ def read_directives(cleaned: str) -> Directives:
             found.macros.setdefault(name, []).append((line, macro))
             if len(stack) == 1 and stack[0].condition == f"!defined({name})" and not code.strip():
                 stack[0].condition, found.conditions[-1] = None, ()
-    found.text = ("".join(pieces) + text[position:]).replace("\\\n", " \n")[1:]
+    found.unclosed_line = next((conditional.line for conditional in stack if conditional.dead), 0)
+    rest = "\n" * text.count("\n", position) if found.unclosed_line else text[position:]
+    found.text = ("".join(pieces) + rest).replace("\\\n", " \n")[1:]
     return found
 
 
-def _branch(word: str, expression: str, stack: list[_Conditional], pieces: list[str]) -> None:
+def _branch(word: str, expression: str, line: int, stack: list[_Conditional], pieces: list[str]) -> None:
     if word.endswith("def"):
         expression = f"{'!' * word.endswith('ndef')}defined({expression})"
     if word.startswith("if"):
         if len(stack) >= limits.SCOPE_DEPTH:
             raise RecursionError
-        stack.append(_Conditional(expression, len(pieces), dead=expression == "0"))
+        stack.append(_Conditional(expression, len(pieces), line, dead=expression == "0"))
     elif stack and word == "endif":
         stack.pop()
     elif stack:

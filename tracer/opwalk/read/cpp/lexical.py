@@ -27,4 +27,4 @@ def readable(text: str) -> str:
 
 def clean(text: str) -> str:
     """ASCII only, so that tree-sitter's byte offsets are also string offsets."""
-    return _native.clean(text.encode(errors="replace"))
+    return _native.mask(text.encode(errors="replace"))[0]

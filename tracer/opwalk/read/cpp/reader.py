@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left
 
-from opwalk import profile
+from opwalk import limits, profile
 from opwalk.devices import stub_key_for_file
 from opwalk.guards import BUILT_WITH
+from opwalk.read import _native
 from opwalk.read._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialects import as_plain_cpp
@@ -48,6 +49,7 @@ _MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/=<>&|~]")
 _MAY_REGISTER = re.compile(r"\.\s*(?:def|impl|fallback|op|ml_name)\b")
 _INHERITED = frozenset({"member", "using"})
 _SPECIALIZES = re.compile(r"template\s*<\s*>")
+_INITIALIZED = re.compile(r'(?!template\b|.{0,999}\boperator\b)[^(=]{1,999}(?==|\(\s*")', re.S)
 _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
@@ -57,8 +59,12 @@ def header_macros(text: str) -> dict[str, Macro]:
 
 def read_cpp(path: str, text: str, macros: HeaderMacros) -> Facts:
     facts = Facts(path)
-    directives = read_directives(clean(text))
+    cleaned, unclosed_line = _native.mask(text.encode(errors="replace"))
+    directives = read_directives(cleaned)
     facts.includes = directives.includes
+    for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):
+        if line:
+            facts.warnings.append((line, _never_closed(what)))
     code = directives.text
     try:
         code = Expander(directives, macros).expand(code)
@@ -66,6 +72,10 @@ def read_cpp(path: str, text: str, macros: HeaderMacros) -> Facts:
         facts.warnings.append((1, f"read without expanding macros: {error}"))
     _FileReader(as_plain_cpp(code, path), directives, facts).read()
     return facts
+
+
+def _never_closed(what: str) -> str:
+    return f"skipped from here on: this {what} is never closed"
 
 
 class _FileReader:
@@ -82,14 +92,31 @@ class _FileReader:
             "class": self._type,
             "enum": self._type,
             "macro": self._macro,
+            "overlong": self._overlong,
+            "unclosed": lambda found: self._warn(found, _never_closed("declaration's parenthesis")),
         }
         for declaration in scan(self._code):
             try:
                 readers[declaration.kind](declaration)
             except RecursionError:
-                self._facts.warnings.append((self._line(declaration.start), "skipped: it nests too deeply"))
-        if self._code.count("{") != self._code.count("}"):
+                self._warn(declaration, "skipped: it nests too deeply")
+        is_explained = any(message.endswith("never closed") for _, message in self._facts.warnings)
+        if self._code.count("{") != self._code.count("}") and not is_explained:
             self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
+
+    def _warn(self, found: Declaration, message: str) -> None:
+        self._facts.warnings.append((self._line(found.start), message))
+
+    def _overlong(self, found: Declaration) -> None:
+        """Too long for the patterns that read heads. Only an initialiser can be left out with no loss."""
+        if found.brace < 0 and "RegisterOperators" in found.head:
+            self._add_block(found, self._body("{" + found.head + ";}", self._line(found.start)))
+        elif variable := _INITIALIZED.match(found.head):
+            self._variables(found._replace(head=variable[0]))
+        else:
+            self._warn(
+                found, f"skipped: this declaration is over {limits.DECLARATION_CHARS:,} characters long"
+            )
 
     def _line(self, position: int) -> int:
         """Counts from the position last asked about, which is rarely far."""

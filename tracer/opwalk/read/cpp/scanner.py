@@ -35,7 +35,7 @@ class Scope(NamedTuple):
 
 
 class Declaration(NamedTuple):
-    kind: str  # "statement", "block" (head and braces), "class", "enum" or "macro"
+    kind: str  # "statement", "block" (head and braces), "class", "enum", "macro", "overlong" or "unclosed"
     scope: Scope
     head: str  # with any `template <...>` blanked; a class's or macro's name
     start: int
@@ -51,6 +51,8 @@ def scan(text: str) -> Iterator[Declaration]:
     while True:
         start, at, macro_name = next_mark(text, start, position)
         if at < 0:
+            if text.count("(", start) > text.count(")", start):
+                yield Declaration("unclosed", scopes[-1], "", start, len(text))
             return
         scope, mark, position = scopes[-1], text[at], at + 1
         if macro_name:
@@ -65,7 +67,9 @@ def scan(text: str) -> Iterator[Declaration]:
             if len(scopes) > 1:
                 scopes.pop()
         elif at - start > limits.DECLARATION_CHARS:
-            position = max(closing(text, at), at) + 1 if mark == "{" else position
+            end, brace = (_block_end(text, at), at) if mark == "{" else (at, -1)
+            yield Declaration("overlong", scope, text[start:at], start, end, brace=brace)
+            position = end + 1
         elif mark == ";":
             if at > start:
                 parameters, head = split_template(text[start:at])

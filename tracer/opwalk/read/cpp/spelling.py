@@ -19,8 +19,8 @@ _ROLES = re.compile(
     f"|(?P<operator>{'|'.join(profile.OPERATOR_MACROS)})"
     f"|(?P<check>{profile.CHECK_MACROS})|(?P<dtypes>{profile.DTYPE_SWITCH_MACROS})"
 )
-_STRING_CHARS = 2000
 
+string_text = string_value
 is_readout = profile.READOUT_METHODS.__contains__
 
 
@@ -38,7 +38,3 @@ def role_of(called: str) -> str:
 
 def clause_text(condition: str) -> str:
     return shortened(readable(condition))
-
-
-def string_text(literals: str) -> str:
-    return string_value(literals)[:_STRING_CHARS]

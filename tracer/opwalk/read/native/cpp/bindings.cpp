@@ -87,7 +87,7 @@ py::object function_head_fields(const py::str& text) {
 } // namespace
 
 void define(py::module_& module) {
-  module.def("clean", [](const py::bytes& source) { return clean(source.cast<Text>()); });
+  module.def("mask", [](const py::bytes& source) { return clean(source.cast<Text>()); });
   module.def("closing", [](const py::str& text, size_t start) {
     return static_cast<Py_ssize_t>(closing(Ascii(text).view, start));
   });

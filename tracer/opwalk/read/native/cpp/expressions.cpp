@@ -243,17 +243,35 @@ Operand ExpressionReader::call(const Node& node) {
   return {};
 }
 
+// A loop, so that `m.def(...).def(...)` may be longer than expressions may nest.
 Operand ExpressionReader::method_call(const Node& callee, const Node& listed) {
-  const size_t first_step = steps_.size();
-  const Nodes parts = callee.children();
-  Operand subject = receiver(callee, parts);
-  Name name = split_name(text(last(parts)));
-  if (first_step < steps_.size() && spelling_.is_readout(name.text).cast<bool>()) {
-    for (size_t at = first_step; at < steps_.size(); ++at) {
-      steps_[at].traits |= CONDITION;
+  std::vector<std::pair<Node, Node>> chain{{callee, listed}};
+  Node head = callee.children().at(0);
+  while (head.kind() == k_call_expression) {
+    const Nodes inner = head.named_children();
+    if (inner.at(0).kind() != k_field_expression) {
+      break;
     }
+    chain.emplace_back(inner[0], last(inner));
+    head = inner[0].children().at(0);
   }
-  return emit(Code::METHOD, last(parts), std::move(name), std::move(subject), arguments(listed));
+  const size_t first_step = steps_.size();
+  const int outer = context_;
+  Operand subject = within(ARGUMENT, head);
+  for (; !chain.empty(); chain.pop_back()) {
+    const auto& [access, given] = chain.back();
+    const Nodes parts = access.children();
+    context_ = chain.size() > 1 ? outer | ARGUMENT : outer;
+    subject = pointee(access, parts, std::move(subject));
+    Name name = split_name(text(last(parts)));
+    if (first_step < steps_.size() && spelling_.is_readout(name.text).cast<bool>()) {
+      for (size_t at = first_step; at < steps_.size(); ++at) {
+        steps_[at].traits |= CONDITION;
+      }
+    }
+    subject = emit(Code::METHOD, last(parts), std::move(name), std::move(subject), arguments(given));
+  }
+  return subject;
 }
 
 void ExpressionReader::macro(const std::string& name, const Node& listed) {
@@ -276,8 +294,7 @@ int ExpressionReader::emit_call(Code code, const Node& node, Name name, Operand 
   return step;
 }
 
-Operand ExpressionReader::receiver(const Node& access, const Nodes& parts) {
-  Operand subject = within(ARGUMENT, parts.at(0));
+Operand ExpressionReader::pointee(const Node& access, const Nodes& parts, Operand subject) {
   if (parts.at(1).type() == "->" && subject.is_known()) {
     return emit(Code::POINTEE, access, {}, std::move(subject));
   }
@@ -286,7 +303,7 @@ Operand ExpressionReader::receiver(const Node& access, const Nodes& parts) {
 
 Operand ExpressionReader::field(const Node& node) {
   const Nodes parts = node.children();
-  const Operand subject = receiver(node, parts);
+  const Operand subject = pointee(node, parts, within(ARGUMENT, parts.at(0)));
   return subject.is_known() ? emit(Code::FIELD, last(parts), {std::string(text(last(parts)))}, subject)
                             : Operand();
 }

@@ -60,7 +60,7 @@ class ExpressionReader {
   Operand method_call(const Node& callee, const Node& listed);
   void macro(const std::string& name, const Node& listed);
   int emit_call(Code code, const Node& node, Name name, Operand subject, Operands operands);
-  Operand receiver(const Node& access, const Nodes& parts);
+  Operand pointee(const Node& access, const Nodes& parts, Operand subject);
   Operand field(const Node& node);
   Operand literal_object(const Node& node);
   Operand cast(const Node& node);

@@ -14,7 +14,7 @@ class Cleaner {
  public:
   explicit Cleaner(Text source) : source_(source) { out_.reserve(source.size()); }
 
-  std::string run() {
+  Cleaned run() {
     while (at_ < source_.size()) {
       const char c = source_[at_];
       const bool is_masked = (c == '/' && comment()) || (c == '"' && string()) ||
@@ -26,7 +26,7 @@ class Cleaner {
         ++at_;
       }
     }
-    return std::move(out_);
+    return {std::move(out_), unclosed_line_};
   }
 
  private:
@@ -36,6 +36,14 @@ class Cleaner {
       at += source_[at] == '\\' ? 2 : 1;
     }
     return std::min(at, source_.size());
+  }
+
+  size_t closed_by(Text closer, size_t from) {
+    const size_t close = source_.find(closer, from);
+    if (close == Text::npos) {
+      unclosed_line_ = 1 + std::count(source_.begin(), source_.begin() + at_, '\n');
+    }
+    return std::min(close, source_.size());
   }
 
   // A comment or string that continues a directive's lines must go on doing so.
@@ -68,9 +76,7 @@ class Cleaner {
       return false;
     }
     out_ += ' ';
-    const size_t close =
-        second == '*' ? std::min(source_.find("*/", at_ + 2), source_.size()) + 2 : unescaped(at_, '\n');
-    return skip_to(close, true);
+    return skip_to(second == '*' ? closed_by("*/", at_ + 2) + 2 : unescaped(at_, '\n'), true);
   }
 
   bool string() {
@@ -90,7 +96,7 @@ class Cleaner {
       return false;
     }
     const std::string closer = ")" + std::string(opening.substr(0, length)) + '"';
-    const size_t start = at_ + length + 3, close = std::min(source_.find(closer, start), source_.size());
+    const size_t start = at_ + length + 3, close = closed_by(closer, start);
     mask(source_.substr(start, close - start));
     return skip_to(close + closer.size(), false);
   }
@@ -128,12 +134,13 @@ class Cleaner {
 
   Text source_;
   size_t at_ = 0;
+  long unclosed_line_ = 0;
   std::string out_;
 };
 
 } // namespace
 
-std::string clean(Text source) {
+Cleaned clean(Text source) {
   return Cleaner(source).run();
 }
 
