@@ -61,6 +61,17 @@ def test_a_baseline_outlives_moved_lines_and_hides_nothing_new(broken, tmp_path)
     assert "no longer occur: 1" in broken.run(broken.extension, options=use).out
 
 
+def test_writing_a_baseline_keeps_what_people_added(broken, tmp_path):
+    file = tmp_path / "opwalk-baseline.json"
+    known = {"reason": "für später", "rule": "unknown-function", "symbol": "mix_cpy", "tickets": [7]}
+    mended = {"rule": "unknown-function", "symbol": "gone"}
+    file.write_text(json.dumps({"owner": "kernels", "version": 1, "accepted": [mended, known]}))
+    file.chmod(0o640)
+    assert broken.run(broken.extension, options=["--write-baseline"]).code == 0
+    assert json.loads(file.read_bytes()) == {"owner": "kernels", "version": 1, "accepted": [known]}
+    assert "für später" in file.read_text("utf-8") and file.stat().st_mode & 0o777 == 0o640
+
+
 @pytest.mark.parametrize(
     ("content", "says"),
     [

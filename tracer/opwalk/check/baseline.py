@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from opwalk.check.findings import Finding, Report
 from opwalk.config import read_text, require_version
@@ -18,6 +21,11 @@ def entry(found: Finding) -> Entry:
 
 
 def read_baseline(file: Path) -> set[Entry]:
+    return {accepted for accepted, _ in _read(file)[1]}
+
+
+def _read(file: Path) -> tuple[dict[str, Any], list[tuple[Entry, object]]]:
+    """Its other fields, and each entry with all that is written in it."""
     if not os.path.lexists(file):
         raise InputError(f"{file}: no such baseline; --write-baseline makes it")
     try:
@@ -26,8 +34,8 @@ def read_baseline(file: Path) -> set[Entry]:
         raise InputError(f"{file}: broken JSON: {error}") from None
     if isinstance(document, dict) and "version" in document:
         require_version(file, document["version"], VERSION)
-        if isinstance(accepted := document.get("accepted"), list):
-            return {_entry(file, number, item) for number, item in enumerate(accepted, 1)}
+        if isinstance(accepted := document.pop("accepted", None), list):
+            return document, [(_entry(file, number, item), item) for number, item in enumerate(accepted, 1)]
     raise InputError(f'{file}: not a baseline, which has a "version" and an "accepted" list')
 
 
@@ -39,23 +47,27 @@ def _entry(file: Path, number: int, item: object) -> Entry:
 
 
 def write_baseline(file: Path, findings: list[Finding]) -> int:
-    """One entry to a line, which keeps diffs and merges small. Returns how many there are."""
-    if file.is_file() and file.stat().st_size:
-        try:
-            read_baseline(file)
-        except InputError as error:
-            raise InputError(f"{error}; it was left as it is, so remove it to start afresh") from None
-    rows = [
-        "\n  " + json.dumps({"rule": rule, "symbol": symbol} | ({"key": key} if key else {}))
-        for rule, symbol, key in sorted(set(map(entry, findings)))
-    ]
+    """Keeps what people added, such as an entry's `reason`. Returns how many entries there are."""
+    try:
+        fields, written = _read(file) if file.is_file() and file.stat().st_size else ({}, [])
+    except InputError as error:
+        raise InputError(f"{error}; it was left as it is, so remove it to start afresh") from None
+    wanted = set(map(entry, findings))
+    kept = [(accepted, item) for accepted, item in written if accepted in wanted]
+    for rule, symbol, key in wanted - {accepted for accepted, _ in kept}:
+        kept.append(((rule, symbol, key), {"rule": rule, "symbol": symbol} | ({"key": key} if key else {})))
+    # One entry to a line keeps diffs and merges small.
+    rows = ["\n  " + json.dumps(item, ensure_ascii=False) for _, item in sorted(kept, key=itemgetter(0))]
+    head = json.dumps(fields | {"version": VERSION}, ensure_ascii=False).removesuffix("}")
     target = Path(os.path.realpath(file))
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         if target.exists() and not target.is_file():
             raise OSError(0, "it is not a plain file")
-        with draft.open("x", encoding="utf-8") as opened:
-            opened.write(f'{{"version": {VERSION}, "accepted": [{",".join(rows)}\n]}}\n')
+        with draft.open("x", encoding="utf-8", errors="backslashreplace") as opened:
+            opened.write(f'{head}, "accepted": [{",".join(rows)}\n]}}\n')
+        if target.exists():
+            shutil.copymode(target, draft)
         os.replace(draft, target)
     except OSError as error:
         if os.path.lexists(draft):
