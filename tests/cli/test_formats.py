@@ -10,6 +10,7 @@ import pydot
 import pytest
 from markdown_it import MarkdownIt
 
+import tiny
 from opwalk import Edge, Graph, Node, Tree
 from opwalk.view.diagrams import dot, mermaid
 from opwalk.view.graphml import write_graphml
@@ -92,6 +93,18 @@ def test_a_diagram_holds_the_same_graph_as_json(cli, blend_tree, question, form,
     assert [lines[0] for lines in nodes.values()] == [node["name"] for node in answer["nodes"]]
     assert Counter((nodes[a][0], nodes[b][0]) for a, b, _ in edges) == named_edges(answer)
     assert ["blend_elements", "kernel", "BlendKernel.cu:3"] in nodes.values()
+
+
+@pytest.mark.parametrize(("calls", "name"), [(600, "f{}"), (400, "f{}" + "_and_more" * 12)])
+def test_a_large_answer_is_cut_to_what_mermaid_draws(cli, tmp_path, calls, name):
+    names = [name.format(number) for number in range(calls)]
+    code = "".join(f"void {each}() {{}}\n" for each in names) + f"void top() {{ {'();'.join(names)}(); }}"
+    words = ["--src", tiny.write_framework(tmp_path, f"//- native/Many.cpp\n{code}"), "--format", "mermaid"]
+    text = cli("trace", "top", "--all", *words).out
+    nodes, edges = read_mermaid(text)
+    assert len(text) <= 50_000 and (len(edges) == 500 or len(text) > 49_500)
+    assert [*nodes.values()][-1][0].startswith(f"{calls - len(edges)} more hops")
+    assert len(read_mermaid(cli("export", *words).out)[1]) >= calls
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=" ".join)

@@ -169,6 +169,8 @@ def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: 
 
             write_lines(markdown(graph, links))
         else:
-            from opwalk.view.diagrams import dot, mermaid
+            from opwalk.view.diagrams import dot, drawable_mermaid, mermaid
 
-            write_lines((dot if args.format == "dot" else mermaid)(graph, links))
+            # An export is whole, whatever can draw it.
+            flowchart = mermaid if args.command == "export" else drawable_mermaid
+            write_lines((dot if args.format == "dot" else flowchart)(graph, links))

@@ -1,6 +1,7 @@
 """Graphs as Graphviz DOT and as Mermaid flowcharts. Text from a tree stays text in both."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ _FILLS = {
 _PLAIN_FILL = "#f4f4f4"
 _LONGEST_LINE = 100
 _LONGEST_HOP = 60
+# Mermaid refuses a diagram past either of these, unless the page that shows it raises them.
+_MERMAID_CHARS, _MERMAID_EDGES = 50_000, 500
 # Mermaid reads labels as HTML and Markdown. Plain punctuation is kept, so that the source stays legible.
 _MERMAID_SPECIAL = re.compile(r"(?!(?<=[^\W_])_[^\W_]|::|(?<=:):|:\d|(?<=\S)[-+])(?:[^\w .,/()=]|_)")
 
@@ -86,6 +89,45 @@ def mermaid(graph: Graph, links: "Permalinks | None" = None) -> Iterator[str]:
     kinds = {node.kind for node in graph.nodes.values()}
     yield from (f"  classDef {kind} fill:{fill},color:#000" for kind, fill in _FILLS.items() if kind in kinds)
     yield from (f"  %% note: {_mermaid_text(printable(note))}" for note in graph.notes)
+
+
+def drawable_mermaid(graph: Graph, links: "Permalinks | None" = None) -> list[str]:
+    """As much as Mermaid agrees to draw: the main route, then the hops nearest to the start."""
+    hops = _nearest_first(graph)
+
+    def lines(count: int) -> list[str]:
+        if count >= len(graph.edges):
+            return list(mermaid(graph, links))
+        kept = set(hops[:count])
+        ends = {end for edge in kept for end in (edge.source, edge.target)}
+        nodes = {identifier: node for identifier, node in graph.nodes.items() if identifier in ends}
+        part = graph._replace(nodes=nodes, edges=tuple(edge for edge in graph.edges if edge in kept))
+        rest = (
+            f"{len(graph.edges) - count} more hops exceed the limits of Mermaid. The dot format has them all."
+        )
+        return [*mermaid(part, links), f'  n{len(nodes)}["{rest}"]']
+
+    def is_too_long(count: int) -> bool:
+        # JavaScript counts UTF-16 units, each of two bytes.
+        return len("\n".join(lines(count)).encode("utf-16")) > 2 * _MERMAID_CHARS
+
+    most = min(len(graph.edges), _MERMAID_EDGES)
+    return lines(bisect_left(range(1, most), True, key=is_too_long) if is_too_long(most) else most)
+
+
+def _nearest_first(graph: Graph) -> list[Edge]:
+    leaving: dict[str, list[Edge]] = {}
+    for edge in graph.edges:
+        leaving.setdefault(edge.source, []).append(edge)
+    # Each of many roots is followed to its end in turn, since a stump of each would say nothing.
+    hops = [edge for edge in graph.edges if edge.main]
+    for root in graph.roots:
+        reached = [root]
+        for source in reached:
+            edges = leaving.pop(source, [])
+            hops += [edge for edge in edges if not edge.main]
+            reached += [edge.target for edge in edges]
+    return hops + [edge for edges in leaving.values() for edge in edges if not edge.main]
 
 
 def _mermaid_text(text: str) -> str:
