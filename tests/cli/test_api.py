@@ -37,3 +37,15 @@ def test_failures_are_typed_and_carry_suggestions(blend_tree, tmp_path):
             index.trace("blend_kernel")
     assert unknown.value.suggestions[0].startswith("torch.smooth")
     assert len(ambiguous.value.suggestions) == 2
+
+
+def test_a_closed_index_says_so(blend_tree):
+    with opwalk.open_index(blend_tree) as index:
+        index.trace("blend")
+    index.close()
+    for question in (index.trace, index.callers, index.table, index.search, index.show):
+        with pytest.raises(opwalk.InputError, match="closed"):
+            question("blend")
+    with pytest.raises(opwalk.InputError, match="closed"):
+        index.export()
+    assert index.trees[0].root == blend_tree

@@ -100,3 +100,23 @@ def test_a_misspelt_option_gets_its_commands_usage(cli):
     assert (code, out) == (2, "")
     assert "[--device DEVICE]" in err
     assert "opwalk trace: error: unrecognized arguments: --devce cuda" in err
+
+
+@pytest.mark.parametrize(
+    "command", ["trace", "callers", "table", "show", "search", "explain", "trace blend --to"]
+)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"{prefix}caf\udce9{suffix}" for prefix in ("", "torch.", "at::") for suffix in ("", ".cpp:3")),
+        "\ud800",
+        "torch" + ".q" * 5_000,
+        "q::" * 5_000 + "q",
+        "(" * 100_000 + ")" * 100_000,
+        "a.cpp:" + "9" * 5_000,
+    ],
+    ids=lambda name: ascii(name[:12]),
+)
+def test_an_impossible_name_is_not_found(cli, blend_tree, command, name):
+    outcome = cli(*command.split(), name, "--src", blend_tree)
+    assert outcome.code in (1, 2) and outcome.err.startswith("opwalk: ")

@@ -24,8 +24,15 @@ class Index:
     """A framework and its extensions as they stood when opened. Get one from `open_index`."""
 
     def __init__(self, store: Store) -> None:
-        # For opwalk's own commands; not part of the public interface.
-        self.store = store
+        self.trees: tuple[Tree, ...] = store.trees
+        self._store: Store | None = store
+
+    @property
+    def store(self) -> Store:
+        """For opwalk's own commands; not part of the public interface."""
+        if self._store is None:
+            raise InputError("this index is closed; open_index gives a new one")
+        return self._store
 
     def __enter__(self) -> Self:
         return self
@@ -36,11 +43,9 @@ class Index:
         self.close()
 
     def close(self) -> None:
-        self.store.close()
-
-    @property
-    def trees(self) -> tuple[Tree, ...]:
-        return self.store.trees
+        store, self._store = self._store, None
+        if store:
+            store.close()
 
     def trace(
         self,

@@ -12,8 +12,8 @@ from opwalk.query.names import find_file
 from opwalk.query.source import Place
 
 _ASSERTIONS = (
-    re.compile(r'(?P<condition>.+?) ?INTERNAL ASSERT FAILED at "?(?P<file>[^":]+)"?:(?P<line>\d{1,9})'),
-    re.compile(r"(?P<file>\S+):(?P<line>\d{1,9}): .*?Assertion `(?P<condition>.+?)[`'] failed"),
+    re.compile(r'^(?P<condition>.+?) ?INTERNAL ASSERT FAILED at "?(?P<file>[^":]+)"?:(?P<line>\d{1,9})'),
+    re.compile(r"(?<!\S)(?P<file>\S+):(?P<line>\d{1,9}): .*?Assertion `(?P<condition>.+?)[`'] failed"),
     re.compile(r"Expected (?P<condition>.+?) to be true, but got false"),
 )
 _GAP = r"[\s\\]*"

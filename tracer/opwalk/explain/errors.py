@@ -24,10 +24,10 @@ _BACKEND = re.compile(
     r"Could not run '([\w:.]+)' with arguments from the '(\w+)' backend"
     r"|operator '([\w:.]+)' is not current(?:ly)? (?:implemented for|supported on) the (\w+) "
 )
-_DTYPE = re.compile(r"""\\?"?([\w:.<>-]+|(?<=")[^"]+?)\\?"? not implemented for '(\w+)'""")
+_DTYPE = re.compile(r"""\\?"?((?<![\w:.<>-])[\w:.<>-]+|(?<=")[^"]+?)\\?"? not implemented for '(\w+)'""")
 _DERIVATIVE = re.compile(r"derivative for (?:'([^']+)'|(\S+)) is not implemented")
 _FORWARD = re.compile(r"forward AD with (\S+) that does not support it")
-_ARGUMENTS = re.compile(r"(\w+)\(\)(?:: argument| received| missing| takes| got)")
+_ARGUMENTS = re.compile(r"\b(\w+)\(\)(?:: argument| received| missing| takes| got)")
 _WRAPPER = re.compile(r"\bwrapper_\w+")
 _GRAD_FN = re.compile(r"\b\w+Backward\d+\b")
 _RAISED_FROM = re.compile(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from opwalk import limits
 
+_UNDECODED = re.compile("[\ud800-\udfff]")
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
 def storable(path: str) -> str:
     """Bytes that are not UTF-8 are spelled `\\xe9`, so that the index and JSON can hold the path."""
-    return path if path.isascii() else os.fsencode(path).decode("utf-8", "backslashreplace")
+    return path if path.isascii() else _UNDECODED.sub(lambda byte: f"\\x{ord(byte[0]) & 0xFF:02x}", path)
 
 
 def on_disk(root: Path, path: str) -> Path:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from opwalk import profile
+from opwalk import limits, profile
 from opwalk.devices import device_of_file
 from opwalk.errors import AmbiguousError, InputError, NotFoundError
+from opwalk.files.content import storable
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id
 from opwalk.model import Node
@@ -19,6 +20,7 @@ _EXPRESSION = re.compile(r"[\w.]*\s*([-+*/%@&|^~<>=!]{1,3})\s*[\w.]*")
 _SUBSCRIPT = re.compile(r"[\w.]*\[.*\]\s*(=.*)?")
 _DOTTED = re.compile(r"\w+(\.\w+)*")
 _MOST_CANDIDATES = 20
+_MOST_PARTS = 100
 
 
 def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
@@ -44,9 +46,11 @@ def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
 
 def candidates(store: Store, text: str, *, suggest: bool = True) -> list[Node]:
     """Everything the name could mean, related or not."""
-    name = text.strip()
+    name = storable(text.strip())
     if not name:
         raise InputError("the name is empty")
+    if len(name) > limits.NAME_CHARS:
+        raise NotFoundError(f"no name is longer than {limits.NAME_CHARS:,} characters")
     if location := _LOCATION.fullmatch(name):
         return at_location(store, location[1], int(location[2]))
     name = _as_name(name)
@@ -152,7 +156,7 @@ def _cpp_name(store: Store, name: str) -> list[Node]:
 
 
 def _python_name(store: Store, name: str) -> list[Node]:
-    if not _DOTTED.fullmatch(name) or "." not in name:
+    if not _DOTTED.fullmatch(name) or not 0 < name.count(".") < _MOST_PARTS:
         return []
     names, package = Names(store.symbols, store.package), store.package
     head, *rest = name.split(".")
