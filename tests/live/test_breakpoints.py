@@ -259,6 +259,19 @@ def test_a_sigtrap_that_the_program_does_not_handle_kills_it(trace):
     assert "SIGTRAP" in recording.message
 
 
+def test_an_import_goes_unrecorded_on_its_own_thread_only(trace, tmp_path):
+    (tmp_path / "slow.py").write_text("""
+import threading
+from torch import lib
+lib.run_recursive(3)
+lib.run_jumps(1)
+other = threading.Thread(target=lib.run_jumps, args=[1])
+other.start()
+other.join()""")
+    recording, _ = trace("import slow", setup=f"sys.path.append({str(tmp_path)!r})")
+    assert (edges(recording)["jumped_to", "leaf"], edges(recording)["recursive", "leaf"]) == (1, 0)
+
+
 def test_a_forked_process_runs_unrecorded(trace):
     code = """
 import os

@@ -43,7 +43,7 @@ class Breakpoints(Recorder):
         self._library = ctypes.PyDLL(channel.request["breakpoints"])
         budget = ctypes.c_uint64(channel.request["max_steps"])
         _check(self._library.opwalk_open(os.fsencode(channel.path("native")), budget))
-        self.pause()
+        self.stop()
         self._plant()
 
     def resume(self) -> None:
@@ -54,6 +54,9 @@ class Breakpoints(Recorder):
         self._library.opwalk_pause(0)
 
     def pause(self) -> None:
+        self._library.opwalk_pause_thread()
+
+    def stop(self) -> None:
         self._library.opwalk_pause(1)
 
     def enter_python(self, frame: int) -> object:

@@ -55,9 +55,9 @@ typedef struct {
   uint64_t planned;  // the address that events name it by
   uint32_t epoch;    // the epoch that `hits` was counted in
   uint32_t waiting;  // frames that will return here
-  uint16_t hits, quiet_hits;
-  uint8_t original, role;
-  bool muted;
+  uint16_t quiet_hits;
+  uint8_t hits, import_hits, original, role;
+  bool muted, retired; // it has no breakpoint now; it has lost it in this epoch
 } Site;
 
 typedef struct {
@@ -81,6 +81,7 @@ static uint64_t max_calls;
 static uint32_t epoch;
 static pid_t process;
 static bool paused, finished;
+static uint32_t importer; // the thread whose calls are an import's, or 0
 static atomic_flag busy = ATOMIC_FLAG_INIT;
 static __thread Thread *current __attribute__((tls_model("initial-exec")));
 
@@ -207,6 +208,12 @@ static void close_frames(Thread *thread, uint64_t stack, uint64_t address) {
   }
 }
 
+static void retire(const Thread *thread, Site *site) {
+  if (!site->retired) emit(happening(thread, MUTE, site));
+  site->retired = true;
+  mute(site);
+}
+
 // Whether this entry deserves a frame. Sites that would only waste time are muted on the way.
 static bool admit(Thread *thread, Site *site, uint64_t stack) {
   const Frame *top = thread->depth ? &thread->frames[thread->depth - 1] : NULL;
@@ -218,20 +225,25 @@ static bool admit(Thread *thread, Site *site, uint64_t stack) {
     mute(site);
     return false;
   }
-  if (site->role == OPERATOR) new_epoch();
+  bool importing = thread->id == importer;
+  if (site->role == OPERATOR && !importing) new_epoch();
   if (site->epoch != epoch) {
-    site->epoch = epoch, site->hits = 0;
+    site->epoch = epoch, site->hits = site->import_hits = 0, site->retired = false;
     site->quiet_hits -= site->quiet_hits < LOOP_LIMIT ? site->quiet_hits : LOOP_LIMIT;
+  }
+  if (importing) {
+    if (site->role != OPERATOR && ++site->import_hits > LOOP_LIMIT) retire(thread, site);
+    return false;
   }
   if (site->role != THROW && site->hits <= LOOP_LIMIT && ++site->hits > LOOP_LIMIT)
     emit(happening(thread, LOOP, site));
-  if (site->hits > LOOP_LIMIT && site->quiet_hits >= QUIET_LIMIT) {
-    if (site->quiet_hits == QUIET_LIMIT) emit(happening(thread, MUTE, site));
-    site->quiet_hits = QUIET_LIMIT + 1;
-    mute(site);
-    return false;
+  if (site->hits > LOOP_LIMIT) {
+    if (site->quiet_hits == QUIET_LIMIT) {
+      retire(thread, site);
+      return false;
+    }
+    site->quiet_hits++;
   }
-  site->quiet_hits += site->hits > LOOP_LIMIT;
   bool jumped_to_own_start = top && top->entry == site && top->event.stack == stack;
   if (jumped_to_own_start || thread->depth == MAX_DEPTH) return false;
   return !inside_vendor || site->role == OPERATOR || site->role == THROW;
@@ -363,7 +375,16 @@ int opwalk_write_frames(void) {
 int opwalk_pause(int pause) {
   lock();
   paused = pause;
+  importer = 0;
   if (!paused) new_epoch();
+  unlock();
+  return 0;
+}
+
+// Other threads go on being recorded.
+int opwalk_pause_thread(void) {
+  lock();
+  importer = (uint32_t)syscall(SYS_gettid);
   unlock();
   return 0;
 }
