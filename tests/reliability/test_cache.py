@@ -1,11 +1,14 @@
 """Whatever happens to the index or to the process that writes it, the next answer is right."""
 
+import errno
+import fcntl
 import os
 import pickle
 import shutil
 import signal
 import sqlite3
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -228,6 +231,14 @@ def test_an_abandoned_draft_goes_and_one_in_use_stays(framework, cache):
     with locked(in_use.with_suffix(".lock")):
         snapshot(framework)
     assert list(cache.glob("*draft*")) == [in_use]
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_lock_holds_on_a_file_system_without_flock(framework, cache, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", mock.Mock(side_effect=OSError(errno.ENOSYS, "no flock")))
+    assert snapshot(framework)[0]
+    with locked(cache / "a.lock"), pytest.raises(TimeoutError), locked(cache / "a.lock", lambda: True):
+        pass
 
 
 def open_to_others(folder):

@@ -37,22 +37,13 @@ def open_private(file: Path) -> IO[bytes]:
 
 
 @contextmanager
-def locked(file: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Calls `waiting`, which may raise to give up, while another thread or process holds the lock."""
-    from filelock import FileLock, Timeout
+def locked(file: Path, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Calls `waiting`, which may raise or return true to give up, while another holds the lock."""
+    from filelock import FileLock
 
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
-    lock, patience = FileLock(file, mode=0o600), 0.0
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=patience)
-        except Timeout:
-            waiting()
-            patience = 0.2
-    try:
+    with FileLock(file, mode=0o600).acquire(cancel_check=lambda: bool(waiting())):
         yield
-    finally:
-        lock.release()
 
 
 def discard_draft(draft: Path) -> None:
@@ -71,14 +62,10 @@ def tidy_cache() -> None:
     ):
         with suppress(OSError):
             if place.suffix.startswith((".part", ".draft")):
-                with locked(place.with_suffix(".lock"), _leave_alone):
+                with locked(place.with_suffix(".lock"), lambda: True):
                     shutil.rmtree(place) if place.is_dir() else place.unlink()
             elif place.is_dir():
                 forget_credentials(place)
-
-
-def _leave_alone() -> None:
-    raise BlockingIOError
 
 
 def _closed(folder: Path, ours: re.Pattern[str], also_ours: str = "") -> tuple[list[str], bool]:

@@ -99,7 +99,7 @@ class Pool:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     pass_fds=[far_end.fileno()],
-                    start_new_session=True,  # Ctrl-C is for the caller
+                    process_group=0,  # Ctrl-C is for the caller
                 )
             except OSError as error:
                 raise InputError(f"cannot start {sys.executable!r} to index: {error.strerror}") from None
