@@ -237,7 +237,10 @@ def test_an_abandoned_draft_goes_and_one_in_use_stays(framework, cache):
 def test_a_lock_holds_on_a_file_system_without_flock(framework, cache, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", mock.Mock(side_effect=OSError(errno.ENOSYS, "no flock")))
     assert snapshot(framework)[0]
-    with locked(cache / "a.lock"), pytest.raises(TimeoutError), locked(cache / "a.lock", lambda: True):
+    lock = cache / "left by a failed attempt"
+    lock.touch()
+    os.utime(lock, (0, 0))
+    with locked(lock, lambda: True), pytest.raises(TimeoutError), locked(lock, lambda: True):
         pass
 
 

@@ -1,9 +1,12 @@
 """The cache folder. It holds names from private trees, so all that is in it is for its owner alone."""
 
+import errno
+import fcntl
 import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
@@ -13,6 +16,7 @@ from typing import IO
 from opwalk.files.remotes import forget_credentials
 
 SOURCES = "sources"
+_SECONDS_TO_SIGN = 10
 # OPWALK_CACHE may name a folder that holds the user's own files too.
 _OURS = re.compile(r"(index-\d+|breakpoints)-[0-9a-f]{20}\..+")
 _OUR_SOURCES = re.compile(r"\w+-([0-9a-f]{12}|v\d+\.\d+\.\d+(-rc\d+)?|wheel)(-[0-9a-f]{20})?(\.part|\.lock)?")
@@ -42,8 +46,21 @@ def locked(file: Path, waiting: Callable[[], object] = lambda: None) -> Iterator
     from filelock import FileLock
 
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    _remove_if_ownerless(file)
     with FileLock(file, mode=0o600).acquire(cancel_check=lambda: bool(waiting())):
         yield
+
+
+def _remove_if_ownerless(lock: Path) -> None:
+    """Without flock, a lock is a file that names its holder, and filelock waits for ever on an empty one."""
+    try:
+        with lock.open("rb") as file:
+            status = os.fstat(file.fileno())
+            if not status.st_size and time.time() - status.st_mtime > _SECONDS_TO_SIGN:
+                fcntl.flock(file, fcntl.LOCK_UN)
+    except OSError as error:
+        if error.errno == errno.ENOSYS:
+            lock.unlink(missing_ok=True)
 
 
 def discard_draft(draft: Path) -> None:
