@@ -47,7 +47,8 @@ def locked(file: Path, waiting: Callable[[], object] = lambda: None) -> Iterator
 
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     _remove_if_ownerless(file)
-    with FileLock(file, mode=0o600).acquire(cancel_check=lambda: bool(waiting())):
+    # With no timeout at all, filelock raises when this thread is the holder, before asking `waiting`.
+    with FileLock(file, timeout=10**9, mode=0o600).acquire(cancel_check=lambda: bool(waiting())):
         yield
 
 
