@@ -152,24 +152,57 @@ def test_with_no_source_a_torch_run_is_not_joined_to_the_engine(cli, tmp_path):
     assert shown == [("aten::blend", None), ("at::native::blend", None), ("at::native::blend_kernel", None)]
 
 
-def profiled(tmp_path, *rows):
+def profiled(tmp_path, *rows, plain=(None,)):
     events = [
         {"ph": "X", "tid": 1, "cat": c, "name": n, "ts": t, "dur": d, "args": a} for c, n, t, d, a in rows
     ]
     (tmp_path / "trace").write_text(json.dumps({"traceEvents": events}))
-    frames, calls = build_calls(profiler_log.read_events(tmp_path / "trace", {}), 99)
+    frames, calls = build_calls(profiler_log.read_events(tmp_path / "trace", {}, plain), 99)
     return Recording("", "profiler", "torch", "1.2.3", frames=frames, calls=calls)
 
 
-def test_a_profiled_operator_is_joined_to_its_static_chain(index_of, tmp_path):
+STUB_CALL = "blend_stub(self.device().type(), self);"
+GUARDED = f"if (self.numel() > 0) {{\n    {STUB_CALL}\n  }}"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_certain"),
+    [
+        (f"// no return here\n{STUB_CALL}", True),
+        (GUARDED, False),
+        (f"if (fast()) {{ vendor(); }} else {{ {STUB_CALL} }}", False),
+        (f"if (small()) {{ if (fast()) {{ return self; }} }}\n{STUB_CALL}", False),
+        (f"for (auto part : parts) {{ {STUB_CALL} }}", False),
+    ],
+)
+def test_a_profiled_operator_gets_only_the_functions_that_must_have_run(index_of, tmp_path, body, is_certain):
+    assert GUARDED in tiny.BLEND
     recording = profiled(tmp_path, ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {}))
-    assert outline(join(recording, index_of(tiny.BLEND))) == [
-        "aten::smooth:5",
-        " smooth:10 CompositeImplicitAutograd filled",
-        "  aten::blend:1",
-        "   blend:4 CPU filled",
-        "    blend_stub:3 filled",
-        "     blend_kernel:3 CPU filled",
+    run = join(recording, index_of(tiny.BLEND.replace(GUARDED, body)))
+    filled = [step.node.name for _, step in walk(run.roots) if not step.observed]
+    assert filled == ["smooth", "blend", *(["blend_stub", "blend_kernel"] if is_certain else [])]
+
+
+def test_no_kernel_is_filled_in_where_the_backend_is_in_doubt(index_of, tmp_path):
+    rows = ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {})
+    run = join(profiled(tmp_path, *rows, plain=()), index_of(tiny.BLEND))
+    assert outline(run) == ["aten::smooth:5", " aten::blend:1"]
+
+
+def test_no_function_is_guessed_between_two_profiled_operators(index_of, tmp_path):
+    source = tiny.BLEND.replace(
+        "Tensor smooth(const Tensor& self) {\n  return self.blend(self);",
+        """Tensor near(const Tensor& self) { return self.blend(self); }
+Tensor inner(const Tensor& self) { return self.blend(self); }
+Tensor far(const Tensor& self) { return inner(self); }
+Tensor smooth(const Tensor& self) {
+  if (self.dim()) { return near(self); }
+  return far(self);""",
+    )
+    recording = profiled(tmp_path, ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {}))
+    assert [s.node.name for _, s in walk(join(recording, index_of(source)).roots) if not s.observed] == [
+        "blend",
+        "smooth",
     ]
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opwalk.api import Index
-from opwalk.guards import OTHERWISE, WHEN
 from opwalk.live.calls import GAP
+from opwalk.live.certainty import certain_part, certain_route
 from opwalk.live.matching import Match, Matcher
+from opwalk.live.profiler_log import BLOCK_LIBRARY
 from opwalk.live.python_frames import is_users_code
 from opwalk.live.recording import Frame, Recording
 from opwalk.live.steps import Step, build_steps, walk
@@ -62,8 +63,10 @@ class _Joiner:
         self.matcher = Matcher(index.store)
         self._index, self._store = index, index.store
         self._operators_only = operators_only
+        self._ran_its_kernel = functools.cache(self._surely_ran_its_kernel)
         self._search = functools.cache(self._find_ways)
-        self._static_route = functools.cache(self._find_static_route)
+        self._static_route = functools.cache(functools.partial(certain_route, index))
+        self._certain_part = functools.cache(functools.partial(certain_part, index))
 
     def join(self, roots: list[Step]) -> None:
         steps = list(walk(roots, lambda step: not step.node.plumbing))
@@ -77,14 +80,29 @@ class _Joiner:
             del ancestors[depth:]
             device = ("cuda" if on_gpu & {step, *ancestors[-1:]} else "cpu") if self._operators_only else None
             ways[step] = self._locate(step, ancestors, device)
+            if self._operators_only and ways[step]:
+                is_known = ancestors[-1] in on_gpu or self._ran_its_kernel(ancestors[-1])
+                ways[step] = self._certain_part(ways[step]) if is_known else ()
             ancestors.append(step)
         for _, step in steps:
+            has_route = self._operators_only and step.node.kind == "operator" and step not in on_gpu
+            has_route = has_route and self._ran_its_kernel(step)
             observed, step.children = step.children, []
             for child in observed:
                 self._attach(step, child, ways.get(child, ()))
-            if self._operators_only and step.node.kind == "operator" and step.node.id and step not in on_gpu:
+            if has_route:
                 # The profiler sees no functions, so the index's route stands in for them.
                 self._attach(step, None, self._static_route(step.node))
+
+    def _surely_ran_its_kernel(self, step: Step) -> bool:
+        """Not if the overload or backend is in doubt, or Python or a wrapper such as vmap's took the call."""
+        frame = step.frame
+        if not frame or frame.kind != "operator":
+            return True
+        inner = [child.frame for child in step.children if child.frame]
+        is_taken = any(f.kind == "python" or f.qualified == frame.qualified for f in inner)
+        is_profiled = bool(frame.symbol) and frame.key is None
+        return is_profiled and not is_taken and len(_best(self.matcher.matches(frame))) == 1
 
     def _locate(self, step: Step, ancestors: list[Step], device: str | None) -> Sequence[Edge]:
         """Gives the step its node and verdict. Returns the edges from its parent, if they are certain."""
@@ -171,24 +189,6 @@ class _Joiner:
             child.key = key or (edges[-1].key if edges else None)
             parent.children.append(child)
 
-    def _find_static_route(self, operator: Node) -> list[Edge]:
-        """The main route to a stub's kernel or, if there is a choice on the way, to the operator's own."""
-        graph = self._index.trace(operator, device="cpu")
-        main = {edge.source: edge for edge in reversed(graph.edges) if edge.main}
-        route: list[Edge] = []
-        edge = main.pop(operator.id, None)
-        while edge and graph.nodes[edge.target].kind != "operator":
-            callees = (self._store.node(other.target) for other in self._store.out_edges(edge.source))
-            only_stub = {node.id for node in callees if node.kind == "stub"} == {edge.target}
-            if not only_stub and any(clause[0] in (WHEN, OTHERWISE) for clause in edge.clauses):
-                break
-            route.append(edge)
-            if graph.nodes[edge.source].kind == "stub":
-                return route
-            edge = main.pop(edge.target, None)
-        kernels = (at for at, hop in enumerate(route) if not graph.nodes[hop.target].plumbing)
-        return route[: next(kernels, -1) + 1]
-
 
 def _best(matches: Sequence[Match]) -> list[Node]:
     return [match.node for match in matches if match.score == matches[0].score]
@@ -202,4 +202,5 @@ def _is_indexable(parent: Step, step: Step) -> bool:
     """No index can know what the user's code calls, nor when the framework calls back into it."""
     frames = [frame for frame in (parent.frame, step.frame) if frame]
     outside = not parent.node.id if parent.node.kind == "python" else step.node.kind == "python"
-    return not (outside or GAP in frames or any(map(is_users_code, frames)))
+    is_users = any(is_users_code(frame) or frame.library == BLOCK_LIBRARY for frame in frames)
+    return not (outside or GAP in frames or is_users)

@@ -1,17 +1,23 @@
 """Reads the Chrome trace that PyTorch's profiler exports."""
 
+import functools
+import heapq
 import json
+import sys
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from opwalk.demangle import demangle, parse_symbol
 from opwalk.live.calls import Event
-from opwalk.live.child.recorders import PYTHON_RANGE
+from opwalk.live.child.profiler import IMPORTING, LAST_RANGE, PYTHON_RANGE, RECORDED
 from opwalk.live.recording import Frame
 
 _HOST = {"cpu_op", "user_annotation", "operator", "cuda_runtime", "cuda_driver", "runtime"}
+# Stands for the library of a range that the code named.
+BLOCK_LIBRARY = "record_function"
 _BACKWARD_STEP = "autograd::engine::evaluate_function: "
 _DTYPES = {
     "float": "float32",
@@ -23,6 +29,8 @@ _DTYPES = {
 _DTYPES |= {"c10::BFloat16": "bfloat16", "long": "int64", "long long": "int64", "bool": "bool"}
 _DTYPES |= {"unsigned char": "uint8", "signed char": "int8", "short int": "int16", "short": "int16"}
 _DTYPES |= {"c10::complex<float>": "complex64", "c10::complex<double>": "complex128"}
+# The profiler holds the operators of imports too. Beyond this many they count as steps.
+_FREE_OPERATORS = 500_000
 Json = dict[str, Any]
 
 
@@ -34,29 +42,54 @@ class _Span(NamedTuple):
     detail: str = ""
 
 
-def read_events(trace: Path, python_frames: Mapping[int, Frame]) -> list[Event]:
-    rows = json.loads(trace.read_text(encoding="utf-8", errors="replace"), strict=False)["traceEvents"]
-    rows = [row for row in rows if row.get("ph") == "X"]
-    # A kernel runs later and on the device; it is shown under the call that launched it.
-    launched = defaultdict(list)
-    for row in rows:
-        if row.get("cat", "").lower() == "kernel":
-            launched[row["args"].get("correlation")].append(row)
+def count_calls(counts: Path) -> int:
+    """How many operators the profiler holds so far."""
+    numbers = array("Q", counts.read_bytes() if counts.exists() else b"")
+    return numbers[RECORDED] + max(numbers[IMPORTING] - _FREE_OPERATORS, 0) if numbers else 0
+
+
+def read_events(trace: Path, python_frames: Mapping[int, Frame], plain_calls: Container[int]) -> list[Event]:
+    """An operator whose call is not among `plain_calls` gets the key "": nothing tells which kernel ran."""
     threads: defaultdict[object, list[_Span]] = defaultdict(list)
-    for row in rows:
-        category, arguments = row.get("cat", "").lower(), row.get("args", {})
-        if category not in _HOST:
-            continue
+    # A kernel runs later and on the device; it is shown under the call that launched it.
+    kernels: defaultdict[int, list[Json]] = defaultdict(list)
+    launches: list[tuple[int, list[_Span], int]] = []
+    ends: list[int] = []
+
+    def take(row: Json) -> Json | None:
+        """Rows are boiled down as they are parsed, since there can be half a million."""
+        if row.get("ph") != "X":
+            return row
+        name, category, arguments = row["name"], row.get("cat", "").lower(), row.get("args", {})
         start = _nanoseconds(row["ts"])
-        span = _Span(start, start + _nanoseconds(row["dur"]), _frame(row, category, python_frames))
-        kernels = launched.get(arguments["correlation"], []) if "correlation" in arguments else []
-        if kernels and span.frame:
-            span = span._replace(frame=span.frame._replace(plumbing=True))
-        threads[row["tid"]] += [
-            span._replace(detail=_shapes(arguments)),
-            *(_kernel(k, span) for k in kernels),
-        ]
-    return [event for number, spans in enumerate(threads.values()) for event in _nest(number, spans)]
+        if category == "kernel":
+            kernels[arguments.get("correlation")].append(row)
+        elif name == LAST_RANGE:
+            ends.extend([start] if category in _HOST else [])
+        elif name.startswith(PYTHON_RANGE) and category in _HOST:
+            number = name.removeprefix(PYTHON_RANGE)
+            frame = python_frames.get(int(number)) if number.isdigit() else None
+            threads[row["tid"]].append(_Span(start, start + _nanoseconds(row["dur"]), frame))
+        elif category in _HOST:
+            types, spans = tuple(arguments.get("Input type", ())), threads[row["tid"]]
+            is_plain = arguments.get("External id") in plain_calls
+            frame = _frame(name, category, arguments.get("Overload Name"), types, is_plain)
+            if "correlation" in arguments:
+                launches.append((arguments["correlation"], spans, len(spans)))
+            end = start + _nanoseconds(row["dur"])
+            spans.append(_Span(start, end, frame, _shapes(types, arguments.get("Input Dims", ()))))
+        return None
+
+    json.loads(trace.read_text(encoding="utf-8", errors="replace"), strict=False, object_hook=take)
+    for correlation, spans, position in launches:
+        launch = spans[position]
+        if launch.frame and correlation in kernels:
+            spans[position] = launch._replace(frame=launch.frame._replace(plumbing=True))
+            spans += [_kernel(row, launch) for row in kernels[correlation]]
+    last = min(ends, default=sys.maxsize)
+    events = (event for number, spans in enumerate(threads.values()) for event in _nest(number, spans, last))
+    # The profiler closes whatever was still open when it stopped.
+    return [event for event in events if event.time < last]
 
 
 def _nanoseconds(microseconds: float) -> int:
@@ -64,30 +97,27 @@ def _nanoseconds(microseconds: float) -> int:
     return whole * 1000 + round((microseconds - whole) * 1000)
 
 
-def _frame(row: Json, category: str, python_frames: Mapping[int, Frame]) -> Frame | None:
-    name: str = row["name"]
-    if name.startswith(PYTHON_RANGE):
-        number = name.removeprefix(PYTHON_RANGE)
-        return python_frames.get(int(number)) if number.isdigit() else None
+@functools.lru_cache(maxsize=4096)
+def _frame(name: str, category: str, overload: str | None, types: tuple[str, ...], is_plain: bool) -> Frame:
     if category in ("cuda_runtime", "cuda_driver", "runtime"):
         moves_data = any(word in name for word in ("Memcpy", "Memset", "Malloc", "Synchronize"))
         return Frame("external", name, name, library="CUDA runtime", plumbing=not moves_data)
+    if category == "user_annotation":
+        return Frame("function", name, name, library=BLOCK_LIBRARY)
     if name.startswith(_BACKWARD_STEP):
         return Frame(
             "function", "evaluate_function", "torch::autograd::Engine::evaluate_function", plumbing=True
         )
-    if name.count("::") == 1 and " " not in name and category != "user_annotation":
-        overload = row.get("args", {}).get("Overload Name")
+    if name.count("::") == 1 and " " not in name:
         qualified = f"{name}.{overload}" if overload and "." not in name else name
-        types = row.get("args", {}).get("Input type", ())
         kinds = ("Tensor" if kind in _DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types)
-        return Frame("operator", qualified.partition("::")[2], qualified, f"({', '.join(kinds)})")
+        symbol, key = f"({', '.join(kinds)})", None if is_plain else ""
+        return Frame("operator", qualified.partition("::")[2], qualified, symbol, key=key)
     if "Backward" in name and name.isidentifier():
         return Frame("derivative", name, f"torch::autograd::generated::{name}::apply", generated=True)
     if name.startswith("torch::autograd::"):  # a hand-written node of the backward graph
         return Frame("function", "apply", f"{name}::apply")
-    # A range that the user named is worth showing; PyTorch's own are not.
-    return Frame("function", name, name, plumbing=category != "user_annotation")
+    return Frame("function", name, name, plumbing=True)
 
 
 def _kernel(row: Json, launch: _Span) -> _Span:
@@ -99,22 +129,32 @@ def _kernel(row: Json, launch: _Span) -> _Span:
     return _Span(launch.start, launch.end, frame, ", ".join([*geometry, f"{row['dur']:g} µs on the device"]))
 
 
-def _shapes(arguments: Json) -> str:
-    inputs = zip(arguments.get("Input type", ()), arguments.get("Input Dims", ()), strict=False)
-    return ", ".join(f"{_DTYPES[dtype]}{dims}" for dtype, dims in inputs if dtype in _DTYPES)
+def _shapes(types: Iterable[str], sizes: Iterable[object]) -> str:
+    inputs = zip(types, sizes, strict=False)
+    return sys.intern(", ".join([f"{_DTYPES[dtype]}{dims}" for dtype, dims in inputs if dtype in _DTYPES]))
 
 
-def _nest(thread: int, spans: list[_Span]) -> Iterator[Event]:
+def _nest(thread: int, spans: list[_Span], last: int) -> Iterator[Event]:
     """Entries and exits in order of time. A span that outlasts its parent by a rounding error is cut."""
-    ends: list[int] = []
+    waiting = sorted((span.start, -min(span.end, last), position) for position, span in enumerate(spans))
+    # The end of each open span, and whether it is a block.
+    stack: list[tuple[int, bool]] = []
     hidden_until = -1
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        while ends and ends[-1] <= span.start and ends[-1] < span.end:
-            yield Event(ends.pop(), thread, "returned")
-        if span.frame is None:
-            hidden_until = max(hidden_until, span.end)
-        elif span.start >= hidden_until:
-            yield Event(span.start, thread, "enter", span.frame, detail=span.detail)
-            ends.append(min([span.end, *ends[-1:]]))
-    while ends:
-        yield Event(ends.pop(), thread, "returned")
+    while waiting:
+        start, negated_end, position = heapq.heappop(waiting)
+        end, (_, _, frame, detail) = -negated_end, spans[position]
+        # A `record_function` block begins in one Python call and ends in another.
+        is_block = frame is not None and frame.library == BLOCK_LIBRARY
+        # A block also ends as the call that closes it begins.
+        while stack and stack[-1][0] < end and (stack[-1][0] <= start or stack[-1][1]):
+            yield Event(min(stack.pop()[0], start), thread, "returned")
+        if frame is None:
+            hidden_until = max(hidden_until, end)
+        elif is_block and stack and stack[-1][0] < end:
+            # It begins once the call that opened it has returned.
+            heapq.heappush(waiting, (stack[-1][0], -end, position))
+        elif start >= hidden_until:
+            yield Event(start, thread, "enter", frame, detail=detail)
+            stack.append((min(end, stack[-1][0]) if stack else end, is_block))
+    while stack:
+        yield Event(stack.pop()[0], thread, "returned")

@@ -22,7 +22,9 @@ _HURRIED_EXPORT = 30.0
 # For a program to act on a signal, and for an interpreter to unload its modules.
 _GRACE = 10.0
 # For the child to get back to Python, where it can stop its recorder.
-_ANSWER = 3.0
+_ANSWER = 5.0
+# About what it takes to get one call out of the profiler and onto the screen; making it can take 2 µs.
+_EXPORT_PER_CALL = 40e-6
 _POLL = 0.015
 _PROGRESS_INTERVAL = 0.1
 _ON_THE_CLOCK = ("recording", "running unrecorded", "exiting")
@@ -71,8 +73,12 @@ class Supervisor:
 
     def _over_budget(self) -> str:
         request, phase = self._request, self._transcript.phase
-        if self._transcript.steps() >= request.max_steps:
+        steps = self._transcript.steps()
+        if steps >= request.max_steps:
             return out_of_steps(request)
+        is_held = self._transcript.method == "profiler" and phase == "recording"
+        if is_held and self._spent <= request.timeout < steps * _EXPORT_PER_CALL:
+            return f"stopped, as more calls take over {request.timeout:g} s to export; --timeout allows more"
         if phase in _ON_THE_CLOCK:
             limit, is_over = request.timeout, self._spent > request.timeout
         else:

@@ -34,7 +34,7 @@ class Transcript:
         self._python_frames: dict[int, Frame] = {}
         self._python_events: list[Event] = []
         self._python_calls = 0
-        self._profiled = False
+        self._plain_calls: set[int] | None = None
         self._main_thread = 0
         self._engine = EngineLog(folder / "engine")
 
@@ -51,6 +51,8 @@ class Transcript:
             self._take(kind, fields)
 
     def steps(self) -> int:
+        if self.method == "profiler":
+            return self._python_calls + profiler_log.count_calls(self._folder / "counts")
         return (
             self._python_calls + self._engine.count_calls() + native_log.count_calls(self._folder / "native")
         )
@@ -63,8 +65,10 @@ class Transcript:
         elif self.method == "engine":
             events = events + self._engine.read_events(events, self._main_thread)
             self._notes += self._engine.notes
-        elif self._profiled:
-            events = profiler_log.read_events(self._folder / "profile.json", self._python_frames)
+        elif self._plain_calls is not None:
+            events = profiler_log.read_events(
+                self._folder / "profile.json", self._python_frames, self._plain_calls
+            )
         elif self.method == "profiler":
             self._notes.append("the profiler's events were lost with the process; only Python frames remain")
         frames, calls = build_calls(events, max_steps)
@@ -93,7 +97,7 @@ class Transcript:
             case "plan":
                 self._reply(self._plan(fields[0]))
             case "profiled":
-                self._profiled = True
+                self._plain_calls = set(fields[0])
             case "refused":
                 self.refusal = fields[0]
             case "stopped":

@@ -5,13 +5,9 @@ from __future__ import annotations
 import ctypes
 import importlib
 import os
-import sys
-from typing import Any
 
 from .channel import Channel
 
-# Marks the profiler ranges that stand for Python frames.
-PYTHON_RANGE = "opwalk#"
 _ENGINE_EVENTS_PER_CALL = 5
 
 
@@ -24,6 +20,10 @@ class Recorder:
 
     def stop(self) -> None:
         self.pause()
+
+    def yields_to(self, builtin: object) -> bool:
+        """Whether the recording must end before the code calls this function."""
+        return False
 
     def enter_python(self, frame: int) -> object:
         return None
@@ -76,45 +76,6 @@ class Breakpoints(Recorder):
             _check(self._library.opwalk_plant(rows, ctypes.c_uint64(len(rows) // 16)))
 
 
-class Profiler(Recorder):
-    """PyTorch's own profiler. Python frames go through it too, so that both share one clock."""
-
-    def __init__(self, channel: Channel, torch: Any) -> None:
-        self._channel = channel
-        self._ranges = torch._C._autograd
-        activities = [torch.profiler.ProfilerActivity.CPU]
-        if torch.cuda.is_available():
-            activities.append(torch.profiler.ProfilerActivity.CUDA)
-        options = {}
-        try:  # newer than PyTorch 2.6
-            config = torch._C._profiler._ExperimentalConfig(capture_overload_names=True)
-            options["experimental_config"] = config
-        except (AttributeError, TypeError):
-            pass
-        self._profile = torch.profiler.profile(activities=activities, record_shapes=True, **options)
-        self._profile.start()
-        self._importing: object = self._ranges._record_function_with_args_enter(PYTHON_RANGE)
-
-    def pause(self) -> None:
-        self._importing = self._ranges._record_function_with_args_enter(PYTHON_RANGE)
-
-    def resume(self) -> None:
-        self.leave_python(self._importing)
-        self._importing = None
-
-    def stop(self) -> None:
-        self._profile.stop()
-        self._profile.export_chrome_trace(self._channel.path("profile.json"))
-        self._channel.send("profiled")
-
-    def enter_python(self, frame: int) -> object:
-        return self._ranges._record_function_with_args_enter(f"{PYTHON_RANGE}{frame}")
-
-    def leave_python(self, token: object) -> None:
-        if token is not None:
-            self._ranges._record_function_with_args_exit(token)
-
-
 class Instrumented(Recorder):
     """The engine's own recorder, which the compiler's instrumentation feeds."""
 
@@ -132,35 +93,6 @@ class Instrumented(Recorder):
         if self._running:
             self._engine.stop()
         self._running = False
-
-
-def start_recorder(channel: Channel) -> Recorder | None:
-    """None while no framework has been imported."""
-    if "reftensor._C" in sys.modules:
-        channel.send("framework", "reftensor", None)
-        channel.send("method", "engine", [])
-        return Instrumented(channel)
-    torch = sys.modules.get("torch")
-    if not hasattr(torch, "_C") or torch is None:
-        return None
-    channel.send("framework", "torch", str(torch.__version__))
-    if not channel.request["operators_only"]:
-        try:
-            recorder = Breakpoints(channel)
-        except OSError as error:
-            channel.send("note", f"recorded operators only, with PyTorch's profiler: {error}")
-        else:
-            channel.send("method", "native", _operator_names(torch._C))
-            return recorder
-    channel.send("method", "profiler", [])
-    return Profiler(channel, torch)
-
-
-def _operator_names(core: Any) -> list[str]:
-    if hasattr(core, "_dispatch_get_all_op_names"):
-        return list(core._dispatch_get_all_op_names())
-    # Before PyTorch 2.0 only TorchScript lists them.
-    return [f"{s.name}.{s.overload_name}".rstrip(".") for s in core._jit_get_all_schemas()]
 
 
 def mapped_libraries() -> dict[str, int]:

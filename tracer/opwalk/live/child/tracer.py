@@ -14,7 +14,8 @@ import types
 from typing import Any
 
 from .channel import Channel
-from .recorders import Recorder, start_recorder
+from .profiler import Profiler
+from .recorders import Breakpoints, Instrumented, Recorder
 
 _HERE = os.path.dirname(__file__)
 _FRAMEWORKS = ("torch", "reftensor")
@@ -97,7 +98,7 @@ class Tracer:
         if self._stopped:
             return
         if self._recorder is None:
-            self._recorder = start_recorder(self._channel)
+            self._recorder = _start_recorder(self._channel)
         if self._recorder:
             self._recorder.resume()
         self._channel.send("phase", "recording", self._stack.thread)
@@ -119,6 +120,11 @@ class Tracer:
                 stack.calls.clear()
             else:
                 self._enter(stack, _describe_function(frame, str(module)))
+        elif event == "c_call" and self._recorder and self._recorder.yields_to(argument):
+            self._channel.send("note", "the recording ends where the code starts a profiler of its own")
+            while stack.calls:
+                self._leave(stack, raised=False)
+            self.stop()
         elif event == "c_call":
             self._enter(stack, _describe_builtin(argument))
         elif stack.calls:
@@ -157,6 +163,36 @@ class Tracer:
                 self._numbers[description] = number
         os.write(self._channel.log, b'["call",%d,%d,%d]\n' % (stack.thread, time.monotonic_ns(), number))
         stack.calls.append((True, self._recorder.enter_python(number) if self._recorder else None))
+
+
+def _start_recorder(channel: Channel) -> Recorder | None:
+    """None while no framework has been imported."""
+    if "reftensor._C" in sys.modules:
+        channel.send("framework", "reftensor", None)
+        channel.send("method", "engine", [])
+        with channel.own_imports():
+            return Instrumented(channel)
+    torch = sys.modules.get("torch")
+    if not hasattr(torch, "_C") or torch is None:
+        return None
+    channel.send("framework", "torch", str(torch.__version__))
+    if not channel.request["operators_only"]:
+        try:
+            recorder = Breakpoints(channel)
+        except OSError as error:
+            channel.send("note", f"recorded operators only, with PyTorch's profiler: {error}")
+        else:
+            channel.send("method", "native", _operator_names(torch._C))
+            return recorder
+    channel.send("method", "profiler", [])
+    return Profiler(channel, torch)
+
+
+def _operator_names(core: Any) -> list[str]:
+    if hasattr(core, "_dispatch_get_all_op_names"):
+        return list(core._dispatch_get_all_op_names())
+    # Before PyTorch 2.0 only TorchScript lists them.
+    return [f"{s.name}.{s.overload_name}".rstrip(".") for s in core._jit_get_all_schemas()]
 
 
 def _is_unwinding(frame: types.FrameType) -> bool:

@@ -10,3 +10,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
   target_link_options(opwalk_breakpoints PRIVATE -Wl,-z,now)
   install(TARGETS opwalk_breakpoints LIBRARY DESTINATION opwalk/live)
 endif()
+
+# Keeps the profiler within --max-steps, on every platform.
+add_library(opwalk_counter MODULE counter.cpp)
+set_target_properties(opwalk_counter PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET default)
+install(TARGETS opwalk_counter LIBRARY DESTINATION opwalk/live)
