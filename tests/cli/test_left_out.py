@@ -116,6 +116,14 @@ def test_a_pattern_or_a_repository_that_cannot_be_used_is_reported(root, cli):
     assert "not a git repository" in warnings[0]["message"]
 
 
+def test_a_broken_tree_fails_where_git_cannot_be_run(root, cli, commit, monkeypatch):
+    tiny.write_tree(root, SCHEMA + registration())
+    commit(root)
+    monkeypatch.setenv("PATH", str(root))
+    code, out, _ = cli("check", "--src", root)
+    assert code == 1 and "git is needed" in out
+
+
 @pytest.mark.parametrize("folder", ["third_party/lib", "csrc/test", "named"])
 def test_check_reads_a_left_out_file_that_registers_for_the_project(root, cli, folder):
     (root / ".gitignore").write_text("named")

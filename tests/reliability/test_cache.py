@@ -212,7 +212,7 @@ def test_a_bit_that_the_disk_flips_is_found_within_the_hour(framework, cache, mo
     expected, file = snapshot(framework), index_file(cache)
     file.write_bytes(file.read_bytes().replace(b"blend_kernel", b"blend_kernem"))
     notes.seal(file, stamp_of(file))
-    monkeypatch.setattr(notes, "_SEAL_SECONDS", 0)
+    monkeypatch.setattr(notes, "_NOTE_SECONDS", 0)
     assert snapshot(framework) == expected
 
 

@@ -76,7 +76,9 @@ class Context:
     @cached_property
     def _unread(self) -> dict[str, str]:
         files = dict.fromkeys((tree, path) for tree, path, _, _ in self.store.warnings())
-        return {path: "\n".join(self.lines(tree, path)) for tree, path in files}
+        # Git's own files hold no source, and a build cannot use a folder that cannot be read.
+        source = [(tree, path) for tree, path in files if not path.endswith((".git", ".gitignore", "/"))]
+        return {path: "\n".join(self.lines(tree, path)) for tree, path in source}
 
     def perhaps_unread(self, name: str, place: Place) -> str | None:
         """A doubt, when what seems missing may be in source that the index could not read or leaves out."""

@@ -21,13 +21,11 @@ class Checkout:
         place = root / folder
         own_files = [word for name in ("index", "config", "info/exclude") for word in ("--git-path", name)]
         users = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        for file in (
-            *ask_git(place, "rev-parse", *own_files).splitlines(),
-            os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig"),
-            f"{users}/git/config",
-            ask_git(place, "config", "--path", "core.excludesFile").strip() or f"{users}/git/ignore",
-            *(f"{parent}/{IGNORE_FILE}" for parent in place.parents),
-        ):
+        settings = os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig")
+        for file in (settings, f"{users}/git/config", *(f"{up}/{IGNORE_FILE}" for up in place.parents)):
+            watch(file)
+        personal = ask_git(place, "config", "--path", "core.excludesFile").strip() or f"{users}/git/ignore"
+        for file in (personal, *ask_git(place, "rev-parse", *own_files).splitlines()):
             watch(os.path.join(place, file))
 
         def listed(*arguments: str, given: str = "") -> list[str]:

@@ -94,7 +94,6 @@ class _Survey:
             checkout = Checkout(self._root, folder, self._watch)
         except InputError as error:
             self._warn(f"{folder}.git", 1, f"git cannot say which files are source: {error}")
-            self._found.watched[self._base + folder] = None  # never so: git is asked again next time
             return None
         for path in checkout.tracked:
             self._tracked.add(path)

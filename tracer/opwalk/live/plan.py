@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from opwalk.files.cache import cache_folder, digest, open_private
 from opwalk.live import naming
 from opwalk.live.elf import ElfError, ElfFile
-from opwalk.store.database import cache_folder, digest
 
 _CORE_LIBRARIES = ("libtorch", "libc10")
 _PREFIX_BYTES = 24
@@ -73,7 +73,7 @@ def _cached_plan(elf: ElfFile) -> NDArray[np.uint64]:
         return np.asarray(np.load(stream)[f"plan_{stamp}"])
     rows = _plan(elf)
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        open_private(path).close()
         with zipfile.ZipFile(path, "w") as archive, archive.open(f"plan_{stamp}.npy", "w") as member:
             np.save(member, rows)
     return rows

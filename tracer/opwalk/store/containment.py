@@ -2,6 +2,7 @@
 
 import signal
 import sqlite3
+import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -39,7 +40,9 @@ def contained(work: Callable[[], Result], instead: Callable[[str], Result]) -> R
 
 
 def _within_time(work: Callable[[], Result]) -> Result:
-    """Counts processor time, so that a busy machine gets the same index. Needs the main thread."""
+    """Counts processor time, so that a busy machine gets the same index. Only a main thread has signals."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
     deadline = time.thread_time() + limits.FILE_SECONDS
 
     def interrupt(*_: object) -> None:

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from opwalk.errors import InputError
-from opwalk.files.cache import cache_folder as cache_folder
-from opwalk.files.cache import digest as digest
+from opwalk.files.cache import cache_folder, digest
 from opwalk.files.trees import SourceTree
 from opwalk.read import _native
 from opwalk.store.notes import is_intact

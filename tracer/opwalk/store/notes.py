@@ -14,8 +14,8 @@ from opwalk.files.trees import SourceTree
 LISTING, SEAL = ".listing", ".seal"
 # SQLite leaves these four bytes of its header, the user version, to the application.
 _CHECKSUM_AT = 60
-# A disk can change a file and leave its times alone.
-_SEAL_SECONDS = 3600
+# A disk can change a file and leave its times alone, and git's settings can include other files.
+_NOTE_SECONDS = 3600
 
 
 def current_listing(source: SourceTree, index: Path, rules: str) -> Listing:
@@ -38,13 +38,12 @@ def write_checksum(file: IO[bytes]) -> None:
 
 def seal(index: Path, stamp: str | None) -> None:
     """Notes that the index was intact while it had that stamp."""
-    _save(index.with_suffix(SEAL), (stamp, time.time()))
+    _save(index.with_suffix(SEAL), [stamp])
 
 
 def is_intact(index: Path, *, trusts_seal: bool) -> bool:
     stamp = stamp_of(index)
-    saved = _load(index.with_suffix(SEAL)) if trusts_seal else None
-    if saved and saved[0] == stamp and 0 <= time.time() - saved[1] < _SEAL_SECONDS:
+    if trusts_seal and _load(index.with_suffix(SEAL)) == [stamp]:
         return True
     with index.open("rb") as file:
         stored, actual = _checksums(file)
@@ -61,15 +60,16 @@ def _checksums(file: IO[bytes]) -> tuple[bytes, bytes]:
 
 
 def _load(note: Path) -> Any:
-    """None for a note that is missing, damaged or half written."""
-    with suppress(OSError, ValueError):
+    """None for a note that is missing, old, damaged or half written."""
+    with suppress(OSError, ValueError, EOFError, TypeError):
         content = note.read_bytes()
         if zlib.crc32(content[4:]).to_bytes(4) == content[:4]:
-            return marshal.loads(content[4:])
+            written, value = marshal.loads(content[4:])
+            return value if 0 <= time.time() - written < _NOTE_SECONDS else None
     return None
 
 
 def _save(note: Path, value: Any) -> None:
-    content = marshal.dumps(value)
+    content = marshal.dumps((time.time(), value))
     with suppress(OSError), open_private(note) as file:
         file.write(zlib.crc32(content).to_bytes(4) + content)

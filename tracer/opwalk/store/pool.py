@@ -13,7 +13,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from queue import SimpleQueue
@@ -103,7 +103,8 @@ class Pool:
                 )
             except OSError as error:
                 raise InputError(f"cannot start {sys.executable!r} to index: {error.strerror}") from None
-            self._workers.append((process, line))
+        self._workers.append((process, line))
+        with suppress(OSError):  # its feeder will find it dead
             line.send((self._setting, limits.FILE_SECONDS))
 
 
@@ -135,7 +136,7 @@ class _Phase:
                     self.answers.put((sent.popleft(), line.recv_bytes()))
             while sent:
                 self.answers.put((sent.popleft(), line.recv_bytes()))
-        except (OSError, EOFError):
+        except Exception:  # whatever it is, the caller must not wait for ever
             self.answers.put((0, None))
 
     def _share(self) -> Iterator[int]:
