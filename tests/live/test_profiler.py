@@ -1,8 +1,11 @@
 """`--operators` on a stock PyTorch wheel, named by OPWALK_TORCH_PYTHON."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from opwalk.live.session import Request, record
+from opwalk.live.supervisor import Supervisor
 
 SETUP = """
 import threading, torch
@@ -88,3 +91,10 @@ def test_the_codes_own_profiler_works_and_the_run_says_so(request_):
     assert recording.status == "finished"
     assert "a profiler of its own" in recording.notes[0]
     assert calls_of(recording, "aten::exp")
+
+
+@pytest.mark.parametrize(("method", "stops"), [("profiler", True), ("native", False)])
+def test_the_timeout_covers_the_export_of_what_the_profiler_holds(method, stops):
+    transcript = SimpleNamespace(method=method, phase="recording", steps=lambda: 400_000)
+    message = Supervisor(None, transcript, Request(timeout=5), print, bool)._over_budget()
+    assert ("--timeout" in message) == stops

@@ -104,7 +104,8 @@ class Supervisor:
         """The program gets the signal that it would have got without opwalk, and time to act on it."""
         if self._transcript.phase == "starting":
             return "interrupted"
-        self._stop_recorder()
+        if not self._request.program:
+            self._stop_recorder()
         if number in self._transcript.ignored_signals:
             return "interrupted"
         signal_group(self._child, number)

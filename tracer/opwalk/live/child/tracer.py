@@ -20,7 +20,7 @@ from .recorders import Breakpoints, Instrumented, Recorder
 _HERE = os.path.dirname(__file__)
 _FRAMEWORKS = ("torch", "reftensor")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_DISPLACED = "the code replaced opwalk's sys.setprofile function, so Python calls made meanwhile are missing"
+_DISPLACED = "Python calls are missing: the code set its own sys.setprofile, or met the recursion limit"
 # Calls that load libraries. What they run is not the code's own work.
 _LOADERS = {
     ("importlib._bootstrap", "_find_and_load"),
