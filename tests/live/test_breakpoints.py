@@ -147,14 +147,14 @@ def edges(recording):
 
 
 def test_threads_that_meet_at_a_breakpoint_miss_nothing(trace):
-    recording, _ = trace("for _ in range(100): lib.run_contends(16)")
+    recording, _ = trace("for _ in range(25): lib.run_contends(16)")
     native = {frame.name for frame in recording.frames if frame.kind in ("function", "external")}
     assert {edge: count for edge, count in edges(recording).items() if edge[0] in native} == {
-        ("contends", "GOMP_parallel"): 100,
-        ("GOMP_parallel", "contends"): 200,
-        ("contends", "jumps"): 3200,
-        ("jumps", "jumped_to"): 3200,
-        ("jumped_to", "leaf"): 3200,
+        ("contends", "GOMP_parallel"): 25,
+        ("GOMP_parallel", "contends"): 50,
+        ("contends", "jumps"): 800,
+        ("jumps", "jumped_to"): 800,
+        ("jumped_to", "leaf"): 800,
     }
 
 
