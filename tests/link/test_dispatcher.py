@@ -99,12 +99,13 @@ def test_a_decomposition_in_another_table_or_a_later_module_is_no_meta_kernel(in
 
 
 def test_before_activation_existed_a_decomposition_only_filled_a_gap(index_of):
-    decomposed = "@register_decomposition([aten.fill.default, aten.fill.out])\ndef ref(x): pass"
+    decomposed = "@register_decomposition([aten.fill, aten.put_])\ndef ref(x): pass"
     index = index_of(
         FRAMEWORK.replace("CPU, Meta: fill\n  autogen", "CPU: fill\n  autogen") + REFERENCES + decomposed
     )
     assert row(index, "aten::fill.default", "Meta") == ("ref", "direct")
     assert row(index, "aten::fill.out", "Meta") == ("fill_out", "alias")
+    assert row(index, "put_", "Meta") == ("wrapper_Meta_put_", "direct")
 
 
 def test_helpers_register_once_for_each_use(index_of):
@@ -241,3 +242,12 @@ def test_a_wheel_keeps_a_skipped_name_only_if_it_documents_it(wheel):
     with open_index(wheel) as index:
         assert main_route(index.trace("torch.kept"))[:2] == ["torch.kept", "aten::kept"]
         assert "torch.view" not in {node.name for node in index.store.nodes("python")}
+
+
+def test_a_wheel_without_the_generator_goes_by_its_record_of_bound_names(wheel):
+    (wheel / "torchgen/packaged/autograd/gen_python_functions.py").unlink()
+    record = "annotated_args = {\n    torch._C._VariableFunctions.silu: [{'name': 'self'}],\n}\n"
+    tiny.write_tree(wheel, "#- torch/testing/_internal/generated/annotated_fn_args.py\n" + record)
+    with open_index(wheel) as index:
+        functions = {node.name for node in index.store.nodes("python") if node.name.startswith("torch.")}
+        assert functions == {"torch.silu", "torch.kept"}

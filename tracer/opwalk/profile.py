@@ -19,6 +19,7 @@ class Layout(NamedTuple):
 SCHEMA_FILE = "native_functions.yaml"
 DERIVATIVES_FILE = "derivatives.yaml"
 BINDING_GENERATOR = "autograd/gen_python_functions.py"
+BINDING_RECORD = "torch/testing/_internal/generated/annotated_fn_args.py"  # what that generator bound
 
 PYTORCH = Layout(
     "pytorch",
@@ -43,7 +44,12 @@ WHEEL = Layout(
     "pytorch wheel",
     "torch",
     f"torchgen/packaged/ATen/native/{SCHEMA_FILE}",
-    ("torchgen/packaged", "torch", *(f"torch/include/{folder}" for folder in ("ATen", "c10", "torch"))),
+    (
+        "torchgen/packaged",
+        "torch",
+        *(f"torch/include/{folder}" for folder in ("ATen", "c10", "torch")),
+        BINDING_RECORD.rpartition("/")[0],
+    ),
     (
         *PYTORCH.excluded,
         *(f"torch/include/ATen/{name}" for name in _GENERATED_HEADERS),

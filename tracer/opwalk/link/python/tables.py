@@ -26,10 +26,20 @@ def declared_tables(operator: Operator) -> list[str]:
 
 def is_skipped(symbols: SymbolTable, operator: Operator) -> bool:
     schema = operator.schema
+    if symbols.listed(lists.UNBOUND_NAMES) is None:
+        return _is_unrecorded(symbols, operator)
     patterns = symbols.shared(lists.UNBOUND_NAMES, lambda: _patterns(symbols))
     name = schema.name + "_out" * schema.is_out
     signatures = symbols.listed(lists.UNBOUND_SIGNATURES) or ()
     return schema.local_name + schema.text in signatures or any(p.fullmatch(name) for p in patterns)
+
+
+def _is_unrecorded(symbols: SymbolTable, operator: Operator) -> bool:
+    """An old wheel lacks the generator, but has a record of the names that it bound on most tables."""
+    bound = symbols.listed(lists.BOUND_NAMES) or frozenset()
+    covered = symbols.shared(lists.BOUND_NAMES, lambda: {name.rpartition(".")[0] for name in bound})
+    owners = {"Tensor" if table == profile.METHOD_TABLE else table for table in declared_tables(operator)}
+    return owners <= covered and not any(f"{owner}.{operator.schema.name}" in bound for owner in owners)
 
 
 def _patterns(symbols: SymbolTable) -> list[re.Pattern[str]]:

@@ -1,6 +1,7 @@
 """The lists in PyTorch's own Python that decide which names get bindings and which Meta kernels count."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from opwalk.read.python.module import Definition, last_name
@@ -10,6 +11,7 @@ UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
 UNEXPORTED_FUNCTIONS = "PRIVATE_OPS"
 KEPT_META_KERNELS = "activate_meta"  # the operators that this function passes over
 DOCUMENTED_FUNCTIONS, DOCUMENTED_METHODS = "add_docstr", "add_docstr_all"
+BOUND_NAMES = "annotated_args"  # relative to the package, as in `Tensor.abs`
 
 # By the end of a module's name, the lists that it holds.
 _HOMES = {
@@ -39,6 +41,11 @@ def read_lists(
                 if name in wanted:
                     found.setdefault(name, []).append(last_name(subject))
     return {name: tuple(texts) for name, texts in found.items()}
+
+
+def read_bound_names(text: str) -> dict[str, tuple[str, ...]]:
+    """The keys of one generated dictionary, a line each."""
+    return {BOUND_NAMES: tuple(re.findall(r"^ +torch\.([\w.]+):", text, re.MULTILINE))}
 
 
 def _listed(code: ast.AST) -> Iterator[str]:

@@ -10,7 +10,7 @@ from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, Python
 from opwalk.read.python.body import Bodies, Reading
 from opwalk.read.python.helpers import Expansion, Helpers
 from opwalk.read.python.library import LibraryReader
-from opwalk.read.python.lists import read_lists
+from opwalk.read.python.lists import read_bound_names, read_lists
 from opwalk.read.python.module import Definition, Module, last_name
 
 _KERNEL_DECORATOR = re.compile(profile.KERNEL_DECORATORS)
@@ -19,6 +19,9 @@ _OUTSIDE = Reading()
 
 def read_python(path: str, text: str, module_name: str) -> Facts:
     facts = Facts(path)
+    if path == profile.BINDING_RECORD:
+        facts.lists = read_bound_names(text)
+        return facts
     module = Module(module_name, path.endswith("__init__.py"))
     with warnings.catch_warnings(action="ignore"):
         try:
