@@ -13,8 +13,8 @@ def serves_meta(symbols: SymbolTable, registration: PythonRegistration, operator
     kept = symbols.listed(KEPT_META_KERNELS)
     if kept is None:
         # Before `activate_meta`, a decomposition only filled a gap.
-        is_generated = operator.structured or operator.structured_delegate or operator.generated_from
-        is_generated = is_generated or (operator.schema.is_inplace and len(operator.schema.returns) == 1)
+        is_generated = bool(operator.structured or operator.structured_delegate or operator.generated_from)
+        is_generated |= operator.schema.is_inplace and len(operator.schema.returns) == 1
         return registration.key == "Fake" or not (is_generated or keys & {"Meta", *ALIAS_KEYS})
     aliased = [argument for argument in operator.schema.arguments or () if argument.alias]
     is_view = bool(aliased) and not any(argument.is_mutable for argument in aliased)
