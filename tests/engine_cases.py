@@ -67,6 +67,8 @@ def exercise_every_operator(device):
     x.alias().detach().clone().view(4).reshape(2, 2).transpose(0, 1).contiguous().expand(3, 2, 2)[0, :1]
     (x + x + 1).add_(x).add_(1)
     (x * x * 2).mul_(x).mul_(2)
+    for other in (x, 1):
+        x.eq(other).ne(other).lt(other).le(other).gt(other).ge(other)
     rt.add(x, x, out=out)
     rt.mul(x, x, out=out)
     rt.mm(x, x, out=out)

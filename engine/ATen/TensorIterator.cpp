@@ -34,6 +34,15 @@ Device common_device(const Tensor& a, const Tensor& b) {
   return a.device();
 }
 
+std::vector<Tensor> promoted(std::vector<Tensor> inputs, Device device, ScalarType dtype) {
+  for (Tensor& input : inputs) {
+    if (input.scalar_type() != dtype || input.device() != device) {
+      input = input.to(device, dtype);
+    }
+  }
+  return inputs;
+}
+
 } // namespace
 
 void TensorIteratorBase::build_binary_op(const Tensor& a, const Tensor& b) {
@@ -42,12 +51,7 @@ void TensorIteratorBase::build_binary_op(const Tensor& a, const Tensor& b) {
   const TensorOptions options = TensorOptions(dtype).device(device);
   set_output(infer_size(a.sizes(), b.sizes()), options);
 
-  std::vector<Tensor> inputs{a, b};
-  for (Tensor& input : inputs) {
-    if (input.scalar_type() != dtype || input.device() != device) {
-      input = input.to(device, dtype);
-    }
-  }
+  const std::vector<Tensor> inputs = promoted({a, b}, device, dtype);
   const Tensor& output = maybe_get_output();
   build(output.scalar_type() == dtype ? output : at::empty(output.sizes(), options), inputs);
 }
@@ -107,6 +111,14 @@ TensorIterator TensorIterator::nullary_op(const Tensor& output) {
 TensorIterator TensorIterator::unary_op(const Tensor& output, const Tensor& input) {
   TensorIterator iter;
   iter.build(output, input);
+  return iter;
+}
+
+TensorIterator TensorIterator::comparison_op(const Tensor& a, const Tensor& b) {
+  const Device device = common_device(a, b);
+  const Tensor output = at::empty(infer_size(a.sizes(), b.sizes()), TensorOptions(kBool).device(device));
+  TensorIterator iter;
+  iter.build(output, promoted({a, b}, device, result_type(a, b)));
   return iter;
 }
 

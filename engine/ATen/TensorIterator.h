@@ -45,11 +45,14 @@ class TensorIteratorBase : public impl::MetaBase {
   std::vector<Operand> operands_;
 };
 
-// For operators that are not structured. The output exists already, and nothing is promoted.
+// For operators that are not structured.
 class TensorIterator : public TensorIteratorBase {
  public:
+  // The output exists already, and nothing is promoted.
   static TensorIterator nullary_op(const Tensor& output);
   static TensorIterator unary_op(const Tensor& output, const Tensor& input);
+  // Promotes both inputs, and makes a bool output.
+  static TensorIterator comparison_op(const Tensor& a, const Tensor& b);
 };
 
 } // namespace at

@@ -76,14 +76,15 @@ namespace at {
 
 void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
   const recorder::EngineScope scope("backward");
-  TORCH_CHECK(requires_grad(), "this tensor does not require grad and does not have a grad_fn");
+  const torch::autograd::Edge root = torch::autograd::impl::gradient_edge(*this);
+  TORCH_CHECK(root.function, "this tensor does not require grad and does not have a grad_fn");
   TORCH_CHECK(gradient.defined() || numel() == 1, "grad can be implicitly created only for scalar outputs");
   const Tensor seed = gradient.defined() ? gradient : at::ones(sizes(), options());
   TORCH_CHECK(
       seed.sizes() == sizes(), "the gradient has shape ", seed.sizes(), " but the tensor has shape ",
       sizes());
   torch::autograd::Engine engine;
-  engine.execute(torch::autograd::impl::gradient_edge(*this), seed, retain_graph);
+  engine.execute(root, seed, retain_graph);
   scope.finished();
 }
 

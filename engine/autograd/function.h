@@ -31,6 +31,8 @@ class Node {
   bool should_compute_output(size_t index) const { return next_edges[index].function != nullptr; }
 
   edge_list next_edges;
+  // The Python object that stands for this node, while there is one.
+  void* pyobj = nullptr;
 };
 
 } // namespace torch::autograd

@@ -7,12 +7,12 @@ namespace torch::autograd {
 
 Edge impl::gradient_edge(const Variable& self) {
   std::shared_ptr<Node> function = self.grad_fn();
-  if (!function && self.requires_grad()) {
-    AutogradMeta& meta = materialize_autograd_meta(self);
-    function = meta.grad_accumulator.lock();
+  AutogradMeta* meta = get_autograd_meta(self);
+  if (meta && meta->requires_grad) {
+    function = meta->grad_accumulator.lock();
     if (!function) {
       function = std::make_shared<AccumulateGrad>(self);
-      meta.grad_accumulator = function;
+      meta->grad_accumulator = function;
     }
   }
   return {std::move(function), self.sizes().vec(), self.options()};
@@ -40,6 +40,10 @@ void check_inplace(const Variable& self, bool requires_grad) {
   if (!requires_grad || !meta) {
     return;
   }
+  TORCH_CHECK(
+      !meta->created_in_no_grad,
+      "A view was created in no_grad mode and is being modified in place with grad mode enabled. Take the "
+      "view and write to it both inside no_grad, or both outside.");
   TORCH_CHECK(
       !meta->requires_grad, "a leaf Variable that requires grad is being used in an in-place operation.");
   const AutogradMeta* base_meta = meta->base.defined() ? impl::get_autograd_meta(meta->base) : nullptr;
@@ -71,11 +75,14 @@ void increment_version(const Variable& self) {
 
 void as_view(const Variable& base, const Variable& view, bool is_differentiable) {
   view.unsafeGetTensorImpl()->version_counter = base.unsafeGetTensorImpl()->version_counter;
-  if (is_differentiable && c10::GradMode::is_enabled()) {
+  if (is_differentiable) {
     // A view of a view belongs to the first base, unless the view between was made a leaf.
     const AutogradMeta* between = impl::get_autograd_meta(base);
     const bool skip = between && between->base.defined() && !between->requires_grad;
-    impl::materialize_autograd_meta(view).base = skip ? between->base : base;
+    AutogradMeta& meta = impl::materialize_autograd_meta(view);
+    meta.base = skip ? between->base : base;
+    meta.grad_fn_version = view._version();
+    meta.created_in_no_grad = !c10::GradMode::is_enabled() || (skip && between->created_in_no_grad);
   }
 }
 
@@ -103,8 +110,12 @@ std::shared_ptr<torch::autograd::Node> TensorBase::grad_fn() const {
     return nullptr;
   }
   // After a write to the shared memory, a view's history is simply "this part of the base".
-  const bool outdated = !meta->grad_fn || meta->grad_fn_version != _version();
+  const bool outdated = meta->grad_fn_version != _version() || !(meta->grad_fn || meta->created_in_no_grad);
   if (outdated && meta->base.defined() && meta->base.requires_grad()) {
+    TORCH_CHECK(
+        !meta->created_in_no_grad,
+        "A view was created in no_grad mode and its memory has since been modified in place, so its gradient "
+        "is unknown. Take the view outside no_grad, or detach() it.");
     const recorder::EngineScope scope("grad_fn");
     meta->grad_fn = std::make_shared<torch::autograd::AsStridedBackward0>(meta->base, *this);
     meta->grad_fn_version = _version();
@@ -113,9 +124,14 @@ std::shared_ptr<torch::autograd::Node> TensorBase::grad_fn() const {
 }
 
 const Tensor& Tensor::requires_grad_(bool requires_grad) const {
-  if (requires_grad != this->requires_grad()) {
-    TORCH_CHECK(is_leaf(), "you can only change requires_grad flags of leaf variables; use detach()");
-    TORCH_CHECK(isFloatingType(scalar_type()), "only Tensors of floating point dtype can require gradients");
+  if (!requires_grad && !this->requires_grad()) {
+    return *this;
+  }
+  const bool leaf = is_leaf();
+  TORCH_CHECK(
+      leaf || requires_grad, "you can only change requires_grad flags of leaf variables; use detach()");
+  TORCH_CHECK(isFloatingType(scalar_type()), "only Tensors of floating point dtype can require gradients");
+  if (leaf) {
     materialize_autograd_meta(*this).requires_grad = requires_grad;
   }
   return *this;

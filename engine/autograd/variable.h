@@ -16,6 +16,8 @@ struct AutogradMeta : c10::AutogradMetaInterface {
   // For a view: the tensor whose memory it reads, and the version at which grad_fn was last right.
   Variable base;
   int64_t grad_fn_version = 0;
+  // Such a view has no history that leads to its base, so a write cannot be tracked through it.
+  bool created_in_no_grad = false;
 };
 
 namespace impl {

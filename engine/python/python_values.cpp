@@ -21,6 +21,7 @@ void initValueTypes(py::module_& module) {
   py::class_<THPDtype>(module, "dtype", py::module_local())
       .def_property_readonly(
           "is_floating_point", [](THPDtype self) { return at::isFloatingType(self.scalar_type); })
+      .def("__reduce__", [](THPDtype self) { return at::scalarTypeInfo(self.scalar_type).python_name; })
       .def("__repr__", [](THPDtype self) {
         return std::string("reftensor.") + at::scalarTypeInfo(self.scalar_type).python_name;
       });
@@ -43,6 +44,9 @@ void initValueTypes(py::module_& module) {
           "__eq__", [](THPDevice self, THPDevice other) { return self.device == other.device; },
           py::is_operator())
       .def("__hash__", [](THPDevice self) { return self.device.is_cuda() + self.device.index(); })
+      .def(
+          "__reduce__",
+          [](py::handle self) { return py::make_tuple(py::type::of(self), py::make_tuple(py::str(self))); })
       .def("__str__", [](THPDevice self) { return self.device.str(); })
       .def("__repr__", [](THPDevice self) { return "device('" + self.device.str() + "')"; });
 }

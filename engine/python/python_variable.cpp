@@ -123,11 +123,22 @@ namespace {
 
 // What Python sees of a backward node.
 struct THPCppFunction {
+  ~THPCppFunction() { node->pyobj = nullptr; }
+
   std::shared_ptr<torch::autograd::Node> node;
 };
 
-py::object wrap_node(std::shared_ptr<torch::autograd::Node> node) {
-  return node ? py::cast(THPCppFunction{std::move(node)}) : py::none();
+// One object for each node, so that `is`, `==` and sets compare nodes.
+py::object wrap_node(const std::shared_ptr<torch::autograd::Node>& node) {
+  if (!node) {
+    return py::none();
+  }
+  if (node->pyobj) {
+    return py::reinterpret_borrow<py::object>(static_cast<PyObject*>(node->pyobj));
+  }
+  py::object object = py::cast(new THPCppFunction{node}, py::return_value_policy::take_ownership);
+  node->pyobj = object.ptr();
+  return object;
 }
 
 } // namespace
@@ -177,6 +188,7 @@ void THPVariable_initModule(py::module_& module) {
   py::class_<THPCppFunction>(module, "Node", py::module_local())
       .def("name", [](const THPCppFunction& self) { return self.node->name(); })
       .def("__repr__", [](const THPCppFunction& self) { return "<" + self.node->name() + ">"; })
+      .def("__reduce__", [](py::handle) { throw py::type_error("a backward node cannot be copied"); })
       .def_property_readonly("next_functions", [](const THPCppFunction& self) {
         py::list pairs;
         for (const torch::autograd::Edge& edge : self.node->next_edges) {

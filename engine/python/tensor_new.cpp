@@ -27,32 +27,41 @@ at::DimVector compute_sizes(py::object data) {
   return sizes;
 }
 
-void recursive_collect(py::handle data, at::IntArrayRef sizes, size_t dim, std::vector<at::Scalar>& values) {
+struct Elements {
+  std::vector<at::Scalar> values;
+  // The promotion of every dtype met so far.
+  std::optional<ScalarType> inferred;
+};
+
+void infer(Elements& elements, ScalarType type) {
+  elements.inferred = at::promoteTypes(elements.inferred.value_or(type), type);
+}
+
+void recursive_collect(py::handle data, at::IntArrayRef sizes, size_t dim, Elements& elements) {
+  const std::optional<ScalarType> numpy_type = numpy_scalar_type(data);
+  if (numpy_type) {
+    infer(elements, *numpy_type);
+  }
   if (dim < sizes.size()) {
     TORCH_CHECK_VALUE(
         is_sequence(data) && static_cast<int64_t>(py::len(data)) == sizes[dim],
         "expected sequence of length ", sizes[dim], " at dim ", dim);
     for (py::handle item : data) {
-      recursive_collect(item, sizes, dim + 1, values);
+      recursive_collect(item, sizes, dim + 1, elements);
     }
   } else if (THPVariable_Check(data.ptr())) {
     const Tensor& element = THPVariable_Unpack(data.ptr());
-    values.push_back(element.item());
+    elements.values.push_back(element.item());
+    infer(elements, element.scalar_type());
   } else {
     TORCH_CHECK_VALUE(!is_sequence(data), "expected a number at dim ", dim, ", but got a sequence");
     TORCH_CHECK_TYPE(
         check_scalar(data), "a tensor cannot hold a value of type ", Py_TYPE(data.ptr())->tp_name);
-    values.push_back(unpack_scalar(data));
+    const at::Scalar value = unpack_scalar(data);
+    elements.values.push_back(value);
+    // Python floats give float32, as they do in PyTorch.
+    infer(elements, value.isFloatingPoint() ? at::kFloat : value.type());
   }
-}
-
-// Python floats give float32, as they do in PyTorch.
-ScalarType infer_scalar_type(const std::vector<at::Scalar>& values) {
-  ScalarType type = values.empty() ? at::kFloat : at::kBool;
-  for (const at::Scalar& value : values) {
-    type = at::promoteTypes(type, value.isFloatingPoint() ? at::kFloat : value.type());
-  }
-  return type;
 }
 
 Tensor internal_new_from_data(
@@ -66,10 +75,11 @@ Tensor internal_new_from_data(
         /*copy=*/true);
   }
   const at::DimVector sizes = compute_sizes(py::reinterpret_borrow<py::object>(data));
-  std::vector<at::Scalar> values;
-  values.reserve(at::safe_compute_numel(sizes));
-  recursive_collect(data, sizes, 0, values);
-  const ScalarType scalar_type = dtype ? *dtype : infer_scalar_type(values);
+  Elements elements;
+  elements.values.reserve(at::safe_compute_numel(sizes));
+  recursive_collect(data, sizes, 0, elements);
+  const std::vector<at::Scalar>& values = elements.values;
+  const ScalarType scalar_type = dtype.value_or(elements.inferred.value_or(at::kFloat));
 
   // Python objects can be read only by the CPU. So the tensor is built there, whatever device was asked
   // for, and moved afterwards.

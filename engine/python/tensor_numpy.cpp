@@ -22,6 +22,26 @@ bool is_numpy_array(py::handle object) {
   return py::isinstance<py::array>(object);
 }
 
+std::optional<at::ScalarType> numpy_scalar_type(py::handle object) {
+  if (PyFloat_CheckExact(object.ptr()) || PyLong_Check(object.ptr()) ||
+      !(is_numpy_array(object) || py::isinstance(object, py::module_::import("numpy").attr("generic")))) {
+    return std::nullopt;
+  }
+  const py::dtype dtype = object.attr("dtype");
+  switch (dtype.kind()) {
+    case 'b':
+      return at::kBool;
+    case 'i':
+    case 'u':
+      return at::kLong;
+    case 'f':
+      TORCH_CHECK_TYPE(dtype.itemsize() <= 8, "no dtype can hold a NumPy ", std::string(py::str(dtype)));
+      return dtype.itemsize() == 8 ? at::kDouble : at::kFloat;
+    default:
+      return std::nullopt;
+  }
+}
+
 at::Tensor tensor_from_numpy(py::handle object) {
   TORCH_CHECK_TYPE(is_numpy_array(object), "expected np.ndarray, but got ", Py_TYPE(object.ptr())->tp_name);
   auto array = py::reinterpret_borrow<py::array>(object);

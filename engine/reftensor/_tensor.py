@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import EllipsisType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from reftensor import _C
 
 Index = int | slice | EllipsisType
+
+
+def _compare(method: Callable[..., Tensor], other: object) -> Any:
+    """As in PyTorch, what is no kind of number is left to Python: unequal to any tensor, and unordered."""
+    if isinstance(other, np.ndarray):
+        other = _C._VariableFunctions.tensor(other)
+    return method(other) if isinstance(other, Tensor | numbers.Number | np.generic) else NotImplemented
+
+
+def _refuse_bools(*operands: Tensor | float) -> None:
+    for operand in operands:
+        if operand.dtype is _C.bool if isinstance(operand, Tensor) else isinstance(operand, bool | np.bool_):
+            raise RuntimeError("bools cannot be subtracted or negated")
 
 
 class Tensor(_C.TensorBase):
@@ -25,15 +39,19 @@ class Tensor(_C.TensorBase):
         return self.add_(other)
 
     def __sub__(self, other: Tensor | float) -> Tensor:
+        _refuse_bools(self, other)
         return self.add(other, alpha=-1)
 
     def __isub__(self, other: Tensor | float) -> Tensor:
+        _refuse_bools(self, other)
         return self.add_(other, alpha=-1)
 
     def __rsub__(self, other: float) -> Tensor:
+        _refuse_bools(self, other)
         return self.mul(-1).add(other)
 
     def __neg__(self) -> Tensor:
+        _refuse_bools(self)
         return self.mul(-1)
 
     def __mul__(self, other: Tensor | float) -> Tensor:
@@ -47,6 +65,35 @@ class Tensor(_C.TensorBase):
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+    def __eq__(self, other: object) -> Any:
+        return _compare(self.eq, other)
+
+    def __ne__(self, other: object) -> Any:
+        return _compare(self.ne, other)
+
+    def __lt__(self, other: object) -> Any:
+        return _compare(self.lt, other)
+
+    def __le__(self, other: object) -> Any:
+        return _compare(self.le, other)
+
+    def __gt__(self, other: object) -> Any:
+        return _compare(self.gt, other)
+
+    def __ge__(self, other: object) -> Any:
+        return _compare(self.ge, other)
+
+    __hash__ = _C.TensorBase.__hash__
+
+    def __contains__(self, element: Tensor | float) -> bool:
+        return bool(self.eq(element).sum())
+
+    def _refuse_data(self, value: object = None) -> NoReturn:
+        raise AttributeError("a tensor has no `data` here: read through detach(), and write under no_grad()")
+
+    # Left undefined, `x.data = y` would set an attribute that nothing reads.
+    data = property(_refuse_data, _refuse_data)
 
     def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
         """Integers, slices and one `...`. The result is always a view."""
@@ -94,10 +141,13 @@ class Tensor(_C.TensorBase):
         return float(self.item())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return self.numpy().astype(dtype or self.numpy().dtype, copy=bool(copy))
+        return np.asarray(self.numpy(), dtype) if copy is None else np.array(self.numpy(), dtype, copy=copy)
 
     def tolist(self) -> Any:
         return self.detach().cpu().numpy().tolist()
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if self.ndim == 0 else super().__format__(format_spec)
 
     def __repr__(self) -> str:
         values = self.detach().cpu().numpy()
@@ -108,8 +158,12 @@ class Tensor(_C.TensorBase):
             parts.append(f"device='{self.device}'")
         if self.dtype is _C.float64 or (values.size == 0 and self.dtype is not _C.float32):
             parts.append(f"dtype={self.dtype}")
-        if self.grad_fn is not None:
-            parts.append(f"grad_fn={self.grad_fn}")
+        try:
+            grad_fn: object = self.grad_fn
+        except RuntimeError:  # a view taken under no_grad, whose memory was then written to
+            grad_fn = "<Invalid>"
+        if grad_fn is not None:
+            parts.append(f"grad_fn={grad_fn}")
         elif self.requires_grad:
             parts.append("requires_grad=True")
         return f"tensor({', '.join(parts)})"

@@ -1,5 +1,7 @@
 """Every operator beside NumPy, on both devices, with empty and non-contiguous tensors among the inputs."""
 
+import operator
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -109,6 +111,32 @@ def test_binary_operators_take_numbers(device, name, reference, data, number):
     expected = reference(array.astype(dtype), np.array(number, dtype))
     assert_matches(getattr(tensor, name)(number), expected, device)
     assert_matches(getattr(tensor.to(DTYPES[dtype]), name + "_")(number), expected, device)
+
+
+@seeded
+@given(
+    data=st.data(),
+    both=hnp.mutually_broadcastable_shapes(num_shapes=2, min_dims=1, min_side=0, max_side=3),
+    number=st.sampled_from([True, 3, -2.5, float("nan")]),
+)
+def test_comparisons(device, data, both, number):
+    (x, a), (y, b) = (data.draw(pairs(device, shape)) for shape in both.input_shapes)
+    for compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
+        assert_matches(compare(x, y), compare(a, b), device)
+        assert_matches(compare(x, x), compare(a, a), device)
+        assert_matches(compare(x, number), compare(a, number), device)
+
+
+def test_any_byte_but_zero_is_true(device):
+    raw = np.zeros(4, np.uint8)
+    shared = rt.from_numpy(raw.view(bool))
+    raw[:] = 255, 0, 2, 128
+    for x, truth in [(shared.to(device), raw != 0), (shared.to(device)[::2], raw[::2] != 0)]:
+        assert_matches(x.sum(), truth.sum(), device)
+        assert_matches(x.to(rt.float32), truth.astype("float32"), device)
+        assert_matches(x.eq(True).to(rt.int64), truth.astype("int64"), device)
+        assert_matches((x * x[0]).to(rt.int64), truth.astype("int64"), device)
+        assert (x[-1].item(), x.sum(dtype=rt.bool).item()) == (True, True)
 
 
 def test_alpha_and_python_operators(device):

@@ -24,6 +24,10 @@ namespace at::native {
 
 DEFINE_DISPATCH(add_stub);
 DEFINE_DISPATCH(mul_stub);
+DEFINE_DISPATCH(eq_stub);
+DEFINE_DISPATCH(ne_stub);
+DEFINE_DISPATCH(lt_stub);
+DEFINE_DISPATCH(le_stub);
 
 // `*this` is the TensorIterator that the meta function built.
 TORCH_IMPL_FUNC(add_out)(const Tensor& self, const Tensor& other, const Scalar& alpha, const Tensor& result) {
@@ -57,6 +61,62 @@ Tensor mul(const Tensor& self, const Scalar& other) {
 
 Tensor& mul_(Tensor& self, const Scalar& other) {
   return self.mul_(wrapped_scalar_tensor(other));
+}
+
+Tensor eq(const Tensor& self, const Tensor& other) {
+  TensorIterator iter = TensorIterator::comparison_op(self, other);
+  eq_stub(iter.device_type(), iter);
+  return iter.tensor(0);
+}
+
+Tensor ne(const Tensor& self, const Tensor& other) {
+  TensorIterator iter = TensorIterator::comparison_op(self, other);
+  ne_stub(iter.device_type(), iter);
+  return iter.tensor(0);
+}
+
+Tensor lt(const Tensor& self, const Tensor& other) {
+  TensorIterator iter = TensorIterator::comparison_op(self, other);
+  lt_stub(iter.device_type(), iter);
+  return iter.tensor(0);
+}
+
+Tensor le(const Tensor& self, const Tensor& other) {
+  TensorIterator iter = TensorIterator::comparison_op(self, other);
+  le_stub(iter.device_type(), iter);
+  return iter.tensor(0);
+}
+
+Tensor gt(const Tensor& self, const Tensor& other) {
+  return at::lt(other, self);
+}
+
+Tensor ge(const Tensor& self, const Tensor& other) {
+  return at::le(other, self);
+}
+
+Tensor eq(const Tensor& self, const Scalar& other) {
+  return at::eq(self, wrapped_scalar_tensor(other));
+}
+
+Tensor ne(const Tensor& self, const Scalar& other) {
+  return at::ne(self, wrapped_scalar_tensor(other));
+}
+
+Tensor lt(const Tensor& self, const Scalar& other) {
+  return at::lt(self, wrapped_scalar_tensor(other));
+}
+
+Tensor le(const Tensor& self, const Scalar& other) {
+  return at::le(self, wrapped_scalar_tensor(other));
+}
+
+Tensor gt(const Tensor& self, const Scalar& other) {
+  return at::gt(self, wrapped_scalar_tensor(other));
+}
+
+Tensor ge(const Tensor& self, const Scalar& other) {
+  return at::ge(self, wrapped_scalar_tensor(other));
 }
 
 } // namespace at::native

@@ -33,4 +33,24 @@ struct MulFunctor {
   }
 };
 
+template <typename scalar_t>
+struct EqFunctor {
+  C10_HOST_DEVICE bool operator()(scalar_t a, scalar_t b) const { return a == b; }
+};
+
+template <typename scalar_t>
+struct NeFunctor {
+  C10_HOST_DEVICE bool operator()(scalar_t a, scalar_t b) const { return a != b; }
+};
+
+template <typename scalar_t>
+struct LtFunctor {
+  C10_HOST_DEVICE bool operator()(scalar_t a, scalar_t b) const { return a < b; }
+};
+
+template <typename scalar_t>
+struct LeFunctor {
+  C10_HOST_DEVICE bool operator()(scalar_t a, scalar_t b) const { return a <= b; }
+};
+
 } // namespace at::native

@@ -12,7 +12,7 @@ Scalar item(const Tensor& self) {
 Scalar _local_scalar_dense_cpu(const Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "an empty tensor has no first element");
   return AT_DISPATCH_ALL_TYPES_AND(kBool, self.scalar_type(), "_local_scalar_dense_cpu", [&] {
-    return Scalar(*self.data_ptr<scalar_t>());
+    return Scalar(c10::load(*self.data_ptr<scalar_t>()));
   });
 }
 

@@ -137,6 +137,50 @@
   dispatch:
     CompositeExplicitAutograd: mul_
 
+- func: eq.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+  dispatch:
+    CPU, CUDA: eq
+
+- func: eq.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
+- func: ne.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+  dispatch:
+    CPU, CUDA: ne
+
+- func: ne.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
+- func: lt.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+  dispatch:
+    CPU, CUDA: lt
+
+- func: lt.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
+- func: le.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+  dispatch:
+    CPU, CUDA: le
+
+- func: le.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
+- func: gt.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+
+- func: gt.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
+- func: ge.Tensor(Tensor self, Tensor other) -> Tensor
+  variants: function, method
+
+- func: ge.Scalar(Tensor self, Scalar other) -> Tensor
+  variants: function, method
+
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   variants: function, method
   dispatch:

@@ -10,14 +10,14 @@ void cpu_loop(const TensorIteratorBase& iter, Functor op, StridedPointer<Out> ou
   if (iter.is_contiguous()) {
     // Simple enough for the compiler to vectorise.
     for (int64_t i = 0; i < numel; ++i) {
-      out.data[i] = op(in.data[i]...);
+      out.data[i] = op(c10::load(in.data[i])...);
     }
     return;
   }
   const int64_t row_length = iter.shape()[iter.shape().size() - 1];
   const auto run_row = [&](Out* out_row, const In*... in_row) {
     for (int64_t i = 0; i < row_length; ++i) {
-      out_row[i * out.inner_stride()] = op(in_row[i * in.inner_stride()]...);
+      out_row[i * out.inner_stride()] = op(c10::load(in_row[i * in.inner_stride()])...);
     }
   };
   for (int64_t first = 0; first < numel; first += row_length) {

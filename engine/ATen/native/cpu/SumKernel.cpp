@@ -1,8 +1,6 @@
 #include <ATen/Dispatch.h>
 #include <ATen/native/ReduceOps.h>
 
-#include <numeric>
-
 namespace at::native {
 namespace {
 
@@ -14,7 +12,11 @@ void sum_kernel(const Tensor& result, const Tensor& rows) {
     const scalar_t* row = rows.data_ptr<scalar_t>();
     scalar_t* totals = result.data_ptr<scalar_t>();
     for (int64_t i = 0; i < result.numel(); ++i, row += length) {
-      totals[i] = static_cast<scalar_t>(std::accumulate(row, row + length, acc_t{0}));
+      acc_t total = 0;
+      for (int64_t column = 0; column < length; ++column) {
+        total += c10::load(row[column]);
+      }
+      totals[i] = static_cast<scalar_t>(total);
     }
   });
 }

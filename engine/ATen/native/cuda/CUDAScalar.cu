@@ -12,7 +12,7 @@ Scalar _local_scalar_dense_cuda(const Tensor& self) {
     scalar_t value;
     C10_CUDA_CHECK(cudaMemcpyAsync(&value, self.data_ptr(), sizeof value, cudaMemcpyDeviceToHost, nullptr));
     C10_CUDA_CHECK(cudaStreamSynchronize(nullptr));
-    return Scalar(value);
+    return Scalar(c10::load(value));
   });
 }
 

@@ -10,7 +10,7 @@ template <typename Functor, typename Out, typename... In>
 __global__ void elementwise_kernel(
     int64_t numel, Functor op, StridedPointer<Out> out, StridedPointer<In>... in) {
   CUDA_KERNEL_LOOP(i, numel) {
-    out[i] = op(in[i]...);
+    out[i] = op(c10::load(in[i])...);
   }
 }
 

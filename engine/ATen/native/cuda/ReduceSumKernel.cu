@@ -16,7 +16,7 @@ __global__ void reduce_kernel(
     const scalar_t* row = in + i / parts * length;
     scalar_t total = 0;
     for (int64_t column = i % parts; column < length; column += parts) {
-      total += row[column];
+      total += c10::load(row[column]);
     }
     out[i] = total;
   }

@@ -56,8 +56,7 @@ class Snapshot {
         tensors_.empty() ? "" : ",", R"({"impl":)", number, R"(,"count":)", count, R"(,"storage":)", storage,
         R"(,"storage_count":)", storage_count, R"(,"version":)", tensor._version(), R"(,"base":)", base,
         R"(,"device":")", tensor.device(), R"(","values":")", values(tensor), R"(","requires_grad":)",
-        tensor.requires_grad() ? "true" : "false", R"(,"grad_fn":")",
-        tensor.is_leaf() ? "" : tensor.grad_fn()->name(), R"(","grad":")",
+        tensor.requires_grad() ? "true" : "false", R"(,"grad_fn":")", grad_fn_name(tensor), R"(","grad":")",
         meta && meta->grad.defined() ? values(meta->grad) : "", R"("})");
     return number;
   }
@@ -68,6 +67,15 @@ class Snapshot {
       held_ += c10::str(
           held_.empty() ? "" : ",", R"({"function":"","name":")", name, R"(","handle":)",
           Observer::address(&handle), R"(,"impl":)", observer->number(handle.unsafeGetTensorImpl()), "}");
+    }
+  }
+
+  // A view taken under no_grad refuses to give one once its memory has been written to.
+  static std::string grad_fn_name(const at::Tensor& tensor) {
+    try {
+      return tensor.is_leaf() ? "" : tensor.grad_fn()->name();
+    } catch (const c10::Error&) {
+      return "Invalid";
     }
   }
 
