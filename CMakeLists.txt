@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
+if(CMAKE_HOST_WIN32)
+  message(FATAL_ERROR "opwalk does not build on Windows itself. Install it inside WSL (`wsl --install`).")
+endif()
 project(opwalk LANGUAGES C CXX)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -1,4 +1,7 @@
 # Each target sets up what it needs in .venv. Needs Python 3.11+ and a C++17 compiler.
+ifeq ($(OS),Windows_NT)
+$(error opwalk does not build on Windows itself. Install it inside WSL (`wsl --install`))
+endif
 PYTHON ?= python3
 VENV := .venv
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find engine tracer/opwalk/live/native tracer/opwalk/read/native \

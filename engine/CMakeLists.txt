@@ -1,7 +1,8 @@
 # Installs, under reftensor/:
 #   _C                    the extension, with CUDA emulated
 #   build/gpu/_C          the same with the .cu files compiled by nvcc, if there is one
-#   build/include, *.a    what a C++ snippet is compiled against
+#   *.functions           beside each extension, the names of its functions, for recordings
+#   build/                what a C++ snippet is compiled with
 #   source/               this folder, which is the tree that opwalk traces by default
 
 set(REFTENSOR_NVCC AUTO CACHE STRING "Also compile the kernels with nvcc: AUTO, ON or OFF")
@@ -21,6 +22,7 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 set(engine "${CMAKE_CURRENT_SOURCE_DIR}")
+set(list_functions "${engine}/recorder/list_functions.py")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 # Generated code
@@ -45,8 +47,9 @@ add_custom_command(
   VERBATIM)
 add_custom_target(reftensor_codegen DEPENDS ${generated_headers})
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS c10/*.cpp ATen/*.cpp autograd/*.cpp recorder/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS c10/*.cpp ATen/*.cpp autograd/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/templates/[^/]*$")
+file(GLOB recorder_sources CONFIGURE_DEPENDS recorder/*.cpp)
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cpp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS c10/*.cu ATen/*.cu ATen/*.cuh)
 file(GLOB emulation_sources CONFIGURE_DEPENDS emulation/*.cpp)
@@ -89,8 +92,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     "-finstrument-functions-exclude-file-list=${unrecorded}"
     "-finstrument-functions-exclude-function-list=operator(),operator=,<lambda,_FUN,~,::Tensor::Tensor,cudaGet,cudaSet")
 else()
-  # Clang has no exclusion lists, so recordings there hold only the calls that survive inlining.
-  list(APPEND host_flags -finstrument-functions-after-inlining)
+  # Clang has no exclusion lists. So it inlines only what is declared inline, and the recorder ignores the
+  # rest of the plumbing by name. A frame must still be on the stack when its exit hook runs.
+  list(APPEND host_flags
+    -finstrument-functions-after-inlining -finline-hint-functions -fno-optimize-sibling-calls)
 endif()
 if(REFTENSOR_WERROR)
   list(APPEND host_flags -Werror)
@@ -101,40 +106,59 @@ if(REFTENSOR_SANITIZE)
   list(APPEND host_flags ${link_flags} -fno-sanitize-recover=all)
 endif()
 
-function(reftensor_objects target)
+set(plain_flags ${host_flags})
+list(FILTER plain_flags EXCLUDE REGEX "^-finstrument|^-finline-hint")
+
+# `flags` names the list of compiler flags.
+function(reftensor_objects target flags)
   add_library(${target} OBJECT ${ARGN})
   add_dependencies(${target} reftensor_codegen)
   target_include_directories(${target} PRIVATE "${engine}" "${generated}")
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${${flags}}>")
 endfunction()
 
 function(reftensor_extension target cuda_objects destination)
   Python_add_library(${target} MODULE WITH_SOABI)
-  target_link_libraries(${target} PRIVATE reftensor_core reftensor_python ${cuda_objects} Threads::Threads ${CMAKE_DL_LIBS})
+  set(parts reftensor_core reftensor_recorder reftensor_python ${cuda_objects})
+  target_link_libraries(${target} PRIVATE ${parts} Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE ${link_flags})
-  if(NOT APPLE)
+  if(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,_PyInit__C")
+  else()
     target_link_options(${target} PRIVATE "LINKER:--version-script=${engine}/python/exports.map")
   endif()
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _C LIBRARY_OUTPUT_DIRECTORY "${target}" LINKER_LANGUAGE CXX)
+  list(TRANSFORM parts REPLACE ".+" "$<FILTER:$<TARGET_OBJECTS:\\0>,INCLUDE,[.]o$>" OUTPUT_VARIABLE objects)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${list_functions}")
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND Python::Interpreter "${list_functions}" "${CMAKE_NM}" "$<TARGET_FILE:${target}>" ${objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
   install(TARGETS ${target} LIBRARY DESTINATION ${destination})
+  install(FILES "$<TARGET_FILE:${target}>.functions" DESTINATION ${destination})
 endfunction()
 
 # Targets
 
-reftensor_objects(reftensor_core ${core_sources} ${generated_core})
+reftensor_objects(reftensor_core host_flags ${core_sources} ${generated_core})
 target_precompile_headers(reftensor_core PRIVATE ATen/core/TensorBase.h)
 
-reftensor_objects(reftensor_python ${python_sources} ${generated_python})
+reftensor_objects(reftensor_recorder plain_flags ${recorder_sources})
+
+reftensor_objects(reftensor_python host_flags ${python_sources} ${generated_python})
 target_link_libraries(reftensor_python PRIVATE pybind11::headers Python::Module)
 target_precompile_headers(reftensor_python PRIVATE <pybind11/pybind11.h> ATen/core/TensorBase.h)
 
-reftensor_objects(reftensor_emulated ${rewritten_sources} ${emulation_sources})
+reftensor_objects(reftensor_emulated host_flags ${rewritten_sources} ${emulation_sources})
 target_include_directories(reftensor_emulated BEFORE PRIVATE emulation/include "${CMAKE_CURRENT_BINARY_DIR}/emulated")
 target_compile_definitions(reftensor_emulated PRIVATE REFTENSOR_CUDA_FILE)
 target_precompile_headers(reftensor_emulated PRIVATE ATen/core/TensorBase.h)
 
 reftensor_extension(extension_emulated reftensor_emulated reftensor)
 
+# nvcc hands host code, and host_flags, to a compiler that must be of the same family as the engine's.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR NOT (CMAKE_CUDA_HOST_COMPILER OR DEFINED ENV{CUDAHOSTCXX}))
+  set(ENV{CUDAHOSTCXX} "${CMAKE_CXX_COMPILER}")
+endif()
 if(REFTENSOR_NVCC STREQUAL "AUTO")
   include(CheckLanguage)
   check_language(CUDA)
@@ -143,15 +167,21 @@ else()
   set(use_nvcc ${REFTENSOR_NVCC})
 endif()
 if(use_nvcc)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for Turing, and PTX that the driver compiles for anything newer.
-    set(CMAKE_CUDA_ARCHITECTURES 75)
-  endif()
+  # Noted once, because enable_language caches the compiler's default as if it had been chosen.
+  set(REFTENSOR_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CACHE STRING "Empty means the GPUs present")
   enable_language(CUDA)
+  set(architectures ${REFTENSOR_ARCHITECTURES} $ENV{CUDAARCHS})
+  if(NOT architectures)
+    execute_process(
+      COMMAND "${Python_EXECUTABLE}" -I "${engine}/reftensor/_gpus.py" "${CMAKE_CUDA_COMPILER}"
+      OUTPUT_VARIABLE architectures COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  message(STATUS "CUDA architectures: ${architectures}")
   set(CMAKE_CUDA_FLAGS_RELEASE "-O1 -DNDEBUG")
-  reftensor_objects(reftensor_gpu ${cuda_sources})
+  reftensor_objects(reftensor_gpu host_flags ${cuda_sources})
   target_compile_definitions(reftensor_gpu PRIVATE REFTENSOR_CUDA_FILE)
-  set_target_properties(reftensor_gpu PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(reftensor_gpu PROPERTIES
+    CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${architectures}")
   # nvcc splits its own options at commas, so the host compiler reads these from a file.
   set(flags_file "${CMAKE_CURRENT_BINARY_DIR}/nvcc_host_flags")
   set(nvcc_host_flags ${host_flags})
@@ -163,14 +193,14 @@ if(use_nvcc)
 endif()
 
 add_library(reftensor STATIC)
-target_link_libraries(reftensor PRIVATE reftensor_core reftensor_emulated)
+target_link_libraries(reftensor PRIVATE reftensor_core reftensor_recorder reftensor_emulated)
 install(TARGETS reftensor ARCHIVE DESTINATION reftensor/build)
 # The compiler and flags for a snippet, one to a line. Its headers are wherever @INCLUDE@ turns out to be.
 string(REPLACE "${engine}/" "@INCLUDE@/" snippet_command "${CMAKE_CXX_COMPILER};-std=c++17;${host_flags}")
 list(FILTER snippet_command EXCLUDE REGEX "^-W|^-fdebug-prefix-map")
 list(JOIN snippet_command "\n" snippet_command)
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/snippet_command" "${snippet_command}\n")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/snippet_command" DESTINATION reftensor/build)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/snippet_command" "${list_functions}" DESTINATION reftensor/build)
 install(DIRECTORY c10 ATen autograd recorder torch "${generated}/ATen" "${generated}/autograd"
   DESTINATION reftensor/build/include FILES_MATCHING PATTERN "*.h" PATTERN templates EXCLUDE)
 

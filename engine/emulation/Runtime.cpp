@@ -17,7 +17,7 @@ cudaError_t cudaGetDevice(int* device) {
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= kDeviceCount) {
-    return cudaErrorInvalidDevice;
+    return fail(cudaErrorInvalidDevice);
   }
   current_device = device;
   return cudaSuccess;
@@ -37,7 +37,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t nbytes, cudaMemcp
   const bool from_host = owner_of(src, nbytes) == kHost;
   const bool to_host = owner_of(dst, nbytes) == kHost;
   if (from_host != (kind == cudaMemcpyHostToDevice) || to_host != (kind == cudaMemcpyDeviceToHost)) {
-    return cudaErrorInvalidValue;
+    return fail(cudaErrorInvalidValue);
   }
   std::memcpy(dst, src, nbytes);
   return cudaSuccess;
@@ -45,7 +45,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t nbytes, cudaMemcp
 
 cudaError_t cudaMemcpyPeer(void* dst, int dst_device, const void* src, int src_device, size_t nbytes) {
   if (owner_of(dst, nbytes) != dst_device || owner_of(src, nbytes) != src_device) {
-    return cudaErrorInvalidValue;
+    return fail(cudaErrorInvalidValue);
   }
   std::memcpy(dst, src, nbytes);
   return cudaSuccess;

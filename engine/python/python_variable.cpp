@@ -28,7 +28,7 @@ PyObject* THPVariable_Wrap(const Tensor& tensor) {
 }
 
 // Frees happen wherever Python drops a reference, so they are left out of recordings.
-__attribute__((no_instrument_function)) static void THPVariable_dealloc(PyObject* self) {
+C10_UNRECORDED static void THPVariable_dealloc(PyObject* self) {
   const c10::recorder::Pause pause;
   Tensor& tensor = THPVariable_Unpack(self);
   if (tensor.unsafeGetTensorImpl()->pyobj == self) {

@@ -20,6 +20,10 @@ int file = -1;
 int64_t events_written = 0;
 int64_t max_events = 0;
 
+void set_running(bool value) {
+  __atomic_store_n(&running, value, __ATOMIC_RELEASE);
+}
+
 const char* json_bool(bool value) {
   return value ? "true" : "false";
 }
@@ -45,27 +49,24 @@ bool append(const char* event, const std::string& fields) {
   return write(file, line.data(), line.size()) == static_cast<ssize_t>(line.size());
 }
 
-void write_call(const char* event, void* function) {
-  const Pause pause;
-  write_event(event, R"("address":)" + std::to_string(reinterpret_cast<uintptr_t>(function)));
-}
-
 } // namespace
 
 void start(const std::string& path, int64_t event_limit) {
+  const Pause pause;
+  Dl_info module{};
+  dladdr(reinterpret_cast<void*>(&start), &module);
   {
     const std::lock_guard<std::mutex> lock(file_mutex);
     TORCH_CHECK(file < 0, "a recording is already running");
+    choose_functions(module.dli_fname, reinterpret_cast<uintptr_t>(module.dli_fbase));
     file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     TORCH_CHECK(file >= 0, "cannot record to ", path, ": ", std::strerror(errno));
     events_written = 0;
     max_events = event_limit;
   }
   // A forked child's frames would interleave with its parent's.
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { running = false; });
-  Dl_info module{};
-  dladdr(reinterpret_cast<void*>(&start), &module);
-  running = true;
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { set_running(false); });
+  set_running(true);
   write_event(
       "start",
       str(R"("format":)", kFormat, R"(,"module":)", json_string(module.dli_fname), R"(,"base":)",
@@ -73,8 +74,9 @@ void start(const std::string& path, int64_t event_limit) {
 }
 
 void stop() {
+  note_unwinding();
   const std::lock_guard<std::mutex> lock(file_mutex);
-  running = false;
+  set_running(false);
   if (file >= 0) {
     close(std::exchange(file, -1));
   }
@@ -83,15 +85,15 @@ void stop() {
 void write_event(const char* event, const std::string& fields) {
   const Pause pause;
   const std::lock_guard<std::mutex> lock(file_mutex);
-  if (!running) {
+  if (!is_running()) {
     return;
   }
   if (events_written++ < max_events) {
     // A full disk ends the recording, not the program.
-    running = append(event, fields);
+    set_running(append(event, fields));
   } else {
     append("truncated", str(R"("limit":)", max_events));
-    running = false;
+    set_running(false);
   }
 }
 
@@ -138,16 +140,3 @@ void OperatorScope::note_result(const at::TensorBase* result) {
 }
 
 } // namespace c10::recorder
-
-// -finstrument-functions makes the compiler call these two around every function's body.
-extern "C" void __cyg_profile_func_enter(void* function, void*) {
-  if (c10::recorder::active()) {
-    c10::recorder::write_call("enter", function);
-  }
-}
-
-extern "C" void __cyg_profile_func_exit(void* function, void*) {
-  if (c10::recorder::active()) {
-    c10::recorder::write_call("exit", function);
-  }
-}

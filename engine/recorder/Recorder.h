@@ -1,8 +1,7 @@
 #pragma once
 
 #include <ATen/core/TensorBase.h>
-
-#include <atomic>
+#include <c10/macros/Macros.h>
 
 // Writes what the engine does to a file. reftensor/_recorder.py describes the events.
 namespace c10::recorder {
@@ -10,12 +9,22 @@ namespace c10::recorder {
 void start(const std::string& path, int64_t event_limit);
 void stop();
 
-inline std::atomic<bool> running{false};
+// The hooks read these before they can pause, so they must call nothing instrumented: not even std::atomic.
+inline bool running = false;
 inline thread_local bool paused = false;
 
-inline bool active() {
-  return running.load(std::memory_order_relaxed) && !paused;
+C10_UNRECORDED inline bool is_running() {
+  return __atomic_load_n(&running, __ATOMIC_ACQUIRE);
 }
+
+C10_UNRECORDED inline bool active() {
+  return is_running() && !paused;
+}
+
+// Reads the list that list_functions.py wrote for this binary. Calls of other functions are ignored.
+void choose_functions(const std::string& module, uintptr_t base);
+// Writes the exit of each of this thread's frames that an exception has unwound unnoticed.
+void note_unwinding();
 
 // Appends one event. `fields` is the rest of its JSON object, such as `"bytes":12`.
 void write_event(const char* event, const std::string& fields);
@@ -27,9 +36,9 @@ void note_copy(const at::TensorBase& destination, const at::TensorBase& source);
 // Hides this thread's calls for one scope.
 class Pause {
  public:
-  Pause() { paused = true; }
+  C10_UNRECORDED Pause() { paused = true; }
   Pause(const Pause&) = delete;
-  ~Pause() { paused = previous_; }
+  C10_UNRECORDED ~Pause() { paused = previous_; }
 
  private:
   bool previous_ = paused;

@@ -8,15 +8,22 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
+import warnings
+
+from reftensor import _gpus
 
 
-def _has_gpu() -> bool:
+def _can_launch(build: str) -> bool:
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    count = ctypes.c_int()
-    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
+        probe = ctypes.CDLL(build).reftensor_launch_error
+        probe.restype = ctypes.c_char_p
+        reason = (probe() or b"").decode()
+    except OSError as error:
+        reason = str(error)
+    if reason:
+        message = f"CUDA is emulated, because reftensor's GPU build cannot launch a kernel here: {reason}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+    return not reason
 
 
 def _prefer_gpu_build() -> None:
@@ -25,7 +32,9 @@ def _prefer_gpu_build() -> None:
         raise ImportError(f"REFTENSOR_CUDA must be auto, real or emulated, not {wanted!r}")
     folders = [os.path.join(folder, "build", "gpu") for folder in sys.modules["reftensor"].__path__]
     spec = importlib.machinery.PathFinder.find_spec("reftensor._C", folders)
-    if wanted != "emulated" and spec and spec.loader and _has_gpu():
+    if wanted == "emulated" or not (spec and spec.loader and spec.origin and _gpus.capabilities()):
+        return
+    if wanted == "real" or _can_launch(spec.origin):
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
 

@@ -8,9 +8,9 @@ Every line has `event`, `thread` (a small integer) and `time` (`time.monotonic_n
 
 | `event`     | Further fields                                                                           |
 |-------------|------------------------------------------------------------------------------------------|
-| `start`     | `format` (1), `module` (path of the unstripped binary), `base`, `emulated` (CUDA)        |
-| `enter`     | `address`: a function's first instruction; `address - base` is its ELF symbol's value    |
-| `exit`      | `address`; also written when an exception unwinds the frame                              |
+| `start`     | `format` (1), `module` (path of the binary), `base`, `emulated` (CUDA)                   |
+| `enter`     | `address`: a function's first instruction; MODULE.functions names `address - base`       |
+| `exit`      | `address`; also written, perhaps late, when an exception unwinds the frame               |
 | `dispatch`  | `operator` (`aten::add.Tensor`), `key` (`CPU`), `registered` (the key or alias key that  |
 |             | the kernel was registered for), `redispatch` (bool), `tensors` (the tensor arguments)    |
 | `result`    | `tensors`: what the operator returned; absent if it threw                                |
@@ -21,10 +21,10 @@ Every line has `event`, `thread` (a small integer) and `time` (`time.monotonic_n
 
 A tensor is `{"shape": [2, 3], "dtype": "float32", "device": "cuda:0"}`.
 
-`enter` and `exit` come from the compiler's `-finstrument-functions`, so inlined functions appear too.
+`enter` and `exit` come from the compiler's instrumentation; recorder/list_functions.py writes the names.
 The other events describe the innermost open frame of their thread: for `dispatch` and `result` that is
 `at::_ops::NAME::call` or `::redispatch`. Lambdas, functors, accessors, c10/, the dispatcher, the standard
-library and pybind11 are not instrumented. Only the first thread of an emulated kernel is recorded.
+library and pybind11 are not recorded. Only the first thread of an emulated kernel is recorded.
 """
 
 import os

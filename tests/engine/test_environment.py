@@ -12,6 +12,19 @@ import pytest
 import reftensor as rt
 
 GPU_BUILDS = [path for folder in rt.__path__ for path in Path(folder).glob("build/gpu/_C*")]
+# Stands in for the driver of a machine with an sm_90 GPU, and one that is too old for any nvcc.
+DRIVER = """
+import ctypes
+class Driver:
+    def cuInit(self, flags): return 0
+    def cuDeviceGetCount(self, count): count._obj.value = 2; return 0
+    def cuDeviceGet(self, device, index): device._obj.value = index
+    def cuDeviceGetAttribute(self, value, which, device):
+        value._obj.value = [{75: 9, 76: 0}, {75: 2, 76: 1}][device.value][which]
+real = ctypes.CDLL
+ctypes.CDLL = lambda name, *args: Driver() if name == "libcuda.so.1" else real(name, *args)
+"""
+with_nvcc = pytest.mark.skipif(not GPU_BUILDS, reason="built without nvcc")
 without_gpu = pytest.mark.skipif(not rt.cuda.is_emulated(), reason="a GPU is present")
 
 
@@ -59,19 +72,35 @@ def test_an_unknown_setting_is_refused():
 
 
 @without_gpu
-@pytest.mark.skipif(not GPU_BUILDS, reason="built without nvcc")
-def test_the_nvcc_build_loads_when_a_driver_reports_a_gpu():
-    code = """
-import ctypes
-class Driver:
-    def cuInit(self, flags): return 0
-    def cuDeviceGetCount(self, count): count._obj.value = 1; return 0
-real = ctypes.CDLL
-ctypes.CDLL = lambda name, *args: Driver() if name == "libcuda.so.1" else real(name, *args)
-import reftensor as rt
-print(rt.cuda.is_emulated(), rt.ones(2).sum().item())
-rt.ones(1).to("cuda")
-"""
+@with_nvcc
+def test_the_nvcc_build_is_used_when_it_can_launch():
+    launches = "type('Build', (), {'reftensor_launch_error': staticmethod(lambda: None)})"
+    code = DRIVER.replace("real(name, *args)", f"{launches} if '/gpu/' in str(name) else real(name, *args)")
+    result = run(
+        f"{code}import reftensor as rt; print(rt.cuda.is_emulated(), rt.ones(2).sum().item())", "auto"
+    )
+    assert (result.stdout, result.stderr) == ("False 2.0\n", "")
+
+
+@without_gpu
+@with_nvcc
+def test_the_emulation_takes_over_and_says_so_when_the_nvcc_build_cannot_launch():
+    code = (
+        f"{DRIVER}import reftensor as rt; print(rt.cuda.is_emulated()); print(rt.ones(2).cuda().sum().item())"
+    )
     result = run(code, "auto")
-    assert result.stdout == "False 2.0\n"
-    assert "RuntimeError: CUDA error" in result.stderr
+    assert result.stdout == "True\n2.0\n"
+    assert "CUDA is emulated, because reftensor's GPU build cannot launch a kernel here: " in result.stderr
+    insisting = run(code, "real")
+    assert insisting.stdout == "False\n"
+    assert "RuntimeError: CUDA error" in insisting.stderr
+
+
+@without_gpu
+@pytest.mark.parametrize(("driver", "expected"), [(DRIVER, "90-real;75-virtual"), ("", "75-real;75-virtual")])
+def test_the_build_is_for_the_gpus_present(tmp_path, driver, expected):
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text("#!/bin/sh\necho sm_100 sm_75 sm_90")
+    nvcc.chmod(0o755)
+    code = f"{driver}from reftensor import _gpus; print(_gpus.architectures({str(nvcc)!r}))"
+    assert run(code, "emulated").stdout == f"{expected}\n"

@@ -1,6 +1,9 @@
 """Recordings of the engine, joined to the index of its source."""
 
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +68,44 @@ def test_a_move_to_the_gpu_shows_keys_shapes_and_bytes(cli):
     assert "12 bytes, cpu → cuda:0" in lines["copy_impl"]
     assert "stub CUDA" in lines["copy_stub"]
     assert "Copy.cu:" in lines["copy_kernel_cuda"]
+
+
+def test_the_tree_needs_no_symbols_in_the_binary_and_shows_each_operator_once(index, tmp_path):
+    # An editable install keeps the package in two folders.
+    for folder in rt.__path__:
+        unneeded = shutil.ignore_patterns("build", "source")
+        shutil.copytree(folder, tmp_path / "reftensor", dirs_exist_ok=True, ignore=unneeded)
+    (module,) = (tmp_path / "reftensor").glob("_C*.so")
+    subprocess.run(["strip", "-x", module], check=True)
+    setup = f"""
+import sys
+sys.meta_path[:] = [finder for finder in sys.meta_path if "ScikitBuild" not in type(finder).__name__]
+sys.path.insert(0, {str(tmp_path)!r})
+import reftensor as rt
+assert rt._C.__file__ == {str(module)!r}
+x = rt.ones(3)"""
+    run = join(record(Request("x.to('cuda')", setup=setup)), index)
+    assert run.recording.status == "finished"
+    seen = [step.node for step in visible(run) if step.observed]
+    operators = [node.qualified.removeprefix("aten::") for node in seen if node.kind == "operator"]
+    assert operators == ["to.dtype_layout", "_to_copy", "empty", "copy_"]
+    assert [Path(node.file).name for node in seen if node.name == "copy_kernel_cuda"] == ["Copy.cu"]
+
+
+def test_calls_after_a_caught_error_are_not_placed_under_it(index):
+    setup = """
+import reftensor as rt
+x = rt.ones(2, 3)
+def later(): rt.zeros(1)
+def main():
+    try: x.mm(x)
+    except RuntimeError: later()"""
+    steps = visible(join(record(Request("main()", setup=setup)), index))
+    below = {step.node.name: {inner.node.name for _, inner in walk([step])} for step in steps}
+    assert "later" in {
+        child.node.name for step in steps if step.node.name == "main" for child in step.children
+    }
+    assert "aten::zeros" in below["later"] - below["aten::mm"]
 
 
 def test_json_is_a_tree_with_dispatch_and_launch_edges(cli):

@@ -5,10 +5,14 @@
 #include <c10/util/Exception.h>
 #include <cuda_runtime.h>
 
-#define C10_CUDA_CHECK(call)                                                        \
-  do {                                                                              \
-    const cudaError_t status = (call);                                              \
-    TORCH_CHECK(status == cudaSuccess, "CUDA error: ", cudaGetErrorString(status)); \
+// A failure stays behind as the thread's last error, which the next launch would report as its own.
+#define C10_CUDA_CHECK(call)                                          \
+  do {                                                                \
+    const cudaError_t status = (call);                                \
+    if (status != cudaSuccess) {                                      \
+      cudaGetLastError();                                             \
+      TORCH_CHECK(false, "CUDA error: ", cudaGetErrorString(status)); \
+    }                                                                 \
   } while (false)
 
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())

@@ -43,13 +43,17 @@ def compile_program(
         str(source),
         "-ldl",
     ]
+    naming = [sys.executable, "-I", str(build / "list_functions.py"), "nm", str(output), library]
+    return _errors_of(command, origin) or _errors_of(naming, origin)
+
+
+def _errors_of(command: list[str], origin: Path) -> str:
     try:
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
     except subprocess.TimeoutExpired:
         raise InputError(f"compiling {origin} took more than {_SECONDS} s") from None
-    return (
-        (result.stderr or f"the compiler exited with status {result.returncode}") if result.returncode else ""
-    )
+    failure = result.stderr or f"{command[0]} exited with status {result.returncode}"
+    return failure if result.returncode else ""
 
 
 def _literal(value: int | str) -> str:

@@ -1,8 +1,10 @@
 """Reads what the engine's recorder writes; engine/reftensor/_recorder.py describes the lines."""
 
 import bisect
+import functools
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from opwalk.errors import InputError
 from opwalk.live import naming
 from opwalk.live.calls import Event
+from opwalk.live.elf import ElfSymbol
 from opwalk.live.frames import Symbolizer
 from opwalk.live.plan import load_libraries
 from opwalk.live.recording import Frame
@@ -39,8 +42,7 @@ class EngineLog:
         self._path = path
         self._counted = self._calls = 0
         self._events: list[Event] = []
-        self._symbolizer = Symbolizer([], [])
-        self._module = ""
+        self._frame_at: Callable[[int], Frame] | None = None
 
     def count_calls(self) -> int:
         if self._path.exists():
@@ -68,15 +70,10 @@ class EngineLog:
     def _start(self, line: Line, lines: list[Line]) -> None:
         if line["format"] > _FORMAT:
             raise InputError("that interpreter's reftensor is newer than this opwalk; upgrade opwalk")
-        if self._module:
+        if self._frame_at:
             return
-        self._module = line["module"]
-        libraries = [
-            found._replace(bias=line["base"]) for found in load_libraries({self._module: line["base"]})
-        ]
-        self._symbolizer = Symbolizer(libraries, {line["operator"] for line in lines if "operator" in line})
-        if not libraries or libraries[0].elf.stripped:
-            self.notes.append(f"{self._module} has no ELF symbol table, so only operators have names")
+        operators = {line["operator"] for line in lines if "operator" in line}
+        self._frame_at = _frames_of(Path(line["module"]), line["base"], operators)
         if line["emulated"]:
             self.notes.append(_EMULATED)
 
@@ -116,7 +113,8 @@ class EngineLog:
                 )
 
     def _enter(self, line: Line, thread: _Thread, depth: int) -> None:
-        frame, detail = self._symbolizer.frame(line["address"]), ""
+        assert self._frame_at
+        frame, detail = self._frame_at(line["address"]), ""
         announced, thread.announced = thread.announced or defaultdict(str), None
         if announced["event"] == "stub":
             stub = Frame("stub", announced["name"], f"at::native::{announced['name']}", key=announced["key"])
@@ -132,6 +130,22 @@ class EngineLog:
         position = thread.stack[-1][0]
         entry = self._events[position]
         self._events[position] = entry._replace(detail=separator.join(filter(None, [entry.detail, text])))
+
+
+def _frames_of(module: Path, base: int, operators: set[str]) -> Callable[[int], Frame]:
+    """Names come from the list that is built beside the module on every platform, else from its symbols."""
+    listing = Path(f"{module}.functions")
+    if not listing.exists():
+        libraries = [found._replace(bias=base) for found in load_libraries({str(module): base})]
+        return Symbolizer(libraries, operators).frame
+    symbols: dict[int, ElfSymbol] = {}
+    for row in listing.read_text("utf-8").splitlines():
+        offset, name, unit = row.split("\t")
+        address = base + int(offset, 16)
+        aliases = symbols[address].names if address in symbols else ()
+        symbols[address] = ElfSymbol(address, (*aliases, name), unit)
+    symbolizer = Symbolizer([], operators)
+    return functools.cache(lambda address: symbolizer.describe(symbols[address], module.name))
 
 
 def _tensors(line: Line) -> str:
