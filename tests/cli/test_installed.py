@@ -83,6 +83,10 @@ def test_only_pytorchs_hand_written_files_are_read(install):
             profile.WHEEL.marker,
         ]
         assert index.show("helper")[0].node.condition is None
+        assert sorted(index.store.listings[0].left_out) == [
+            "torch/include/ATen/RedispatchFunctions.h",
+            "torch/include/ATen/ops/",
+        ]
 
 
 def test_an_extension_joins_the_wheel(cli, install, tmp_path):

@@ -150,7 +150,8 @@ class _Survey:
         is_excluded = path in self._layout.excluded or any(fnmatchcase(path, glob) for glob in self._globs)
         path += "/" * is_folder
         reason = _EXCLUDED if is_excluded else self._reason(folder, name, path, checkout)
-        if reason:
+        # A wheel's folder of headers is entered at the layout's own folders instead.
+        if reason and not (is_excluded and any(top.startswith(path) for top in self._layout.folders)):
             self._found.left_out[path] = reason
         return None if reason else path
 
