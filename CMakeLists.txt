@@ -8,6 +8,6 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_subdirectory(engine)
 add_subdirectory(tracer/opwalk/read/native)
-add_subdirectory(tracer/opwalk/live/native)
+add_subdirectory(tracer/opwalk/features/live/native)
 
-install(DIRECTORY fixtures/tour/ DESTINATION opwalk/tour/data)
+install(DIRECTORY fixtures/tour/ DESTINATION opwalk/features/tour/data)

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from opwalk.files.survey import survey
-from opwalk.profile import PYTORCH
+from opwalk.frameworks.pytorch.terms import PYTORCH
 
 CSCOPE_FOLDERS = ("aten", "c10", "torch/csrc", "tools/autograd/templates")
 CPP_SUFFIXES = (".cpp", ".h", ".cu", ".cuh", ".mm")

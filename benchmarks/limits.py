@@ -7,12 +7,13 @@ from typing import Any
 
 import yaml
 
-from opwalk import limits, open_index
+from opwalk import open_index
+from opwalk.base import limits
+from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.read.cpp import body, reader
 from opwalk.read.cpp.macros import Expander
 from opwalk.read.cpp.scanner import scan
-from opwalk.read.text import decode
 from opwalk.store.database import index_path
 from opwalk.store.jobs import Task, Worker
 

@@ -12,12 +12,12 @@ import tempfile
 from collections import Counter, defaultdict
 from unittest import mock
 
-from opwalk.live import naming
-from opwalk.live.calls import GAP
-from opwalk.live.elf import ElfFile, ElfSymbol
-from opwalk.live.frames import Symbolizer
-from opwalk.live.recording import Frame
-from opwalk.live.session import Request, record
+from opwalk.binary.elf import ElfFile, ElfSymbol
+from opwalk.features.live import naming
+from opwalk.features.live.calls import GAP
+from opwalk.features.live.frames import Symbolizer
+from opwalk.features.live.recording import Frame
+from opwalk.features.live.session import Request, record
 
 SETUP = """
 import torch, torch.nn.functional as F

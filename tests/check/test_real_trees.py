@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from opwalk.check.options import Options
-from opwalk.check.run import check
+from opwalk.features.check.options import Options
+from opwalk.features.check.run import check
 
 ROOT = Path(__file__).parents[2]
 

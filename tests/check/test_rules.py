@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import tiny
-from opwalk.check.findings import RULES
+from opwalk.features.check.findings import RULES
 
 ROOT = Path(__file__).parents[2]
 FAULTS = tomllib.loads((ROOT / "fixtures/check/faults.toml").read_text())["fault"]

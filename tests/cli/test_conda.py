@@ -6,12 +6,12 @@ from pathlib import Path
 
 import opwalk
 import tiny
-from opwalk import profile
-from opwalk.files.wheel import repository_path
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.files.wheel import repository_path
 
 PACKAGE = f"""
-#- {profile.WHEEL.marker}
-{tiny.split(tiny.BLEND)[profile.PYTORCH.marker]}
+#- {terms.WHEEL.marker}
+{tiny.split(tiny.BLEND)[terms.PYTORCH.marker]}
 #- torch/__init__.py
 //- torch/include/cpuinfo.h
 inline void bundled() {{ }}

@@ -10,15 +10,15 @@ import pytest
 
 import opwalk
 import tiny
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
 
 WHEEL = f"""
 #- torchgen/packaged/ATen/native/native_functions.yaml
-{tiny.split(tiny.BLEND)[profile.PYTORCH.marker]}
+{tiny.split(tiny.BLEND)[terms.PYTORCH.marker]}
 #- torch/__init__.py
 raise SystemExit("torch must not be imported")
 //- torch/include/ATen/native/Helper.h
-#if {profile.INSTALLED_HEADER_GUARD}
+#if {terms.INSTALLED_HEADER_GUARD}
 #pragma once
 inline void helper() {{ }}
 #else
@@ -80,7 +80,7 @@ def test_only_pytorchs_hand_written_files_are_read(install):
             "torch/__init__.py",
             "torch/include/ATen/native/Helper.h",
             "torch/version.py",
-            profile.WHEEL.marker,
+            terms.WHEEL.marker,
         ]
         assert index.show("helper")[0].node.condition is None
         assert sorted(index.store.listings[0].left_out) == [
@@ -147,7 +147,7 @@ def test_an_interpreter_that_will_not_do_is_named(cli, environment, tmp_path):
     assert "cannot be run: No such file" in complaint(tmp_path / "absent")
     assert "is not a working Python" in complaint(shutil.which("true"))
     tiny.write_tree(environment[1], "#- torch/__init__.py\n")
-    assert f"has no {profile.WHEEL.marker}" in complaint(environment[0])
+    assert f"has no {terms.WHEEL.marker}" in complaint(environment[0])
 
 
 def test_a_wheels_locations_link_to_the_repository(cli, install):
@@ -219,7 +219,7 @@ def test_a_failed_fetch_says_why_and_leaves_nothing(cli, environment, repository
 def test_a_damaged_checkout_is_not_overwritten(cli, environment, repository, commit):
     words = ("source", "get", "--version", commit(repository), "--remote", repository)
     folder = Path(cli(*words).out.strip())
-    (folder / profile.PYTORCH.marker).unlink()
+    (folder / terms.PYTORCH.marker).unlink()
     assert "move or delete it" in cli(*words).err
     assert (folder / "version.txt").exists()
 

@@ -5,8 +5,8 @@ import re
 import pytest
 import yaml
 
-from opwalk import profile
-from opwalk.read.schema import parse_schema
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.read.schema import parse_schema
 from tiny import main_route
 
 
@@ -51,7 +51,7 @@ def printed(argument):
     [
         (tree, path, field)
         for tree in ("pytorch-2.6.0", "pytorch-1.13.1")
-        for path, field in ((profile.PYTORCH.marker, "func"), ("tools/autograd/derivatives.yaml", "name"))
+        for path, field in ((terms.PYTORCH.marker, "func"), ("tools/autograd/derivatives.yaml", "name"))
     ],
 )
 def test_every_real_schema_parses_and_prints_back(corpus, tree, path, field):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from opwalk import installed_source, open_index, profile
-from opwalk.devices import EXPLICIT, IMPLICIT, NON_FUNCTIONAL
-from opwalk.errors import NotFoundError
-from opwalk.traits import NodeTrait
+from opwalk import installed_source, open_index
+from opwalk.base.errors import NotFoundError
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import EXPLICIT, IMPLICIT, NON_FUNCTIONAL
 from tiny import main_route
 
 # How the dispatcher's dump words each alias key.
@@ -55,7 +56,7 @@ def tables(sources):
 
 
 def from_the_schemas(index, kind):
-    return [node for node in index.store.nodes(kind) if (node.file or "").endswith(profile.SCHEMA_FILE)]
+    return [node for node in index.store.nodes(kind) if (node.file or "").endswith(terms.SCHEMA_FILE)]
 
 
 def described(rows, key):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opwalk import InputError, NotFoundError, OpwalkError
-from opwalk.explain import explain
+from opwalk.features.explain import explain
 
 SHAPES = "RuntimeError: cannot blend shapes [2, 3] and [4] along dimension 0"
 KERNEL = "void at::native::elementwise_kernel<4, "

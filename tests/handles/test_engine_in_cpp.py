@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from opwalk.handles.snippet import record_snippet
-from opwalk.live.session import Request
+from opwalk.features.handles.snippet import record_snippet
+from opwalk.features.live.session import Request
 
 EMULATION = Path(__file__).parents[2] / "engine/emulation/include"
 

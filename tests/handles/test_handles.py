@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from opwalk.cli import main
-from opwalk.handles import snippet
+from opwalk.features.handles import snippet
 
 SNIPPETS = Path(__file__).parents[2] / "fixtures/snippets"
 EVERYDAY_CPP = """

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from opwalk.live import plan
-from opwalk.live.calls import GAP
-from opwalk.live.elf import ElfError, ElfFile
-from opwalk.live.join import join
-from opwalk.live.session import Request, record
-from opwalk.live.steps import walk
+from opwalk.binary.elf import ElfError, ElfFile
+from opwalk.features.live import plan
+from opwalk.features.live.calls import GAP
+from opwalk.features.live.join import join
+from opwalk.features.live.session import Request, record
+from opwalk.features.live.steps import walk
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal

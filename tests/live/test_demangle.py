@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opwalk.demangle import demangle, parse_symbol
+from opwalk.binary.demangle import demangle, parse_symbol
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from live.test_session import FUNCTIONS, eventually, story
-from opwalk.live import supervisor
-from opwalk.live.session import Request, record
+from opwalk.features.live import supervisor
+from opwalk.features.live.session import Request, record
 
 LATE_WORK = """
 import atexit, concurrent.futures, multiprocessing, sys, threading, time, weakref

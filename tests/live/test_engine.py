@@ -9,9 +9,9 @@ import pytest
 
 import reftensor as rt
 from opwalk import open_index
-from opwalk.live.join import join
-from opwalk.live.session import Request, record
-from opwalk.live.steps import walk
+from opwalk.features.live.join import join
+from opwalk.features.live.session import Request, record
+from opwalk.features.live.steps import walk
 
 BACKWARD = """
 x = rt.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)

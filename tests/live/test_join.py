@@ -7,13 +7,13 @@ import pytest
 
 import tiny
 from opwalk import open_index
-from opwalk.live import profiler_log
-from opwalk.live.calls import Event, build_calls
-from opwalk.live.elf import ElfSymbol
-from opwalk.live.frames import Symbolizer
-from opwalk.live.join import join
-from opwalk.live.recording import Recording, save
-from opwalk.live.steps import walk
+from opwalk.binary.elf import ElfSymbol
+from opwalk.features.live import profiler_log
+from opwalk.features.live.calls import Event, build_calls
+from opwalk.features.live.frames import Symbolizer
+from opwalk.features.live.join import join
+from opwalk.features.live.recording import Recording, save
+from opwalk.features.live.steps import walk
 from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal
 

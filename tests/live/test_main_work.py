@@ -1,9 +1,9 @@
 """What the default view shows of a call that reaches no operator."""
 
-from opwalk.live.calls import Event, build_calls
-from opwalk.live.python_frames import python_frame
-from opwalk.live.recording import Frame, Recording
-from opwalk.live.steps import build_steps, walk
+from opwalk.features.live.calls import Event, build_calls
+from opwalk.features.live.python_frames import python_frame
+from opwalk.features.live.recording import Frame, Recording
+from opwalk.features.live.steps import build_steps, walk
 
 
 def shown(*calls):

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from opwalk.live.session import Request, record
-from opwalk.live.supervisor import Supervisor
+from opwalk.features.live.session import Request, record
+from opwalk.features.live.supervisor import Supervisor
 
 SETUP = """
 import threading, torch

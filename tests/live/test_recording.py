@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from opwalk.errors import InputError
-from opwalk.live.recording import FORMAT, Call, Frame, Recording, load, save
+from opwalk.base.errors import InputError
+from opwalk.features.live.recording import FORMAT, Call, Frame, Recording, load, save
 
 RECORDING = Recording(
     "f('é')",

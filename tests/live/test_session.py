@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from opwalk.errors import InputError
-from opwalk.live.session import Request, record
+from opwalk.base.errors import InputError
+from opwalk.features.live.session import Request, record
 
 FUNCTIONS = "import os, time\ndef inner(action): action()\ndef outer(action): inner(action)"
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from opwalk.live import elf
-from opwalk.live.join import join
-from opwalk.live.session import Request, record
-from opwalk.live.steps import walk
+from opwalk.binary import elf
+from opwalk.features.live.join import join
+from opwalk.features.live.session import Request, record
+from opwalk.features.live.steps import walk
 
 native = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import pytest
 
+from opwalk.base.traits import EdgeTrait
 from opwalk.read import _native
 from opwalk.read.cpp.heads import parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.reader import read_cpp
 from opwalk.read.facts import StepCode
 from opwalk.read.python.reader import read_python
-from opwalk.traits import EdgeTrait
 
 ROUNDS = 500 * int(os.environ.get("OPWALK_TEST_SEEDS", "4"))
 

@@ -9,14 +9,15 @@ from contextlib import suppress
 import pytest
 
 import tiny
-from opwalk import InputError, limits, open_index
-from opwalk.check.options import Options
-from opwalk.check.run import check
+from opwalk import InputError, open_index
+from opwalk.base import limits
+from opwalk.features.check.options import Options
+from opwalk.features.check.run import check
+from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
 from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError
 from opwalk.read.cpp.scanner import scan
-from opwalk.read.schema import SchemaError, parse_schema
 from opwalk.store import jobs
 from opwalk.store.containment import OUR_FAULT
 from reliability.hostile import SHAPES, YAML
@@ -26,7 +27,7 @@ ROUNDS = int(os.environ.get("OPWALK_TEST_SEEDS", "4"))
 # Exceeding either cap kills the process. The time limits are lowered to keep the test short.
 CAPPED = """
 import resource
-from opwalk import limits
+from opwalk.base import limits
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
 limits.FILE_SECONDS, limits.BODY_SECONDS = 0.1, 0.1

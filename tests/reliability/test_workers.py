@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tiny
-from opwalk import InputError, limits, open_index
+from opwalk import InputError, open_index
+from opwalk.base import limits
 from opwalk.store import pool
 from reliability.support import fresh_snapshot, snapshot
 

@@ -6,10 +6,10 @@ import pytest
 
 import tiny
 from opwalk import InputError, open_index
-from opwalk.handles import snippet
-from opwalk.handles.model import from_json
-from opwalk.live.steps import walk
-from opwalk.tour import run_step, tour_steps
+from opwalk.features.handles import snippet
+from opwalk.features.handles.model import from_json
+from opwalk.features.live.steps import walk
+from opwalk.features.tour import run_step, tour_steps
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ if sys.platform == "win32":
     sys.exit("opwalk does not run on Windows itself. Install it inside WSL (`wsl --install`).")
 
 from opwalk.api import Index, installed_source, open_index
-from opwalk.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
-from opwalk.model import Edge, Graph, Node, Tree
+from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
+from opwalk.base.model import Edge, Graph, Node, Tree
+from opwalk.frameworks.pytorch.query.table import DispatchTable, TableRow
 from opwalk.query.source import Definition
-from opwalk.query.table import DispatchTable, TableRow
 
 __all__ = [
     "AmbiguousError",

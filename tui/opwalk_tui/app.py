@@ -11,9 +11,9 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 
 from opwalk.api import Index, open_sources
-from opwalk.devices import DEVICE_KEYS, device_of_file
-from opwalk.errors import InputError, OpwalkError
+from opwalk.base.errors import InputError, OpwalkError
 from opwalk.files.trees import SourceTree
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
 from opwalk.query import names
 from opwalk.view.labels import tree_label
 from opwalk.view.terminal import printable

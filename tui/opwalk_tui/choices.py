@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from opwalk.api import Index
-from opwalk.errors import OpwalkError
-from opwalk.model import Node
+from opwalk.base.errors import OpwalkError
+from opwalk.base.model import Node
+from opwalk.base.traits import NodeTrait
 from opwalk.query import names
 from opwalk.store.names import last_part
-from opwalk.traits import NodeTrait
 from opwalk_tui.outlines.chain import ChainOutline
 from opwalk_tui.outlines.model import Outline, Settings, kind_of
 
@@ -74,7 +74,7 @@ def explanation_of(index: Index, text: str, settings: Settings) -> Outline:
 
 
 def tour(index: Index) -> Iterator[Choice]:
-    from opwalk.tour import tour_steps
+    from opwalk.features.tour import tour_steps
     from opwalk_tui.outlines.tour import TourOutline
 
     yield from (Choice(""), Choice("Or take the tour, on the small bundled engine"))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
 
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 
 _WITH_GOTO = ("code", "code-insiders", "codium", "cursor")
 _WITH_COLON = ("subl", "hx", "helix", "zed")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from textual.app import App
 from textual.signal import Signal
 
-from opwalk.errors import NotFoundError, OpwalkError
+from opwalk.base.errors import NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
 Answer = TypeVar("Answer")

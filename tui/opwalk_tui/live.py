@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opwalk.api import Index
-from opwalk.errors import InputError
-from opwalk.live.recording import Recording, load, save
-from opwalk.live.session import Request
+from opwalk.base.errors import InputError
+from opwalk.features.live.recording import Recording, load, save
+from opwalk.features.live.session import Request
 from opwalk_tui import running
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.run import RunOutline

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import IO
 
 from opwalk.api import Index
-from opwalk.errors import InputError
-from opwalk.handles import SNIPPET_SUFFIXES
-from opwalk.live import session
-from opwalk.live.recording import Recording, load
+from opwalk.base.errors import InputError
+from opwalk.features.handles import SNIPPET_SUFFIXES
+from opwalk.features.live import session
+from opwalk.features.live.recording import Recording, load
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.model import Outline, Settings
@@ -40,7 +40,7 @@ def record(request: session.Request, job: Job) -> tuple[Recording, str]:
 
 
 def _record_snippet(path: Path, job: Job, output: IO[bytes]) -> Recording:
-    from opwalk.handles.snippet import record_snippet
+    from opwalk.features.handles.snippet import record_snippet
 
     job.label = f"Compiling {path.name}"
     try:

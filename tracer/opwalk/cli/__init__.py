@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from opwalk.errors import InputError, NotFoundError, OpwalkError
+from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
 COMMANDS = {

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from opwalk.api import checked_device
+from opwalk.base.errors import InputError
 from opwalk.cli import common, has_terminal
-from opwalk.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

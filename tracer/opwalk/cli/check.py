@@ -3,15 +3,15 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
-from opwalk import profile
 from opwalk.api import Index, open_sources
-from opwalk.check.baseline import DEFAULT_NAME, apply_baseline, read_baseline, write_baseline
-from opwalk.check.context import lines_or_nothing
-from opwalk.check.left_out import with_registering_files
-from opwalk.check.options import Options, read_options
-from opwalk.check.run import check
 from opwalk.cli import common
-from opwalk.config import config_for, find_config
+from opwalk.features.check.baseline import DEFAULT_NAME, apply_baseline, read_baseline, write_baseline
+from opwalk.features.check.context import lines_or_nothing
+from opwalk.features.check.left_out import with_registering_files
+from opwalk.features.check.options import Options, read_options
+from opwalk.features.check.run import check
+from opwalk.files.config import config_for, find_config
+from opwalk.frameworks.pytorch import terms
 from opwalk.view import findings
 from opwalk.view.terminal import Terminal
 
@@ -40,7 +40,7 @@ def _open_index(args: argparse.Namespace) -> Index:
 def run(args: argparse.Namespace) -> int:
     with _open_index(args) as index:
         config = config_for(index.store.sources)
-        is_engine = index.store.sources[-1].layout.name == profile.ENGINE.name
+        is_engine = index.store.sources[-1].layout.name == terms.ENGINE.name
         if is_engine and not (args.src or find_config(Path.cwd())):
             common.warn(
                 "checking opwalk's own engine; to check your project, give --src or add an opwalk.toml"

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opwalk.api import Index, installed_source, open_sources
-from opwalk.config import find_config, with_excludes
+from opwalk.base.model import Graph
+from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, bundled_engine, enclosing_checkout, identify
-from opwalk.model import Graph
 from opwalk.store.progress import Progress
 from opwalk.view.json_format import graph_json
 from opwalk.view.terminal import Terminal, printable

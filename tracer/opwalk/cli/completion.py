@@ -2,7 +2,7 @@ import argparse
 import sys
 
 from opwalk.cli import build_parser
-from opwalk.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 
 _FILE_METAVARS = ("FILE", "REC", "EXE")
 

@@ -1,10 +1,10 @@
 import argparse
 import sys
 
+from opwalk.base.errors import InputError
+from opwalk.base.text import decode
 from opwalk.cli import common
-from opwalk.errors import InputError
-from opwalk.explain import explain
-from opwalk.read.text import decode
+from opwalk.features.explain import explain
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal

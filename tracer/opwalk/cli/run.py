@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opwalk.api import open_sources
+from opwalk.base.errors import InputError
 from opwalk.cli import INTERRUPTED
 from opwalk.cli.common import add_format_option, add_tree_options, chosen_sources, progress_display, warn
-from opwalk.errors import InputError
+from opwalk.features.handles import SNIPPET_SUFFIXES
+from opwalk.features.live import recording, session
+from opwalk.features.live.join import Run, join
 from opwalk.files.trees import SourceTree, bundled_engine, identify
-from opwalk.handles import SNIPPET_SUFFIXES
-from opwalk.live import recording, session
-from opwalk.live.join import Run, join
-from opwalk.profile import ENGINE
+from opwalk.frameworks.pytorch.terms import ENGINE
 from opwalk.view.handles_text import handles_text
 from opwalk.view.perfetto import perfetto_json
 from opwalk.view.run_json import run_json
@@ -125,7 +125,7 @@ def _record(args: argparse.Namespace) -> recording.Recording:
     with _interruption() as received:
         if _is_snippet(args):
             # Only C++ needs the parser that this imports.
-            from opwalk.handles.snippet import record_snippet
+            from opwalk.features.handles.snippet import record_snippet
 
             return record_snippet(args.file, request, handles=args.handles, cancelled=lambda: bool(received))
         return session.record(request, cancelled=lambda: bool(received), stop_signal=lambda: received[0])

@@ -1,8 +1,8 @@
 import argparse
 import sys
 
+from opwalk.base.errors import InputError, NotFoundError
 from opwalk.cli import common
-from opwalk.errors import InputError, NotFoundError
 from opwalk.view.json_format import document, node_json
 
 

@@ -2,15 +2,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from opwalk import profile
+from opwalk.base.errors import InputError
 from opwalk.cli import common
-from opwalk.errors import InputError
 from opwalk.files.cache import tidy_cache
-from opwalk.files.checkout import checkout_folder, fetch, pair, revision_named
 from opwalk.files.installed import installed_root
 from opwalk.files.remotes import without_credentials
 from opwalk.files.trees import framework_layout, identify
-from opwalk.files.wheel import read_build
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.files.checkout import checkout_folder, fetch, pair, revision_named
+from opwalk.frameworks.pytorch.files.wheel import read_build
 from opwalk.view.json_format import document
 from opwalk.view.terminal import printable
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     wanted.add_argument("--python", metavar="EXE", help="the interpreter that has the wheel")
     parser.add_argument(
-        "--remote", metavar="URL", default=profile.REPOSITORY, help="a git remote; default: %(default)s"
+        "--remote", metavar="URL", default=terms.REPOSITORY, help="a git remote; default: %(default)s"
     )
     common.add_format_option(parser)
 
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _installed_revision(root: Path) -> str:
-    if framework_layout(root) != profile.WHEEL:
+    if framework_layout(root) != terms.WHEEL:
         raise InputError(
             f"the installed PyTorch runs from the checkout {root}, which --installed already uses"
         )

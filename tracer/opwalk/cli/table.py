@@ -2,8 +2,8 @@ import argparse
 import sys
 
 from opwalk.cli import common
+from opwalk.frameworks.pytorch.query.table import table_notes
 from opwalk.query.routes import source_notes
-from opwalk.query.table import table_notes
 from opwalk.view.json_format import document, table_json
 
 

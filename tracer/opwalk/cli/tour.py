@@ -2,9 +2,9 @@ import argparse
 import sys
 
 from opwalk.api import Index, open_index
+from opwalk.base.errors import InputError
 from opwalk.cli import common
-from opwalk.errors import InputError
-from opwalk.tour import TourStep, run_step, tour_steps
+from opwalk.features.tour import TourStep, run_step, tour_steps
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal
 from opwalk.view.tour import TourView, step_json

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from opwalk import limits
+from opwalk.base import limits
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opwalk import limits
-from opwalk.errors import InputError
+from opwalk.base import limits
+from opwalk.base.errors import InputError
 
 # Set while a git hook runs, these would point git at another repository.
 _REPOSITORY_VARIABLES = (

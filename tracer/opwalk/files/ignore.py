@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from opwalk import limits
+from opwalk.base import limits
 from opwalk.files.content import read_source
 from opwalk.files.git import ask_git
 

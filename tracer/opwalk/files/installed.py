@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opwalk import profile
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 from opwalk.files.trees import framework_layout
+from opwalk.frameworks.pytorch import terms
 
 _SECONDS = 30
 _ANSWER = b"\nopwalk-found:"
@@ -17,7 +17,7 @@ _PROBE = f"""
 import sys
 sys.path[:] = [folder for folder in sys.path if folder]
 import importlib.util, os
-spec = importlib.util.find_spec({profile.WHEEL.package!r})
+spec = importlib.util.find_spec({terms.WHEEL.package!r})
 sys.stdout.flush()
 sys.stdout.buffer.write({_ANSWER!r} + os.fsencode(spec and spec.origin or "") + b"\\0")
 """
@@ -39,7 +39,7 @@ def installed_root(python: str | os.PathLike[str] | None = None) -> Path:
     for root in (package.parent, package.resolve().parent):
         if framework_layout(root):
             return root.resolve()
-    raise InputError(f"the PyTorch in {package} has no {profile.WHEEL.marker}; give its source with --src")
+    raise InputError(f"the PyTorch in {package} has no {terms.WHEEL.marker}; give its source with --src")
 
 
 def _usual_interpreters() -> list[str]:

@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from opwalk import profile
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
+from opwalk.base.model import Tree
 from opwalk.files.git import ask_git
 from opwalk.files.remotes import web_address
 from opwalk.files.trees import framework_layout
-from opwalk.files.wheel import read_build, repository_path
-from opwalk.model import Tree
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.files.wheel import read_build, repository_path
 
 # From a file's path to its address and the lines that installing put at its top; None if it has no address.
 _Locator = Callable[[str], tuple[str, int] | None]
@@ -43,7 +43,7 @@ def _address(repository: str, commit: str, path: str) -> str:
 def _locator(root: Path) -> _Locator:
     layout = framework_layout(root)
     try:
-        return _in_wheel(root) if layout == profile.WHEEL else _in_checkout(root, layout == profile.PYTORCH)
+        return _in_wheel(root) if layout == terms.WHEEL else _in_checkout(root, layout == terms.PYTORCH)
     except InputError:
         return lambda path: None
 
@@ -54,8 +54,8 @@ def _in_wheel(root: Path) -> _Locator:
     def locate(path: str) -> tuple[str, int] | None:
         if not commit:
             return None
-        is_wrapped = _content(root / path).startswith(f"#if {profile.INSTALLED_HEADER_GUARD}".encode())
-        return _address(profile.REPOSITORY, commit, repository_path(path)), int(is_wrapped)
+        is_wrapped = _content(root / path).startswith(f"#if {terms.INSTALLED_HEADER_GUARD}".encode())
+        return _address(terms.REPOSITORY, commit, repository_path(path)), int(is_wrapped)
 
     return locate
 
@@ -63,7 +63,7 @@ def _in_wheel(root: Path) -> _Locator:
 def _in_checkout(root: Path, is_pytorch: bool) -> _Locator:
     prefix, commit, *_ = ask_git(root, "rev-parse", "--show-prefix", "HEAD").split("\n")
     # A clone of a local mirror has PyTorch's commits all the same.
-    repository = _repository(root) or (profile.REPOSITORY if is_pytorch and not prefix else None)
+    repository = _repository(root) or (terms.REPOSITORY if is_pytorch and not prefix else None)
     entries = ask_git(root, "ls-tree", "-rz", commit).split("\0")[:-1]
     blobs = {path: head.split()[2] for head, _, path in (entry.partition("\t") for entry in entries)}
     inner = cache(_locator)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from opwalk import profile
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 from opwalk.files.content import read_source, storable
 from opwalk.files.ignore import IGNORE_FILE, Checkout, Patterns
 from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, entries_of, stamp_of
-from opwalk.profile import Layout
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.terms import Layout
 
 TESTS = "tests or benchmarks"
 THIRD_PARTY = "third-party code"
@@ -157,9 +157,9 @@ class _Survey:
 
     def _is_code(self, path: str, name: str) -> bool:
         if name.endswith(".py"):
-            is_read = path.startswith(f"{self._layout.package}/") or path.endswith(profile.BINDING_GENERATOR)
+            is_read = path.startswith(f"{self._layout.package}/") or path.endswith(terms.BINDING_GENERATOR)
             return is_read if self._layout.marker else name != "setup.py"
-        return name.endswith(CPP_SUFFIXES) or name in (profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)
+        return name.endswith(CPP_SUFFIXES) or name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
 
     def _reason(self, folder: str, name: str, path: str, checkout: Checkout | None) -> str | None:
         is_folder = path.endswith("/")

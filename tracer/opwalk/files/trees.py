@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opwalk import profile
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
+from opwalk.base.model import Tree
 from opwalk.files.content import read_source
-from opwalk.files.wheel import read_build, wheel_layout
-from opwalk.model import Tree
-from opwalk.profile import Layout
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.files.wheel import read_build, wheel_layout
+from opwalk.frameworks.pytorch.terms import Layout
 
 
 class SourceTree(NamedTuple):
@@ -40,15 +40,15 @@ def _existing(folder: str | os.PathLike[str]) -> Path:
 
 
 def framework_layout(root: Path) -> Layout | None:
-    return next((layout for layout in profile.FRAMEWORKS if os.path.isfile(f"{root}/{layout.marker}")), None)
+    return next((layout for layout in terms.FRAMEWORKS if os.path.isfile(f"{root}/{layout.marker}")), None)
 
 
 def _identify(root: Path) -> SourceTree:
     layout = framework_layout(root)
-    if layout == profile.WHEEL:
-        return SourceTree(Tree(profile.WHEEL.name, root, read_build(root).version), wheel_layout(root))
+    if layout == terms.WHEEL:
+        return SourceTree(Tree(terms.WHEEL.name, root, read_build(root).version), wheel_layout(root))
     return SourceTree(
-        Tree(layout.name if layout else root.name, root, _version(root)), layout or profile.EXTENSION
+        Tree(layout.name if layout else root.name, root, _version(root)), layout or terms.EXTENSION
     )
 
 
@@ -71,7 +71,7 @@ def enclosing_checkout(folder: Path) -> Path | None:
 
 def bundled_engine() -> Path:
     """The engine's source: inside the installed package, or around it in a checkout."""
-    spec = importlib.util.find_spec(profile.ENGINE.package)
+    spec = importlib.util.find_spec(terms.ENGINE.package)
     for package in map(Path, (spec and spec.submodule_search_locations) or ()):
         for candidate in (package.parent, package / "source"):
             if framework_layout(candidate):

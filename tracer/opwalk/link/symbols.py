@@ -8,8 +8,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from opwalk import profile
 from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.frameworks.pytorch import terms
 from opwalk.read.facts import Facts, Function, Macro, Operator, PythonPath
 
 HEADER_PREFIX = "header:"
@@ -119,14 +119,14 @@ def function_ids(facts: Facts, tree: int) -> list[str | None]:
     return ids
 
 
-def bound_name(name: str, layout: profile.Layout) -> str:
+def bound_name(name: str, layout: terms.Layout) -> str:
     """A Python registration's full name. It starts with "." when it is relative to the framework."""
     if not layout.marker and name.startswith("._C."):
         return "*.*" + name.removeprefix("._C")  # an extension's helper fills the extension's own module
     return layout.package + name if name.startswith(".") else name
 
 
-def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[str, object]]:
+def exports(facts: Facts, tree: int, layout: terms.Layout) -> Iterator[tuple[str, object]]:
     path = facts.path
     if path.endswith(HEADER_SUFFIXES):
         yield HEADER_PREFIX + path.rpartition("/")[2], HeaderSymbol(path, tuple(facts.includes))
@@ -140,7 +140,7 @@ def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[s
         yield f"stub:{stub.name}", StubSymbol(stub.scope, path, stub.declared)
     for operator in facts.operators:
         yield from _operator_exports(operator, tree, path)
-    if path.endswith(profile.SCHEMA_FILE):
+    if path.endswith(terms.SCHEMA_FILE):
         yield FRAMEWORK_KEY, path
     for name, texts in facts.lists.items() if layout.marker else ():
         yield f"list:{name}", texts
@@ -148,7 +148,7 @@ def exports(facts: Facts, tree: int, layout: profile.Layout) -> Iterator[tuple[s
         prefix = "star" if bound.kind == "star" else "python"
         yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)
     for new_name, _, _ in facts.binding_aliases:
-        qualified = f"{layout.package}.{profile.FUNCTION_TABLE}.{new_name}"
+        qualified = f"{layout.package}.{terms.FUNCTION_TABLE}.{new_name}"
         yield f"python:{qualified}", PythonSymbol("binding", qualified)
     for holder in (*facts.blocks, *facts.functions):
         for registration in holder.registrations:
@@ -193,10 +193,10 @@ def _operator_exports(operator: Operator, tree: int, path: str) -> Iterator[tupl
     if operator.structured_delegate and not schema.is_inplace:
         name = f"structured_{schema.flat_name}"
         base = "structured_" + operator.structured_delegate.replace(".", "_")
-        yield f"type:{name}", TypeSymbol("class", profile.META_SCOPE, name, path, (base,))
+        yield f"type:{name}", TypeSymbol("class", terms.META_SCOPE, name, path, (base,))
     if operator.structured:
         # The generator declares these classes; their base gives `this` its methods.
         bases = (operator.structured_inherits or "at::impl::MetaBase",)
-        classes = [(profile.META_SCOPE, schema.flat_name), *((profile.NATIVE_SCOPE, k) for k in kernels)]
+        classes = [(terms.META_SCOPE, schema.flat_name), *((terms.NATIVE_SCOPE, k) for k in kernels)]
         for scope, name in classes:
             yield f"type:structured_{name}", TypeSymbol("class", scope, f"structured_{name}", path, bases)

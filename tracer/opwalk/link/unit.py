@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from opwalk.guards import Clauses
+from opwalk.base.guards import Clauses
+from opwalk.base.model import Confidence, EdgeKind, Node, NodeKind
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch.terms import NATIVE_SCOPE, Layout
 from opwalk.link.symbols import node_id, operator_id
 from opwalk.link.table import SymbolTable
-from opwalk.model import Confidence, EdgeKind, Node, NodeKind
-from opwalk.profile import NATIVE_SCOPE, Layout
 from opwalk.read.facts import Facts
-from opwalk.traits import NodeTrait
 
 # Target, kind, line, key, guard, confidence, EdgeTrait mask. The line is in the unit's own file.
 EdgeRow = tuple[str, EdgeKind, int, str | None, Clauses, Confidence, int]

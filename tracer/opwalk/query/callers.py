@@ -4,13 +4,13 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
-from opwalk.model import Edge, Graph, Node
-from opwalk.query.dispatcher import META, serving
+from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
+from opwalk.frameworks.pytorch.query.dispatcher import META, serving
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
-from opwalk.traits import EdgeTrait, NodeTrait
 
 _MOST_NAMES = 8
 _MOST_EXPLORED = 4000

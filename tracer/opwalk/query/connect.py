@@ -8,8 +8,8 @@ from typing import Any, cast
 
 import networkx
 
-from opwalk.errors import NotFoundError
-from opwalk.model import Graph, Node
+from opwalk.base.errors import NotFoundError
+from opwalk.base.model import Graph, Node
 from opwalk.query.hops import Hops, overload_weight
 from opwalk.query.ranking import Place
 from opwalk.query.routes import Routes, source_notes

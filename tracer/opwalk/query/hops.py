@@ -3,13 +3,13 @@
 import re
 from typing import NamedTuple
 
-from opwalk.devices import DEVICE_KEYS, IMPLICIT, device_of_key
-from opwalk.model import Edge, Node
-from opwalk.query.dispatcher import AUTOGRAD, serving
-from opwalk.query.table import implementations
-from opwalk.query.weights import call_weight, topic_weight
+from opwalk.base.model import Edge, Node
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
+from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, serving
+from opwalk.frameworks.pytorch.query.table import implementations
+from opwalk.frameworks.pytorch.query.weights import call_weight, topic_weight
 from opwalk.store.graph import Store
-from opwalk.traits import EdgeTrait, NodeTrait
 
 # Sparse, quantized and nested kernels are real routes, but not the usual one.
 _OTHER_LAYOUT = 0.05

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from opwalk import limits, profile
-from opwalk.devices import device_of_file
-from opwalk.errors import AmbiguousError, InputError, NotFoundError
+from opwalk.base import limits
+from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
+from opwalk.base.model import Node
+from opwalk.base.traits import NodeTrait
 from opwalk.files.content import storable
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id
-from opwalk.model import Node
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
-from opwalk.traits import NodeTrait
 
 _LOCATION = re.compile(r"(.+\.\w+):(\d{1,9})(?::\d+)?:?")
 _GRAD_FN = re.compile(r"(?:grad_fn=)?<(\w+Backward\w*)[^>]*>")
@@ -77,10 +78,10 @@ def _as_name(text: str) -> str:
         sign = expression[1]
     if sign == "-" and text.startswith("-") and len(text) > 1:
         return "Tensor.__neg__"
-    if sign in profile.OPERATOR_SIGNS:
-        return f"Tensor.__{profile.OPERATOR_SIGNS[sign]}__"
-    if sign.endswith("=") and sign[:-1] in profile.OPERATOR_SIGNS:
-        return f"Tensor.__i{profile.OPERATOR_SIGNS[sign[:-1]]}__"
+    if sign in terms.OPERATOR_SIGNS:
+        return f"Tensor.__{terms.OPERATOR_SIGNS[sign]}__"
+    if sign.endswith("=") and sign[:-1] in terms.OPERATOR_SIGNS:
+        return f"Tensor.__i{terms.OPERATOR_SIGNS[sign[:-1]]}__"
     if "operator" in text:
         return text
     while (shorter := re.sub(r"\([^()]*\)|<[^<>]*>", "", text)) != text:
@@ -143,7 +144,7 @@ def _cpp_name(store: Store, name: str) -> list[Node]:
     scope, _, simple = name.rpartition("::")
     exact = [node for node in store.by_qualified(name) if node.file]
     if scope in ("at", "torch", "Tensor", "at::Tensor", "torch::Tensor"):
-        generated = _operators(store, f"{profile.OPERATOR_NAMESPACE}::{simple.removesuffix('_symint')}")
+        generated = _operators(store, f"{terms.OPERATOR_NAMESPACE}::{simple.removesuffix('_symint')}")
         if generated:
             return generated
     named = [node for node in store.by_name(simple) if node.kind != "unresolved"]
@@ -160,14 +161,14 @@ def _python_name(store: Store, name: str) -> list[Node]:
         return []
     names, package = Names(store.symbols, store.package), store.package
     head, *rest = name.split(".")
-    paths = [(head, *rest), (package, *rest) if head == profile.PYTORCH.package else (package, head, *rest)]
-    if head in profile.ABBREVIATIONS:
-        paths.insert(0, (package, *profile.ABBREVIATIONS[head].split("."), *rest))
-    if len(rest) == 1 and head not in profile.ABBREVIATIONS and not store.symbols.python(head):
-        if overload := _operators(store, f"{profile.OPERATOR_NAMESPACE}::{name}"):
+    paths = [(head, *rest), (package, *rest) if head == terms.PYTORCH.package else (package, head, *rest)]
+    if head in terms.ABBREVIATIONS:
+        paths.insert(0, (package, *terms.ABBREVIATIONS[head].split("."), *rest))
+    if len(rest) == 1 and head not in terms.ABBREVIATIONS and not store.symbols.python(head):
+        if overload := _operators(store, f"{terms.OPERATOR_NAMESPACE}::{name}"):
             return overload
         # In `x.to`, x is whatever the user calls their tensor; in `rt.ones`, whatever they call the package.
-        is_module = head == profile.PYTORCH.package or bool(store.symbols.python(f"{package}.{head}"))
+        is_module = head == terms.PYTORCH.package or bool(store.symbols.python(f"{package}.{head}"))
         paths += [] if is_module or head[0].isupper() else [(package, "Tensor", *rest), (package, *rest)]
     found = next(filter(None, map(names.targets, paths)), ())
     return _nodes(store, found) or [
@@ -178,7 +179,7 @@ def _python_name(store: Store, name: str) -> list[Node]:
 def _bare_name(store: Store, name: str) -> list[Node]:
     if not name or name != last_part(name):
         return []
-    if found := _operators(store, f"{profile.OPERATOR_NAMESPACE}::{name}"):
+    if found := _operators(store, f"{terms.OPERATOR_NAMESPACE}::{name}"):
         return found
     named = store.by_name(name)
     if name.endswith("Backward"):

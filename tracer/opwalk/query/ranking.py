@@ -4,11 +4,11 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from opwalk.devices import device_of_file
-from opwalk.model import Node
+from opwalk.base.model import Node
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.frameworks.pytorch.query.weights import is_operator_code
 from opwalk.query.hops import Hop, Hops
-from opwalk.query.weights import is_operator_code
-from opwalk.traits import NodeTrait
 
 _MOST_EXPLORED = 350
 _FAINTEST_EXPLORED = 0.04

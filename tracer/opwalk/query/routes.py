@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from opwalk.model import Edge, Graph, Node
+from opwalk.base.model import Edge, Graph, Node
 from opwalk.store.graph import Store
 
 

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from opwalk.errors import OpwalkError
-from opwalk.model import Node
+from opwalk.base.errors import OpwalkError
+from opwalk.base.model import Node
+from opwalk.base.traits import NodeTrait
 from opwalk.query.names import candidates
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
-from opwalk.traits import NodeTrait
 
 _KIND_BONUS = {"operator": 8, "derivative": 6, "stub": 5, "kernel": 4, "binding": 2, "function": 2}
 _CLOSE_ENOUGH = 72

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
+from opwalk.base.model import Node
+from opwalk.base.text import decode
 from opwalk.files.content import read_source
-from opwalk.model import Node
-from opwalk.read.text import decode
 from opwalk.store.graph import Store
 
 

@@ -3,16 +3,16 @@
 import heapq
 from collections.abc import Sequence
 
-from opwalk.devices import IMPLICIT, device_of_file
-from opwalk.errors import NotFoundError
-from opwalk.model import Graph, Node
+from opwalk.base.errors import NotFoundError
+from opwalk.base.model import Graph, Node
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch.devices import IMPLICIT, device_of_file
+from opwalk.frameworks.pytorch.query.weights import topic_of
 from opwalk.query.hops import Hop, Hops, overload_weight
 from opwalk.query.ranking import Place, Ranking, own_work
 from opwalk.query.routes import Routes
-from opwalk.query.weights import topic_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
-from opwalk.traits import NodeTrait
 
 _MOST_NODES = 70
 _LONGEST_ROUTE = 40

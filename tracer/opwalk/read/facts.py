@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from opwalk.guards import Clauses
-from opwalk.read.schema import Schema
+from opwalk.base.guards import Clauses
+from opwalk.frameworks.pytorch.read.schema import Schema
 
 # What an expression is made from: the index of an earlier step, a type's text, or nothing known.
 Operand = int | str | None

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import yaml
 
-from opwalk import limits
-from opwalk.errors import InputError
+from opwalk.base import limits
+from opwalk.base.errors import InputError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

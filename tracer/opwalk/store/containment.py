@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from opwalk import limits
-from opwalk.errors import OpwalkError
+from opwalk.base import limits
+from opwalk.base.errors import OpwalkError
 
 Result = TypeVar("Result")
 # Starts the reason given for a failure that no limit explains.

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 from opwalk.files.cache import cache_folder, digest
 from opwalk.files.trees import SourceTree
 from opwalk.read import _native

@@ -6,12 +6,12 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from opwalk.base.guards import guard_text
+from opwalk.base.model import Edge, Node
 from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
-from opwalk.guards import guard_text
 from opwalk.link.table import SymbolTable
 from opwalk.link.unit import UNLINKED, Gap
-from opwalk.model import Edge, Node
 from opwalk.read.facts import Facts
 from opwalk.store.database import fetch_rows, file_paths
 from opwalk.store.names import last_part

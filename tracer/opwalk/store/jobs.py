@@ -10,20 +10,20 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from opwalk import profile
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
+from opwalk.base.model import Node
+from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.files.trees import SourceTree
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.rules import link_file
+from opwalk.frameworks.pytorch.read.rules import read_file
 from opwalk.link.cpp.includes import IncludeGraph
-from opwalk.link.file import link_file
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, exports
 from opwalk.link.table import SymbolTable, subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
-from opwalk.model import Node
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
-from opwalk.read.file import read_file
-from opwalk.read.text import decode
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
 from opwalk.store.names import simple_name
@@ -171,5 +171,5 @@ def _callers(unit: Unit) -> dict[str, list[str]]:
 
 def _refuse_if_essential(path: str, reason: str) -> None:
     """Without the schemas, every answer would be wrong."""
-    if path.endswith((profile.SCHEMA_FILE, profile.DERIVATIVES_FILE)):
+    if path.endswith((terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)):
         raise InputError(f"{path}: cannot be read: {reason}")

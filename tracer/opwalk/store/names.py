@@ -1,6 +1,6 @@
 """The short name under which a node is filed."""
 
-from opwalk.model import Node
+from opwalk.base.model import Node
 
 
 def last_part(name: str) -> str:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 from opwalk.files.cache import tidy_cache
 from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree

@@ -20,8 +20,8 @@ from queue import SimpleQueue
 from typing import Self, TypeVar
 
 import opwalk
-from opwalk import limits
-from opwalk.errors import InputError
+from opwalk.base import limits
+from opwalk.base.errors import InputError
 from opwalk.files.trees import SourceTree
 from opwalk.store.jobs import Task, Worker
 

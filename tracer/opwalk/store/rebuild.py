@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from opwalk.errors import InputError
+from opwalk.base.errors import InputError
 from opwalk.files.cache import discard_draft, locked, open_private
 from opwalk.files.listing import stamp_of
 from opwalk.files.trees import SourceTree

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opwalk.model import Edge, Graph, Node
+from opwalk.base.model import Edge, Graph, Node
 
 
 class Chain(NamedTuple):

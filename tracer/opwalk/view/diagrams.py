@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from opwalk.model import Edge, Graph, Node
+from opwalk.base.model import Edge, Graph, Node
 from opwalk.view.labels import hop_label, kind_label
 from opwalk.view.terminal import printable, shorten
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import networkx
 
-from opwalk.model import Graph
+from opwalk.base.model import Graph
 from opwalk.view.json_format import FORMAT, JsonObject, edge_json, node_json, with_urls
 from opwalk.view.labels import trees_line
 from opwalk.view.terminal import printable

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from opwalk.handles.model import Event, Handles, Step, TensorState, from_json
-from opwalk.live.recording import Recording
+from opwalk.features.handles.model import Event, Handles, Step, TensorState, from_json
+from opwalk.features.live.recording import Recording
 from opwalk.view.terminal import Style, Terminal
 
 # With more tensors than this, the unchanged ones are left out.

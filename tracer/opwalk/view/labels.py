@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from opwalk.guards import BUILT_WITH, WHEN
-from opwalk.model import Edge, Node, Tree
-from opwalk.query.conditions import is_special_case
-from opwalk.traits import NodeTrait
+from opwalk.base.guards import BUILT_WITH, WHEN
+from opwalk.base.model import Edge, Node, Tree
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch.query.conditions import is_special_case
 
 
 def tree_label(tree: Tree) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from opwalk.base.model import Edge, Graph, Node
 from opwalk.files.permalinks import Permalinks
-from opwalk.model import Edge, Graph, Node
 from opwalk.view.chains import chains
 from opwalk.view.labels import hop_label, kind_label, place
 from opwalk.view.terminal import printable

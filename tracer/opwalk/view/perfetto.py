@@ -2,8 +2,8 @@
 
 import json
 
-from opwalk.live.join import Run
-from opwalk.live.steps import walk
+from opwalk.features.live.join import Run
+from opwalk.features.live.steps import walk
 from opwalk.view.json_format import JsonObject
 
 

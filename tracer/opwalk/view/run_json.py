@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from opwalk.live.join import Run
-from opwalk.live.steps import Step, walk
-from opwalk.model import Edge, EdgeKind
+from opwalk.base.model import Edge, EdgeKind
+from opwalk.features.live.join import Run
+from opwalk.features.live.steps import Step, walk
 from opwalk.view.json_format import JsonObject, document, edge_json, node_json
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from opwalk.live.calls import GAP
-from opwalk.live.join import Run
-from opwalk.live.steps import Step, walk
+from opwalk.features.live.calls import GAP
+from opwalk.features.live.join import Run
+from opwalk.features.live.steps import Step, walk
 from opwalk.view.labels import kind_label, trees_line
 from opwalk.view.terminal import Style, Terminal, shorten
 from opwalk.view.text import TextView

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from opwalk.api import Index
-from opwalk.errors import NotFoundError
-from opwalk.model import Edge, Graph, Node
+from opwalk.base.errors import NotFoundError
+from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.traits import NodeTrait
 from opwalk.query.callers import arriving, callers
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.trace import trace
-from opwalk.traits import NodeTrait
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, details

@@ -5,16 +5,16 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from opwalk.devices import ALIAS_KEYS
-from opwalk.errors import InputError
-from opwalk.guards import BUILT_WITH, OTHERWISE, UNLESS_RETURNED, WHEN
-from opwalk.model import Edge, Node
+from opwalk.base.errors import InputError
+from opwalk.base.guards import BUILT_WITH, OTHERWISE, UNLESS_RETURNED, WHEN
+from opwalk.base.model import Edge, Node
+from opwalk.base.text import decode
+from opwalk.base.traits import NodeTrait
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS
+from opwalk.frameworks.pytorch.query.table import dispatch_table
 from opwalk.query.source import file_lines
-from opwalk.query.table import dispatch_table
-from opwalk.read.text import decode
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
-from opwalk.traits import NodeTrait
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS, styled
 from opwalk_tui.outlines.model import Details, Excerpt, Remark, kind_of

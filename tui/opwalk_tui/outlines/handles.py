@@ -5,8 +5,8 @@ from itertools import groupby
 from textwrap import wrap
 
 from opwalk.api import Index
-from opwalk.handles.model import Step, TensorState, from_json
-from opwalk.live.recording import Recording
+from opwalk.features.handles.model import Step, TensorState, from_json
+from opwalk.features.live.recording import Recording
 from opwalk.view.handles_text import event_words, has_changed, tensor_cells
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from rich.text import Text
 
 from opwalk.api import Index
-from opwalk.model import Edge, Node
+from opwalk.base.model import Edge, Node
 from opwalk.view.markdown import code_span
 from opwalk.view.terminal import printable
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS
 
 if TYPE_CHECKING:
-    from opwalk.live.recording import Recording
-    from opwalk.live.session import Request
+    from opwalk.features.live.recording import Recording
+    from opwalk.features.live.session import Request
 
 
 class Settings(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwalk.api import Index
-from opwalk.guards import OTHERWISE, WHEN
-from opwalk.live.join import join
-from opwalk.live.recording import Recording
-from opwalk.live.steps import Step, walk
-from opwalk.model import Node
+from opwalk.base.guards import OTHERWISE, WHEN
+from opwalk.base.model import Node
+from opwalk.features.live.join import join
+from opwalk.features.live.recording import Recording
+from opwalk.features.live.steps import Step, walk
 from opwalk.query.hops import Hop
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled

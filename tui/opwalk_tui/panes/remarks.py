@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.message import Message
 
-from opwalk.model import Node
+from opwalk.base.model import Node
 from opwalk_tui.outlines.model import Excerpt, Remark
 from opwalk_tui.panes.lines import Lines
 

@@ -9,8 +9,8 @@ from textual.containers import Container
 from textual.screen import Screen
 
 from opwalk.api import Index
-from opwalk.errors import InputError
-from opwalk.model import Node
+from opwalk.base.errors import InputError
+from opwalk.base.model import Node
 from opwalk.view.labels import tree_label
 from opwalk_tui import actions
 from opwalk_tui.choices import explanation_of

@@ -8,8 +8,8 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, Label
 
-from opwalk.live.session import Request
-from opwalk.profile import ENGINE
+from opwalk.features.live.session import Request
+from opwalk.frameworks.pytorch.terms import ENGINE
 
 Answer = TypeVar("Answer")
 

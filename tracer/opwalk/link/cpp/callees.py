@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from opwalk import profile
-from opwalk.devices import device_of_file
+from opwalk.base.model import Confidence, EdgeKind
 from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.link.cpp.overloads import (
     Candidate,
     is_generated_scope,
@@ -16,7 +17,6 @@ from opwalk.link.cpp.signatures import function_candidate, signatures_of
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
-from opwalk.model import Confidence, EdgeKind
 
 _MOST_OVERRIDES = 8
 _NOT_CALLABLE = frozenset({"delete", "using"})
@@ -73,9 +73,7 @@ class Callees:
         for level in self.scopes.levels(scope, qualifier, name):
             candidates: tuple[Candidate, ...] = ()
             for owner in level:
-                if owner in owners or (
-                    is_operator and (owner == profile.TENSOR or is_generated_scope(owner))
-                ):
+                if owner in owners or (is_operator and (owner == terms.TENSOR or is_generated_scope(owner))):
                     candidates += self.declared_in(owner, name)
             stub = next((found for found in stubs if found.scope in level), None) if stubs else None
             if stub and not any(self._is_local(candidate) for candidate in candidates):
@@ -192,7 +190,7 @@ class Callees:
                 if penalty is not None:
                     defined_arities.add(len(symbol.parameters))
                     required = min(other.required for other in (symbol, *twins))
-                    if symbol.scope == profile.NATIVE_SCOPE and not twins:
+                    if symbol.scope == terms.NATIVE_SCOPE and not twins:
                         # The generated prototype has the schema's defaults.
                         required = min([required, *self._schema_requirements(symbol.name)])
                     yield self._candidate(symbol, required, penalty)
@@ -209,7 +207,7 @@ class Callees:
         """A penalty for how far away a definition is, or None when this file cannot reach it."""
         if symbol.path == self._unit.path:
             return 0
-        if symbol.scope.rpartition("::")[2] in profile.OPAQUE_TYPES:
+        if symbol.scope.rpartition("::")[2] in terms.OPAQUE_TYPES:
             return None
         is_header = symbol.path.endswith(HEADER_SUFFIXES)
         if is_header and ("member" in symbol.specifiers or symbol.path in self.scopes.included):
@@ -218,20 +216,20 @@ class Callees:
             return None
         if any(prototype.path in self.scopes.included for prototype in prototypes):
             return 0
-        if symbol.scope == profile.NATIVE_SCOPE and self._symbols.is_kernel_name(symbol.name):
+        if symbol.scope == terms.NATIVE_SCOPE and self._symbols.is_kernel_name(symbol.name):
             return _DECLARED_ELSEWHERE
         is_foreign = device_of_file(symbol.path) not in (None, self._device)
         return _NOT_INCLUDED if prototypes or (is_header and not is_foreign) else None
 
     def _generated(self, owner: str, name: str) -> Iterable[Candidate]:
         """The entry points that the generator writes for each schema."""
-        is_method = owner == profile.TENSOR
+        is_method = owner == terms.TENSOR
         if not is_method and not is_generated_scope(owner):
             return
-        key = profile.KEY_SCOPES.get(owner)
+        key = terms.KEY_SCOPES.get(owner)
         key_set = (None,) if owner == "at::redispatch" else ()  # its extra first parameter
         for schema_name, form in operator_spellings(name):
-            for operator in self._symbols.overloads(profile.OPERATOR_NAMESPACE, schema_name):
+            for operator in self._symbols.overloads(terms.OPERATOR_NAMESPACE, schema_name):
                 if not operator.native or operator.manual_binding:
                     continue
                 if is_method:
@@ -248,7 +246,7 @@ class Callees:
         return not any(
             "member" in symbol.specifiers and symbol.path in self.scopes.included
             for owner, symbols in self._named(method).functions.items()
-            if owner not in (profile.TENSOR, profile.TENSOR_BASE)
+            if owner not in (terms.TENSOR, terms.TENSOR_BASE)
             for symbol in symbols
         )
 

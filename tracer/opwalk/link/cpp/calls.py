@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from opwalk import profile
-from opwalk.devices import device_of_file
+from opwalk.base.traits import EdgeTrait
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
@@ -15,7 +16,6 @@ from opwalk.link.cpp.vendors import library_of
 from opwalk.link.symbols import operator_id
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Body, Operand, Operator, Step, StepCode
-from opwalk.traits import EdgeTrait
 
 _CONTAINERS = (types.LIST, types.OPTIONAL, types.POINTER, types.TUPLE, "string")
 _CallRule = Callable[[Step, Type | None, Sequence[Type | None]], Type | None]
@@ -67,7 +67,7 @@ class BodyLinker(CallResolver):
         return self._remembered(self._function_call, step, None)
 
     def _method(self, step: Step) -> Type | None:
-        if step[2] in profile.SCHEMA_LOOKUPS or step[2] in profile.SHADER_LOOKUPS:
+        if step[2] in terms.SCHEMA_LOOKUPS or step[2] in terms.SHADER_LOOKUPS:
             self._named_by_string(step[2], step[4])
             return self._method_call(step, self._type(step[3]), tuple(map(self._type, step[4])))
         return self._remembered(self._method_call, step, self._type(step[3]))
@@ -153,14 +153,14 @@ class BodyLinker(CallResolver):
         symbol = candidate.symbol
         if isinstance(symbol, Operator):
             return True
-        return symbol.scope == profile.NATIVE_SCOPE and bool(
-            self._unit.symbols.overloads(profile.OPERATOR_NAMESPACE, symbol.name)
+        return symbol.scope == terms.NATIVE_SCOPE and bool(
+            self._unit.symbols.overloads(terms.OPERATOR_NAMESPACE, symbol.name)
         )
 
     def _are_members(self, candidates: Sequence[Candidate]) -> bool:
         symbol = candidates[0].symbol if candidates else None
         if isinstance(symbol, Operator):
-            return self._scope == profile.TENSOR
+            return self._scope == terms.TENSOR
         return symbol is not None and self._scopes.declaration(symbol.scope) is not None
 
     def _standard_call(
@@ -212,18 +212,18 @@ class BodyLinker(CallResolver):
             self._template_references(step[5])
         if candidates:
             return self._resolve(self._specialized(candidates, step[5]), arguments, step[5], receiver)
-        if name in profile.VENDOR_METHODS and library_of(receiver.name, declared=False):
+        if name in terms.VENDOR_METHODS and library_of(receiver.name, declared=False):
             self._outside(f"{receiver.name}::{name}")
         if receiver == types.TENSOR and not self._unit.symbols.has_framework():
-            self._outside(f"{profile.TENSOR}::{name}")
+            self._outside(f"{terms.TENSOR}::{name}")
         elif receiver == types.TENSOR and not name.startswith("sym_"):  # the generator rewrites those
-            self.unknown_tensor_methods.append((f"{profile.TENSOR}::{name}", self._at))
+            self.unknown_tensor_methods.append((f"{terms.TENSOR}::{name}", self._at))
         return self._call_object(self._callees.field(receiver.name, name), arguments)
 
     def _unknown_receiver(self, name: str, arguments: Sequence[Type | None]) -> Type | None:
         """A method that only Tensor has gives the receiver away."""
-        candidates = self._callees.members(profile.TENSOR, name)
-        if name in profile.CONTAINER_METHODS or not any(isinstance(c.symbol, Operator) for c in candidates):
+        candidates = self._callees.members(terms.TENSOR, name)
+        if name in terms.CONTAINER_METHODS or not any(isinstance(c.symbol, Operator) for c in candidates):
             return types.INT if name in ("size", "dim", "numel") else None
         choice = choose(candidates, arguments)
         if not choice.candidates or not self._callees.only_tensor_has(name):
@@ -242,7 +242,7 @@ class BodyLinker(CallResolver):
         if not texts or len(texts) < len(operands):
             return
         self.body.traits[self._at] = self.body.traits[self._at] & ~EdgeTrait.ARGUMENT | EdgeTrait.RESULT
-        if method in profile.SHADER_LOOKUPS:
+        if method in terms.SHADER_LOOKUPS:
             self._link(self._unit.leaf("external", texts[0], "Metal shader"), "launch")
         elif self._unit.symbols.operator(qualified := ".".join(filter(None, texts))):
             self._link(operator_id(qualified))

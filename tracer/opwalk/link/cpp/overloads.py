@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk import profile
+from opwalk.base.model import Confidence
+from opwalk.frameworks.pytorch import terms
 from opwalk.link.cpp.types import Type, conversion_cost, innermost_name
 from opwalk.link.symbols import FunctionSymbol
-from opwalk.model import Confidence
 from opwalk.read.facts import Operator
 
 
@@ -106,4 +106,4 @@ def operator_spellings(name: str) -> list[tuple[str, str]]:
 
 
 def is_generated_scope(scope: str) -> bool:
-    return scope in profile.DISPATCHING_SCOPES or scope in profile.KEY_SCOPES
+    return scope in terms.DISPATCHING_SCOPES or scope in terms.KEY_SCOPES

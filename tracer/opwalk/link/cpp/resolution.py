@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
+from opwalk.base.model import Confidence, EdgeKind
+from opwalk.base.traits import EdgeTrait
 from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.frameworks.pytorch.link.kernels import kernel_ids
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees, Link
 from opwalk.link.cpp.overloads import Candidate, Choice, choose
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import is_builtin, library_of
-from opwalk.link.kernels import kernel_ids
 from opwalk.link.symbols import FunctionSymbol, operator_id
 from opwalk.link.unit import Unit
-from opwalk.model import Confidence, EdgeKind
 from opwalk.read.facts import Body, Operand, Operator
-from opwalk.traits import EdgeTrait
 
 # With more possibilities than these, edges would mislead more than they tell.
 _MOST_AMBIGUOUS = 4

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
 from opwalk.link.cpp.includes import IncludeGraph
 from opwalk.link.cpp.types import (
     SIMD,
@@ -44,7 +44,7 @@ def enclosing(scope: str) -> tuple[str, ...]:
 def split_name(written: str) -> tuple[str | None, str]:
     """The qualifier, "" when it is the global `::` and None when absent, and the last part."""
     qualifier, separator, name = written.rpartition("::")
-    parts = [part for part in qualifier.split("::") if part not in profile.CAPABILITY_NAMESPACES]
+    parts = [part for part in qualifier.split("::") if part not in terms.CAPABILITY_NAMESPACES]
     return ("::".join(parts) if separator and parts else None), name
 
 
@@ -62,7 +62,7 @@ def _used(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...
 @lru_cache(maxsize=16384)
 def _global_level(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...]:
     used = _used(outer, namespaces)
-    reexported = [other for prefix in (*outer, *used) for other in profile.REEXPORTS.get(prefix, ())]
+    reexported = [other for prefix in (*outer, *used) for other in terms.REEXPORTS.get(prefix, ())]
     return tuple(dict.fromkeys(("", *used, *reexported)))
 
 
@@ -72,8 +72,8 @@ def _namespace_levels(outer: tuple[str, ...], namespaces: tuple[str, ...], quali
     for prefix in (*outer, *_used(outer, namespaces)):
         candidate = join(prefix, qualifier)
         top, separator, below = candidate.partition("::")
-        reexports = profile.REEXPORTS.get(candidate) or [
-            other + separator + below for other in profile.REEXPORTS.get(top, ())
+        reexports = terms.REEXPORTS.get(candidate) or [
+            other + separator + below for other in terms.REEXPORTS.get(top, ())
         ]
         found += [candidate, *reexports]
     return tuple((namespace,) for namespace in dict.fromkeys(found))
@@ -97,7 +97,7 @@ class Scopes:
         self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
         self._own_names |= unit.facts.namespace_aliases.keys()
         # Most types mean here what they mean in any file.
-        self._is_ordinary = bool(unit.path) and profile.ORDINARY_NAMESPACES.issuperset(self._namespaces)
+        self._is_ordinary = bool(unit.path) and terms.ORDINARY_NAMESPACES.issuperset(self._namespaces)
 
     @property
     def included(self) -> set[str]:
@@ -208,7 +208,7 @@ class Scopes:
             return builtin
         if not simple.isidentifier() or qualifier == "std":
             return None
-        if simple in profile.OPAQUE_TYPES:
+        if simple in terms.OPAQUE_TYPES:
             return SIMD
         declared = self.find_type(qualifier, simple, scope)
         if declared is None:
@@ -266,4 +266,4 @@ def header_scopes(symbols: SymbolTable) -> Scopes:
 
     Its answers are shared between files without being tracked, so a change to those types relinks them all.
     """
-    return Scopes(Unit(Facts(""), symbols, 0, profile.EXTENSION), IncludeGraph(symbols), ())
+    return Scopes(Unit(Facts(""), symbols, 0, terms.EXTENSION), IncludeGraph(symbols), ())

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.read.schema_types import cpp_type
 from opwalk.link.cpp.overloads import Candidate, operator_spellings
 from opwalk.link.cpp.scopes import Scopes, header_scopes
 from opwalk.link.cpp.types import ANY, TUPLE, Type
 from opwalk.link.symbols import FunctionSymbol, StubSymbol, VariableSymbol
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Operator
-from opwalk.read.schema_types import cpp_type
 
 # Past this many, specializations are a table of dtypes, like `data_ptr<T>`'s, and not alternatives to show.
 _MOST_SPECIALIZATIONS = 12
@@ -62,7 +62,7 @@ class Signatures:
             if _is_dtype_table(group):
                 groups[scope] = _represented(group)
         spellings = operator_spellings(name)
-        overloads = [symbols.overloads(profile.OPERATOR_NAMESPACE, spelled) for spelled, _ in spellings]
+        overloads = [symbols.overloads(terms.OPERATOR_NAMESPACE, spelled) for spelled, _ in spellings]
         return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads))
 
     def function(self, symbol: FunctionSymbol) -> Candidate:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import blank_angles, split_commas
 
 
@@ -26,9 +26,9 @@ LIST, OPTIONAL, POINTER, TUPLE, BRACES, CALLABLE = (
     "callable",
 )
 INT, DOUBLE, BOOL, STRING, NULL = Type("int"), Type("double"), Type("bool"), Type("string"), Type("null")
-TENSOR, TENSOR_BASE = Type(profile.TENSOR), Type(profile.TENSOR_BASE)
+TENSOR, TENSOR_BASE = Type(terms.TENSOR), Type(terms.TENSOR_BASE)
 ANY = Type("any")  # a template parameter, which deduction makes an exact match
-SIMD = Type("simd")  # any of `profile.OPAQUE_TYPES`
+SIMD = Type("simd")  # any of `terms.OPAQUE_TYPES`
 NUMBERS = (INT, DOUBLE, BOOL)
 
 _INTEGER = re.compile(

@@ -3,10 +3,10 @@
 import re
 from functools import cache
 
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
 
-_VENDORS = [(re.compile(pattern), library) for pattern, library in profile.VENDORS]
-_BUILTIN = re.compile(profile.BUILTIN_CALLS)
+_VENDORS = [(re.compile(pattern), library) for pattern, library in terms.VENDORS]
+_BUILTIN = re.compile(terms.BUILTIN_CALLS)
 
 
 @cache

@@ -2,13 +2,14 @@
 
 import re
 
-from opwalk import profile
-from opwalk.guards import guard_text
-from opwalk.link.python.meta import serves_meta
+from opwalk.base.guards import guard_text
+from opwalk.base.model import Confidence, EdgeKind
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.meta import serves_meta
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import operator_id, python_id
 from opwalk.link.unit import Gap, Unit
-from opwalk.model import Confidence, EdgeKind
 from opwalk.read.facts import (
     CALLED,
     GUESSED_TENSOR,
@@ -19,7 +20,6 @@ from opwalk.read.facts import (
     PythonRegistration,
     PythonUse,
 )
-from opwalk.traits import EdgeTrait, NodeTrait
 
 _PRIVATE = re.compile(r"(?<![^.])_[^.]*+(?<!__)")
 
@@ -44,7 +44,7 @@ class _PythonLinker:
         self._packages = [".".join(parts[:end]) for end in range(1, len(parts))]
         self._offered_by: dict[str, str] = {}
         self._abbreviations = [
-            (short, f"{unit.layout.package}.{long}") for short, long in profile.ABBREVIATIONS.items()
+            (short, f"{unit.layout.package}.{long}") for short, long in terms.ABBREVIATIONS.items()
         ]
 
     def name(self, bound: PythonName) -> None:
@@ -136,9 +136,7 @@ class _PythonLinker:
         )
 
     def _is_elsewhere(self, operator: str) -> bool:
-        return (
-            operator.startswith(f"{profile.OPERATOR_NAMESPACE}::") and not self._unit.symbols.has_framework()
-        )
+        return operator.startswith(f"{terms.OPERATOR_NAMESPACE}::") and not self._unit.symbols.has_framework()
 
     def _missing_operator(self, qualified: str) -> str:
         return self._unit.leaf("operator" if self._is_elsewhere(qualified) else "unresolved", qualified)
@@ -150,7 +148,7 @@ class _PythonLinker:
         for operator in self._operators(registration):
             source = operator_id(operator)
             is_meta = serves_meta(self._unit.symbols, registration, self._unit.symbols.operator(operator))
-            traits = EdgeTrait.NOT_EAGER * (key in profile.NOT_EAGER_KEYS) | EdgeTrait.SERVES_META * is_meta
+            traits = EdgeTrait.NOT_EAGER * (key in terms.NOT_EAGER_KEYS) | EdgeTrait.SERVES_META * is_meta
             for kernel in kernels:
                 if key == "Autograd":
                     self._unit.connect(source, kernel, "backward", line)

@@ -4,14 +4,14 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from opwalk import profile
-from opwalk.link.python.tables import bound_overloads, is_exported
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.tables import bound_overloads, is_exported
 from opwalk.link.symbols import PythonSymbol, operator_id, python_id
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, Operator, PythonPath
 
 _COMPILED_ON_IMPORT = "<compiled>"
-_NOT_EXTENSIONS = sys.stdlib_module_names | profile.THIRD_PARTY_MODULES
+_NOT_EXTENSIONS = sys.stdlib_module_names | terms.THIRD_PARTY_MODULES
 
 
 class Value(NamedTuple):
@@ -27,7 +27,7 @@ class Value(NamedTuple):
 def _dynamic_names(package: str) -> dict[str, Value]:
     """The names that only running the package would bind."""
     found = {f"{package}.{name}": Value("operators", "") for name in ("ops", "_ops.ops")}
-    for name, meant in profile.DYNAMIC_ALIASES.items():
+    for name, meant in terms.DYNAMIC_ALIASES.items():
         found[f"{package}.{name}"] = Value("namespace", f"{package}.{meant}")
     return found
 
@@ -95,9 +95,9 @@ class Names:
         return None
 
     def _called(self, callee: Value) -> Value | None:
-        if callee.qualified in profile.EXTENSION_LOADERS:
+        if callee.qualified in terms.EXTENSION_LOADERS:
             return Value("namespace", _COMPILED_ON_IMPORT)
-        if callee.kind == "class" or callee.qualified.partition(".")[2] in profile.BINDING_TABLES.values():
+        if callee.kind == "class" or callee.qualified.partition(".")[2] in terms.BINDING_TABLES.values():
             return Value("instance", callee.qualified)
         if callee.kind == "instance":
             callee = self._member(callee.qualified, "forward") or callee
@@ -151,8 +151,8 @@ class Names:
             return Value("namespace", f"{owner}.{name}")
         if owner == package and name != "_C":
             if name == "Tensor":
-                return Value("namespace", f"{package}.{profile.METHOD_TABLE}")
-            found = self._in_module(f"{package}.{profile.FUNCTION_TABLE}", name)
+                return Value("namespace", f"{package}.{terms.METHOD_TABLE}")
+            found = self._in_module(f"{package}.{terms.FUNCTION_TABLE}", name)
             return None if found and found.kind == "missing" else found
         table = owner.removeprefix(f"{package}.")
         if table in (package, "_C"):
@@ -163,7 +163,7 @@ class Names:
             return Value(
                 "callable", f"{owner}.{name}", (python_id(f"{owner}.{name}"),), self._result(overloads)
             )
-        return Value("missing", f"{owner}.{name}") if table in (profile.FUNCTION_TABLE, "_C._nn") else None
+        return Value("missing", f"{owner}.{name}") if table in (terms.FUNCTION_TABLE, "_C._nn") else None
 
     def _result(self, overloads: list[Operator]) -> PythonPath | None:
         returns_tensor = any([result.type for result in o.schema.returns] == ["Tensor"] for o in overloads)
@@ -184,7 +184,7 @@ class Names:
                 "__int__",
                 "__float__",
             )
-            overloads = list(self._symbols.overloads(profile.OPERATOR_NAMESPACE, name))
+            overloads = list(self._symbols.overloads(terms.OPERATOR_NAMESPACE, name))
             return Value(
                 "callable", qualified, own, self._tensor if is_arithmetic else self._result(overloads)
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser, Tree
 
-from opwalk import limits
+from opwalk.base import limits
 from opwalk.read._native import Walker
 from opwalk.read.cpp import spelling
 from opwalk.read.facts import Body, Parameter

@@ -4,7 +4,8 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from opwalk import limits, profile
+from opwalk.base import limits
+from opwalk.frameworks.pytorch import terms
 from opwalk.read.cpp.lexical import readable, string_value
 from opwalk.read.facts import Macro
 
@@ -61,7 +62,7 @@ def read_directives(cleaned: str) -> Directives:
         line += code.count("\n") + len(pieces[-1])
         position = match.end()
         word, rest = match[1], match[2].replace("\\\n", " ")
-        if line == 1 and rest.strip() == profile.INSTALLED_HEADER_GUARD:
+        if line == 1 and rest.strip() == terms.INSTALLED_HEADER_GUARD:
             continue
         if word.startswith(("if", "el", "endif")):
             _branch(word, readable(rest), line, stack, pieces)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from operator import itemgetter
 
-from opwalk import limits, profile
+from opwalk.base import limits
+from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import closing, macro_like_words, split_commas
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.cpp.lexical import mask_string, readable
@@ -21,28 +22,28 @@ _TOKEN = re.compile(r"(\s*##\s*|#\s*\w+|\w+)")
 _TRAILING_NAME = re.compile(r"\b\w+$")
 _DECORATION = re.compile(r"(\b(inline|constexpr|__\w+|\w+_API|C10_[A-Z_]+)\b|\(\([^;]*\)\)|\[\[.*\]\]|\s)*+")
 _STRUCTURE = re.compile(r"[{};]|\bnamespace\b")
-_BUILTIN = {name: Macro(*definition) for name, definition in profile.BUILTIN_MACROS.items()}
+_BUILTIN = {name: Macro(*definition) for name, definition in terms.BUILTIN_MACROS.items()}
 _IDIOMS = "|".join(
     [
-        profile.STUB_DECLARATION,
-        profile.STUB_DEFINITION,
-        profile.STUB_REGISTRATION_MACRO,
-        profile.LIBRARY_MACRO,
-        profile.PYBIND_MODULE_MACRO,
-        *profile.TRANSPARENT_MACROS,
-        *profile.OPERATOR_MACROS,
-        *profile.CAPABILITY_NAMESPACES,
+        terms.STUB_DECLARATION,
+        terms.STUB_DEFINITION,
+        terms.STUB_REGISTRATION_MACRO,
+        terms.LIBRARY_MACRO,
+        terms.PYBIND_MODULE_MACRO,
+        *terms.TRANSPARENT_MACROS,
+        *terms.OPERATOR_MACROS,
+        *terms.CAPABILITY_NAMESPACES,
         "__global__",
     ]
 )
 _TREATMENTS = [
     (re.compile(pattern), treatment)
     for pattern, treatment in (
-        (profile.ERASED_CALLS, "erase call"),
-        (profile.ERASED_MACROS, "erase"),
-        (profile.STRING_MACROS, "string"),
+        (terms.ERASED_CALLS, "erase call"),
+        (terms.ERASED_MACROS, "erase"),
+        (terms.STRING_MACROS, "string"),
         (_IDIOMS, "keep"),
-        (f"{profile.CHECK_MACROS}|{profile.DTYPE_SWITCH_MACROS}", "expand if local"),
+        (f"{terms.CHECK_MACROS}|{terms.DTYPE_SWITCH_MACROS}", "expand if local"),
     )
 ]
 

@@ -3,9 +3,17 @@
 import re
 from bisect import bisect_left
 
-from opwalk import limits, profile
-from opwalk.devices import stub_key_for_file
-from opwalk.guards import BUILT_WITH
+from opwalk.base import limits
+from opwalk.base.guards import BUILT_WITH
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import stub_key_for_file
+from opwalk.frameworks.pytorch.read.registrations import (
+    CATCH_ALL_KEY,
+    LIBRARY_TYPE,
+    MODULE_TYPE,
+    Library,
+    RegistrationReader,
+)
 from opwalk.read import _native
 from opwalk.read._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
@@ -14,13 +22,6 @@ from opwalk.read.cpp.directives import Directives, read_directives
 from opwalk.read.cpp.heads import FunctionHead, parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
-from opwalk.read.cpp.registrations import (
-    CATCH_ALL_KEY,
-    LIBRARY_TYPE,
-    MODULE_TYPE,
-    Library,
-    RegistrationReader,
-)
 from opwalk.read.cpp.scanner import Declaration, scan
 from opwalk.read.facts import (
     Body,
@@ -39,8 +40,8 @@ _NAMESPACE_ALIAS = re.compile(r"\s*namespace\s+(\w+)\s*=\s*([\w:]+)\s*")
 _IGNORED = re.compile(
     r"\s*(?:(?:class|struct|union|enum(?:\s+class)?)\s+[\w:]+\s*$|template\b|static_assert\b|using\b)"
 )
-_STUB_REGISTRATION = re.compile(profile.STUB_REGISTRATION_MACRO)
-_LIBRARY = re.compile(profile.LIBRARY_MACRO)
+_STUB_REGISTRATION = re.compile(terms.STUB_REGISTRATION_MACRO)
+_LIBRARY = re.compile(terms.LIBRARY_MACRO)
 _THROWS_AT_ONCE = re.compile(
     r"\{\s*(?:throw\b|\w*(?:ERROR|THROW)\w*\s*\(|\w*(?:CHECK|ASSERT|_assert)\w*\s*\(\s*(?:false\b|0\s*,|!sizeof))"
 )
@@ -186,7 +187,7 @@ class _FileReader:
         if "(" in found.head and self._function(found):
             return
         declared = self._variables(found)
-        if declared.name in profile.BINDING_TABLES:
+        if declared.name in terms.BINDING_TABLES:
             body = self._body(
                 f"{{auto _ = {self._code[found.brace : found.end + 1]};}}", self._line(found.brace)
             )
@@ -237,7 +238,7 @@ class _FileReader:
         registrations: tuple[Registration, ...] = ()
         if found.brace >= 0:
             code, start = self._code_of(found, head)
-            if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in profile.OPAQUE_TYPES:
+            if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in terms.OPAQUE_TYPES:
                 body = Body([], [])
             else:
                 body = self._body(code, self._line(start), parameters, template_parameters)
@@ -298,8 +299,8 @@ class _FileReader:
     def _macro(self, found: Declaration) -> None:
         arguments = [argument.strip() for argument in split_commas(found.detail)]
         line = self._line(found.start)
-        if found.head in (profile.STUB_DECLARATION, profile.STUB_DEFINITION):
-            declared = found.head == profile.STUB_DECLARATION
+        if found.head in (terms.STUB_DECLARATION, terms.STUB_DEFINITION):
+            declared = found.head == terms.STUB_DECLARATION
             self._facts.stubs.append(Stub(found.scope.name, arguments[-1], line, declared))
         elif registration := _STUB_REGISTRATION.fullmatch(found.head):
             self._stub_registration(found, registration[1], arguments)
@@ -309,7 +310,7 @@ class _FileReader:
                 key = arguments[1].rpartition("::")[2] if len(arguments) > 2 else CATCH_ALL_KEY
                 body = self._body(code, line, (Parameter(LIBRARY_TYPE, arguments[-1]),))
                 self._add_block(found, body, Library(arguments[0], key))
-            elif found.head == profile.PYBIND_MODULE_MACRO:
+            elif found.head == terms.PYBIND_MODULE_MACRO:
                 body = self._body(code, line, (Parameter(MODULE_TYPE, arguments[-1]),))
                 self._add_block(
                     found, body, module=f"*.{arguments[0] if not arguments[0].isupper() else '*'}"
@@ -317,7 +318,7 @@ class _FileReader:
 
     def _stub_registration(self, found: Declaration, device: str | None, arguments: list[str]) -> None:
         line = self._line(found.start)
-        key = profile.STUB_REGISTRATIONS[device] if device else stub_key_for_file(self._facts.path)
+        key = terms.STUB_REGISTRATIONS[device] if device else stub_key_for_file(self._facts.path)
         body = self._body(f"{{return {arguments[-1]};}}", line)
         registers_nothing = key is None or not isinstance(body.result, int)
         if device != "NO_AVX512":

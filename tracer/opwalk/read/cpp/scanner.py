@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opwalk import limits, profile
+from opwalk.base import limits
+from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import blank_angles, closing, next_mark
 from opwalk.read.cpp.heads import split_template
 
@@ -125,7 +126,7 @@ def _namespace(head: str, scope: Scope) -> Scope | None:
     if not match:
         return None
     parts = [part.split()[0] for part in match[2].split("::") if part.strip()]
-    named = [part for part in parts if part not in profile.CAPABILITY_NAMESPACES and part != "inline"]
+    named = [part for part in parts if part not in terms.CAPABILITY_NAMESPACES and part != "inline"]
     return Scope(scope.nested("" if match[1] else "::".join(named)), scope.anonymous or not parts)
 
 

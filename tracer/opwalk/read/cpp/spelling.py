@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from opwalk import profile
-from opwalk.guards import shortened
+from opwalk.base.guards import shortened
+from opwalk.frameworks.pytorch import terms
 from opwalk.read.cpp import dialects
 from opwalk.read.cpp.lexical import readable, string_value
 
@@ -15,13 +15,13 @@ _PRIMITIVE = re.compile(
 )
 _ROLES = re.compile(
     r"(?P<identity>std::(?:move|forward|as_const|c?ref))|(?P<cast>(?:static|reinterpret|const|dynamic)_cast)"
-    f"|(?P<transparent>{'|'.join(profile.TRANSPARENT_MACROS)})"
-    f"|(?P<operator>{'|'.join(profile.OPERATOR_MACROS)})"
-    f"|(?P<check>{profile.CHECK_MACROS})|(?P<dtypes>{profile.DTYPE_SWITCH_MACROS})"
+    f"|(?P<transparent>{'|'.join(terms.TRANSPARENT_MACROS)})"
+    f"|(?P<operator>{'|'.join(terms.OPERATOR_MACROS)})"
+    f"|(?P<check>{terms.CHECK_MACROS})|(?P<dtypes>{terms.DTYPE_SWITCH_MACROS})"
 )
 
 string_text = string_value
-is_readout = profile.READOUT_METHODS.__contains__
+is_readout = terms.READOUT_METHODS.__contains__
 
 
 @lru_cache(maxsize=65536)

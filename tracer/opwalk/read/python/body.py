@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from opwalk import limits
+from opwalk.base import limits
 from opwalk.read._native import PythonSource, PythonWords
 from opwalk.read.facts import PythonPath, PythonUse
 from opwalk.read.python import spelling

@@ -5,21 +5,21 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
-from opwalk import profile
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.read.helpers import Expansion, Helpers
+from opwalk.frameworks.pytorch.read.library import LibraryReader
+from opwalk.frameworks.pytorch.read.lists import read_bound_names, read_lists
 from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, PythonPath
 from opwalk.read.python.body import Bodies, Reading
-from opwalk.read.python.helpers import Expansion, Helpers
-from opwalk.read.python.library import LibraryReader
-from opwalk.read.python.lists import read_bound_names, read_lists
 from opwalk.read.python.module import Definition, Module, last_name
 
-_KERNEL_DECORATOR = re.compile(profile.KERNEL_DECORATORS)
+_KERNEL_DECORATOR = re.compile(terms.KERNEL_DECORATORS)
 _OUTSIDE = Reading()
 
 
 def read_python(path: str, text: str, module_name: str) -> Facts:
     facts = Facts(path)
-    if path == profile.BINDING_RECORD:
+    if path == terms.BINDING_RECORD:
         facts.lists = read_bound_names(text)
         return facts
     module = Module(module_name, path.endswith("__init__.py"))
@@ -33,7 +33,7 @@ def read_python(path: str, text: str, module_name: str) -> Facts:
         else:
             facts.lists = read_lists(module_name, tree.body, bodies.whole)
             # The generator is no part of the package: only its lists matter.
-            if not path.endswith(profile.BINDING_GENERATOR):
+            if not path.endswith(terms.BINDING_GENERATOR):
                 _ModuleReader(module, bodies, facts).read(tree)
     return facts
 
@@ -264,7 +264,7 @@ class _ModuleReader:
 
 def _operator_path(qualified: str) -> PythonPath:
     namespace, _, name = qualified.partition("::")
-    return (profile.PYTORCH.package, "ops", namespace, *name.split("."))
+    return (terms.PYTORCH.package, "ops", namespace, *name.split("."))
 
 
 def _wrapped(value: ast.expr, *, in_class: bool) -> list[ast.expr]:

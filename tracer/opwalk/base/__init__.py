@@ -1,0 +1,1 @@
+"""Records, errors and limits: what every layer speaks in."""

@@ -1,0 +1,1 @@
+"""Machine code: ELF files and mangled names."""

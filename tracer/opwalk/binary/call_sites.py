@@ -1,0 +1,89 @@
+"""Tells from the machine code whether a function was entered straight from the frame above it.
+
+A function in an inner loop loses its breakpoint while those that it calls may keep theirs, so the
+frame above need not be the caller. The return address shows a call from elsewhere, but not a jump.
+"""
+
+import functools
+import re
+
+from opwalk.binary.elf import ElfFile, ElfSymbol
+from opwalk.features.live import naming
+from opwalk.features.live.calls import Route
+from opwalk.features.live.frames import Symbolizer
+
+_COLD = re.compile(r"\.cold(\.\d+)?$")
+# These are tried at every byte, so they find each real instruction and some that only look like one.
+_JUMP = re.compile(
+    rb"(?=(?:\xe9|\x0f[\x80-\x8f])(?P<far>....)|[\x70-\x7f\xeb](?P<near>.)|\xff\x25(?P<slot>....)"
+    rb"|\xff[\x20-\x24\x26\x27\x60-\x67\xa0-\xa7\xe0-\xe7])",
+    re.DOTALL,
+)
+_CALL = re.compile(rb"(?:.\xe8(?P<far>....)|\xff\x15(?P<slot>....))", re.DOTALL)
+_CALL_BYTES = 6
+_ANYWHERE = ""
+
+
+class CallSites:
+    """Addresses are those of the child."""
+
+    def __init__(self, symbolizer: Symbolizer) -> None:
+        self._find = symbolizer.find
+        self._jump_targets = functools.cache(self._find_jump_targets)
+        self.inspect = functools.cache(self._inspect)
+        # For each name, the last epoch in which an unwatched function could have jumped to it.
+        self._jumps: dict[str, int] = {}
+
+    def note_unwatched(self, function: int, epoch: int) -> None:
+        self._jumps.update(dict.fromkeys(self._jump_targets(function), epoch))
+
+    def may_have_jumped_to(self, function: int, since: int) -> bool:
+        return any(self._jumps.get(name, -1) >= since for name in (_ANYWHERE, *self._names(function)))
+
+    def _inspect(self, above: int, return_address: int, function: int) -> tuple[Route, bool]:
+        """What the call shows of the route from the frame `above`, and whether it names `function`."""
+        found = self._find(return_address - 1)
+        if not found:
+            return "callback", False
+        library, holder = found
+        address = return_address - library.bias
+        call = _CALL.match(library.elf.code(address - _CALL_BYTES, _CALL_BYTES))
+        target = _target(library.elf, call, address - _CALL_BYTES) if call else None
+        named = bool(target and set(target.names) & set(self._names(function)))
+        if target and not named and target.size and _is_planned(target):
+            return "unseen", named
+        if {_COLD.sub("", name) for name in holder.names} & set(self._names(above)):
+            return "direct", named
+        # A C function gets a frame only inside another frame.
+        expected = _is_planned(holder) and (above or holder.names[0].startswith("_Z"))
+        return "unseen" if expected else "foreign", named
+
+    def _names(self, function: int) -> tuple[str, ...]:
+        found = self._find(function)
+        return found[1].names if found else ()
+
+    def _find_jump_targets(self, function: int) -> set[str]:
+        found = self._find(function)
+        if not found or not found[1].size:
+            return {_ANYWHERE}
+        elf, symbol = found[0].elf, found[1]
+        names: set[str] = set()
+        for jump in _JUMP.finditer(elf.code(symbol.address, symbol.size)):
+            target = _target(elf, jump, symbol.address) if jump.lastgroup else None
+            if target:
+                names.update(target.names if _is_planned(target) else [_ANYWHERE])
+            elif jump.lastgroup in (None, "slot"):
+                names.add(_ANYWHERE)
+        return names
+
+
+def _target(elf: ElfFile, instruction: re.Match[bytes], origin: int) -> ElfSymbol | None:
+    """The function that a call or jump starts. `origin` is the address of the bytes that were searched."""
+    operand = instruction.lastgroup or ""
+    address = origin + instruction.end(operand) + int.from_bytes(instruction[operand], "little", signed=True)
+    symbol = elf.function_at(address) if address > 0 else None
+    return symbol if symbol and symbol.address == address else None
+
+
+def _is_planned(symbol: ElfSymbol) -> bool:
+    return not all(name.startswith(naming.UNRECORDED) for name in symbol.names)

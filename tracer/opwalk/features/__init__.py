@@ -1,0 +1,1 @@
+"""The commands beyond queries: data in, data out."""

@@ -1,0 +1,133 @@
+"""Rules for operator names: in registrations, in derivatives and in Python."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from rapidfuzz.distance import DamerauLevenshtein
+
+from opwalk.base.text import decode
+from opwalk.features.check.context import Context, nearest
+from opwalk.features.check.findings import Finding, conditional, finding
+from opwalk.files.content import read_source
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.tables import declared_tables
+from opwalk.link.unit import Gap
+from opwalk.query.source import Place
+
+_QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")
+_DECLARING_DECORATOR = re.compile(r"""\s*@[\w.]*(_op|lib\w*)\b[^"']*""")
+_MOST_SLIPS = 2
+
+
+class UnknownNames:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known = [node.qualified for node in context.operators]
+        self._open = {gap.symbol: place for place, gap in context.gaps("open-namespace")}
+
+    def __iter__(self) -> Iterator[Finding]:
+        context = self._context
+        misplaced = set()
+        for place, gap in context.gaps("namespace"):
+            misplaced.add((place, gap.symbol))
+            wanted = gap.symbol.partition("::")[0]
+            message = (
+                f"{gap.symbol} stands in a library for the namespace {gap.owner}, which fails on loading; "
+                f"move it to one for {wanted}, or correct either name"
+            )
+            doubt = "a macro names the library" if gap.owner.isupper() else conditional(gap.condition)
+            yield finding(place, "wrong-namespace", gap.symbol, message, doubt=doubt)
+        for place, gap in context.gaps("schema", "derivative", "python-operator"):
+            if (place, gap.symbol) not in misplaced:
+                yield from self._operator(place, gap) if "::" in gap.symbol else self._binding(place, gap)
+
+    def _operator(self, place: Place, gap: Gap) -> Iterator[Finding]:
+        namespace, _, local_name = gap.symbol.partition("::")
+        is_python = gap.kind == "python-operator"
+        rule = "unknown-python-name" if is_python else "unknown-schema"
+        subject = {
+            "schema": f"a {gap.key} kernel is registered for {gap.symbol}",
+            "derivative": f"a derivative is given for {gap.symbol}",
+            "python-operator": f"torch.ops.{namespace}.{local_name} is used",
+        }[gap.kind]
+        doubt = _probing(gap) if is_python else conditional(gap.condition)
+        is_defined = self._context.defines(namespace)
+        twin = None if namespace in self._open else self._twin(place, namespace, local_name, is_defined)
+        if not twin and (not is_defined or (is_python and namespace in self._open)):
+            if place.tree in self._context.own_trees:
+                self._context.foreign_namespaces.add(namespace)
+            return
+        if is_python and gap.symbol.removesuffix(".default") in self._script_operators:
+            return
+        if self._is_declared_by_decorator(place, local_name):
+            return
+        is_partly_seen = "." in local_name or not self._context.has_kernels
+        if is_python and is_partly_seen and namespace in terms.FRAMEWORK_NAMESPACES:
+            doubt = "TorchScript adds operators and overloads that opwalk cannot see"
+        doubt = doubt or self._defined_unseen(place, namespace, local_name)
+        if twin:
+            message = f"{subject}, but that operator is declared as {twin}; correct the namespace"
+            yield finding(place, rule if is_python else "wrong-namespace", gap.symbol, message, doubt=doubt)
+        else:
+            message = f"{subject}, but no schema declares it; declare it or correct the name"
+            yield finding(place, rule, gap.symbol, message + nearest(gap.symbol, self._known), doubt=doubt)
+
+    def _twin(self, place: Place, namespace: str, local_name: str, is_defined: bool) -> str | None:
+        """The same operator in the namespace that was meant. An unknown one may be another package's."""
+        for node in self._context.operators:
+            other, _, name = node.qualified.partition("::")
+            if name == local_name and node.tree == place.tree:
+                slips = DamerauLevenshtein.distance(namespace, other)
+                if is_defined or slips <= min(_MOST_SLIPS, len(other) // 4):
+                    return node.qualified
+        return None
+
+    def _defined_unseen(self, place: Place, namespace: str, local_name: str) -> str | None:
+        if namespace in self._open:
+            return f"{self._open[namespace]} declares operators whose names are computed"
+        if namespace.isupper():
+            return "a macro names the namespace"
+        return self._context.perhaps_unread(local_name.partition(".")[0], place)
+
+    def _is_declared_by_decorator(self, place: Place, local_name: str) -> bool:
+        """A project's own decorator may declare an operator named after the function beneath it."""
+        context, name = self._context, local_name.partition(".")[0]
+        for node in (*context.store.by_name(name), *context.store.by_name(f"_{name}")):
+            if node.kind == "python" and node.file and node.tree == place.tree:
+                line = (node.line or 1) - 1
+                if any(
+                    map(_DECLARING_DECORATOR.fullmatch, context.lines(node.tree, node.file)[line - 3 : line])
+                ):
+                    return True
+        return False
+
+    @cached_property
+    def _script_operators(self) -> set[str]:
+        """TorchScript's own operators bypass the dispatcher and so the index, yet `torch.ops` has them."""
+        store, named = self._context.store, set()
+        for tree, path in store.files():
+            if path.endswith(".cpp"):
+                with suppress(OSError):
+                    data = read_source(store.trees[tree].root, path)
+                    if re.search(terms.SCRIPT_OPERATOR_MARK.encode(), data):
+                        named.update(_QUALIFIED.findall(decode(data)))
+        return named | {name.partition(".")[0] for name in named}
+
+    def _binding(self, place: Place, gap: Gap) -> Iterator[Finding]:
+        """`torch._C._nn.name` or `_VF.name`."""
+        table, _, name = gap.symbol.rpartition(".")
+        symbols = self._context.symbols
+        declared = filter(None, map(symbols.operator, self._known))
+        known = (o.schema.name for o in declared if any(table.endswith(f".{t}") for t in declared_tables(o)))
+        message = f"{gap.symbol} is used, but no schema or binding puts it there; correct the name"
+        doubt = _probing(gap) or self._context.perhaps_unread(name, place)
+        if not self._context.has_kernels:
+            doubt = "a wheel does not show its hand-written bindings"
+        yield finding(place, "unknown-python-name", gap.symbol, message + nearest(name, known), doubt=doubt)
+
+
+def _probing(gap: Gap) -> str | None:
+    is_probed = re.search(r"hasattr|version|VERSION|available|fbcode", gap.condition or "")
+    return f"it only runs if {gap.condition}" if is_probed else None

@@ -1,0 +1,120 @@
+"""Pinned routes: a name, on a device, must pass through given functions in order."""
+
+import heapq
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opwalk.base import limits
+from opwalk.base.errors import NotFoundError
+from opwalk.base.model import Node
+from opwalk.base.traits import EdgeTrait
+from opwalk.features.check.context import Context, nearest, place_of
+from opwalk.features.check.findings import Finding, finding
+from opwalk.features.check.options import Pin
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
+from opwalk.frameworks.pytorch.query.dispatcher import serving
+from opwalk.query.names import candidates
+from opwalk.query.source import Place
+from opwalk.store.names import last_part
+
+
+class _Progress(NamedTuple):
+    stops: tuple[Node, ...]  # the start, and then each pinned function that has been met
+    beyond: list[Node]  # what can be reached from the last of them
+
+
+def broken_routes(context: Context) -> Iterator[Finding]:
+    for pin in context.options.pins:
+        key = pin.device and DEVICE_KEYS[pin.device]
+        subject = f"{pin.name}{f' on {pin.device}' if pin.device else ''}"
+        try:
+            starts = candidates(context.store, pin.name)
+        except NotFoundError as error:
+            hint = f"; the nearest name is {error.suggestions[0].split()[0]}" if error.suggestions else ""
+            message = f"the route of {subject} is pinned, but nothing has that name{hint}"
+            yield finding(_pin_place(context, pin), "broken-route", pin.name, message, key=key)
+            continue
+        stops, beyond = _follow(context, pin, starts)
+        if len(stops) <= len(pin.through):
+            wanted, last = pin.through[len(stops) - 1], stops[-1]
+            unserved = [
+                n.name for n in beyond if n.kind in ("stub", "operator") and not _next(context, n, pin)
+            ]
+            message = (
+                f"{subject} must pass through {' → '.join(pin.through)}, but the last hop that resolves is "
+                f"{last.name}, from which {wanted} is not reached"
+                + (f"; {unserved[0]} has no kernel for it" if unserved else "")
+                + f"; mend the route or the pin{nearest(wanted, (node.name for node in beyond))}"
+            )
+            place = place_of(last) if last.file else _pin_place(context, pin)
+            yield finding(place, "broken-route", pin.name, message, key=key)
+
+
+def _follow(context: Context, pin: Pin, starts: list[Node]) -> _Progress:
+    """Searches from the furthest stop first, so that a sound route is confirmed in few steps."""
+    queue: list[tuple[int, int, int, Node, tuple[Node, ...]]] = []
+    depths: dict[tuple[str, int], int] = {}
+    beyond: dict[int, list[Node]] = {}
+    furthest: tuple[Node, ...] = (starts[0],)
+    pushed = 0
+
+    def visit(node: Node, stops: tuple[Node, ...], depth: int) -> None:
+        nonlocal pushed
+        if depth < depths.get((node.id, len(stops)), limits.PIN_HOPS + 1):
+            depths[node.id, len(stops)] = depth
+            pushed += 1
+            heapq.heappush(queue, (-len(stops), depth, pushed, node, stops))
+
+    for start in starts:
+        visit(start, (start,), 0)
+    while queue:
+        _, depth, _, node, stops = heapq.heappop(queue)
+        wanted = pin.through[len(stops) - 1]
+        beyond.setdefault(len(stops), []).append(node)
+        if _is_named(node, wanted) and (depth or len(stops) == 1):
+            # An operator and its kernel often share a name, and the kernel is the better place to show.
+            if len(stops) >= len(furthest) or (
+                len(stops) + 1 == len(furthest) and furthest[-1].kind != "function"
+            ):
+                furthest = (*stops, node)
+            if len(stops) == len(pin.through):
+                break
+            visit(node, (*stops, node), 0)
+        for callee in _next(context, node, pin):
+            visit(callee, stops, depth + 1)
+    return _Progress(furthest, beyond.get(len(furthest), []))
+
+
+def _next(context: Context, node: Node, pin: Pin) -> list[Node]:
+    store = context.store
+    edges = store.out_edges(node.id)
+    wants_derivative = any("Backward" in name for name in pin.through)
+    taken = [edge for edge in edges if edge.kind == "backward" and wants_derivative]
+    if node.kind in ("operator", "stub") and pin.device:
+        taken += serving(edges, DEVICE_KEYS[pin.device])
+    else:
+        aside = EdgeTrait.CHECK | EdgeTrait.NOT_EAGER
+        taken += [edge for edge in edges if edge.kind != "backward" and not edge.traits & aside]
+    store.load(edge.target for edge in taken)
+    callees = [store.node(edge.target) for edge in taken]
+    return [
+        callee
+        for callee in callees
+        if callee.kind != "unresolved"
+        and (not pin.device or device_of_file(callee.file or "") in (None, pin.device))
+    ]
+
+
+def _is_named(node: Node, name: str) -> bool:
+    if name in (node.name, node.qualified, node.qualified.partition(".")[0] if "::" in name else ""):
+        return True
+    return name == last_part(node.name) or node.qualified.endswith((f"::{name}", f".{name}"))
+
+
+def _pin_place(context: Context, pin: Pin) -> Place:
+    """The pin's own line, as a path from the last tree."""
+    tree = len(context.store.trees) - 1
+    path = os.path.relpath(context.options.file or ".", context.store.trees[tree].root)
+    lines = context.lines(tree, path)
+    return Place(tree, path, next((at for at, line in enumerate(lines, 1) if pin.name in line), 1))

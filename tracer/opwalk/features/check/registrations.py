@@ -1,0 +1,114 @@
+"""Rules for what is registered: it exists, it is registered once, and every operator has some."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from opwalk.base.model import Edge, Node
+from opwalk.features.check.context import Context, nearest, place_of
+from opwalk.features.check.findings import Finding, conditional, finding
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
+from opwalk.frameworks.pytorch.query.table import table_rows
+from opwalk.link.unit import Gap
+from opwalk.query.source import Place
+
+
+def unknown_functions(context: Context) -> Iterator[Finding]:
+    for place, gap in context.gaps("registered-kernel", "stub-kernel"):
+        qualifier, _, name = gap.symbol.rpartition("::")
+        if qualifier.endswith("native") and context.symbols.is_kernel_name(name):
+            continue  # generated, or else reported where the YAML names it
+        if not context.has_kernels and qualifier.partition("::")[0] in terms.FRAMEWORK_SCOPES:
+            continue
+        nearby = [f.name for f in context.facts(place.tree, place.file).functions if f.body]
+        hint = nearest(name, nearby) or nearest(name, (other for _, other in context.functions))
+        message = (
+            f"{gap.symbol} is registered for {gap.owner} on {gap.key}, but no such function is defined; "
+            f"define it or correct the name{hint}"
+        )
+        doubt = conditional(gap.condition) or _perhaps_defined(context, place, gap, nearby)
+        yield finding(place, "unknown-function", gap.symbol, message, doubt=doubt)
+
+
+def _perhaps_defined(context: Context, place: Place, gap: Gap, nearby: list[str]) -> str | None:
+    name = gap.symbol.rpartition("::")[2]
+    if name in nearby:
+        return "this file defines one in another scope"
+    if name.isupper():
+        return "it may be a macro"
+    return context.perhaps_unread(name, place)
+
+
+def duplicates(context: Context) -> Iterator[Finding]:
+    for node in (*context.operators, *context.store.nodes("stub")):
+        by_key: dict[str | None, dict[Place, Edge]] = {}
+        for edge in context.kernels(node):
+            by_key.setdefault(edge.key, {}).setdefault(place_of(edge), edge)
+        for edges in by_key.values():
+            for first, second in combinations(list(edges.values())[:8], 2):
+                if found := _duplicate(context, node, first, second):
+                    yield found
+                    break
+
+
+def _duplicate(context: Context, node: Node, first: Edge, second: Edge) -> Finding | None:
+    is_one_file = first.file == second.file
+    # An extension overrides on purpose, and different conditions are different builds.
+    if first.tree != second.tree or first.clauses != second.clauses:
+        return None
+    if node.generated and is_one_file:
+        return None  # an operator and its in-place twin may both ask for one out variant
+    if node.kind == "stub" and _are_alternatives(context, node, first, second):
+        return None
+    doubt = conditional(first.clauses[-1][1:] if first.clauses else None)
+    files = (first.file or "", second.file or "")
+    if any(file.endswith(".py") for file in files):
+        doubt = "Python may run only one of them"
+    elif not is_one_file and _may_be_built_apart(files, first.key):
+        doubt = doubt or "the two files may belong to different builds"
+    message = (
+        f"{node.name} already has a {first.key} kernel, from {place_of(first)}; "
+        "remove one, or correct its key or name"
+    )
+    return finding(place_of(second), "duplicate-registration", node.name, message, key=first.key, doubt=doubt)
+
+
+def _may_be_built_apart(files: tuple[str, str], key: str | None) -> bool:
+    """Shared code and CPU code are in every build; two variants of another device's code need not be."""
+    if any(file.endswith(terms.SCHEMA_FILE) for file in files):
+        return False
+    devices = {device_of_file(file) for file in files}
+    return len(devices) == 1 or devices.isdisjoint({None, "cpu"})
+
+
+def _are_alternatives(context: Context, stub: Node, *edges: Edge) -> bool:
+    """One kernel for each instruction set, or a loader that the real kernel replaces."""
+    for edge in edges:
+        line = "".join(context.lines(edge.tree, edge.file or "")[(edge.line or 1) - 1 : edge.line])
+        if "REGISTER_DISPATCH" not in line and edge.key == "CPU":
+            return True
+        if any(call.target == stub.id for call in context.store.out_edges(edge.target)):
+            return True
+    return False
+
+
+def missing_implementations(context: Context) -> Iterator[Finding]:
+    for node in context.operators:
+        declared = context.symbols.operator(node.qualified)
+        if declared is None or (declared.structured_delegate and not context.kernels(node)):
+            continue
+        kernels = context.kernels(node)
+        if not kernels:
+            message = f"{node.qualified} has no kernel that opwalk can see; register one or drop the schema"
+            yield Finding(place_of(node), "no-implementation", "warning", node.qualified, None, message)
+        for device in context.options.devices if node.tree in context.own_trees else ():
+            key = DEVICE_KEYS[device]
+            rows = table_rows(context.store, node, key)
+            # The Meta key's fallback only raises.
+            if not any(row.kernel and (key, row.reason) != ("Meta", "fallback") for row in rows):
+                has = ", ".join(sorted({e.key or "" for e in kernels if device_of_key(e.key or "")}))
+                message = f"{node.qualified} has no {key} kernel{has and f', only {has}'}; register one"
+                doubt = conditional(node.condition) or context.perhaps_unread(
+                    declared.schema.name, place_of(node)
+                )
+                yield finding(place_of(node), "missing-device", node.qualified, message, key=key, doubt=doubt)

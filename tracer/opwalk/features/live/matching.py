@@ -1,0 +1,141 @@
+"""Finds the nodes of an index that a recorded frame could be."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from opwalk.base.errors import OpwalkError
+from opwalk.base.model import Node
+from opwalk.base.traits import NodeTrait
+from opwalk.binary.demangle import parse_symbol, split_arguments
+from opwalk.features.live import naming
+from opwalk.features.live.python_frames import is_users_code
+from opwalk.features.live.recording import Frame
+from opwalk.link.symbols import operator_id
+from opwalk.query import names
+from opwalk.store.graph import Store
+
+_SIGNATURE = re.compile(r"(<.*>)?(\(.*?\))(?: -> .*| const)?", re.DOTALL)
+_QUALIFIER = re.compile(r"\w+::|\b(?:const|typename)\b")
+
+
+class Match(NamedTuple):
+    node: Node
+    # How well the node fits what the frame's symbol says. Only the order of scores means anything.
+    score: tuple[int, ...]
+
+
+class Matcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.matches = functools.cache(self._matches)
+
+    def is_plumbing(self, frame: Frame) -> bool:
+        if frame.plumbing:
+            return True
+        if found := self.matches(frame):
+            return all(match.node.plumbing for match in found)
+        # A constructor with no source is the compiler's or the generator's.
+        return frame.qualified.endswith(f"{frame.name}::{frame.name}")
+
+    def _matches(self, frame: Frame) -> tuple[Match, ...]:
+        """Best first."""
+        if frame.kind == "python":
+            found = [
+                Match(node, (-abs((node.line or 0) - (frame.line or 0)),)) for node in self._python(frame)
+            ]
+        elif frame.kind == "operator":
+            found = self._operators(frame)
+        else:
+            found = self._functions(frame)
+        return tuple(sorted(found, key=lambda match: match.score, reverse=True))
+
+    def _python(self, frame: Frame) -> list[Node]:
+        if is_users_code(frame):
+            return [
+                n for n in self._store.by_name(frame.name) if n.file and frame.file.endswith(f"/{n.file}")
+            ]
+        if frame.file:
+            module = frame.library.replace(".", "/")
+            files = (f"/{module}.py", f"/{module}/__init__.py")
+            return [node for node in self._store.by_name(frame.name) if f"/{node.file}".endswith(files)]
+        try:
+            found = names.candidates(self._store, frame.qualified, suggest=False)
+        except OpwalkError:
+            found = []
+        # A builtin may be wrapped by a Python function of the same name.
+        found = [node for node in found if is_name_for_builtin(self._store, node)]
+        return found or self._store.by_qualified(f"{frame.library}.TensorBase.{frame.name}")
+
+    def _operators(self, frame: Frame) -> list[Match]:
+        exact = [node for node in self._store.by_qualified(frame.qualified) if node.kind == "operator"]
+        if "." in frame.qualified or frame.symbol.startswith(naming.OPERATOR_NAMESPACE):
+            return [Match(node, ()) for node in exact]
+        # The profiler and `torch.ops` may leave the overload unsaid.
+        namespace, _, name = frame.qualified.partition("::")
+        overloads = self._store.symbols.overloads(namespace, name)
+        nodes = [self._store.node(operator_id(overload.schema.qualified)) for overload in overloads] or exact
+        return [Match(node, _argument_fit(frame, node)) for node in nodes]
+
+    def _functions(self, frame: Frame) -> list[Match]:
+        qualified = frame.qualified.removesuffix("::apply") if frame.kind == "derivative" else frame.qualified
+        nodes = self._store.by_qualified(qualified)
+        if not nodes and frame.kind in ("stub", "external"):
+            nodes = [node for node in self._store.by_name(frame.name) if node.kind == frame.kind]
+        nodes += [node for alias in frame.aliases for node in self._store.by_qualified(alias)]
+        nodes = [n for n in nodes if n.kind != "unresolved" and (n.kind == "stub") == (frame.kind == "stub")]
+        if frame.aliases:  # identical code, so only the caller can tell which was meant
+            return [Match(node, (_file_fit(frame, node),)) for node in nodes]
+        return [Match(node, (_file_fit(frame, node), *_signature_fit(frame, node))) for node in nodes]
+
+
+def is_name_for_builtin(store: Store, node: Node) -> bool:
+    """A Python name with no code of its own."""
+    return node.kind == "python" and any(edge.kind in ("alias", "bind") for edge in store.out_edges(node.id))
+
+
+def _file_fit(frame: Frame, node: Node) -> int:
+    """A static function is in its translation unit or in a header, and is not a placeholder that throws."""
+    name = (node.file or "").rpartition("/")[2]
+    if frame.file and name == frame.file:
+        return 2
+    elsewhere = bool(frame.file) and not (node.generated or naming.is_header(name))
+    return -1 if elsewhere else 0 if node.traits & NodeTrait.PLACEHOLDER else 1
+
+
+def _signature_fit(frame: Frame, node: Node) -> tuple[int, ...]:
+    written = _SIGNATURE.fullmatch(node.signature)
+    symbol = parse_symbol(frame.symbol)
+    if not written or symbol.parameters is None:
+        return 0, 0
+    parameters = [part.partition("=")[0] for part in split_arguments(written[2])]
+    alike = sum(
+        _type_name(ours) == _type_name(theirs)
+        for ours, theirs in zip(symbol.parameters, parameters, strict=False)
+    )
+    if written[1]:  # an explicit specialisation
+        arguments = zip(symbol.template_arguments, split_arguments(written[1]), strict=False)
+        alike += sum(1 if _words(ours) == _words(theirs) else -len(parameters) for ours, theirs in arguments)
+    return int(len(parameters) == len(symbol.parameters)), alike
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", _QUALIFIER.sub("", text))
+
+
+def _type_name(parameter: str) -> str:
+    first = next(iter(_words(parameter)), "")
+    return naming.TYPE_ALIASES.get(first, first)
+
+
+def _argument_fit(frame: Frame, node: Node) -> tuple[int, ...]:
+    """The profiler gives each argument as `Tensor`, `Scalar` or `?`."""
+    declared = split_arguments(node.signature.rpartition(" -> ")[0])
+    is_tensor = [bool(re.match(r"Tensor(\(.*\))?\?? ", part)) for part in declared if part != "*"]
+    if not frame.symbol:
+        return (0 if node.traits & NodeTrait.OUT_VARIANT else 1, sum(is_tensor))
+    given = split_arguments(frame.symbol)
+    clashes = sum(
+        kind != "?" and (kind == "Tensor") != tensor for kind, tensor in zip(given, is_tensor, strict=False)
+    )
+    return int(len(given) == len(is_tensor)), -clashes

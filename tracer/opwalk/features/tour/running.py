@@ -1,0 +1,67 @@
+"""Runs a scenario's queries on the engine's index, and its code on the engine."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from opwalk.api import Index
+from opwalk.base.errors import InputError
+from opwalk.base.model import Graph
+from opwalk.base.text import decode
+from opwalk.features.explain import Explanation, explain
+from opwalk.features.live import session
+from opwalk.features.live.join import Run, join
+from opwalk.features.tour.scenarios import Part, TourStep
+from opwalk.frameworks.pytorch.query.table import DispatchTable
+
+Result = Graph | DispatchTable | Explanation | Run
+
+
+class Answer(NamedTuple):
+    part: Part
+    # None when the code could not be started, as a C++ snippet cannot without a compiler.
+    result: Result | None
+    printed: str = ""  # by the code that ran, or by the compiler
+    problem: str = ""
+
+
+def run_step(
+    engine: Index, step: TourStep, cancelled: Callable[[], bool] = lambda: False
+) -> Iterator[Answer]:
+    """One answer for each part, as soon as it is ready. `engine` is `open_index()`."""
+    for part in step.parts:
+        if cancelled():
+            return
+        if part.action == "trace":
+            yield Answer(part, engine.trace(part.subject, device=part.device, to=part.to))
+        elif part.action == "table":
+            yield Answer(part, engine.table(part.subject)[0])
+        elif part.action == "explain":
+            yield Answer(part, explain(engine, part.subject))
+        else:
+            with tempfile.TemporaryFile() as output:
+                run, problem = _run(engine, part, cancelled, output)
+                output.seek(0)
+                printed = decode(output.read())
+            yield Answer(part, run, printed, problem)
+
+
+def _run(
+    engine: Index, part: Part, cancelled: Callable[[], bool], output: IO[bytes]
+) -> tuple[Run | None, str]:
+    try:
+        if part.action == "handles":
+            # Only C++ needs the parser that this imports.
+            from opwalk.features.handles.snippet import record_snippet
+
+            path = Path(part.subject)
+            recording = record_snippet(
+                path, session.Request(file=path), handles=True, cancelled=cancelled, output=output
+            )
+        else:
+            request = session.Request(code=part.subject, setup=part.setup, isolated=True)
+            recording = session.record(request, cancelled=cancelled, output=output)
+    except InputError as error:
+        return None, str(error)
+    return join(recording, engine), "" if recording.status == "finished" else recording.message

@@ -1,0 +1,1 @@
+"""PyTorch, its extensions, and the bundled engine that follows its conventions."""

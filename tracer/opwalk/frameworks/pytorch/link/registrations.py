@@ -1,0 +1,155 @@
+"""Hand-written registrations: `m.impl`, fallbacks, REGISTER_DISPATCH, method tables and pybind11."""
+
+from opwalk.base.guards import BUILT_WITH
+from opwalk.base.model import Confidence, EdgeKind
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.bindings import binding_id, define_bound_name
+from opwalk.frameworks.pytorch.link.tables import bound_overloads
+from opwalk.link.cpp.callees import Callees, Link
+from opwalk.link.cpp.calls import BodyLinker
+from opwalk.link.cpp.scopes import join, split_name
+from opwalk.link.symbols import FALLBACK_NAME, bound_name, node_id, operator_id
+from opwalk.link.unit import Gap, Unit
+from opwalk.read.facts import Function, Registration, StepCode
+
+
+class Registrar:
+    """Links the registrations in one function or block."""
+
+    def __init__(self, unit: Unit, callees: Callees, holder: Function, linker: BodyLinker) -> None:
+        self._unit = unit
+        self._callees = callees
+        self._holder = holder
+        self._linker = linker
+        self._steps = linker.body.steps
+        self._links = dict(linker.links)
+
+    def link(self) -> dict[int, tuple[Link, ...]]:
+        """Returns the links that remain the holder's own."""
+        for registration in self._holder.registrations:
+            source = self._source(registration)
+            if source is None or (registration.table != "python" and registration.key is None):
+                continue
+            kind: EdgeKind = "bind" if registration.table == "python" else "dispatch"
+            clauses = (BUILT_WITH + registration.condition,) if registration.condition else ()
+            for target, confidence in self._targets(registration):
+                self._unit.connect(
+                    source,
+                    target,
+                    kind,
+                    registration.line,
+                    key=registration.key,
+                    clauses=clauses,
+                    confidence=confidence,
+                )
+        return self._links
+
+    def _gap(self, kind: str, symbol: str, registration: Registration) -> None:
+        gap = Gap(
+            kind, symbol, registration.line, registration.name, registration.key, registration.condition
+        )
+        self._unit.gaps.append(gap)
+
+    def _source(self, registration: Registration) -> str | None:
+        unit, name = self._unit, registration.name
+        if registration.table == "python":
+            lines = (registration.line, registration.line)
+            return define_bound_name(unit, bound_name(name, unit.layout), lines, generated=False)
+        if registration.table == "fallback":
+            return unit.leaf("operator", FALLBACK_NAME.format(name))
+        if registration.table == "stub":
+            stub = self._callees.stub(name, self._holder.scope)
+            if stub is None:
+                self._gap("stub", name, registration)
+            return stub or unit.leaf("stub", name)
+        if name.startswith("::"):
+            return None
+        if unit.symbols.operator(name):
+            return operator_id(name)
+        self._gap("schema", name, registration)
+        return unit.leaf("operator", name)
+
+    def _targets(self, registration: Registration) -> list[tuple[str, Confidence]]:
+        if registration.fallthrough:
+            return [(self._unit.leaf("fallthrough", "fallthrough"), "exact")]
+        at = registration.target
+        if not isinstance(at, int):
+            return (
+                []
+                if registration.table in ("stub", "python")
+                else [(self._unit.leaf("unresolved", "?"), "exact")]
+            )
+        code, _, name, _, arguments, template_arguments, _ = self._steps[at]
+        if code == StepCode.LAMBDA and isinstance(first := arguments[0], int):
+            return [(self._lambda(registration, first, at), "exact")]
+        found = [link for link in self._links.pop(at, ()) if link.kind == "reference"]
+        if registration.table == "python":
+            generated: list[tuple[str, Confidence]] = [
+                (target, "exact")
+                for text in (name, *template_arguments)
+                if (target := self._generated_binding(registration, text))
+            ]
+            # `cast(translate_errors<THPVariable_add>)` binds what is innermost.
+            return generated or [
+                (link.target, link.confidence) for link in (found[-1:] if template_arguments else found)
+            ]
+        if found and code == StepCode.NAME and template_arguments:
+            found = found[:1]  # the template itself, not what it was given
+        if found:
+            own = [link for link in found if link.target != operator_id(registration.name)]
+            return [(link.target, link.confidence) for link in own or found]
+        if code == StepCode.NAME and template_arguments:
+            return [(self._instance(registration, name), "exact")]
+        if (
+            code == StepCode.NAME
+            and not template_arguments
+            and not self._callees.meaning(name, self._holder.scope).is_variable
+        ):
+            self._gap(
+                "stub-kernel" if registration.table == "stub" else "registered-kernel", name, registration
+            )
+        return [(self._unit.leaf("unresolved", name or "?"), "exact")]
+
+    def _instance(self, registration: Registration, name: str) -> str:
+        """A kernel that templates make, such as autocast's wrapper, stands where it is registered."""
+        unit, name = self._unit, name.removeprefix("::")
+        identifier = node_id(unit.tree, unit.path, "instance", registration.name, registration.key)
+        shown = "::".join(name.split("::")[-3:])
+        return unit.define(
+            identifier, "function", shown, name, (registration.line, registration.line), plumbing=True
+        )
+
+    def _generated_binding(self, registration: Registration, function: str) -> str | None:
+        """A hand-written table may name a binding that only the generator defines."""
+        table, name = registration.name[1:].rpartition(".")[0], split_name(function)[1]
+        if (
+            not name.startswith(terms.BINDING_PREFIX)
+            or self._callees.meaning(function, self._holder.scope).candidates
+        ):
+            return None
+        name = name.removeprefix(terms.BINDING_PREFIX)
+        is_generated = not self._unit.symbols.python(f"{self._unit.layout.package}.{table}.{name}")
+        return (
+            binding_id(table, name)
+            if is_generated and bound_overloads(self._unit.symbols, table, name)
+            else None
+        )
+
+    def _lambda(self, registration: Registration, first: int, last: int) -> str:
+        """A registered lambda is a function in its own right."""
+        unit, line = self._unit, self._steps[last][1]
+        end_line = max(step[1] for step in self._steps[first : last + 1])
+        subject = (
+            registration.name.rpartition(".")[2] if registration.table == "python" else registration.name
+        )
+        name = f"lambda for {subject}"
+        identifier = unit.define(
+            node_id(unit.tree, unit.path, "lambda", len(unit.nodes)),
+            "binding" if registration.table == "python" else "function",
+            name,
+            join(self._holder.scope, name),
+            (line, end_line),
+            condition=registration.condition,
+        )
+        self._linker.connect(identifier, {at: self._links.pop(at, ()) for at in range(first, last)})
+        return identifier

@@ -1,0 +1,77 @@
+"""PyTorch's rules for which registration serves a dispatch key, as in OperatorEntry.cpp."""
+
+from collections.abc import Iterable, Sequence
+
+from opwalk.base.model import Edge, Node
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.frameworks.pytorch.devices import (
+    ALIAS_KEYS,
+    DEVICE_KEYS,
+    EXPLICIT,
+    IMPLICIT,
+    IMPLICIT_NESTED,
+    NON_FUNCTIONAL,
+    device_of_key,
+)
+from opwalk.link.symbols import FALLBACK_NAME, node_id, operator_id
+from opwalk.store.graph import Store
+
+AUTOGRAD, META, NESTED = "Autograd", "Meta", "NestedTensor"
+_WITH_AUTOGRAD_KEY = {NESTED, *DEVICE_KEYS.values()} - {"Metal", "Vulkan"}
+# Where a Python kernel for meta tensors is filed, the one that wins first.
+_PYTHON_META_KEYS = (META, "Fake", "Decomposition")
+# It came with the Meta key's fallback.
+_SIGN_OF_META_FALLBACK = "torch.library.impl_abstract"
+
+
+def serving(edges: Sequence[Edge], key: str) -> list[Edge]:
+    """The dispatch edges that serve `key`. `Autograd` is answered as for a dense CPU tensor."""
+    edges = [edge for edge in edges if edge.kind == "dispatch"]
+    for filed in _PYTHON_META_KEYS if key == META else ():
+        if found := [edge for edge in edges if edge.key == filed and edge.traits & EdgeTrait.SERVES_META]:
+            return [edge._replace(key=META, traits=edge.traits & ~EdgeTrait.NOT_EAGER) for edge in found]
+    for candidate in _candidates(key, {edge.key or "" for edge in edges}):
+        if found := [edge for edge in edges if edge.key == candidate]:
+            return [edge for edge in found if not edge.traits & EdgeTrait.STAND_IN] or found
+    return []
+
+
+def autograd_exceptions(edges: Sequence[Edge], keys: Iterable[str]) -> set[str]:
+    """The autograd keys of these backends that are not served as `Autograd` is."""
+    backends = {NESTED if NESTED in key else key for key in keys} & _WITH_AUTOGRAD_KEY
+    usual = serving(edges, AUTOGRAD)
+    return {AUTOGRAD + backend for backend in backends if serving(edges, AUTOGRAD + backend) != usual}
+
+
+def _candidates(key: str, registered: set[str]) -> Sequence[str]:
+    if key.startswith(AUTOGRAD):
+        backend = key.removeprefix(AUTOGRAD) or "CPU"
+        is_nested = backend == NESTED
+        # Autograd sees through a composite only where the backend would run that composite.
+        has_kernel = any(k in (backend, EXPLICIT) or (is_nested and k.startswith(NESTED)) for k in registered)
+        own = [key] * (key != AUTOGRAD)
+        return (*own, *[IMPLICIT_NESTED] * is_nested, *[IMPLICIT] * (not has_kernel), AUTOGRAD)
+    if key.startswith(NESTED):
+        return (key, IMPLICIT_NESTED, IMPLICIT)
+    if device_of_key(key):
+        is_coo = key.startswith("Sparse") and not key.startswith("SparseCsr")
+        return (key, *(alias for alias in ALIAS_KEYS if not (is_coo and alias == NON_FUNCTIONAL)))
+    return (key,)
+
+
+def fallback(store: Store, operator: Node, key: str) -> tuple[Node, Edge | None] | None:
+    """The kernel that serves `key` for operators that have none, and its registration if that is indexed."""
+    keys = (key, f"{AUTOGRAD}CPU") if key == AUTOGRAD else (key,)
+    for namespace in (operator.qualified.partition("::")[0], "_"):
+        for edge in store.out_edges(operator_id(FALLBACK_NAME.format(namespace))):
+            if edge.key in keys:
+                return store.node(edge.target), edge
+    is_alone = not store.symbols.has_framework()
+    if not (is_alone or store.sources[0].layout.compiled):
+        return None
+    if key.startswith(AUTOGRAD) or (
+        key == META and (is_alone or store.symbols.python(_SIGN_OF_META_FALLBACK))
+    ):
+        name = "meta fallback" if key == META else "autograd fallback"
+        return Node(node_id("compiled", name), "function", name, name, traits=NodeTrait.COMPILED), None
+    return None

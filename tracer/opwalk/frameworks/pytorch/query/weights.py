@@ -1,0 +1,213 @@
+"""How likely one call is to be the work of its caller, from 0 (never) to 1.
+
+The evidence is local: how the result is used, what kind of thing is called and how widely, and what the
+branch's condition mentions. Whether the callee goes on to reach a kernel is `ranking`'s concern.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from opwalk.base.model import Edge, Node
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.frameworks.pytorch.query import vocabulary
+from opwalk.frameworks.pytorch.query.conditions import (
+    devices_named,
+    guard_weight,
+    is_special_case,
+    wanted_devices,
+)
+from opwalk.store.names import last_part
+
+_HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
+_HOUSEKEEPING_FUNCTION = re.compile(vocabulary.HOUSEKEEPING_FUNCTIONS)
+_VENDOR_SETUP = re.compile(vocabulary.VENDOR_SETUP)
+_CONVERSION = re.compile(vocabulary.CONVERSIONS)
+_VARIANT = re.compile(vocabulary.RARER_VARIANTS)
+_TOPIC = re.compile(vocabulary.TOPICS)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
+_BY_USE = (
+    (EdgeTrait.CHECK, 0.01),
+    (EdgeTrait.CONDITION, 0.06),
+    (EdgeTrait.RESULT, 1.0),
+    (EdgeTrait.WRITES, 0.95),
+    (EdgeTrait.STATEMENT, 0.9),
+    (EdgeTrait.FEEDS_RESULT, 0.85),
+    (EdgeTrait.ARGUMENT, 0.45),
+)
+_ONLY_ASSIGNED = 0.7
+_ALIKE = 0.5
+# These undo what marks a variant down, with a little to spare.
+_MINOR_TOPIC, _SPECIAL_TOPIC = 1.4, 20.0
+
+
+def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str | None) -> float:
+    weight = guard_weight(edge.clauses, device) * _device_weight(caller, callee, device)
+    if callee.traits & NodeTrait.PLACEHOLDER:
+        return weight * 0.01
+    if edge.kind in ("bind", "alias", "dispatch", "backward"):
+        return weight * (0.97**edge.order if edge.kind == "alias" else 1)
+    use = next((value for trait, value in _BY_USE if edge.traits & trait), _ONLY_ASSIGNED)
+    if use > 0.1 and (
+        edge.kind == "launch" or callee.kind in ("stub", "kernel") or callee.traits & NodeTrait.FUNCTOR
+    ):
+        use = 1.0
+    elif use > 0.5 and _likeness(caller.name, callee.name) == 1:
+        use = max(use, 0.95)
+    if edge.traits & EdgeTrait.EARLY_EXIT:
+        weight *= 0.9
+    if edge.confidence == "ambiguous":
+        weight *= 0.85
+    if is_special_case(callee.name) and not is_special_case(f"{caller.name} {caller.file}"):
+        weight *= 0.3
+    if _VARIANT.search(callee.name) and not _VARIANT.search(caller.name):
+        weight *= 0.9
+    return weight * use * _callee_weight(caller, edge, callee, fan_in)
+
+
+def topic_of(names: Iterable[str]) -> frozenset[str]:
+    """The words by which the names that were asked about pick one variant of a shared routine."""
+    return frozenset(word for name in names for word in _TOPIC.findall(name.lower()))
+
+
+def topic_weight(topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
+    """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
+    new = topic & topic_of([callee.name, edge.key or ""]) - topic_of([caller.name])
+    return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in sorted(new))
+
+
+def is_operator_code(node: Node) -> bool:
+    """As opposed to the libraries under it, such as TensorIterator and c10."""
+    path = f"/{node.file}"
+    if node.qualified.startswith(terms.TENSOR):
+        return False
+    return not any(folder in path for folder in vocabulary.LIBRARY_FOLDERS) or "/native/" in path
+
+
+def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
+    if callee.kind == "external":
+        return _external_weight(caller, edge, callee)
+    if callee.kind == "unresolved" or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
+        return 0.02
+    likeness = _likeness(caller.name, callee.name)
+    if not _words(caller.name):
+        # A function called only `launch` or `apply` is about whatever its file is.
+        likeness = _likeness((caller.file or "").rpartition("/")[2].partition(".")[0], callee.name)
+    is_answer = bool(edge.traits & (EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT))
+    weight = 1.0
+    # A number or a flag is beside the point, unless that is what the caller is there to give.
+    is_for_effect = edge.traits & EdgeTrait.STATEMENT and callee.kind != "python"
+    if callee.traits & NodeTrait.QUERY and not (callee.traits & NodeTrait.FUNCTOR or is_for_effect):
+        wants_one = is_answer and (caller.kind == "binding" or caller.traits & NodeTrait.QUERY)
+        weight = 0.8 if wants_one else 0.6 if likeness >= _ALIKE and callee.kind != "operator" else 0.1
+    if callee.kind == "operator":
+        return weight * _operator_weight(callee, likeness, fan_in, bool(edge.traits & EdgeTrait.RESULT))
+    if likeness < _ALIKE and _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name).removesuffix("_stub")):
+        weight *= 0.4 if callee.kind == "stub" else 0.2
+    elif likeness < 1 and _is_housekeeping_for(caller, callee):
+        weight *= 0.5 if callee.kind in ("stub", "kernel") else 0.15
+    if callee.kind in ("stub", "kernel") or "._C." in callee.qualified:
+        return weight * (0.8 + 0.2 * likeness)
+    # What everyone calls is usually a utility, but operators share their launchers and BLAS routines.
+    is_routine = (
+        edge.traits & EdgeTrait.LAMBDA
+        and edge.traits & EdgeTrait.STATEMENT
+        and not (callee.file or "").endswith(".h")
+    )
+    if (
+        (likeness < _ALIKE or fan_in >= 40)
+        and likeness < 1
+        and not (is_routine or (callee.file or "").endswith(".cuh"))
+    ):
+        weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
+    return weight * _function_weight(caller, callee, likeness, fan_in)
+
+
+def _is_housekeeping_for(caller: Node, callee: Node) -> bool:
+    if "._C." in callee.qualified:
+        return False
+    converts = _CONVERSION.search(callee.name) and not _words(caller.name) & _words(callee.name)
+    return bool(converts or _housekeeping_words(callee.name) - _housekeeping_words(caller.name))
+
+
+def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
+    if callee.signature == "PyTorch":
+        # In an extension on its own, these mostly allocate and inspect tensors for its own kernels.
+        return 0.15 if edge.traits & EdgeTrait.RESULT else 0.03
+    if callee.signature in vocabulary.SCALAR_LIBRARIES:
+        return 0.2
+    if "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY:
+        return 0.15
+    return 0.02 if _VENDOR_SETUP.search(callee.name) else 1.0
+
+
+def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -> float:
+    unlike = 0.8 if callee.file == caller.file else 0.7
+    weight = unlike + (1 - unlike) * likeness
+    if likeness == 1 and not callee.traits & NodeTrait.META:
+        return weight
+    if likeness < _ALIKE and (
+        caller.kind == "kernel" or (is_operator_code(caller) and not is_operator_code(callee))
+    ):
+        weight *= 0.15 if caller.kind == "kernel" or "/native/" in f"/{caller.file}" else 0.8
+    if callee.traits & NodeTrait.META:
+        weight *= 0.1
+    if callee.traits & NodeTrait.METHOD and not callee.traits & NodeTrait.FUNCTOR and fan_in > 8:
+        weight *= 0.3
+    return weight
+
+
+def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: bool) -> float:
+    weight = (0.8 + 0.2 * likeness) * (0.1 if "Dimname" in operator.signature else 1)
+    if likeness == 1:
+        return weight
+    if operator.traits & (NodeTrait.VIEW | NodeTrait.FACTORY):
+        return weight * (0.22 if is_returned and operator.traits & NodeTrait.VIEW else 0.05)
+    if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(operator.name)):
+        return weight * (0.5 if likeness >= _ALIKE else 0.14)
+    # An unrelated in-place operator usually touches up a result that another call has made.
+    if last_part(operator.name).endswith("_") and not likeness:
+        weight *= 0.85
+    # The arithmetic that everything uses says little about this caller.
+    return weight * (1 - 0.25 * fan_in / 100)
+
+
+@lru_cache(maxsize=8192)
+def _housekeeping_words(name: str) -> frozenset[str]:
+    return frozenset(
+        word.lower()
+        for word in _WORD.findall(name.rpartition(".")[2])
+        if _HOUSEKEEPING_FUNCTION.fullmatch(word.lower())
+    )
+
+
+@lru_cache(maxsize=8192)
+def _words(name: str) -> frozenset[str]:
+    name = name.removesuffix(".forward")
+    name = last_part(name) if name.startswith("aten::") or "." in name else name
+    return frozenset(word.lower() for word in _WORD.findall(name)) - vocabulary.FILLER_WORDS
+
+
+def _likeness(caller: str, callee: str) -> float:
+    """`copy_`, `copy_impl` and `copy_kernel_cuda` are steps of one job, and their names say so."""
+    ours, theirs = _words(caller), _words(callee)
+    if len(ours) == 1 and last_part(callee).replace("_", "") in ours:  # `getitem` and `get_item`
+        return 1.0
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours and theirs else 0.0
+
+
+def _device_weight(caller: Node, callee: Node, device: str | None) -> float:
+    """Another device's code is no route, though any device may fall back on the CPU's."""
+    wanted, home, named = (
+        wanted_devices(device),
+        device_of_file(callee.file or ""),
+        devices_named(callee.name),
+    )
+    if home in wanted:
+        return 0.05 if device != "hip" and "hip" in named else 1.0
+    if home:
+        return 0.01 if home == "cpu" or device is None else 0.0
+    return 0.01 if named and not named & wanted and not named & devices_named(caller.name) else 1.0

@@ -1,6 +1,0 @@
-"""The classic newcomer questions, answered on the bundled engine by real queries and real runs."""
-
-from opwalk.tour.running import Answer, Result, run_step
-from opwalk.tour.scenarios import Part, TourStep, tour_steps
-
-__all__ = ["Answer", "Part", "Result", "TourStep", "run_step", "tour_steps"]
