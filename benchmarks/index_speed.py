@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from opwalk.files.survey import survey
+from opwalk.frameworks import frameworks
 from opwalk.frameworks.pytorch.terms import PYTORCH
 
 CSCOPE_FOLDERS = ("aten", "c10", "torch/csrc", "tools/autograd/templates")
@@ -80,7 +81,9 @@ def cscope(tree: Path, scratch: Path) -> float:
 
 def add_copies(tree: Path, count: int) -> None:
     """Copies of all the C++ and Python, each in namespaces and packages of its own, as more code would be."""
-    paths = [path for path in survey(tree, PYTORCH).files if not path.endswith(".yaml")]
+    paths = [
+        path for path in survey(tree, PYTORCH, frameworks()[0].files).files if not path.endswith(".yaml")
+    ]
     for number in range(count):
         for path in paths:
             text = (tree / path).read_bytes()

@@ -15,7 +15,7 @@ from opwalk.read.cpp import body, reader
 from opwalk.read.cpp.macros import Expander
 from opwalk.read.cpp.scanner import scan
 from opwalk.store.database import index_path
-from opwalk.store.jobs import Task, Worker
+from opwalk.store.jobs import Setting, Task, Worker
 
 FIRST_DEPTH_TRIED = 40  # too low a limit is an error in derivatives.yaml
 needs: dict[str, tuple[float, str]] = {}
@@ -73,7 +73,7 @@ def main(root: Path) -> None:
     parse = body._parse
     vars(body)["_parse"] = lambda source: timed("BODY_SECONDS", parse, source)
     vars(reader)["Expander"] = WatchedExpander
-    worker = Worker(sources[0], [index_path(sources)])
+    worker = Worker(Setting(sources[0], store.rules, [index_path(sources)]))
     for file, path in files.items():
         current = path
         data = read_source(sources[0].tree.root, current)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from pathlib import Path
 
-from opwalk.files.trees import bundled_engine, identify
+from opwalk.api import bundled_engine, identify
 from opwalk_tui.app import Launch, OpwalkApp
 
 SIZE = (150, 36)

@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 
 from opwalk.base.traits import EdgeTrait
+from opwalk.frameworks.pytorch.read.rules import RULES
 from opwalk.read import _native
 from opwalk.read.cpp.heads import parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
-from opwalk.read.cpp.reader import read_cpp
 from opwalk.read.facts import StepCode
 from opwalk.read.python.reader import read_python
 
@@ -78,8 +78,10 @@ def test_function_heads(text, expected):
 
 def test_a_long_chain_of_conditionals_is_read_at_once():
     chain = "".join(f"auto a{n + 1} = c ? a{n} : a{n};" for n in range(3000))
-    (function,) = read_cpp("a.cpp", f"T f() {{ auto a0 = g(); {chain} return a3000; }}", {}.get).functions
-    assert function.body.steps[0][2] == "g" and function.body.traits[0] & EdgeTrait.RESULT
+    (function,) = RULES.read(
+        "a.cpp", f"T f() {{ auto a0 = g(); {chain} return a3000; }}", "", {}.get
+    ).functions
+    assert function.body.steps[0].name == "g" and function.body.steps[0].traits & EdgeTrait.RESULT
 
 
 CPP_NOISE = """a b T f( ( ) { } [ ] < > , ; : :: -> . = * & ? ~ 1 "s" ' " /* // R"( ${ é \\ <<< >>> [&] A_B(
@@ -100,9 +102,9 @@ def test_cpp_noise_is_read():
     for _ in range(ROUNDS):
         head, body = (noise(chance, CPP_NOISE.split(), ["", " ", " ", "\n"]) for _ in range(2))
         text = f"void g(T a) {{ {body} }}\n{head}(T b) {{}}"
-        functions = read_cpp("a.cu", text, {}.get).functions
+        functions = RULES.read("a.cu", text, "", {}.get).functions
         steps = [step for function in functions if function.body for step in function.body.steps]
-        assert all(1 <= step[1] <= text.count("\n") + 1 for step in steps), text
+        assert all(1 <= step.line <= text.count("\n") + 1 for step in steps), text
         with_steps += bool(steps)
     assert with_steps > ROUNDS // 20
 

@@ -13,12 +13,13 @@ from opwalk import InputError, open_index
 from opwalk.base import limits
 from opwalk.features.check.options import Options
 from opwalk.features.check.run import check
+from opwalk.frameworks import Framework
+from opwalk.frameworks.pytorch.read.dialect import DIALECT
 from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
 from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError
 from opwalk.read.cpp.scanner import scan
-from opwalk.store import jobs
 from opwalk.store.containment import OUR_FAULT
 from reliability.hostile import SHAPES, YAML
 from reliability.support import finish, snapshot, source_files, spelled, start
@@ -88,14 +89,15 @@ def test_hostile_yaml_is_refused(index_of, shape):
         index_of(f"#- {YAML}\n{SHAPES[shape][1](20_000)}")
 
 
-@pytest.mark.parametrize("stage", ["read_file", "link_file"])
+@pytest.mark.parametrize("stage", ["read", "link"])
 def test_a_fault_of_ours_costs_one_file(framework, monkeypatch, stage):
-    real = getattr(jobs, stage)
+    rules = getattr(Framework("pytorch"), stage)
+    real = getattr(rules, stage)
 
     def faulty(first, *rest):
         return 1 / 0 if getattr(first, "path", first).endswith("Fade.cpp") else real(first, *rest)
 
-    monkeypatch.setattr(jobs, stage, faulty)
+    monkeypatch.setattr(rules, stage, faulty)
     result = snapshot(framework)
     ((_, path, _, message),) = result[-1]
     assert path.endswith("Fade.cpp") and f"{OUR_FAULT} (ZeroDivisionError" in message
@@ -163,7 +165,7 @@ def test_fuzzed_cpp_keeps_its_lines_through_the_expander_and_scanner(trees):
         text = mutated(chance, macros + chance.choice(texts))
         directives = read_directives(clean(text))
         with suppress(ExpansionLimitError):
-            code = Expander(directives, lambda name: None).expand(directives.text)
+            code = Expander(directives, lambda name: None, DIALECT).expand(directives.text)
             assert code.count("\n") == text.count("\n"), text
             assert all(0 <= found.start <= found.end <= len(code) for found in scan(code)), text
 

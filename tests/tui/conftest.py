@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from textual.geometry import Region
 
-from opwalk.files.trees import bundled_engine, identify
+from opwalk.api import bundled_engine, identify
 from opwalk_tui.app import Launch, OpwalkApp
 
 

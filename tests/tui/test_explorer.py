@@ -6,7 +6,7 @@ from filelock import FileLock
 from textual import events
 
 import tiny
-from opwalk.files.trees import identify
+from opwalk.api import identify
 from opwalk.store.database import index_path
 from opwalk_tui.screens.search import SearchScreen
 

@@ -7,9 +7,7 @@ if sys.platform == "win32":
 
 from opwalk.api import Index, installed_source, open_index
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
-from opwalk.base.model import Edge, Graph, Node, Tree
-from opwalk.frameworks.pytorch.query.table import DispatchTable, TableRow
-from opwalk.query.source import Definition
+from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, TableRow, Tree
 
 __all__ = [
     "AmbiguousError",

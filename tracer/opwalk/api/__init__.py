@@ -1,19 +1,22 @@
 """The Python interface; docs/api.md describes it. The CLI and the TUI are its first users."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from opwalk.base.errors import InputError, NotFoundError
-from opwalk.base.model import Graph, Node, Tree
+from opwalk.base.model import Definition, DispatchTable, EdgeKind, Graph, Node, NodeKind, Tree
 from opwalk.base.traits import NodeTrait
-from opwalk.files.trees import SourceTree, bundled_engine, identify
+from opwalk.files import trees
+from opwalk.files.trees import SourceTree
+from opwalk.frameworks import Framework, framework_of, frameworks
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.query.table import DispatchTable, dispatch_table
+from opwalk.frameworks.pytorch.query.table import dispatch_table
 from opwalk.query import names
 from opwalk.query.callers import callers
-from opwalk.query.source import Definition, definition
+from opwalk.query.source import definition
 from opwalk.query.trace import trace, unfold
 from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
@@ -64,7 +67,7 @@ class Index:
         from opwalk.query.connect import connect
 
         ends = [to] if isinstance(to, Node) else names.candidates(self.store, to)
-        backward |= all(end.kind == "derivative" for end in ends)
+        backward |= all(end.kind == NodeKind.DERIVATIVE for end in ends)
         return connect(self.store, starts, ends, device, backward=backward)
 
     def callers(self, name: str | Node, *, device: str | None = None, unfold_all: bool = False) -> Graph:
@@ -75,13 +78,18 @@ class Index:
     def table(self, name: str | Node) -> list[DispatchTable]:
         """One table for each overload of an operator, or for the operators that a Python name binds."""
         nodes = self._resolve(name)
-        while nodes and nodes[0].kind in ("python", "binding"):
+        while nodes and nodes[0].kind in (NodeKind.PYTHON, NodeKind.BINDING):
             edges = [edge for node in nodes for edge in self.store.out_edges(node.id)]
-            is_generated = nodes[0].kind == "binding" and nodes[0].generated
-            nodes = [self.store.node(e.target) for e in edges if is_generated or e.kind in ("alias", "bind")]
-        operators = [node for node in nodes if node.kind == "operator"]
+            is_generated = nodes[0].kind == NodeKind.BINDING and nodes[0].generated
+            nodes = [
+                self.store.node(e.target)
+                for e in edges
+                if is_generated or e.kind in (EdgeKind.ALIAS, EdgeKind.BIND)
+            ]
+        operators = [node for node in nodes if node.kind == NodeKind.OPERATOR]
         operators = (
-            operators or [node for node in self.trace(name).nodes.values() if node.kind == "operator"][:1]
+            operators
+            or [node for node in self.trace(name).nodes.values() if node.kind == NodeKind.OPERATOR][:1]
         )
         if not operators:
             raise NotFoundError(
@@ -122,16 +130,27 @@ def open_index(*folders: str | os.PathLike[str], progress: Progress | None = Non
 
 def installed_source(python: str | os.PathLike[str] | None = None) -> Path:
     """The folder to open for an interpreter's PyTorch: the checkout from `source get`, or else the wheel."""
-    from opwalk.files.installed import installed_root
-    from opwalk.frameworks.pytorch.files.checkout import fullest_source
+    return frameworks()[0].files.installed(python)
 
-    return fullest_source(installed_root(python))
+
+def identify(folders: Sequence[str | os.PathLike[str]]) -> list[SourceTree]:
+    return trees.identify(folders, framework_of(folders).files)
+
+
+def bundled_engine() -> Path:
+    return frameworks()[0].files.example()
+
+
+def enclosing_checkout(folder: Path) -> Path | None:
+    return next(
+        (up for up in (folder, *folder.parents) if any(f.files.layout_of(up) for f in frameworks())), None
+    )
 
 
 def open_sources(sources: list[SourceTree], progress: Progress | None) -> Index:
-    store = open_store(sources, progress)
+    store = open_store(sources, Framework(sources[0].layout.framework), progress)
     empty = [tree for position, tree in enumerate(store.trees) if not store.file_count(position)]
-    if empty or not (sources[0].layout.marker or store.uses_framework()):
+    if empty or not (sources[0].layout.marker or store.uses_library(store.rules.files.title)):
         store.close()
         root = (empty or store.trees)[0].root
         raise InputError(

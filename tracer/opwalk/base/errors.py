@@ -25,3 +25,7 @@ class NotFoundError(OpwalkError):
 
 class AmbiguousError(NotFoundError):
     """A name means several unrelated things; `suggestions` spell each one unambiguously."""
+
+
+class ChangedError(InputError):
+    """A file is no longer as it was indexed, so a newer index is needed to read it."""

@@ -1,22 +1,39 @@
 """The graph that every stage after reading speaks in."""
 
+from enum import StrEnum, auto
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-NodeKind = Literal[
-    "python",
-    "binding",
-    "operator",
-    "function",
-    "stub",
-    "kernel",
-    "derivative",
-    "external",
-    "fallthrough",
-    "unresolved",
-]
-EdgeKind = Literal["call", "alias", "bind", "dispatch", "launch", "reference", "backward"]
-Confidence = Literal["exact", "inferred", "ambiguous"]
+
+class NodeKind(StrEnum):
+    """docs/json.md says what each is, and likewise for edges."""
+
+    PYTHON = auto()
+    BINDING = auto()
+    OPERATOR = auto()
+    FUNCTION = auto()
+    STUB = auto()
+    KERNEL = auto()
+    DERIVATIVE = auto()
+    EXTERNAL = auto()
+    FALLTHROUGH = auto()
+    UNRESOLVED = auto()
+
+
+class EdgeKind(StrEnum):
+    CALL = auto()
+    ALIAS = auto()
+    BIND = auto()
+    DISPATCH = auto()
+    LAUNCH = auto()
+    REFERENCE = auto()
+    BACKWARD = auto()
+
+
+class Confidence(StrEnum):
+    EXACT = auto()
+    INFERRED = auto()
+    AMBIGUOUS = auto()
 
 
 class Tree(NamedTuple):
@@ -25,6 +42,17 @@ class Tree(NamedTuple):
     name: str
     root: Path
     version: str | None = None
+
+
+class Place(NamedTuple):
+    """A cited line."""
+
+    tree: int
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 class Node(NamedTuple):
@@ -62,7 +90,7 @@ class Edge(NamedTuple):
     order: int = 0
     key: str | None = None
     guard: str | None = None
-    confidence: Confidence = "exact"
+    confidence: Confidence = Confidence.EXACT
     main: bool = False
     # Bits of `opwalk.base.traits.EdgeTrait`, and the guard in parts; not part of the public interface.
     traits: int = 0
@@ -77,3 +105,44 @@ class Graph(NamedTuple):
     nodes: dict[str, Node]
     edges: tuple[Edge, ...]
     notes: tuple[str, ...] = ()
+
+
+class Definition(NamedTuple):
+    """`text` is the node's lines, from `node.line` on; empty when it has no source."""
+
+    node: Node
+    text: str
+
+
+class Reason(StrEnum):
+    """Why a kernel serves a key."""
+
+    DIRECT = auto()
+    ALIAS = auto()
+    DELEGATE = auto()
+    FALLBACK = auto()
+    NONE = auto()
+
+
+class TableRow(NamedTuple):
+    """`via` is the alias key or the delegate behind the choice; `registration` cites it."""
+
+    key: str
+    reason: Reason
+    via: str | None = None
+    kernel: Node | None = None
+    registration: Edge | None = None
+
+
+class DispatchTable(NamedTuple):
+    operator: Node
+    rows: tuple[TableRow, ...]
+
+
+class Unread(NamedTuple):
+    """Source that could not be read, and why."""
+
+    tree: int
+    file: str
+    line: int
+    message: str

@@ -1,6 +1,9 @@
-"""Bytes to text, the same way for indexing and for display, so that line numbers agree."""
+"""Bytes to text, the same way everywhere, so that line numbers agree."""
+
+import webencodings
 
 
 def decode(data: bytes) -> str:
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    """UTF-8 unless a byte-order mark says otherwise, with every line ending as `\\n`."""
+    text: str = webencodings.decode(data, webencodings.UTF8)[0]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opwalk.api import Index, installed_source, open_sources
+from opwalk.api import Index, bundled_engine, enclosing_checkout, identify, installed_source, open_sources
 from opwalk.base.model import Graph
 from opwalk.files.config import find_config, with_excludes
-from opwalk.files.trees import SourceTree, bundled_engine, enclosing_checkout, identify
+from opwalk.files.trees import SourceTree
 from opwalk.store.progress import Progress
 from opwalk.view.json_format import graph_json
 from opwalk.view.terminal import Terminal, printable
@@ -136,7 +136,7 @@ def asked_links(index: Index, args: argparse.Namespace) -> Iterator["Permalinks 
         return
     from opwalk.files.permalinks import Permalinks
 
-    links = Permalinks(index.trees)
+    links = Permalinks(index.trees, index.store.rules.files)
     yield links
     for tree, count in sorted(Counter(tree for tree, _ in links.unlinked).items()):
         warn(
@@ -165,9 +165,10 @@ def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: 
 
             write_graphml(graph, sys.stdout.buffer, links)
         elif args.format == "markdown":
+            from opwalk.files.permalinks import Permalinks
             from opwalk.view.markdown import markdown
 
-            write_lines(markdown(graph, links))
+            write_lines(markdown(graph, links or Permalinks(index.trees, index.store.rules.files)))
         else:
             from opwalk.view.diagrams import dot, drawable_mermaid, mermaid
 

@@ -9,14 +9,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from opwalk.api import open_sources
+from opwalk.api import bundled_engine, identify, open_sources
 from opwalk.base.errors import InputError
 from opwalk.cli import INTERRUPTED
 from opwalk.cli.common import add_format_option, add_tree_options, chosen_sources, progress_display, warn
 from opwalk.features.handles import SNIPPET_SUFFIXES
 from opwalk.features.live import recording, session
 from opwalk.features.live.join import Run, join
-from opwalk.files.trees import SourceTree, bundled_engine, identify
+from opwalk.files.trees import SourceTree
 from opwalk.frameworks.pytorch.terms import ENGINE
 from opwalk.view.handles_text import handles_text
 from opwalk.view.perfetto import perfetto_json

@@ -1,16 +1,9 @@
 import argparse
 import sys
-from pathlib import Path
 
-from opwalk.base.errors import InputError
+from opwalk.api import identify
 from opwalk.cli import common
-from opwalk.files.cache import tidy_cache
-from opwalk.files.installed import installed_root
-from opwalk.files.remotes import without_credentials
-from opwalk.files.trees import framework_layout, identify
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.files.checkout import checkout_folder, fetch, pair, revision_named
-from opwalk.frameworks.pytorch.files.wheel import read_build
+from opwalk.frameworks import frameworks
 from opwalk.view.json_format import document
 from opwalk.view.terminal import printable
 
@@ -24,37 +17,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a release or a full commit hash; default: the installed wheel's commit",
     )
     wanted.add_argument("--python", metavar="EXE", help="the interpreter that has the wheel")
-    parser.add_argument(
-        "--remote", metavar="URL", default=terms.REPOSITORY, help="a git remote; default: %(default)s"
-    )
+    parser.add_argument("--remote", metavar="URL", help="a git remote instead of the official repository")
     common.add_format_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    wheel = None if args.version is not None else installed_root(args.python)
-    revision = _installed_revision(wheel) if wheel else revision_named(args.version)
-    tidy_cache()
-    folder = checkout_folder(revision, args.remote)
-    is_new = not framework_layout(folder)
-    if is_new:
-        common.warn(f"fetching {revision} from {without_credentials(args.remote)}")
-        folder = fetch(args.remote, revision, show_progress=sys.stderr.isatty())
-    if wheel and not read_build(wheel).commit:
-        pair(wheel, folder)
+    folder, revision, is_new = frameworks()[0].files.fetch(
+        args.version, args.python, args.remote, common.warn
+    )
     if args.format == "json":
         sys.stdout.write(document([identify([folder])[0].tree], revision=revision, fetched=is_new))
     else:
-        use = "--installed now uses it" if wheel else "give this folder to --src"
+        use = "--installed now uses it" if args.version is None else "give this folder to --src"
         common.warn(f"{'checked out' if is_new else 'already here'}; {use}")
         common.write_lines([printable(str(folder))])
     return 0
-
-
-def _installed_revision(root: Path) -> str:
-    if framework_layout(root) != terms.WHEEL:
-        raise InputError(
-            f"the installed PyTorch runs from the checkout {root}, which --installed already uses"
-        )
-    if revisions := read_build(root).revisions:
-        return revisions[0]
-    raise InputError(f"the PyTorch in {root} names no commit or release; give one with --version")

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from opwalk.base import limits
+from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.files.git import ask_git
 
@@ -63,7 +64,7 @@ class Patterns:
     def _read(self, folder: str) -> Callable[[str], bool | None]:
         file = f"{folder}/{IGNORE_FILE}".lstrip("/")
         try:
-            lines = read_source(self._root, file).decode("utf-8-sig", "replace").splitlines()
+            lines = decode(read_source(self._root, file)).splitlines()
         except OSError:
             return lambda path: None
         from pathspec import GitIgnoreSpec

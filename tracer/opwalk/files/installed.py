@@ -1,4 +1,4 @@
-"""Finds the PyTorch that an interpreter would import, without importing it."""
+"""Finds the package that an interpreter would import, without importing it."""
 
 import os
 import shutil
@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 from opwalk.base.errors import InputError
-from opwalk.files.trees import framework_layout
-from opwalk.frameworks.pytorch import terms
+from opwalk.files.rules import FileRules, Layout
 
 _SECONDS = 30
 _ANSWER = b"\nopwalk-found:"
@@ -17,29 +16,29 @@ _PROBE = f"""
 import sys
 sys.path[:] = [folder for folder in sys.path if folder]
 import importlib.util, os
-spec = importlib.util.find_spec({terms.WHEEL.package!r})
+spec = importlib.util.find_spec(sys.argv[1])
 sys.stdout.flush()
 sys.stdout.buffer.write({_ANSWER!r} + os.fsencode(spec and spec.origin or "") + b"\\0")
 """
 
 
 class NotInstalledError(InputError):
-    """The interpreter works, and has no PyTorch."""
+    """The interpreter works, and lacks the package."""
 
 
-def installed_root(python: str | os.PathLike[str] | None = None) -> Path:
+def installed_root(python: str | os.PathLike[str] | None, layout: Layout, rules: FileRules) -> Path:
     """The folder that holds the package: site-packages, or the checkout behind an editable install."""
     interpreters = [os.path.expanduser(python)] if python else _usual_interpreters()
-    origin = next(filter(None, map(_package_origin, interpreters)), None)
+    origin = next(filter(None, (_package_origin(each, layout.package) for each in interpreters)), None)
     if origin is None:
         raise NotInstalledError(
-            f"PyTorch is not installed for {' or '.join(interpreters)}; --python names another interpreter"
+            f"{rules.title} is not installed for {' or '.join(interpreters)}; --python names another interpreter"
         )
     package = Path(origin).parent
     for root in (package.parent, package.resolve().parent):
-        if framework_layout(root):
+        if rules.layout_of(root):
             return root.resolve()
-    raise InputError(f"the PyTorch in {package} has no {terms.WHEEL.marker}; give its source with --src")
+    raise InputError(f"the {rules.title} in {package} has no {layout.marker}; give its source with --src")
 
 
 def _usual_interpreters() -> list[str]:
@@ -49,7 +48,7 @@ def _usual_interpreters() -> list[str]:
     return [sys.executable, shells] if is_other else [sys.executable]
 
 
-def _package_origin(python: str) -> str:
+def _package_origin(python: str, package: str) -> str:
     search_path = [
         folder
         for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -57,7 +56,7 @@ def _package_origin(python: str) -> str:
     ]
     try:
         done = subprocess.run(
-            [python, "-c", _PROBE],
+            [python, "-c", _PROBE, package],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(search_path), "PYTHONSAFEPATH": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -11,19 +11,14 @@ from opwalk.base.errors import InputError
 from opwalk.base.model import Tree
 from opwalk.files.git import ask_git
 from opwalk.files.remotes import web_address
-from opwalk.files.trees import framework_layout
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.files.wheel import read_build, repository_path
-
-# From a file's path to its address and the lines that installing put at its top; None if it has no address.
-_Locator = Callable[[str], tuple[str, int] | None]
+from opwalk.files.rules import FileRules, Locator
 
 
 class Permalinks:
     """A file that differs from its commit gets no link, since its lines may have moved."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
-        self._locator = cache(lambda tree: _locator(trees[tree].root))
+    def __init__(self, trees: Sequence[Tree], rules: FileRules) -> None:
+        self._locator = cache(lambda tree: _locator(trees[tree].root, rules))
         self._located = cache(lambda tree, file: self._locator(tree)(file))
         self.unlinked: set[tuple[int, str]] = set()  # the trees and files that were asked for in vain
 
@@ -36,41 +31,29 @@ class Permalinks:
         return None
 
 
-def _address(repository: str, commit: str, path: str) -> str:
+def blob_address(repository: str, commit: str, path: str) -> str:
     return f"{repository}/blob/{commit}/{quote(path, errors='surrogateescape')}"
 
 
-def _locator(root: Path) -> _Locator:
-    layout = framework_layout(root)
+def _locator(root: Path, rules: FileRules) -> Locator:
+    layout = rules.layout_of(root) or rules.extension
     try:
-        return _in_wheel(root) if layout == terms.WHEEL else _in_checkout(root, layout == terms.PYTORCH)
+        return rules.locator(root) if layout.compiled else _in_checkout(root, layout.repository, rules)
     except InputError:
         return lambda path: None
 
 
-def _in_wheel(root: Path) -> _Locator:
-    commit = read_build(root).commit
-
-    def locate(path: str) -> tuple[str, int] | None:
-        if not commit:
-            return None
-        is_wrapped = _content(root / path).startswith(f"#if {terms.INSTALLED_HEADER_GUARD}".encode())
-        return _address(terms.REPOSITORY, commit, repository_path(path)), int(is_wrapped)
-
-    return locate
-
-
-def _in_checkout(root: Path, is_pytorch: bool) -> _Locator:
+def _in_checkout(root: Path, upstream: str | None, rules: FileRules) -> Locator:
     prefix, commit, *_ = ask_git(root, "rev-parse", "--show-prefix", "HEAD").split("\n")
-    # A clone of a local mirror has PyTorch's commits all the same.
-    repository = _repository(root) or (terms.REPOSITORY if is_pytorch and not prefix else None)
+    # A clone of a local mirror has the framework's commits all the same.
+    repository = _repository(root) or (None if prefix else upstream)
     entries = ask_git(root, "ls-tree", "-rz", commit).split("\0")[:-1]
     blobs = {path: head.split()[2] for head, _, path in (entry.partition("\t") for entry in entries)}
-    inner = cache(_locator)
+    inner = cache(lambda folder: _locator(folder, rules))
 
     def locate(path: str) -> tuple[str, int] | None:
-        if repository and path in blobs and _is_blob(_content(root / path), blobs[path]):
-            return _address(repository, commit, prefix + path), 0
+        if repository and path in blobs and _is_blob(content_of(root / path), blobs[path]):
+            return blob_address(repository, commit, prefix + path), 0
         for folder in reversed(Path(path).parents[:-1]):
             if os.path.exists(root / folder / ".git"):  # a submodule
                 return inner(root / folder)(path.removeprefix(f"{folder}/"))
@@ -90,7 +73,7 @@ def _repository(root: Path) -> str | None:
     return None
 
 
-def _content(file: Path) -> bytes:
+def content_of(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError:

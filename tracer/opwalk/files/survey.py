@@ -11,8 +11,7 @@ from opwalk.base.errors import InputError
 from opwalk.files.content import read_source, storable
 from opwalk.files.ignore import IGNORE_FILE, Checkout, Patterns
 from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, entries_of, stamp_of
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.terms import Layout
+from opwalk.files.rules import FileRules, Layout
 
 TESTS = "tests or benchmarks"
 THIRD_PARTY = "third-party code"
@@ -35,13 +34,13 @@ _TEST_PROGRAM = re.compile(
 )
 
 
-def survey(root: Path, layout: Layout) -> Listing:
-    return _Survey(root, layout, keeps_all=False).run(layout.folders)
+def survey(root: Path, layout: Layout, rules: FileRules) -> Listing:
+    return _Survey(root, layout, rules, keeps_all=False).run(layout.folders)
 
 
-def files_under(root: Path, layout: Layout, paths: Sequence[str]) -> list[str]:
+def files_under(root: Path, layout: Layout, rules: FileRules, paths: Sequence[str]) -> list[str]:
     """The source in places that were left out as tests, as third-party code or by a pattern."""
-    return _Survey(root, layout, keeps_all=True).run([path.rstrip("/") for path in paths]).files
+    return _Survey(root, layout, rules, keeps_all=True).run([path.rstrip("/") for path in paths]).files
 
 
 def is_test_program(content: bytes) -> bool:
@@ -49,9 +48,10 @@ def is_test_program(content: bytes) -> bool:
 
 
 class _Survey:
-    def __init__(self, root: Path, layout: Layout, *, keeps_all: bool) -> None:
+    def __init__(self, root: Path, layout: Layout, rules: FileRules, *, keeps_all: bool) -> None:
         self._root, self._base = root, f"{root}/"
         self._layout = layout
+        self._rules = rules
         self._keeps_all = keeps_all
         self._globs = [pattern for pattern in layout.excluded if "*" in pattern or "?" in pattern]
         self._found = Listing([], {}, [], {}, {})
@@ -156,10 +156,7 @@ class _Survey:
         return None if reason else path
 
     def _is_code(self, path: str, name: str) -> bool:
-        if name.endswith(".py"):
-            is_read = path.startswith(f"{self._layout.package}/") or path.endswith(terms.BINDING_GENERATOR)
-            return is_read if self._layout.marker else name != "setup.py"
-        return name.endswith(CPP_SUFFIXES) or name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
+        return name.endswith(CPP_SUFFIXES) or self._rules.is_source(self._layout, path)
 
     def _reason(self, folder: str, name: str, path: str, checkout: Checkout | None) -> str | None:
         is_folder = path.endswith("/")

@@ -1,1 +1,55 @@
-"""One folder for each framework."""
+"""One folder for each framework. A stage is handed its own part of one, and imports none."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from opwalk.base.errors import InputError
+from opwalk.files.rules import FileRules
+
+if TYPE_CHECKING:
+    from opwalk.link.rules import LinkRules
+    from opwalk.read.rules import ReadRules
+
+
+class Framework(NamedTuple):
+    """Each stage's part is the `RULES` of NAME/STAGE/rules.py, imported when it is first needed."""
+
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(__file__).with_name(self.name)
+
+    @property
+    def files(self) -> FileRules:
+        return cast(FileRules, self._rules("files"))
+
+    @property
+    def read(self) -> "ReadRules":
+        return cast("ReadRules", self._rules("read"))
+
+    @property
+    def link(self) -> "LinkRules":
+        return cast("LinkRules", self._rules("link"))
+
+    def _rules(self, stage: str) -> Any:
+        if not (self.folder / stage).is_dir():
+            raise InputError(f"{stage} is not available for {self.files.title}")
+        return import_module(f"{__name__}.{self.name}.{stage}.rules").RULES
+
+
+@cache
+def frameworks() -> list[Framework]:
+    """The one that opwalk assumes, which has the bundled example, comes first."""
+    found = [Framework(files.parent.name) for files in sorted(Path(__file__).parent.glob("*/files"))]
+    return sorted(found, key=lambda framework: not framework.files.is_default)
+
+
+def framework_of(folders: Sequence[str | os.PathLike[str]]) -> Framework:
+    """The one whose own tree is among the folders. Extensions alone are taken for the default's."""
+    roots = [Path(os.path.expanduser(folder)) for folder in folders]
+    return next((f for f in frameworks() if any(map(f.files.layout_of, roots))), frameworks()[0])

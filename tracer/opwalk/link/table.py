@@ -1,7 +1,7 @@
 """The table in which linking looks up what other files offer."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from opwalk.link.symbols import (
     FRAMEWORK_KEY,
@@ -16,14 +16,13 @@ from opwalk.link.symbols import (
     TypeSymbol,
     VariableSymbol,
 )
-from opwalk.read.facts import Operator
 
 Answer = TypeVar("Answer")
 Fetch = Callable[[str], Sequence[Any]]
 
 
 def subject_of(key: str) -> str:
-    """What a dependency is filed under: `add` for `function:add`, `operator:aten::add` and `add` alike."""
+    """What a dependency is filed under: `add` for `function:add`, `operator:ns::add` and `add` alike."""
     return key.rpartition(":")[2]
 
 
@@ -41,6 +40,19 @@ class _Shelf(dict[str, Sequence[Any]]):
 
 class SymbolTable:
     """Remembers every name it was asked for: those are what a file's edges depend on."""
+
+    # By the start of their keys. A framework's subclass adds its own.
+    KINDS: ClassVar[dict[str, Any]] = {
+        "function": FunctionSymbol,
+        "type": TypeSymbol,
+        "variable": VariableSymbol,
+        "stub": StubSymbol,
+        "header": HeaderSymbol,
+        "macro": MacroSymbol,
+        "python": PythonSymbol,
+        "star": PythonSymbol,
+        "framework": str,
+    }
 
     def __init__(self, fetch: Fetch) -> None:
         self.asked: set[str] = set()
@@ -108,36 +120,6 @@ class SymbolTable:
 
     def star_imports(self, module: str) -> Sequence[PythonSymbol]:
         return self._get(f"star:{module}")
-
-    def overloads(self, namespace: str, name: str) -> Sequence[Operator]:
-        return self._get(f"operator:{namespace}::{name}")
-
-    def operator(self, qualified: str) -> Operator | None:
-        found: Sequence[Operator] = self._get(f"operator:{qualified.partition('.')[0]}")
-        return next((operator for operator in found if operator.schema.qualified == qualified), None)
-
-    def flat_operator(self, flat_name: str) -> Operator | None:
-        return next((self.operator(qualified) for qualified in self._get(f"flat:{flat_name}")), None)
-
-    def registered_keys(self, qualified: str) -> Sequence[str | None]:
-        """The keys for which C++ registers the operator by hand."""
-        return self._get(f"registered:{qualified}")
-
-    def listed(self, name: str) -> frozenset[str] | None:
-        """One of the framework's own lists; None if this version has no such list."""
-        found: Sequence[tuple[str, ...]] = self._get(f"list:{name}")
-        return self.shared(("list", name), lambda: frozenset(found[0]) if found else None)
-
-    def is_kernel_name(self, name: str) -> bool:
-        return bool(self._get(f"kernel:{name}"))
-
-    def kernel_users(self, name: str, *, before: int) -> list[Operator]:
-        """The operators whose YAML, in a tree earlier than `before`, names the kernel."""
-        users = (self.operator(qualified) for tree, qualified in self._get(f"kernel:{name}") if tree < before)
-        return [operator for operator in users if operator]
-
-    def defines_namespace(self, namespace: str) -> bool:
-        return bool(self._get(f"namespace:{namespace}"))
 
     def has_framework(self) -> bool:
         return bool(self._get(FRAMEWORK_KEY))

@@ -2,26 +2,35 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from opwalk.base.guards import Clauses
 from opwalk.base.model import Confidence, EdgeKind, Node, NodeKind
-from opwalk.base.traits import NodeTrait
-from opwalk.frameworks.pytorch.terms import NATIVE_SCOPE, Layout
+from opwalk.files.rules import Layout
 from opwalk.link.symbols import node_id, operator_id
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Facts
 
-# Target, kind, line, key, guard, confidence, EdgeTrait mask. The line is in the unit's own file.
-EdgeRow = tuple[str, EdgeKind, int, str | None, Clauses, Confidence, int]
 # The kind of gap that says, in its symbol, why a file's linking stopped early.
 UNLINKED = "unlinked"
+
+
+class EdgeRow(Struct, array_like=True, frozen=True, gc=False):
+    """An edge as it is stored. Its line is in the file that made it."""
+
+    target: str
+    kind: EdgeKind
+    line: int
+    key: str | None
+    clauses: Clauses
+    confidence: Confidence
+    traits: int
 
 
 class Gap(NamedTuple):
     """A name that the source promises and the trees do not deliver."""
 
-    # kernel, structured-impl, structured-meta, delegate, formula, derivative, stub, stub-kernel,
-    # schema, registered-kernel, python-operator, namespace or open-namespace
-    kind: str
+    kind: str  # UNLINKED, or one of the framework's own
     symbol: str
     line: int
     owner: str = ""  # the operator or stub that needs it
@@ -63,20 +72,11 @@ class Unit:
 
     def leaf(self, kind: NodeKind, qualified: str, library: str = "") -> str:
         """A node with no source: a vendor's function, a fallthrough or a name that did not resolve."""
-        identifier = operator_id(qualified) if kind == "operator" else node_id(kind, qualified)
+        identifier = operator_id(qualified) if kind == NodeKind.OPERATOR else node_id(kind, qualified)
         if identifier not in self.nodes:
             self.nodes[identifier] = Node(
                 identifier, kind, qualified, qualified, self.tree, signature=library
             )
-        return identifier
-
-    def compiled_kernel(self, name: str) -> str:
-        """A kernel that a wheel holds only as machine code."""
-        qualified = f"{NATIVE_SCOPE}::{name}"
-        identifier = node_id("compiled", qualified)
-        self.nodes[identifier] = Node(
-            identifier, "function", name, qualified, self.tree, traits=NodeTrait.COMPILED
-        )
         return identifier
 
     def connect(
@@ -88,7 +88,9 @@ class Unit:
         *,
         key: str | None = None,
         clauses: Clauses = (),
-        confidence: Confidence = "exact",
+        confidence: Confidence = Confidence.EXACT,
         traits: int = 0,
     ) -> None:
-        self.edges.setdefault(source, {})[target, kind, line, key, clauses, confidence, traits] = None
+        self.edges.setdefault(source, {})[EdgeRow(target, kind, line, key, clauses, confidence, traits)] = (
+            None
+        )

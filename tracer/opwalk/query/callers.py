@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.model import Edge, EdgeKind, Graph, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
 from opwalk.frameworks.pytorch.query.dispatcher import META, serving
@@ -33,7 +33,9 @@ def arriving(hops: Hops, node: Node) -> list[Hop]:
         caller = hops.store.node(edge.source)
         if hops.device and device_of_key(edge.key or "") not in (None, hops.device):
             continue
-        is_unusual = edge.kind == "backward" or (edge.kind == "dispatch" and edge.key not in usual_keys)
+        is_unusual = edge.kind == EdgeKind.BACKWARD or (
+            edge.kind == EdgeKind.DISPATCH and edge.key not in usual_keys
+        )
         weight = hops.weigh(caller, edge, 0.3 if is_unusual else 1.0).weight
         if caller.id not in best or weight > best[caller.id].weight:
             # A route keeps to one device: the CPU's cat does not lead to the CUDA copy kernel.
@@ -83,7 +85,7 @@ def _add(store: Store, routes: Routes, node: Node, onward: dict[str, Edge | None
 
 def _obscurity(node: Node) -> float:
     """`F.softmax` is a better answer than a method four packages deep."""
-    return max(node.name.count(".") - 2, 0) * 2.0 if node.kind == "python" and node.tree == 0 else 0.0
+    return max(node.name.count(".") - 2, 0) * 2.0 if node.kind == NodeKind.PYTHON and node.tree == 0 else 0.0
 
 
 def _outwards(

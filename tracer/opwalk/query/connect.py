@@ -9,7 +9,7 @@ from typing import Any, cast
 import networkx
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Graph, Node
+from opwalk.base.model import Graph, Node, NodeKind
 from opwalk.query.hops import Hops, overload_weight
 from opwalk.query.ranking import Place
 from opwalk.query.routes import Routes, source_notes
@@ -30,7 +30,7 @@ def hop_cost(weight: float) -> float:
 def _named(nodes: Sequence[Node]) -> str:
     """Several overloads of an operator go by the name that they share."""
     first = nodes[0]
-    return first.name.partition(".")[0] if first.kind == "operator" and len(nodes) > 1 else first.name
+    return first.name.partition(".")[0] if first.kind == NodeKind.OPERATOR and len(nodes) > 1 else first.name
 
 
 def connect(
@@ -56,7 +56,7 @@ def connect(
         fresh = [place.node for place in path if place.node.id not in routes.nodes]
         is_main = not routes.nodes
         says_more = any(
-            node.qualified.partition(".")[0] not in names or node.kind == "python" for node in fresh
+            node.qualified.partition(".")[0] not in names or node.kind == NodeKind.PYTHON for node in fresh
         )
         fits = len(routes.nodes) + len(fresh) <= _MOST_NODES and cost <= to_here[_END] + _SLACK
         if is_main or (says_more and fits and len(set(path)) == len(path)):

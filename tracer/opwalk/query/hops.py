@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, serving
@@ -75,7 +75,7 @@ class Hops:
         return [hop._replace(weight=weight * scale) for hop, weight in zip(hops, weights, strict=True)]
 
     def _with_device(self, hop: Hop, siblings: tuple[Edge, ...]) -> Hop:
-        if self.device is not None or hop.edge.kind != "dispatch":
+        if self.device is not None or hop.edge.kind != EdgeKind.DISPATCH:
             return hop._replace(device=self._settled) if self._settled else hop
         # A kernel that several devices share settles nothing.
         kernels = {
@@ -88,11 +88,13 @@ class Hops:
 
     def weigh(self, caller: Node, edge: Edge, factor: float = 1.0) -> Hop:
         callee = self.store.node(edge.target)
-        matters = callee.kind in ("function", "python", "operator") and not edge.traits & (
-            EdgeTrait.CHECK | EdgeTrait.CONDITION
-        )
+        matters = callee.kind in (
+            NodeKind.FUNCTION,
+            NodeKind.PYTHON,
+            NodeKind.OPERATOR,
+        ) and not edge.traits & (EdgeTrait.CHECK | EdgeTrait.CONDITION)
         fan_in = self.store.fan_in(callee.id) if matters else 0
-        if (caller.kind == "binding" and caller.generated) or (edge.kind, callee.kind) == (
+        if (caller.kind == NodeKind.BINDING and caller.generated) or (edge.kind, callee.kind) == (
             "bind",
             "operator",
         ):
@@ -103,7 +105,9 @@ class Hops:
         if self._plumbing or not hop.node.plumbing:
             return [hop]
         if hop.node.traits & NodeTrait.FORWARDS:
-            operators = [inner.node for inner in self.leaving(hop.node) if inner.node.kind == "operator"]
+            operators = [
+                inner.node for inner in self.leaving(hop.node) if inner.node.kind == NodeKind.OPERATOR
+            ]
             return [self.weigh(caller, hop.edge._replace(target=node.id)) for node in operators] or [hop]
         if not hop.node.generated:
             return [hop]
@@ -115,15 +119,15 @@ class Hops:
         ]
 
     def _forward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
-        if node.kind not in ("operator", "stub"):
-            return [(edge, 1.0) for edge in edges if edge.kind != "backward"]
+        if node.kind not in (NodeKind.OPERATOR, NodeKind.STUB):
+            return [(edge, 1.0) for edge in edges if edge.kind != EdgeKind.BACKWARD]
         keys = [DEVICE_KEYS[self.device]] if self.device else ["CPU", "CUDA"]
         usual = [edge for key in keys for edge in serving(edges, key)]
-        if node.kind == "stub":
+        if node.kind == NodeKind.STUB:
             usual = self._without_loaders(usual)
         weighted = {edge: 1.0 - 0.001 * position for position, edge in reversed(list(enumerate(usual)))}
         for edge in edges:
-            if edge.kind != "dispatch" or edge in weighted:
+            if edge.kind != EdgeKind.DISPATCH or edge in weighted:
                 continue
             home = device_of_key(edge.key or "")
             if home and self.device in (None, home) and edge.key not in keys:
@@ -144,7 +148,7 @@ class Hops:
 
     def _backward(self, node: Node, edges: tuple[Edge, ...]) -> list[tuple[Edge, float]]:
         """Autograd records the first operator that has a derivative, and nothing beneath it."""
-        derivatives = [edge for edge in edges if edge.kind == "backward"]
+        derivatives = [edge for edge in edges if edge.kind == EdgeKind.BACKWARD]
         own_key = AUTOGRAD + DEVICE_KEYS[self.device or "cpu"]
         usual = own_key if any(edge.key == own_key for edge in derivatives) else None
         # A composite's formula, if it has one, is for the layouts that have kernels of their own.
@@ -152,7 +156,7 @@ class Hops:
         if derivatives:
             weighted = [(e, 1.0 if e.key == usual and not composite else _OTHER_LAYOUT) for e in derivatives]
             return [*((edge, 1.0) for edge in composite), *weighted]
-        if node.kind == "operator":
+        if node.kind == NodeKind.OPERATOR:
             return [(edge, 1.0) for edge in serving(edges, own_key)]
         return self._forward(node, edges)
 
@@ -161,7 +165,7 @@ def _one_dtype_first(hops: list[Hop]) -> list[Hop]:
     """Where the dtype picks among versions of one function, float's speaks for the rest."""
     versions: dict[str, list[int]] = {}
     for at, hop in enumerate(hops):
-        if hop.node.kind == "function" and hop.edge.confidence != "exact":
+        if hop.node.kind == NodeKind.FUNCTION and hop.edge.confidence != Confidence.EXACT:
             versions.setdefault(hop.node.qualified, []).append(at)
     for positions in versions.values():
         typical = [at for at in positions if _is_for_float(hops[at].node.signature)]
@@ -177,7 +181,7 @@ def _is_for_float(signature: str) -> bool:
 
 def overload_weight(node: Node) -> float:
     """Among the overloads of one name, how likely a caller is to mean this one."""
-    if node.kind != "operator":
+    if node.kind != NodeKind.OPERATOR:
         return 1.0
     return (0.1 if "Dimname" in node.signature else 1.0) * (
         _OUT_VARIANT if node.traits & NodeTrait.OUT_VARIANT else 1.0

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from opwalk.base import limits
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.files.content import storable
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.link.python.names import Names
+from opwalk.frameworks.pytorch.link.python_names import TorchNames
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.link.symbols import operator_id
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
@@ -33,7 +34,7 @@ def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
     groups = {
         (node.qualified, node.file): node
         for node in reversed(real)
-        if node.kind not in ("operator", "derivative")
+        if node.kind not in (NodeKind.OPERATOR, NodeKind.DERIVATIVE)
     }
     if len(groups) > 1 and not _LOCATION.fullmatch(text.strip()):
         listed = [
@@ -131,11 +132,11 @@ def at_location(store: Store, written: str, line: int) -> list[Node]:
 def _operators(store: Store, qualified: str) -> list[Node]:
     namespace, _, local_name = qualified.partition("::")
     name, dot, overload = local_name.partition(".")
-    overloads = store.symbols.overloads(namespace, name)
+    overloads = torch_symbols(store.symbols).overloads(namespace, name)
     if dot:
         overloads = [o for o in overloads if o.schema.overload == ("" if overload == "default" else overload)]
     found = _nodes(store, (operator_id(operator.schema.qualified) for operator in overloads))
-    return found or [node for node in store.by_qualified(qualified) if node.kind == "operator"]
+    return found or [node for node in store.by_qualified(qualified) if node.kind == NodeKind.OPERATOR]
 
 
 def _cpp_name(store: Store, name: str) -> list[Node]:
@@ -147,7 +148,7 @@ def _cpp_name(store: Store, name: str) -> list[Node]:
         generated = _operators(store, f"{terms.OPERATOR_NAMESPACE}::{simple.removesuffix('_symint')}")
         if generated:
             return generated
-    named = [node for node in store.by_name(simple) if node.kind != "unresolved"]
+    named = [node for node in store.by_name(simple) if node.kind != NodeKind.UNRESOLVED]
     structured = [node for node in named if node.qualified.endswith(f"{scope}::structured_{simple}::impl")]
     return (
         exact
@@ -159,7 +160,7 @@ def _cpp_name(store: Store, name: str) -> list[Node]:
 def _python_name(store: Store, name: str) -> list[Node]:
     if not _DOTTED.fullmatch(name) or not 0 < name.count(".") < _MOST_PARTS:
         return []
-    names, package = Names(store.symbols, store.package), store.package
+    names, package = TorchNames(torch_symbols(store.symbols), store.package), store.package
     head, *rest = name.split(".")
     paths = [(head, *rest), (package, *rest) if head == terms.PYTORCH.package else (package, head, *rest)]
     if head in terms.ABBREVIATIONS:
@@ -185,14 +186,14 @@ def _bare_name(store: Store, name: str) -> list[Node]:
     if name.endswith("Backward"):
         named += [node for number in range(10) for node in store.by_name(f"{name}{number}")]
     for is_wanted in (
-        lambda node: node.kind in ("operator", "derivative"),
+        lambda node: node.kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE),
         lambda node: node.traits & NodeTrait.PUBLIC and node.name.count(".") == 1,
         lambda node: node.file and not node.plumbing and not node.traits & NodeTrait.META,
     ):
         if found := [node for node in named if is_wanted(node)]:  # type: ignore[no-untyped-call]
             return found
-    return [node for node in named if node.kind != "unresolved"]
+    return [node for node in named if node.kind != NodeKind.UNRESOLVED]
 
 
 def _nodes(store: Store, ids: Iterable[str]) -> list[Node]:
-    return [node for node in map(store.node, dict.fromkeys(ids)) if node.kind != "unresolved"]
+    return [node for node in map(store.node, dict.fromkeys(ids)) if node.kind != NodeKind.UNRESOLVED]

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from opwalk.base.model import Node
+from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.frameworks.pytorch.query.weights import is_operator_code
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
     def after(self, hop: Hop) -> "Place":
         # The search also ends where the source does.
-        is_over = hop.edge.kind == "backward" or hop.node.traits & NodeTrait.COMPILED
+        is_over = hop.edge.kind == EdgeKind.BACKWARD or hop.node.traits & NodeTrait.COMPILED
         return Place(hop.node, self.seeking_derivative and not is_over, hop.device)
 
 
@@ -49,7 +49,7 @@ class Ranking:
 
     def ranked(self, place: Place) -> list[tuple[float, Hop]]:
         """Among hops that all reach real work, how far away it is should not decide."""
-        is_overload = place.node.kind == "binding" and place.node.generated
+        is_overload = place.node.kind == NodeKind.BINDING and place.node.generated
         enough = _ENOUGH_TO_GO_ON if is_overload or place.seeking_derivative else _ENOUGH
         scored = [
             (hop.weight * min(payoff / enough, 0.97 + 0.03 * payoff), hop)
@@ -96,11 +96,11 @@ class Ranking:
 
 def own_work(node: Node) -> float:
     """How good a place this is for a route to end."""
-    if node.kind in ("kernel", "external"):
+    if node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL):
         return 1.0
-    if node.traits & NodeTrait.PLACEHOLDER or node.kind in ("stub", "fallthrough"):
+    if node.traits & NodeTrait.PLACEHOLDER or node.kind in (NodeKind.STUB, NodeKind.FALLTHROUGH):
         return 0.02
-    if node.kind == "operator":
+    if node.kind == NodeKind.OPERATOR:
         return 0.02 if node.file else 1.0
     is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
     if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
@@ -109,4 +109,4 @@ def own_work(node: Node) -> float:
         return (
             0.75 if node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "") else 0.5
         )
-    return 0.15 if node.kind in ("python", "binding") else 0.3
+    return 0.15 if node.kind in (NodeKind.PYTHON, NodeKind.BINDING) else 0.3

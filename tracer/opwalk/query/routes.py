@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.model import Edge, EdgeKind, Graph, Node
 from opwalk.store.graph import Store
 
 
@@ -45,6 +45,6 @@ class Routes:
         calls = {
             edge.target
             for edge in self._store.out_edges(node.id)
-            if edge.kind not in ("dispatch", "backward")
+            if edge.kind not in (EdgeKind.DISPATCH, EdgeKind.BACKWARD)
         }
         return sum((node.id, target) not in self._edges for target in calls)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from rapidfuzz import fuzz, process
 
 from opwalk.base.errors import OpwalkError
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.query.names import candidates
 from opwalk.store.graph import Store
@@ -27,9 +27,9 @@ def search(store: Store, text: str, limit: int = 20) -> list[Node]:
 
 def suggestions(store: Store, text: str, limit: int = 5) -> list[str]:
     nodes = _similar(store, text, limit * 3)
-    return list(dict.fromkeys(node.name if node.kind == "python" else node.qualified for node in nodes))[
-        :limit
-    ]
+    return list(
+        dict.fromkeys(node.name if node.kind == NodeKind.PYTHON else node.qualified for node in nodes)
+    )[:limit]
 
 
 @lru_cache(maxsize=2)
@@ -62,7 +62,7 @@ def _similar(store: Store, text: str, limit: int) -> list[Node]:
     scored = []
     for name, score in _matching_names(store, word, limit).items():
         for node in store.by_name(name, most=60):
-            if node.kind not in ("unresolved", "fallthrough"):
+            if node.kind not in (NodeKind.UNRESOLVED, NodeKind.FALLTHROUGH):
                 shown = f"{node.name} {node.qualified}".lower()
                 bonus = 25 * (bool(qualifier) and qualifier in shown) + 3 * (name in text)
                 scored.append((score + bonus + _prominence(node), node))
@@ -74,15 +74,15 @@ def _similar(store: Store, text: str, limit: int) -> list[Node]:
 
 
 def _prominence(node: Node) -> float:
-    if node.kind == "python":
+    if node.kind == NodeKind.PYTHON:
         return 12 - 6 * (node.name.count(".") - 1) if node.traits & NodeTrait.PUBLIC else -12
     is_minor = node.plumbing or node.traits & (
         NodeTrait.METHOD | NodeTrait.PLACEHOLDER | NodeTrait.OUT_VARIANT
     )
-    is_core = node.kind != "function" or "native" in node.qualified
+    is_core = node.kind != NodeKind.FUNCTION or "native" in node.qualified
     return (
         _KIND_BONUS.get(node.kind, 0)
         - 12 * bool(is_minor)
         - 6 * (not is_core)
-        - 10 * (node.generated and node.kind != "binding")
+        - 10 * (node.generated and node.kind != NodeKind.BINDING)
     )

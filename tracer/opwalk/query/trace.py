@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Graph, Node
+from opwalk.base.model import EdgeKind, Graph, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch.devices import IMPLICIT, device_of_file
 from opwalk.frameworks.pytorch.query.weights import topic_of
@@ -26,7 +26,7 @@ _WORTH_RETELLING = 0.6
 
 
 def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
-    return [Place(node, backward and node.kind != "derivative") for node in nodes]
+    return [Place(node, backward and node.kind != NodeKind.DERIVATIVE) for node in nodes]
 
 
 def trace(
@@ -115,7 +115,11 @@ class _Selection:
 
     def _offer_alternatives(self, share: float, place: Place) -> None:
         ranked = self._ranking.ranked(place)
-        discount = 1.0 if place.node.kind in ("operator", "stub", "derivative") else _BRANCH_DISCOUNT
+        discount = (
+            1.0
+            if place.node.kind in (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.DERIVATIVE)
+            else _BRANCH_DISCOUNT
+        )
         for score, hop in ranked:
             if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, _threshold(place, hop)):
                 self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
@@ -140,7 +144,11 @@ class _Selection:
 
     def _leads_back(self, place: Place, route: list[Place]) -> bool:
         """A kernel that converts its input and calls its own operator again has not got anywhere."""
-        if place not in route and place.node.kind == "operator" and (ranked := self._ranking.ranked(place)):
+        if (
+            place not in route
+            and place.node.kind == NodeKind.OPERATOR
+            and (ranked := self._ranking.ranked(place))
+        ):
             place = place.after(ranked[0][1])
         return any(place[:2] == earlier[:2] for earlier in route)
 
@@ -152,20 +160,22 @@ class _Selection:
 
 def _threshold(place: Place, hop: Hop) -> float:
     """The more a function does itself, the better a call must look for the route to go on."""
-    if place.seeking_derivative or hop.edge.kind not in ("call", "reference"):
+    if place.seeking_derivative or hop.edge.kind not in (EdgeKind.CALL, EdgeKind.REFERENCE):
         return 0.0
     work = own_work(place.node)
     if work >= 0.5:
         return 0.12 if work < 0.8 else 0.25
     return (
         0.012
-        if hop.node.kind == "operator" or place.node.kind == "derivative" or "._C." in hop.node.qualified
+        if hop.node.kind == NodeKind.OPERATOR
+        or place.node.kind == NodeKind.DERIVATIVE
+        or "._C." in hop.node.qualified
         else 0.06
     )
 
 
 def _family(node: Node) -> str:
-    if node.kind == "operator":
+    if node.kind == NodeKind.OPERATOR:
         return f"operator {last_part(node.name)}"
     return f"{node.qualified} {node.file}"
 
@@ -188,8 +198,8 @@ def _unseen_derivatives(graph: Graph, places: set[Place]) -> list[str]:
 
 def _notes(selection: _Selection, device: str | None) -> list[str]:
     end = selection.main_end.node
-    if end.kind == "operator" and not end.file:
+    if end.kind == NodeKind.OPERATOR and not end.file:
         return [f"{end.name} is defined elsewhere; add its tree with --src to follow it"]
-    if end.kind in ("operator", "stub"):
+    if end.kind in (NodeKind.OPERATOR, NodeKind.STUB):
         return [f"{end.name} has no kernel{f' for {device}' if device else ''} in the indexed source"]
     return []

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from tree_sitter import Language, Node
 
+from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.facts import Operand, Parameter, PythonPath, PythonUse, Step
 from opwalk.read.python.module import Module
 
@@ -35,7 +36,7 @@ def function_head(
     """The fields of a `FunctionHead`."""
 
 class Walker:
-    def __init__(self, language: Language, node_class: type[Node], spelling: ModuleType, /) -> None: ...
+    def __init__(self, language: Language, node_class: type[Node], dialect: Dialect, /) -> None: ...
     def read(
         self,
         root: Node,
@@ -45,7 +46,7 @@ class Walker:
         template_parameters: Iterable[str],
         deepest: int,
         /,
-    ) -> tuple[list[Step], list[int], bool, tuple[str, ...], Operand]:
+    ) -> tuple[list[Step], bool, tuple[str, ...], Operand]:
         """The fields of a `Body`. Raises RecursionError past `deepest` levels."""
 
 class PythonWords:

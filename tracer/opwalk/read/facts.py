@@ -1,15 +1,18 @@
 """What the readers say about a file. Names are as written; nothing here is resolved."""
 
-from typing import Literal, NamedTuple
+from enum import IntEnum, StrEnum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from opwalk.base.guards import Clauses
-from opwalk.frameworks.pytorch.read.schema import Schema
+from opwalk.base.model import EdgeKind
 
 # What an expression is made from: the index of an earlier step, a type's text, or nothing known.
 Operand = int | str | None
 
 
-class StepCode:
+class StepCode(IntEnum):
     """What a step of a C++ body does with its name, subject, arguments and template arguments."""
 
     NAME = 0  # mentions a name that is not local
@@ -27,15 +30,21 @@ class StepCode:
     LAMBDA = 12  # returns subject; its body starts at step arguments[0]
 
 
-# Code, line, name, subject, arguments, template arguments, guard. A plain tuple: there are millions.
-Step = tuple[int, int, str, Operand, tuple[Operand, ...], tuple[str, ...], Clauses]
+class Step(Struct, array_like=True, gc=False):
+    code: StepCode
+    line: int
+    name: str
+    subject: Operand = None
+    arguments: tuple[Operand, ...] = ()
+    template_arguments: tuple[str, ...] = ()
+    clauses: Clauses = ()
+    traits: int = 0  # an EdgeTrait mask
 
 
 class Body(NamedTuple):
     """A function's expressions, in the order they are evaluated."""
 
     steps: list[Step]
-    traits: list[int]  # an EdgeTrait mask for each step
     computes: bool = False
     usings: tuple[str, ...] = ()
     result: Operand = None
@@ -52,10 +61,19 @@ class Parameter(NamedTuple):
     has_default: bool = False
 
 
+class Registry(StrEnum):
+    """What a registration adds to."""
+
+    OPERATOR = auto()
+    FALLBACK = auto()
+    STUB = auto()
+    PYTHON = auto()
+
+
 class Registration(NamedTuple):
     """Hands a function to an operator, a key's fallback, a stub or a Python name."""
 
-    table: str  # "operator", "fallback", "stub" or "python"
+    table: Registry
     name: str
     key: str | None
     line: int
@@ -88,8 +106,14 @@ class Function(NamedTuple):
         return f"{self.scope}::{self.name}" if self.scope else self.name
 
 
+class TypeKind(StrEnum):
+    CLASS = auto()
+    ENUM = auto()
+    ALIAS = auto()
+
+
 class TypeDeclaration(NamedTuple):
-    kind: str  # "class", "enum" or "alias"
+    kind: TypeKind
     scope: str
     name: str
     line: int
@@ -108,44 +132,12 @@ class Variable(NamedTuple):
 
 
 class Stub(NamedTuple):
+    """A named table with a kernel for each device."""
+
     scope: str
     name: str
     line: int
-    declared: bool  # by DECLARE_DISPATCH, as opposed to defined
-
-
-CUSTOM_OP = "custom_op"  # the tag of an operator that the decorator of that name defines
-
-
-class Operator(NamedTuple):
-    """An entry of native_functions.yaml, or a schema given to a library."""
-
-    schema: Schema
-    line: int
-    end_line: int
-    native: bool = False  # from the YAML, so the generator makes its entry points
-    variants: tuple[str, ...] = ()
-    python_module: str | None = None
-    dispatch: tuple[tuple[str, str, int], ...] = ()  # key, kernel name, line
-    structured: bool = False
-    structured_delegate: str | None = None
-    structured_inherits: str | None = None
-    ufunc: tuple[str, int] | None = None  # inner loop's name, line
-    manual_binding: bool = False
-    manual_registration: bool = False
-    tags: tuple[str, ...] = ()
-    generated_from: str | None = None  # the operator whose `autogen` names this one
-    condition: str | None = None
-
-
-class Derivative(NamedTuple):
-    schema: Schema
-    node_name: str  # MmBackward0; empty when no input has a formula
-    key: str
-    line: int
-    end_line: int
-    body: Body
-    forward: Body  # the forward-mode formulas, which no route follows
+    declared: bool  # as opposed to defined
 
 
 # A Python expression as an absolute dotted path, in which CALLED stands for a call's result.
@@ -155,15 +147,33 @@ SUPER = "<super>"
 GUESSED_TENSOR = "<tensor>"  # heads a path that is a tensor by its name alone
 # These and a number end the name of a registered function that no attribute of its module leads to.
 SHADOWED, LOCAL = "#", "#local"
-# Path, line, guard, EdgeTrait mask, edge kind.
-PythonUse = tuple[PythonPath, int, Clauses, int, str]
+
+
+class PythonUse(NamedTuple):
+    path: PythonPath
+    line: int
+    clauses: Clauses
+    traits: int  # an EdgeTrait mask
+    kind: EdgeKind
+
+
+class PythonKind(StrEnum):
+    FUNCTION = auto()
+    PROPERTY = auto()
+    KERNEL = auto()
+    CLASS = auto()
+    ALIAS = auto()  # an assignment
+    IMPORT = auto()
+    ATTRIBUTE = auto()  # set on self
+    STAR = auto()
+    MODULE = auto()
+    BINDING = auto()  # a name that C++ binds by hand
 
 
 class PythonName(NamedTuple):
     """Something that a module or class binds."""
 
-    # function, property, kernel, class, alias (an assignment), import, attribute (set on self), star, module
-    kind: str
+    kind: PythonKind
     qualified: str
     line: int
     end_line: int
@@ -172,40 +182,18 @@ class PythonName(NamedTuple):
     signature: str = ""
 
 
-# How a Python implementation becomes the Meta kernel: at once, or if `activate_meta` lets it.
-MetaRole = Literal["registered", "activated"] | None
+class Facts(Struct):
+    """A framework's reader may return a subclass, with facts of its own."""
 
-
-class PythonRegistration(NamedTuple):
-    operator: str | PythonPath  # its name, or an expression for it
-    key: str
-    line: int
-    target: PythonPath | None
-    meta: MetaRole = None
-
-
-class Facts:
-    """Not a dataclass: importing that module would add a twentieth to every query."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.includes: list[str] = []
-        self.usings: list[str] = []  # "a::b::*" for a namespace, "a::b::name" for a name
-        self.namespace_aliases: dict[str, str] = {}
-        self.functions: list[Function] = []
-        # Code outside any function that registers things: library blocks, tables, initialisers.
-        self.blocks: list[Function] = []
-        self.types: list[TypeDeclaration] = []
-        self.variables: list[Variable] = []
-        self.stubs: list[Stub] = []
-        self.binding_aliases: list[tuple[str, str, int]] = []  # new name, old name, line
-        self.operators: list[Operator] = []
-        self.derivatives: list[Derivative] = []
-        self.python_names: list[PythonName] = []
-        self.python_registrations: list[PythonRegistration] = []
-        self.lists: dict[str, tuple[str, ...]] = {}  # of the framework's own, by name
-        # Namespaces given a schema whose name is only known at run time, with the line.
-        self.open_namespaces: list[tuple[str, int]] = []
-        # Operators named in a library of another namespace: the operator, the line, the library's namespace.
-        self.misplaced: list[tuple[str, int, str]] = []
-        self.warnings: list[tuple[int, str]] = []  # line, what could not be read
+    path: str
+    includes: list[str] = []
+    usings: list[str] = []  # "a::b::*" for a namespace, "a::b::name" for a name
+    namespace_aliases: dict[str, str] = {}
+    functions: list[Function] = []
+    # Code outside any function that registers things: library blocks, tables, initialisers.
+    blocks: list[Function] = []
+    types: list[TypeDeclaration] = []
+    variables: list[Variable] = []
+    stubs: list[Stub] = []
+    python_names: list[PythonName] = []
+    warnings: list[tuple[int, str]] = []  # line, what could not be read

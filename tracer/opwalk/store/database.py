@@ -1,18 +1,21 @@
 """The index file: where it lives, its tables, and how to tell that it can be trusted."""
 
-import pickle
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
+
+from msgspec import MsgspecError
 
 from opwalk.base.errors import InputError
 from opwalk.files.cache import cache_folder, digest
 from opwalk.files.trees import SourceTree
 from opwalk.read import _native
 from opwalk.store.notes import is_intact
+from opwalk.store.packing import unpack
 
 FORMAT = 1
 TABLES = """
@@ -39,19 +42,17 @@ SYMBOL_TREE = "symbols (key)"
 GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
 
 _PACKAGE = Path(__file__).parent.parent
+# Each is looked for in opwalk and in the framework's folder. Reading also exports symbols.
+_SURVEY_CODE = ("*.py", "base/*.py", "files/*.py")
 _READER_CODE = (
-    "read",
-    "store",
-    "files/content.py",
-    "files/listing.py",
-    "guards.py",
-    "profile.py",
-    "devices.py",
-    "limits.py",
-    "traits.py",
+    *_SURVEY_CODE,
+    "read/**/*.py",
+    "store/*.py",
     "link/symbols.py",
+    "link/table.py",
+    "link/rules.py",
 )
-_SURVEY_CODE = ("files/survey.py", "files/ignore.py", "files/listing.py", "profile.py", "limits.py")
+_LINKER_CODE = ("link/**/*.py",)
 
 
 class CodeVersions(NamedTuple):
@@ -68,10 +69,6 @@ class State(NamedTuple):
     parents: tuple[str, ...]  # the revisions of the indexes it was linked against
     listing: str
 
-    @classmethod
-    def of(cls, stamps: dict[str, str], parents: tuple[str, ...]) -> "State":
-        return cls(code_versions().reader, code_versions().linker, parents, digest(repr(stamps)))
-
     @property
     def revision(self) -> str:
         return digest(f"{self.reader}{self.linker}{self.listing}")
@@ -84,19 +81,14 @@ def index_path(sources: Sequence[SourceTree]) -> Path:
 
 
 @cache
-def code_versions() -> CodeVersions:
+def code_versions(framework: Path) -> CodeVersions:
     """Digests of our own code: what was made by other rules is out of date."""
 
-    def of(names: Sequence[str], *binaries: Path) -> str:
-        files = sorted(
-            file
-            for name in names
-            for file in ([_PACKAGE / name] if "." in name else (_PACKAGE / name).rglob("*.py"))
-        )
-        code = b"".join(file.read_bytes() for file in (*files, *binaries))
-        return blake2b(code, digest_size=10).hexdigest()
+    def of(patterns: Sequence[str], *binaries: Path) -> str:
+        files = sorted(file for top in (_PACKAGE, framework) for each in patterns for file in top.glob(each))
+        return blake2b(b"".join(map(Path.read_bytes, (*files, *binaries))), digest_size=10).hexdigest()
 
-    return CodeVersions(of(_READER_CODE, Path(_native.__file__)), of(["link"]), of(_SURVEY_CODE))
+    return CodeVersions(of(_READER_CODE, Path(_native.__file__)), of(_LINKER_CODE), of(_SURVEY_CODE))
 
 
 def open_readonly(path: Path) -> sqlite3.Connection:
@@ -107,20 +99,11 @@ def open_readonly(path: Path) -> sqlite3.Connection:
 
 
 def open_trusted(path: Path, *, trusts_seal: bool = True) -> tuple[sqlite3.Connection, State] | None:
-    """None when the file is missing, damaged, or from other reading rules."""
-    try:
-        if not is_intact(path, trusts_seal=trusts_seal):
-            return None
-        connection = open_readonly(path)
-    except (OSError, sqlite3.Error):
-        return None
-    try:
-        state = State(*pickle.loads(connection.execute("SELECT value FROM state").fetchone()[0]))
-        if state.reader == code_versions().reader:
-            return connection, state
-    except Exception:  # damaged bytes can make unpickling raise anything
-        pass
-    connection.close()
+    """None when the file is missing, damaged or in another form."""
+    with suppress(OSError, sqlite3.Error, MsgspecError):
+        if is_intact(path, trusts_seal=trusts_seal):
+            connection = open_readonly(path)
+            return connection, unpack(State, connection.execute("SELECT value FROM state").fetchone()[0])[0]
     return None
 
 

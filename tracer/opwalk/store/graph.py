@@ -1,27 +1,29 @@
 """Reads the indexes of a framework and its extensions as one graph."""
 
-import marshal
-import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from opwalk.base.errors import ChangedError
 from opwalk.base.guards import guard_text
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, Node, NodeKind, Unread
+from opwalk.base.text import decode
+from opwalk.files.content import content_digest, read_source
 from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
-from opwalk.link.table import SymbolTable
-from opwalk.link.unit import UNLINKED, Gap
+from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
 from opwalk.store.database import fetch_rows, file_paths
 from opwalk.store.names import last_part
-from opwalk.store.packing import unpack_facts
-from opwalk.store.symbols import SymbolSource
+from opwalk.store.packing import unpack, unpack_facts
+from opwalk.store.rules import IndexRules
+from opwalk.store.symbols import symbol_table
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
     traits FROM nodes"""
 _MOST_CALLERS_COUNTED = 100
 _BATCH = 500
+_KINDS = {str(kind): kind for kind in NodeKind}
 
 
 class Store:
@@ -30,16 +32,18 @@ class Store:
     def __init__(
         self,
         sources: Sequence[SourceTree],
+        rules: IndexRules,
         listings: Sequence[Listing],
         connections: Sequence[sqlite3.Connection],
         refreshed: Sequence[int],
     ) -> None:
         self.sources = tuple(sources)
+        self.rules = rules
         self.listings = tuple(listings)
         self.trees = tuple(source.tree for source in sources)
         self.package = sources[0].layout.package
         self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
-        self.symbols = SymbolTable(SymbolSource(connections))
+        self.symbols = symbol_table(connections, rules.link)
         self._connections = connections
         self._paths = [file_paths(connection) for connection in connections]
         self._nodes: dict[str, Node] = {}
@@ -56,37 +60,21 @@ class Store:
                 yield tree, row
 
     def _select(self, where: str, parameters: Sequence[object] = ()) -> list[Node]:
-        nodes = [
-            Node(
-                *row[1:5],
-                tree,
-                self._paths[tree][row[0]] if row[5] else None,
-                *row[5:7],
-                bool(row[7]),
-                bool(row[8]),
-                row[9],
-                row[10] or None,
-                0,
-                row[11],
-            )  # type: ignore[call-arg]
-            for tree, row in self._rows(f"{_NODE} WHERE {where}", parameters)
-        ]
+        nodes = [self._node(tree, *row) for tree, row in self._rows(f"{_NODE} WHERE {where}", parameters)]
         nodes.sort(
-            key=lambda node: (
-                node.file is None,
-                node.tree,
-                node.file or "",
-                node.line or 0,
-                node.id,
-                node.name,
-                node.signature,
-            )
+            key=lambda n: (n.file is None, n.tree, n.file or "", n.line or 0, n.id, n.name, n.signature)
         )
         # Several files may contribute one node, such as a vendor's function.
         first: dict[str, Node] = {}
         for node in nodes:
             first.setdefault(node.id, node)
         return list(first.values())
+
+    def _node(self, tree: int, file: int, identifier: str, kind: str, *rest: Any) -> Node:
+        name, qualified, line, end_line, generated, plumbing, signature, condition, traits = rest
+        place = (tree, self._paths[tree][file] if line else None, line, end_line)
+        details = (bool(generated), bool(plumbing), signature, condition or None, 0, traits)
+        return Node._make((identifier, _KINDS[kind], name, qualified, *place, *details))
 
     def load(self, ids: Iterable[str]) -> None:
         """Fetches many nodes at once, for `node` to return."""
@@ -100,24 +88,20 @@ class Store:
     def node(self, identifier: str) -> Node:
         if identifier not in self._nodes:
             self.load([identifier])
-        return self._nodes.get(identifier) or Node(identifier, "unresolved", "?", "?")
+        return self._nodes.get(identifier) or Node(identifier, NodeKind.UNRESOLVED, "?", "?")
 
-    def nodes(self, kind: str | None = None) -> list[Node]:
+    def nodes(self, kind: NodeKind | None = None) -> list[Node]:
         return self._select("kind = ?", (kind,)) if kind else self._select("1")
 
     def by_name(self, name: str, most: int = -1) -> list[Node]:
-        """By the last part of the name: `copy_` finds functions, operators and Python names."""
+        """By the last part of the name: it finds functions, operators and Python names alike."""
         return self._select(
             "simple_name = ? ORDER BY length(qualified), id LIMIT ?",
             (name.encode(errors="replace").decode(), most),
         )
 
     def by_qualified(self, qualified: str) -> list[Node]:
-        owner = qualified.rpartition("::")[0].rpartition("::")[2]
-        names = [
-            last_part(qualified),
-            *([owner.removeprefix("structured_")] if owner.startswith("structured_") else []),
-        ]
+        names = [last_part(qualified), *self.rules.link.other_names(qualified)]
         return [node for name in names for node in self.by_name(name) if node.qualified == qualified]
 
     def simple_names(self) -> list[str]:
@@ -153,25 +137,10 @@ class Store:
     def _edges(self, source: str, stored: Iterable[tuple[int, Any]]) -> tuple[Edge, ...]:
         edges: list[Edge] = []
         for tree, path, value in sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in stored):
-            for target, kind, line, key, clauses, confidence, traits in marshal.loads(value):
-                guard = guard_text(clauses) if clauses else None
-                edges.append(
-                    Edge(
-                        source,
-                        target,
-                        kind,
-                        tree,
-                        path,
-                        line,
-                        len(edges),
-                        key,
-                        guard,
-                        confidence,
-                        False,
-                        traits,
-                        clauses,
-                    )
-                )
+            for row in unpack(EdgeRow, value):
+                place, guard = (tree, path, row.line, len(edges)), guard_text(row.clauses)
+                details = (row.key, guard, row.confidence, False, row.traits, row.clauses)
+                edges.append(Edge._make((source, row.target, row.kind, *place, *details)))
         supplied = (
             {(edge.kind, edge.key) for edge in edges if edge.tree} if edges[:1] and not edges[0].tree else ()
         )
@@ -200,10 +169,21 @@ class Store:
         for source in sorted(stored):
             yield from self._edges(source, stored[source])
 
-    def facts(self, tree: int, path: str) -> Facts | None:
+    def facts(self, tree: int, path: str) -> Facts:
         query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
         rows = fetch_rows(self._connections[tree], query, (path,))
-        return unpack_facts(rows[0][0]) if rows else None
+        return unpack_facts(self.rules.link.facts, rows[0][0]) if rows else self.rules.link.facts(path)
+
+    def text(self, tree: int, path: str) -> str:
+        """A file as it was indexed. Its lines would not match the graph's after an edit, so that is an error."""
+        try:
+            data = read_source(self.trees[tree].root, path)
+        except OSError as error:
+            raise ChangedError(f"{path}: cannot be read: {error.strerror}") from None
+        rows = fetch_rows(self._connections[tree], "SELECT digest FROM files WHERE path = ?", (path,))
+        if rows and rows[0][0] not in (None, content_digest(data)):
+            raise ChangedError(f"{path} has changed since it was indexed")
+        return decode(data)
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""
@@ -211,15 +191,16 @@ class Store:
             (tree, self._paths[tree][row[0]], row[1])
             for tree, row in self._rows("SELECT file, value FROM gaps")
         )
-        return [(tree, path, gap) for tree, path, value in rows for gap in pickle.loads(value)]
+        return [(tree, path, gap) for tree, path, value in rows for gap in unpack(Gap, value)]
 
-    def warnings(self) -> list[tuple[int, str, int, str]]:
-        """What could not be read: tree, path, line, message."""
+    def warnings(self) -> list[Unread]:
         rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
-        unread = [(tree, row[0], line, text) for tree, row in rows for line, text in pickle.loads(row[1])]
+        unread = [
+            (tree, row[0], line, text) for tree, row in rows for line, text in unpack(tuple[int, str], row[1])
+        ]
         unlinked = [(tree, path, 1, gap.symbol) for tree, path, gap in self.gaps() if gap.kind == UNLINKED]
         unlisted = [(tree, *warning) for tree, each in enumerate(self.listings) for warning in each.warnings]
-        return sorted(unread + unlinked + unlisted)
+        return sorted(map(Unread._make, unread + unlinked + unlisted))
 
     def counts(self) -> dict[str, int]:
         """How many nodes there are of each kind."""
@@ -228,6 +209,6 @@ class Store:
             totals[kind] = totals.get(kind, 0) + count
         return totals
 
-    def uses_framework(self) -> bool:
-        signs = "kind IN ('operator', 'stub', 'binding') OR signature = 'PyTorch'"
-        return any(self._rows(f"SELECT 1 FROM nodes WHERE {signs} LIMIT 1"))
+    def uses_library(self, title: str) -> bool:
+        signs = "kind IN ('operator', 'stub', 'binding') OR signature = ?"
+        return any(self._rows(f"SELECT 1 FROM nodes WHERE {signs} LIMIT 1", (title,)))

@@ -1,36 +1,38 @@
 """The work done for each file, in a form that can run in another process."""
 
-import marshal
-import pickle
 import zlib
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import Node
 from opwalk.base.text import decode
-from opwalk.files.content import read_source
+from opwalk.files.content import content_digest, read_source
 from opwalk.files.trees import SourceTree
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.link.rules import link_file
-from opwalk.frameworks.pytorch.read.rules import read_file
-from opwalk.link.cpp.includes import IncludeGraph
-from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol, exports
-from opwalk.link.table import SymbolTable, subject_of
+from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol
+from opwalk.link.table import subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
-from opwalk.store.names import simple_name
-from opwalk.store.packing import pack_facts, pack_symbols, unpack_facts
-from opwalk.store.symbols import SymbolSource
+from opwalk.store.names import last_part
+from opwalk.store.packing import pack, pack_facts, pack_symbols, unpack_facts
+from opwalk.store.rules import IndexRules
+from opwalk.store.symbols import symbol_table
 
 SymbolRows = dict[str, bytes]
+
+
+class Setting(NamedTuple):
+    """What a worker is told once. The last of the indexes is the one being built."""
+
+    source: SourceTree
+    rules: IndexRules
+    indexes: list[Path]
 
 
 class Task(NamedTuple):
@@ -64,19 +66,16 @@ def _key_hash(key: str) -> int:
     return zlib.crc32(subject_of(key).encode(errors="replace"))
 
 
-def content_digest(data: bytes, module: str) -> bytes:
-    return sha256(data + module.encode()).digest()[:12]
-
-
 class Worker:
-    """Sees the index being built, last of `indexes`, as it stood when the phase began."""
+    """Sees the index being built as it stood when the phase began."""
 
-    def __init__(self, source: SourceTree, indexes: list[Path]) -> None:
-        self._source = source
-        self._tree = len(indexes) - 1
-        self._connections = [open_readonly(index) for index in indexes]
-        self._symbols = SymbolTable(SymbolSource(self._connections))
-        self._includes = IncludeGraph(self._symbols)
+    def __init__(self, setting: Setting) -> None:
+        self._source = setting.source
+        self._reading, self._linking = setting.rules.read, setting.rules.link
+        self._tree = len(setting.indexes) - 1
+        self._connections = [open_readonly(index) for index in setting.indexes]
+        self._symbols = symbol_table(self._connections, self._linking)
+        self._signatures = self._linking.signatures(self._symbols)
 
     def close(self) -> None:
         for connection in self._connections:
@@ -84,7 +83,9 @@ class Worker:
 
     def macros(self, task: Task) -> SymbolRows:
         def collect() -> SymbolRows:
-            found = header_macros(decode(read_source(self._source.tree.root, task.path)))
+            found = header_macros(
+                decode(read_source(self._source.tree.root, task.path)), self._reading.dialect
+            )
             return pack_symbols(
                 (MACRO_PREFIX + name, MacroSymbol(task.path, macro)) for name, macro in found.items()
             )
@@ -98,12 +99,14 @@ class Worker:
         def analyse() -> ReadResult:
             data = read_source(self._source.tree.root, task.path)
             text = decode(data)
-            facts = read_file(task.path, text, task.module, lambda name: self._header_macro(name, text))
-            return self._read_result(content_digest(data, task.module), facts)
+            facts = self._reading.read(
+                task.path, text, task.module, lambda name: self._header_macro(name, text)
+            )
+            return self._read_result(content_digest(data), facts)
 
         def skip(reason: str) -> ReadResult:
-            _refuse_if_essential(task.path, reason)
-            facts = Facts(task.path)
+            self._refuse_if_essential(task.path, reason)
+            facts = self._linking.facts(task.path)
             facts.warnings.append((1, f"skipped: {reason}"))
             return self._read_result(None, facts)
 
@@ -113,8 +116,8 @@ class Worker:
         return ReadResult(
             digest,
             pack_facts(facts),
-            pickle.dumps(facts.warnings) if facts.warnings else None,
-            pack_symbols(exports(facts, self._tree, self._source.layout)),
+            pack(facts.warnings) if facts.warnings else None,
+            pack_symbols(self._linking.exports(facts, self._tree, self._source.layout)),
             key_hashes(self._symbols.asked).tobytes(),
         )
 
@@ -130,46 +133,36 @@ class Worker:
         (stored,) = (
             self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,)).fetchone()
         )
-        unit = Unit(unpack_facts(stored), self._symbols, self._tree, self._source.layout)
+        unit = Unit(unpack_facts(self._linking.facts, stored), self._symbols, self._tree, self._source.layout)
 
         def give_up(reason: str) -> None:
-            _refuse_if_essential(task.path, reason)
+            self._refuse_if_essential(task.path, reason)
             unit.gaps.append(Gap(UNLINKED, f"only partly linked: {reason}", 1))
 
-        contained(lambda: link_file(unit, self._includes), give_up)
+        contained(lambda: self._linking.link(unit, self._signatures), give_up)
         return LinkResult(
             [_node_row(task.file, node) for node in unit.nodes.values()],
-            [(task.file, source, marshal.dumps(list(rows))) for source, rows in unit.edges.items()],
+            [(task.file, source, pack(list(rows))) for source, rows in unit.edges.items()],
             [(task.file, target, len(ids), " ".join(ids)) for target, ids in _callers(unit).items()],
-            pickle.dumps(unit.gaps) if unit.gaps else None,
+            pack(unit.gaps) if unit.gaps else None,
             key_hashes(self._symbols.asked).tobytes(),
         )
 
+    def _refuse_if_essential(self, path: str, reason: str) -> None:
+        if path.endswith(self._reading.essential):
+            raise InputError(f"{path}: cannot be read: {reason}")
+
 
 def _node_row(file: int, node: Node) -> tuple[object, ...]:
-    """sqlite3 is slow to take None and bool."""
+    """sqlite3 is slow to take None, bool and enums."""
+    named = (file, node.id, str(node.kind), node.name, node.qualified, node.line, node.end_line)
     flags = (int(node.generated), int(node.plumbing))
-    return (
-        file,
-        *node[:4],
-        *node[6:8],
-        *flags,
-        node.signature,
-        node.condition or "",
-        node.traits,
-        simple_name(node),
-    )
+    return (*named, *flags, node.signature, node.condition or "", node.traits, last_part(node.name))
 
 
 def _callers(unit: Unit) -> dict[str, list[str]]:
     callers: dict[str, list[str]] = {}
     for source, rows in unit.edges.items():
-        for target in {row[0] for row in rows}:
+        for target in {row.target for row in rows}:
             callers.setdefault(target, []).append(source)
     return callers
-
-
-def _refuse_if_essential(path: str, reason: str) -> None:
-    """Without the schemas, every answer would be wrong."""
-    if path.endswith((terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)):
-        raise InputError(f"{path}: cannot be read: {reason}")

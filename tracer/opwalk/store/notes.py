@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from opwalk.files.cache import open_private
 from opwalk.files.listing import Listing, stamp_of
+from opwalk.files.rules import FileRules
 from opwalk.files.trees import SourceTree
 
 LISTING, SEAL = ".listing", ".seal"
@@ -18,14 +19,14 @@ _CHECKSUM_AT = 60
 _NOTE_SECONDS = 3600
 
 
-def current_listing(source: SourceTree, index: Path, rules: str) -> Listing:
+def current_listing(source: SourceTree, rules: FileRules, index: Path, version: str) -> Listing:
     note = index.with_suffix(LISTING)
-    if (saved := _load(note)) and saved[0] == rules and (listing := Listing(*saved[1:])).holds():
+    if (saved := _load(note)) and saved[0] == version and (listing := Listing(*saved[1:])).holds():
         return listing
     from opwalk.files.survey import survey
 
-    listing = survey(source.tree.root, source.layout)
-    _save(note, (rules, *listing))
+    listing = survey(source.tree.root, source.layout, rules)
+    _save(note, (version, *listing))
     return listing
 
 

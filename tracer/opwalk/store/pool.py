@@ -19,11 +19,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Self, TypeVar
 
-import opwalk
 from opwalk.base import limits
 from opwalk.base.errors import InputError
-from opwalk.files.trees import SourceTree
-from opwalk.store.jobs import Task, Worker
+from opwalk.store.jobs import Setting, Task, Worker
 
 Result = TypeVar("Result")
 _BATCH = 16
@@ -46,8 +44,8 @@ def worker_count() -> int:
 class Pool:
     """Starts processes when a phase first needs them, and keeps them for the next."""
 
-    def __init__(self, source: SourceTree, indexes: list[Path]) -> None:
-        self._setting = (source, indexes)
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
         self._workers: list[tuple[subprocess.Popen[bytes], Connection]] = []
         self._feeders: list[threading.Thread] = []
 
@@ -71,7 +69,7 @@ class Pool:
             count = 1
         # The time limit needs a signal, and only a main thread gets one.
         if tasks and count == 1 and threading.current_thread() is threading.main_thread():
-            with closing(Worker(*self._setting)) as worker:
+            with closing(Worker(self._setting)) as worker:
                 yield from ((task, job(worker, task)) for task in tasks)
             return
         phase = _Phase(job, [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)])
@@ -112,7 +110,7 @@ def _search_path() -> list[str]:
     """The caller's, less the current folder, where a stranger's file could pose as any module."""
     folders = [folder for folder in sys.path if os.path.isabs(folder) and os.path.exists(folder)]
     elsewhere = [folder for folder in folders if not os.path.samefile(folder, os.curdir)]
-    return [*elsewhere, str(Path(opwalk.__file__).parents[1])]
+    return [*elsewhere, str(Path(__file__).parents[2])]
 
 
 class _Phase:
@@ -167,7 +165,7 @@ def serve(descriptor: int) -> None:
                 if worker is None or job is not last_job:
                     worker = None
                     gc.collect()
-                    worker, last_job = Worker(*setting), job
+                    worker, last_job = Worker(setting), job
                 answer = [job(worker, task) for task in tasks]
             except Exception as error:
                 answer = error

@@ -1,7 +1,6 @@
 """Replaces a stale index with a current one, atomically and one process at a time."""
 
 import os
-import pickle
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -10,9 +9,10 @@ from pathlib import Path
 from opwalk.base.errors import InputError
 from opwalk.files.cache import discard_draft, locked, open_private
 from opwalk.files.listing import stamp_of
-from opwalk.files.trees import SourceTree
 from opwalk.store import notes
 from opwalk.store.database import TABLES, State, open_trusted
+from opwalk.store.jobs import Setting
+from opwalk.store.packing import pack
 from opwalk.store.pool import Pool
 from opwalk.store.progress import Progress
 from opwalk.store.update import Update
@@ -20,15 +20,9 @@ from opwalk.store.update import Update
 _ROOT_SUFFIX = ".root"  # beside each index, the folder it describes
 
 
-def rebuild(
-    source: SourceTree,
-    stamps: dict[str, str],
-    indexes: list[Path],
-    parents: tuple[str, ...],
-    progress: Progress,
-) -> None:
-    """`indexes` ends with the one to replace; `parents` are the revisions of those before it."""
-    path, state = indexes[-1], State.of(stamps, parents)
+def rebuild(setting: Setting, stamps: dict[str, str], state: State, progress: Progress) -> None:
+    """Replaces the last of the setting's indexes with one in that state."""
+    source, (*indexes, path) = setting.source, setting.indexes
     draft = path.with_suffix(".draft")
     try:
         with locked(path.with_suffix(".lock"), lambda: progress("Waiting for another opwalk", 0, 0)):
@@ -36,7 +30,7 @@ def rebuild(
                 _forget_deleted_trees(path.parent)
                 with open_private(path.with_suffix(_ROOT_SUFFIX)) as note:
                     note.write(os.fsencode(source.tree.root))
-            old = _state_to_build_on(path, parents)
+            old = _state_to_build_on(path, state)
             if old == state:  # another process has done the work meanwhile
                 return
             try:
@@ -44,7 +38,10 @@ def rebuild(
                 open_private(draft).close()
                 if old:
                     shutil.copyfile(path, draft)
-                with closing(_connect(draft)) as database, Pool(source, [*indexes[:-1], draft]) as pool:
+                with (
+                    closing(_connect(draft)) as database,
+                    Pool(setting._replace(indexes=[*indexes, draft])) as pool,
+                ):
                     database.executescript("" if old else TABLES)
                     relink_all = not old or old.linker != state.linker
                     Update(database, source, pool, progress).run(stamps, relink_all=relink_all)
@@ -72,13 +69,13 @@ def _forget_deleted_trees(cache: Path) -> None:
                     note.with_suffix(suffix).unlink(missing_ok=True)
 
 
-def _state_to_build_on(index: Path, parents: tuple[str, ...]) -> State | None:
+def _state_to_build_on(index: Path, wanted: State) -> State | None:
     # Damage that was copied would get a good checksum.
     if not (trusted := open_trusted(index, trusts_seal=False)):
         return None
     trusted[0].close()
     # An extension's files may use any macro or symbol of the trees before it.
-    return trusted[1] if trusted[1].parents == parents else None
+    return trusted[1] if (trusted[1].reader, trusted[1].parents) == (wanted.reader, wanted.parents) else None
 
 
 def _connect(draft: Path) -> sqlite3.Connection:
@@ -93,6 +90,6 @@ def _connect(draft: Path) -> sqlite3.Connection:
 
 def _finish(database: sqlite3.Connection, state: State) -> None:
     database.execute("DELETE FROM state")
-    database.execute("INSERT INTO state VALUES (?)", (pickle.dumps(tuple(state)),))
+    database.execute("INSERT INTO state VALUES (?)", (pack([state]),))
     database.commit()
     database.execute("PRAGMA journal_mode = DELETE")

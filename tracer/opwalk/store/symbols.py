@@ -1,11 +1,13 @@
 """Fetches symbols from several indexes, in an order that does not depend on how they were built."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from opwalk.link.rules import LinkRules
+from opwalk.link.table import SymbolTable
 from opwalk.store.database import SYMBOL_TREE, discard_if_damaged, fetch_rows
-from opwalk.store.packing import unpack_symbols
+from opwalk.store.packing import unpack
 
 # Past this many lookups, one scan of the symbols costs less than the queries still to come.
 _WORTH_LOADING_ALL = 8_000
@@ -19,7 +21,8 @@ _Loaded = dict[str, bytes | list[bytes]]
 class SymbolSource:
     """Gives each key's symbols once, to free their bytes: the table that asks must keep them."""
 
-    def __init__(self, connections: Sequence[sqlite3.Connection]) -> None:
+    def __init__(self, connections: Sequence[sqlite3.Connection], kinds: Mapping[str, Any]) -> None:
+        self._kinds = kinds
         self._connections = connections
         # An index that is being made cannot be searched yet.
         self._loaded = [None if _is_searchable(each) else _load_all(each) for each in connections]
@@ -38,7 +41,8 @@ class SymbolSource:
                 values += stored if isinstance(stored, list) else [stored]
         if not values:
             return ()
-        symbols = unpack_symbols(key, values)
+        kind = self._kinds[key.partition(":")[0]]
+        symbols = [symbol for value in values for symbol in unpack(kind, value)]
         # Only now, since a file that runs into a limit above must not cost the others this key.
         for loaded in filter(None, self._loaded):
             loaded.pop(key, None)
@@ -61,3 +65,7 @@ def _load_all(connection: sqlite3.Connection) -> _Loaded:
     except sqlite3.DatabaseError as error:
         discard_if_damaged(connection, error)
     return loaded
+
+
+def symbol_table(connections: Sequence[sqlite3.Connection], rules: LinkRules) -> SymbolTable:
+    return rules.symbols(SymbolSource(connections, rules.symbols.KINDS))

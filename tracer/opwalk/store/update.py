@@ -8,13 +8,13 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from opwalk.files.content import on_disk, read_source
+from opwalk.files.content import content_digest, on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
 from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
-from opwalk.store.jobs import SymbolRows, Task, Worker, content_digest, key_hashes
+from opwalk.store.jobs import SymbolRows, Task, Worker, key_hashes
 from opwalk.store.pool import Pool, Result
 from opwalk.store.progress import Progress
 
@@ -54,14 +54,14 @@ class Update:
         changed = set()
         for path in sorted(stamps):
             module = module_name(path, stamps) if path.endswith(".py") else ""
-            stamp = f"{stamps[path]} {module}"
+            stamp = f"{stamps[path]}/{module}"
             file, old_stamp, old_digest = known.pop(path, (None, None, None))
             if file is None:
                 file = self._db.execute("INSERT INTO files (path) VALUES (?)", (path,)).lastrowid
             self._tasks[file] = Task(file, path, module)
             if stamp != old_stamp:
                 self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, file))
-                if not self._is_same(self._tasks[file], old_digest):
+                if not (old_stamp and old_stamp.endswith(f"/{module}") and self._is_same(path, old_digest)):
                     changed.add(file)
         for path, (file, _, _) in known.items():
             self._remove(file, path)
@@ -74,12 +74,9 @@ class Update:
             if stamp_of(on_disk(self._source.tree.root, path)) != stamps[path]:
                 self._db.execute("UPDATE files SET digest = NULL WHERE id = ?", (file,))
 
-    def _is_same(self, task: Task, old_digest: bytes | None) -> bool:
+    def _is_same(self, path: str, old_digest: bytes | None) -> bool:
         with suppress(OSError):
-            root, module = self._source.tree.root, task.module
-            return old_digest is not None and old_digest == content_digest(
-                read_source(root, task.path), module
-            )
+            return old_digest == content_digest(read_source(self._source.tree.root, path))
         return False
 
     def _note_changes(self, path: str, keys: Iterable[str]) -> None:

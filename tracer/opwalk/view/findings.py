@@ -8,10 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
-from opwalk.base.model import Tree
+from opwalk.base.model import Place, Tree
 from opwalk.features.check.baseline import entry
 from opwalk.features.check.findings import RULES, Finding, Report
-from opwalk.query.source import Place
 from opwalk.view.json_format import JsonObject, document
 from opwalk.view.terminal import Terminal, printable, shorten
 

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from opwalk.base.model import Edge, Graph, Node, Tree
-from opwalk.frameworks.pytorch.query.table import DispatchTable
+from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
 
 if TYPE_CHECKING:
     from opwalk.files.permalinks import Permalinks

@@ -12,9 +12,8 @@ from opwalk.view.terminal import printable
 _BACKTICKS = re.compile("`+")
 
 
-def markdown(graph: Graph, links: Permalinks | None = None) -> Iterator[str]:
+def markdown(graph: Graph, links: Permalinks) -> Iterator[str]:
     """Yields lines: one numbered list for each chain. Locations are links wherever the commit is known."""
-    links = links or Permalinks(graph.trees)
     for position, chain in enumerate(chains(graph)):
         if position:
             yield from ("", f"Also from {code_span(chain.origin.name)}:" if chain.origin else "Also:", "")

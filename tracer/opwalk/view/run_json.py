@@ -70,7 +70,7 @@ def _edge(source: str, parent: Step, target: str, step: Step, order: int) -> Jso
 
 def _kind(parent: Step, step: Step) -> EdgeKind:
     if step.key:
-        return "dispatch"
+        return EdgeKind.DISPATCH
     if step.node.kind == "kernel":
-        return "launch"
-    return "bind" if step.node.kind == "binding" and parent.node.kind == "python" else "call"
+        return EdgeKind.LAUNCH
+    return EdgeKind.BIND if step.node.kind == "binding" and parent.node.kind == "python" else EdgeKind.CALL

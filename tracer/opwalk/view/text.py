@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from opwalk.base.model import Edge, Graph, Node, Tree
-from opwalk.frameworks.pytorch.query.table import DispatchTable
+from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
 from opwalk.view.chains import Chain, chains
 from opwalk.view.labels import hop_label, kind_label, place, trees_line
 from opwalk.view.terminal import Style, Terminal, shorten

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import Graph, Tree
+from opwalk.base.model import DispatchTable, Graph, Tree
 from opwalk.features.explain import Explanation
 from opwalk.features.live.join import Run
 from opwalk.features.tour import Answer, Result, TourStep
-from opwalk.frameworks.pytorch.query.table import DispatchTable
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.handles_text import handles_text
 from opwalk.view.json_format import JsonObject, graph_json, table_json

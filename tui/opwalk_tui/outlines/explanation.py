@@ -4,9 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from opwalk.api import Index
-from opwalk.base.model import Graph
-from opwalk.features.explain import Entry, Place, Section, explain
-from opwalk.frameworks.pytorch.query.table import DispatchTable
+from opwalk.base.model import DispatchTable, Graph, Place
+from opwalk.features.explain import Entry, Section, explain
 from opwalk.view.chains import chains
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwalk.api import Index
 from opwalk.base.guards import OTHERWISE, WHEN
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind
 from opwalk.features.live.join import join
 from opwalk.features.live.recording import Recording
 from opwalk.features.live.steps import Step, walk
@@ -36,7 +36,7 @@ class RunOutline(ChainOutline):
         self.recording: Recording = recording
         self._output = output
         self._run = join(recording, index)
-        self._top = Step(Node("", "python", self.title, self.title), children=self._run.roots)
+        self._top = Step(Node("", NodeKind.PYTHON, self.title, self.title), children=self._run.roots)
         self._events = [step for _, step in walk([self._top], self._is_event)]
         self._numbers = {step: number for number, step in enumerate(self._events)}
         self._parents = {child: step for step in self._events for child in step.children}

@@ -6,11 +6,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from opwalk.api import Index, open_index
-from opwalk.base.model import Graph
+from opwalk.base.model import DispatchTable, Graph
 from opwalk.features.explain import Explanation, Section
 from opwalk.features.live.session import Request
 from opwalk.features.tour import Part, TourStep, run_step, tour_steps
-from opwalk.frameworks.pytorch.query.table import DispatchTable
 from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
 from opwalk_tui.outlines.explanation import ArticleOutline, prose
 from opwalk_tui.outlines.model import Outline, Row, Settings

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.features.check.context import Context, place_of
 from opwalk.features.check.findings import Finding, conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, device_of_key
 from opwalk.frameworks.pytorch.link.kernels import structured_source
-from opwalk.read.facts import Operator, StepCode
+from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.read.facts import StepCode
 
 # Parameters of a kernel that takes any arguments: boxed, or variadic.
 _TAKES_ANYTHING = re.compile(r"OperatorHandle|Stack\b|StableIValue|\.\.\.")
@@ -30,7 +31,7 @@ def argument_counts(context: Context) -> Iterator[Finding]:
             continue  # each build has its own schema
         sites: dict[tuple[object, ...], list[Edge]] = {}
         for edge in context.store.out_edges(node.id):
-            if edge.kind == "dispatch":
+            if edge.kind == EdgeKind.DISPATCH:
                 sites.setdefault((place_of(edge), edge.key), []).append(edge)
         for edges in sites.values():
             yield from _site(context, operator, edges)
@@ -129,8 +130,8 @@ def _is_bare(context: Context, operator: Operator, edge: Edge) -> bool:
             if holder.body is None or not isinstance(at, int):
                 return False
             steps = holder.body.steps
-            users = [step[2].rpartition("::")[2] for step in steps if at in step[4]]
-            is_plain = steps[at][0] == StepCode.NAME and not steps[at][5]
+            users = [step.name.rpartition("::")[2] for step in steps if at in step.arguments]
+            is_plain = steps[at].code == StepCode.NAME and not steps[at].template_arguments
             return is_plain and all(user in terms.KERNEL_TAKERS for user in users)
     return False
 
@@ -138,7 +139,7 @@ def _is_bare(context: Context, operator: Operator, edge: Edge) -> bool:
 def _python_mismatch(context: Context, operator: Operator, edge: Edge, kernel: Node) -> int | None:
     """How many arguments a Python kernel takes, when no call by the schema can suit it."""
     key = edge.key or ""
-    if kernel.kind != "python" or not (device_of_key(key) or key in (*ALIAS_KEYS, "Fake")):
+    if kernel.kind != NodeKind.PYTHON or not (device_of_key(key) or key in (*ALIAS_KEYS, "Fake")):
         return None
     if not kernel.signature or operator.native:
         return None

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
+from typing import cast
 
 from rapidfuzz import fuzz, process
 
 from opwalk.base.errors import InputError
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.left_out import LeftOut
 from opwalk.features.check.options import Options
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_key
+from opwalk.frameworks.pytorch.link.table import torch_symbols
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.link.unit import Gap
-from opwalk.query.source import Place, file_lines
-from opwalk.read.facts import Facts
+from opwalk.query.source import file_lines
 from opwalk.store.graph import Store
 
 _CLOSE_ENOUGH = 65
@@ -24,22 +26,22 @@ _CLOSE_ENOUGH = 65
 class Context:
     def __init__(self, store: Store, options: Options) -> None:
         self.store = store
-        self.symbols = store.symbols
+        self.symbols = torch_symbols(store.symbols)
         self.options = options
         self.has_framework = bool(store.sources[0].layout.marker)
         # A wheel has the schemas and headers, but none of the C++ that defines and registers things.
         self.has_kernels = self.has_framework and not store.sources[0].layout.compiled
         # Beside an extension, the framework is what it is checked against.
         self.own_trees = range(self.has_framework and len(store.trees) > 1, len(store.trees))
-        self.operators = [node for node in store.nodes("operator") if node.file]
+        self.operators = [node for node in store.nodes(NodeKind.OPERATOR) if node.file]
         # Namespaces that are used here and defined by a package that is not indexed.
         self.foreign_namespaces: set[str] = set()
         self.lines = cache(partial(lines_or_nothing, store))
         self.facts = cache(self._facts)
         self._left_out = LeftOut(store)
 
-    def _facts(self, tree: int, path: str) -> Facts:
-        return self.store.facts(tree, path) or Facts(path)
+    def _facts(self, tree: int, path: str) -> TorchFacts:
+        return cast(TorchFacts, self.store.facts(tree, path))
 
     def source(self, node: Node) -> str:
         lines = self.lines(node.tree, node.file) if node.file else []
@@ -55,7 +57,7 @@ class Context:
     def kernels(self, node: Node) -> list[Edge]:
         """What an operator or a stub dispatches to on an eager call."""
         edges = [e for e in self.store.out_edges(node.id) if not e.traits & EdgeTrait.STAND_IN]
-        return [e for e in edges if e.kind == "dispatch" and e.key not in terms.NOT_EAGER_KEYS]
+        return [e for e in edges if e.kind == EdgeKind.DISPATCH and e.key not in terms.NOT_EAGER_KEYS]
 
     @cached_property
     def functions(self) -> list[tuple[str, str]]:

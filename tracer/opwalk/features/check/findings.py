@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from opwalk.query.source import Place
+from opwalk.base.model import Place
 
 Severity = Literal["error", "warning"]
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from opwalk.base.model import Place
 from opwalk.features.check.context import Context, nearest, place_of
 from opwalk.features.check.findings import Finding, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_key
+from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.link.unit import Gap
-from opwalk.query.source import Place
 
 
 def missing_kernels(context: Context) -> Iterator[Finding]:
-    for place, gap in context.gaps("kernel"):
+    for place, gap in context.gaps(Missing.KERNEL):
         name = gap.symbol.rpartition("::")[2]
         free = (
             other
@@ -39,7 +40,7 @@ def _why_not(context: Context, name: str) -> str:
 
 
 def missing_structured(context: Context) -> Iterator[Finding]:
-    for place, gap in context.gaps("structured-impl", "structured-meta"):
+    for place, gap in context.gaps(Missing.STRUCTURED_IMPL, Missing.STRUCTURED_META):
         part = gap.kind.removeprefix("structured-")
         scope = terms.NATIVE_SCOPE if part == "impl" else terms.META_SCOPE
         prefix = f"{scope}::structured_"
@@ -52,7 +53,7 @@ def missing_structured(context: Context) -> Iterator[Finding]:
 
 
 def missing_delegates(context: Context) -> Iterator[Finding]:
-    for place, gap in context.gaps("delegate"):
+    for place, gap in context.gaps(Missing.DELEGATE):
         namespace = gap.owner.partition("::")[0]
         if context.symbols.operator(f"{namespace}::{gap.symbol}"):
             problem = "which is not marked `structured: True`; mark it, or delegate to the out variant"
@@ -67,7 +68,7 @@ def missing_delegates(context: Context) -> Iterator[Finding]:
 
 
 def missing_formula_helpers(context: Context) -> Iterator[Finding]:
-    for place, gap in context.gaps("formula"):
+    for place, gap in context.gaps(Missing.FORMULA):
         name = gap.symbol.rpartition("::")[2]
         known = [other for scope, other in context.functions if scope == terms.FORMULA_SCOPE]
         known += [node.qualified.partition("::")[2].partition(".")[0] for node in context.operators]

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from opwalk.base.model import NodeKind
 from opwalk.base.text import decode
 from opwalk.files import survey
 from opwalk.files.content import read_source, storable
 from opwalk.files.listing import CPP_SUFFIXES
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.read.rules import read_file
-from opwalk.read.facts import Facts
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
+from opwalk.frameworks.pytorch.read.rules import RULES
 from opwalk.store.containment import contained
 from opwalk.store.graph import Store
 
@@ -24,7 +25,7 @@ def with_registering_files(store: Store) -> list[SourceTree]:
     """The trees, each extension with any left-out file that adds to a namespace of the extensions'."""
     extensions = [tree for tree, source in enumerate(store.sources) if not source.layout.marker]
     sources = list(store.sources)
-    operators = store.nodes("operator") if extensions else []
+    operators = store.nodes(NodeKind.OPERATOR) if extensions else []
     own = {node.qualified.partition("::")[0] for node in operators if node.file and node.tree in extensions}
     for tree in extensions:
         added = [
@@ -56,14 +57,14 @@ class LeftOut:
 
     def _names_in(self, path: str, content: bytes) -> set[str]:
         def read() -> set[str]:
-            return set(_defined(read_file(path, decode(content), "module", lambda name: None)))
+            return set(_defined(RULES.read(path, decode(content), "module", lambda name: None)))
 
         if path not in self._names:
             self._names[path] = contained(read, lambda reason: set(re.findall(r"\w+", decode(content))))
         return self._names[path]
 
 
-def _defined(facts: Facts) -> Iterator[str]:
+def _defined(facts: TorchFacts) -> Iterator[str]:
     for function in (*facts.functions, *facts.blocks):
         if function.body:
             yield from (function.name, function.scope.rpartition("::")[2])
@@ -85,7 +86,7 @@ def _left_out(store: Store, tree: int, *, with_test_suite: bool) -> Iterator[tup
         if reason in _UNSURE and (with_test_suite or reason != survey.TESTS or "/" in path[:-1])
     ]
     tests = tuple(path for path in places if listing.left_out[path] == survey.TESTS)
-    for path in survey.files_under(root, source.layout, places) if places else ():
+    for path in survey.files_under(root, source.layout, store.rules.files, places) if places else ():
         is_code = path.endswith(CPP_SUFFIXES) or (path.endswith(".py") and not path.startswith(tests))
         with suppress(OSError):
             if (

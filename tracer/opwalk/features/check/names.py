@@ -7,14 +7,15 @@ from functools import cached_property
 
 from rapidfuzz.distance import DamerauLevenshtein
 
+from opwalk.base.model import NodeKind, Place
 from opwalk.base.text import decode
 from opwalk.features.check.context import Context, nearest
 from opwalk.features.check.findings import Finding, conditional, finding
 from opwalk.files.content import read_source
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.link.tables import declared_tables
 from opwalk.link.unit import Gap
-from opwalk.query.source import Place
 
 _QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")
 _DECLARING_DECORATOR = re.compile(r"""\s*@[\w.]*(_op|lib\w*)\b[^"']*""")
@@ -25,12 +26,12 @@ class UnknownNames:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._known = [node.qualified for node in context.operators]
-        self._open = {gap.symbol: place for place, gap in context.gaps("open-namespace")}
+        self._open = {gap.symbol: place for place, gap in context.gaps(Missing.OPEN_NAMESPACE)}
 
     def __iter__(self) -> Iterator[Finding]:
         context = self._context
         misplaced = set()
-        for place, gap in context.gaps("namespace"):
+        for place, gap in context.gaps(Missing.NAMESPACE):
             misplaced.add((place, gap.symbol))
             wanted = gap.symbol.partition("::")[0]
             message = (
@@ -39,7 +40,7 @@ class UnknownNames:
             )
             doubt = "a macro names the library" if gap.owner.isupper() else conditional(gap.condition)
             yield finding(place, "wrong-namespace", gap.symbol, message, doubt=doubt)
-        for place, gap in context.gaps("schema", "derivative", "python-operator"):
+        for place, gap in context.gaps(Missing.SCHEMA, Missing.DERIVATIVE, Missing.PYTHON_OPERATOR):
             if (place, gap.symbol) not in misplaced:
                 yield from self._operator(place, gap) if "::" in gap.symbol else self._binding(place, gap)
 
@@ -95,7 +96,7 @@ class UnknownNames:
         """A project's own decorator may declare an operator named after the function beneath it."""
         context, name = self._context, local_name.partition(".")[0]
         for node in (*context.store.by_name(name), *context.store.by_name(f"_{name}")):
-            if node.kind == "python" and node.file and node.tree == place.tree:
+            if node.kind == NodeKind.PYTHON and node.file and node.tree == place.tree:
                 line = (node.line or 1) - 1
                 if any(
                     map(_DECLARING_DECORATOR.fullmatch, context.lines(node.tree, node.file)[line - 3 : line])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Node
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context, nearest, place_of
 from opwalk.features.check.findings import Finding, finding
@@ -15,7 +15,6 @@ from opwalk.features.check.options import Pin
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.query.names import candidates
-from opwalk.query.source import Place
 from opwalk.store.names import last_part
 
 
@@ -39,7 +38,9 @@ def broken_routes(context: Context) -> Iterator[Finding]:
         if len(stops) <= len(pin.through):
             wanted, last = pin.through[len(stops) - 1], stops[-1]
             unserved = [
-                n.name for n in beyond if n.kind in ("stub", "operator") and not _next(context, n, pin)
+                n.name
+                for n in beyond
+                if n.kind in (NodeKind.STUB, NodeKind.OPERATOR) and not _next(context, n, pin)
             ]
             message = (
                 f"{subject} must pass through {' → '.join(pin.through)}, but the last hop that resolves is "
@@ -75,7 +76,7 @@ def _follow(context: Context, pin: Pin, starts: list[Node]) -> _Progress:
         if _is_named(node, wanted) and (depth or len(stops) == 1):
             # An operator and its kernel often share a name, and the kernel is the better place to show.
             if len(stops) >= len(furthest) or (
-                len(stops) + 1 == len(furthest) and furthest[-1].kind != "function"
+                len(stops) + 1 == len(furthest) and furthest[-1].kind != NodeKind.FUNCTION
             ):
                 furthest = (*stops, node)
             if len(stops) == len(pin.through):
@@ -90,18 +91,18 @@ def _next(context: Context, node: Node, pin: Pin) -> list[Node]:
     store = context.store
     edges = store.out_edges(node.id)
     wants_derivative = any("Backward" in name for name in pin.through)
-    taken = [edge for edge in edges if edge.kind == "backward" and wants_derivative]
-    if node.kind in ("operator", "stub") and pin.device:
+    taken = [edge for edge in edges if edge.kind == EdgeKind.BACKWARD and wants_derivative]
+    if node.kind in (NodeKind.OPERATOR, NodeKind.STUB) and pin.device:
         taken += serving(edges, DEVICE_KEYS[pin.device])
     else:
         aside = EdgeTrait.CHECK | EdgeTrait.NOT_EAGER
-        taken += [edge for edge in edges if edge.kind != "backward" and not edge.traits & aside]
+        taken += [edge for edge in edges if edge.kind != EdgeKind.BACKWARD and not edge.traits & aside]
     store.load(edge.target for edge in taken)
     callees = [store.node(edge.target) for edge in taken]
     return [
         callee
         for callee in callees
-        if callee.kind != "unresolved"
+        if callee.kind != NodeKind.UNRESOLVED
         and (not pin.device or device_of_file(callee.file or "") in (None, pin.device))
     ]
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, Node, NodeKind, Place
 from opwalk.features.check.context import Context, nearest, place_of
 from opwalk.features.check.findings import Finding, conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
+from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.query.table import table_rows
 from opwalk.link.unit import Gap
-from opwalk.query.source import Place
 
 
 def unknown_functions(context: Context) -> Iterator[Finding]:
-    for place, gap in context.gaps("registered-kernel", "stub-kernel"):
+    for place, gap in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL):
         qualifier, _, name = gap.symbol.rpartition("::")
         if qualifier.endswith("native") and context.symbols.is_kernel_name(name):
             continue  # generated, or else reported where the YAML names it
@@ -40,7 +40,7 @@ def _perhaps_defined(context: Context, place: Place, gap: Gap, nearby: list[str]
 
 
 def duplicates(context: Context) -> Iterator[Finding]:
-    for node in (*context.operators, *context.store.nodes("stub")):
+    for node in (*context.operators, *context.store.nodes(NodeKind.STUB)):
         by_key: dict[str | None, dict[Place, Edge]] = {}
         for edge in context.kernels(node):
             by_key.setdefault(edge.key, {}).setdefault(place_of(edge), edge)
@@ -58,7 +58,7 @@ def _duplicate(context: Context, node: Node, first: Edge, second: Edge) -> Findi
         return None
     if node.generated and is_one_file:
         return None  # an operator and its in-place twin may both ask for one out variant
-    if node.kind == "stub" and _are_alternatives(context, node, first, second):
+    if node.kind == NodeKind.STUB and _are_alternatives(context, node, first, second):
         return None
     doubt = conditional(first.clauses[-1][1:] if first.clauses else None)
     files = (first.file or "", second.file or "")

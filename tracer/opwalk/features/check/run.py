@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from opwalk.base.errors import InputError
+from opwalk.base.model import NodeKind, Place
 from opwalk.features.check import generated, registrations, stubs
 from opwalk.features.check.arguments import argument_counts
 from opwalk.features.check.context import Context
@@ -10,7 +11,6 @@ from opwalk.features.check.findings import Finding, Report
 from opwalk.features.check.names import UnknownNames
 from opwalk.features.check.options import Options
 from opwalk.features.check.pins import broken_routes
-from opwalk.query.source import Place
 from opwalk.store.graph import Store
 
 
@@ -69,14 +69,14 @@ def _is_of_interest(context: Context, found: Finding) -> bool:
 
 def _coverage(context: Context) -> dict[str, int]:
     store, own = context.store, context.own_trees
-    operators, stub_nodes = store.nodes("operator"), store.nodes("stub")
+    operators, stub_nodes = store.nodes(NodeKind.OPERATOR), store.nodes(NodeKind.STUB)
     paths = [edge for node in (*operators, *stub_nodes) for edge in context.kernels(node) if edge.tree in own]
     store.load(edge.target for edge in paths)
     return {
         "operators": sum(node.tree in own for node in context.operators),
         "stubs": sum(node.tree in own and bool(node.file) for node in stub_nodes),
-        "derivatives": sum(node.tree in own for node in store.nodes("derivative")),
+        "derivatives": sum(node.tree in own for node in store.nodes(NodeKind.DERIVATIVE)),
         "paths": len(paths),
-        "paths_resolved": sum(store.node(edge.target).kind != "unresolved" for edge in paths),
+        "paths_resolved": sum(store.node(edge.target).kind != NodeKind.UNRESOLVED for edge in paths),
         "pinned_routes": len(context.options.pins),
     }

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from opwalk.base.guards import BUILT_WITH, guard_text, is_negated
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.features.check.context import Context, nearest, place_of
 from opwalk.features.check.findings import Finding, conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_file, device_of_key
+from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.query import vocabulary
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 
@@ -27,8 +28,8 @@ _FARTHEST_DOUBTFUL = 4
 
 
 def unknown_stubs(context: Context) -> Iterator[Finding]:
-    stubs = [node for node in context.store.nodes("stub") if node.file]
-    for place, gap in context.gaps("stub") if context.has_framework else ():
+    stubs = [node for node in context.store.nodes(NodeKind.STUB) if node.file]
+    for place, gap in context.gaps(Missing.STUB) if context.has_framework else ():
         name = gap.symbol.rpartition("::")[2]
         message = (
             f"a {gap.key} kernel is registered for the stub {gap.symbol}, which is not declared; add "
@@ -65,7 +66,7 @@ class Reach(NamedTuple):
 def missing_stub_kernels(context: Context) -> Iterator[Finding]:
     store = context.store
     devices = dict.fromkeys((*terms.STUB_DEVICES, *context.options.devices))
-    for stub in store.nodes("stub"):
+    for stub in store.nodes(NodeKind.STUB):
         if not context.has_kernels and stub.tree not in context.own_trees:
             continue  # the framework's registrations cannot be seen
         served = {edge.key for edge in context.kernels(stub)}
@@ -101,7 +102,7 @@ def _unused_kernel(context: Context, stub: Node, device: str) -> Node | None:
     store, base = context.store, stub.name.removesuffix("_stub")
     for name in (f"{base}_{suffix.format(device)}" for suffix in _KERNEL_SUFFIXES):
         for node in store.by_name(name):
-            is_candidate = node.kind == "function" and not node.condition and not node.generated
+            is_candidate = node.kind == NodeKind.FUNCTION and not node.condition and not node.generated
             if is_candidate and device_of_file(node.file or "") == device and not store.fan_in(node.id):
                 # A use that the index missed would still show in the text.
                 text = "\n".join(context.lines(node.tree, node.file or ""))
@@ -131,7 +132,7 @@ def best_reach(context: Context, stub: Node, device: str) -> Reach | None:
         target, (route, doubt) = queue.popleft()
         for edge in store.in_edges(target) if len(route) < _FARTHEST_OPERATOR else ():
             caller = store.node(edge.source)
-            if caller.kind in ("operator", "stub"):
+            if caller.kind in (NodeKind.OPERATOR, NodeKind.STUB):
                 if route and (reach := _entered(context, Reach((edge, *route), doubt), caller, device)):
                     if reach.doubt is None:
                         return reach
@@ -148,7 +149,7 @@ def best_reach(context: Context, stub: Node, device: str) -> Reach | None:
 def _entered(context: Context, reach: Reach, owner: Node, device: str) -> Reach | None:
     """`reach`, if its dispatch edge is the one that the device takes."""
     entry = reach.route[0]
-    if entry.kind != "dispatch":
+    if entry.kind != EdgeKind.DISPATCH:
         return None
     if device_of_key(entry.key or "") == device:
         return reach._replace(doubt=reach.doubt or conditional(guard_text(entry.clauses)))
@@ -163,7 +164,10 @@ def _entered(context: Context, reach: Reach, owner: Node, device: str) -> Reach 
 
 
 def _may_run_on(context: Context, edge: Edge, caller: Node, device: str, *, calls_stub: bool) -> bool:
-    if caller.kind not in ("function", "kernel") or device_of_file(caller.file or "") not in (None, device):
+    if caller.kind not in (NodeKind.FUNCTION, NodeKind.KERNEL) or device_of_file(caller.file or "") not in (
+        None,
+        device,
+    ):
         return False
     if any(clause[0] != BUILT_WITH and _verdict(clause, device) == "fails" for clause in edge.clauses):
         return False
@@ -178,10 +182,10 @@ def _may_run_on(context: Context, edge: Edge, caller: Node, device: str, *, call
 
 
 def _hop_doubt(edge: Edge, caller: Node, callee: Node, device: str) -> str | None:
-    is_passed_on = edge.kind == "reference"
-    if edge.confidence == "ambiguous" and not callee.traits & NodeTrait.FUNCTOR:
+    is_passed_on = edge.kind == EdgeKind.REFERENCE
+    if edge.confidence == Confidence.AMBIGUOUS and not callee.traits & NodeTrait.FUNCTOR:
         return f"{caller.name} may mean another overload"
-    if is_passed_on and callee.kind != "stub" and not callee.traits & NodeTrait.FUNCTOR:
+    if is_passed_on and callee.kind != NodeKind.STUB and not callee.traits & NodeTrait.FUNCTOR:
         return f"{caller.name} only passes {callee.name} on"
     for clause in edge.clauses:
         if clause[0] == BUILT_WITH:

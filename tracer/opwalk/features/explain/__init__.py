@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from opwalk.api import Index
 from opwalk.base.errors import InputError, NotFoundError
+from opwalk.base.model import NodeKind
 from opwalk.binary.demangle import parse_symbol
 from opwalk.features.explain.backtraces import explain_backtrace
 from opwalk.features.explain.errors import EXCEPTION, explain_error
@@ -18,10 +19,9 @@ from opwalk.features.explain.symbols import explain_symbol
 from opwalk.features.explain.types import explain_type
 from opwalk.query.names import candidates
 from opwalk.query.search import suggestions
-from opwalk.query.source import Place
 from opwalk.view.terminal import shorten
 
-__all__ = ["Entry", "Explanation", "Place", "Section", "explain"]
+__all__ = ["Entry", "Explanation", "Section", "explain"]
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NAME = re.compile(r"[\w.:]+")
@@ -71,7 +71,7 @@ def _readers(text: str) -> list[_Reader]:
 
 def _explain_grad_fn(sources: Sources, text: str) -> Explanation | None:
     nodes = backward_nodes(sources, text)
-    if nodes and nodes[0].kind != "derivative":
+    if nodes and nodes[0].kind != NodeKind.DERIVATIVE:
         return explain_written_backward(sources, nodes[0])
     return explain_nodes(sources, nodes) if nodes else None
 

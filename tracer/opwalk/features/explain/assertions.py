@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 
 from opwalk.base.errors import NotFoundError
+from opwalk.base.model import Place
 from opwalk.features.explain.messages import Site
 from opwalk.features.explain.model import Explanation
 from opwalk.features.explain.raising import site_sections
 from opwalk.features.explain.sources import Sources, line_at
 from opwalk.query.names import find_file
-from opwalk.query.source import Place
 
 _ASSERTIONS = (
     re.compile(r'^(?P<condition>.+?) ?INTERNAL ASSERT FAILED at "?(?P<file>[^":]+)"?:(?P<line>\d{1,9})'),

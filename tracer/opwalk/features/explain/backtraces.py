@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Node
+from opwalk.base.model import Node, Place
 from opwalk.binary.demangle import parse_symbol
 from opwalk.features.explain.errors import EXCEPTION, explain_error
 from opwalk.features.explain.model import Entry, Explanation, Section, full_name, place_of
@@ -13,7 +13,6 @@ from opwalk.features.explain.sources import Sources
 from opwalk.features.explain.symbols import locate
 from opwalk.frameworks.pytorch import terms
 from opwalk.query.names import find_file
-from opwalk.query.source import Place
 
 _PYTHON_FRAME = re.compile(
     r'(?:\[rank\d+\]:)?\s*File "(?P<file>.+)", line (?P<line>\d{1,9}), in (?P<name>\S+)'

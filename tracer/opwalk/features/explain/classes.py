@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from opwalk.base.model import Place
 from opwalk.features.explain.sources import Sources
-from opwalk.link.cpp.scopes import join, split_name
+from opwalk.frameworks.pytorch.link.conventions import CONVENTIONS
+from opwalk.link.cpp.scopes import join
 from opwalk.link.cpp.types import parse_type
 from opwalk.link.symbols import TypeSymbol
-from opwalk.query.source import Place
-from opwalk.read.facts import Function, TypeDeclaration, Variable
+from opwalk.read.facts import Function, TypeDeclaration, TypeKind, Variable
 
 _MOST_ALIASES = 12
 
@@ -37,7 +38,7 @@ class Classes:
 
     def look_up(self, text: str, place: Place, scope: str) -> Declared | None:
         """What a type's name means where it is written."""
-        qualifier, name = split_name(parse_type(text).name)
+        qualifier, name = CONVENTIONS.split_name(parse_type(text).name)
         if qualifier == "std":
             return None
         symbol = self.sources.scopes(place.tree, place.file).find_type(qualifier, name, scope)
@@ -46,7 +47,7 @@ class Classes:
     def through_aliases(self, start: Declared) -> list[Declared]:
         """From `start` to what it finally stands for."""
         chain = [start]
-        while chain[-1].type.kind == "alias" and len(chain) < _MOST_ALIASES:
+        while chain[-1].type.kind == TypeKind.ALIAS and len(chain) < _MOST_ALIASES:
             last = chain[-1]
             target = self.look_up(last.type.bases[0], last.place, last.type.scope)
             if target is None or target in chain:
@@ -78,7 +79,7 @@ class Classes:
         """A type that the class itself names with `using` is spelled out."""
         facts = self.sources.facts(*owner.place[:2])
         aliases = {
-            t.name: t.bases[0] for t in facts.types if t.kind == "alias" and t.scope == owner.qualified
+            t.name: t.bases[0] for t in facts.types if t.kind == TypeKind.ALIAS and t.scope == owner.qualified
         }
         enumerator_lines = {n for t in facts.types if t.kind == "enum" for n in range(t.line, t.end_line + 1)}
         own = [v for v in facts.variables if v.scope == owner.qualified and v.line not in enumerator_lines]

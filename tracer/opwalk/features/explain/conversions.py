@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from opwalk.base.model import Node
+from opwalk.base.model import Node, Place
 from opwalk.features.explain.classes import Classes, Declared, heading, takes_rvalue
 from opwalk.features.explain.model import Entry, Section, place_of
 from opwalk.features.explain.sources import Sources, line_at
-from opwalk.query.source import Place
 from opwalk.read._native import closing
 from opwalk.read.facts import Function
 

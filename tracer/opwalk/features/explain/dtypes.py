@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opwalk.base.model import Place
 from opwalk.features.explain.model import Entry, Explanation, Section, full_name, more, node_entry, place_of
 from opwalk.features.explain.raising import raisers
 from opwalk.features.explain.reach import reach_section
 from opwalk.features.explain.sources import Sources, is_cpp, line_at
 from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.link.symbols import operator_id
-from opwalk.query.source import Place
 from opwalk.read._native import closing, split_commas
 from opwalk.read.cpp.lexical import mask_string
 

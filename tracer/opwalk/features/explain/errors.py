@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind, Place
 from opwalk.binary.demangle import Symbol
 from opwalk.features.explain.assertions import explain_assertion
 from opwalk.features.explain.dtypes import explain_missing_dtype
@@ -16,8 +16,8 @@ from opwalk.features.explain.reach import name_entries, reaching
 from opwalk.features.explain.sources import Sources
 from opwalk.features.explain.symbols import locate
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.link.symbols import operator_id
-from opwalk.query.source import Place
 
 EXCEPTION = re.compile(r"^\W*(?:E +|\[rank\d+\]: *)?(?:[\w.]*(?:Error|Exception|Warning)|what\(\)): +", re.M)
 _BACKEND = re.compile(
@@ -90,7 +90,7 @@ def _raised(sources: Sources, place: Place) -> Entry:
 def _with_signatures(sources: Sources, name: str, sections: list[Section]) -> list[Section]:
     """Every binding reaches the argument parser, so the function that was called says more than a route."""
     store = sources.store
-    overloads = store.symbols.overloads(terms.OPERATOR_NAMESPACE, name)
+    overloads = torch_symbols(store.symbols).overloads(terms.OPERATOR_NAMESPACE, name)
     nodes = [store.node(operator_id(operator.schema.qualified)) for operator in overloads]
     nodes = [n for n in store.by_name(terms.BINDING_PREFIX + name) if not n.generated] + nodes
     return [sections[0], definitions(nodes, f"What {name} accepts")] if nodes else sections
@@ -99,9 +99,11 @@ def _with_signatures(sources: Sources, name: str, sections: list[Section]) -> li
 def _missing_backend(sources: Sources, name: str, key: str) -> Explanation | None:
     store = sources.store
     namespace, _, local = name.partition("::")
-    overloads = [overload.schema.qualified for overload in store.symbols.overloads(namespace, local)]
+    overloads = [
+        overload.schema.qualified for overload in torch_symbols(store.symbols).overloads(namespace, local)
+    ]
     operator = store.node(operator_id(name if name in overloads or not overloads else overloads[0]))
-    if operator.kind != "operator":
+    if operator.kind != NodeKind.OPERATOR:
         entry = Entry(f"{name} is not defined in the indexed trees; add its source with --src")
         return Explanation("error", f"{name} has no kernel for {key}", (Section("Operator", (entry,)),))
     table = backend_table(store, operator, key)

@@ -2,15 +2,15 @@
 
 import re
 
-from opwalk.base.model import Node
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import NodeTrait
 from opwalk.features.explain.model import Entry, Explanation, Section, node_entry, place_of
 from opwalk.features.explain.reach import name_entries, reaching
 from opwalk.features.explain.sources import Sources
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.query.table import table_rows
 from opwalk.link.symbols import operator_id
-from opwalk.query.source import Place
 
 _GRAD_FN = re.compile(r"grad_fn=<([\w:]+)|<(\w+Backward\w*)[ >]|evaluate_function: ([\w:]+)")
 _MOST_LINES = 14
@@ -31,7 +31,9 @@ def formula_sections(sources: Sources, derivative: Node, *, brief: bool = False)
     called = [
         store.node(target) for target in dict.fromkeys(e.target for e in store.out_edges(derivative.id))
     ]
-    helpers = [n for n in called if n.kind == "operator" or (n.file and not n.traits & NodeTrait.METHOD)]
+    helpers = [
+        n for n in called if n.kind == NodeKind.OPERATOR or (n.file and not n.traits & NodeTrait.METHOD)
+    ]
     operators = [store.node(edge.source) for edge in store.in_edges(derivative.id)]
     operators.sort(key=lambda operator: operator.line or 0)
     recorded = [node_entry(operator) for operator in operators]
@@ -52,7 +54,9 @@ def backward_nodes(sources: Sources, text: str) -> list[Node]:
         return []
     store = sources.store
     for spellings in ([name], [f"{name}{number}" for number in range(10)]):
-        if found := [n for spelling in spellings for n in store.by_name(spelling) if n.kind == "derivative"]:
+        if found := [
+            n for spelling in spellings for n in store.by_name(spelling) if n.kind == NodeKind.DERIVATIVE
+        ]:
             return found
     written = [node for node in store.by_name("apply") if node.qualified.endswith(f"::{name}::apply")]
     # A custom Function's node is named after its class.
@@ -81,7 +85,9 @@ def explain_missing_derivative(sources: Sources, name: str, *, forward: bool) ->
     """`name` is as the error gives it: an operator, or the text of a `not_implemented` call."""
     store = sources.store
     namespace, _, local = name.rpartition("::")
-    overloads = store.symbols.overloads(namespace or terms.OPERATOR_NAMESPACE, re.split(r"\W", local)[0])
+    overloads = torch_symbols(store.symbols).overloads(
+        namespace or terms.OPERATOR_NAMESPACE, re.split(r"\W", local)[0]
+    )
     operators = [store.node(operator_id(overload.schema.qualified)) for overload in overloads]
     operators = [node for node in operators if not node.traits & NodeTrait.OUT_VARIANT] or operators
     formula_files = [file for file in sources.files if file[1].endswith(terms.DERIVATIVES_FILE)]
@@ -93,7 +99,7 @@ def explain_missing_derivative(sources: Sources, name: str, *, forward: bool) ->
         for holder in sources.holders(Place(tree, path, number))[:1]
     ]
     own = {
-        operator: [store.node(e.target) for e in store.out_edges(operator.id) if e.kind == "backward"]
+        operator: [store.node(e.target) for e in store.out_edges(operator.id) if e.kind == EdgeKind.BACKWARD]
         for operator in operators
     }
     entries = [line for node in dict.fromkeys(refusing) for line in entry_lines(sources, node)]

@@ -3,7 +3,7 @@
 import re
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Confidence, Edge, Node, NodeKind, Place
 from opwalk.features.explain.classes import Classes, Declared
 from opwalk.features.explain.conversions import conversion_sections
 from opwalk.features.explain.model import Entry, Explanation, Section, full_name, more, node_entry, place_of
@@ -13,7 +13,6 @@ from opwalk.features.explain.reach import reach_section
 from opwalk.features.explain.sources import Sources, is_cpp
 from opwalk.features.explain.types import explain_declared
 from opwalk.query.names import find_file
-from opwalk.query.source import Place
 
 _LOCATIONS = (
     re.compile(r"(\S+\.\w+)(?::|#L)(\d{1,9})(?:-L?\d+|:\d+)?:?"),
@@ -64,7 +63,7 @@ def explain_code(sources: Sources, text: str) -> Explanation | None:
 def explain_line(sources: Sources, place: Place) -> Explanation:
     where = str(place)
     holders = sources.holders(place) or _just_below(sources, place)
-    if holders and holders[0].kind in ("operator", "derivative"):
+    if holders and holders[0].kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE):
         return explain_nodes(sources, holders[:1])._replace(kind="line")
     if not holders:
         return _outside_functions(sources, place)
@@ -109,7 +108,9 @@ def _call_entries(sources: Sources, edges: list[Edge]) -> tuple[Entry, ...]:
                 target.kind, target.kind
             ),
             {"reference": "passed on", "launch": "launched"}.get(edge.kind, ""),
-            {"ambiguous": "one of several overloads", "inferred": "inferred"}.get(edge.confidence, ""),
+            {Confidence.AMBIGUOUS: "one of several overloads", Confidence.INFERRED: Confidence.INFERRED}.get(
+                edge.confidence, ""
+            ),
         ]
         entries.setdefault(target.id, node_entry(target, ", ".join(filter(None, notes))))
     rest = more(len(entries), _MOST_CALLS)
@@ -141,12 +142,17 @@ def _registered(sources: Sources, place: Place) -> list[Node]:
     store = sources.store
     start, last = sources.statement(place) if is_cpp(place.file) else (place, place.line)
     words = dict.fromkeys(re.findall(r"\w{3,}", sources.lines(place.tree, place.file)[place.line - 1]))
-    named = [node for word in words for node in store.by_name(word, most=20) if node.kind != "unresolved"]
+    named = [
+        node for word in words for node in store.by_name(word, most=20) if node.kind != NodeKind.UNRESOLVED
+    ]
     leaving = [
-        edge for node in named if node.kind in ("stub", "operator") for edge in store.out_edges(node.id)
+        edge
+        for node in named
+        if node.kind in (NodeKind.STUB, NodeKind.OPERATOR)
+        for edge in store.out_edges(node.id)
     ]
     arriving = [e for n in named if n.file == place.file for e in store.in_edges(n.id)]
     cited = [e for e in leaving + arriving if e.file == place.file and start.line <= (e.line or 0) <= last]
     return [store.node(target) for target in dict.fromkeys(edge.target for edge in cited)] or [
-        node for node in named if node.kind == "stub"
+        node for node in named if node.kind == NodeKind.STUB
     ]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from opwalk.base.model import Place
 from opwalk.features.explain.sources import Sources, is_cpp, line_at
 from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import string_value
 
 _CPP_TOKEN = re.compile(

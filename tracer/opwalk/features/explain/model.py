@@ -2,9 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from opwalk.base.model import Graph, Node
-from opwalk.frameworks.pytorch.query.table import DispatchTable
-from opwalk.query.source import Place
+from opwalk.base.model import DispatchTable, Graph, Node, NodeKind, Place
 
 InputKind = Literal["line", "type", "error", "symbol", "derivative", "backtrace", "name"]
 
@@ -40,7 +38,7 @@ def place_of(node: Node) -> Place | None:
 
 
 def full_name(node: Node) -> str:
-    return node.name if node.kind in ("python", "derivative") else node.qualified
+    return node.name if node.kind in (NodeKind.PYTHON, NodeKind.DERIVATIVE) else node.qualified
 
 
 def node_entry(node: Node, note: str = "", depth: int = 0) -> Entry:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opwalk.base.model import Node
+from opwalk.base.model import DispatchTable, Node, NodeKind
 from opwalk.features.explain.conversions import conversion_sections
 from opwalk.features.explain.formulas import formula_sections
 from opwalk.features.explain.model import Explanation, Section, full_name, more, node_entry
@@ -10,7 +10,7 @@ from opwalk.features.explain.positions import position_sections
 from opwalk.features.explain.reach import main_route, name_entries, reach_section, reaching
 from opwalk.features.explain.sources import Sources
 from opwalk.frameworks.pytorch.devices import device_of_key
-from opwalk.frameworks.pytorch.query.table import DispatchTable, dispatch_table, table_rows
+from opwalk.frameworks.pytorch.query.table import dispatch_table, table_rows
 from opwalk.query.trace import trace
 from opwalk.store.graph import Store
 
@@ -20,7 +20,9 @@ _KINDS = {"python": "Python name", "external": "call out of the tree", "stub": "
 
 def definitions(nodes: Sequence[Node], title: str = "Definition") -> Section:
     entries = [
-        node_entry(n, n.signature if n.kind in ("operator", "external") else "generated" * n.generated)
+        node_entry(
+            n, n.signature if n.kind in (NodeKind.OPERATOR, NodeKind.EXTERNAL) else "generated" * n.generated
+        )
         for n in nodes[:_MOST_DEFINITIONS]
     ]
     rest = more(len(nodes), _MOST_DEFINITIONS)
@@ -37,20 +39,20 @@ def backend_table(store: Store, operator: Node, asked: str = "Autograd") -> Disp
 
 def explain_nodes(sources: Sources, nodes: Sequence[Node]) -> Explanation:
     store, first = sources.store, nodes[0]
-    if first.kind == "derivative":
+    if first.kind == NodeKind.DERIVATIVE:
         sections = [
             section for node in nodes for section in formula_sections(sources, node, brief=len(nodes) > 1)
         ]
         operator = first.signature.partition("(")[0]
         return Explanation("derivative", f"{first.name} is the backward of {operator}", tuple(sections))
     same = [node for node in nodes if node.qualified == first.qualified]
-    if first.kind == "operator":
+    if first.kind == NodeKind.OPERATOR:
         sections = [
             Section("Dispatch table", table=backend_table(store, first)),
             *[definitions(nodes[1:], "Other overloads")] * (len(nodes) > 1),
             Section("Reached from", tuple(name_entries(reaching(store, [first]))[:1])),
         ]
-    elif first.kind == "python":
+    elif first.kind == NodeKind.PYTHON:
         route = main_route(trace(store, same, None, backward=False))
         sections = [definitions(nodes), Section("Main route", graph=route)]
     else:

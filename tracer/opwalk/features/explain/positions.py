@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk.base.guards import Clauses, is_negated
-from opwalk.base.model import Node
+from opwalk.base.model import Node, Place
 from opwalk.features.explain.model import Entry, Section, more
 from opwalk.features.explain.sources import Sources, line_at
 from opwalk.frameworks.pytorch import terms
-from opwalk.query.source import Place
 from opwalk.read._native import closing, split_commas
 from opwalk.read.facts import Function, Step, StepCode
 
@@ -116,22 +115,22 @@ class _Body:
         parsers = [
             s
             for s in steps
-            if s[0] == StepCode.CONSTRUCT and s[2].endswith(terms.ARGUMENT_PARSER) and s[1] <= line
+            if s.code == StepCode.CONSTRUCT and s.name.endswith(terms.ARGUMENT_PARSER) and s.line <= line
         ]
         found: list[Signature] = []
         if parsers:
-            earlier = [s for s in steps[: steps.index(parsers[-1])] if s[0] == StepCode.STRING]
+            earlier = [s for s in steps[: steps.index(parsers[-1])] if s.code == StepCode.STRING]
             # A signature may first be put in a std::string, which steps do not see through.
             texts = [*_strings(steps, parsers[-1])] or [
-                s for s in earlier if re.fullmatch(r"\w+\(.*\)", s[2])
+                s for s in earlier if re.fullmatch(r"\w+\(.*\)", s.name)
             ]
             found = [
-                Signature(n, s[2], self.start._replace(line=s[1]), self.node) for n, s in enumerate(texts)
+                Signature(n, s.name, self.start._replace(line=s.line), self.node) for n, s in enumerate(texts)
             ]
         elif self.given and hops:
             nearest_first = sorted(self._callers(), key=lambda entry: bool(entry[0].given))
             found = [s for caller, at in nearest_first for s in caller.signatures(at, hops - 1)]
-        clauses = next((step[6] for step in steps if step[1] == line), ())
+        clauses = next((step.clauses for step in steps if step.line == line), ())
         return [signature for signature in dict.fromkeys(found) if _admits(clauses, signature.number)]
 
     def passed_in(self, name: str) -> Iterator[tuple["_Body", _Call, int]]:
@@ -152,9 +151,9 @@ def _body(sources: Sources, node: Node) -> _Body | None:
 
 def _strings(steps: list[Step], step: Step) -> Iterator[Step]:
     """The literals that a value is made from. Steps see through macros."""
-    if step[0] == StepCode.STRING:
+    if step.code == StepCode.STRING:
         yield step
-    for operand in step[4]:
+    for operand in step.arguments:
         if isinstance(operand, int):
             yield from _strings(steps, steps[operand])
 

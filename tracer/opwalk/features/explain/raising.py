@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from opwalk.base.model import Node
+from opwalk.base.model import Node, Place
 from opwalk.features.explain.messages import Site
 from opwalk.features.explain.model import Entry, Section, full_name, more
 from opwalk.features.explain.reach import name_entries, public_names, reach_section, reaching
 from opwalk.features.explain.sources import Sources, is_cpp
-from opwalk.query.source import Place
 
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 _CONSTANT = re.compile(r"(\w+)\s*(?:\[\w*\])?\s*=")

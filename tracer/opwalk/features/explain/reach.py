@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.model import Edge, Graph, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.features.explain.model import Entry, Section, listed
 from opwalk.frameworks.pytorch.devices import device_of_file
@@ -36,7 +36,11 @@ def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> 
 
 
 def _stem(node: Node) -> str:
-    return node.qualified.partition("::")[2].partition(".")[0].strip("_") if node.kind == "operator" else ""
+    return (
+        node.qualified.partition("::")[2].partition(".")[0].strip("_")
+        if node.kind == NodeKind.OPERATOR
+        else ""
+    )
 
 
 def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, forward: bool) -> list[Edge]:
@@ -44,7 +48,7 @@ def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, f
 
     With `forward`, the nearest operator that is not a backward will do as well.
     """
-    if nodes[0].kind not in ("function", "kernel", "stub"):
+    if nodes[0].kind not in (NodeKind.FUNCTION, NodeKind.KERNEL, NodeKind.STUB):
         return []
     words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", nodes[0].name).lower() + "_"
     hops, pending = Hops(store, device), list(nodes)
@@ -54,9 +58,9 @@ def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, f
         for hop in arriving(hops, node) if len(paths) < _MOST_SEARCHED else ():
             if hop.node.id not in paths:
                 paths[hop.node.id] = [hop.edge, *paths[node.id]]
-                if hop.node.kind in ("function", "stub", "kernel"):
+                if hop.node.kind in (NodeKind.FUNCTION, NodeKind.STUB, NodeKind.KERNEL):
                     pending.append(hop.node)
-                elif hop.node.kind == "operator":
+                elif hop.node.kind == NodeKind.OPERATOR:
                     operators.append(hop.node)
     namesakes = [operator for operator in operators if f"_{_stem(operator)}_" in words]
     best = max(namesakes, key=lambda node: (len(_stem(node)), overload_weight(node)), default=None)
@@ -83,8 +87,8 @@ def name_entries(graph: Graph, depth: int = 0) -> list[Entry]:
     nodes = graph.nodes.values()
     groups = {
         "public names": public_names(graph),
-        "operators": [node.qualified for node in nodes if node.kind == "operator"],
-        "backward of": [node.name for node in nodes if node.kind == "derivative"],
+        "operators": [node.qualified for node in nodes if node.kind == NodeKind.OPERATOR],
+        "backward of": [node.name for node in nodes if node.kind == NodeKind.DERIVATIVE],
     }
     return [
         Entry(f"{label}: {listed(list(dict.fromkeys(names)), _MOST_NAMES)}", depth=depth)

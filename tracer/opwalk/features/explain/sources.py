@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from textwrap import dedent
+from typing import cast
 
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind, Place
 from opwalk.base.text import decode
 from opwalk.features.explain.model import Entry
-from opwalk.link.cpp.includes import IncludeGraph
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.link.cpp.scopes import Scopes
-from opwalk.link.unit import Unit
-from opwalk.query.source import Place, file_lines
+from opwalk.query.source import file_lines
 from opwalk.read.cpp.lexical import clean
-from opwalk.read.facts import Facts, Function
+from opwalk.read.facts import Function
 from opwalk.store.graph import Store
 
 File = tuple[int, str]
@@ -43,7 +43,7 @@ class Sources:
         self.store = store
         self._lines: dict[File, list[str]] = {}
         self._code: dict[File, str] = {}
-        self._facts: dict[File, Facts] = {}
+        self._facts: dict[File, TorchFacts] = {}
 
     def lines(self, tree: int, path: str) -> list[str]:
         if (tree, path) not in self._lines:
@@ -59,15 +59,18 @@ class Sources:
     def code_between(self, place: Place, last: int) -> str:
         return "\n".join(self.code(place.tree, place.file).split("\n")[place.line - 1 : last])
 
-    def facts(self, tree: int, path: str) -> Facts:
+    def facts(self, tree: int, path: str) -> TorchFacts:
         if (tree, path) not in self._facts:
-            self._facts[tree, path] = self.store.facts(tree, path) or Facts(path)
+            self._facts[tree, path] = cast(TorchFacts, self.store.facts(tree, path))
         return self._facts[tree, path]
 
     def scopes(self, tree: int, path: str) -> Scopes:
-        facts, symbols = self.facts(tree, path), self.store.symbols
-        unit = Unit(facts, symbols, tree, self.store.sources[tree].layout)
-        return Scopes(unit, IncludeGraph(symbols), facts.usings)
+        facts = self.facts(tree, path)
+        return self.headers.within(facts, facts.usings)
+
+    @cached_property
+    def headers(self) -> Scopes:
+        return self.store.rules.link.signatures(self.store.symbols).headers
 
     @cached_property
     def files(self) -> list[File]:
@@ -111,7 +114,7 @@ class Sources:
         inside = [
             n for n in self.store.at(place.file, place.line) if n.tree == place.tree and not n.generated
         ]
-        inside = [node for node in inside if node.kind != "python" or place.file.endswith(".py")]
+        inside = [node for node in inside if node.kind != NodeKind.PYTHON or place.file.endswith(".py")]
         return [n for n in inside if (n.line, n.end_line) == (inside[0].line, inside[0].end_line)]
 
     def function(self, node: Node) -> Function | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rapidfuzz import fuzz
 
-from opwalk.base.model import Node
+from opwalk.base.model import Node, NodeKind
 from opwalk.binary.demangle import Symbol, demangle, parse_symbol, split_arguments
 from opwalk.features.explain.classes import Classes
 from opwalk.features.explain.model import Entry, Explanation, Section, full_name, node_entry
@@ -14,8 +14,9 @@ from opwalk.features.explain.reach import reach_section
 from opwalk.features.explain.sources import Sources
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.frameworks.pytorch.link.conventions import CONVENTIONS
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.link.cpp.scopes import join
-from opwalk.link.cpp.vendors import library_of
 from opwalk.link.symbols import operator_id
 from opwalk.store.graph import Store
 
@@ -41,15 +42,15 @@ def locate(store: Store, symbol: Symbol) -> list[Node]:
         wanted = ", ".join(re.sub(r"\w+::| const", "", text) for text in symbol.parameters or ())
         return sorted(written, key=lambda node: _misfit(node, symbol, wanted))
     if formula := _FORMULA.fullmatch(name):
-        return [node for node in store.by_name(formula[1]) if node.kind == "derivative"]
+        return [node for node in store.by_name(formula[1]) if node.kind == NodeKind.DERIVATIVE]
     if flat := _FLAT_OPERATOR.fullmatch(name):
         # A wrapper's name may have the overload before the operator.
         words = next(filter(None, flat.groups())).split("_")
         for spelling in ("_".join(words[skipped:]) for skipped in range(len(words) if flat[3] else 1)):
-            if operator := store.symbols.flat_operator(spelling):
+            if operator := torch_symbols(store.symbols).flat_operator(spelling):
                 return [store.node(operator_id(operator.schema.qualified))]
     entry = _ENTRY_POINT.fullmatch(name)
-    overloads = store.symbols.overloads(terms.OPERATOR_NAMESPACE, entry[1]) if entry else ()
+    overloads = torch_symbols(store.symbols).overloads(terms.OPERATOR_NAMESPACE, entry[1]) if entry else ()
     return [store.node(operator_id(operator.schema.qualified)) for operator in overloads]
 
 
@@ -117,7 +118,7 @@ def explain_symbol(sources: Sources, text: str) -> Explanation | None:
         return None
     found = locate(store, symbol) or _cut_short(store, symbol.qualified, readable)
     if not found and "::" not in symbol.qualified and symbol.template_arguments:
-        found = [node for node in store.by_name(symbol.qualified) if node.kind == "kernel"]
+        found = [node for node in store.by_name(symbol.qualified) if node.kind == NodeKind.KERNEL]
     device = device_of_file(found[0].file or "") if found else None
     worker, users = _worker(sources, symbol, device)
     spelled = [Section("Demangled", (Entry(readable),))] if mangled and readable != mangled[0] else []
@@ -131,18 +132,18 @@ def explain_symbol(sources: Sources, text: str) -> Explanation | None:
             "symbol", summary, (*spelled, Section("Does the work", tuple(worker)), *shared, *reach)
         )
     if found:
-        is_exact = symbol.parameters is not None and found[0].kind != "operator"
+        is_exact = symbol.parameters is not None and found[0].kind != NodeKind.OPERATOR
         named = explain_nodes(sources, found[:1] if is_exact else found)
         summary = named.summary
         if symbol.local:
             summary = f"a lambda inside {full_name(found[0])}"
-        elif found[0].qualified != symbol.qualified and found[0].kind == "operator":
+        elif found[0].qualified != symbol.qualified and found[0].kind == NodeKind.OPERATOR:
             summary = f"{symbol.qualified} is generated from {found[0].qualified}"
         elif readable.endswith("...") and symbol.template_arguments:
             summary += "; the name is cut short, and its template arguments would tell which operator ran it"
             return Explanation("symbol", summary, named.sections[:1])
         return Explanation("symbol", summary, (*spelled, *named.sections))
-    if library := library_of(symbol.qualified, declared=False):
+    if library := CONVENTIONS.library_of(symbol.qualified, declared=False):
         where = Section("Definition", (Entry(symbol.qualified, f"part of {library}"),))
         return Explanation(
             "symbol", f"{symbol.qualified} is {library}'s, outside this tree", (*spelled, where)

@@ -2,17 +2,19 @@
 
 import re
 
+from opwalk.base.model import Place
 from opwalk.features.explain.classes import Classes, Declared, takes_rvalue
 from opwalk.features.explain.model import Entry, Explanation, Section, listed, more
 from opwalk.features.explain.ownership import ownership_sections
 from opwalk.features.explain.sources import Sources
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.frameworks.pytorch import terms
-from opwalk.link.cpp.scopes import join, split_name
+from opwalk.frameworks.pytorch.link.conventions import CONVENTIONS
+from opwalk.link.cpp.scopes import join
 from opwalk.link.cpp.types import parse_type
 from opwalk.link.symbols import TypeSymbol
-from opwalk.query.source import Place
 from opwalk.read.cpp.lexical import readable
+from opwalk.read.facts import TypeKind
 
 _TYPE = re.compile(r"(?:(?:const|class|struct)\s+)*((?:::)?\w+(?:::\w+)*)\s*(?:<.*>)?(?:\s*(?:const|[&*]))*")
 _PLACEHOLDER = re.compile(r"\s*\$\{\w+\}\s*")
@@ -26,7 +28,7 @@ def explain_type(sources: Sources, text: str) -> Explanation | None:
     if not written:
         return None
     classes = Classes(sources)
-    qualifier, name = split_name(written[1].removeprefix("::"))
+    qualifier, name = CONVENTIONS.split_name(written[1].removeprefix("::"))
     symbols = sorted(sources.store.symbols.types(name), key=_prominence)
     for scope in _scopes_meant(qualifier):
         for symbol in symbols:
@@ -50,7 +52,7 @@ def _is_home(name: str, path: str) -> bool:
 def _prominence(symbol: TypeSymbol) -> tuple[bool, bool, bool, int, bool]:
     is_core = symbol.scope.partition("::")[0] in ("at", "c10", "torch")
     is_home = _is_home(symbol.name, symbol.path)
-    is_own = symbol.kind != "alias" and symbol.scope.count("::") == 0
+    is_own = symbol.kind != TypeKind.ALIAS and symbol.scope.count("::") == 0
     return (
         not symbol.path.endswith(HEADER_SUFFIXES),
         not is_core,
@@ -65,26 +67,32 @@ def explain_declared(classes: Classes, start: Declared, asked: str) -> Explanati
     found = chain[-1]
     lineage = classes.lineage(found)
     entries = [
-        Entry(a.qualified, f"alias of {a.type.bases[0]}", a.place) for a in chain if a.type.kind == "alias"
+        Entry(a.qualified, f"alias of {a.type.bases[0]}", a.place)
+        for a in chain
+        if a.type.kind == TypeKind.ALIAS
     ]
-    if found.type.kind != "alias":
+    if found.type.kind != TypeKind.ALIAS:
         entries.append(Entry(found.qualified, found.type.kind, found.place))
     entries += [Entry(base.qualified, "base class", base.place, depth=1) for base in lineage[1:]]
-    entries += _derived(classes, found) if found.type.kind == "class" else []
+    entries += _derived(classes, found) if found.type.kind == TypeKind.CLASS else []
     if found.type.kind == "enum":
         entries += classes.sources.quote(found.place, found.type.end_line, most=12, depth=1)
     sections = [
         Section("Declaration", tuple(entries)),
         Section("Other names for it", tuple(_other_names(classes, chain))),
     ]
-    if found.type.kind == "class":
+    if found.type.kind == TypeKind.CLASS:
         methods = tuple(entry for owner in lineage for entry in _method_entries(classes, owner))
         sections += [Section("Methods", methods), *ownership_sections(classes, found)]
     sections.append(Section("Different types of the same name", tuple(_namesakes(classes, chain))))
-    what = found.type.bases[0] if found.type.kind == "alias" else f"the {found.type.kind} {found.qualified}"
+    what = (
+        found.type.bases[0]
+        if found.type.kind == TypeKind.ALIAS
+        else f"the {found.type.kind} {found.qualified}"
+    )
     what = (
         f"{'a' if found.type.kind == 'class' else 'an'} {found.type.kind}"
-        if asked == found.qualified and found.type.kind != "alias"
+        if asked == found.qualified and found.type.kind != TypeKind.ALIAS
         else what
     )
     return Explanation("type", f"{asked} is {what}", tuple(s for s in sections if s.entries))
@@ -96,7 +104,8 @@ def _derived(classes: Classes, base: Declared) -> list[Entry]:
         Declared(found, Place(tree, path, found.line))
         for tree, path in sources.holding([f"public {name}", f"public {base.qualified}", f": {name} {{"])
         for found in sources.facts(tree, path).types
-        if found.kind == "class" and any(split_name(parse_type(text).name)[1] == name for text in found.bases)
+        if found.kind == TypeKind.CLASS
+        and any(CONVENTIONS.split_name(parse_type(text).name)[1] == name for text in found.bases)
     ]
     candidates.sort(key=lambda found: found.qualified.count("::"))
     derived = [found for found in candidates[: 4 * _MOST_DERIVED] if base in classes.lineage(found)[1:]]
@@ -111,7 +120,7 @@ def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
     aliases = []
     for tree, path in sources.holding([f"{name};", f"typedef {name} ", f"::{name} {name}"]):
         for alias in sources.facts(tree, path).types if path.endswith(HEADER_SUFFIXES) else ():
-            is_candidate = alias.kind == "alias" and split_name(alias.bases[0])[1] == name
+            is_candidate = alias.kind == TypeKind.ALIAS and CONVENTIONS.split_name(alias.bases[0])[1] == name
             in_namespace = not any(part[:1].isupper() or "_" in part for part in alias.scope.split("::"))
             if (
                 is_candidate
@@ -160,14 +169,16 @@ def _namesakes(classes: Classes, chain: list[Declared]) -> list[Entry]:
         join(symbol.scope, symbol.name): symbol
         for name in dict.fromkeys(link.type.name for link in chain)
         for symbol in sorted(symbols.types(name), key=_prominence)
-        if symbol.kind != "alias" and join(symbol.scope, symbol.name) not in known
+        if symbol.kind != TypeKind.ALIAS and join(symbol.scope, symbol.name) not in known
     }
     ordered = sorted(others.values(), key=lambda symbol: symbol.scope.count("::"))
     entries = []
     for other in filter(None, map(classes.declared, ordered[:_MOST_NAMESAKES])):
         copies = classes.taking(other, other.type.name, other)
         bases = ", ".join(readable(parse_type(base).name) for base in other.type.bases)
-        note = other.type.kind + (f", derives from {bases}" if bases and other.type.kind == "class" else "")
+        note = other.type.kind + (
+            f", derives from {bases}" if bases and other.type.kind == TypeKind.CLASS else ""
+        )
         note += ", cannot be copied" * any("delete" in c.specifiers and not takes_rvalue(c) for c in copies)
         entries.append(Entry(other.qualified, note, other.place))
     return entries + more(len(others), _MOST_NAMESAKES)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from opwalk.base.model import NodeKind
 from opwalk.features.live import naming
 from opwalk.features.live.recording import Call, Frame
 
@@ -13,7 +14,7 @@ from opwalk.features.live.recording import Call, Frame
 # or perhaps through a function whose entry was not recorded.
 Route = Literal["direct", "foreign", "callback", "unseen"]
 # Stands between two frames that were not seen to be caller and callee.
-GAP = Frame("unresolved", "(unrecorded calls)", "(unrecorded calls)")
+GAP = Frame(NodeKind.UNRESOLVED, "(unrecorded calls)", "(unrecorded calls)")
 _GAP_DEPTH = -1
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from opwalk.base.errors import InputError
+from opwalk.base.model import NodeKind
 from opwalk.binary.elf import ElfSymbol
 from opwalk.features.live import naming
 from opwalk.features.live.calls import Event
@@ -97,12 +98,12 @@ class EngineLog:
                 if not line["redispatch"]:
                     name = line["operator"]
                     symbol = f"{naming.OPERATOR_NAMESPACE}{naming.operator_struct(name)}::call"
-                    frame = Frame("operator", name.partition("::")[2], name, symbol)
+                    frame = Frame(NodeKind.OPERATOR, name.partition("::")[2], name, symbol)
                     self._events[position] = self._events[position]._replace(
                         frame=frame, detail=_tensors(line)
                     )
                 name = f"c10::DispatchKey::{line['key']}"
-                chosen = Frame("function", line["key"], name, plumbing=True, key=line["registered"])
+                chosen = Frame(NodeKind.FUNCTION, line["key"], name, plumbing=True, key=line["registered"])
                 self._events.append(Event(time, thread.id, "enter", chosen, depth - 1))
             case "result" if thread.stack:
                 thread.awaited.discard(thread.stack[-1][0])
@@ -117,10 +118,12 @@ class EngineLog:
         frame, detail = self._frame_at(line["address"]), ""
         announced, thread.announced = thread.announced or defaultdict(str), None
         if announced["event"] == "stub":
-            stub = Frame("stub", announced["name"], f"at::native::{announced['name']}", key=announced["key"])
+            stub = Frame(
+                NodeKind.STUB, announced["name"], f"at::native::{announced['name']}", key=announced["key"]
+            )
             self._events.append(Event(line["time"], thread.id, "enter", stub, depth))
         elif announced["event"] == "launch":
-            frame = frame._replace(kind="kernel", plumbing=False)
+            frame = frame._replace(kind=NodeKind.KERNEL, plumbing=False)
             detail = f"grid {announced['grid']}, block {announced['block']}"
             detail += ", emulated" if announced["emulated"] else ""
         thread.stack.append((len(self._events), depth if announced["event"] == "stub" else depth + 1))

@@ -34,7 +34,7 @@ class Symbolizer:
     def frame(self, address: int) -> Frame:
         if address not in self._frames:
             found = self.find(address)
-            unknown = Frame("unresolved", hex(address), hex(address), plumbing=True)
+            unknown = Frame(NodeKind.UNRESOLVED, hex(address), hex(address), plumbing=True)
             self._frames[address] = self.describe(found[1], found[0].elf.path.name) if found else unknown
         return self._frames[address]
 
@@ -72,14 +72,16 @@ class Symbolizer:
         struct = symbol.qualified.removeprefix(naming.OPERATOR_NAMESPACE).removesuffix("::call")
         if symbol.qualified == f"{naming.OPERATOR_NAMESPACE}{struct}::call" and not symbol.local:
             name = self._operators.get(struct, f"aten::{struct}")
-            return Frame("operator", name.removeprefix("aten::"), name, readable, library)
+            return Frame(NodeKind.OPERATOR, name.removeprefix("aten::"), name, readable, library)
         if maker := _vendor(mangled, symbol):
             chore = bool(naming.VENDOR_CHORE.search(symbol.qualified))
-            return frame._replace(kind="external", name=symbol.qualified, library=maker, plumbing=chore)
+            return frame._replace(
+                kind=NodeKind.EXTERNAL, name=symbol.qualified, library=maker, plumbing=chore
+            )
         if derivative := naming.DERIVATIVE.match(symbol.qualified):
-            return frame._replace(kind="derivative", name=derivative[1], generated=True)
+            return frame._replace(kind=NodeKind.DERIVATIVE, name=derivative[1], generated=True)
         if _is_c(mangled):
-            return frame._replace(kind="external", plumbing=True)
+            return frame._replace(kind=NodeKind.EXTERNAL, plumbing=True)
         return frame._replace(plumbing=True) if generated and frame.kind != "binding" else frame
 
 
@@ -92,7 +94,7 @@ def _kind(symbol: Symbol, generated: bool) -> NodeKind:
     parameters = symbol.parameters or ()
     called_by_python = len(parameters) > 1 and all(map(naming.PYTHON_OBJECT.match, parameters[1:]))
     return (
-        "binding"
+        NodeKind.BINDING
         if (generated or called_by_python) and naming.BINDING.match(symbol.qualified)
         else "function"
     )

@@ -11,6 +11,7 @@ from opwalk.binary.demangle import parse_symbol, split_arguments
 from opwalk.features.live import naming
 from opwalk.features.live.python_frames import is_users_code
 from opwalk.features.live.recording import Frame
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.link.symbols import operator_id
 from opwalk.query import names
 from opwalk.store.graph import Store
@@ -73,7 +74,7 @@ class Matcher:
             return [Match(node, ()) for node in exact]
         # The profiler and `torch.ops` may leave the overload unsaid.
         namespace, _, name = frame.qualified.partition("::")
-        overloads = self._store.symbols.overloads(namespace, name)
+        overloads = torch_symbols(self._store.symbols).overloads(namespace, name)
         nodes = [self._store.node(operator_id(overload.schema.qualified)) for overload in overloads] or exact
         return [Match(node, _argument_fit(frame, node)) for node in nodes]
 

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opwalk.base.model import NodeKind
 from opwalk.binary.demangle import demangle, parse_symbol
 from opwalk.features.live.calls import Event
 from opwalk.features.live.child.profiler import IMPORTING, LAST_RANGE, PYTHON_RANGE, RECORDED
@@ -101,23 +102,26 @@ def _nanoseconds(microseconds: float) -> int:
 def _frame(name: str, category: str, overload: str | None, types: tuple[str, ...], is_plain: bool) -> Frame:
     if category in ("cuda_runtime", "cuda_driver", "runtime"):
         moves_data = any(word in name for word in ("Memcpy", "Memset", "Malloc", "Synchronize"))
-        return Frame("external", name, name, library="CUDA runtime", plumbing=not moves_data)
+        return Frame(NodeKind.EXTERNAL, name, name, library="CUDA runtime", plumbing=not moves_data)
     if category == "user_annotation":
-        return Frame("function", name, name, library=BLOCK_LIBRARY)
+        return Frame(NodeKind.FUNCTION, name, name, library=BLOCK_LIBRARY)
     if name.startswith(_BACKWARD_STEP):
         return Frame(
-            "function", "evaluate_function", "torch::autograd::Engine::evaluate_function", plumbing=True
+            NodeKind.FUNCTION,
+            "evaluate_function",
+            "torch::autograd::Engine::evaluate_function",
+            plumbing=True,
         )
     if name.count("::") == 1 and " " not in name:
         qualified = f"{name}.{overload}" if overload and "." not in name else name
         kinds = ("Tensor" if kind in _DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types)
         symbol, key = f"({', '.join(kinds)})", None if is_plain else ""
-        return Frame("operator", qualified.partition("::")[2], qualified, symbol, key=key)
+        return Frame(NodeKind.OPERATOR, qualified.partition("::")[2], qualified, symbol, key=key)
     if "Backward" in name and name.isidentifier():
-        return Frame("derivative", name, f"torch::autograd::generated::{name}::apply", generated=True)
+        return Frame(NodeKind.DERIVATIVE, name, f"torch::autograd::generated::{name}::apply", generated=True)
     if name.startswith("torch::autograd::"):  # a hand-written node of the backward graph
-        return Frame("function", "apply", f"{name}::apply")
-    return Frame("function", name, name, plumbing=True)
+        return Frame(NodeKind.FUNCTION, "apply", f"{name}::apply")
+    return Frame(NodeKind.FUNCTION, name, name, plumbing=True)
 
 
 def _kernel(row: Json, launch: _Span) -> _Span:
@@ -125,7 +129,7 @@ def _kernel(row: Json, launch: _Span) -> _Span:
     geometry = [
         f"{part} {'×'.join(map(str, arguments[part]))}" for part in ("grid", "block") if part in arguments
     ]
-    frame = Frame("kernel", symbol.name, symbol.qualified, demangle(row["name"]))
+    frame = Frame(NodeKind.KERNEL, symbol.name, symbol.qualified, demangle(row["name"]))
     return _Span(launch.start, launch.end, frame, ", ".join([*geometry, f"{row['dur']:g} µs on the device"]))
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 
+from opwalk.base.model import NodeKind
 from opwalk.features.live.recording import Frame
 
 # Builtins live in private modules and classes, and are known by other names.
@@ -16,7 +17,7 @@ _MODULE_CALL = ("_wrapped_call_impl", "_call_impl", "__getattr__", "decorate_con
 
 def python_frame(kind: str, module: str, name: str, file: str, line: int | None) -> Frame:
     if kind == "operator":
-        return Frame("operator", name.partition("::")[2], name)
+        return Frame(NodeKind.OPERATOR, name.partition("::")[2], name)
     qualified = name if module in ("__main__", "") else f"{module}.{name}"
     for pattern, public in _PUBLIC_NAMES:
         if match := pattern.match(qualified):
@@ -24,7 +25,7 @@ def python_frame(kind: str, module: str, name: str, file: str, line: int | None)
     last = name.rpartition(".")[2]
     standard = module.partition(".")[0] in sys.stdlib_module_names
     plumbing = standard or last.startswith("<") or (module.startswith("torch.") and last in _MODULE_CALL)
-    return Frame("python", last, qualified, library=module, file=file, line=line, plumbing=plumbing)
+    return Frame(NodeKind.PYTHON, last, qualified, library=module, file=file, line=line, plumbing=plumbing)
 
 
 def is_users_code(frame: Frame) -> bool:

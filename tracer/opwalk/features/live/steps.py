@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.features.live import naming
 from opwalk.features.live.calls import GAP
 from opwalk.features.live.python_frames import is_users_code
@@ -77,7 +77,7 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
     nodes = [(_node(frame, False), _node(frame, True)) for frame in frames]
     weights = _weights(recording, plumbing)
     leads = _leading_to_landmarks(recording, plumbing, _main_work(recording, plumbing, weights))
-    top = Step(Node("", "python", "", ""))
+    top = Step(Node("", NodeKind.PYTHON, "", ""))
     # For each call: its step, the nearest step that is not plumbing, and the plumbing below that one.
     placed: list[tuple[Step, Step, tuple[Frame, ...]]] = []
     operators: dict[Step, Step] = {}

@@ -1,6 +1,5 @@
 """Searches an index for the way from one recorded frame to the next, through frames that left no trace."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.live import naming
 from opwalk.features.live.matching import is_name_for_builtin
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.terms import TENSOR_OPERATORS
 from opwalk.store.graph import Store
 
 _MAX_HOPS = 10
@@ -83,7 +81,7 @@ def _may_be_unseen(store: Store, node: Node, edge: Edge, unit: str | None, evide
     if node.generated or node.kind == "stub" or node.qualified in evidence.through:
         return True
     if node.plumbing:
-        return bool(re.fullmatch(TENSOR_OPERATORS, node.qualified))
+        return bool(node.traits & NodeTrait.FORWARDS)
     if (
         node.kind == "python"
     ):  # another name for a function, or a builtin that `+` and the like reach silently

@@ -7,13 +7,12 @@ from typing import IO, NamedTuple
 
 from opwalk.api import Index
 from opwalk.base.errors import InputError
-from opwalk.base.model import Graph
+from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.text import decode
 from opwalk.features.explain import Explanation, explain
 from opwalk.features.live import session
 from opwalk.features.live.join import Run, join
 from opwalk.features.tour.scenarios import Part, TourStep
-from opwalk.frameworks.pytorch.query.table import DispatchTable
 
 Result = Graph | DispatchTable | Explanation | Run
 

@@ -5,22 +5,16 @@ from typing import NamedTuple
 
 from opwalk.base.model import Confidence, EdgeKind
 from opwalk.files.listing import HEADER_SUFFIXES
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.link.cpp.overloads import (
-    Candidate,
-    is_generated_scope,
-    operator_spellings,
-)
-from opwalk.link.cpp.scopes import Scopes, enclosing, join, split_name
-from opwalk.link.cpp.signatures import function_candidate, signatures_of
+from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.cpp.scopes import enclosing
+from opwalk.link.cpp.signatures import Signatures, function_candidate
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
 
 _MOST_OVERRIDES = 8
 _NOT_CALLABLE = frozenset({"delete", "using"})
-# Penalties that order candidates of equal fit. An operator's generated entry point has 1.
+# Penalties that order candidates of equal fit. A generated function has 1.
 _DECLARED_ELSEWHERE, _NOT_INCLUDED = 2, 3
 
 
@@ -43,17 +37,20 @@ _NOTHING = Meaning()
 
 
 class Callees:
-    def __init__(self, unit: Unit, scopes: Scopes) -> None:
-        self.scopes = scopes
+    def __init__(self, unit: Unit, signatures: Signatures, usings: Sequence[str] = ()) -> None:
+        facts = unit.facts
+        inner = [using for function in facts.functions if function.body for using in function.body.usings]
+        self.scopes = signatures.headers.within(facts, [*dict.fromkeys([*facts.usings, *inner, *usings])])
+        self.signatures = signatures
         self._unit = unit
         self._symbols = unit.symbols
-        self._device = device_of_file(unit.path)
+        self._conventions = self.scopes.conventions
+        self._device = self._conventions.device_of_file(unit.path)
         self._meanings: dict[tuple[str, str], Meaning] = {}
         self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         # For `BodyLinker`: what each call it has seen in this file led to, and what it returned.
         self.calls: dict[object, tuple[tuple[Link, ...], Type | None]] = {}
-        self.signatures = signatures_of(unit.symbols)
         self._named = self.signatures.named
 
     def meaning(self, written: str, scope: str) -> Meaning:
@@ -63,17 +60,17 @@ class Callees:
         return found
 
     def _look_up(self, written: str, scope: str) -> Meaning:
-        qualifier, name = split_name(written)
+        qualifier, name = self._conventions.split_name(written)
         if qualifier == "std":
             return _NOTHING
-        owners, stubs, variables, is_operator = self._named(name)
-        if not (stubs or variables or owners or is_operator):
+        owners, stubs, variables, is_generated = self._named(name)
+        if not (stubs or variables or owners or is_generated):
             return _NOTHING
         fallback = _NOTHING
         for level in self.scopes.levels(scope, qualifier, name):
             candidates: tuple[Candidate, ...] = ()
             for owner in level:
-                if owner in owners or (is_operator and (owner == terms.TENSOR or is_generated_scope(owner))):
+                if owner in owners or (is_generated and self.signatures.generates_in(owner)):
                     candidates += self.declared_in(owner, name)
             stub = next((found for found in stubs if found.scope in level), None) if stubs else None
             if stub and not any(self._is_local(candidate) for candidate in candidates):
@@ -92,7 +89,7 @@ class Callees:
 
     def stub(self, written: str, scope: str) -> str | None:
         """Where only a stub can be meant, a function of the same name does not hide it."""
-        qualifier, name = split_name(written)
+        qualifier, name = self._conventions.split_name(written)
         stubs = self._symbols.stubs(name)
         levels = self.scopes.levels(scope, qualifier, name) if stubs else ()
         return next((stub_id(s.scope, name) for level in levels for s in stubs if s.scope in level), None)
@@ -152,11 +149,11 @@ class Callees:
     def _reachable(self, owner: str, name: str) -> tuple[Candidate, ...]:
         named = self._named(name)
         group = named.functions.get(owner, ())
-        if not (group or named.is_operator):
+        if not (group or named.is_generated):
             return ()
 
         def work_out() -> tuple[Candidate, ...]:
-            return (*self._written(group), *self._generated(owner, name))
+            return (*self._written(group), *self.signatures.generated(owner, name))
 
         paths = {symbol.path for symbol in group}
         if self._unit.path in paths:
@@ -190,24 +187,21 @@ class Callees:
                 if penalty is not None:
                     defined_arities.add(len(symbol.parameters))
                     required = min(other.required for other in (symbol, *twins))
-                    if symbol.scope == terms.NATIVE_SCOPE and not twins:
-                        # The generated prototype has the schema's defaults.
-                        required = min([required, *self._schema_requirements(symbol.name)])
+                    if not twins:
+                        required = min(
+                            [required, *self.signatures.generated_prototypes(symbol, self._unit.tree)]
+                        )
                     yield self._candidate(symbol, required, penalty)
         for symbol in prototypes:
             if len(symbol.parameters) not in defined_arities and _NOT_CALLABLE.isdisjoint(symbol.specifiers):
                 penalty = _DECLARED_ELSEWHERE if symbol.path in self.scopes.included else _NOT_INCLUDED
                 yield self._candidate(symbol, symbol.required, penalty)
 
-    def _schema_requirements(self, kernel: str) -> Iterable[int]:
-        for operator in self._symbols.kernel_users(kernel, before=self._unit.tree + 1):
-            yield sum(argument.default is None for argument in operator.schema.arguments or ())
-
     def _distance(self, symbol: FunctionSymbol, prototypes: Sequence[FunctionSymbol]) -> int | None:
         """A penalty for how far away a definition is, or None when this file cannot reach it."""
         if symbol.path == self._unit.path:
             return 0
-        if symbol.scope.rpartition("::")[2] in terms.OPAQUE_TYPES:
+        if symbol.scope.rpartition("::")[2] in self._conventions.opaque_types:
             return None
         is_header = symbol.path.endswith(HEADER_SUFFIXES)
         if is_header and ("member" in symbol.specifiers or symbol.path in self.scopes.included):
@@ -216,39 +210,10 @@ class Callees:
             return None
         if any(prototype.path in self.scopes.included for prototype in prototypes):
             return 0
-        if symbol.scope == terms.NATIVE_SCOPE and self._symbols.is_kernel_name(symbol.name):
+        if self.signatures.generated_prototypes(symbol, self._unit.tree):
             return _DECLARED_ELSEWHERE
-        is_foreign = device_of_file(symbol.path) not in (None, self._device)
+        is_foreign = self._conventions.device_of_file(symbol.path) not in (None, self._device)
         return _NOT_INCLUDED if prototypes or (is_header and not is_foreign) else None
-
-    def _generated(self, owner: str, name: str) -> Iterable[Candidate]:
-        """The entry points that the generator writes for each schema."""
-        is_method = owner == terms.TENSOR
-        if not is_method and not is_generated_scope(owner):
-            return
-        key = terms.KEY_SCOPES.get(owner)
-        key_set = (None,) if owner == "at::redispatch" else ()  # its extra first parameter
-        for schema_name, form in operator_spellings(name):
-            for operator in self._symbols.overloads(terms.OPERATOR_NAMESPACE, schema_name):
-                if not operator.native or operator.manual_binding:
-                    continue
-                if is_method:
-                    if form == "function" and "method" in operator.variants:
-                        yield from self.signatures.operator(operator, "method")
-                elif key or owner != "at" or "function" in operator.variants:
-                    entries = self.signatures.operator(operator, form)
-                    yield from (
-                        _for_scope(entry, key, key_set) if key or key_set else entry for entry in entries
-                    )
-
-    def only_tensor_has(self, method: str) -> bool:
-        """Among the classes that this file can see."""
-        return not any(
-            "member" in symbol.specifiers and symbol.path in self.scopes.included
-            for owner, symbols in self._named(method).functions.items()
-            if owner not in (terms.TENSOR, terms.TENSOR_BASE)
-            for symbol in symbols
-        )
 
     def own_class(self, scope: str) -> Type | None:
         return next((Type(name) for name in enclosing(scope) if name and self.scopes.declaration(name)), None)
@@ -261,13 +226,4 @@ class Callees:
         return found and self.scopes.type(found.type, found.scope)
 
     def constructors(self, class_name: str) -> tuple[Candidate, ...]:
-        return self.declared_in(class_name, split_name(class_name)[1])
-
-    def qualified(self, symbol: FunctionSymbol) -> str:
-        return join(symbol.scope, symbol.name)
-
-
-def _for_scope(entry: Candidate, key: str | None, leading: tuple[None, ...]) -> Candidate:
-    """An entry point as `at::cpu` or `at::redispatch` offers it."""
-    parameters, required = (*leading, *entry.parameters), len(leading) + entry.required
-    return Candidate(entry.symbol, parameters, required, entry.variadic, key, entry.penalty)
+        return self.declared_in(class_name, self._conventions.split_name(class_name)[1])

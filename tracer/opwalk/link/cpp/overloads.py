@@ -1,18 +1,23 @@
 """Chooses among the functions and operators that a name could mean."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import NamedTuple, Protocol
 
 from opwalk.base.model import Confidence
-from opwalk.frameworks.pytorch import terms
-from opwalk.link.cpp.types import Type, conversion_cost, innermost_name
+from opwalk.link.cpp.types import Type, TypeSystem, innermost_name
 from opwalk.link.symbols import FunctionSymbol
-from opwalk.read.facts import Operator
+
+
+class Generated(Protocol):
+    """What a function that only the build would write stands for, such as an operator."""
+
+    @property
+    def qualified(self) -> str: ...
 
 
 class Candidate:
-    """One C++ signature of a function or of an operator's generated entry point.
+    """One C++ signature of a function, written or generated.
 
     Shared between files and never changed, so its identity serves as a cheap key.
     """
@@ -21,7 +26,7 @@ class Candidate:
 
     def __init__(
         self,
-        symbol: FunctionSymbol | Operator,
+        symbol: FunctionSymbol | Generated,
         parameters: tuple[Type | None, ...],
         required: int,
         variadic: bool = False,
@@ -38,48 +43,52 @@ class Candidate:
 
 class Choice(NamedTuple):
     candidates: tuple[Candidate, ...] = ()
-    confidence: Confidence = "exact"
+    confidence: Confidence = Confidence.EXACT
 
 
 NO_CHOICE = Choice()
 
 
-def choose(candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None) -> Choice:
+def choose(
+    types: TypeSystem, candidates: Sequence[Candidate], arguments: Sequence[Type | None] | None
+) -> Choice:
     """Without `arguments`, as for a function's address, every candidate fits."""
     if not candidates:
         return NO_CHOICE
-    return _choose(tuple(candidates), None if arguments is None else tuple(arguments))
+    return _choose(types, tuple(candidates), None if arguments is None else tuple(arguments))
 
 
 @lru_cache(maxsize=16384)
-def _choose(candidates: tuple[Candidate, ...], arguments: tuple[Type | None, ...] | None) -> Choice:
+def _choose(
+    types: TypeSystem, candidates: tuple[Candidate, ...], arguments: tuple[Type | None, ...] | None
+) -> Choice:
     if len(candidates) == 1:
-        return NO_CHOICE if _cost(candidates[0], arguments) is None else Choice(candidates)
-    scored = [(cost, c) for c in candidates if (cost := _cost(c, arguments)) is not None]
+        return NO_CHOICE if _cost(types, candidates[0], arguments) is None else Choice(candidates)
+    scored = [(cost, c) for c in candidates if (cost := _cost(types, c, arguments)) is not None]
     if not scored:
         return NO_CHOICE
     lowest = min(cost for cost, _ in scored)
     best = [candidate for cost, candidate in scored if cost == lowest]
     if len(best) > 1 and len({(c.parameters, _identity(c)) for c in best}) > 1:
-        if arguments is not None and all(isinstance(candidate.symbol, Operator) for candidate in best):
-            return Choice((min(best, key=_rarity),), "ambiguous")
-        return Choice(tuple(best), "ambiguous")
+        if arguments is not None and not any(isinstance(c.symbol, FunctionSymbol) for c in best):
+            return Choice((min(best, key=partial(_rarity, types)),), Confidence.AMBIGUOUS)
+        return Choice(tuple(best), Confidence.AMBIGUOUS)
     is_guess = None in (arguments or ()) and len({(c.parameters, _identity(c)) for _, c in scored}) > 1
-    return Choice(tuple(best), "inferred" if is_guess else "exact")
+    return Choice(tuple(best), Confidence.INFERRED if is_guess else Confidence.EXACT)
 
 
 def _identity(candidate: Candidate) -> str:
     symbol = candidate.symbol
-    return symbol.schema.qualified if isinstance(symbol, Operator) else symbol.scope
+    return symbol.scope if isinstance(symbol, FunctionSymbol) else symbol.qualified
 
 
-def _rarity(candidate: Candidate) -> tuple[int, int]:
+def _rarity(types: TypeSystem, candidate: Candidate) -> tuple[int, int]:
     """When types cannot decide, an argument of unknown type is most often a number."""
     names = [innermost_name(parameter) for parameter in candidate.parameters]
-    return names.count("Tensor"), len(names)
+    return names.count(innermost_name(types.tensor)), len(names)
 
 
-def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int | None:
+def _cost(types: TypeSystem, candidate: Candidate, arguments: Sequence[Type | None] | None) -> int | None:
     if arguments is None:
         return candidate.penalty
     if len(arguments) < candidate.required or (
@@ -88,22 +97,10 @@ def _cost(candidate: Candidate, arguments: Sequence[Type | None] | None) -> int 
         return None
     total = 2 * max(len(arguments) - len(candidate.parameters), 0)
     for given, wanted in zip(arguments, candidate.parameters, strict=False):
-        cost = conversion_cost(given, wanted)
+        cost = types.conversion_cost(given, wanted)
         if cost is None:
             return None
         total += cost
     is_template = isinstance(candidate.symbol, FunctionSymbol) and bool(candidate.symbol.template_parameters)
     # A plain function beats a template only when it is known to fit as well.
     return total * 8 + candidate.penalty * 2 + (is_template and None not in arguments)
-
-
-@lru_cache(maxsize=16384)
-def operator_spellings(name: str) -> list[tuple[str, str]]:
-    """The schema names and forms that a generated C++ function's name can stand for."""
-    functions = [(spelled, "function") for spelled in dict.fromkeys((name, name.removesuffix("_symint")))]
-    forms = [form for form in ("out", "outf") if name.endswith(f"_{form}")]
-    return functions + [(name.removesuffix(f"_{form}").removesuffix("_symint"), form) for form in forms]
-
-
-def is_generated_scope(scope: str) -> bool:
-    return scope in terms.DISPATCHING_SCOPES or scope in terms.KEY_SCOPES

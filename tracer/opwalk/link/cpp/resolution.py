@@ -2,22 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-from opwalk.base.model import Confidence, EdgeKind
+from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.files.listing import HEADER_SUFFIXES
-from opwalk.frameworks.pytorch.link.kernels import kernel_ids
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees, Link
-from opwalk.link.cpp.overloads import Candidate, Choice, choose
+from opwalk.link.cpp.overloads import Candidate, Choice, Generated
 from opwalk.link.cpp.types import Type
-from opwalk.link.cpp.vendors import is_builtin, library_of
-from opwalk.link.symbols import FunctionSymbol, operator_id
-from opwalk.link.unit import Unit
-from opwalk.read.facts import Body, Operand, Operator
+from opwalk.link.cpp.vendors import is_builtin
+from opwalk.link.symbols import FunctionSymbol
+from opwalk.link.unit import EdgeRow, Unit
+from opwalk.read.facts import Body, Operand, Step, StepCode
 
 # With more possibilities than these, edges would mislead more than they tell.
 _MOST_AMBIGUOUS = 4
 _MOST_TARGETS = 16
+_NO_STEP = Step(StepCode.NAME, 0, "")
 
 
 class _Values(dict[Operand, Type | None]):
@@ -51,30 +51,36 @@ class CallResolver:
         self._scope = scope
         self._values = _Values(callees, scope)
         self._type = self._values.__getitem__
-        self._at = 0
+        self._conventions = callees.scopes.conventions
+        self._system = self._conventions.types
+        self._choose = callees.signatures.choose
+        self._at, self._step = 0, _NO_STEP
 
     def connect(self, source: str, links: Mapping[int, Sequence[Link]]) -> None:
-        steps, traits, rows = self.body.steps, self.body.traits, self._unit.edges.setdefault(source, {})
+        rows = self._unit.edges.setdefault(source, {})
         for at, made in links.items():
+            step = self.body.steps[at]
             for target, kind, confidence in made:
-                rows[target, kind, steps[at][1], None, steps[at][6], confidence, traits[at]] = None
+                rows[EdgeRow(target, kind, step.line, None, step.clauses, confidence, step.traits)] = None
 
-    def _link(self, target: str, kind: EdgeKind = "call", confidence: Confidence = "exact") -> None:
+    def _link(
+        self, target: str, kind: EdgeKind = EdgeKind.CALL, confidence: Confidence = Confidence.EXACT
+    ) -> None:
         at = self._at
-        if kind == "call" and self.body.traits[at] & EdgeTrait.LAUNCH:
-            kind = "launch"
+        if kind == EdgeKind.CALL and self._step.traits & EdgeTrait.LAUNCH:
+            kind = EdgeKind.LAUNCH
         self.links[at] = (*self.links.get(at, ()), Link(target, kind, confidence))
 
     def _outside(self, written: str, *, declared: bool = False) -> None:
         """A call with no definition in the index."""
         written = written.removeprefix("::")
-        if library := library_of(written, declared=declared):
-            self._link(self._unit.leaf("external", written.removeprefix("objc::"), library))
-        elif written.startswith(("at::", "torch::")) and not self._unit.symbols.has_framework():
-            self._link(self._unit.leaf("external", written, "PyTorch"))
+        if library := self._conventions.library_of(written, declared=declared):
+            self._link(self._unit.leaf(NodeKind.EXTERNAL, written.removeprefix("objc::"), library))
+        elif written.startswith(self._conventions.own_prefixes) and not self._unit.symbols.has_framework():
+            self._link(self._unit.leaf(NodeKind.EXTERNAL, written, self._conventions.title))
         elif not (written.isupper() or is_builtin(written)):
             self.unresolved.append((written, self._at))
-            self._link(self._unit.leaf("unresolved", written))
+            self._link(self._unit.leaf(NodeKind.UNRESOLVED, written))
 
     def _specialized(
         self, candidates: Sequence[Candidate], template_arguments: tuple[str, ...]
@@ -93,7 +99,7 @@ class CallResolver:
         exact = [
             c for c in templates if isinstance(c.symbol, FunctionSymbol) and c.symbol.specialization == wanted
         ]
-        # `at::symint::f<T>` is a generated template, and has no symbol to say so.
+        # A generated template has no symbol to say so.
         return exact or templates or candidates
 
     def _resolve(
@@ -103,19 +109,19 @@ class CallResolver:
         template_arguments: tuple[str, ...] = (),
         receiver: Type | None = None,
     ) -> Type | None:
-        choice = choose(candidates, arguments)
+        choice = self._choose(candidates, arguments)
         if not choice.candidates and types.SIMD not in arguments:
             # Our types are approximate: a name with one possible meaning is still that.
-            by_count = choose(candidates, [None] * len(arguments))
+            by_count = self._choose(candidates, [None] * len(arguments))
             choice = by_count if by_count.candidates or len(candidates) > 1 else Choice(tuple(candidates))
             choice = choice._replace(
-                confidence="inferred" if choice.confidence == "exact" else choice.confidence
+                confidence=Confidence.INFERRED if choice.confidence == Confidence.EXACT else choice.confidence
             )
         if not choice.candidates:
             return None
         if len(candidates) > 1:
             choice = self._with_specializations(self._nearest(choice), candidates)
-        self._draw(choice, "call", virtual=receiver is not None)
+        self._draw(choice, EdgeKind.CALL, virtual=receiver is not None)
         return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
 
     def _nearest(self, choice: Choice) -> Choice:
@@ -129,7 +135,9 @@ class CallResolver:
     def _with_specializations(self, choice: Choice, candidates: Sequence[Candidate]) -> Choice:
         """Which specialization runs depends on the dtype, so each is a real alternative."""
         chosen = choice.candidates[0].symbol
-        if isinstance(chosen, Operator) or not (chosen.template_parameters or chosen.specialization):
+        if not isinstance(chosen, FunctionSymbol) or not (
+            chosen.template_parameters or chosen.specialization
+        ):
             return choice
         siblings = [
             candidate
@@ -138,7 +146,9 @@ class CallResolver:
             if symbol.scope == chosen.scope and len(symbol.parameters) == len(chosen.parameters)
         ]
         return (
-            Choice(tuple(dict.fromkeys((*choice.candidates, *siblings))), "inferred") if siblings else choice
+            Choice(tuple(dict.fromkeys((*choice.candidates, *siblings))), Confidence.INFERRED)
+            if siblings
+            else choice
         )
 
     def _draw(self, choice: Choice, kind: EdgeKind, *, virtual: bool = False) -> None:
@@ -146,32 +156,27 @@ class CallResolver:
             return
         for candidate in choice.candidates:
             symbol = candidate.symbol
-            if isinstance(symbol, Operator):
-                kernels = (
-                    kernel_ids(self._callees, self._unit.symbols, symbol, candidate.key)
-                    if candidate.key
-                    else None
-                )
-                for target in [operator_id(symbol.schema.qualified)] if kernels is None else kernels:
+            if not isinstance(symbol, FunctionSymbol):
+                for target in self._callees.signatures.targets(symbol, candidate.key):
                     self._link(target, kind, choice.confidence)
                 continue
             overrides = self._callees.overrides(symbol) if virtual else []
             if symbol.id:
                 self._link(symbol.id, kind, choice.confidence)
-            elif kind == "call" and not overrides and "default" not in symbol.specifiers:
-                is_vendor = library_of(symbol.name, declared=True)
-                self._outside(symbol.name if is_vendor else self._callees.qualified(symbol), declared=True)
+            elif kind == EdgeKind.CALL and not overrides and "default" not in symbol.specifiers:
+                is_vendor = self._conventions.library_of(symbol.name, declared=True)
+                self._outside(symbol.name if is_vendor else symbol.qualified, declared=True)
             for override in overrides:
-                self._link(override.id or "", kind, "inferred")
+                self._link(override.id or "", kind, Confidence.INFERRED)
 
     def _result(
         self,
-        symbol: FunctionSymbol | Operator,
+        symbol: FunctionSymbol | Generated,
         arguments: Sequence[Type | None],
         template_arguments: tuple[str, ...],
         receiver: Type | None,
     ) -> Type | None:
-        if isinstance(symbol, Operator):
+        if not isinstance(symbol, FunctionSymbol):
             return self._callees.signatures.result(symbol)
         names = symbol.template_parameters
         if not names:

@@ -4,25 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
-from opwalk.frameworks.pytorch import terms
+from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.includes import IncludeGraph
-from opwalk.link.cpp.types import (
-    SIMD,
-    TENSOR,
-    TENSOR_BASE,
-    Type,
-    is_builtin_template,
-    is_schema_type,
-    parse_type,
-    plain_type,
-    pointer_to,
-    template_type,
-)
-from opwalk.link.cpp.vendors import library_of
+from opwalk.link.cpp.types import SIMD, Type, parse_type, pointer_to
 from opwalk.link.symbols import TypeSymbol, is_shared_source
 from opwalk.link.table import SymbolTable
-from opwalk.link.unit import Unit
-from opwalk.read.facts import Facts
+from opwalk.read.facts import Facts, TypeKind
 
 # Scopes to search, nearest first; those in one level compete as equals.
 Levels = tuple[tuple[str, ...], ...]
@@ -40,14 +27,6 @@ def enclosing(scope: str) -> tuple[str, ...]:
     return (scope, *enclosing(scope.rpartition("::")[0])) if scope else ("",)
 
 
-@cache
-def split_name(written: str) -> tuple[str | None, str]:
-    """The qualifier, "" when it is the global `::` and None when absent, and the last part."""
-    qualifier, separator, name = written.rpartition("::")
-    parts = [part for part in qualifier.split("::") if part not in terms.CAPABILITY_NAMESPACES]
-    return ("::".join(parts) if separator and parts else None), name
-
-
 @lru_cache(maxsize=65536)
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
@@ -60,31 +39,50 @@ def _used(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...
 
 
 @lru_cache(maxsize=16384)
-def _global_level(outer: tuple[str, ...], namespaces: tuple[str, ...]) -> tuple[str, ...]:
+def _global_level(
+    conventions: Conventions, outer: tuple[str, ...], namespaces: tuple[str, ...]
+) -> tuple[str, ...]:
     used = _used(outer, namespaces)
-    reexported = [other for prefix in (*outer, *used) for other in terms.REEXPORTS.get(prefix, ())]
+    reexported = [other for prefix in (*outer, *used) for other in conventions.reexports.get(prefix, ())]
     return tuple(dict.fromkeys(("", *used, *reexported)))
 
 
 @lru_cache(maxsize=16384)
-def _namespace_levels(outer: tuple[str, ...], namespaces: tuple[str, ...], qualifier: str) -> Levels:
+def _namespace_levels(
+    conventions: Conventions, outer: tuple[str, ...], namespaces: tuple[str, ...], qualifier: str
+) -> Levels:
     found = []
     for prefix in (*outer, *_used(outer, namespaces)):
         candidate = join(prefix, qualifier)
         top, separator, below = candidate.partition("::")
-        reexports = terms.REEXPORTS.get(candidate) or [
-            other + separator + below for other in terms.REEXPORTS.get(top, ())
+        reexports = conventions.reexports.get(candidate) or [
+            other + separator + below for other in conventions.reexports.get(top, ())
         ]
         found += [candidate, *reexports]
     return tuple((namespace,) for namespace in dict.fromkeys(found))
 
 
 class Scopes:
-    def __init__(self, unit: Unit, includes: IncludeGraph, usings: Sequence[str]) -> None:
-        self.path = unit.path
-        self._unit = unit
-        self._symbols = unit.symbols
-        self._includes = includes
+    """With no `headers`, it is the lookup among the headers' types, from no file in particular.
+
+    That one's answers are shared between files without being tracked, so a change to those types relinks them all.
+    """
+
+    def __init__(
+        self,
+        symbols: SymbolTable,
+        conventions: Conventions,
+        facts: Facts,
+        usings: Sequence[str] = (),
+        headers: "Scopes | None" = None,
+    ) -> None:
+        self.path = facts.path
+        self.conventions = conventions
+        self._facts = facts
+        self._symbols = symbols
+        self._system = conventions.types
+        self._headers = headers or self
+        self._includes: IncludeGraph = headers._includes if headers else IncludeGraph(symbols)
         self._namespaces = tuple(using[:-3] for using in usings if using.endswith("*"))
         self._imported = {name: scope for scope, _, name in (using.rpartition("::") for using in usings)}
         self._levels: dict[tuple[str, str | None], Levels] = {}
@@ -94,15 +92,18 @@ class Scopes:
         self._included: set[str] | None = None
         self._universal: dict[str, bool] = {}
         self._depth = 0
-        self._own_names = {declared.name for declared in unit.facts.types} | self._imported.keys()
-        self._own_names |= unit.facts.namespace_aliases.keys()
+        self._own_names = {declared.name for declared in self._facts.types} | self._imported.keys()
+        self._own_names |= self._facts.namespace_aliases.keys()
         # Most types mean here what they mean in any file.
-        self._is_ordinary = bool(unit.path) and terms.ORDINARY_NAMESPACES.issuperset(self._namespaces)
+        self._is_ordinary = bool(self.path) and conventions.ordinary_namespaces.issuperset(self._namespaces)
+
+    def within(self, facts: Facts, usings: Sequence[str]) -> "Scopes":
+        return Scopes(self._symbols, self.conventions, facts, usings, self._headers)
 
     @property
     def included(self) -> set[str]:
         if self._included is None:
-            self._included = self._includes.closure(self.path, self._unit.facts.includes)
+            self._included = self._includes.closure(self.path, self._facts.includes)
         return self._included
 
     def can_see(self, path: str) -> bool:
@@ -122,20 +123,20 @@ class Scopes:
         outer, namespaces = enclosing(scope), self._namespaces
         if qualifier is None:
             nearer = [(ancestor,) for prefix in outer[:-1] for ancestor in self.lineage(prefix)]
-            return (*nearer, _global_level(outer, namespaces))
+            return (*nearer, _global_level(self.conventions, outer, namespaces))
         first, separator, rest = qualifier.partition("::")
-        if first in self._unit.facts.namespace_aliases:
-            qualifier = self._unit.facts.namespace_aliases[first] + separator + rest
+        if first in self._facts.namespace_aliases:
+            qualifier = self._facts.namespace_aliases[first] + separator + rest
         elif not first:
             outer, namespaces, qualifier = ("",), (), rest
         named = self.type(qualifier, scope) if qualifier.rpartition("::")[2][:1].isupper() else None
         classes = tuple((ancestor,) for ancestor in self.lineage(named.name)) if named else ()
-        return classes + _namespace_levels(outer, namespaces, qualifier)
+        return classes + _namespace_levels(self.conventions, outer, namespaces, qualifier)
 
     def declaration(self, qualified: str) -> TypeSymbol | None:
         if qualified not in self._declarations:
             scope, _, name = qualified.rpartition("::")
-            found = [t for t in self._symbols.types_by_scope(name).get(scope, ()) if t.kind != "alias"]
+            found = [t for t in self._symbols.types_by_scope(name).get(scope, ()) if t.kind != TypeKind.ALIAS]
             if not self.path:
                 found = [declared for declared in found if self.can_see(declared.path)]
             own = [declared for declared in found if declared.path == self.path]
@@ -161,7 +162,7 @@ class Scopes:
         key = (text, scope)
         if key in self._types:
             return self._types[key]
-        headers = header_scopes(self._symbols)
+        headers = self._headers
         if (self.path or scope) and headers.is_universal(text):
             return headers.type(text, "")
         if self._depth:
@@ -176,8 +177,12 @@ class Scopes:
         """Whether a type means the same anywhere, as `std::vector<int>` and `T*` do: no lookup can matter."""
         if text not in self._universal:
             written = parse_type(text)
-            qualifier, simple = split_name(written.name)
-            is_builtin = is_builtin_template(simple) if written.arguments else plain_type(simple) is not None
+            qualifier, simple = self.conventions.split_name(written.name)
+            is_builtin = (
+                simple in self._system.templates
+                if written.arguments
+                else self._system.plain_type(simple) is not None
+            )
             self._universal[text] = (
                 (is_builtin or qualifier == "std" or not self._symbols.types(simple))
                 and text.count("<") < _UNIVERSAL_DEPTH
@@ -188,7 +193,7 @@ class Scopes:
     def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
         written = parse_type(text)
         if text == "char*":
-            return plain_type(text)
+            return self._system.plain_type(text)
         if self._depth > _ALIAS_DEPTH:
             return None
         self._depth += 1
@@ -203,22 +208,30 @@ class Scopes:
         return pointer_to(found, written.pointers)
 
     def _named(self, name: str, arguments: tuple[Type | None, ...], scope: str) -> Type | None:
-        qualifier, simple = split_name(name)
-        if builtin := template_type(simple, arguments) if arguments else plain_type(simple):
+        qualifier, simple = self.conventions.split_name(name)
+        if (
+            builtin := self._system.template_type(simple, arguments)
+            if arguments
+            else self._system.plain_type(simple)
+        ):
             return builtin
         if not simple.isidentifier() or qualifier == "std":
             return None
-        if simple in terms.OPAQUE_TYPES:
+        if simple in self.conventions.opaque_types:
             return SIMD
         declared = self.find_type(qualifier, simple, scope)
         if declared is None:
-            return Type(name) if qualifier and library_of(name, declared=False) else self._assumed(simple)
-        if declared.kind != "alias":
+            return (
+                Type(name)
+                if qualifier and self.conventions.library_of(name)
+                else self._system.assumed(simple)
+            )
+        if declared.kind != TypeKind.ALIAS:
             return Type(join(declared.scope, declared.name), arguments)
         bindings = dict.fromkeys(declared.template_parameters) | dict(
             zip(declared.template_parameters[::-1], arguments[::-1], strict=False)
         )
-        return self.type(declared.bases[0], declared.scope, bindings) or self._assumed(simple)
+        return self.type(declared.bases[0], declared.scope, bindings) or self._system.assumed(simple)
 
     def find_type(self, qualifier: str | None, name: str, scope: str) -> TypeSymbol | None:
         by_scope = self._symbols.types_by_scope(name)
@@ -234,7 +247,7 @@ class Scopes:
                     for owner, group in by_scope.items()
                     if owner in level
                     for declared in group
-                    # `using at::Tensor;` inside `at` names nothing new.
+                    # `using a::B;` inside `a` names nothing new.
                     if self.can_see(declared.path) and declared.bases != (join(owner, name),)
                 ]
                 if found:
@@ -245,25 +258,12 @@ class Scopes:
         classes = [
             found
             for found in self._symbols.types(name)
-            if found.kind != "alias" and found.scope.endswith(qualifier or "") and self.can_see(found.path)
+            if found.kind != TypeKind.ALIAS
+            and found.scope.endswith(qualifier or "")
+            and self.can_see(found.path)
         ]
         is_unique = len({found.scope for found in classes}) == 1
         return classes[0] if is_unique and classes[0].path in self.included else None
 
     def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
-        return declared.path != self.path, declared.path not in self.included, declared.kind == "alias"
-
-    def _assumed(self, name: str) -> Type | None:
-        """The framework's own types keep their meaning when its headers are not in the index."""
-        if name in ("Tensor", "Variable"):
-            return TENSOR
-        return TENSOR_BASE if name == "TensorBase" else Type(f"c10::{name}") if is_schema_type(name) else None
-
-
-@lru_cache(maxsize=1)
-def header_scopes(symbols: SymbolTable) -> Scopes:
-    """Lookup among the headers' types, from no file in particular.
-
-    Its answers are shared between files without being tracked, so a change to those types relinks them all.
-    """
-    return Scopes(Unit(Facts(""), symbols, 0, terms.EXTENSION), IncludeGraph(symbols), ())
+        return declared.path != self.path, declared.path not in self.included, declared.kind == TypeKind.ALIAS

@@ -1,19 +1,18 @@
-"""The parameter and result types of functions and operators, worked out once for all files."""
+"""The parameter and result types of functions, worked out once for all files."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.read.schema_types import cpp_type
-from opwalk.link.cpp.overloads import Candidate, operator_spellings
-from opwalk.link.cpp.scopes import Scopes, header_scopes
-from opwalk.link.cpp.types import ANY, TUPLE, Type
+from opwalk.link.cpp.conventions import Conventions
+from opwalk.link.cpp.overloads import Candidate, Generated, choose
+from opwalk.link.cpp.scopes import Scopes
+from opwalk.link.cpp.types import ANY, Type
 from opwalk.link.symbols import FunctionSymbol, StubSymbol, VariableSymbol
 from opwalk.link.table import SymbolTable
-from opwalk.read.facts import Operator
+from opwalk.read.facts import Facts
 
-# Past this many, specializations are a table of dtypes, like `data_ptr<T>`'s, and not alternatives to show.
+# Past this many, specializations are a table of dtypes, and not alternatives to show.
 _MOST_SPECIALIZATIONS = 12
 
 
@@ -23,7 +22,7 @@ class Named(NamedTuple):
     functions: dict[str, list[FunctionSymbol]]  # by scope
     stubs: Sequence[StubSymbol]
     variables: Sequence[VariableSymbol]
-    is_operator: bool
+    is_generated: bool
 
 
 def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
@@ -45,67 +44,48 @@ def _represented(group: list[FunctionSymbol]) -> list[FunctionSymbol]:
 
 
 class Signatures:
-    def __init__(self, symbols: SymbolTable) -> None:
-        self._symbols = symbols
-        self._scopes = header_scopes(symbols)
+    """A framework's subclass models the functions that its build generates, in the methods at the end."""
+
+    def __init__(self, symbols: SymbolTable, conventions: Conventions) -> None:
+        self.symbols = symbols
+        self.headers = Scopes(symbols, conventions, Facts(""))
+        self.choose = partial(choose, conventions.types)
         self._functions: dict[FunctionSymbol, Candidate] = {}
-        self._operators: dict[tuple[str, str], list[Candidate]] = {}
 
     def named(self, name: str) -> Named:
-        return self._symbols.shared(("named", name), lambda: self._gather(name))
+        return self.symbols.shared(("named", name), lambda: self._gather(name))
 
     def _gather(self, name: str) -> Named:
-        symbols, groups = self._symbols, dict[str, list[FunctionSymbol]]()
+        symbols, groups = self.symbols, dict[str, list[FunctionSymbol]]()
         for symbol in symbols.functions(name):
             groups.setdefault(symbol.scope, []).append(symbol)
         for scope, group in groups.items():
             if _is_dtype_table(group):
                 groups[scope] = _represented(group)
-        spellings = operator_spellings(name)
-        overloads = [symbols.overloads(terms.OPERATOR_NAMESPACE, spelled) for spelled, _ in spellings]
-        return Named(groups, symbols.stubs(name), symbols.variables(name), any(overloads))
+        return Named(groups, symbols.stubs(name), symbols.variables(name), self.is_generated(name))
 
     def function(self, symbol: FunctionSymbol) -> Candidate:
         found = self._functions.get(symbol)
         if found is None:
-            found = self._functions[symbol] = function_candidate(symbol, self._scopes)
+            found = self._functions[symbol] = function_candidate(symbol, self.headers)
         return found
 
-    def schema_type(self, text: str) -> Type | None:
-        return self._scopes.type(cpp_type(text), "at")
+    def is_generated(self, name: str) -> bool:
+        return False
 
-    def result(self, operator: Operator) -> Type | None:
-        results = tuple(self.schema_type(result.type) for result in operator.schema.returns)
-        return Type(TUPLE, results) if len(results) > 1 else results[0] if results else None
+    def generated(self, scope: str, name: str) -> Iterable[Candidate]:
+        return ()
 
-    def operator(self, operator: Operator, form: str) -> Sequence[Candidate]:
-        """`form` is "function", "method", "out" (outputs first) or "outf" (outputs last)."""
-        key = (operator.schema.qualified, form)
-        if key not in self._operators:
-            self._operators[key] = self._entry_points(operator, form)
-        return self._operators[key]
+    def generates_in(self, scope: str) -> bool:
+        return False
 
-    def _entry_points(self, operator: Operator, form: str) -> list[Candidate]:
-        schema = operator.schema
-        if schema.is_out != form.startswith("out") or schema.arguments is None:
-            return []
-        typed = [(self.schema_type(a.type), a.default is not None, a) for a in schema.arguments]
-        spellings = [typed]
-        if (start := schema.options_position) is not None:
-            options = (self.schema_type("TensorOptions"), *typed[start][1:])
-            spelled_out = [(type_, False, argument) for type_, _, argument in typed]
-            spellings = [[*typed[:start], options, *typed[start + 4 :]], spelled_out]
-        candidates = []
-        for spelling in spellings:
-            if form == "method":
-                spelling = [entry for entry in spelling if entry[2].name != "self"]
-            elif form == "out":
-                spelling = sorted(spelling, key=lambda entry: not entry[2].is_output)
-            required = max((at + 1 for at, entry in enumerate(spelling) if not entry[1]), default=0)
-            candidates.append(Candidate(operator, tuple(entry[0] for entry in spelling), required, penalty=1))
-        return candidates
+    def result(self, symbol: Generated) -> Type | None:
+        return None
 
+    def targets(self, symbol: Generated, key: str | None) -> list[str]:
+        """The nodes that a call of it leads to."""
+        return []
 
-@lru_cache(maxsize=1)
-def signatures_of(symbols: SymbolTable) -> Signatures:
-    return Signatures(symbols)
+    def generated_prototypes(self, symbol: FunctionSymbol, tree: int) -> list[int]:
+        """For each prototype that the build writes for a definition, the fewest arguments that it takes."""
+        return []

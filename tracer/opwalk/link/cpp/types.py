@@ -1,10 +1,10 @@
-"""Just enough of C++'s types to tell a Tensor from a vector and to choose among overloads."""
+"""Just enough of C++'s types to tell a tensor from a vector and to choose among overloads."""
 
 import re
+from collections.abc import Mapping, Set
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import blank_angles, split_commas
 
 
@@ -26,50 +26,12 @@ LIST, OPTIONAL, POINTER, TUPLE, BRACES, CALLABLE = (
     "callable",
 )
 INT, DOUBLE, BOOL, STRING, NULL = Type("int"), Type("double"), Type("bool"), Type("string"), Type("null")
-TENSOR, TENSOR_BASE = Type(terms.TENSOR), Type(terms.TENSOR_BASE)
 ANY = Type("any")  # a template parameter, which deduction makes an exact match
-SIMD = Type("simd")  # any of `terms.OPAQUE_TYPES`
+SIMD = Type("simd")  # any of a framework's opaque types
 NUMBERS = (INT, DOUBLE, BOOL)
 
-_INTEGER = re.compile(
-    r"(?:(?:u?int\d*(?:_t)?|s?size_t|ptrdiff_t|index_t|unsigned|long|short|SymInt|DeviceIndex) ?)+"
-)
-_INTS = Type(LIST, (INT,))
-# Stand-ins for standard and framework types whose source is absent or too intricate to follow.
-_PLAIN = {
-    **dict.fromkeys(
-        ("double", "float", "long double", "scalar_t", "accscalar_t", "opmath_t", "SymFloat"), DOUBLE
-    ),
-    **dict.fromkeys(("string", "string_view", "char*"), STRING),
-    **dict.fromkeys(("IntArrayRef", "SymIntArrayRef", "DimVector", "SymDimVector", "IntList"), _INTS),
-    **dict.fromkeys(("OptionalIntArrayRef", "OptionalSymIntArrayRef"), Type(OPTIONAL, (_INTS,))),
-    **dict.fromkeys(
-        ("TensorList", "ITensorListRef", "MaterializedITensorListRef", "variable_list"), Type(LIST, (TENSOR,))
-    ),
-    "OptionalTensorRef": Type(OPTIONAL, (TENSOR,)),
-    "bool": BOOL,
-    "char": INT,
-    "nullptr_t": NULL,
-}
-_TEMPLATES = {
-    **dict.fromkeys(
-        ("vector", "ArrayRef", "SmallVector", "array", "initializer_list", "List", "IListRef"), LIST
-    ),
-    **dict.fromkeys(("unique_ptr", "shared_ptr", "intrusive_ptr", "MaybeOwned", "ExclusivelyOwned"), POINTER),
-    **dict.fromkeys(("tuple", "pair"), TUPLE),
-    "optional": OPTIONAL,
-}
-# What each of the schema's own types can be made from, beyond itself.
-_CONVERTS_FROM = {
-    "Scalar": {"int", "double", "bool", "complex", "Half", "BFloat16"},
-    "TensorOptions": {"ScalarType", "TypeMeta", "Device", "DeviceType", "Layout", "MemoryFormat"},
-    "Device": {"DeviceType", "string"},
-    "Tensor": {"TensorBase"},
-    "TensorBase": {"Tensor"},
-    **{name: set() for name in ("ScalarType", "Layout", "MemoryFormat", "Dimname", "Generator", "Storage")},
-    **{name: set() for name in ("TypeMeta", "DeviceType")},
-}
-_CLOSED = {*_CONVERTS_FROM, LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null", "simd"}
+INTEGERS = r"u?int\d*(?:_t)?|s?size_t|ptrdiff_t|unsigned|long|short"
+_CLOSED = frozenset({LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null", "simd"})
 _UNKNOWN = 4
 _USER_CONVERSION = 7
 _DOUBTFUL = 25
@@ -90,24 +52,6 @@ def parse_type(text: str) -> WrittenType:
     return WrittenType(name, tuple(split_commas(listed)) if listed else (), text.count("*", len(bare)))
 
 
-@lru_cache(maxsize=65536)
-def plain_type(simple_name: str) -> Type | None:
-    return _PLAIN.get(simple_name) or (INT if _INTEGER.fullmatch(simple_name) else None)
-
-
-def is_builtin_template(simple_name: str) -> bool:
-    return simple_name in _TEMPLATES
-
-
-def template_type(simple_name: str, arguments: tuple[Type | None, ...]) -> Type | None:
-    if simple_name == "OptionalArrayRef":
-        return Type(OPTIONAL, (Type(LIST, arguments),))
-    if simple_name == "reference_wrapper":
-        return arguments[0]
-    category = _TEMPLATES.get(simple_name)
-    return Type(category, arguments if category == TUPLE else arguments[:1]) if category else None
-
-
 def pointer_to(found: Type | None, levels: int) -> Type | None:
     for _ in range(levels):
         found = Type(POINTER, (found,))
@@ -115,73 +59,110 @@ def pointer_to(found: Type | None, levels: int) -> Type | None:
 
 
 def innermost_name(wrapped: Type | None) -> str:
-    """`Tensor` for an optional list of them."""
+    """`T` for an optional list of them."""
     while wrapped and wrapped.item:
         wrapped = wrapped.item
     return wrapped.name.rpartition("::")[2] if wrapped else ""
 
 
-def is_schema_type(simple_name: str) -> bool:
-    return simple_name in _CONVERTS_FROM
+class TypeSystem:
+    """Stand-ins for types whose source is absent or too intricate to follow. A framework adds its own."""
 
+    tensor = Type("tensor")
+    integers = INTEGERS
+    plain: Mapping[str, Type] = {
+        **dict.fromkeys(("double", "float", "long double"), DOUBLE),
+        **dict.fromkeys(("string", "string_view", "char*"), STRING),
+        **{"bool": BOOL, "char": INT, "nullptr_t": NULL},
+    }
+    templates: Mapping[str, str] = {
+        **dict.fromkeys(("vector", "array", "initializer_list"), LIST),
+        **dict.fromkeys(("unique_ptr", "shared_ptr"), POINTER),
+        **{"tuple": TUPLE, "pair": TUPLE, "optional": OPTIONAL},
+    }
+    converts_from: Mapping[
+        str, Set[str]
+    ] = {}  # the classes for which all that they can be made from is known
+    bases: Set[str] = frozenset()  # among those, the ones that need no constructor for it
+    rare: Set[str] = frozenset()  # too rare to be what an unknown value is
+    item_methods: tuple[str, ...] = ("value", "value_or", "front", "back", "at")
 
-@lru_cache(maxsize=65536)
-def conversion_cost(given: Type | None, wanted: Type | None) -> int | None:
-    """Lower is better, in the order of C++'s own ranking; None when it cannot convert."""
-    if given is None:
-        # Named dimensions are too rare to be what an unknown value is.
-        return _UNKNOWN + 9 * (innermost_name(wanted) == "Dimname")
-    if wanted is None or wanted == ANY:
-        return 0 if wanted else 2
-    source, target = given.name.rpartition("::")[2], wanted.name.rpartition("::")[2]
-    if source == BRACES:
-        return _braces_cost(given.arguments, wanted)
-    if source == target == POINTER:
-        return 0 if wanted.item in (ANY, None, given.item) or given.item is None else 5
-    if source == target:
-        return conversion_cost(given.item, wanted.item) if source in (LIST, OPTIONAL) else 0
-    if source == "null":
-        return 1 if target in (OPTIONAL, POINTER) else None if target in _CLOSED else _DOUBTFUL
-    if target in (OPTIONAL, LIST) and source != OPTIONAL:
-        inner = conversion_cost(given, wanted.item)
-        is_one_item = target == LIST and (inner is None or inner > 3)
-        return None if inner is None or is_one_item else inner + _USER_CONVERSION + (target == LIST)
-    if given in NUMBERS and (wanted in NUMBERS or wanted == SIMD):
-        return 3
-    if source in _CONVERTS_FROM.get(target, ()):
-        return 1 if target == "TensorBase" else _USER_CONVERSION
-    if target == POINTER:
-        # Taking an address is not tracked.
-        return _DOUBTFUL
-    return None if source in _CLOSED and target in _CLOSED else _DOUBTFUL
+    def __init__(self) -> None:
+        self._closed = _CLOSED.union(self.converts_from)
+        self.plain_type = lru_cache(maxsize=65536)(self._plain_type)
+        self.conversion_cost = lru_cache(maxsize=65536)(self._conversion_cost)
 
+    def _plain_type(self, simple_name: str) -> Type | None:
+        is_integer = re.fullmatch(f"(?:(?:{self.integers}) ?)+", simple_name)
+        return self.plain.get(simple_name) or (INT if is_integer else None)
 
-def _braces_cost(items: tuple[Type | None, ...], wanted: Type) -> int | None:
-    if not items:
-        return 1 if wanted.name in (LIST, OPTIONAL) or wanted in NUMBERS else 2
-    if wanted.name == OPTIONAL:
-        inner = _braces_cost(items, wanted.item) if wanted.item else 2
-        return None if inner is None else inner + 1
-    if wanted.name == LIST:
-        costs = [conversion_cost(item, wanted.item) for item in items]
-        known = [cost for cost in costs if cost is not None]
-        if len(known) == len(costs):
-            return min(known)
-    if len(items) == 1 and (inner := conversion_cost(items[0], wanted)) is not None:
-        return inner + 5
-    return None if wanted.name.rpartition("::")[2] in _CLOSED and wanted.name != TUPLE else 10
+    def template_type(self, simple_name: str, arguments: tuple[Type | None, ...]) -> Type | None:
+        if simple_name == "reference_wrapper":
+            return arguments[0]
+        category = self.templates.get(simple_name)
+        return Type(category, arguments if category == TUPLE else arguments[:1]) if category else None
 
+    def assumed(self, simple_name: str) -> Type | None:
+        """The framework's own types keep their meaning when its headers are not in the index."""
+        return None
 
-def builtin_method(receiver: Type, method: str) -> Type | None:
-    """What a method of a container, an optional or a smart pointer returns."""
-    if method in ("value", "value_or", "front", "back", "at", "getTensorRef"):
-        return receiver.item
-    if method == "get":
-        return receiver if receiver.name == POINTER else receiver.item
-    if method in ("vec", "slice", "materialize", "substr"):
-        return receiver
-    if method in ("data", "begin", "end"):
-        return Type(POINTER, receiver.arguments)
-    return (
-        INT if method in ("size", "length") else BOOL if method in ("empty", "has_value", "equals") else None
-    )
+    def _conversion_cost(self, given: Type | None, wanted: Type | None) -> int | None:
+        """Lower is better, in the order of C++'s own ranking; None when it cannot convert."""
+        if given is None:
+            return _UNKNOWN + 9 * (innermost_name(wanted) in self.rare)
+        if wanted is None or wanted == ANY:
+            return 0 if wanted else 2
+        source, target = given.name.rpartition("::")[2], wanted.name.rpartition("::")[2]
+        if source == BRACES:
+            return self._braces_cost(given.arguments, wanted)
+        if source == target == POINTER:
+            return 0 if wanted.item in (ANY, None, given.item) or given.item is None else 5
+        if source == target:
+            return self.conversion_cost(given.item, wanted.item) if source in (LIST, OPTIONAL) else 0
+        if source == "null":
+            return 1 if target in (OPTIONAL, POINTER) else None if target in self._closed else _DOUBTFUL
+        if target in (OPTIONAL, LIST) and source != OPTIONAL:
+            inner = self.conversion_cost(given, wanted.item)
+            is_one_item = target == LIST and (inner is None or inner > 3)
+            return None if inner is None or is_one_item else inner + _USER_CONVERSION + (target == LIST)
+        if given in NUMBERS and (wanted in NUMBERS or wanted == SIMD):
+            return 3
+        if source in self.converts_from.get(target, ()):
+            return 1 if target in self.bases else _USER_CONVERSION
+        if target == POINTER:
+            # Taking an address is not tracked.
+            return _DOUBTFUL
+        return None if source in self._closed and target in self._closed else _DOUBTFUL
+
+    def _braces_cost(self, items: tuple[Type | None, ...], wanted: Type) -> int | None:
+        if not items:
+            return 1 if wanted.name in (LIST, OPTIONAL) or wanted in NUMBERS else 2
+        if wanted.name == OPTIONAL:
+            inner = self._braces_cost(items, wanted.item) if wanted.item else 2
+            return None if inner is None else inner + 1
+        if wanted.name == LIST:
+            costs = [self.conversion_cost(item, wanted.item) for item in items]
+            known = [cost for cost in costs if cost is not None]
+            if len(known) == len(costs):
+                return min(known)
+        if len(items) == 1 and (inner := self.conversion_cost(items[0], wanted)) is not None:
+            return inner + 5
+        return None if wanted.name.rpartition("::")[2] in self._closed and wanted.name != TUPLE else 10
+
+    def builtin_method(self, receiver: Type, method: str) -> Type | None:
+        """What a method of a container, an optional or a smart pointer returns."""
+        if method in self.item_methods:
+            return receiver.item
+        if method == "get":
+            return receiver if receiver.name == POINTER else receiver.item
+        if method in ("vec", "slice", "materialize", "substr"):
+            return receiver
+        if method in ("data", "begin", "end"):
+            return Type(POINTER, receiver.arguments)
+        return (
+            INT
+            if method in ("size", "length")
+            else BOOL
+            if method in ("empty", "has_value", "equals")
+            else None
+        )

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from opwalk.base import limits
-from opwalk.frameworks.pytorch import terms
 from opwalk.read.cpp.lexical import readable, string_value
 from opwalk.read.facts import Macro
 
@@ -50,7 +49,7 @@ class _Conditional:
     unbalanced: bool = False
 
 
-def read_directives(cleaned: str) -> Directives:
+def read_directives(cleaned: str, header_guard: str | None = None) -> Directives:
     found, text = Directives(), "\n" + cleaned
     pieces: list[str] = []
     stack: list[_Conditional] = []
@@ -62,7 +61,7 @@ def read_directives(cleaned: str) -> Directives:
         line += code.count("\n") + len(pieces[-1])
         position = match.end()
         word, rest = match[1], match[2].replace("\\\n", " ")
-        if line == 1 and rest.strip() == terms.INSTALLED_HEADER_GUARD:
+        if line == 1 and rest.strip() == header_guard:
             continue
         if word.startswith(("if", "el", "endif")):
             _branch(word, readable(rest), line, stack, pieces)

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 
 from opwalk.base import limits
-from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import closing, macro_like_words, split_commas
+from opwalk.read.cpp.dialect import Dialect, Treatment
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.cpp.lexical import mask_string, readable
 from opwalk.read.facts import Macro
@@ -16,58 +16,30 @@ from opwalk.read.facts import Macro
 HeaderMacros = Callable[[str], Macro | None]
 
 _NONE: set[str] = set()
-_LOWER_CASE = {"alignas": re.compile("alignas"), "jiterator_": re.compile(r"jiterator_\w+")}
 _OPEN = re.compile(r"\s*\(")
 _TOKEN = re.compile(r"(\s*##\s*|#\s*\w+|\w+)")
 _TRAILING_NAME = re.compile(r"\b\w+$")
-_DECORATION = re.compile(r"(\b(inline|constexpr|__\w+|\w+_API|C10_[A-Z_]+)\b|\(\([^;]*\)\)|\[\[.*\]\]|\s)*+")
 _STRUCTURE = re.compile(r"[{};]|\bnamespace\b")
-_BUILTIN = {name: Macro(*definition) for name, definition in terms.BUILTIN_MACROS.items()}
-_IDIOMS = "|".join(
-    [
-        terms.STUB_DECLARATION,
-        terms.STUB_DEFINITION,
-        terms.STUB_REGISTRATION_MACRO,
-        terms.LIBRARY_MACRO,
-        terms.PYBIND_MODULE_MACRO,
-        *terms.TRANSPARENT_MACROS,
-        *terms.OPERATOR_MACROS,
-        *terms.CAPABILITY_NAMESPACES,
-        "__global__",
-    ]
-)
-_TREATMENTS = [
-    (re.compile(pattern), treatment)
-    for pattern, treatment in (
-        (terms.ERASED_CALLS, "erase call"),
-        (terms.ERASED_MACROS, "erase"),
-        (terms.STRING_MACROS, "string"),
-        (_IDIOMS, "keep"),
-        (f"{terms.CHECK_MACROS}|{terms.DTYPE_SWITCH_MACROS}", "expand if local"),
-    )
-]
 
 
 class ExpansionLimitError(Exception):
     pass
 
 
-@cache
-def _treatment(name: str) -> str:
-    return next((treatment for pattern, treatment in _TREATMENTS if pattern.fullmatch(name)), "expand")
-
-
 class Expander:
     """An expansion stands on the lines of the invocation, so later lines keep their numbers."""
 
-    def __init__(self, directives: Directives, header_macros: HeaderMacros) -> None:
+    def __init__(self, directives: Directives, header_macros: HeaderMacros, dialect: Dialect) -> None:
+        self._dialect = dialect
         self._local = directives.macros
         self._header_macros = header_macros
         self._characters_left = limits.MACRO_OUTPUT_CHARS
         self._expansions_left = limits.MACRO_EXPANSIONS
         self._unusual = {name for name in self._local if not macro_like_words(name, _NONE)}
-        for sign, pattern in _LOWER_CASE.items():
-            self._unusual.update(pattern.findall(directives.text) if sign in directives.text else ())
+        for start in dialect.lower_case_macros:
+            self._unusual.update(
+                re.findall(rf"{start}\w*", directives.text) if start in directives.text else ()
+            )
         self._inert: set[str] = set()  # names that stay as they are anywhere in this file
 
     def _may_be_macro(self, word: str) -> bool:
@@ -82,7 +54,9 @@ class Expander:
                 continue
             if not depth:
                 line, counted = line + text.count("\n", counted, start), start
-            replaced = self._replace(text, name, start + len(name), _treatment(name), line, active, depth)
+            replaced = self._replace(
+                text, name, start + len(name), self._dialect.treatment(name), line, active, depth
+            )
             if replaced is not None:
                 expansion, end = replaced
                 missing_lines = text.count("\n", start, end) - expansion.count("\n")
@@ -93,14 +67,25 @@ class Expander:
         return "".join(pieces) + text[copied:] if pieces else text
 
     def _replace(
-        self, text: str, name: str, end: int, treatment: str, line: int, active: frozenset[str], depth: int
+        self,
+        text: str,
+        name: str,
+        end: int,
+        treatment: Treatment,
+        line: int,
+        active: frozenset[str],
+        depth: int,
     ) -> tuple[str, int] | None:
         """What stands for the use of `name` that ends at `end`, and where that use stops."""
-        if treatment == "erase":
+        if treatment == Treatment.ERASE:
             return " ", end
-        macro = Macro((), "") if treatment in ("erase call", "string") else self._find(name, line, treatment)
+        macro = (
+            Macro((), "")
+            if treatment in (Treatment.ERASE_CALL, Treatment.STRING)
+            else self._find(name, line, treatment)
+        )
         if macro is None:
-            if treatment == "keep" or name not in self._local:
+            if treatment == Treatment.KEEP or name not in self._local:
                 self._inert.add(name)
             return None
         arguments: list[str] = []
@@ -113,15 +98,19 @@ class Expander:
                 self._spend(len(text) - end)  # the search for its end was work too
                 return None
             arguments, end = split_commas(text[opening.end() : close], angles=False), close + 1
-        if treatment == "string":
+        if treatment == Treatment.STRING:
             return mask_string(""), end
         substituted = _substitute(macro, arguments, lambda part: self.expand(part, line, active, depth + 1))
         self._spend(len(substituted))
         expansion = self.expand(substituted, line, active | {name}, depth + 1)
         # A macro may expand to the name of another, whose arguments follow the invocation.
         if _OPEN.match(text, end) and (last := _TRAILING_NAME.search(expansion[-100:])) and last[0] != name:
-            again = self._may_be_macro(last[0]) and _treatment(last[0]) == "expand"
-            more = self._replace(text, last[0], end, "expand", line, active, depth + 1) if again else None
+            again = self._may_be_macro(last[0]) and self._dialect.treatment(last[0]) == Treatment.EXPAND
+            more = (
+                self._replace(text, last[0], end, Treatment.EXPAND, line, active, depth + 1)
+                if again
+                else None
+            )
             if more:
                 return expansion[: -len(last[0])] + more[0], more[1]
         return expansion, end
@@ -132,19 +121,19 @@ class Expander:
         if self._characters_left < 0 or self._expansions_left < 0:
             raise ExpansionLimitError("macros expand to too much text")
 
-    def _find(self, name: str, line: int, treatment: str) -> Macro | None:
-        if treatment == "keep":
+    def _find(self, name: str, line: int, treatment: Treatment) -> Macro | None:
+        if treatment == Treatment.KEEP:
             return None
-        if name in _BUILTIN:
-            return _BUILTIN[name]
+        if name in self._dialect.builtin_macros:
+            return self._dialect.builtin_macros[name]
         history = self._local.get(name)
         if history and (earlier := bisect_right(history, line, key=itemgetter(0))):
             return history[earlier - 1][1]
-        macro = self._header_macros(name) if treatment == "expand" else None
+        macro = self._header_macros(name) if treatment == Treatment.EXPAND else None
         if macro is None or macro.parameters is not None:
             return macro
         # A header's constant may share its name with an enumerator elsewhere, so it stays as written.
-        if "_" in name and _DECORATION.fullmatch(macro.replacement):
+        if "_" in name and self._dialect.is_decoration(macro.replacement):
             return Macro(None, "")
         is_renaming = "_" in name and self._may_be_macro(macro.replacement)
         return macro if is_renaming or _STRUCTURE.search(macro.replacement) else None

@@ -2,27 +2,19 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Callable, Iterable
 
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import stub_key_for_file
-from opwalk.frameworks.pytorch.read.registrations import (
-    CATCH_ALL_KEY,
-    LIBRARY_TYPE,
-    MODULE_TYPE,
-    Library,
-    RegistrationReader,
-)
 from opwalk.read import _native
 from opwalk.read._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
-from opwalk.read.cpp.dialects import as_plain_cpp
-from opwalk.read.cpp.directives import Directives, read_directives
+from opwalk.read.cpp.dialect import Dialect
+from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.heads import FunctionHead, parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
-from opwalk.read.cpp.scanner import Declaration, scan
+from opwalk.read.cpp.scanner import Declaration, Form, scan
 from opwalk.read.facts import (
     Body,
     Facts,
@@ -30,8 +22,8 @@ from opwalk.read.facts import (
     Macro,
     Parameter,
     Registration,
-    Stub,
     TypeDeclaration,
+    TypeKind,
     Variable,
 )
 
@@ -40,65 +32,58 @@ _NAMESPACE_ALIAS = re.compile(r"\s*namespace\s+(\w+)\s*=\s*([\w:]+)\s*")
 _IGNORED = re.compile(
     r"\s*(?:(?:class|struct|union|enum(?:\s+class)?)\s+[\w:]+\s*$|template\b|static_assert\b|using\b)"
 )
-_STUB_REGISTRATION = re.compile(terms.STUB_REGISTRATION_MACRO)
-_LIBRARY = re.compile(terms.LIBRARY_MACRO)
 _THROWS_AT_ONCE = re.compile(
     r"\{\s*(?:throw\b|\w*(?:ERROR|THROW)\w*\s*\(|\w*(?:CHECK|ASSERT|_assert)\w*\s*\(\s*(?:false\b|0\s*,|!sizeof))"
 )
 _MEMBER_NAME = re.compile(r"^(\s*)[a-z_]\w*(?=\s*[({])")
 _MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/=<>&|~]")
-_MAY_REGISTER = re.compile(r"\.\s*(?:def|impl|fallback|op|ml_name)\b")
 _INHERITED = frozenset({"member", "using"})
 _SPECIALIZES = re.compile(r"template\s*<\s*>")
 _INITIALIZED = re.compile(r'(?!template\b|.{0,999}\boperator\b)[^(=]{1,999}(?==|\(\s*")', re.S)
 _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
-def header_macros(text: str) -> dict[str, Macro]:
-    return read_directives(clean(text)).exported_macros() if "define" in text else {}
-
-
-def read_cpp(path: str, text: str, macros: HeaderMacros) -> Facts:
-    facts = Facts(path)
-    cleaned, unclosed_line = _native.mask(text.encode(errors="replace"))
-    directives = read_directives(cleaned)
-    facts.includes = directives.includes
-    for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):
-        if line:
-            facts.warnings.append((line, _never_closed(what)))
-    code = directives.text
-    try:
-        code = Expander(directives, macros).expand(code)
-    except ExpansionLimitError as error:
-        facts.warnings.append((1, f"read without expanding macros: {error}"))
-    _FileReader(as_plain_cpp(code, path), directives, facts).read()
-    return facts
+def header_macros(text: str, dialect: Dialect) -> dict[str, Macro]:
+    return read_directives(clean(text), dialect.header_guard).exported_macros() if "define" in text else {}
 
 
 def _never_closed(what: str) -> str:
     return f"skipped from here on: this {what} is never closed"
 
 
-class _FileReader:
-    def __init__(self, code: str, directives: Directives, facts: Facts) -> None:
-        self._code = code
-        self._directives = directives
+class CppReader:
+    """Adds to `facts`. A framework's subclass reads its registrations, in the methods at the end."""
+
+    def __init__(self, facts: Facts, dialect: Dialect, text: str, macros: HeaderMacros) -> None:
         self._facts = facts
+        self._dialect = dialect
         self._position, self._position_line = 0, 1
+        cleaned, unclosed_line = _native.mask(text.encode(errors="replace"))
+        self._directives = directives = read_directives(cleaned, dialect.header_guard)
+        facts.includes = directives.includes
+        for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):
+            if line:
+                facts.warnings.append((line, _never_closed(what)))
+        code = directives.text
+        try:
+            code = Expander(directives, macros, dialect).expand(code)
+        except ExpansionLimitError as error:
+            facts.warnings.append((1, f"read without expanding macros: {error}"))
+        self._code = dialect.as_plain_cpp(code, facts.path)
 
     def read(self) -> None:
-        readers = {
-            "statement": self._statement,
-            "block": self._block,
-            "class": self._type,
-            "enum": self._type,
-            "macro": self._macro,
-            "overlong": self._overlong,
-            "unclosed": lambda found: self._warn(found, _never_closed("declaration's parenthesis")),
+        readers: dict[Form, Callable[[Declaration], None]] = {
+            Form.STATEMENT: self._statement,
+            Form.BLOCK: self._block,
+            Form.CLASS: self._type,
+            Form.ENUM: self._type,
+            Form.MACRO: self._macro,
+            Form.OVERLONG: self._overlong,
+            Form.UNCLOSED: lambda found: self._warn(found, _never_closed("declaration's parenthesis")),
         }
-        for declaration in scan(self._code):
+        for declaration in scan(self._code, self._dialect.hidden_namespaces):
             try:
-                readers[declaration.kind](declaration)
+                readers[declaration.form](declaration)
             except RecursionError:
                 self._warn(declaration, "skipped: it nests too deeply")
         is_explained = any(message.endswith("never closed") for _, message in self._facts.warnings)
@@ -110,9 +95,9 @@ class _FileReader:
 
     def _overlong(self, found: Declaration) -> None:
         """Too long for the patterns that read heads. Only an initialiser can be left out with no loss."""
-        if found.brace < 0 and "RegisterOperators" in found.head:
-            self._add_block(found, self._body("{" + found.head + ";}", self._line(found.start)))
-        elif variable := _INITIALIZED.match(found.head):
+        if found.brace < 0 and self._registering_statement(found):
+            return
+        if variable := _INITIALIZED.match(found.head):
             self._variables(found._replace(head=variable[0]))
         else:
             self._warn(
@@ -156,10 +141,8 @@ class _FileReader:
             self._alias(found, declared.name, declared.type)
         elif renamed := _NAMESPACE_ALIAS.fullmatch(head):
             facts.namespace_aliases[renamed[1]] = renamed[2].removeprefix("::")
-        elif _IGNORED.match(head):
+        elif _IGNORED.match(head) or self._registering_statement(found):
             return
-        elif "RegisterOperators" in head:
-            self._add_block(found, self._body("{" + head + ";}", line))
         elif not ("(" in head and self._function(found)):
             self._variables(found)
 
@@ -169,7 +152,7 @@ class _FileReader:
             found.scope.template_parameters + found.template_parameters,
         )
         self._facts.types.append(
-            TypeDeclaration("alias", found.scope.name, name, line, line, (target,), parameters)
+            TypeDeclaration(TypeKind.ALIAS, found.scope.name, name, line, line, (target,), parameters)
         )
 
     def _variables(self, found: Declaration) -> Parameter:
@@ -184,27 +167,18 @@ class _FileReader:
         return declared
 
     def _block(self, found: Declaration) -> None:
-        if "(" in found.head and self._function(found):
-            return
-        declared = self._variables(found)
-        if declared.name in terms.BINDING_TABLES:
-            body = self._body(
-                f"{{auto _ = {self._code[found.brace : found.end + 1]};}}", self._line(found.brace)
-            )
-            table = RegistrationReader(body, self._directives, self._facts).table(
-                declared.type, declared.name
-            )
-            self._add_block(found, body, registrations=tuple(table))
+        if not ("(" in found.head and self._function(found)):
+            self._initialized(found, self._variables(found))
 
     def _type(self, found: Declaration) -> None:
         line, scope = self._line(found.start), found.scope
         if found.head:
-            listed = split_commas(found.detail) if found.kind == "class" and found.detail.strip() else []
+            listed = split_commas(found.detail) if found.form == Form.CLASS and found.detail.strip() else []
             bases = tuple(type_text(re.sub(r"\b(public|private|protected)\b", "", base)) for base in listed)
             outer, _, name = scope.nested(found.head).rpartition("::")
             parameters = scope.template_parameters + found.template_parameters
             declared = TypeDeclaration(
-                found.kind, outer, name, line, self._line(found.end), bases, parameters
+                TypeKind[found.form.name], outer, name, line, self._line(found.end), bases, parameters
             )
             self._facts.types.append(declared)
         if found.detail == "enum":
@@ -238,11 +212,11 @@ class _FileReader:
         registrations: tuple[Registration, ...] = ()
         if found.brace >= 0:
             code, start = self._code_of(found, head)
-            if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in terms.OPAQUE_TYPES:
-                body = Body([], [])
+            if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in self._dialect.opaque_types:
+                body = Body([])
             else:
                 body = self._body(code, self._line(start), parameters, template_parameters)
-                registrations = self._registrations(body) if _MAY_REGISTER.search(code) else ()
+                registrations = self._registrations(body, code)
         function = Function(
             owner,
             head.name,
@@ -271,11 +245,6 @@ class _FileReader:
         listed = split_commas(self._code[start : found.brace])
         return "{" + ";".join(_MEMBER_NAME.sub(r"\1int", item) for item in listed) + ";" + code + "}", start
 
-    def _registrations(self, body: Body) -> tuple[Registration, ...]:
-        reader = RegistrationReader(body, self._directives, self._facts)
-        self._facts.binding_aliases += reader.name_pairs()
-        return tuple(reader.calls(Library(), "._C"))
-
     def _body(
         self,
         code: str,
@@ -283,61 +252,34 @@ class _FileReader:
         parameters: tuple[Parameter, ...] = (),
         template_parameters: tuple[str, ...] = (),
     ) -> Body:
-        body = read_body(code, line, parameters, template_parameters)
+        body = read_body(self._dialect, code, line, parameters, template_parameters)
         if (
             body.steps
             and self._directives.lines[-1] >= line
             and self._has_conditions(line, line + code.count("\n"))
         ):
             outer = self._directives.conditions_at(line)
-            for at, step in enumerate(body.steps):
-                inner = self._directives.conditions_at(step[1])[len(outer) :]
-                if inner:
-                    body.steps[at] = (*step[:6], (*(BUILT_WITH + condition for condition in inner), *step[6]))
+            for step in body.steps:
+                inner = self._directives.conditions_at(step.line)[len(outer) :]
+                step.clauses = (*(BUILT_WITH + condition for condition in inner), *step.clauses)
         return body
 
+    def _add_block(self, found: Declaration, body: Body, registrations: Iterable[Registration]) -> None:
+        lines = self._line(found.start), self._line(found.end)
+        self._facts.blocks.append(
+            Function(found.scope.name, "", *lines, body=body, registrations=(*registrations,))
+        )
+
     def _macro(self, found: Declaration) -> None:
-        arguments = [argument.strip() for argument in split_commas(found.detail)]
-        line = self._line(found.start)
-        if found.head in (terms.STUB_DECLARATION, terms.STUB_DEFINITION):
-            declared = found.head == terms.STUB_DECLARATION
-            self._facts.stubs.append(Stub(found.scope.name, arguments[-1], line, declared))
-        elif registration := _STUB_REGISTRATION.fullmatch(found.head):
-            self._stub_registration(found, registration[1], arguments)
-        elif found.brace >= 0:
-            code, line = self._code[found.brace : found.end + 1], self._line(found.brace)
-            if _LIBRARY.fullmatch(found.head):
-                key = arguments[1].rpartition("::")[2] if len(arguments) > 2 else CATCH_ALL_KEY
-                body = self._body(code, line, (Parameter(LIBRARY_TYPE, arguments[-1]),))
-                self._add_block(found, body, Library(arguments[0], key))
-            elif found.head == terms.PYBIND_MODULE_MACRO:
-                body = self._body(code, line, (Parameter(MODULE_TYPE, arguments[-1]),))
-                self._add_block(
-                    found, body, module=f"*.{arguments[0] if not arguments[0].isupper() else '*'}"
-                )
+        """A macro that was left as written, outside any function."""
 
-    def _stub_registration(self, found: Declaration, device: str | None, arguments: list[str]) -> None:
-        line = self._line(found.start)
-        key = terms.STUB_REGISTRATIONS[device] if device else stub_key_for_file(self._facts.path)
-        body = self._body(f"{{return {arguments[-1]};}}", line)
-        registers_nothing = key is None or not isinstance(body.result, int)
-        if device != "NO_AVX512":
-            condition = self._directives.condition_at(line)
-            target = None if registers_nothing else body.result
-            registration = Registration("stub", arguments[0], key or "CPU", line, target, condition)
-            self._add_block(found, body, registrations=(registration,))
+    def _initialized(self, found: Declaration, variable: Parameter) -> None:
+        """A variable with braces, such as a table of functions."""
 
-    def _add_block(
-        self,
-        found: Declaration,
-        body: Body,
-        library: Library | None = None,
-        module: str = "._C",
-        registrations: tuple[Registration, ...] | None = None,
-    ) -> None:
-        if registrations is None:
-            reader = RegistrationReader(body, self._directives, self._facts)
-            registrations = tuple(reader.calls(library or Library(), module))
-        line, end_line = self._line(found.start), self._line(found.end)
-        block = Function(found.scope.name, "", line, end_line, body=body, registrations=registrations)
-        self._facts.blocks.append(block)
+    def _registering_statement(self, found: Declaration) -> bool:
+        """Reads a statement outside any function if it registers something."""
+        return False
+
+    def _registrations(self, body: Body, code: str) -> tuple[Registration, ...]:
+        """Those in a function."""
+        return ()

@@ -6,10 +6,10 @@ one body at a time, and this scanner keeps track of the namespaces and classes a
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from opwalk.base import limits
-from opwalk.frameworks.pytorch import terms
 from opwalk.read._native import blank_angles, closing, next_mark
 from opwalk.read.cpp.heads import split_template
 
@@ -25,8 +25,18 @@ _MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:)")
 _ENDS_IN_NAME = re.compile(r"[\w>]")
 
 
+class Form(Enum):
+    STATEMENT = auto()
+    BLOCK = auto()  # a head and braces
+    CLASS = auto()
+    ENUM = auto()
+    MACRO = auto()
+    OVERLONG = auto()
+    UNCLOSED = auto()
+
+
 class Scope(NamedTuple):
-    name: str = ""  # qualified, without anonymous and capability namespaces
+    name: str = ""  # qualified, without anonymous and hidden namespaces
     anonymous: bool = False
     class_name: str | None = None
     template_parameters: tuple[str, ...] = ()
@@ -36,7 +46,7 @@ class Scope(NamedTuple):
 
 
 class Declaration(NamedTuple):
-    kind: str  # "statement", "block" (head and braces), "class", "enum", "macro", "overlong" or "unclosed"
+    form: Form
     scope: Scope
     head: str  # with any `template <...>` blanked; a class's or macro's name
     start: int
@@ -46,14 +56,14 @@ class Declaration(NamedTuple):
     brace: int = -1  # where its `{` stands
 
 
-def scan(text: str) -> Iterator[Declaration]:
+def scan(text: str, hidden_namespaces: frozenset[str] = frozenset()) -> Iterator[Declaration]:
     scopes, position, start = [Scope()], 0, 0
     is_unbalanced = text.count("{") > text.count("}")
     while True:
         start, at, macro_name = next_mark(text, start, position)
         if at < 0:
             if text.count("(", start) > text.count(")", start):
-                yield Declaration("unclosed", scopes[-1], "", start, len(text))
+                yield Declaration(Form.UNCLOSED, scopes[-1], "", start, len(text))
             return
         scope, mark, position = scopes[-1], text[at], at + 1
         if macro_name:
@@ -69,17 +79,17 @@ def scan(text: str) -> Iterator[Declaration]:
                 scopes.pop()
         elif at - start > limits.DECLARATION_CHARS:
             end, brace = (_block_end(text, at), at) if mark == "{" else (at, -1)
-            yield Declaration("overlong", scope, text[start:at], start, end, brace=brace)
+            yield Declaration(Form.OVERLONG, scope, text[start:at], start, end, brace=brace)
             position = end + 1
         elif mark == ";":
             if at > start:
                 parameters, head = split_template(text[start:at])
-                yield Declaration("statement", scope, head, start, at, parameters)
-        elif inner := _namespace(text[start:at], scope):
+                yield Declaration(Form.STATEMENT, scope, head, start, at, parameters)
+        elif inner := _namespace(text[start:at], scope, hidden_namespaces):
             scopes.append(inner)
         else:
             declaration = _braced(text, scope, start, at)
-            if declaration.kind == "class":
+            if declaration.form == Form.CLASS:
                 parameters = scope.template_parameters + declaration.template_parameters
                 simple_name = declaration.head.rpartition("::")[2]
                 scopes.append(Scope(scope.nested(declaration.head), scope.anonymous, simple_name, parameters))
@@ -112,36 +122,38 @@ def _macro_use(
     """An unexpanded macro needs no `;`, and may own a block."""
     if name == scope.class_name or (following := _next(text, close + 1)) == "(":
         return None
-    use = Declaration("macro", scope, name, start, close, detail=text[opening + 1 : close])
+    use = Declaration(Form.MACRO, scope, name, start, close, detail=text[opening + 1 : close])
     if following != "{":
         return use
     brace = text.index("{", close)
     return use._replace(brace=brace, end=_block_end(text, brace))
 
 
-def _namespace(head: str, scope: Scope) -> Scope | None:
+def _namespace(head: str, scope: Scope, hidden: frozenset[str]) -> Scope | None:
     if head.startswith("extern") and _LINKAGE.fullmatch(head):
         return scope
     match = _NAMESPACE.fullmatch(head) if "namespace" in head else None
     if not match:
         return None
     parts = [part.split()[0] for part in match[2].split("::") if part.strip()]
-    named = [part for part in parts if part not in terms.CAPABILITY_NAMESPACES and part != "inline"]
+    named = [part for part in parts if part not in hidden and part != "inline"]
     return Scope(scope.nested("" if match[1] else "::".join(named)), scope.anonymous or not parts)
 
 
 def _braced(text: str, scope: Scope, start: int, brace: int) -> Declaration:
     parameters, head = split_template(text[start:brace])
-    declaration = Declaration("block", scope, head, start, _block_end(text, brace), parameters, brace=brace)
+    declaration = Declaration(
+        Form.BLOCK, scope, head, start, _block_end(text, brace), parameters, brace=brace
+    )
     is_type = "struct" in head or "class" in head or "enum" in head or "union" in head
     match = _CLASS.fullmatch(blank_angles(head)) if is_type else None
     if not match:
         return declaration
     name = re.sub(r"< *>", "", match[2])
     if match[1].startswith("enum"):
-        return declaration._replace(kind="enum", head=name, detail=match[1], start=start + match.start(2))
+        return declaration._replace(form=Form.ENUM, head=name, detail=match[1], start=start + match.start(2))
     bases = head[match.start(3) : match.end(3)] if match[3] else ""
-    return declaration._replace(kind="class", head=name, detail=bases, start=start + match.start(2))
+    return declaration._replace(form=Form.CLASS, head=name, detail=bases, start=start + match.start(2))
 
 
 def _block_end(text: str, brace: int) -> int:

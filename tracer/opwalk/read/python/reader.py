@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.frameworks.pytorch.read.helpers import Expansion, Helpers
 from opwalk.frameworks.pytorch.read.library import LibraryReader
 from opwalk.frameworks.pytorch.read.lists import read_bound_names, read_lists
-from opwalk.read.facts import CALLED, LOCAL, SHADOWED, Facts, PythonName, PythonPath
+from opwalk.read.facts import CALLED, LOCAL, SHADOWED, PythonKind, PythonName, PythonPath
 from opwalk.read.python.body import Bodies, Reading
 from opwalk.read.python.module import Definition, Module, last_name
 
@@ -17,8 +18,8 @@ _KERNEL_DECORATOR = re.compile(terms.KERNEL_DECORATORS)
 _OUTSIDE = Reading()
 
 
-def read_python(path: str, text: str, module_name: str) -> Facts:
-    facts = Facts(path)
+def read_python(path: str, text: str, module_name: str) -> TorchFacts:
+    facts = TorchFacts(path)
     if path == terms.BINDING_RECORD:
         facts.lists = read_bound_names(text)
         return facts
@@ -54,7 +55,7 @@ def _flatten(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 class _ModuleReader:
-    def __init__(self, module: Module, bodies: Bodies, facts: Facts) -> None:
+    def __init__(self, module: Module, bodies: Bodies, facts: TorchFacts) -> None:
         self._bodies = bodies
         self._module = module
         self._facts = facts
@@ -74,10 +75,13 @@ class _ModuleReader:
                 self._expand_on_import(statement)
         self._expand_in_functions()
         exported = () if self._exported is None else (tuple(self._exported),)
-        self._facts.python_names += [PythonName("module", module.name, 1, 1, exported), *self._names.values()]
+        self._facts.python_names += [
+            PythonName(PythonKind.MODULE, module.name, 1, 1, exported),
+            *self._names.values(),
+        ]
 
     def _bind(
-        self, kind: str, owner: PythonPath, name: str, node: ast.stmt, *paths: PythonPath | None
+        self, kind: PythonKind, owner: PythonPath, name: str, node: ast.stmt, *paths: PythonPath | None
     ) -> PythonName:
         qualified = ".".join((*owner, name))
         known = tuple(path for path in paths if path)
@@ -91,20 +95,20 @@ class _ModuleReader:
             self._function(node, owner)
         elif isinstance(node, ast.ClassDef):
             bases = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
-            self._bind("class", owner, node.name, node, *map(self._module.path, bases))
+            self._bind(PythonKind.CLASS, owner, node.name, node, *map(self._module.path, bases))
             for statement in _flatten(node.body):
                 self._statement(statement, (*owner, node.name))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             for name, path in self._module.imports(node):
                 if name == "*":
                     self._facts.python_names.append(
-                        PythonName("star", ".".join(owner), node.lineno, node.lineno, (path[:1],))
+                        PythonName(PythonKind.STAR, ".".join(owner), node.lineno, node.lineno, (path[:1],))
                     )
                 elif ".".join(path) != ".".join((*owner, name)):
                     self._module.bound.add(name)
                     self._library.imported(name, path)
                     self._helpers.imported(name, path)
-                    self._bind("import", owner, name, node, path)
+                    self._bind(PythonKind.IMPORT, owner, name, node, path)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if isinstance(target, ast.Name):
@@ -117,7 +121,7 @@ class _ModuleReader:
     def _own_class(self, node: ast.expr) -> PythonPath | None:
         path = self._module.path(node) or ()
         bound = self._names.get(".".join(path))
-        return path if bound and bound.kind == "class" else None
+        return path if bound and bound.kind == PythonKind.CLASS else None
 
     def _assignment(
         self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, owner: PythonPath, name: str
@@ -127,7 +131,7 @@ class _ModuleReader:
             listed = [str(item.value) for item in value.elts if isinstance(item, ast.Constant)]
             self._exported = [*(self._exported or ()), *listed]
         elif isinstance(node, ast.AnnAssign) and value is None:
-            self._bind("attribute", owner, name, node, self._module.annotated(node.annotation))
+            self._bind(PythonKind.ATTRIBUTE, owner, name, node, self._module.annotated(node.annotation))
         elif value is not None:
             self._library.assignment(name, value)
             self._helpers.assignment(name, value)
@@ -135,9 +139,9 @@ class _ModuleReader:
             if any(paths):
                 # `f = decorate(f)` leaves f what it was.
                 if (*owner, name) not in paths:
-                    self._bind("alias", owner, name, node, *paths)
+                    self._bind(PythonKind.ALIAS, owner, name, node, *paths)
             elif isinstance(value, ast.Call) and (callee := self._module.path(value.func)):
-                self._bind("attribute", owner, name, node, (*callee, CALLED))
+                self._bind(PythonKind.ATTRIBUTE, owner, name, node, (*callee, CALLED))
 
     def _path(self, node: ast.expr, owner: PythonPath) -> PythonPath | None:
         if isinstance(node, ast.Name) and ".".join((*owner, node.id)) in self._names:
@@ -159,10 +163,12 @@ class _ModuleReader:
         reading = self._read(node, owner if in_class else (), first_argument, _OUTSIDE)
         self._define(node, (*owner, name), reading, self._library)
         if operator:
-            self._bind("alias", owner, node.name, node, _operator_path(operator))
+            self._bind(PythonKind.ALIAS, owner, node.name, node, _operator_path(operator))
         for attribute, (path, line) in reading.attributes.items() if has_self and name == "__init__" else ():
             qualified = ".".join((*owner, attribute))
-            self._names.setdefault(qualified, PythonName("attribute", qualified, line, line, (path,)))
+            self._names.setdefault(
+                qualified, PythonName(PythonKind.ATTRIBUTE, qualified, line, line, (path,))
+            )
         if reading.registrars:
             calls = [c for c in reading.registrars if isinstance(c, ast.Call) and last_name(c.func)]
             if not in_class:
@@ -192,14 +198,14 @@ class _ModuleReader:
         if library and node.decorator_list:
             library.decorators(node, path)
 
-    def _kind(self, node: Definition) -> str:
+    def _kind(self, node: Definition) -> PythonKind:
         for decorator in node.decorator_list:
             named = decorator.func if isinstance(decorator, ast.Call) else decorator
             if last_name(named).endswith("property"):
-                return "property"
+                return PythonKind.PROPERTY
             if _KERNEL_DECORATOR.fullmatch(".".join((self._module.path(named) or ())[1:])):
-                return "kernel"
-        return "function"
+                return PythonKind.KERNEL
+        return PythonKind.FUNCTION
 
     def _inner_registrations(self, outer: Reading) -> None:
         library = self._library.inside(outer.locals)

@@ -10,13 +10,19 @@ from opwalk.base.errors import InputError
 from opwalk.files.cache import SOURCES, cache_folder, digest, locked, open_private
 from opwalk.files.git import GitError, run_git
 from opwalk.files.remotes import fetched_commit, fetched_from, without_credentials
-from opwalk.files.trees import framework_layout
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.files.wheel import COMMIT, read_build, release_tag
+
+# A fork's wheel usually has a label of its own after the "+".
+_OFFICIAL_VERSION = r"[^+]+(\+(cpu|cu\d+|rocm[\d.]+|xpu))?"
 
 
 def _named(name: str) -> Path:
     return cache_folder() / SOURCES / f"{terms.PYTORCH.name}-{name}"
+
+
+def is_whole(folder: Path) -> bool:
+    return (folder / str(terms.PYTORCH.marker)).is_file()
 
 
 def _address(remote: str) -> str:
@@ -48,8 +54,6 @@ def pair(wheel: Path, folder: Path) -> None:
 
 def fullest_source(root: Path) -> Path:
     """The checkout that the wheel in `root` was built from if there is one, and otherwise `root`."""
-    if framework_layout(root) != terms.WHEEL:
-        return root
     build, folders = read_build(root), []
     tag = release_tag(build.version or "")
     if build.commit:
@@ -58,10 +62,10 @@ def fullest_source(root: Path) -> Path:
     elif tag:
         with suppress(OSError):
             folders.append(_pairing(root).with_name(os.fsdecode(_pairing(root).read_bytes()) or "none"))
-        if re.fullmatch(terms.OFFICIAL_VERSION, build.version or ""):
+        if re.fullmatch(_OFFICIAL_VERSION, build.version or ""):
             upstream = checkout_folder(tag, terms.REPOSITORY)
             folders += [upstream] if _has_same_schemas(root, upstream) else []
-    return next((f for f in folders if f.suffix != ".part" and framework_layout(f)), root)
+    return next((f for f in folders if f.suffix != ".part" and is_whole(f)), root)
 
 
 def _has_same_schemas(wheel: Path, checkout: Path) -> bool:
@@ -88,7 +92,7 @@ def fetch(remote: str, revision: str, *, show_progress: bool) -> Path:
             with locked(folder.with_name(f"{folder.name}.lock")):
                 # While we waited, another remote's release may have taken the name.
                 if folder == checkout_folder(revision, remote):
-                    if not framework_layout(folder):
+                    if not is_whole(folder):
                         _make(folder, remote, revision, show_progress)
                     return folder
     except OSError as error:
@@ -108,7 +112,7 @@ def _make(folder: Path, remote: str, revision: str, show_progress: bool) -> None
             if "mismatched algorithms" not in str(error):
                 raise
             _check_out(draft, _address(remote), revision, "sha256", show_progress)
-        if framework_layout(draft) != terms.PYTORCH:
+        if not is_whole(draft):
             raise InputError(
                 f"{without_credentials(remote)} is not PyTorch: it has no {terms.PYTORCH.marker}"
             )

@@ -1,19 +1,20 @@
 """The Python names that C++ provides: those generated from the schema, and those bound by hand."""
 
+from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.python_names import TorchNames
+from opwalk.frameworks.pytorch.link.table import TorchUnit
 from opwalk.frameworks.pytorch.link.tables import bound_overloads, declared_tables, is_skipped
-from opwalk.link.python.names import Names
+from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.link.symbols import node_id, operator_id, python_id
-from opwalk.link.unit import Unit
-from opwalk.read.facts import Operator
 
 
 def binding_id(table: str, name: str) -> str:
     return node_id("binding", table, name)
 
 
-def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, generated: bool) -> str:
+def define_bound_name(unit: TorchUnit, qualified: str, lines: tuple[int, int], *, generated: bool) -> str:
     """The node for a name such as `torch._C.TensorBase.to`, shown as people write it."""
     package = unit.layout.package
     owner, _, name = qualified.rpartition(".")
@@ -25,7 +26,7 @@ def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, gen
     if table in (terms.METHOD_TABLE, terms.FUNCTION_TABLE):
         is_method = table == terms.METHOD_TABLE
         usual = (package, "Tensor", name) if is_method else (package, name)
-        is_shadowed = python_id(qualified) not in Names(unit.symbols, package).targets(usual)
+        is_shadowed = python_id(qualified) not in TorchNames(unit.symbols, package).targets(usual)
         prefix = ("TensorBase" if is_method else "_VF") if is_shadowed else usual[-2]
         shown, is_public = (
             f"{prefix}.{name}",
@@ -33,11 +34,11 @@ def define_bound_name(unit: Unit, qualified: str, lines: tuple[int, int], *, gen
         )
     traits = NodeTrait.PUBLIC * is_public
     return unit.define(
-        python_id(qualified), "python", shown, qualified, lines, generated=generated, traits=traits
+        python_id(qualified), NodeKind.PYTHON, shown, qualified, lines, generated=generated, traits=traits
     )
 
 
-def link_generated_bindings(unit: Unit) -> None:
+def link_generated_bindings(unit: TorchUnit) -> None:
     declared: dict[tuple[str, str], list[Operator]] = {}
     for operator in unit.facts.operators:
         for table in declared_tables(operator):
@@ -56,21 +57,25 @@ def link_generated_bindings(unit: Unit) -> None:
             source = define_bound_name(unit, qualified, lines, generated=False)
             for operator in operators:
                 target = operator_id(operator.schema.qualified)
-                unit.connect(source, target, "bind", operator.line, confidence="inferred")
+                unit.connect(source, target, EdgeKind.BIND, operator.line, confidence=Confidence.INFERRED)
             continue
         binding, function = binding_id(table, name), terms.BINDING_PREFIX + name
-        unit.define(binding, "binding", function, f"{terms.BINDING_SCOPE}::{function}", lines, generated=True)
-        unit.connect(define_bound_name(unit, qualified, lines, generated=True), binding, "bind", usual.line)
+        unit.define(
+            binding, NodeKind.BINDING, function, f"{terms.BINDING_SCOPE}::{function}", lines, generated=True
+        )
+        unit.connect(
+            define_bound_name(unit, qualified, lines, generated=True), binding, EdgeKind.BIND, usual.line
+        )
         for operator in operators:
             target = operator_id(operator.schema.qualified)
-            unit.connect(binding, target, "call", operator.line, traits=EdgeTrait.RESULT)
+            unit.connect(binding, target, EdgeKind.CALL, operator.line, traits=EdgeTrait.RESULT)
 
 
-def link_binding_aliases(unit: Unit) -> None:
+def link_binding_aliases(unit: TorchUnit) -> None:
     table = f"{unit.layout.package}.{terms.FUNCTION_TABLE}"
     for new_name, old_name, line in unit.facts.binding_aliases:
         alias = define_bound_name(unit, f"{table}.{new_name}", (line, line), generated=False)
         if unit.symbols.python(f"{table}.{old_name}") or bound_overloads(
             unit.symbols, terms.FUNCTION_TABLE, old_name
         ):
-            unit.connect(alias, python_id(f"{table}.{old_name}"), "alias", line)
+            unit.connect(alias, python_id(f"{table}.{old_name}"), EdgeKind.ALIAS, line)

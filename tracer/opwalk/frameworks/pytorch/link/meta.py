@@ -1,14 +1,14 @@
 """Which of PyTorch's Python implementations the dispatcher runs for meta tensors."""
 
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT
+from opwalk.frameworks.pytorch.link.table import TorchSymbols
+from opwalk.frameworks.pytorch.read.facts import MetaRole, Operator, PythonRegistration
 from opwalk.frameworks.pytorch.read.lists import KEPT_META_KERNELS
-from opwalk.link.table import SymbolTable
-from opwalk.read.facts import Operator, PythonRegistration
 
 
-def serves_meta(symbols: SymbolTable, registration: PythonRegistration, operator: Operator | None) -> bool:
-    if registration.meta != "activated" or operator is None:
-        return registration.meta == "registered"
+def serves_meta(symbols: TorchSymbols, registration: PythonRegistration, operator: Operator | None) -> bool:
+    if registration.meta != MetaRole.ACTIVATED or operator is None:
+        return registration.meta == MetaRole.REGISTERED
     keys = {*(key for key, _, _ in operator.dispatch), *symbols.registered_keys(operator.schema.qualified)}
     kept = symbols.listed(KEPT_META_KERNELS)
     if kept is None:

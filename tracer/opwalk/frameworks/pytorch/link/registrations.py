@@ -1,22 +1,23 @@
 """Hand-written registrations: `m.impl`, fallbacks, REGISTER_DISPATCH, method tables and pybind11."""
 
 from opwalk.base.guards import BUILT_WITH
-from opwalk.base.model import Confidence, EdgeKind
+from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.link.bindings import binding_id, define_bound_name
+from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME, Missing, TorchUnit, bound_name
 from opwalk.frameworks.pytorch.link.tables import bound_overloads
 from opwalk.link.cpp.callees import Callees, Link
 from opwalk.link.cpp.calls import BodyLinker
-from opwalk.link.cpp.scopes import join, split_name
-from opwalk.link.symbols import FALLBACK_NAME, bound_name, node_id, operator_id
-from opwalk.link.unit import Gap, Unit
-from opwalk.read.facts import Function, Registration, StepCode
+from opwalk.link.cpp.scopes import join
+from opwalk.link.symbols import node_id, operator_id
+from opwalk.link.unit import Gap
+from opwalk.read.facts import Function, Registration, Registry, StepCode
 
 
 class Registrar:
     """Links the registrations in one function or block."""
 
-    def __init__(self, unit: Unit, callees: Callees, holder: Function, linker: BodyLinker) -> None:
+    def __init__(self, unit: TorchUnit, callees: Callees, holder: Function, linker: BodyLinker) -> None:
         self._unit = unit
         self._callees = callees
         self._holder = holder
@@ -28,9 +29,9 @@ class Registrar:
         """Returns the links that remain the holder's own."""
         for registration in self._holder.registrations:
             source = self._source(registration)
-            if source is None or (registration.table != "python" and registration.key is None):
+            if source is None or (registration.table != Registry.PYTHON and registration.key is None):
                 continue
-            kind: EdgeKind = "bind" if registration.table == "python" else "dispatch"
+            kind: EdgeKind = EdgeKind.BIND if registration.table == Registry.PYTHON else EdgeKind.DISPATCH
             clauses = (BUILT_WITH + registration.condition,) if registration.condition else ()
             for target, confidence in self._targets(registration):
                 self._unit.connect(
@@ -44,7 +45,7 @@ class Registrar:
                 )
         return self._links
 
-    def _gap(self, kind: str, symbol: str, registration: Registration) -> None:
+    def _gap(self, kind: Missing, symbol: str, registration: Registration) -> None:
         gap = Gap(
             kind, symbol, registration.line, registration.name, registration.key, registration.condition
         )
@@ -52,40 +53,41 @@ class Registrar:
 
     def _source(self, registration: Registration) -> str | None:
         unit, name = self._unit, registration.name
-        if registration.table == "python":
+        if registration.table == Registry.PYTHON:
             lines = (registration.line, registration.line)
             return define_bound_name(unit, bound_name(name, unit.layout), lines, generated=False)
-        if registration.table == "fallback":
-            return unit.leaf("operator", FALLBACK_NAME.format(name))
-        if registration.table == "stub":
+        if registration.table == Registry.FALLBACK:
+            return unit.leaf(NodeKind.OPERATOR, FALLBACK_NAME.format(name))
+        if registration.table == Registry.STUB:
             stub = self._callees.stub(name, self._holder.scope)
             if stub is None:
-                self._gap("stub", name, registration)
-            return stub or unit.leaf("stub", name)
+                self._gap(Missing.STUB, name, registration)
+            return stub or unit.leaf(NodeKind.STUB, name)
         if name.startswith("::"):
             return None
         if unit.symbols.operator(name):
             return operator_id(name)
-        self._gap("schema", name, registration)
-        return unit.leaf("operator", name)
+        self._gap(Missing.SCHEMA, name, registration)
+        return unit.leaf(NodeKind.OPERATOR, name)
 
     def _targets(self, registration: Registration) -> list[tuple[str, Confidence]]:
         if registration.fallthrough:
-            return [(self._unit.leaf("fallthrough", "fallthrough"), "exact")]
+            return [(self._unit.leaf(NodeKind.FALLTHROUGH, "fallthrough"), Confidence.EXACT)]
         at = registration.target
         if not isinstance(at, int):
             return (
                 []
-                if registration.table in ("stub", "python")
-                else [(self._unit.leaf("unresolved", "?"), "exact")]
+                if registration.table in (Registry.STUB, Registry.PYTHON)
+                else [(self._unit.leaf(NodeKind.UNRESOLVED, "?"), Confidence.EXACT)]
             )
-        code, _, name, _, arguments, template_arguments, _ = self._steps[at]
-        if code == StepCode.LAMBDA and isinstance(first := arguments[0], int):
-            return [(self._lambda(registration, first, at), "exact")]
-        found = [link for link in self._links.pop(at, ()) if link.kind == "reference"]
-        if registration.table == "python":
+        step = self._steps[at]
+        code, name, template_arguments = step.code, step.name, step.template_arguments
+        if code == StepCode.LAMBDA and isinstance(first := step.arguments[0], int):
+            return [(self._lambda(registration, first, at), Confidence.EXACT)]
+        found = [link for link in self._links.pop(at, ()) if link.kind == EdgeKind.REFERENCE]
+        if registration.table == Registry.PYTHON:
             generated: list[tuple[str, Confidence]] = [
-                (target, "exact")
+                (target, Confidence.EXACT)
                 for text in (name, *template_arguments)
                 if (target := self._generated_binding(registration, text))
             ]
@@ -99,16 +101,18 @@ class Registrar:
             own = [link for link in found if link.target != operator_id(registration.name)]
             return [(link.target, link.confidence) for link in own or found]
         if code == StepCode.NAME and template_arguments:
-            return [(self._instance(registration, name), "exact")]
+            return [(self._instance(registration, name), Confidence.EXACT)]
         if (
             code == StepCode.NAME
             and not template_arguments
             and not self._callees.meaning(name, self._holder.scope).is_variable
         ):
             self._gap(
-                "stub-kernel" if registration.table == "stub" else "registered-kernel", name, registration
+                Missing.STUB_KERNEL if registration.table == Registry.STUB else Missing.REGISTERED_KERNEL,
+                name,
+                registration,
             )
-        return [(self._unit.leaf("unresolved", name or "?"), "exact")]
+        return [(self._unit.leaf(NodeKind.UNRESOLVED, name or "?"), Confidence.EXACT)]
 
     def _instance(self, registration: Registration, name: str) -> str:
         """A kernel that templates make, such as autocast's wrapper, stands where it is registered."""
@@ -116,12 +120,12 @@ class Registrar:
         identifier = node_id(unit.tree, unit.path, "instance", registration.name, registration.key)
         shown = "::".join(name.split("::")[-3:])
         return unit.define(
-            identifier, "function", shown, name, (registration.line, registration.line), plumbing=True
+            identifier, NodeKind.FUNCTION, shown, name, (registration.line, registration.line), plumbing=True
         )
 
     def _generated_binding(self, registration: Registration, function: str) -> str | None:
         """A hand-written table may name a binding that only the generator defines."""
-        table, name = registration.name[1:].rpartition(".")[0], split_name(function)[1]
+        table, name = registration.name[1:].rpartition(".")[0], function.rpartition("::")[2]
         if (
             not name.startswith(terms.BINDING_PREFIX)
             or self._callees.meaning(function, self._holder.scope).candidates
@@ -137,15 +141,17 @@ class Registrar:
 
     def _lambda(self, registration: Registration, first: int, last: int) -> str:
         """A registered lambda is a function in its own right."""
-        unit, line = self._unit, self._steps[last][1]
-        end_line = max(step[1] for step in self._steps[first : last + 1])
+        unit, line = self._unit, self._steps[last].line
+        end_line = max(step.line for step in self._steps[first : last + 1])
         subject = (
-            registration.name.rpartition(".")[2] if registration.table == "python" else registration.name
+            registration.name.rpartition(".")[2]
+            if registration.table == Registry.PYTHON
+            else registration.name
         )
         name = f"lambda for {subject}"
         identifier = unit.define(
             node_id(unit.tree, unit.path, "lambda", len(unit.nodes)),
-            "binding" if registration.table == "python" else "function",
+            NodeKind.BINDING if registration.table == Registry.PYTHON else NodeKind.FUNCTION,
             name,
             join(self._holder.scope, name),
             (line, end_line),

@@ -1,29 +1,42 @@
-"""Runs every linking rule over one file."""
+"""PyTorch's linking. Every query comes here for the symbols, so the rules themselves are imported late."""
 
-from opwalk.frameworks.pytorch.link.backends import link_backend_kernels
-from opwalk.frameworks.pytorch.link.bindings import link_binding_aliases, link_generated_bindings
-from opwalk.frameworks.pytorch.link.derivatives import link_derivatives
-from opwalk.frameworks.pytorch.link.operators import link_operators
-from opwalk.link.cpp.callees import Callees
-from opwalk.link.cpp.functions import link_functions
-from opwalk.link.cpp.includes import IncludeGraph
-from opwalk.link.cpp.scopes import Scopes
-from opwalk.link.python.edges import link_python
-from opwalk.link.unit import Gap, Unit
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
+
+from opwalk.files.rules import Layout
+from opwalk.frameworks.pytorch.link.table import TorchSymbols, TorchUnit, torch_exports, torch_symbols
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
+from opwalk.link.rules import LinkRules
+from opwalk.link.table import SymbolTable
+from opwalk.link.unit import Unit
+from opwalk.read.facts import Facts
+
+if TYPE_CHECKING:
+    from opwalk.frameworks.pytorch.link.generated import TorchSignatures
+    from opwalk.link.cpp.signatures import Signatures
 
 
-def link_file(unit: Unit, includes: IncludeGraph) -> None:
-    facts = unit.facts
-    inner_usings = [using for function in facts.functions if function.body for using in function.body.usings]
-    formula_usings = ["at::*"] if facts.derivatives else []
-    usings = list(dict.fromkeys([*facts.usings, *inner_usings, *formula_usings]))
-    callees = Callees(unit, Scopes(unit, includes, usings))
-    link_functions(unit, callees)
-    link_operators(unit, callees)
-    link_backend_kernels(unit, callees)
-    link_generated_bindings(unit)
-    link_binding_aliases(unit)
-    link_derivatives(unit, callees)
-    link_python(unit)
-    unit.gaps += [Gap("open-namespace", *found) for found in facts.open_namespaces]
-    unit.gaps += [Gap("namespace", *found) for found in facts.misplaced]
+class TorchLinking(LinkRules):
+    facts = TorchFacts
+    symbols = TorchSymbols
+
+    def exports(self, facts: Facts, tree: int, layout: Layout) -> Iterable[tuple[str, object]]:
+        return (*super().exports(facts, tree, layout), *torch_exports(cast(TorchFacts, facts), tree, layout))
+
+    def other_names(self, qualified: str) -> list[str]:
+        """A structured kernel goes by the name in its macro, not by `impl`."""
+        owner = qualified.rpartition("::")[0].rpartition("::")[2]
+        return [owner.removeprefix("structured_")] if owner.startswith("structured_") else []
+
+    def signatures(self, symbols: SymbolTable) -> "Signatures":
+        from opwalk.frameworks.pytorch.link.generated import TorchSignatures
+
+        return TorchSignatures(torch_symbols(symbols))
+
+    def link(self, unit: Unit, signatures: "Signatures") -> None:
+        from opwalk.frameworks.pytorch.link.file import link_file
+
+        link_file(cast(TorchUnit, unit), cast("TorchSignatures", signatures))
+
+
+RULES = TorchLinking()

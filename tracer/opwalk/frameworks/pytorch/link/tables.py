@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.table import TorchSymbols
 from opwalk.frameworks.pytorch.read import lists
-from opwalk.link.table import SymbolTable
-from opwalk.read.facts import Operator
+from opwalk.frameworks.pytorch.read.facts import Operator
 
 _DOCUMENTED = {
     terms.FUNCTION_TABLE: lists.DOCUMENTED_FUNCTIONS,
@@ -24,7 +24,7 @@ def declared_tables(operator: Operator) -> list[str]:
     return [table for variant, table in tables.items() if variant in operator.variants]
 
 
-def is_skipped(symbols: SymbolTable, operator: Operator) -> bool:
+def is_skipped(symbols: TorchSymbols, operator: Operator) -> bool:
     schema = operator.schema
     if symbols.listed(lists.UNBOUND_NAMES) is None:
         return _is_unrecorded(symbols, operator)
@@ -34,7 +34,7 @@ def is_skipped(symbols: SymbolTable, operator: Operator) -> bool:
     return schema.local_name + schema.text in signatures or any(p.fullmatch(name) for p in patterns)
 
 
-def _is_unrecorded(symbols: SymbolTable, operator: Operator) -> bool:
+def _is_unrecorded(symbols: TorchSymbols, operator: Operator) -> bool:
     """An old wheel lacks the generator, but has a record of the names that it bound on most tables."""
     bound = symbols.listed(lists.BOUND_NAMES) or frozenset()
     covered = symbols.shared(lists.BOUND_NAMES, lambda: {name.rpartition(".")[0] for name in bound})
@@ -42,7 +42,7 @@ def _is_unrecorded(symbols: SymbolTable, operator: Operator) -> bool:
     return owners <= covered and not any(f"{owner}.{operator.schema.name}" in bound for owner in owners)
 
 
-def _patterns(symbols: SymbolTable) -> list[re.Pattern[str]]:
+def _patterns(symbols: TorchSymbols) -> list[re.Pattern[str]]:
     patterns = []
     for text in symbols.listed(lists.UNBOUND_NAMES) or ():
         with suppress(re.error):  # such a tree cannot be built, so it has no right answer
@@ -50,17 +50,17 @@ def _patterns(symbols: SymbolTable) -> list[re.Pattern[str]]:
     return patterns
 
 
-def is_documented(symbols: SymbolTable, table: str, name: str) -> bool:
+def is_documented(symbols: TorchSymbols, table: str, name: str) -> bool:
     """The package gives it a docstring on import, so it exists."""
     return table in _DOCUMENTED and name in (symbols.listed(_DOCUMENTED[table]) or ())
 
 
-def is_exported(symbols: SymbolTable, name: str) -> bool:
+def is_exported(symbols: TorchSymbols, name: str) -> bool:
     """Whether the package copies this entry of the function table into itself."""
     return not name.startswith("__") and name not in (symbols.listed(lists.UNEXPORTED_FUNCTIONS) or ())
 
 
-def bound_overloads(symbols: SymbolTable, table: str, name: str) -> list[Operator]:
+def bound_overloads(symbols: TorchSymbols, table: str, name: str) -> list[Operator]:
     """Those that the generator binds or, for a name that is surely bound by hand instead, all of them."""
     declared = [o for o in symbols.overloads(terms.OPERATOR_NAMESPACE, name) if table in declared_tables(o)]
     generated = [operator for operator in declared if not is_skipped(symbols, operator)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch.devices import (
     ALIAS_KEYS,
@@ -13,7 +13,8 @@ from opwalk.frameworks.pytorch.devices import (
     NON_FUNCTIONAL,
     device_of_key,
 )
-from opwalk.link.symbols import FALLBACK_NAME, node_id, operator_id
+from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME
+from opwalk.link.symbols import node_id, operator_id
 from opwalk.store.graph import Store
 
 AUTOGRAD, META, NESTED = "Autograd", "Meta", "NestedTensor"
@@ -26,7 +27,7 @@ _SIGN_OF_META_FALLBACK = "torch.library.impl_abstract"
 
 def serving(edges: Sequence[Edge], key: str) -> list[Edge]:
     """The dispatch edges that serve `key`. `Autograd` is answered as for a dense CPU tensor."""
-    edges = [edge for edge in edges if edge.kind == "dispatch"]
+    edges = [edge for edge in edges if edge.kind == EdgeKind.DISPATCH]
     for filed in _PYTHON_META_KEYS if key == META else ():
         if found := [edge for edge in edges if edge.key == filed and edge.traits & EdgeTrait.SERVES_META]:
             return [edge._replace(key=META, traits=edge.traits & ~EdgeTrait.NOT_EAGER) for edge in found]
@@ -73,5 +74,5 @@ def fallback(store: Store, operator: Node, key: str) -> tuple[Node, Edge | None]
         key == META and (is_alone or store.symbols.python(_SIGN_OF_META_FALLBACK))
     ):
         name = "meta fallback" if key == META else "autograd fallback"
-        return Node(node_id("compiled", name), "function", name, name, traits=NodeTrait.COMPILED), None
+        return Node(node_id("compiled", name), NodeKind.FUNCTION, name, name, traits=NodeTrait.COMPILED), None
     return None

@@ -1,36 +1,19 @@
 """Which kernel the dispatcher would choose for each key, and why."""
 
-from typing import Literal, NamedTuple
-
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import DispatchTable, EdgeKind, Node, Reason, TableRow
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, autograd_exceptions, fallback, serving
 from opwalk.store.graph import Store
 
-Reason = Literal["direct", "alias", "delegate", "fallback", "none"]
 _ALWAYS_LISTED = ("CPU", "CUDA", "MPS", "Meta", "SparseCPU", "SparseCUDA", AUTOGRAD)
-
-
-class TableRow(NamedTuple):
-    """`via` is the alias key or the delegate behind the choice; `registration` cites it."""
-
-    key: str
-    reason: Reason
-    via: str | None = None
-    kernel: Node | None = None
-    registration: Edge | None = None
-
-
-class DispatchTable(NamedTuple):
-    operator: Node
-    rows: tuple[TableRow, ...]
 
 
 def dispatch_table(store: Store, operator: Node) -> DispatchTable:
     edges = store.out_edges(operator.id)
-    registered = {edge.key for edge in edges if edge.kind == "dispatch" and edge.key}
+    registered = {edge.key for edge in edges if edge.kind == EdgeKind.DISPATCH and edge.key}
     exceptions = autograd_exceptions(edges, {*_ALWAYS_LISTED, *registered})
     others = sorted((registered | exceptions) - {*_ALWAYS_LISTED, *ALIAS_KEYS, IMPLICIT_NESTED})
     keys = sorted((*_ALWAYS_LISTED, *others), key=lambda key: not device_of_key(key))
@@ -42,19 +25,23 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
     chosen = serving(store.out_edges(operator.id), key)
     if not chosen:
         found = fallback(store, operator, key)
-        return [TableRow(key, "fallback", None, *found) if found else TableRow(key, "none")]
-    declared = store.symbols.operator(operator.qualified)
+        return [TableRow(key, Reason.FALLBACK, None, *found) if found else TableRow(key, Reason.NONE)]
+    declared = torch_symbols(store.symbols).operator(operator.qualified)
     delegate = declared.structured_delegate if declared else None
     rows = []
     for edge in chosen:
         kernel = store.node(edge.target)
         if edge.key != key:
-            rows.append(TableRow(key, "alias", edge.key, kernel, edge))
+            rows.append(TableRow(key, Reason.ALIAS, edge.key, kernel, edge))
         elif kernel.traits & NodeTrait.STRUCTURED and delegate:
             via = f"{terms.OPERATOR_NAMESPACE}::{delegate}"
-            rows += [TableRow(key, "delegate", via, node, edge) for node in implementations(store, kernel)]
+            rows += [
+                TableRow(key, Reason.DELEGATE, via, node, edge) for node in implementations(store, kernel)
+            ]
         else:
-            rows += [TableRow(key, "direct", None, node, edge) for node in implementations(store, kernel)]
+            rows += [
+                TableRow(key, Reason.DIRECT, None, node, edge) for node in implementations(store, kernel)
+            ]
     return sorted(rows, key=lambda row: bool(row.kernel and row.kernel.traits & NodeTrait.PLACEHOLDER))
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
@@ -48,18 +48,20 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
     weight = guard_weight(edge.clauses, device) * _device_weight(caller, callee, device)
     if callee.traits & NodeTrait.PLACEHOLDER:
         return weight * 0.01
-    if edge.kind in ("bind", "alias", "dispatch", "backward"):
-        return weight * (0.97**edge.order if edge.kind == "alias" else 1)
+    if edge.kind in (EdgeKind.BIND, EdgeKind.ALIAS, EdgeKind.DISPATCH, EdgeKind.BACKWARD):
+        return weight * (0.97**edge.order if edge.kind == EdgeKind.ALIAS else 1)
     use = next((value for trait, value in _BY_USE if edge.traits & trait), _ONLY_ASSIGNED)
     if use > 0.1 and (
-        edge.kind == "launch" or callee.kind in ("stub", "kernel") or callee.traits & NodeTrait.FUNCTOR
+        edge.kind == EdgeKind.LAUNCH
+        or callee.kind in (NodeKind.STUB, NodeKind.KERNEL)
+        or callee.traits & NodeTrait.FUNCTOR
     ):
         use = 1.0
     elif use > 0.5 and _likeness(caller.name, callee.name) == 1:
         use = max(use, 0.95)
     if edge.traits & EdgeTrait.EARLY_EXIT:
         weight *= 0.9
-    if edge.confidence == "ambiguous":
+    if edge.confidence == Confidence.AMBIGUOUS:
         weight *= 0.85
     if is_special_case(callee.name) and not is_special_case(f"{caller.name} {caller.file}"):
         weight *= 0.3
@@ -88,9 +90,9 @@ def is_operator_code(node: Node) -> bool:
 
 
 def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
-    if callee.kind == "external":
+    if callee.kind == NodeKind.EXTERNAL:
         return _external_weight(caller, edge, callee)
-    if callee.kind == "unresolved" or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
+    if callee.kind == NodeKind.UNRESOLVED or callee.plumbing or callee.traits & NodeTrait.SPECIAL_MEMBER:
         return 0.02
     likeness = _likeness(caller.name, callee.name)
     if not _words(caller.name):
@@ -99,17 +101,17 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
     is_answer = bool(edge.traits & (EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT))
     weight = 1.0
     # A number or a flag is beside the point, unless that is what the caller is there to give.
-    is_for_effect = edge.traits & EdgeTrait.STATEMENT and callee.kind != "python"
+    is_for_effect = edge.traits & EdgeTrait.STATEMENT and callee.kind != NodeKind.PYTHON
     if callee.traits & NodeTrait.QUERY and not (callee.traits & NodeTrait.FUNCTOR or is_for_effect):
-        wants_one = is_answer and (caller.kind == "binding" or caller.traits & NodeTrait.QUERY)
-        weight = 0.8 if wants_one else 0.6 if likeness >= _ALIKE and callee.kind != "operator" else 0.1
-    if callee.kind == "operator":
+        wants_one = is_answer and (caller.kind == NodeKind.BINDING or caller.traits & NodeTrait.QUERY)
+        weight = 0.8 if wants_one else 0.6 if likeness >= _ALIKE and callee.kind != NodeKind.OPERATOR else 0.1
+    if callee.kind == NodeKind.OPERATOR:
         return weight * _operator_weight(callee, likeness, fan_in, bool(edge.traits & EdgeTrait.RESULT))
     if likeness < _ALIKE and _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name).removesuffix("_stub")):
-        weight *= 0.4 if callee.kind == "stub" else 0.2
+        weight *= 0.4 if callee.kind == NodeKind.STUB else 0.2
     elif likeness < 1 and _is_housekeeping_for(caller, callee):
-        weight *= 0.5 if callee.kind in ("stub", "kernel") else 0.15
-    if callee.kind in ("stub", "kernel") or "._C." in callee.qualified:
+        weight *= 0.5 if callee.kind in (NodeKind.STUB, NodeKind.KERNEL) else 0.15
+    if callee.kind in (NodeKind.STUB, NodeKind.KERNEL) or "._C." in callee.qualified:
         return weight * (0.8 + 0.2 * likeness)
     # What everyone calls is usually a utility, but operators share their launchers and BLAS routines.
     is_routine = (
@@ -150,9 +152,9 @@ def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -
     if likeness == 1 and not callee.traits & NodeTrait.META:
         return weight
     if likeness < _ALIKE and (
-        caller.kind == "kernel" or (is_operator_code(caller) and not is_operator_code(callee))
+        caller.kind == NodeKind.KERNEL or (is_operator_code(caller) and not is_operator_code(callee))
     ):
-        weight *= 0.15 if caller.kind == "kernel" or "/native/" in f"/{caller.file}" else 0.8
+        weight *= 0.15 if caller.kind == NodeKind.KERNEL or "/native/" in f"/{caller.file}" else 0.8
     if callee.traits & NodeTrait.META:
         weight *= 0.1
     if callee.traits & NodeTrait.METHOD and not callee.traits & NodeTrait.FUNCTOR and fan_in > 8:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+from opwalk.frameworks.pytorch.read.dialect import DIALECT
+from opwalk.frameworks.pytorch.read.facts import Derivative, TorchFacts
 from opwalk.frameworks.pytorch.read.native_functions import entry_schema
 from opwalk.frameworks.pytorch.read.schema import Schema
 from opwalk.frameworks.pytorch.read.schema_types import cpp_type
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.lexical import clean
-from opwalk.read.facts import Derivative, Facts, Parameter
+from opwalk.read.facts import Parameter
 from opwalk.read.yaml_source import Item, read_entries
 
 _PROVIDED = (
@@ -18,8 +20,8 @@ _PROVIDED = (
 )
 
 
-def read_derivatives(path: str, text: str) -> Facts:
-    facts = Facts(path)
+def read_derivatives(path: str, text: str) -> TorchFacts:
+    facts = TorchFacts(path)
     taken: Counter[str] = Counter()
     for entry in read_entries(path, text):
         schema = entry_schema(entry, "name", facts)
@@ -35,7 +37,7 @@ def read_derivatives(path: str, text: str) -> Facts:
                 taken[prefix] += 1
             outputs = [n for at, r in enumerate(schema.returns) for n in ("result", f"result{at}", r.name)]
             bodies = [
-                read_body(_as_function(listed, entry.line), entry.line, _parameters(schema))
+                read_body(DIALECT, _as_function(listed, entry.line), entry.line, _parameters(schema))
                 for listed in (formulas, _formulas(holder, outputs))
             ]
             facts.derivatives.append(Derivative(schema, node_name, key, entry.line, entry.end_line, *bodies))

@@ -7,8 +7,9 @@ from copy import copy
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, EXPLICIT, IMPLICIT
+from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, MetaRole, Operator, PythonRegistration, TorchFacts
 from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
-from opwalk.read.facts import CUSTOM_OP, Facts, MetaRole, Operator, PythonPath, PythonRegistration
+from opwalk.read.facts import PythonPath
 from opwalk.read.python.module import Definition, Module, last_name
 
 _DEFINING = ("custom_op", "triton_op")
@@ -25,7 +26,7 @@ _META_KEYWORDS = {"registry": None, "disable_meta": False, "register_dispatcher"
 
 
 class LibraryReader:
-    def __init__(self, module: Module, facts: Facts) -> None:
+    def __init__(self, module: Module, facts: TorchFacts) -> None:
         self._module = module
         self._facts = facts
         self._libraries: dict[str, tuple[str, str]] = {}  # variable: namespace, key
@@ -183,20 +184,20 @@ class LibraryReader:
         meta = self._meta_role(call, key) if self._on_import or not is_builtin else None
         self._facts.python_registrations.append(PythonRegistration(operator, key, call.lineno, target, meta))
 
-    def _meta_role(self, call: ast.Call, key: str) -> MetaRole:
+    def _meta_role(self, call: ast.Call, key: str) -> MetaRole | None:
         if self._registrar(call) not in _TABLE_REGISTRARS:
-            return "registered" if key in ("Fake", "Meta") else None
+            return MetaRole.REGISTERED if key in ("Fake", "Meta") else None
         if not _ACTIVATED_MODULES.fullmatch(self._module.name):
             # A project's own `register_meta` has a library of its own.
             named = (self._module.path(call.func) or ("", ""))[1]
             is_own = named != terms.PYTORCH.package and named not in self._from_framework
-            return "registered" if key == "Fake" and is_own else None
+            return MetaRole.REGISTERED if key == "Fake" and is_own else None
         opts_out = len(call.args) > 1 or any(
             getattr(keyword.value, "value", ...) is not _META_KEYWORDS[keyword.arg]
             for keyword in call.keywords
             if keyword.arg in _META_KEYWORDS
         )
-        return "activated" if self._on_import and not opts_out else None
+        return MetaRole.ACTIVATED if self._on_import and not opts_out else None
 
     def _computed_name(self, call: ast.Call, namespace: str) -> None:
         """`f"ns::{name}"` still tells its namespace."""

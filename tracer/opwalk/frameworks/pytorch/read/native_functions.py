@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from opwalk.base.errors import InputError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import IMPLICIT
+from opwalk.frameworks.pytorch.read.facts import Operator, TorchFacts
 from opwalk.frameworks.pytorch.read.schema import Argument, Schema, SchemaError, parse_schema
-from opwalk.read.facts import Facts, Operator
 from opwalk.read.yaml_source import Item, read_entries
 
 _KNOWN_KEYS = frozenset(
@@ -33,8 +33,8 @@ _KNOWN_KEYS = frozenset(
 )
 
 
-def read_native_functions(path: str, text: str) -> Facts:
-    facts = Facts(path)
+def read_native_functions(path: str, text: str) -> TorchFacts:
+    facts = TorchFacts(path)
     unknown_keys: dict[str, int] = {}
     for entry in read_entries(path, text):
         for key in entry.fields.keys() - _KNOWN_KEYS:
@@ -46,7 +46,7 @@ def read_native_functions(path: str, text: str) -> Facts:
     return facts
 
 
-def entry_schema(entry: Item, key: str, facts: Facts) -> Schema | None:
+def entry_schema(entry: Item, key: str, facts: TorchFacts) -> Schema | None:
     written = entry.get(key)
     if written is None:
         raise InputError(f"{facts.path}:{entry.line}: this entry has no '{key}:' line")

@@ -57,15 +57,14 @@ py::tuple BodyReader::read(const Node& root, py::handle parameters, py::handle t
   }
   mark_returned_locals();
 
-  py::list steps, traits;
+  py::list steps;
   for (const Step& step : steps_) {
-    steps.append(
-        py::make_tuple(
-            static_cast<int>(step.code), step.line, to_python(step.name.text), to_python(step.subject),
-            to_python(step.arguments), to_python(step.name.template_arguments), step.clauses));
-    traits.append(step.traits);
+    steps.append(spelling_.make_step(
+        spelling_.step_codes[static_cast<size_t>(step.code)], step.line, to_python(step.name.text),
+        to_python(step.subject), to_python(step.arguments), to_python(step.name.template_arguments),
+        step.clauses, step.traits));
   }
-  return py::make_tuple(steps, traits, computes_, py::tuple(usings_), to_python(result_));
+  return py::make_tuple(steps, computes_, py::tuple(usings_), to_python(result_));
 }
 
 bool BodyReader::statement(const Node& node) {

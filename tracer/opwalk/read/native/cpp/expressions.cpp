@@ -8,20 +8,23 @@ namespace {
 // `auto b = &a; auto c = &b; ...` must not grow a type without end.
 constexpr size_t kLongestPointerType = 1000;
 
-// `TORCH_CHECK` and `assert`, but not `THCudaCheck`.
+// `MY_CHECK` and `assert`, but not `cudaCheck`.
 bool has_one_case(Text name) {
   return std::any_of(name.begin(), name.end(), is_upper) != std::any_of(name.begin(), name.end(), is_lower);
 }
 
 } // namespace
 
-Spelling::Spelling(py::handle module)
-    : role_of(module.attr("role_of")),
-      is_primitive(module.attr("is_primitive")),
-      is_readout(module.attr("is_readout")),
-      clause_text(module.attr("clause_text")),
-      string_text(module.attr("string_text")),
-      launch_mark(module.attr("LAUNCH_MARK").cast<std::string>()) {}
+Spelling::Spelling(py::handle dialect)
+    : role_of(dialect.attr("role_of")),
+      is_primitive(dialect.attr("is_primitive")),
+      is_readout(dialect.attr("is_readout")),
+      clause_text(dialect.attr("clause_text")),
+      string_text(dialect.attr("string_text")),
+      made_name(dialect.attr("made_name")),
+      make_step(dialect.attr("make_step")),
+      step_codes(dialect.attr("step_codes")),
+      launch_mark(dialect.attr("launch_mark").cast<std::string>()) {}
 
 ExpressionReader::ExpressionReader(const Spelling& spelling, Text source, int first_line, int deepest)
     : spelling_(spelling), levels_left_(deepest), source_(source), first_line_(first_line) {
@@ -227,12 +230,12 @@ Operand ExpressionReader::call(const Node& node) {
     }
     return operands.empty() ? Operand() : operands[0];
   }
-  if (role == "operator") {
+  if (role == "naming") {
     std::string flat_name;
     for (const Node& part : listed.named_children()) {
       flat_name.append(flat_name.empty() ? "" : "_").append(text(part));
     }
-    return emit(Code::NAME, node, {"at::_ops::" + flat_name + "::call"});
+    return emit(Code::NAME, node, {spelling_.made_name(flat_name).cast<std::string>()});
   }
   if (role == "dtypes") {
     computes_ = true;

@@ -11,11 +11,12 @@
 
 namespace opwalk::cpp {
 
-// What the reader leaves to Python, where the framework's names are kept: see spelling.py.
+// What the reader leaves to Python, where the framework's names are kept: see dialect.py.
 struct Spelling {
-  explicit Spelling(py::handle module);
+  explicit Spelling(py::handle dialect);
 
-  py::object role_of, is_primitive, is_readout, clause_text, string_text;
+  py::object role_of, is_primitive, is_readout, clause_text, string_text, made_name, make_step;
+  py::tuple step_codes;
   std::string launch_mark;
 };
 

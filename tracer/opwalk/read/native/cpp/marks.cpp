@@ -18,7 +18,7 @@ size_t skip_lead(Text text, size_t at) {
   }
 }
 
-// The name in a head that holds nothing else, such as `static C10_REGISTER` or `TEST`.
+// The name in a head that holds nothing else, such as `static MY_REGISTER` or `TEST`.
 Text lone_macro(Text text, size_t start, size_t opening) {
   const size_t first = word_at(text, start) == "static" ? skip_spaces(text, word_end(text, start)) : start;
   const Text word = word_at(text, first);

@@ -20,7 +20,7 @@ std::string blank_angles(Text text);
 // `a<b>::template c<d>` without its spaces, template arguments and `template`: `a::c`.
 std::string bare_name(Text written);
 
-// Spelled like `C10_SOMETHING`.
+// Spelled like `MY_MACRO`.
 bool looks_like_macro(Text word);
 
 // A type without what cannot change which function is called: `const Tensor &` is `Tensor`.

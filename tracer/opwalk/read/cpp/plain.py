@@ -6,7 +6,6 @@ LAUNCH_MARK = "__launch__"
 
 _LAUNCH = re.compile(r"<<<(?!<)(?:(?!<<<)[^;]){0,2000}?>>>\s*\((\s*\))?")
 _ATTRIBUTE = re.compile(r"\[\[\s*+[\w:, ]++(?:\([^()\n]*+\))?\s*+\]\]")
-_ADJACENT_CASES = re.compile(r"\)(\s*AT_DISPATCH_CASE)")
 _SQUARE = re.compile(r"[\[\]]")
 _MESSAGE = re.compile(r"(\s*[\w(].*?[\w)\]])(\s+)([A-Za-z_]\w*)\s*?(:(?!:)|\s*$)(.*)", re.S)
 _LABEL = re.compile(r"(?<=\s)\w+ ?:(?!:)")
@@ -19,8 +18,6 @@ def as_plain_cpp(text: str, path: str) -> str:
         text = _LAUNCH.sub(_mark_launch, text)
     if "[[" in text:
         text = _ATTRIBUTE.sub(lambda match: "\n" * match[0].count("\n"), text)
-    if "AT_DISPATCH_CASE" in text:
-        text = _ADJACENT_CASES.sub(r"),\1", text)
     if path.endswith(".mm"):
         text = _KEYWORD.sub(lambda match: "\n" * match[0].count("\n"), text)
         text = _BLOCK.sub(r"\1[&]", _messages_as_calls(text))

@@ -1,0 +1,67 @@
+"""What choosing trees and files needs to know about a framework."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+# From a file's path to its address on the web and the lines that installing put at its top.
+Locator = Callable[[str], tuple[str, int] | None]
+
+
+class Layout(NamedTuple):
+    """Where one kind of tree keeps its source."""
+
+    framework: str  # the name of its folder in frameworks/
+    name: str
+    package: str  # the framework's Python package
+    marker: str | None  # the file whose presence identifies the layout; None for an extension
+    folders: tuple[str, ...] = ("",)
+    excluded: tuple[str, ...] = ()
+    repository: str | None = None  # on the web
+    compiled: bool = False  # its kernels are in a binary, so only their names can be known
+
+
+class Fetched(NamedTuple):
+    """A checkout of the framework's source in the cache."""
+
+    folder: Path
+    revision: str
+    is_new: bool
+
+
+class FileRules(ABC):
+    title: str  # as messages name the framework
+    layouts: tuple[Layout, ...]  # of its own trees
+    extension: Layout
+    is_default = False
+
+    def layout_of(self, root: Path) -> Layout | None:
+        return next((layout for layout in self.layouts if os.path.isfile(f"{root}/{layout.marker}")), None)
+
+    @abstractmethod
+    def describe(self, root: Path, layout: Layout) -> tuple[str | None, Layout]:
+        """A tree's version, and its layout as it is there."""
+
+    @abstractmethod
+    def is_source(self, layout: Layout, path: str) -> bool:
+        """For a file that is not C++."""
+
+    @abstractmethod
+    def example(self) -> Path:
+        """The tree to show when none is chosen."""
+
+    @abstractmethod
+    def installed(self, python: str | os.PathLike[str] | None) -> Path:
+        """The fullest source of the framework that an interpreter would import."""
+
+    @abstractmethod
+    def locator(self, root: Path) -> Locator:
+        """For a compiled tree, which git knows nothing of."""
+
+    @abstractmethod
+    def fetch(
+        self, version: str | None, python: str | None, remote: str | None, announce: Callable[[str], None]
+    ) -> Fetched:
+        """The source of a version or, with none, of the interpreter's installation."""

@@ -1,0 +1,71 @@
+"""What only PyTorch's readers say about a file."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from opwalk.frameworks.pytorch.read.schema import Schema
+from opwalk.read.facts import Body, Facts, PythonPath
+
+CUSTOM_OP = "custom_op"  # the tag of an operator that the decorator of that name defines
+
+
+class Operator(NamedTuple):
+    """An entry of native_functions.yaml, or a schema given to a library."""
+
+    schema: Schema
+    line: int
+    end_line: int
+    native: bool = False  # from the YAML, so the generator makes its entry points
+    variants: tuple[str, ...] = ()
+    python_module: str | None = None
+    dispatch: tuple[tuple[str, str, int], ...] = ()  # key, kernel name, line
+    structured: bool = False
+    structured_delegate: str | None = None
+    structured_inherits: str | None = None
+    ufunc: tuple[str, int] | None = None  # inner loop's name, line
+    manual_binding: bool = False
+    manual_registration: bool = False
+    tags: tuple[str, ...] = ()
+    generated_from: str | None = None  # the operator whose `autogen` names this one
+    condition: str | None = None
+
+    @property
+    def qualified(self) -> str:
+        return self.schema.qualified
+
+
+class Derivative(NamedTuple):
+    schema: Schema
+    node_name: str  # MmBackward0; empty when no input has a formula
+    key: str
+    line: int
+    end_line: int
+    body: Body
+    forward: Body  # the forward-mode formulas, which no route follows
+
+
+class MetaRole(StrEnum):
+    """How a Python implementation becomes the Meta kernel: at once, or if `activate_meta` lets it."""
+
+    REGISTERED = auto()
+    ACTIVATED = auto()
+
+
+class PythonRegistration(NamedTuple):
+    operator: str | PythonPath  # its name, or an expression for it
+    key: str
+    line: int
+    target: PythonPath | None
+    meta: MetaRole | None = None
+
+
+class TorchFacts(Facts):
+    operators: list[Operator] = []
+    derivatives: list[Derivative] = []
+    binding_aliases: list[tuple[str, str, int]] = []  # new name, old name, line
+    python_registrations: list[PythonRegistration] = []
+    lists: dict[str, tuple[str, ...]] = {}  # of the framework's own, by name
+    # Namespaces given a schema whose name is only known at run time, with the line.
+    open_namespaces: list[tuple[str, int]] = []
+    # Operators named in a library of another namespace: the operator, the line, the library's namespace.
+    misplaced: list[tuple[str, int, str]] = []

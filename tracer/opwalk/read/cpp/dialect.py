@@ -1,0 +1,92 @@
+"""What names mean to the C++ reader. A framework's subclass adds its own macros and namespaces."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from functools import lru_cache
+
+from opwalk.base.guards import shortened
+from opwalk.read.cpp import plain
+from opwalk.read.cpp.lexical import readable, string_value
+from opwalk.read.facts import Macro, Step, StepCode
+
+NOTHING = r"(?!)"
+
+
+class Treatment(Enum):
+    """Of a macro."""
+
+    ERASE_CALL = auto()
+    ERASE = auto()
+    STRING = auto()
+    KEEP = auto()
+    EXPAND_IF_LOCAL = auto()
+    EXPAND = auto()
+
+
+class Dialect:
+    # Patterns over macros' names. Decoration is dropped, along with any arguments.
+    erased = r"\w+_API(_ENUM)?|\w+_EXPORT|__(host|device|shared|constant|forceinline|inline|noinline|restrict)__|__restrict|__block"
+    erased_calls = r"API_AVAILABLE|__(attribute|launch_bounds|align)__|__declspec|alignas|_Pragma"
+    decoration = r"inline|constexpr|__\w+|\w+_API"  # what a macro that is mere decoration expands to
+    strings = NOTHING  # their arguments are not code of the function they stand in
+    kept = "__global__"  # a reader needs them as written
+    checks = r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT|LOG_)\w*|[DV]?LOG|static_assert|assert"
+    dtype_switches = NOTHING
+    transparent = NOTHING  # each stands for its one argument
+    naming = NOTHING  # each makes a name of its arguments: see `made_name`
+    lower_case_macros: tuple[str, ...] = ("alignas",)  # by their beginnings
+    builtin_macros: Mapping[str, Macro] = {}  # used instead of the tree's definitions
+    header_guard: str | None = None  # an `#if` on the first line that is no condition
+
+    hidden_namespaces: frozenset[str] = frozenset()  # left out of qualified names
+    opaque_types: frozenset[str] = frozenset()  # their methods' bodies are not read
+    number_types = NOTHING  # the framework's own aliases
+    readouts: frozenset[str] = frozenset()  # what is made only to have such a method called steers the work
+
+    # The native body reader asks for these, and for the methods below.
+    launch_mark, make_step, step_codes = plain.LAUNCH_MARK, Step, tuple(StepCode)
+    string_text = staticmethod(string_value)
+
+    def __init__(self) -> None:
+        roles = re.compile(
+            r"(?P<identity>std::(?:move|forward|as_const|c?ref))|(?P<cast>(?:static|reinterpret|const|dynamic)_cast)"
+            f"|(?P<transparent>{self.transparent})|(?P<naming>{self.naming})"
+            f"|(?P<check>{self.checks})|(?P<dtypes>{self.dtype_switches})"
+        )
+        primitive = re.compile(
+            r"(?:(?:std::)?(?:u?int\d*(?:_t)?|s?size_t|ptrdiff_t|unsigned|long|short|char|bool|float|double|void"
+            rf"|{self.number_types}|\?) ?)+\**"
+        )
+        remembered = lru_cache(maxsize=65536)
+        self.role_of = remembered(
+            lambda called: ((match := roles.fullmatch(called)) and match.lastgroup) or ""
+        )
+        self.is_primitive = remembered(lambda name: primitive.fullmatch(name) is not None)
+        self.is_readout = self.readouts.__contains__
+        self.treatment = remembered(self._treatment)
+        self.is_decoration = re.compile(rf"(\b({self.decoration})\b|\(\([^;]*\)\)|\[\[.*\]\]|\s)*+").fullmatch
+
+    def _treatment(self, name: str) -> Treatment:
+        kept = f"{self.kept}|{self.transparent}|{self.naming}|{'|'.join(self.hidden_namespaces) or NOTHING}"
+        patterns = (
+            self.erased_calls,
+            self.erased,
+            self.strings,
+            kept,
+            f"{self.checks}|{self.dtype_switches}",
+            ".*",
+        )
+        return next(
+            how for how, pattern in zip(Treatment, patterns, strict=True) if re.fullmatch(pattern, name)
+        )
+
+    def clause_text(self, condition: str) -> str:
+        return shortened(readable(condition))
+
+    def made_name(self, arguments: str) -> str:
+        """What a naming macro stands for, given its arguments joined by `_`."""
+        return arguments
+
+    def as_plain_cpp(self, text: str, path: str) -> str:
+        return plain.as_plain_cpp(text, path)

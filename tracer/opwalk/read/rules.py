@@ -1,0 +1,17 @@
+"""What reading needs to know about a framework."""
+
+from abc import ABC, abstractmethod
+
+from opwalk.read.cpp.dialect import Dialect
+from opwalk.read.cpp.macros import HeaderMacros
+from opwalk.read.facts import Facts
+
+
+class ReadRules(ABC):
+    dialect: Dialect
+    # The endings of paths without which every answer would be wrong, so that a fault there is an error.
+    essential: tuple[str, ...] = ()
+
+    @abstractmethod
+    def read(self, path: str, text: str, module: str, macros: HeaderMacros) -> Facts:
+        """`module` is a Python file's dotted name. May raise for a file past a limit."""
