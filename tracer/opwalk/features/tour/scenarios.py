@@ -45,8 +45,8 @@ class TourStep(NamedTuple):
 
 def _folder() -> Path:
     """In a checkout, or else where the build installs it."""
-    places = [Path(__file__).parents[3] / "fixtures" / "tour"]
-    places += [Path(package, "tour", "data") for package in opwalk.__path__]
+    places = [Path(__file__).parents[4] / "fixtures" / "tour"]
+    places += [Path(package, "features", "tour", "data") for package in opwalk.__path__]
     found = next((place for place in places if any(place.glob("*.toml"))), None)
     if found is None:
         raise InputError("the tour's scenarios are missing; reinstall opwalk")
