@@ -65,7 +65,10 @@ def breakpoints(library: Library) -> NDArray[np.uint64]:
 def _cached_plan(elf: ElfFile) -> NDArray[np.uint64]:
     """Planning takes about a second. The archive's checksum keeps a damaged plan from being used."""
     status = elf.path.stat()
-    rules = [Path(__file__).with_name(name).read_text("utf-8") for name in ("plan.py", "naming.py", "elf.py")]
+    rules = [
+        (Path(__file__).parent / name).read_text("utf-8")
+        for name in ("plan.py", "naming.py", "../../binary/elf.py")
+    ]
     stamp = digest(repr([status.st_size, status.st_mtime_ns, status.st_ctime_ns, rules]))
     path = cache_folder() / f"breakpoints-{digest(str(elf.path))}.npz"
     unusable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
