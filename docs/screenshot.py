@@ -4,7 +4,7 @@ import asyncio
 import re
 from pathlib import Path
 
-from opwalk.api import bundled_engine, identify
+from opwalk.api.workspace import Workspace
 from opwalk_tui.app import Launch, OpwalkApp
 
 SIZE = (150, 36)
@@ -12,7 +12,7 @@ STOP = "copy_kernel_cuda"
 
 
 async def draw() -> str:
-    app = OpwalkApp(Launch(identify([bundled_engine()]), "Tensor.to", "cuda"))
+    app = OpwalkApp(Launch(Workspace.of(), "Tensor.to", "cuda"))
     app.theme = "opwalk-dark"
     async with app.run_test(size=SIZE) as pilot:
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from textual.geometry import Region
 
-from opwalk.api import bundled_engine, identify
+from opwalk.api.workspace import Workspace, bundled_engine
 from opwalk_tui.app import Launch, OpwalkApp
 
 
@@ -96,7 +96,7 @@ def browse(monkeypatch):
 
     @asynccontextmanager
     async def start(name=None, *, src=None, size=(160, 48), settle=True, **options):
-        app = OpwalkApp(Launch(identify([src or bundled_engine()]), name, **options))
+        app = OpwalkApp(Launch(Workspace.of(src or bundled_engine()), name, **options))
         async with app.run_test(size=size) as pilot:
             reader = Reader(pilot)
             if settle:

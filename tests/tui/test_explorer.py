@@ -6,7 +6,7 @@ from filelock import FileLock
 from textual import events
 
 import tiny
-from opwalk.api import identify
+from opwalk.api.workspace import Workspace
 from opwalk.store.database import index_path
 from opwalk_tui.screens.search import SearchScreen
 
@@ -253,7 +253,7 @@ async def test_indexing_in_several_processes_can_be_cancelled_and_redone(browse,
     monkeypatch.setenv("OPWALK_JOBS", "2")
     tree = tiny.write_framework(tmp_path, tiny.BLEND)
     # Holding the lock keeps the app indexing for as long as the test needs.
-    with FileLock(index_path(identify([tree])).with_suffix(".lock")) as lock:
+    with FileLock(index_path(Workspace.of(tree).sources).with_suffix(".lock")) as lock:
         async with browse("torch.blend", src=tree, settle=False) as reader:
             await reader.until(lambda: "Waiting for another opwalk" in reader.app.jobs.activity)
             assert "esc cancels" in reader.drawn(reader.app.screen.query_one("StatusBar"))

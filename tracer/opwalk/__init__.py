@@ -5,7 +5,8 @@ import sys
 if sys.platform == "win32":
     sys.exit("opwalk does not run on Windows itself. Install it inside WSL (`wsl --install`).")
 
-from opwalk.api import Index, installed_source, open_index
+from opwalk.api.index import Index
+from opwalk.api.workspace import installed_source, open_index
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
 from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, TableRow, Tree
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -10,9 +9,9 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from textual.app import App
 from textual.binding import Binding, BindingType
 
-from opwalk.api import Index, open_sources
+from opwalk.api.index import Index
+from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.files.trees import SourceTree
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
 from opwalk.query import names
 from opwalk.view.labels import tree_label
@@ -38,7 +37,7 @@ _INDEXING = "Opening the index. The first time, a tree as large as PyTorch takes
 class Launch(NamedTuple):
     """What the command line asked for."""
 
-    sources: Sequence[SourceTree]
+    workspace: Workspace
     name: str | None = None
     device: str | None = None
     recording: Path | None = None
@@ -58,7 +57,7 @@ class OpwalkApp(App[None]):
     def __init__(self, launch: Launch) -> None:
         super().__init__()
         self.launch = launch
-        self.trees_label = " + ".join(tree_label(source.tree) for source in launch.sources)
+        self.trees_label = " + ".join(map(tree_label, launch.workspace.trees))
         self.index: Index | None = None
         # Why there is no index, while there is none.
         self.index_state = _INDEXING
@@ -123,7 +122,7 @@ class OpwalkApp(App[None]):
         previous = self.index
         self._update_search()
         try:
-            index = await self.jobs.ask(lambda: open_sources(list(self.launch.sources), progress))
+            index = await self.jobs.ask(lambda: self.launch.workspace.snapshot(progress))
         except Exception as error:
             if previous:
                 raise

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Node
 from opwalk.base.traits import NodeTrait

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import InputError
 from opwalk.features.live.recording import Recording, load, save
 from opwalk.features.live.session import Request
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Live:
     def __init__(self, app: "OpwalkApp") -> None:
         self._app = app
-        self._request = example_request(app.launch.sources[0].layout.package, app.launch.python)
+        self._request = example_request(app.launch.workspace.sources[0].layout.package, app.launch.python)
 
     def ask_what_to_run(self) -> None:
         def chosen(request: Request | None) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import InputError
 from opwalk.features.handles import SNIPPET_SUFFIXES
 from opwalk.features.live import session

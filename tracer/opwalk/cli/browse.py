@@ -3,10 +3,9 @@
 import argparse
 import gc
 import os
-import sys
 from pathlib import Path
 
-from opwalk.api import checked_device
+from opwalk.api.index import checked_device
 from opwalk.base.errors import InputError
 from opwalk.cli import common, has_terminal
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    device, sources = checked_device(args.device), common.chosen_sources(args)
+    device, workspace = checked_device(args.device), common.workspace(args)
     if not has_terminal():
         raise InputError("the explorer needs a terminal; `opwalk trace NAME` prints a chain")
     # Drawing makes many small objects, and searching them for cycles would stall a key now and then.
@@ -28,11 +27,6 @@ def run(args: argparse.Namespace) -> int:
     os.environ.setdefault("TEXTUAL_FPS", "240")
     from opwalk_tui.app import Launch, OpwalkApp
 
-    if sys.platform != "linux" and os.name == "posix":
-        # Spawned indexing workers need this helper, which cannot start once the app has taken stderr.
-        from multiprocessing import resource_tracker
-
-        resource_tracker.ensure_running()
-    app = OpwalkApp(Launch(sources, args.name, device, args.load, args.python))
+    app = OpwalkApp(Launch(workspace, args.name, device, args.load, args.python))
     app.run()
     return app.return_code or 0

@@ -3,7 +3,7 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
-from opwalk.api import Index, open_sources
+from opwalk.api.index import Index, open_sources
 from opwalk.cli import common
 from opwalk.features.check.baseline import DEFAULT_NAME, apply_baseline, read_baseline, write_baseline
 from opwalk.features.check.context import lines_or_nothing

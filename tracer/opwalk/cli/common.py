@@ -1,19 +1,16 @@
 """What the commands share: choosing trees, showing progress, writing results."""
 
 import argparse
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from opwalk.api import Index, bundled_engine, enclosing_checkout, identify, installed_source, open_sources
+from opwalk.api.index import Index
+from opwalk.api.workspace import Workspace
 from opwalk.base.model import Graph
-from opwalk.files.config import find_config, with_excludes
-from opwalk.files.trees import SourceTree
-from opwalk.store.progress import Progress
+from opwalk.base.progress import Progress
 from opwalk.view.json_format import graph_json
 from opwalk.view.terminal import Terminal, printable
 from opwalk.view.text import TextView
@@ -52,28 +49,13 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, mps, xpu, ...: leave out other devices' kernels")
 
 
-def chosen_sources(args: argparse.Namespace) -> list[SourceTree]:
-    if args.installed:
-        return with_excludes(identify([installed_source(args.python), *(args.src or ())]))
-    folders = args.src or [folder for folder in os.environ.get("OPWALK_SRC", "").split(os.pathsep) if folder]
-    if not folders and (config := find_config(Path.cwd())):
-        folders = config.trees
-    return with_excludes(identify(folders or [enclosing_checkout(Path.cwd()) or _last_resort(args.python)]))
-
-
-def _last_resort(python: str | None) -> Path:
-    """Someone who names an interpreter that has PyTorch is asking about that PyTorch."""
-    if python:
-        from opwalk.files.installed import NotInstalledError
-
-        with suppress(NotInstalledError):
-            return installed_source(python)
-    return bundled_engine()
+def workspace(args: argparse.Namespace) -> Workspace:
+    return Workspace.find(args.src or (), installed=args.installed, python=args.python)
 
 
 def open_index(args: argparse.Namespace) -> Index:
     with progress_display() as progress:
-        return open_sources(chosen_sources(args), progress)
+        return workspace(args).snapshot(progress)
 
 
 @contextmanager

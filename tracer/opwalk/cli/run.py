@@ -6,13 +6,14 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from opwalk.api import bundled_engine, identify, open_sources
+from opwalk.api.index import open_sources
+from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError
 from opwalk.cli import INTERRUPTED
-from opwalk.cli.common import add_format_option, add_tree_options, chosen_sources, progress_display, warn
+from opwalk.cli.common import add_format_option, add_tree_options, progress_display, warn
 from opwalk.features.handles import SNIPPET_SUFFIXES
 from opwalk.features.live import recording, session
 from opwalk.features.live.join import Run, join
@@ -63,9 +64,9 @@ def run(args: argparse.Namespace) -> int:
     _take_arguments(args)
     _check(args)
     # A wheel holds no C++ bodies and takes a minute to index, so only --installed makes it the source.
-    sources = chosen_sources(
-        argparse.Namespace(**vars(args) | {"python": args.python if args.installed else None})
-    )
+    sources = Workspace.find(
+        args.src or (), installed=args.installed, python=args.python if args.installed else None
+    ).sources
     recorded = recording.load(args.load) if args.load else _record(args)
     try:
         is_unsaved = args.save and not recording.save(recorded, args.save)
@@ -152,12 +153,12 @@ def _interruption() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _join(recorded: recording.Recording, sources: list[SourceTree]) -> Run:
+def _join(recorded: recording.Recording, sources: Sequence[SourceTree]) -> Run:
     """Joins to the chosen trees only if they are the source of what ran."""
     if recorded.framework and sources[0].layout.package != recorded.framework:
         if sources[0].layout.package != ENGINE.package:
             warn(f"{sources[0].tree.root} is not the source of {recorded.framework}")
-        sources = identify([bundled_engine()]) if recorded.framework == ENGINE.package else []
+        sources = Workspace.of().sources if recorded.framework == ENGINE.package else []
     if not (recorded.framework and sources):
         return join(recorded)
     try:

@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from opwalk.api import identify
+from opwalk.api.workspace import Workspace
 from opwalk.cli import common
 from opwalk.frameworks import frameworks
 from opwalk.view.json_format import document
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
         args.version, args.python, args.remote, common.warn
     )
     if args.format == "json":
-        sys.stdout.write(document([identify([folder])[0].tree], revision=revision, fetched=is_new))
+        sys.stdout.write(document(Workspace.of(folder).trees, revision=revision, fetched=is_new))
     else:
         use = "--installed now uses it" if args.version is None else "give this folder to --src"
         common.warn(f"{'checked out' if is_new else 'already here'}; {use}")

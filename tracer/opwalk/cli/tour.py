@@ -1,7 +1,8 @@
 import argparse
 import sys
 
-from opwalk.api import Index, open_index
+from opwalk.api.index import Index
+from opwalk.api.workspace import open_index
 from opwalk.base.errors import InputError
 from opwalk.cli import common
 from opwalk.features.tour import TourStep, run_step, tour_steps

@@ -36,6 +36,7 @@ class Store:
         listings: Sequence[Listing],
         connections: Sequence[sqlite3.Connection],
         refreshed: Sequence[int],
+        revisions: tuple[str, ...],
     ) -> None:
         self.sources = tuple(sources)
         self.rules = rules
@@ -44,6 +45,7 @@ class Store:
         self.package = sources[0].layout.package
         self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
         self.symbols = symbol_table(connections, rules.link)
+        self._content = (revisions, [(listing.left_out, listing.warnings) for listing in listings])
         self._connections = connections
         self._paths = [file_paths(connection) for connection in connections]
         self._nodes: dict[str, Node] = {}
@@ -53,6 +55,9 @@ class Store:
     def close(self) -> None:
         for connection in self._connections:
             connection.close()
+
+    def has_same_content(self, other: "Store") -> bool:
+        return self._content == other._content
 
     def _rows(self, query: str, parameters: Sequence[object] = ()) -> Iterator[tuple[int, Any]]:
         for tree, connection in enumerate(self._connections):
@@ -175,7 +180,7 @@ class Store:
         return unpack_facts(self.rules.link.facts, rows[0][0]) if rows else self.rules.link.facts(path)
 
     def text(self, tree: int, path: str) -> str:
-        """A file as it was indexed. Its lines would not match the graph's after an edit, so that is an error."""
+        """A file as it was indexed. After an edit its lines would not match the graph's, so it raises."""
         try:
             data = read_source(self.trees[tree].root, path)
         except OSError as error:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opwalk.base.errors import InputError
+from opwalk.base.progress import Progress
 from opwalk.files.cache import digest, tidy_cache
 from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
 from opwalk.store.database import State, code_versions, index_path, open_trusted
 from opwalk.store.graph import Store
 from opwalk.store.notes import current_listing
-from opwalk.store.progress import Progress
 from opwalk.store.rules import IndexRules
 
 
@@ -48,4 +48,4 @@ def open_store(sources: Sequence[SourceTree], rules: IndexRules, progress: Progr
             raise InputError(f"cannot read the index {paths[-1]}; OPWALK_CACHE picks another folder")
         connections.append(opened[0])
         revisions += (opened[1].revision,)
-    return Store(sources, rules, listings, connections, refreshed)
+    return Store(sources, rules, listings, connections, refreshed, revisions)

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from opwalk.base.errors import InputError
+from opwalk.base.progress import Progress
 from opwalk.files.cache import discard_draft, locked, open_private
 from opwalk.files.listing import stamp_of
 from opwalk.store import notes
@@ -14,7 +15,6 @@ from opwalk.store.database import TABLES, State, open_trusted
 from opwalk.store.jobs import Setting
 from opwalk.store.packing import pack
 from opwalk.store.pool import Pool
-from opwalk.store.progress import Progress
 from opwalk.store.update import Update
 
 _ROOT_SUFFIX = ".root"  # beside each index, the folder it describes

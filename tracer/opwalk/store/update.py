@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+from opwalk.base.progress import Progress
 from opwalk.files.content import content_digest, on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
 from opwalk.files.trees import SourceTree
@@ -16,7 +17,6 @@ from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
 from opwalk.store.jobs import SymbolRows, Task, Worker, key_hashes
 from opwalk.store.pool import Pool, Result
-from opwalk.store.progress import Progress
 
 _GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
 

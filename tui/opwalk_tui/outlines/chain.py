@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import Edge, Graph, Node
 from opwalk.base.traits import NodeTrait

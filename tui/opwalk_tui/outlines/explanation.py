@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.model import DispatchTable, Graph, Place
 from opwalk.features.explain import Entry, Section, explain
 from opwalk.view.chains import chains

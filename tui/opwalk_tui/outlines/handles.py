@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from textwrap import wrap
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.features.handles.model import Step, TensorState, from_json
 from opwalk.features.live.recording import Recording
 from opwalk.view.handles_text import event_words, has_changed, tensor_cells

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from rich.text import Text
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.model import Edge, Node
 from opwalk.view.markdown import code_span
 from opwalk.view.terminal import printable

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.guards import OTHERWISE, WHEN
 from opwalk.base.model import Node, NodeKind
 from opwalk.features.live.join import join

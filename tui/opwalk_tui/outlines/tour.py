@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from opwalk.api import Index, open_index
+from opwalk.api.index import Index
+from opwalk.api.workspace import open_index
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.features.explain import Explanation, Section
 from opwalk.features.live.session import Request

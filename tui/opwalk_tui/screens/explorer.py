@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.screen import Screen
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import InputError
 from opwalk.base.model import Node
 from opwalk.view.labels import tree_label

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import InputError, NotFoundError
 from opwalk.base.model import NodeKind
 from opwalk.binary.demangle import parse_symbol

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.model import Edge, Node
 from opwalk.base.traits import EdgeTrait
 

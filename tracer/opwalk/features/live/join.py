@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.model import Edge, Node, Tree
 from opwalk.features.live.calls import GAP
 from opwalk.features.live.certainty import certain_part, certain_route

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from opwalk.api import Index
+from opwalk.api.index import Index
 from opwalk.base.errors import InputError
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.text import decode

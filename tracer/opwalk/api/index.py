@@ -1,0 +1,156 @@
+"""A snapshot of some trees, and every question that it answers. docs/api.md lists the public ones."""
+
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from opwalk.base.errors import InputError, NotFoundError
+from opwalk.base.model import Definition, DispatchTable, EdgeKind, Graph, Node, NodeKind, Tree
+from opwalk.base.progress import Progress
+from opwalk.base.traits import NodeTrait
+from opwalk.files.trees import SourceTree
+from opwalk.frameworks import Framework
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.query.table import dispatch_table
+from opwalk.query import names
+from opwalk.query.callers import callers
+from opwalk.query.source import definition
+from opwalk.query.trace import trace, unfold
+from opwalk.store.graph import Store
+from opwalk.store.opening import open_store
+
+
+class Index:
+    """A framework and its extensions as they stood when opened. Any thread may ask it."""
+
+    def __init__(self, store: Store) -> None:
+        self.trees: tuple[Tree, ...] = store.trees
+        self._store = store
+        self._framework = Framework(store.sources[0].layout.framework)
+        self._lock = threading.RLock()
+        # Whoever holds a snapshot keeps it open, so a server need not track them.
+        self._close = weakref.finalize(self, store.close)
+
+    @contextmanager
+    def _asking(self) -> Iterator[Store]:
+        """Around each question, since a store's connections and caches serve one thread at a time."""
+        with self._lock:
+            if not self._close.alive:
+                raise InputError("this index is closed; open_index gives a new one")
+            yield self._store
+
+    @property
+    def store(self) -> Store:
+        with self._asking() as store:
+            return store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+    def trace(
+        self,
+        name: str | Node,
+        *,
+        device: str | None = None,
+        to: str | Node | None = None,
+        backward: bool = False,
+        unfold_all: bool = False,
+    ) -> Graph:
+        """Routes from `name` to its kernels or, with `to`, to that place."""
+        device = checked_device(device)
+        with self._asking() as store:
+            starts = _resolve(store, name, device)
+            if to is None:
+                return (unfold if unfold_all else trace)(store, starts, device, backward=backward)
+            from opwalk.query.connect import connect
+
+            ends = [to] if isinstance(to, Node) else names.candidates(store, to)
+            backward |= all(end.kind == NodeKind.DERIVATIVE for end in ends)
+            return connect(store, starts, ends, device, backward=backward)
+
+    def callers(self, name: str | Node, *, device: str | None = None, unfold_all: bool = False) -> Graph:
+        """Routes from public Python names down to `name`; `roots` are those names, nearest first."""
+        device = checked_device(device)
+        with self._asking() as store:
+            return callers(store, _resolve(store, name, device), device, everything=unfold_all)
+
+    def table(self, name: str | Node) -> list[DispatchTable]:
+        """One table for each overload of an operator, or for the operators that a Python name binds."""
+        with self._asking() as store:
+            nodes = _resolve(store, name)
+            while nodes and nodes[0].kind in (NodeKind.PYTHON, NodeKind.BINDING):
+                edges = [edge for node in nodes for edge in store.out_edges(node.id)]
+                is_generated = nodes[0].kind == NodeKind.BINDING and nodes[0].generated
+                nodes = [
+                    store.node(e.target)
+                    for e in edges
+                    if is_generated or e.kind in (EdgeKind.ALIAS, EdgeKind.BIND)
+                ]
+            operators = [node for node in nodes if node.kind == NodeKind.OPERATOR]
+            operators = (
+                operators
+                or [node for node in self.trace(name).nodes.values() if node.kind == NodeKind.OPERATOR][:1]
+            )
+            if not operators:
+                raise NotFoundError(
+                    f"{name if isinstance(name, str) else name.name} is not an operator and leads to none"
+                )
+            return [dispatch_table(store, operator) for operator in dict.fromkeys(operators)]
+
+    def search(self, text: str, *, limit: int = 20) -> list[Node]:
+        """Names like `text`, best match first."""
+        from opwalk.query.search import search
+
+        with self._asking() as store:
+            return search(store, text, limit)
+
+    def show(self, name: str | Node) -> list[Definition]:
+        """The source of each overload."""
+        with self._asking() as store:
+            return [definition(store, node) for node in _resolve(store, name)]
+
+    def export(self) -> Graph:
+        """The whole graph."""
+        with self._asking() as store:
+            nodes = {node.id: node for node in store.nodes()}
+            edges = tuple(edge for edge in store.edges() if edge.source in nodes and edge.target in nodes)
+        roots = tuple(node.id for node in nodes.values() if node.traits & NodeTrait.PUBLIC)
+        return Graph(self.trees, roots, nodes, edges)
+
+
+def _resolve(store: Store, name: str | Node, device: str | None = None) -> list[Node]:
+    return [store.node(name.id)] if isinstance(name, Node) else names.resolve(store, name, device)
+
+
+def open_sources(
+    sources: Sequence[SourceTree], progress: Progress | None = None, previous: Index | None = None
+) -> Index:
+    """`previous` itself, if it is open and its trees are as they were."""
+    store = open_store(sources, Framework(sources[0].layout.framework), progress)
+    if previous and previous._close.alive and previous._store.has_same_content(store):
+        store.close()
+        return previous
+    empty = [tree for position, tree in enumerate(store.trees) if not store.file_count(position)]
+    if empty or not (sources[0].layout.marker or store.uses_library(store.rules.files.title)):
+        store.close()
+        root = (empty or store.trees)[0].root
+        raise InputError(
+            f"{root}: no tensor framework or extension found here; give the top folder of its source"
+        )
+    return Index(store)
+
+
+def checked_device(device: str | None) -> str | None:
+    name = device and device.lower().partition(":")[0]
+    if name is not None and name not in DEVICE_KEYS:
+        raise InputError(f"unknown device {device!r}; choose from {', '.join(DEVICE_KEYS)}")
+    return name

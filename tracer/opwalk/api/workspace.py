@@ -1,0 +1,82 @@
+"""Which trees are meant, and snapshots of them as they change."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from opwalk.api.index import Index, open_sources
+from opwalk.base.progress import Progress
+from opwalk.files.config import find_config, with_excludes
+from opwalk.files.trees import SourceTree, identify
+from opwalk.frameworks import framework_of, frameworks
+
+StrPath = str | os.PathLike[str]
+
+
+class Workspace:
+    """A framework and its extensions. Any thread may use it."""
+
+    def __init__(self, sources: Sequence[SourceTree]) -> None:
+        self.trees = tuple(source.tree for source in sources)
+        # The newest snapshot, for a caller that must not wait for a refresh.
+        self.latest: Index | None = None
+        self.sources = sources
+        self._refreshing = threading.Lock()
+
+    @classmethod
+    def of(cls, *folders: StrPath) -> Self:
+        """Exactly these folders or, with none, the bundled example."""
+        return cls(_identify(folders))
+
+    @classmethod
+    def find(cls, src: Sequence[StrPath] = (), *, installed: bool = False, python: str | None = None) -> Self:
+        """As the command line chooses, from its options, the environment and the current folder."""
+        folders = [installed_source(python), *src] if installed else src or _implied_folders(python)
+        return cls(with_excludes(_identify(folders)))
+
+    def snapshot(self, progress: Progress | None = None) -> Index:
+        """Of the files as they are now: the same one for as long as they stay so."""
+        with self._refreshing:
+            self.latest = open_sources(self.sources, progress, self.latest)
+            return self.latest
+
+
+def open_index(*folders: StrPath, progress: Progress | None = None) -> Index:
+    """Indexes the folders, or brings their index up to date. With none, opens the bundled engine.
+
+    `progress` is called with a label, the files done and the files in all; it may raise to cancel.
+    """
+    return Workspace.of(*folders).snapshot(progress)
+
+
+def installed_source(python: StrPath | None = None) -> Path:
+    """The folder of an interpreter's framework: the checkout from `source get`, or else the wheel."""
+    return frameworks()[0].files.installed(python)
+
+
+def bundled_engine() -> Path:
+    return frameworks()[0].files.example()
+
+
+def _identify(folders: Sequence[StrPath]) -> list[SourceTree]:
+    return identify(folders or [bundled_engine()], framework_of(folders).files)
+
+
+def _implied_folders(python: str | None) -> Sequence[StrPath]:
+    here = Path.cwd()
+    if listed := [folder for folder in os.environ.get("OPWALK_SRC", "").split(os.pathsep) if folder]:
+        return listed
+    if config := find_config(here):
+        return config.trees
+    for folder in (here, *here.parents):
+        if any(framework.files.layout_of(folder) for framework in frameworks()):
+            return [folder]
+    if python:  # whoever names an interpreter that has the framework is asking about that one
+        from opwalk.files.installed import NotInstalledError
+
+        with suppress(NotInstalledError):
+            return [installed_source(python)]
+    return []
