@@ -5,7 +5,7 @@ Plain integers, not `enum.IntFlag`, whose operators are too slow for half a mill
 
 
 class NodeTrait:
-    PLACEHOLDER = 1  # does nothing but throw, as in "not compiled with cuDNN"
+    PLACEHOLDER = 1  # does nothing but throw, as in "not compiled with that library"
     COMPUTES = 2  # holds a loop or a dtype switch
     QUERY = 4  # returns a number, a flag, a shape or the like
     SPECIAL_MEMBER = 8  # constructor or destructor
@@ -15,13 +15,13 @@ class NodeTrait:
     OUT_VARIANT = 128
     FUNCTOR = 256  # an `operator()`
     PUBLIC = 512  # a Python name that users call
-    META = 1024  # shape function of a structured kernel
+    META = 1024  # works out the shapes of the results, and computes nothing
     RETURNS_TENSOR = 2048
     CLASS = 4096
     LOOPS_OVER_DATA = 16384  # takes a pointer to a tensor's elements, and holds a loop that does something
     COMPILED = 1 << 20  # a wheel has its name and not its source
     FORWARDS = 8192  # another spelling of an operator, such as `a * b`
-    STRUCTURED = 1 << 21  # a generated wrapper around a meta function and an implementation
+    TWO_STEP = 1 << 21  # a generated wrapper that calls a shape function and then an implementation
 
 
 class EdgeTrait:
@@ -36,6 +36,6 @@ class EdgeTrait:
     LOOP = 256
     LAMBDA = 512
     FEEDS_RESULT = 1024  # the returned value is computed from it
-    NOT_EAGER = 2048  # decomposition, fake or lowering: not on an eager call's route
-    SERVES_META = 4096  # a Python kernel that the dispatcher runs for meta tensors, in place of any in C++
+    NOT_EAGER = 2048  # for a compiler or a tracer: not on an eager call's route
+    SERVES_META = 4096  # a Python kernel that runs for tensors without data, in place of any in C++
     STAND_IN = 8192  # serves its key only if nothing else is registered for it

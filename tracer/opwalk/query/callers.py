@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from opwalk.base.model import Edge, EdgeKind, Graph, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
-from opwalk.frameworks.pytorch.query.dispatcher import META, serving
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
@@ -21,30 +19,18 @@ _HOP_COST = 0.25
 
 def arriving(hops: Hops, node: Node) -> list[Hop]:
     """One hop for each caller, likeliest first. Here a hop's `node` is the caller."""
-    edges = [edge for edge in hops.store.in_edges(node.id) if not edge.traits & EdgeTrait.NOT_EAGER]
-    if hops.device == "meta":
-        sources = dict.fromkeys(edge.source for edge in hops.store.in_edges(node.id) if edge.key)
-        chosen = (edge for source in sources for edge in serving(hops.store.out_edges(source), META))
-        edges = [*(e for e in edges if e.key != META), *(e for e in chosen if e.target == node.id)]
-    hops.store.load(edge.source for edge in edges)
+    device_of_key, weighted = hops.rules.device_of_key, hops.weights.arriving(hops.store, node, hops.device)
+    hops.store.load(edge.source for edge, _ in weighted)
     best: dict[str, Hop] = {}
-    usual_keys = (*ALIAS_KEYS, "CPU", "CUDA", DEVICE_KEYS.get(hops.device or ""))
-    for edge in edges:
+    for edge, factor in weighted:
         caller = hops.store.node(edge.source)
         if hops.device and device_of_key(edge.key or "") not in (None, hops.device):
             continue
-        is_unusual = edge.kind == EdgeKind.BACKWARD or (
-            edge.kind == EdgeKind.DISPATCH and edge.key not in usual_keys
-        )
-        weight = hops.weigh(caller, edge, 0.3 if is_unusual else 1.0).weight
+        weight = hops.weigh(caller, edge, factor).weight
         if caller.id not in best or weight > best[caller.id].weight:
-            # A route keeps to one device: the CPU's cat does not lead to the CUDA copy kernel.
-            keys = (
-                {device_of_key(other.key or "") for other in edges if other.source == caller.id}
-                if edge.key
-                else ()
-            )
-            best[caller.id] = Hop(edge, caller, weight, next(iter(keys)) if len(keys) == 1 else None)
+            # A route keeps to one device: an operator's CPU kernel does not lead to another's GPU kernel.
+            devices = {device_of_key(e.key or "") for e, _ in weighted if edge.key and e.source == caller.id}
+            best[caller.id] = Hop(edge, caller, weight, devices.pop() if len(devices) == 1 else None)
     return sorted(best.values(), key=lambda hop: (-hop.weight, hop.node.qualified))
 
 
@@ -84,7 +70,7 @@ def _add(store: Store, routes: Routes, node: Node, onward: dict[str, Edge | None
 
 
 def _obscurity(node: Node) -> float:
-    """`F.softmax` is a better answer than a method four packages deep."""
+    """A function near the top of the package is a better answer than a method four packages deep."""
     return max(node.name.count(".") - 2, 0) * 2.0 if node.kind == NodeKind.PYTHON and node.tree == 0 else 0.0
 
 

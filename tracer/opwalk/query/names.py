@@ -8,28 +8,25 @@ from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.model import Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.files.content import storable
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.frameworks.pytorch.link.python_names import TorchNames
-from opwalk.frameworks.pytorch.link.table import torch_symbols
-from opwalk.link.symbols import operator_id
+from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
 _LOCATION = re.compile(r"(.+\.\w+):(\d{1,9})(?::\d+)?:?")
-_GRAD_FN = re.compile(r"(?:grad_fn=)?<(\w+Backward\w*)[^>]*>")
 _EXPRESSION = re.compile(r"[\w.]*\s*([-+*/%@&|^~<>=!]{1,3})\s*[\w.]*")
 _SUBSCRIPT = re.compile(r"[\w.]*\[.*\]\s*(=.*)?")
-_DOTTED = re.compile(r"\w+(\.\w+)*")
+# Python's operators, and the method that each calls.
+_METHODS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow"}
+_METHODS |= {"&": "and", "|": "or", "^": "xor", "~": "invert", "<<": "lshift", ">>": "rshift"}
+_METHODS |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_METHODS |= {"@": "matmul", "[]": "getitem", "[]=": "setitem"}
 _MOST_CANDIDATES = 20
-_MOST_PARTS = 100
 
 
 def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
     """The overloads of one thing, or an error that says what else to try."""
     nodes = candidates(store, text)
-    if device and (local := [n for n in nodes if device_of_file(n.file or "") in (None, device)]):
-        nodes = local
+    nodes = [node for node in nodes if rules_of(store).may_run_on(node, device)] or nodes
     real = [node for node in nodes if not node.traits & NodeTrait.PLACEHOLDER] or nodes
     groups = {
         (node.qualified, node.file): node
@@ -55,8 +52,9 @@ def candidates(store: Store, text: str, *, suggest: bool = True) -> list[Node]:
         raise NotFoundError(f"no name is longer than {limits.NAME_CHARS:,} characters")
     if location := _LOCATION.fullmatch(name):
         return at_location(store, location[1], int(location[2]))
-    name = _as_name(name)
-    found = _cpp_name(store, name) if "::" in name else _python_name(store, name) or _bare_name(store, name)
+    rules = rules_of(store)
+    name = rules.name_in(name) or _as_name(name, rules.tensor_class)
+    found = rules.named(store, name)
     if not found:
         from opwalk.query.search import suggestions
 
@@ -68,21 +66,19 @@ def candidates(store: Store, text: str, *, suggest: bool = True) -> list[Node]:
     return found
 
 
-def _as_name(text: str) -> str:
-    """Drops what surrounds a name in code: arguments, `grad_fn=<...>`, operands."""
-    if grad_fn := _GRAD_FN.fullmatch(text):
-        return grad_fn[1]
+def _as_name(text: str, tensor: str) -> str:
+    """Drops what surrounds a name in code: arguments and operands."""
     sign = ""
     if subscript := _SUBSCRIPT.fullmatch(text):
         sign = "[]=" if subscript[1] else "[]"
     elif expression := _EXPRESSION.fullmatch(text):
         sign = expression[1]
     if sign == "-" and text.startswith("-") and len(text) > 1:
-        return "Tensor.__neg__"
-    if sign in terms.OPERATOR_SIGNS:
-        return f"Tensor.__{terms.OPERATOR_SIGNS[sign]}__"
-    if sign.endswith("=") and sign[:-1] in terms.OPERATOR_SIGNS:
-        return f"Tensor.__i{terms.OPERATOR_SIGNS[sign[:-1]]}__"
+        return f"{tensor}.__neg__"
+    if sign in _METHODS:
+        return f"{tensor}.__{_METHODS[sign]}__"
+    if sign.endswith("=") and sign[:-1] in _METHODS:
+        return f"{tensor}.__i{_METHODS[sign[:-1]]}__"
     if "operator" in text:
         return text
     while (shorter := re.sub(r"\([^()]*\)|<[^<>]*>", "", text)) != text:
@@ -129,71 +125,25 @@ def at_location(store: Store, written: str, line: int) -> list[Node]:
     ]
 
 
-def _operators(store: Store, qualified: str) -> list[Node]:
-    namespace, _, local_name = qualified.partition("::")
-    name, dot, overload = local_name.partition(".")
-    overloads = torch_symbols(store.symbols).overloads(namespace, name)
-    if dot:
-        overloads = [o for o in overloads if o.schema.overload == ("" if overload == "default" else overload)]
-    found = _nodes(store, (operator_id(operator.schema.qualified) for operator in overloads))
-    return found or [node for node in store.by_qualified(qualified) if node.kind == NodeKind.OPERATOR]
-
-
-def _cpp_name(store: Store, name: str) -> list[Node]:
-    if found := _operators(store, name):
-        return found
-    scope, _, simple = name.rpartition("::")
+def cpp_named(store: Store, name: str) -> list[Node]:
+    """By a C++ name in full, or else by its end."""
+    named = [node for node in store.by_name(name.rpartition("::")[2]) if node.kind != NodeKind.UNRESOLVED]
     exact = [node for node in store.by_qualified(name) if node.file]
-    if scope in ("at", "torch", "Tensor", "at::Tensor", "torch::Tensor"):
-        generated = _operators(store, f"{terms.OPERATOR_NAMESPACE}::{simple.removesuffix('_symint')}")
-        if generated:
-            return generated
-    named = [node for node in store.by_name(simple) if node.kind != NodeKind.UNRESOLVED]
-    structured = [node for node in named if node.qualified.endswith(f"{scope}::structured_{simple}::impl")]
+    return exact or [n for n in named if n.qualified.endswith(f"::{name}") or name in (n.name, n.qualified)]
+
+
+def python_named(store: Store, name: str) -> list[Node]:
+    """By the end of a dotted name."""
+    named = store.by_name(last_part(name))
+    return [node for node in named if f".{node.qualified}".endswith(f".{name}") or node.name == name]
+
+
+def plainly_named(store: Store, *names: str) -> list[Node]:
+    """By one word: the most prominent kind of thing that has it."""
+    named = [node for name in names for node in store.by_name(name)]
     return (
-        exact
-        or structured
-        or [n for n in named if n.qualified.endswith(f"::{name}") or name in (n.name, n.qualified)]
+        [node for node in named if node.kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE)]
+        or [node for node in named if node.traits & NodeTrait.PUBLIC and node.name.count(".") == 1]
+        or [node for node in named if node.file and not node.plumbing and not node.traits & NodeTrait.META]
+        or [node for node in named if node.kind != NodeKind.UNRESOLVED]
     )
-
-
-def _python_name(store: Store, name: str) -> list[Node]:
-    if not _DOTTED.fullmatch(name) or not 0 < name.count(".") < _MOST_PARTS:
-        return []
-    names, package = TorchNames(torch_symbols(store.symbols), store.package), store.package
-    head, *rest = name.split(".")
-    paths = [(head, *rest), (package, *rest) if head == terms.PYTORCH.package else (package, head, *rest)]
-    if head in terms.ABBREVIATIONS:
-        paths.insert(0, (package, *terms.ABBREVIATIONS[head].split("."), *rest))
-    if len(rest) == 1 and head not in terms.ABBREVIATIONS and not store.symbols.python(head):
-        if overload := _operators(store, f"{terms.OPERATOR_NAMESPACE}::{name}"):
-            return overload
-        # In `x.to`, x is whatever the user calls their tensor; in `rt.ones`, whatever they call the package.
-        is_module = head == terms.PYTORCH.package or bool(store.symbols.python(f"{package}.{head}"))
-        paths += [] if is_module or head[0].isupper() else [(package, "Tensor", *rest), (package, *rest)]
-    found = next(filter(None, map(names.targets, paths)), ())
-    return _nodes(store, found) or [
-        n for n in store.by_name(rest[-1]) if f".{n.qualified}".endswith(f".{name}") or n.name == name
-    ]
-
-
-def _bare_name(store: Store, name: str) -> list[Node]:
-    if not name or name != last_part(name):
-        return []
-    if found := _operators(store, f"{terms.OPERATOR_NAMESPACE}::{name}"):
-        return found
-    named = store.by_name(name)
-    if name.endswith("Backward"):
-        named += [node for number in range(10) for node in store.by_name(f"{name}{number}")]
-    for is_wanted in (
-        lambda node: node.kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE),
-        lambda node: node.traits & NodeTrait.PUBLIC and node.name.count(".") == 1,
-        lambda node: node.file and not node.plumbing and not node.traits & NodeTrait.META,
-    ):
-        if found := [node for node in named if is_wanted(node)]:  # type: ignore[no-untyped-call]
-            return found
-    return [node for node in named if node.kind != NodeKind.UNRESOLVED]
-
-
-def _nodes(store: Store, ids: Iterable[str]) -> list[Node]:
-    return [node for node in map(store.node, dict.fromkeys(ids)) if node.kind != NodeKind.UNRESOLVED]

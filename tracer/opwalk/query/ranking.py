@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.frameworks.pytorch.query.weights import is_operator_code
 from opwalk.query.hops import Hop, Hops
 
 _MOST_EXPLORED = 350
@@ -44,7 +42,7 @@ class Ranking:
 
     def payoff(self, place: Place) -> float:
         if place not in self._payoffs:
-            return 0.0 if place.seeking_derivative else max(own_work(place.node), _UNEXPLORED_PAYOFF)
+            return 0.0 if place.seeking_derivative else max(self.hops.weights.own_work(place.node), _UNEXPLORED_PAYOFF)
         return self._payoffs[place]
 
     def ranked(self, place: Place) -> list[tuple[float, Hop]]:
@@ -77,7 +75,7 @@ class Ranking:
 
     def _settle(self) -> None:
         self._payoffs = {
-            place: 0.0 if place.seeking_derivative else own_work(place.node) for place in self._explored
+            place: 0.0 if place.seeking_derivative else self.hops.weights.own_work(place.node) for place in self._explored
         }
         onward = {
             place: [(place.after(hop), hop.weight**0.35) for hop in hops if hop.weight > 0.04]
@@ -94,19 +92,3 @@ class Ranking:
                     self._payoffs[place], changed = best, True
 
 
-def own_work(node: Node) -> float:
-    """How good a place this is for a route to end."""
-    if node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL):
-        return 1.0
-    if node.traits & NodeTrait.PLACEHOLDER or node.kind in (NodeKind.STUB, NodeKind.FALLTHROUGH):
-        return 0.02
-    if node.kind == NodeKind.OPERATOR:
-        return 0.02 if node.file else 1.0
-    is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
-    if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
-        if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or ""):
-            return 0.85
-        return (
-            0.75 if node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "") else 0.5
-        )
-    return 0.15 if node.kind in (NodeKind.PYTHON, NodeKind.BINDING) else 0.3

@@ -1,7 +1,6 @@
 """Fuzzy look-up over every name in the index."""
 
 from contextlib import suppress
-from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
@@ -9,6 +8,7 @@ from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.query.names import candidates
+from opwalk.query.rules import Weights, rules_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
@@ -32,7 +32,6 @@ def suggestions(store: Store, text: str, limit: int = 5) -> list[str]:
     )[:limit]
 
 
-@lru_cache(maxsize=2)
 def _names(store: Store) -> tuple[list[str], list[str]]:
     """Shortest first, as written and in lower case."""
     names = sorted(store.simple_names(), key=len)
@@ -40,7 +39,7 @@ def _names(store: Store) -> tuple[list[str], list[str]]:
 
 
 def _matching_names(store: Store, word: str, limit: int) -> dict[str, float]:
-    names, lowered = _names(store)
+    names, lowered = store.symbols.shared("search", lambda: _names(store))
     holding = [at for at, name in enumerate(lowered) if word in name]
     starting = [at for at in holding if lowered[at].startswith(word)]
     scores = {names[at]: 70 + 10 * len(word) / len(names[at]) for at in holding[:limit]}
@@ -59,13 +58,13 @@ def _similar(store: Store, text: str, limit: int) -> list[Node]:
     if not word:
         return []
     qualifier = text.lower().rpartition(word)[0]
-    scored = []
+    weights, scored = rules_of(store).weights, []
     for name, score in _matching_names(store, word, limit).items():
         for node in store.by_name(name, most=60):
             if node.kind not in (NodeKind.UNRESOLVED, NodeKind.FALLTHROUGH):
                 shown = f"{node.name} {node.qualified}".lower()
                 bonus = 25 * (bool(qualifier) and qualifier in shown) + 3 * (name in text)
-                scored.append((score + bonus + _prominence(node), node))
+                scored.append((score + bonus + _prominence(weights, node), node))
     scored.sort(key=lambda entry: (-entry[0], len(entry[1].name)))
     first: dict[tuple[str, str | None], Node] = {}
     for _, node in scored:
@@ -73,13 +72,13 @@ def _similar(store: Store, text: str, limit: int) -> list[Node]:
     return list(first.values())[:limit]
 
 
-def _prominence(node: Node) -> float:
+def _prominence(weights: Weights, node: Node) -> float:
     if node.kind == NodeKind.PYTHON:
         return 12 - 6 * (node.name.count(".") - 1) if node.traits & NodeTrait.PUBLIC else -12
     is_minor = node.plumbing or node.traits & (
         NodeTrait.METHOD | NodeTrait.PLACEHOLDER | NodeTrait.OUT_VARIANT
     )
-    is_core = node.kind != NodeKind.FUNCTION or "native" in node.qualified
+    is_core = node.kind != NodeKind.FUNCTION or weights.is_core(node)
     return (
         _KIND_BONUS.get(node.kind, 0)
         - 12 * bool(is_minor)

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import EdgeKind, Graph, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.frameworks.pytorch.devices import IMPLICIT, device_of_file
-from opwalk.frameworks.pytorch.query.weights import topic_of
-from opwalk.query.hops import Hop, Hops, overload_weight
-from opwalk.query.ranking import Place, Ranking, own_work
+from opwalk.query.hops import Hop, Hops
+from opwalk.query.ranking import Place, Ranking
 from opwalk.query.routes import Routes
+from opwalk.query.rules import Weights, rules_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
@@ -32,50 +31,50 @@ def start_places(nodes: Sequence[Node], *, backward: bool) -> list[Place]:
 def trace(
     store: Store, starts: Sequence[Node], device: str | None, *, backward: bool, plumbing: bool = False
 ) -> Graph:
-    places = start_places(starts, backward=backward)
-    hops = Hops(store, device, plumbing=plumbing, topic=topic_of(node.qualified for node in starts))
-    selection = _Selection(Ranking(hops, places), places)
+    selection = _Selection(store, start_places(starts, backward=backward), device, plumbing=plumbing)
     if backward and all(place.seeking_derivative for place in selection.shown):
         raise NotFoundError(
             f"no route from {starts[0].name} reaches a derivative; it may not be differentiable"
         )
-    unseen = _unseen_derivatives(selection.routes.graph(), selection.shown)
+    unseen = _unseen_derivatives(store, selection.routes.graph(), selection.shown)
     return selection.routes.graph([*_notes(selection, device), *unseen])
 
 
 def unfold(store: Store, starts: Sequence[Node], device: str | None, *, backward: bool) -> Graph:
     """Everything that can be reached, after the main route."""
     places = start_places(starts, backward=backward)
-    hops = Hops(store, device, plumbing=True, topic=topic_of(node.qualified for node in starts))
-    routes = Routes(store)
-    main = _Selection(Ranking(hops, places), places).routes.graph()
+    selection = _Selection(store, places, device, plumbing=True)
+    routes, main = Routes(store), selection.routes.graph()
     for node in (main.nodes[main.roots[0]], *starts):
         routes.add_root(node)
     routes.add((edge for edge in main.edges if edge.main), main=True)
     seen = set(places)
     for place in places:
-        for hop in place.leaving(hops):
+        for hop in place.leaving(selection.hops):
             routes.add([hop.edge])
             if (after := place.after(hop)) not in seen:
                 seen.add(after)
                 places.append(after)
-    return routes.graph(_unseen_derivatives(routes.graph(), seen))
+    return routes.graph(_unseen_derivatives(store, routes.graph(), seen))
 
 
 class _Selection:
     """Adds whole routes, likeliest first, until the rest are too faint or the view is full."""
 
-    def __init__(self, ranking: Ranking, roots: Sequence[Place]) -> None:
-        self.routes = Routes(ranking.hops.store)
+    def __init__(self, store: Store, roots: Sequence[Place], device: str | None, *, plumbing: bool) -> None:
+        self._weights = weights = rules_of(store).weights
+        topic = weights.topic(root.node.qualified for root in roots)
+        self.hops = Hops(store, device, plumbing=plumbing, topic=topic)
+        self.routes = Routes(store)
         self.shown: set[Place] = set()
         self.main_end = roots[0]
-        self._ranking = ranking
+        self._ranking = ranking = Ranking(self.hops, roots)
         self._names: set[str] = set()
         self._calls: set[tuple[str, str]] = set()
         self._pending: list[tuple[float, int, Place | None, Hop | None, Place]] = []
         self._offered = 0
         scores = [
-            min(ranking.payoff(root), 0.25) * overload_weight(root.node) * 0.98**at
+            min(ranking.payoff(root), 0.25) * weights.overload(root.node) * 0.98**at
             for at, root in enumerate(roots)
         ]
         for score, root in zip(scores, roots, strict=True):
@@ -96,21 +95,21 @@ class _Selection:
         # Another overload that only passes through the same names again says nothing new.
         is_repeat = all(_family(place.node) in self._names for place in fresh)
         # Nor does the same function for another dtype.
-        is_repeat |= first is not None and (first.edge.source, _sibling(start.node)) in self._calls
+        is_repeat |= first is not None and (first.edge.source, self._sibling(start.node)) in self._calls
         if not is_main and (is_repeat or len(self.routes.nodes) + len(fresh) > _MOST_NODES):
             return
         if origin is None:
             self.routes.add_root(start.node)
         self.routes.add([hop.edge for hop in (first, *hops) if hop], main=is_main)
-        self._calls.update((hop.edge.source, _sibling(hop.node)) for hop in (first, *hops) if hop)
+        self._calls.update((hop.edge.source, self._sibling(hop.node)) for hop in (first, *hops) if hop)
         self.main_end = places[-1] if is_main else self.main_end
         self.shown.update(fresh)
         self._names.update(_family(place.node) for place in fresh)
         for place in fresh:
             # One way through a helper that every operator shares is enough.
-            if self._is_shared(place, "function"):
+            if self._is_shared(place, NodeKind.FUNCTION):
                 share *= 0.45 if place != start or origin else 1
-            if share >= _WORTH_RETELLING or not self._is_shared(place, "operator"):
+            if share >= _WORTH_RETELLING or not self._is_shared(place, NodeKind.OPERATOR):
                 self._offer_alternatives(share, place)
 
     def _offer_alternatives(self, share: float, place: Place) -> None:
@@ -121,7 +120,7 @@ class _Selection:
             else _BRANCH_DISCOUNT
         )
         for score, hop in ranked:
-            if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, _threshold(place, hop)):
+            if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, _threshold(self._weights, place, hop)):
                 self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
 
     def _best_route(self, start: Place, share: float) -> tuple[list[Place], list[Hop]]:
@@ -129,12 +128,12 @@ class _Selection:
         places, hops = [start], list[Hop]()
         while places[-1] not in self.shown and len(places) < _LONGEST_ROUTE:
             here = places[-1]
-            if share < _WORTH_RETELLING and self._is_shared(here, "operator"):
+            if share < _WORTH_RETELLING and self._is_shared(here, NodeKind.OPERATOR):
                 break
             onward = (
                 hop
                 for score, hop in self._ranking.ranked(here)
-                if score > _threshold(here, hop) and not self._leads_back(here.after(hop), places)
+                if score > _threshold(self._weights, here, hop) and not self._leads_back(here.after(hop), places)
             )
             if (hop := next(onward, None)) is None:
                 break
@@ -150,28 +149,27 @@ class _Selection:
             and (ranked := self._ranking.ranked(place))
         ):
             place = place.after(ranked[0][1])
-        return any(place[:2] == earlier[:2] for earlier in route)
+        return any(place._replace(device=earlier.device) == earlier for earlier in route)
 
-    def _is_shared(self, place: Place, kind: str) -> bool:
+    def _sibling(self, node: Node) -> str:
+        """The same for a function's specializations and overloads, but not for different devices' kernels."""
+        return f"{node.qualified} {self.hops.rules.device_of_file(node.file or '')}"
+
+    def _is_shared(self, place: Place, kind: NodeKind) -> bool:
         is_kind = place.node.kind == kind and not place.seeking_derivative
         least = _SHARED // 3 if (place.node.file or "").endswith(".cuh") else _SHARED
-        return is_kind and self._ranking.hops.store.fan_in(place.node.id) >= least
+        return is_kind and self.hops.store.fan_in(place.node.id) >= least
 
 
-def _threshold(place: Place, hop: Hop) -> float:
+def _threshold(weights: Weights, place: Place, hop: Hop) -> float:
     """The more a function does itself, the better a call must look for the route to go on."""
     if place.seeking_derivative or hop.edge.kind not in (EdgeKind.CALL, EdgeKind.REFERENCE):
         return 0.0
-    work = own_work(place.node)
+    work = weights.own_work(place.node)
     if work >= 0.5:
         return 0.12 if work < 0.8 else 0.25
-    return (
-        0.012
-        if hop.node.kind == NodeKind.OPERATOR
-        or place.node.kind == NodeKind.DERIVATIVE
-        or "._C." in hop.node.qualified
-        else 0.06
-    )
+    is_telling = hop.node.kind == NodeKind.OPERATOR or place.node.kind == NodeKind.DERIVATIVE
+    return 0.012 if is_telling or weights.is_gateway(hop.node) else 0.06
 
 
 def _family(node: Node) -> str:
@@ -180,18 +178,14 @@ def _family(node: Node) -> str:
     return f"{node.qualified} {node.file}"
 
 
-def _sibling(node: Node) -> str:
-    """The same for a function's specializations and overloads, but not for kernels of different devices."""
-    return f"{node.qualified} {device_of_file(node.file or '')}"
-
-
-def _unseen_derivatives(graph: Graph, places: set[Place]) -> list[str]:
+def _unseen_derivatives(store: Store, graph: Graph, places: set[Place]) -> list[str]:
+    composite = rules_of(store).composite_keys
     seeking = {place.node.id for place in places if place.seeking_derivative}
     return [
         f"{graph.nodes[edge.source].name} is a composite: its derivative comes from the operators that "
         f"{graph.nodes[edge.target].name} calls, and the wheel lacks that body"
         for edge in graph.edges
-        if edge.key == IMPLICIT and edge.source in seeking
+        if edge.key in composite and edge.source in seeking
         if graph.nodes[edge.target].traits & NodeTrait.COMPILED
     ]
 

@@ -180,7 +180,7 @@ class _NativeOperator:
             line = lines.get(key, operator.line)
             name = f"wrapper_{key}_{self._schema.flat_name}"
             wrapper = self._generated(
-                wrapper_id(operator, key), "at", name, line, plumbing=True, traits=NodeTrait.STRUCTURED
+                wrapper_id(operator, key), "at", name, line, plumbing=True, traits=NodeTrait.TWO_STEP
             )
             unit.connect(self._id, wrapper, EdgeKind.DISPATCH, line, key=key)
             for target in metas:

@@ -33,7 +33,7 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
         kernel = store.node(edge.target)
         if edge.key != key:
             rows.append(TableRow(key, Reason.ALIAS, edge.key, kernel, edge))
-        elif kernel.traits & NodeTrait.STRUCTURED and delegate:
+        elif kernel.traits & NodeTrait.TWO_STEP and delegate:
             via = f"{terms.OPERATOR_NAMESPACE}::{delegate}"
             rows += [
                 TableRow(key, Reason.DELEGATE, via, node, edge) for node in implementations(store, kernel)
@@ -47,7 +47,7 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
 
 def implementations(store: Store, kernel: Node) -> list[Node]:
     """What a structured wrapper gets its result from: the implementation or, on Meta, the meta function."""
-    calls = store.out_edges(kernel.id) if kernel.traits & NodeTrait.STRUCTURED else ()
+    calls = store.out_edges(kernel.id) if kernel.traits & NodeTrait.TWO_STEP else ()
     results = [call for call in calls if call.traits & EdgeTrait.RESULT] or calls
     return [store.node(call.target) for call in results] or [kernel]
 

@@ -13,13 +13,15 @@ from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.frameworks.pytorch.query import vocabulary
+from opwalk.frameworks.pytorch.query import branches, vocabulary
 from opwalk.frameworks.pytorch.query.conditions import (
     devices_named,
     guard_weight,
     is_special_case,
     wanted_devices,
 )
+from opwalk.query.rules import Weights
+from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
 _HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
@@ -29,6 +31,8 @@ _CONVERSION = re.compile(vocabulary.CONVERSIONS)
 _VARIANT = re.compile(vocabulary.RARER_VARIANTS)
 _TOPIC = re.compile(vocabulary.TOPICS)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
+_FLOAT = re.compile(r"^<float>|\bfloat ?\*")
+_OTHER_DTYPE = re.compile(r"Half|BFloat16|complex")
 _BY_USE = (
     (EdgeTrait.CHECK, 0.01),
     (EdgeTrait.CONDITION, 0.06),
@@ -44,7 +48,61 @@ _ALIKE = 0.5
 _MINOR_TOPIC, _SPECIAL_TOPIC = 1.4, 20.0
 
 
-def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str | None) -> float:
+class TorchWeights(Weights):
+    leaving = staticmethod(branches.leaving)
+    towards_derivative = staticmethod(branches.towards_derivative)
+    arriving = staticmethod(branches.arriving)
+
+    def call(self, store: Store, caller: Node, edge: Edge, device: str | None) -> float:
+        callee = store.node(edge.target)
+        is_bound = edge.kind == EdgeKind.BIND and callee.kind == NodeKind.OPERATOR
+        if is_bound or (caller.kind == NodeKind.BINDING and caller.generated):
+            return self.overload(callee) * 0.98**edge.order
+        is_aside = edge.traits & (EdgeTrait.CHECK | EdgeTrait.CONDITION)
+        matters = callee.kind in (NodeKind.FUNCTION, NodeKind.PYTHON, NodeKind.OPERATOR) and not is_aside
+        return _call_weight(caller, edge, callee, store.fan_in(callee.id) if matters else 0, device)
+
+    def own_work(self, node: Node) -> float:
+        if node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL):
+            return 1.0
+        if node.traits & NodeTrait.PLACEHOLDER or node.kind in (NodeKind.STUB, NodeKind.FALLTHROUGH):
+            return 0.02
+        if node.kind == NodeKind.OPERATOR:
+            return 0.02 if node.file else 1.0
+        is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
+        if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
+            if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or ""):
+                return 0.85
+            return (
+                0.75 if node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "") else 0.5
+            )
+        return 0.15 if node.kind in (NodeKind.PYTHON, NodeKind.BINDING) else 0.3
+
+    def overload(self, node: Node) -> float:
+        if node.kind != NodeKind.OPERATOR:
+            return 1.0
+        is_out = node.traits & NodeTrait.OUT_VARIANT
+        return (0.1 if "Dimname" in node.signature else 1.0) * (0.25 if is_out else 1.0)
+
+    def topic(self, names: Iterable[str]) -> frozenset[str]:
+        return frozenset(word for name in names for word in _TOPIC.findall(name.lower()))
+
+    def on_topic(self, topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
+        """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
+        new = topic & self.topic([callee.name, edge.key or ""]) - self.topic([caller.name])
+        return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in sorted(new))
+
+    def is_typical(self, version: Node) -> bool:
+        return bool(_FLOAT.search(version.signature)) and not _OTHER_DTYPE.search(version.signature)
+
+    def is_gateway(self, node: Node) -> bool:
+        return "._C." in node.qualified
+
+    def is_core(self, function: Node) -> bool:
+        return "native" in function.qualified
+
+
+def _call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str | None) -> float:
     weight = guard_weight(edge.clauses, device) * _device_weight(caller, callee, device)
     if callee.traits & NodeTrait.PLACEHOLDER:
         return weight * 0.01
@@ -68,17 +126,6 @@ def call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: str
     if _VARIANT.search(callee.name) and not _VARIANT.search(caller.name):
         weight *= 0.9
     return weight * use * _callee_weight(caller, edge, callee, fan_in)
-
-
-def topic_of(names: Iterable[str]) -> frozenset[str]:
-    """The words by which the names that were asked about pick one variant of a shared routine."""
-    return frozenset(word for name in names for word in _TOPIC.findall(name.lower()))
-
-
-def topic_weight(topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
-    """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
-    new = topic & topic_of([callee.name, edge.key or ""]) - topic_of([caller.name])
-    return math.prod(_SPECIAL_TOPIC if is_special_case(word) else _MINOR_TOPIC for word in sorted(new))
 
 
 def is_operator_code(node: Node) -> bool:
