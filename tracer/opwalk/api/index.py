@@ -12,8 +12,6 @@ from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks import Framework
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.query.table import dispatch_table
 from opwalk.query import names
 from opwalk.query.callers import callers
 from opwalk.query.source import definition
@@ -66,7 +64,7 @@ class Index:
         unfold_all: bool = False,
     ) -> Graph:
         """Routes from `name` to its kernels or, with `to`, to that place."""
-        device = checked_device(device)
+        device = self._framework.query.checked_device(device)
         with self._asking() as store:
             starts = _resolve(store, name, device)
             if to is None:
@@ -79,7 +77,7 @@ class Index:
 
     def callers(self, name: str | Node, *, device: str | None = None, unfold_all: bool = False) -> Graph:
         """Routes from public Python names down to `name`; `roots` are those names, nearest first."""
-        device = checked_device(device)
+        device = self._framework.query.checked_device(device)
         with self._asking() as store:
             return callers(store, _resolve(store, name, device), device, everything=unfold_all)
 
@@ -104,7 +102,7 @@ class Index:
                 raise NotFoundError(
                     f"{name if isinstance(name, str) else name.name} is not an operator and leads to none"
                 )
-            return [dispatch_table(store, operator) for operator in dict.fromkeys(operators)]
+            return [self._framework.query.table(store, operator) for operator in dict.fromkeys(operators)]
 
     def search(self, text: str, *, limit: int = 20) -> list[Node]:
         """Names like `text`, best match first."""
@@ -147,10 +145,3 @@ def open_sources(
             f"{root}: no tensor framework or extension found here; give the top folder of its source"
         )
     return Index(store)
-
-
-def checked_device(device: str | None) -> str | None:
-    name = device and device.lower().partition(":")[0]
-    if name is not None and name not in DEVICE_KEYS:
-        raise InputError(f"unknown device {device!r}; choose from {', '.join(DEVICE_KEYS)}")
-    return name

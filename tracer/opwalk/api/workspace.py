@@ -11,7 +11,7 @@ from opwalk.api.index import Index, open_sources
 from opwalk.base.progress import Progress
 from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, identify
-from opwalk.frameworks import framework_of, frameworks
+from opwalk.frameworks import Framework, framework_of, frameworks
 
 StrPath = str | os.PathLike[str]
 
@@ -36,6 +36,10 @@ class Workspace:
         """As the command line chooses, from its options, the environment and the current folder."""
         folders = [installed_source(python), *src] if installed else src or _implied_folders(python)
         return cls(with_excludes(_identify(folders)))
+
+    def checked_device(self, device: str | None) -> str | None:
+        """The device by its plain name, or an error that lists the framework's."""
+        return Framework(self.sources[0].layout.framework).query.checked_device(device)
 
     def snapshot(self, progress: Progress | None = None) -> Index:
         """Of the files as they are now: the same one for as long as they stay so."""

@@ -5,7 +5,6 @@ import gc
 import os
 from pathlib import Path
 
-from opwalk.api.index import checked_device
 from opwalk.base.errors import InputError
 from opwalk.cli import common, has_terminal
 
@@ -18,7 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    device, workspace = checked_device(args.device), common.workspace(args)
+    workspace = common.workspace(args)
+    device = workspace.checked_device(args.device)
     if not has_terminal():
         raise InputError("the explorer needs a terminal; `opwalk trace NAME` prints a chain")
     # Drawing makes many small objects, and searching them for cycles would stall a key now and then.

@@ -12,6 +12,7 @@ from opwalk.files.rules import FileRules
 
 if TYPE_CHECKING:
     from opwalk.link.rules import LinkRules
+    from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
 
 
@@ -36,6 +37,11 @@ class Framework(NamedTuple):
     def link(self) -> "LinkRules":
         return cast("LinkRules", self._rules("link"))
 
+    @property
+    def query(self) -> "QueryRules":
+        return cast("QueryRules", self._rules("query"))
+
+    @cache  # noqa: B019 - frameworks last as long as the process
     def _rules(self, stage: str) -> Any:
         if not (self.folder / stage).is_dir():
             raise InputError(f"{stage} is not available for {self.files.title}")

@@ -4,8 +4,8 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import Edge, EdgeKind, Graph, Node, NodeKind
-from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.base.model import Edge, Graph, Node, NodeKind
+from opwalk.base.traits import NodeTrait
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store

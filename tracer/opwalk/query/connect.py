@@ -74,7 +74,9 @@ def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "netw
     """Loads the part of the graph that lies no farther out than the best route and its slack."""
     graph: networkx.DiGraph[Any] = networkx.DiGraph()
     wanted, limit, done = {end.id for end in ends}, math.inf, set[Place]()
-    queue = [(hop_cost(hops.weights.overload(place.node)), order, place) for order, place in enumerate(starts)]
+    queue = [
+        (hop_cost(hops.weights.overload(place.node)), order, place) for order, place in enumerate(starts)
+    ]
     graph.add_weighted_edges_from((_START, place, cost) for cost, _, place in queue)
     heapq.heapify(queue)
     pushed = len(queue)

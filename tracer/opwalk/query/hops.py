@@ -62,7 +62,9 @@ class Hops:
         """The others give way, so that no weight passes 1."""
         if not self._topic or not hops:
             return hops
-        weights = [hop.weight * self.weights.on_topic(self._topic, caller, hop.edge, hop.node) for hop in hops]
+        weights = [
+            hop.weight * self.weights.on_topic(self._topic, caller, hop.edge, hop.node) for hop in hops
+        ]
         scale = max(hop.weight for hop in hops) / max(weights)
         return [hop._replace(weight=weight * scale) for hop, weight in zip(hops, weights, strict=True)]
 
@@ -105,5 +107,3 @@ def _one_dtype_first(weights: Weights, hops: list[Hop]) -> list[Hop]:
         for at in positions if typical else ():
             hops[at] = hops[at]._replace(weight=strongest if at in typical else hops[at].weight * 0.6)
     return hops
-
-

@@ -1,7 +1,6 @@
 """From a name as someone would type it to the nodes it means."""
 
 import re
-from collections.abc import Iterable
 
 from opwalk.base import limits
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError

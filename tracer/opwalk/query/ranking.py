@@ -35,15 +35,16 @@ class Ranking:
 
     def __init__(self, hops: Hops, roots: Iterable[Place]) -> None:
         self.hops = hops
+        self._own_work = hops.weights.own_work
         self._explored: dict[Place, list[Hop]] = {}
         self._payoffs: dict[Place, float] = {}
         self._explore(roots)
         self._settle()
 
     def payoff(self, place: Place) -> float:
-        if place not in self._payoffs:
-            return 0.0 if place.seeking_derivative else max(self.hops.weights.own_work(place.node), _UNEXPLORED_PAYOFF)
-        return self._payoffs[place]
+        if place in self._payoffs:
+            return self._payoffs[place]
+        return 0.0 if place.seeking_derivative else max(self._own_work(place.node), _UNEXPLORED_PAYOFF)
 
     def ranked(self, place: Place) -> list[tuple[float, Hop]]:
         """Among hops that all reach real work, how far away it is should not decide."""
@@ -75,7 +76,7 @@ class Ranking:
 
     def _settle(self) -> None:
         self._payoffs = {
-            place: 0.0 if place.seeking_derivative else self.hops.weights.own_work(place.node) for place in self._explored
+            place: 0.0 if place.seeking_derivative else self._own_work(place.node) for place in self._explored
         }
         onward = {
             place: [(place.after(hop), hop.weight**0.35) for hop in hops if hop.weight > 0.04]
@@ -90,5 +91,3 @@ class Ranking:
                 )
                 if best > self._payoffs[place]:
                     self._payoffs[place], changed = best, True
-
-

@@ -9,7 +9,7 @@ from opwalk.base.traits import NodeTrait
 from opwalk.query.hops import Hop, Hops
 from opwalk.query.ranking import Place, Ranking
 from opwalk.query.routes import Routes
-from opwalk.query.rules import Weights, rules_of
+from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 from opwalk.store.names import last_part
 
@@ -62,7 +62,7 @@ class _Selection:
     """Adds whole routes, likeliest first, until the rest are too faint or the view is full."""
 
     def __init__(self, store: Store, roots: Sequence[Place], device: str | None, *, plumbing: bool) -> None:
-        self._weights = weights = rules_of(store).weights
+        weights = rules_of(store).weights
         topic = weights.topic(root.node.qualified for root in roots)
         self.hops = Hops(store, device, plumbing=plumbing, topic=topic)
         self.routes = Routes(store)
@@ -120,7 +120,7 @@ class _Selection:
             else _BRANCH_DISCOUNT
         )
         for score, hop in ranked:
-            if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, _threshold(self._weights, place, hop)):
+            if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, self._threshold(place, hop)):
                 self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
 
     def _best_route(self, start: Place, share: float) -> tuple[list[Place], list[Hop]]:
@@ -133,7 +133,7 @@ class _Selection:
             onward = (
                 hop
                 for score, hop in self._ranking.ranked(here)
-                if score > _threshold(self._weights, here, hop) and not self._leads_back(here.after(hop), places)
+                if score > self._threshold(here, hop) and not self._leads_back(here.after(hop), places)
             )
             if (hop := next(onward, None)) is None:
                 break
@@ -151,6 +151,16 @@ class _Selection:
             place = place.after(ranked[0][1])
         return any(place._replace(device=earlier.device) == earlier for earlier in route)
 
+    def _threshold(self, place: Place, hop: Hop) -> float:
+        """The more a function does itself, the better a call must look for the route to go on."""
+        if place.seeking_derivative or hop.edge.kind not in (EdgeKind.CALL, EdgeKind.REFERENCE):
+            return 0.0
+        work = self.hops.weights.own_work(place.node)
+        if work >= 0.5:
+            return 0.12 if work < 0.8 else 0.25
+        is_telling = hop.node.kind == NodeKind.OPERATOR or place.node.kind == NodeKind.DERIVATIVE
+        return 0.012 if is_telling or self.hops.weights.is_gateway(hop.node) else 0.06
+
     def _sibling(self, node: Node) -> str:
         """The same for a function's specializations and overloads, but not for different devices' kernels."""
         return f"{node.qualified} {self.hops.rules.device_of_file(node.file or '')}"
@@ -159,17 +169,6 @@ class _Selection:
         is_kind = place.node.kind == kind and not place.seeking_derivative
         least = _SHARED // 3 if (place.node.file or "").endswith(".cuh") else _SHARED
         return is_kind and self.hops.store.fan_in(place.node.id) >= least
-
-
-def _threshold(weights: Weights, place: Place, hop: Hop) -> float:
-    """The more a function does itself, the better a call must look for the route to go on."""
-    if place.seeking_derivative or hop.edge.kind not in (EdgeKind.CALL, EdgeKind.REFERENCE):
-        return 0.0
-    work = weights.own_work(place.node)
-    if work >= 0.5:
-        return 0.12 if work < 0.8 else 0.25
-    is_telling = hop.node.kind == NodeKind.OPERATOR or place.node.kind == NodeKind.DERIVATIVE
-    return 0.012 if is_telling or weights.is_gateway(hop.node) else 0.06
 
 
 def _family(node: Node) -> str:

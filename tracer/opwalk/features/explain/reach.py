@@ -9,7 +9,6 @@ from opwalk.features.explain.model import Entry, Section, listed
 from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.query.callers import arriving, callers
 from opwalk.query.hops import Hops
-from opwalk.query.rules import rules_of
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
 
@@ -64,7 +63,7 @@ def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, f
                 elif hop.node.kind == NodeKind.OPERATOR:
                     operators.append(hop.node)
     namesakes = [operator for operator in operators if f"_{_stem(operator)}_" in words]
-    best = max(namesakes, key=lambda node: (len(_stem(node)), rules_of(store).weights.overload(node)), default=None)
+    best = max(namesakes, key=lambda node: (len(_stem(node)), hops.weights.overload(node)), default=None)
     if best is None and forward and "backward" not in words:
         best = next((operator for operator in operators if "backward" not in _stem(operator)), None)
     return paths[best.id] if best else []

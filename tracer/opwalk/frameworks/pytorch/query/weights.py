@@ -73,9 +73,8 @@ class TorchWeights(Weights):
         if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
             if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or ""):
                 return 0.85
-            return (
-                0.75 if node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "") else 0.5
-            )
+            is_shared_loop = node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "")
+            return 0.75 if is_shared_loop else 0.5
         return 0.15 if node.kind in (NodeKind.PYTHON, NodeKind.BINDING) else 0.3
 
     def overload(self, node: Node) -> float:
