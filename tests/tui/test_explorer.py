@@ -121,7 +121,7 @@ async def test_a_failed_question_is_a_message_and_leaves_the_view(browse, blend_
 
 async def test_an_unexpected_failure_does_not_close_the_app(browse, blend_tree, monkeypatch):
     async with browse("torch.blend", src=blend_tree) as reader:
-        monkeypatch.setattr("opwalk_tui.outlines.chain.callers", lambda *_, **__: {}["[/bold]"])
+        monkeypatch.setattr("opwalk.api.walk.callers", lambda *_, **__: {}["[/bold]"])
         await reader.press("c", "j")
         assert "unexpected KeyError: '[/bold]'" in reader.messages
         assert reader.current == "THPVariable_blend"
@@ -230,12 +230,27 @@ async def test_markup_and_escapes_in_source_stay_text(browse, tmp_path):
         assert "\x1b" not in reader.messages
 
 
-async def test_a_file_that_vanished_says_so_in_its_place(browse, tmp_path):
+async def test_a_file_that_changed_or_vanished_refreshes_the_index(browse, tmp_path):
+    tree = tiny.write_framework(tmp_path, tiny.BLEND)
+    kernel = tree / "aten/src/ATen/native/cpu/BlendKernel.cpp"
+    async with browse("at::native::smooth", src=tree, device="cpu") as reader:
+        kernel.write_text(f"// pushed down\n{kernel.read_text()}")
+        await reader.press("G")
+        assert reader.explorer.chain.row.node.line == 4 and "// pushed down" in reader.source
+    async with browse("at::native::smooth", src=tree, device="cpu") as reader:
+        os.remove(kernel)
+        await reader.press("G")
+        assert "blend_kernel" not in reader.names and "cannot be read" not in reader.source
+
+
+async def test_a_file_that_vanished_says_so_in_its_place_if_the_refresh_fails(browse, tmp_path):
     tree = tiny.write_framework(tmp_path, tiny.BLEND)
     async with browse("at::native::smooth", src=tree, device="cpu") as reader:
         os.remove(tree / "aten/src/ATen/native/cpu/BlendKernel.cpp")
+        tiny.write_tree(tree, "#- native/native_functions.yaml\n- func: [")
         await reader.press("G")
         assert "BlendKernel.cpp: cannot be read" in reader.source
+        assert reader.messages.count("native_functions.yaml") == 1
 
 
 async def test_a_folder_with_no_framework_is_a_message(browse, tmp_path):

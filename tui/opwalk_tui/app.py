@@ -10,10 +10,9 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
-from opwalk.query import names
 from opwalk.view.labels import tree_label
 from opwalk.view.terminal import printable
 from opwalk_tui.commands import Commands
@@ -22,7 +21,6 @@ from opwalk_tui.history import History
 from opwalk_tui.jobs import Job, Jobs, failure_text
 from opwalk_tui.look import DARK, LIGHT
 from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.model import Settings
 from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.help import HelpScreen
@@ -31,7 +29,7 @@ from opwalk_tui.screens.search import SearchScreen
 if TYPE_CHECKING:
     from opwalk_tui.live import Live
 
-_INDEXING = "Opening the index. The first time, a tree as large as PyTorch takes up to a minute."
+_INDEXING = "Opening the index. The first time, a large tree takes up to a minute."
 
 
 class Launch(NamedTuple):
@@ -64,13 +62,14 @@ class OpwalkApp(App[None]):
         self.devices: list[str] = []
         self.explorer = Explorer(Settings(launch.device))
         self._indexed = asyncio.Event()
+        self._outdated: Index | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         chosen = os.environ.get("TEXTUAL_THEME", "")
         self.theme = chosen if chosen in self.available_themes else DARK.name
 
     async def on_mount(self) -> None:
-        self.jobs = Jobs(self)
+        self.jobs = Jobs(self, self.catch_up)
         with self.batch_update():
             await self.push_screen(self.explorer)
             await self.search(self.launch.name or "")
@@ -109,6 +108,12 @@ class OpwalkApp(App[None]):
         await self._indexed.wait()
         return self.index
 
+    def catch_up(self) -> None:
+        """For a file that has changed. Once for each index, since a refresh may fail."""
+        if self._indexed.is_set() and self._outdated is not self.index:
+            self._outdated = self.index
+            self.action_reindex()
+
     def action_reindex(self) -> None:
         self.index_state = _INDEXING
         self._indexed = self.jobs.start("index", "Opening the index", self._open_index)
@@ -144,8 +149,7 @@ class OpwalkApp(App[None]):
 
     def _prepare(self, index: Index) -> None:
         """Does now what would otherwise hold up the first keys."""
-        present = {"cpu", "cuda", "meta", *(device_of_file(path) for _, path in index.store.files())}
-        self.devices = [device for device in DEVICE_KEYS if device in present]
+        self.devices = index.devices()
         index.search("a", limit=1)
         for language in ("cpp", "yaml", "python"):
             lexer(language)
@@ -154,7 +158,7 @@ class OpwalkApp(App[None]):
         name, settings = self.launch.name, self.explorer.settings
         if name:
             try:
-                nodes = await self.jobs.ask(lambda: names.resolve(index.store, name, settings.device))
+                nodes = await self.jobs.ask(lambda: index.resolve(name, settings.device))
             except OpwalkError:
                 return  # The search screen lists what it could mean.
             self.explorer.present(await self.jobs.ask(lambda: ChainOutline(index, nodes, settings).open()))

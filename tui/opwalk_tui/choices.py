@@ -2,32 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from opwalk.api.index import Index
-from opwalk.base.errors import OpwalkError
+from opwalk.api.walk import Settings
 from opwalk.base.model import Node
+from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
-from opwalk.query import names
-from opwalk.store.names import last_part
 from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.model import Outline, Settings, kind_of
+from opwalk_tui.outlines.model import Outline, kind_of
 
 _MOST_MATCHES = 20
 _WORDS = re.compile(r"[\w.:]+( \w+){0,2}")
 # A line number, a mangled name, template arguments, a statement or an exception.
 _PASTED = re.compile(r":\d|^_?_Z|\w<|=<|;|Error\b")
-# Offered where the tree has them; the package's own name stands in for `torch`.
-_STARTS = (
-    ("Tensor.to", Settings("cuda"), "how a tensor gets to the GPU"),
-    ("torch.add", Settings("cpu"), "an elementwise operator, down to its loop"),
-    ("torch.mm", Settings("cuda"), "a matrix product on the GPU"),
-    ("F.conv2d", Settings(), "how a convolution picks its backend"),
-    ("torch.mul", Settings(backward=True), "what backward() runs for it"),
-    ("copy_kernel_cuda", Settings(callers=True), "which Python calls end up here"),
-)
 
 
 class Choice(NamedTuple):
@@ -48,17 +37,18 @@ class Choice(NamedTuple):
 
 def chain_of(index: Index, node: Node, settings: Settings) -> Outline:
     """Search lists a C++ function once, however many overloads it has."""
-    same = index.store.by_qualified(node.qualified) if node.kind == "function" else []
-    overloads = [other for other in same if (other.tree, other.file) == (node.tree, node.file)]
+    overloads = index.namesakes(node) if node.kind == "function" else []
     return ChainOutline(index, overloads or [node], settings._replace(backward=False, callers=False)).open()
 
 
 def starting_points(index: Index, device: str | None) -> Iterator[Choice]:
     yield Choice("Start from")
-    for name, settings, hint in _STARTS:
-        if nodes := _named(index, name):
-            start = settings._replace(device=device or settings.device)
-            yield Choice(nodes[0].name, kind_of(nodes[0]), hint, partial(_fixed, index, nodes, start))
+    for start in index.guide.starts:
+        if nodes := index.meanings(start.name):
+            settings = Settings(device or start.device, start.backward, start.callers)
+            yield Choice(
+                nodes[0].name, kind_of(nodes[0]), start.hint, partial(_fixed, index, nodes, settings)
+            )
     yield Choice("Run a statement", "run", "see which branches really run", action="app.run_code")
 
 
@@ -95,13 +85,7 @@ def matches(index: Index, text: str) -> Iterator[Choice]:
 
 def _is_name(index: Index, text: str, best: Node) -> bool:
     is_constructor = best.traits & NodeTrait.SPECIAL_MEMBER and text.endswith(best.name)
-    is_bare_class = best.traits & NodeTrait.CLASS and not index.store.out_edges(best.id)
+    is_bare_class = best.traits & NodeTrait.CLASS and not index.edges_from(best)
     if is_constructor or (is_bare_class and text.endswith(last_part(best.name))) or _PASTED.search(text):
         return False
-    return bool(_WORDS.fullmatch(text) or _named(index, text))
-
-
-def _named(index: Index, text: str) -> list[Node]:
-    with suppress(OpwalkError):
-        return names.candidates(index.store, text, suggest=False)
-    return []
+    return bool(_WORDS.fullmatch(text) or index.meanings(text))

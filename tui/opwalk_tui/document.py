@@ -44,15 +44,18 @@ _ROLES = (
 class Document:
     """`name` is shown and picks the language; `path` is None for text that is in no file."""
 
-    def __init__(self, name: str, lines: list[str], path: Path | None = None) -> None:
+    def __init__(
+        self, name: str, lines: list[str], path: Path | None = None, *, is_outdated: bool = False
+    ) -> None:
         self.name = name
+        self.is_outdated = is_outdated
         self.path = path
         self.lines = tuple(line if line.isprintable() else printable(line.expandtabs(4)) for line in lines)
         self._language = lexer_for(name)
         self._highlighted: dict[int, Text] = {}
 
     def line(self, number: int) -> Text:
-        """Counted from 1; empty past the end, since the file may have shrunk since it was indexed."""
+        """Counted from 1, and empty past the end."""
         if not 0 < number <= len(self.lines):
             return Text(end="")
         if number - 1 not in self._highlighted:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from textual.app import App
 from textual.signal import Signal
 
-from opwalk.base.errors import NotFoundError, OpwalkError
+from opwalk.base.errors import ChangedError, NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
 Answer = TypeVar("Answer")
@@ -28,12 +28,13 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, app: App[None]) -> None:
+    def __init__(self, app: App[None], on_changed_file: Callable[[], None]) -> None:
         self.activity = ""
         self.changed: Signal[None] = Signal(app, "activity")
         self._app = app
+        self._on_changed_file = on_changed_file
         self._running: dict[str, Job] = {}
-        # An index is not safe to share between threads, so one thread asks it everything.
+        # Outlines grow as they are asked, so one thread does it all, in order.
         self._thread = ThreadPoolExecutor(1, "opwalk-query")
         self._timer = app.set_interval(_PROGRESS_INTERVAL, self._announce, pause=True)
 
@@ -85,6 +86,8 @@ class Jobs:
 
     def report(self, error: Exception) -> None:
         self._app.notify(failure_text(error), severity="error", timeout=10, markup=False)
+        if isinstance(error, ChangedError):
+            self._on_changed_file()
 
     def _announce(self) -> None:
         labels = (job.label for job in self._running.values() if not job.cancelled.is_set())

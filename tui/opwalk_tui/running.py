@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import IO
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.base.errors import InputError
 from opwalk.features.handles import SNIPPET_SUFFIXES
 from opwalk.features.live import session
 from opwalk.features.live.recording import Recording, load
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.handles import HandlesOutline
-from opwalk_tui.outlines.model import Outline, Settings
+from opwalk_tui.outlines.model import Outline
 from opwalk_tui.outlines.run import RunOutline
 
 _MOST_OUTPUT = 8000

@@ -3,21 +3,26 @@
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Self
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Self
 
-from opwalk.base.errors import InputError, NotFoundError
-from opwalk.base.model import Definition, DispatchTable, EdgeKind, Graph, Node, NodeKind, Tree
+from opwalk.base.contents import Contents
+from opwalk.base.errors import InputError, NotFoundError, OpwalkError
+from opwalk.base.model import Definition, DispatchTable, Edge, EdgeKind, Graph, Node, NodeKind, Place, Tree
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks import Framework
 from opwalk.query import names
 from opwalk.query.callers import callers
+from opwalk.query.routes import source_notes
 from opwalk.query.source import definition
 from opwalk.query.trace import trace, unfold
 from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
+
+if TYPE_CHECKING:
+    from opwalk.files.permalinks import Permalinks
 
 
 class Index:
@@ -27,6 +32,7 @@ class Index:
         self.trees: tuple[Tree, ...] = store.trees
         self._store = store
         self._framework = Framework(store.sources[0].layout.framework)
+        self.guide = self._framework.guide
         self._lock = threading.RLock()
         # Whoever holds a snapshot keeps it open, so a server need not track them.
         self._close = weakref.finalize(self, store.close)
@@ -123,6 +129,64 @@ class Index:
             edges = tuple(edge for edge in store.edges() if edge.source in nodes and edge.target in nodes)
         roots = tuple(node.id for node in nodes.values() if node.traits & NodeTrait.PUBLIC)
         return Graph(self.trees, roots, nodes, edges)
+
+    def contents(self) -> Contents:
+        with self._asking() as store:
+            return store.contents()
+
+    def table_notes(self) -> list[str]:
+        """What every dispatch table from these trees lacks."""
+        with self._asking() as store:
+            return [*self._framework.query.table_notes(store), *source_notes(store)]
+
+    def links(self) -> "Permalinks":
+        from opwalk.files.permalinks import Permalinks
+
+        return Permalinks(self.trees, self._framework.files)
+
+    def devices(self) -> list[str]:
+        """Those that the trees have code for."""
+        rules = self._framework.query
+        with self._asking() as store:
+            present = {*self.guide.usual_devices, *(rules.device_of_file(path) for _, path in store.files())}
+        return [device for device in rules.devices if device in present]
+
+    def resolve(self, name: str, device: str | None = None) -> list[Node]:
+        """The overloads that a question about `name` would start from."""
+        with self._asking() as store:
+            return names.resolve(store, name, device)
+
+    def meanings(self, text: str) -> list[Node]:
+        """All that `text` names, however unrelated; empty if it is no name."""
+        with self._asking() as store, suppress(OpwalkError):
+            return names.candidates(store, text, suggest=False)
+        return []
+
+    def namesakes(self, node: Node) -> list[Node]:
+        """The overloads in its file. The node may be from an older snapshot."""
+        with self._asking() as store:
+            return [
+                n for n in store.by_qualified(node.qualified) if (n.tree, n.file) == (node.tree, node.file)
+            ]
+
+    def node(self, identifier: str) -> Node:
+        with self._asking() as store:
+            return store.node(identifier)
+
+    def nodes_at(self, place: Place) -> list[Node]:
+        """Those whose source holds the line, hand-written and innermost first."""
+        with self._asking() as store:
+            return [node for node in store.at(place.file, place.line) if node.tree == place.tree]
+
+    def edges_from(self, node: Node) -> tuple[Edge, ...]:
+        """All of them, unranked."""
+        with self._asking() as store:
+            return store.out_edges(node.id)
+
+    def text(self, tree: int, file: str) -> str:
+        """Raises ChangedError once the file differs from what this snapshot read."""
+        with self._asking() as store:
+            return store.text(tree, file)
 
 
 def _resolve(store: Store, name: str | Node, device: str | None = None) -> list[Node]:

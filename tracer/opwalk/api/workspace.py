@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from opwalk.api.index import Index, open_sources
+from opwalk.base.contents import Fetched
 from opwalk.base.progress import Progress
 from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, identify
@@ -59,6 +60,18 @@ def open_index(*folders: StrPath, progress: Progress | None = None) -> Index:
 def installed_source(python: StrPath | None = None) -> Path:
     """The folder of an interpreter's framework: the checkout from `source get`, or else the wheel."""
     return frameworks()[0].files.installed(python)
+
+
+def fetch_source(
+    version: str | None, python: str | None, remote: str | None, announce: Callable[[str], None]
+) -> Fetched:
+    """Checks out a version's source or, with none, that of the interpreter's installation."""
+    return frameworks()[0].files.fetch(version, python, remote, announce)
+
+
+def known_devices() -> list[str]:
+    """Of every framework."""
+    return list(dict.fromkeys(device for framework in frameworks() for device in framework.query.devices))
 
 
 def bundled_engine() -> Path:

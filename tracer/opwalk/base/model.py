@@ -95,6 +95,15 @@ class Edge(NamedTuple):
     # Bits of `opwalk.base.traits.EdgeTrait`, and the guard in parts; not part of the public interface.
     traits: int = 0
     clauses: tuple[str, ...] = ()
+    obvious: tuple[str, ...] = ()  # the clauses that only rule out an unusual input
+
+
+class Hop(NamedTuple):
+    edge: Edge
+    node: Node
+    weight: float
+    # In a trace for no device in particular, the one that a dispatch on the way has settled.
+    device: str | None = None
 
 
 class Graph(NamedTuple):
@@ -137,12 +146,3 @@ class TableRow(NamedTuple):
 class DispatchTable(NamedTuple):
     operator: Node
     rows: tuple[TableRow, ...]
-
-
-class Unread(NamedTuple):
-    """Source that could not be read, and why."""
-
-    tree: int
-    file: str
-    line: int
-    message: str

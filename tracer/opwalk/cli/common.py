@@ -12,13 +12,12 @@ from opwalk.api.workspace import Workspace
 from opwalk.base.model import Graph
 from opwalk.base.progress import Progress
 from opwalk.view.json_format import graph_json
+from opwalk.view.labels import Links
 from opwalk.view.terminal import Terminal, printable
 from opwalk.view.text import TextView
 
 if TYPE_CHECKING:
     import rich.progress
-
-    from opwalk.files.permalinks import Permalinks
 
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
 # Smaller updates are over before a message could be read.
@@ -111,14 +110,12 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def asked_links(index: Index, args: argparse.Namespace) -> Iterator["Permalinks | None"]:
+def asked_links(index: Index, args: argparse.Namespace) -> Iterator[Links | None]:
     """None without --links. Afterwards, says which locations could not be linked."""
     if not args.links:
         yield None
         return
-    from opwalk.files.permalinks import Permalinks
-
-    links = Permalinks(index.trees, index.store.rules.files)
+    links = index.links()
     yield links
     for tree, count in sorted(Counter(tree for tree, _ in links.unlinked).items()):
         warn(
@@ -127,7 +124,7 @@ def asked_links(index: Index, args: argparse.Namespace) -> Iterator["Permalinks 
         )
 
 
-def text_view(index: Index, links: "Permalinks | None" = None) -> TextView:
+def text_view(index: Index, links: Links | None = None) -> TextView:
     return TextView(Terminal(sys.stdout), index.trees, links)
 
 
@@ -147,10 +144,9 @@ def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: 
 
             write_graphml(graph, sys.stdout.buffer, links)
         elif args.format == "markdown":
-            from opwalk.files.permalinks import Permalinks
             from opwalk.view.markdown import markdown
 
-            write_lines(markdown(graph, links or Permalinks(index.trees, index.store.rules.files)))
+            write_lines(markdown(graph, links or index.links()))
         else:
             from opwalk.view.diagrams import dot, drawable_mermaid, mermaid
 

@@ -1,8 +1,8 @@
 import argparse
 import sys
 
+from opwalk.api.workspace import known_devices
 from opwalk.cli import build_parser
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 
 _FILE_METAVARS = ("FILE", "REC", "EXE")
 
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
                 for command in action.choices.values():
                     add_hints(command)
             elif action.dest == "device":
-                action.choices = list(DEVICE_KEYS)
+                action.choices = known_devices()
             elif action.metavar in ("DIR", *_FILE_METAVARS):
                 vars(action)["complete"] = shtab.DIRECTORY if action.metavar == "DIR" else shtab.FILE
 

@@ -1,9 +1,8 @@
 import argparse
 import sys
 
-from opwalk.api.workspace import Workspace
+from opwalk.api.workspace import Workspace, fetch_source
 from opwalk.cli import common
-from opwalk.frameworks import frameworks
 from opwalk.view.json_format import document
 from opwalk.view.terminal import printable
 
@@ -22,9 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder, revision, is_new = frameworks()[0].files.fetch(
-        args.version, args.python, args.remote, common.warn
-    )
+    folder, revision, is_new = fetch_source(args.version, args.python, args.remote, common.warn)
     if args.format == "json":
         sys.stdout.write(document(Workspace.of(folder).trees, revision=revision, fetched=is_new))
     else:

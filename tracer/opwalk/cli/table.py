@@ -2,8 +2,6 @@ import argparse
 import sys
 
 from opwalk.cli import common
-from opwalk.frameworks.pytorch.query.table import table_notes
-from opwalk.query.routes import source_notes
 from opwalk.view.json_format import document, table_json
 
 
@@ -17,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
     tables = index.table(args.name)
-    notes = [*table_notes(index.store), *source_notes(index.store)]
+    notes = index.table_notes()
     with common.asked_links(index, args) as links:
         if args.format == "json":
             listed = [table_json(table) for table in tables]

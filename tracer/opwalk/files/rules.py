@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from opwalk.base.contents import Fetched
+
 # From a file's path to its address on the web and the lines that installing put at its top.
 Locator = Callable[[str], tuple[str, int] | None]
 
@@ -21,14 +23,6 @@ class Layout(NamedTuple):
     excluded: tuple[str, ...] = ()
     repository: str | None = None  # on the web
     compiled: bool = False  # its kernels are in a binary, so only their names can be known
-
-
-class Fetched(NamedTuple):
-    """A checkout of the framework's source in the cache."""
-
-    folder: Path
-    revision: str
-    is_new: bool
 
 
 class FileRules(ABC):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from opwalk.base.errors import InputError
+from opwalk.base.guide import Guide
 from opwalk.files.rules import FileRules
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Framework(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        return Path(__file__).with_name(self.name)
+        return Path(import_module(f"{__name__}.{self.name}").__path__[0])
 
     @property
     def files(self) -> FileRules:
@@ -41,6 +42,10 @@ class Framework(NamedTuple):
     def query(self) -> "QueryRules":
         return cast("QueryRules", self._rules("query"))
 
+    @property
+    def guide(self) -> Guide:
+        return cast(Guide, self._rules("guide")) if (self.folder / "guide").is_dir() else Guide()
+
     @cache  # noqa: B019 - frameworks last as long as the process
     def _rules(self, stage: str) -> Any:
         if not (self.folder / stage).is_dir():
@@ -51,8 +56,8 @@ class Framework(NamedTuple):
 @cache
 def frameworks() -> list[Framework]:
     """The one that opwalk assumes, which has the bundled example, comes first."""
-    found = [Framework(files.parent.name) for files in sorted(Path(__file__).parent.glob("*/files"))]
-    return sorted(found, key=lambda framework: not framework.files.is_default)
+    names = {rules.parts[-3] for folder in __path__ for rules in Path(folder).glob("*/files/rules.py")}
+    return sorted(map(Framework, sorted(names)), key=lambda framework: not framework.files.is_default)
 
 
 def framework_of(folders: Sequence[str | os.PathLike[str]]) -> Framework:

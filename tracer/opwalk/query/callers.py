@@ -4,9 +4,9 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import Edge, Graph, Node, NodeKind
+from opwalk.base.model import Edge, Graph, Hop, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.query.hops import Hop, Hops
+from opwalk.query.hops import Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
 

@@ -1,19 +1,9 @@
 """Where a route can go next from a node, for one device and direction."""
 
-from typing import NamedTuple
-
-from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
+from opwalk.base.model import Confidence, Edge, EdgeKind, Hop, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.query.rules import Weights, rules_of
 from opwalk.store.graph import Store
-
-
-class Hop(NamedTuple):
-    edge: Edge
-    node: Node
-    weight: float
-    # In a trace for no device in particular, the one that a dispatch on the way has settled.
-    device: str | None = None
 
 
 class Hops:

@@ -5,11 +5,11 @@ import re
 from opwalk.base import limits
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.model import Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.files.content import storable
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
-from opwalk.store.names import last_part
 
 _LOCATION = re.compile(r"(.+\.\w+):(\d{1,9})(?::\d+)?:?")
 _EXPRESSION = re.compile(r"[\w.]*\s*([-+*/%@&|^~<>=!]{1,3})\s*[\w.]*")

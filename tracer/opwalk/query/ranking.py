@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.model import EdgeKind, Hop, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.query.hops import Hop, Hops
+from opwalk.query.hops import Hops
 
 _MOST_EXPLORED = 350
 _FAINTEST_EXPLORED = 0.04

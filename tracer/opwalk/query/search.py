@@ -6,11 +6,11 @@ from rapidfuzz import fuzz, process
 
 from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.query.names import candidates
 from opwalk.query.rules import Weights, rules_of
 from opwalk.store.graph import Store
-from opwalk.store.names import last_part
 
 _KIND_BONUS = {"operator": 8, "derivative": 6, "stub": 5, "kernel": 4, "binding": 2, "function": 2}
 _CLOSE_ENOUGH = 72

@@ -4,14 +4,14 @@ import heapq
 from collections.abc import Sequence
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import EdgeKind, Graph, Node, NodeKind
+from opwalk.base.model import EdgeKind, Graph, Hop, Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
-from opwalk.query.hops import Hop, Hops
+from opwalk.query.hops import Hops
 from opwalk.query.ranking import Place, Ranking
 from opwalk.query.routes import Routes
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
-from opwalk.store.names import last_part
 
 _MOST_NODES = 70
 _LONGEST_ROUTE = 40

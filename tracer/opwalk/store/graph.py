@@ -1,20 +1,22 @@
 """Reads the indexes of a framework and its extensions as one graph."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from opwalk.base.contents import Contents, LeftOut, Unread
 from opwalk.base.errors import ChangedError
-from opwalk.base.guards import guard_text
-from opwalk.base.model import Edge, Node, NodeKind, Unread
+from opwalk.base.guards import guard_text, is_negated
+from opwalk.base.model import Edge, Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.text import decode
-from opwalk.files.content import content_digest, read_source
+from opwalk.files.content import content_digest, read_source, storable
 from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
 from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
 from opwalk.store.database import fetch_rows, file_paths
-from opwalk.store.names import last_part
 from opwalk.store.packing import unpack, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
@@ -46,6 +48,7 @@ class Store:
         self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
         self.symbols = symbol_table(connections, rules.link)
         self._content = (revisions, [(listing.left_out, listing.warnings) for listing in listings])
+        self._is_special_case = rules.guide.is_special_case
         self._connections = connections
         self._paths = [file_paths(connection) for connection in connections]
         self._nodes: dict[str, Node] = {}
@@ -144,7 +147,8 @@ class Store:
         for tree, path, value in sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in stored):
             for row in unpack(EdgeRow, value):
                 place, guard = (tree, path, row.line, len(edges)), guard_text(row.clauses)
-                details = (row.key, guard, row.confidence, False, row.traits, row.clauses)
+                obvious = tuple(c for c in row.clauses if is_negated(c) and self._is_special_case(c))
+                details = (row.key, guard, row.confidence, False, row.traits, row.clauses, obvious)
                 edges.append(Edge._make((source, row.target, row.kind, *place, *details)))
         supplied = (
             {(edge.kind, edge.key) for edge in edges if edge.tree} if edges[:1] and not edges[0].tree else ()
@@ -207,12 +211,16 @@ class Store:
         unlisted = [(tree, *warning) for tree, each in enumerate(self.listings) for warning in each.warnings]
         return sorted(map(Unread._make, unread + unlinked + unlisted))
 
-    def counts(self) -> dict[str, int]:
-        """How many nodes there are of each kind."""
-        totals: dict[str, int] = {}
+    def contents(self) -> Contents:
+        counts: Counter[str] = Counter()
         for _, (kind, count) in self._rows("SELECT kind, count(DISTINCT id) FROM nodes GROUP BY kind"):
-            totals[kind] = totals.get(kind, 0) + count
-        return totals
+            counts[kind] += count
+        left_out = [
+            LeftOut(tree, storable(path), reason)
+            for tree, listing in enumerate(self.listings)
+            for path, reason in sorted(listing.left_out.items())
+        ]
+        return Contents(sum(map(len, self._paths)), counts, self.warnings(), left_out, bool(self.refreshed))
 
     def uses_library(self, title: str) -> bool:
         signs = "kind IN ('operator', 'stub', 'binding') OR signature = ?"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import Node
+from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.files.content import content_digest, read_source
 from opwalk.files.trees import SourceTree
@@ -19,7 +20,6 @@ from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
-from opwalk.store.names import last_part
 from opwalk.store.packing import pack, pack_facts, pack_symbols, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table

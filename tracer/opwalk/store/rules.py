@@ -1,8 +1,9 @@
-"""What indexing is handed: the rules of the three stages that it runs."""
+"""What indexing is handed: the rules of the stages that it runs."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from opwalk.base.guide import Guide
 from opwalk.files.rules import FileRules
 from opwalk.link.rules import LinkRules
 
@@ -21,3 +22,5 @@ class IndexRules(Protocol):
     def read(self) -> "ReadRules": ...
     @property
     def link(self) -> LinkRules: ...
+    @property
+    def guide(self) -> Guide: ...

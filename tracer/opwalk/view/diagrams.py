@@ -3,14 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from opwalk.base.model import Edge, Graph, Node
-from opwalk.view.labels import hop_label, kind_label
+from opwalk.view.labels import Links, hop_label, kind_label
 from opwalk.view.terminal import printable, shorten
-
-if TYPE_CHECKING:
-    from opwalk.files.permalinks import Permalinks
 
 _FILLS = {
     "python": "#d9f2d9",
@@ -44,7 +40,7 @@ def _short_ids(graph: Graph) -> dict[str, str]:
     return {identifier: f"n{number}" for number, identifier in enumerate(graph.nodes)}
 
 
-def dot(graph: Graph, links: "Permalinks | None" = None) -> Iterator[str]:
+def dot(graph: Graph, links: Links | None = None) -> Iterator[str]:
     """Yields lines. The main route is bold, and a hop that is not certain is dashed."""
     ids = _short_ids(graph)
     yield "digraph opwalk {"
@@ -73,7 +69,7 @@ def _dot_string(*lines: str) -> str:
     return '"' + "\\n".join(escaped) + '"'
 
 
-def mermaid(graph: Graph, links: "Permalinks | None" = None) -> Iterator[str]:
+def mermaid(graph: Graph, links: Links | None = None) -> Iterator[str]:
     """Yields lines. The main route is thick, and any other hop that is not certain is dotted."""
     ids = _short_ids(graph)
     yield "flowchart TD"
@@ -91,7 +87,7 @@ def mermaid(graph: Graph, links: "Permalinks | None" = None) -> Iterator[str]:
     yield from (f"  %% note: {_mermaid_text(printable(note))}" for note in graph.notes)
 
 
-def drawable_mermaid(graph: Graph, links: "Permalinks | None" = None) -> list[str]:
+def drawable_mermaid(graph: Graph, links: Links | None = None) -> list[str]:
     """As much as Mermaid agrees to draw: the main route, then the hops nearest to the start."""
     hops = _nearest_first(graph)
 

@@ -1,21 +1,18 @@
 """Graphs as GraphML, with the fields of the JSON format, for networkx, Gephi, yEd and the like."""
 
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import networkx
 
 from opwalk.base.model import Graph
 from opwalk.view.json_format import FORMAT, JsonObject, edge_json, node_json, with_urls
-from opwalk.view.labels import trees_line
+from opwalk.view.labels import Links, trees_line
 from opwalk.view.terminal import printable
-
-if TYPE_CHECKING:
-    from opwalk.files.permalinks import Permalinks
 
 _STRUCTURE = ("id", "from", "to")
 
 
-def write_graphml(graph: Graph, stream: BinaryIO, links: "Permalinks | None" = None) -> None:
+def write_graphml(graph: Graph, stream: BinaryIO, links: Links | None = None) -> None:
     def attributes(fields: JsonObject) -> JsonObject:
         """GraphML has no null, and XML no way to hold a control character."""
         return {

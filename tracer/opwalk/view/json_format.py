@@ -2,49 +2,26 @@
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
-
-if TYPE_CHECKING:
-    from opwalk.files.permalinks import Permalinks
+from opwalk.view.labels import Links
 
 FORMAT = 1
 JsonObject = dict[str, object]
+_NODE = (
+    *("id", "kind", "name", "qualified", "tree", "file", "line", "end_line"),
+    *("generated", "plumbing", "folded", "signature", "condition"),
+)
+_EDGE = ("kind", "tree", "file", "line", "order", "main", "key", "guard", "confidence")
 
 
 def node_json(node: Node) -> JsonObject:
-    return {
-        "id": node.id,
-        "kind": node.kind,
-        "name": node.name,
-        "qualified": node.qualified,
-        "tree": node.tree,
-        "file": node.file,
-        "line": node.line,
-        "end_line": node.end_line,
-        "generated": node.generated,
-        "plumbing": node.plumbing,
-        "folded": node.folded,
-        "signature": node.signature,
-        "condition": node.condition,
-    }
+    return {field: getattr(node, field) for field in _NODE}
 
 
 def edge_json(edge: Edge) -> JsonObject:
-    return {
-        "from": edge.source,
-        "to": edge.target,
-        "kind": edge.kind,
-        "tree": edge.tree,
-        "file": edge.file,
-        "line": edge.line,
-        "order": edge.order,
-        "main": edge.main,
-        "key": edge.key,
-        "guard": edge.guard,
-        "confidence": edge.confidence,
-    }
+    return {"from": edge.source, "to": edge.target, **{field: getattr(edge, field) for field in _EDGE}}
 
 
 def table_json(table: DispatchTable) -> JsonObject:
@@ -62,7 +39,7 @@ def table_json(table: DispatchTable) -> JsonObject:
     return {"operator": node_json(table.operator), "rows": rows}
 
 
-def with_urls(value: Any, links: "Permalinks | None") -> Any:
+def with_urls(value: Any, links: Links | None) -> Any:
     """With `links`, every object that has a tree, a file and a line gains a `url`."""
     if links and isinstance(value, list):
         return [with_urls(item, links) for item in value]
@@ -73,13 +50,13 @@ def with_urls(value: Any, links: "Permalinks | None") -> Any:
     return value
 
 
-def document(trees: Iterable[Tree], links: "Permalinks | None" = None, /, **fields: object) -> str:
+def document(trees: Iterable[Tree], links: Links | None = None, /, **fields: object) -> str:
     """A whole JSON document: the format version, the trees in use, then `fields`."""
     listed = [{"name": tree.name, "root": str(tree.root), "version": tree.version} for tree in trees]
     return json.dumps({"format": FORMAT, "trees": listed, **with_urls(fields, links)}) + "\n"
 
 
-def graph_json(graph: Graph, links: "Permalinks | None" = None) -> str:
+def graph_json(graph: Graph, links: Links | None = None) -> str:
     return document(
         graph.trees,
         links,

@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from typing import Protocol
 
 from opwalk.base.guards import BUILT_WITH, WHEN
 from opwalk.base.model import Edge, Node, Tree
 from opwalk.base.traits import NodeTrait
-from opwalk.frameworks.pytorch.query.conditions import is_special_case
+
+
+class Links(Protocol):
+    def url(self, tree: int, file: str | None, line: int | None) -> str | None:
+        """The line's address on the web, if it has one."""
 
 
 def tree_label(tree: Tree) -> str:
@@ -42,8 +47,7 @@ def guard_label(edge: Edge) -> str:
     required = [f"{words[clause[0]]} {clause[1:]}" for clause in edge.clauses if clause[0] in words]
     if required:
         return ", ".join(required)
-    # That the input is not empty, sparse or otherwise unusual goes without saying.
-    excluded = [clause[1:] for clause in edge.clauses if not is_special_case(clause)]
+    excluded = [clause[1:] for clause in edge.clauses if clause not in edge.obvious]
     if len(excluded) > 2:
         return f"if none of {len(excluded)} earlier cases applies"
     if len(excluded) == 1 and (positive := re.fullmatch(r"(?:!|not )([\w.:()]+)", excluded[0])):

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 
 from opwalk.base.model import Edge, Graph, Node
-from opwalk.files.permalinks import Permalinks
 from opwalk.view.chains import chains
-from opwalk.view.labels import hop_label, kind_label, place
+from opwalk.view.labels import Links, hop_label, kind_label, place
 from opwalk.view.terminal import printable
 
 _BACKTICKS = re.compile("`+")
 
 
-def markdown(graph: Graph, links: Permalinks) -> Iterator[str]:
+def markdown(graph: Graph, links: Links | None = None) -> Iterator[str]:
     """Yields lines: one numbered list for each chain. Locations are links wherever the commit is known."""
     for position, chain in enumerate(chains(graph)):
         if position:
@@ -28,10 +27,10 @@ def markdown(graph: Graph, links: Permalinks) -> Iterator[str]:
         yield from ("", f"> Note: {code_span(note)}")
 
 
-def _details(node: Node, edge: Edge | None, links: Permalinks) -> list[str]:
+def _details(node: Node, edge: Edge | None, links: Links | None) -> list[str]:
     tree, file, line = place(node, edge)
     location = code_span(f"{file}:{line}") if file else ""
-    url = links.url(tree, file, line)
+    url = links and links.url(tree, file, line)
     return [kind_label(node), f"[{location}]({url})" if url else location]
 
 

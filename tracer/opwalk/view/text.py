@@ -1,15 +1,11 @@
 """Answers as terminal text."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
 from opwalk.view.chains import Chain, chains
-from opwalk.view.labels import hop_label, kind_label, place, trees_line
+from opwalk.view.labels import Links, hop_label, kind_label, place, trees_line
 from opwalk.view.terminal import Style, Terminal, shorten
-
-if TYPE_CHECKING:
-    from opwalk.files.permalinks import Permalinks
 
 _STYLES: dict[str, Style] = {
     "python": "green",
@@ -26,7 +22,7 @@ _WIDEST_NAME_COLUMN = 56
 
 
 class TextView:
-    def __init__(self, terminal: Terminal, trees: Sequence[Tree], links: "Permalinks | None" = None) -> None:
+    def __init__(self, terminal: Terminal, trees: Sequence[Tree], links: Links | None = None) -> None:
         self._links = links
         self._terminal = terminal
         self._trees = trees
@@ -84,10 +80,11 @@ class TextView:
         return self.location(*place(node, edge))
 
     def nodes(self, nodes: Sequence[Node]) -> Iterator[str]:
+        # A qualified name is shown only where it says more about the same name.
         names = [
-            node.name
-            if node.kind in ("python", "derivative") or "::structured_" in node.qualified
-            else node.qualified
+            node.qualified
+            if node.kind not in ("python", "derivative") and node.qualified.endswith(node.name)
+            else node.name
             for node in nodes
         ]
         column = min(max(map(len, names), default=0), _WIDEST_NAME_COLUMN)

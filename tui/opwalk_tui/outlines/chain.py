@@ -4,16 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings, Walk
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.model import Edge, Graph, Hop, Node
 from opwalk.base.traits import NodeTrait
-from opwalk.query.callers import arriving, callers
-from opwalk.query.hops import Hop, Hops
-from opwalk.query.trace import trace
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, details
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, kind_of
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of
 
 # Checks, accessors and the like weigh less than this, and are drawn quietly.
 _MINOR = 0.1
@@ -35,14 +33,14 @@ class ChainOutline(Outline):
         self.settings = settings
         # The ids of what ran in the current recording.
         self.observed: frozenset[str] | None = None
-        self._hops = Hops(index.store, settings.device, plumbing=settings.plumbing)
+        self.walk = Walk(index, settings)
         self._notes: tuple[str, ...] = ()
         if settings.callers:
             self.legend, self.arrow = "each line is called by the next", "↑"
 
     def open(self) -> "ChainOutline":
         backward = self.settings.backward and not self.settings.callers
-        graph = self._answer(self.subject, backward)
+        graph = self.walk.routes(self.subject, seeking_derivative=backward)
         self._notes = tuple(note for note in graph.notes if "--all" not in note)
         routes = self._routes(graph)
         order = list(reversed(graph.nodes) if self.settings.callers else graph.roots)
@@ -60,7 +58,7 @@ class ChainOutline(Outline):
     def remade(self, index: Index, settings: Settings) -> Outline:
         old, subject = self.subject[0], self.subject
         if index is not self.index:
-            found = [node for node in index.store.by_qualified(old.qualified) if node.file == old.file]
+            found = index.namesakes(old)
             subject = [node for node in found if node.id in {known.id for known in subject}] or found
         if not subject:
             raise NotFoundError(f"{old.name} is no longer in the index")
@@ -75,41 +73,28 @@ class ChainOutline(Outline):
             return True
         return row.node.id in self.observed
 
-    def _answer(self, nodes: list[Node], backward: bool) -> Graph:
-        store, settings = self.index.store, self.settings
-        if settings.callers:
-            return callers(store, nodes, settings.device, everything=False)
-        return trace(store, nodes, settings.device, backward=backward, plumbing=settings.plumbing)
-
     def _routes(self, graph: Graph) -> dict[str, list[Edge]]:
         routes: dict[str, list[Edge]] = {}
         for edge in graph.edges:
             routes.setdefault(edge.target if self.settings.callers else edge.source, []).append(edge)
         return routes
 
-    def neighbours(self, node: Node, *, seeking_derivative: bool = False) -> list[Hop]:
-        if self.settings.callers:
-            return arriving(self._hops, node)
-        return self._hops.leaving(node, seeking_derivative=seeking_derivative)
-
     def grow(self, row: Row) -> None:
         assert isinstance(row, HopRow)
         assert row.node
-        is_on_a_route = row.routes is not None
+        is_on_a_route, seeking = row.routes is not None, row.seeking_derivative
         if row.routes is None:
             row.routes = {}
             with suppress(NotFoundError):
-                row.routes = self._routes(self._answer([row.node], row.seeking_derivative))
-        hops = {
-            hop.node.id: hop for hop in self.neighbours(row.node, seeking_derivative=row.seeking_derivative)
-        }
+                row.routes = self._routes(self.walk.routes([row.node], seeking_derivative=seeking))
+        hops = {hop.node.id: hop for hop in self.walk.hops(row.node, seeking_derivative=seeking)}
         chosen = []
         for edge in row.routes.get(row.node.id, ()):
             if hop := hops.pop(edge.source if self.settings.callers else edge.target, None):
                 child = self.child(row, hop._replace(edge=edge))
                 child.is_likely, child.is_minor = True, False
                 # Past a derivative, the same operators lead elsewhere.
-                child.routes = row.routes if child.seeking_derivative == row.seeking_derivative else None
+                child.routes = row.routes if child.seeking_derivative == seeking else None
                 chosen.append(child)
         is_main = is_on_a_route and row.edge and row.edge.main
         ends_main_route = is_main and not any(child.edge and child.edge.main for child in chosen)
@@ -123,7 +108,7 @@ class ChainOutline(Outline):
         return self.settings.plumbing or not node.plumbing or (self.settings.callers and node.generated)
 
     def child(self, parent: HopRow, hop: Hop) -> HopRow:
-        node, edge, store = hop.node, hop.edge, self.index.store
+        node, edge = hop.node, hop.edge
         row = HopRow(node.name, kind_of(node), node, edge, parent, hop_label(edge, node))
         row.is_minor = hop.weight < _MINOR
         row.seeking_derivative = parent.seeking_derivative and edge.kind != "backward"
@@ -131,18 +116,16 @@ class ChainOutline(Outline):
             above.node and (above.node.id, above.seeking_derivative) == (node.id, row.seeking_derivative)
             for above in parent.lineage()
         )
-        row.is_grown = row.repeats or not (store.fan_in if self.settings.callers else store.out_edges)(
-            node.id
-        )
+        row.is_grown = row.repeats or not self.walk.goes_on(node)
         return row
 
     def describe(self, row: Row) -> Details:
         assert row.node
-        store, onward = self.index.store, row.onward.edge if row.onward else None
+        onward = row.onward.edge if row.onward else None
         if self.settings.callers:
-            found = details(store, row.node, None if row.edge else onward, row.edge)
+            found = details(self.index, row.node, None if row.edge else onward, row.edge)
         else:
-            found = details(store, row.node, row.edge if row.is_head or not onward else None, onward)
+            found = details(self.index, row.node, row.edge if row.is_head or not onward else None, onward)
         notes = ["It is already on this route, further up."] * row.repeats
         if not row.onward and next(r for r in row.lineage() if r.is_head) is self.roots[0]:
             notes += self._notes

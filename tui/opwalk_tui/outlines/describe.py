@@ -5,16 +5,13 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from opwalk.base.errors import InputError
+from opwalk.api.index import Index
+from opwalk.base.errors import ChangedError
 from opwalk.base.guards import BUILT_WITH, OTHERWISE, UNLESS_RETURNED, WHEN
 from opwalk.base.model import Edge, Node
+from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.base.traits import NodeTrait
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS
-from opwalk.frameworks.pytorch.query.table import dispatch_table
-from opwalk.query.source import file_lines
-from opwalk.store.graph import Store
-from opwalk.store.names import last_part
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS, styled
 from opwalk_tui.outlines.model import Details, Excerpt, Remark, kind_of
@@ -32,16 +29,15 @@ _REASONS = {
     "alias": "Another name for it",
     "launch": "Launched on the GPU",
     "reference": "Handed to a helper, which calls it",
-    "backward": "Recorded by autograd, run in backward()",
 }
 
 
 @lru_cache(maxsize=64)
-def document(store: Store, tree: int, file: str) -> Document:
+def document(index: Index, tree: int, file: str) -> Document:
     try:
-        return Document(file, file_lines(store, tree, file), store.trees[tree].root / file)
-    except InputError as error:
-        return Document(file, [str(error)])
+        return Document(file, index.text(tree, file).split("\n"), index.trees[tree].root / file)
+    except ChangedError as error:
+        return Document(file, [str(error)], is_outdated=True)
 
 
 def loose_document(name: str) -> Document | None:
@@ -59,46 +55,46 @@ def output_remarks(failure: str, output: str) -> Iterator[Remark]:
         yield from (Remark(styled(f"  {line}")) for line in output.splitlines())
 
 
-def cited(store: Store, edge: Edge) -> Excerpt | None:
+def cited(index: Index, edge: Edge) -> Excerpt | None:
     """The line that justifies a hop, within the definition that holds it."""
     if edge.file is None or edge.line is None:
         return None
-    source, word = store.node(edge.source), last_part(store.node(edge.target).name)
-    own = definition(store, source)
+    source, word = index.node(edge.source), last_part(index.node(edge.target).name)
+    own = definition(index, source)
     if own and (source.tree, source.file) == (edge.tree, edge.file) and own.first <= edge.line <= own.last:
         return own._replace(mark=edge.line, word=word)
-    return Excerpt(document(store, edge.tree, edge.file), edge.line, edge.line, edge.line, word)
+    return Excerpt(document(index, edge.tree, edge.file), edge.line, edge.line, edge.line, word)
 
 
-def definition(store: Store, node: Node) -> Excerpt | None:
+def definition(index: Index, node: Node) -> Excerpt | None:
     if node.file is None or node.line is None:
         return None
     calls: dict[int, list[str]] = {}
-    for edge in store.out_edges(node.id):
+    for edge in index.edges_from(node):
         if edge.line and (edge.tree, edge.file) == (node.tree, node.file):
             calls.setdefault(edge.line, []).append(edge.target)
-    return Excerpt(document(store, node.tree, node.file), node.line, node.end_line or node.line, calls=calls)
+    return Excerpt(document(index, node.tree, node.file), node.line, node.end_line or node.line, calls=calls)
 
 
-def details(store: Store, node: Node, arriving: Edge | None, leaving: Edge | None) -> Details:
+def details(index: Index, node: Node, arriving: Edge | None, leaving: Edge | None) -> Details:
     """The hop that leaves comes first, since a small screen shows little else."""
-    excerpt, evidence = definition(store, node), None
+    excerpt, evidence = definition(index, node), None
     remarks: list[Remark] = []
     if leaving:
-        evidence = cited(store, leaving)
-        remarks += [*_hop(store, "Leads to", store.node(leaving.target), leaving), BLANK]
+        evidence = cited(index, leaving)
+        remarks += [*_hop(index, "Leads to", index.node(leaving.target), leaving), BLANK]
         if excerpt and evidence and (evidence.document, evidence.first) == (excerpt.document, excerpt.first):
             excerpt = evidence
         elif node.kind == "stub" and evidence:
             # Its definition is one line that says nothing; the registration is what leads on.
             excerpt, evidence = evidence, excerpt
     if arriving:
-        call_site = cited(store, arriving)
+        call_site = cited(index, arriving)
         excerpt, evidence = excerpt or call_site, evidence or call_site
-        remarks += [*_hop(store, "Reached from", store.node(arriving.source), arriving), BLANK]
+        remarks += [*_hop(index, "Reached from", index.node(arriving.source), arriving), BLANK]
     remarks += _about(node)
     if node.kind == "operator" and node.file:
-        remarks += [BLANK, *_table(store, node)]
+        remarks += [BLANK, *_table(index, node)]
     return Details(node.name, remarks, excerpt, evidence)
 
 
@@ -112,11 +108,11 @@ def quote(excerpt: Excerpt) -> Iterator[Remark]:
     )
 
 
-def _hop(store: Store, heading: str, other: Node, edge: Edge) -> Iterator[Remark]:
+def _hop(index: Index, heading: str, other: Node, edge: Edge) -> Iterator[Remark]:
     yield Remark(styled((f"{heading} ", "heading"), (other.name, kind_of(other))), other)
-    reason = _reason(store.node(edge.source), store.node(edge.target), edge)
+    reason = _reason(index, edge)
     yield Remark(styled("  ", reason, (" · ", "muted"), _CONFIDENCE[edge.confidence]))
-    if evidence := cited(store, edge):
+    if evidence := cited(index, edge):
         yield from quote(evidence)
     returns = [clause for clause in edge.clauses if clause[0] == UNLESS_RETURNED]
     summarised = returns if len(returns) > _MOST_RETURNS else []
@@ -127,20 +123,21 @@ def _hop(store: Store, heading: str, other: Node, edge: Edge) -> Iterator[Remark
         yield Remark(styled(("  unless ", "keyword"), f"one of {len(returns)} earlier cases returns"))
 
 
-def _reason(source: Node, target: Node, edge: Edge) -> str:
+def _reason(index: Index, edge: Edge) -> str:
+    source, target = index.node(edge.source), index.node(edge.target)
     in_yaml = (edge.file or "").endswith(".yaml")
     if edge.kind == "bind":
         return "Binding generated from the YAML entry" if in_yaml else "Bound in a method table"
     if edge.kind == "dispatch":
         if source.kind == "stub":
             return f"Registered with the stub for {edge.key}"
-        scope = " (any device)" if edge.key in ALIAS_KEYS else ""
+        scope = " (any device)" if edge.key in index.guide.any_device_keys else ""
         return f"{'The YAML entry’s kernel' if in_yaml else 'Registered as the kernel'} for {edge.key}{scope}"
     if edge.kind == "call" and source.generated:
         return "Called by code generated from this entry"
     if edge.kind == "call" and target.kind == "operator":
         return "Called through the dispatcher"
-    return _REASONS[edge.kind]
+    return index.guide.derivative_reason if edge.kind == "backward" else _REASONS[edge.kind]
 
 
 def _about(node: Node) -> Iterator[Remark]:
@@ -160,9 +157,9 @@ def _about(node: Node) -> Iterator[Remark]:
         yield Remark(styled(("  It only throws: a stand-in for builds without the real one", "warning")))
 
 
-def _table(store: Store, operator: Node) -> Iterator[Remark]:
+def _table(index: Index, operator: Node) -> Iterator[Remark]:
     yield Remark(styled(("Dispatch table", "heading")))
-    rows = dispatch_table(store, operator).rows
+    rows = index.table(operator)[0].rows
     width = max(len(row.key) for row in rows)
     for row in rows:
         kernel = (row.kernel.name, kind_of(row.kernel)) if row.kernel else ("no kernel", "faint")

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.base.model import DispatchTable, Graph, Place
 from opwalk.features.explain import Entry, Section, explain
 from opwalk.view.chains import chains
@@ -11,7 +12,7 @@ from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
 from opwalk_tui.outlines.describe import definition, document, quote
-from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, Settings, kind_of, whole
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
 
 
 class ArticleOutline(ChainOutline):
@@ -38,7 +39,7 @@ class ArticleOutline(ChainOutline):
         indent, node = "  " * entry.depth, entry.node
         if node and not entry.is_source:
             row: Row = HopRow(indent + entry.text, kind_of(node), node, note=entry.note)
-            row.is_grown = not self.index.store.out_edges(node.id)
+            row.is_grown = not self.index.edges_from(node)
         elif entry.is_source and entry.place:
             row = Row(f"{indent}{entry.place.line:>4} │ {entry.text}", "literal", node, is_grown=True)
         else:
@@ -68,11 +69,10 @@ class ArticleOutline(ChainOutline):
         return found
 
     def _excerpt(self, place: Place) -> Excerpt:
-        store = self.index.store
-        holder = next((node for node in store.at(place.file, place.line) if node.tree == place.tree), None)
-        if holder and (around := definition(store, holder)):
+        holder = next(iter(self.index.nodes_at(place)), None)
+        if holder and (around := definition(self.index, holder)):
             return around._replace(mark=place.line)
-        return whole(document(store, place.tree, place.file), place.line)
+        return whole(document(self.index, place.tree, place.file), place.line)
 
 
 def _routes(graph: Graph) -> Iterator[Row]:

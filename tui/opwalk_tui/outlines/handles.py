@@ -5,13 +5,14 @@ from itertools import groupby
 from textwrap import wrap
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.features.handles.model import Step, TensorState, from_json
 from opwalk.features.live.recording import Recording
 from opwalk.view.handles_text import event_words, has_changed, tensor_cells
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, whole
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, whole
 
 _ROLES = {"copy": "ran", "move": "warning", "release": "stub", "free": "error", "call": "external"}
 _WIDEST_NAMES = 26

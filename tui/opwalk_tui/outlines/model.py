@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from rich.text import Text
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.base.model import Edge, Node
 from opwalk.view.markdown import code_span
 from opwalk.view.terminal import printable
@@ -17,13 +18,6 @@ from opwalk_tui.look import KINDS
 if TYPE_CHECKING:
     from opwalk.features.live.recording import Recording
     from opwalk.features.live.session import Request
-
-
-class Settings(NamedTuple):
-    device: str | None = None
-    backward: bool = False
-    callers: bool = False
-    plumbing: bool = False
 
 
 @dataclass(eq=False)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.base.guards import OTHERWISE, WHEN
-from opwalk.base.model import Node, NodeKind
+from opwalk.base.model import Hop, Node, NodeKind
 from opwalk.features.live.join import join
 from opwalk.features.live.recording import Recording
 from opwalk.features.live.steps import Step, walk
-from opwalk.query.hops import Hop
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
 from opwalk_tui.outlines.describe import BLANK, details, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, Settings, kind_of, whole
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of, whole
 
 # A longer run opens with its branches folded.
 _MOST_OPENED = 150
@@ -67,7 +67,7 @@ class RunOutline(ChainOutline):
         row.is_inferred = not step.frame and parent is not None
         row.is_likely = self._is_event(step)
         row.is_minor = not row.is_likely
-        row.is_grown = not step.children and not self.index.store.out_edges(node.id)
+        row.is_grown = not step.children and not self.index.edges_from(node)
         return row
 
     def grow(self, row: Row) -> None:
@@ -87,7 +87,7 @@ class RunOutline(ChainOutline):
         if not row.step.node.id or self.recording.method not in ("native", "engine"):
             return
         taken = {step.node.id for step in row.step.children}
-        hops = [h for h in self.neighbours(row.step.node) if h.node.id not in taken and self.is_shown(h.node)]
+        hops = [h for h in self.walk.hops(row.step.node) if h.node.id not in taken and self.is_shown(h.node)]
         choices = sorted(filter(_is_a_choice, hops), key=lambda hop: -hop.weight)[:_MOST_NOT_TAKEN]
         for hop in hops:
             child = self.child(row, hop)
@@ -120,7 +120,7 @@ class RunOutline(ChainOutline):
             code = self._code()
             return Details("The run", list(self._summary()), whole(code))
         onward = row.onward.edge if row.onward else None
-        found = details(self.index.store, step.node, row.edge if row.is_head or not onward else None, onward)
+        found = details(self.index, step.node, row.edge if row.is_head or not onward else None, onward)
         found.remarks[:0] = [*self._facts(step), BLANK]
         if not step.node.file and step.frame and step.frame.line:
             text = loose_document(step.frame.file) or self._code()

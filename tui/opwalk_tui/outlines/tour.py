@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.api.workspace import open_index
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.features.explain import Explanation, Section
@@ -13,7 +14,7 @@ from opwalk.features.live.session import Request
 from opwalk.features.tour import Part, TourStep, run_step, tour_steps
 from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
 from opwalk_tui.outlines.explanation import ArticleOutline, prose
-from opwalk_tui.outlines.model import Outline, Row, Settings
+from opwalk_tui.outlines.model import Outline, Row
 
 
 class TourOutline(ArticleOutline):

@@ -4,8 +4,8 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from opwalk.api.walk import Settings
 from opwalk.view.terminal import printable
-from opwalk_tui.outlines.model import Settings
 
 _BAR = 12
 

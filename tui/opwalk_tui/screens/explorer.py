@@ -9,6 +9,7 @@ from textual.containers import Container
 from textual.screen import Screen
 
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
 from opwalk.base.errors import InputError
 from opwalk.base.model import Node
 from opwalk.view.labels import tree_label
@@ -18,7 +19,7 @@ from opwalk_tui.editor import edit
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row, Settings
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row
 from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.remarks import RemarksPane
 from opwalk_tui.panes.source import SourcePane
@@ -144,6 +145,10 @@ class Explorer(Screen[None]):
             self.details = await self.app.jobs.ask(lambda: outline.describe(row))
             self.source.show(self.details.excerpt)
             self.remarks.show(self.details.title, self.details.remarks)
+            if any(
+                each and each.document.is_outdated for each in (self.details.excerpt, self.details.evidence)
+            ):
+                self.app.catch_up()
 
     async def on_source_pane_followed(self, event: SourcePane.Followed) -> None:
         """Goes to the call's row. Of several calls on a line, the outermost is evaluated last."""
@@ -156,7 +161,7 @@ class Explorer(Screen[None]):
         if found := [below[callee] for callee in event.callees if callee in below]:
             self.chain.show(outline, min(reversed(found), key=lambda child: child.is_minor))
         else:
-            await self._trace(await self.app.jobs.ask(lambda: outline.index.store.node(event.callees[-1])))
+            await self._trace(await self.app.jobs.ask(lambda: outline.index.node(event.callees[-1])))
 
     async def on_remarks_pane_opened(self, event: RemarksPane.Opened) -> None:
         if isinstance(event.target, Excerpt):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from opwalk.base import limits
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context, nearest, place_of
 from opwalk.features.check.findings import Finding, finding
@@ -15,7 +16,6 @@ from opwalk.features.check.options import Pin
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.query.names import candidates
-from opwalk.store.names import last_part
 
 
 class _Progress(NamedTuple):

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from opwalk.base.contents import Fetched
 from opwalk.base.errors import InputError
 from opwalk.base.text import decode
 from opwalk.files.content import read_source
-from opwalk.files.rules import Fetched, FileRules, Layout, Locator
+from opwalk.files.rules import FileRules, Layout, Locator
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.files.wheel import read_build, repository_path, wheel_layout
 

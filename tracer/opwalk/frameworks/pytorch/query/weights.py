@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
@@ -22,7 +23,6 @@ from opwalk.frameworks.pytorch.query.conditions import (
 )
 from opwalk.query.rules import Weights
 from opwalk.store.graph import Store
-from opwalk.store.names import last_part
 
 _HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
 _HOUSEKEEPING_FUNCTION = re.compile(vocabulary.HOUSEKEEPING_FUNCTIONS)
