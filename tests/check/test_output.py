@@ -76,8 +76,11 @@ def test_writing_a_baseline_keeps_what_people_added(broken, tmp_path):
     ("content", "says"),
     [
         ('{"version": 2, "accepted": []}', "needs a newer opwalk"),
-        ('{"version": 1, "accepted": [{"rule": "x"}]}', "entry 1 needs"),
-        ('{"name": "something else"}', "not a baseline"),
+        (
+            '{"version": 1, "accepted": [{"rule": "x"}]}',
+            "accepted[0]: Object missing required field `symbol`",
+        ),
+        ('{"name": "something else"}', "missing required field `version`"),
         ("{", "broken JSON"),
         ("[" * 100_000, "broken JSON"),
     ],

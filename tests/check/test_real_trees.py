@@ -7,9 +7,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from opwalk.features.check.options import Options
-from opwalk.features.check.run import check
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -60,6 +57,6 @@ def test_every_removed_or_renamed_engine_kernel_is_caught(cli, tmp_path):
 
 @pytest.mark.parametrize("names", [["pytorch-2.6.0"], ["vision-0.21.0"], ["pytorch-2.6.0", "vision-0.21.0"]])
 def test_released_code_has_no_errors(corpus, names):
-    report = check(corpus.index(*names).store, Options())
+    report = corpus.index(*names).check()
     assert [found for found in report.findings if found.severity == "error"] == []
-    assert report.covered["paths_resolved"] > 50
+    assert report.covered.paths_resolved > 50

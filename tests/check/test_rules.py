@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import tiny
-from opwalk.features.check.findings import RULES
+from opwalk import open_index
 
 ROOT = Path(__file__).parents[2]
 FAULTS = tomllib.loads((ROOT / "fixtures/check/faults.toml").read_text())["fault"]
@@ -17,10 +17,11 @@ def test_the_correct_twins_are_silent(project):
     assert project.findings(project.framework, project.extension) == []
 
 
-def test_every_rule_has_a_fault_and_an_entry_in_the_docs():
-    assert {fault["rule"] for fault in FAULTS} == set(RULES)
+def test_every_rule_has_a_fault_and_an_entry_in_the_docs(project):
+    rules = open_index(project.extension).check().rules
+    assert {fault["rule"] for fault in FAULTS} == set(rules)
     page = (ROOT / "docs/check.md").read_text()
-    assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []
+    assert [rule for rule in rules if f"| `{rule}` |" not in page] == []
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault["name"])
@@ -117,3 +118,22 @@ def test_nothing_to_check_is_not_a_pass(project, tmp_path):
     for roots in ([user], [project.framework, user]):
         outcome = project.run(*roots)
         assert outcome.code == 2 and "nothing to check" in outcome.err
+
+
+def test_the_meta_fallback_only_raises_so_it_is_no_kernel(project):
+    (project.extension / "opwalk.toml").write_text('check.devices = ["meta"]')
+    tiny.write_tree(
+        project.extension,
+        """
+//- csrc/meta.cpp
+TORCH_LIBRARY_FRAGMENT(paint, m) { m.def("dull(Tensor a) -> Tensor"); m.def("gloss(Tensor a) -> Tensor"); }
+at::Tensor same(const at::Tensor& a) { return a; }
+TORCH_LIBRARY_IMPL(paint, CPU, m) { m.impl("dull", &same); m.impl("gloss", &same); }
+TORCH_LIBRARY_IMPL(paint, Meta, m) { m.impl("gloss", &same); }
+""",
+    )
+    with open_index(project.extension) as index:
+        (row,) = [row for row in index.table("paint::dull")[0].rows if row.key == "Meta"]
+        assert row.reason == "fallback" and row.kernel
+        found = [(f.rule, f.symbol, f.key) for f in index.check().errors]
+    assert found == [("missing-device", "paint::dull", "Meta")]

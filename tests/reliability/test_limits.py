@@ -11,8 +11,6 @@ import pytest
 import tiny
 from opwalk import InputError, open_index
 from opwalk.base import limits
-from opwalk.features.check.options import Options
-from opwalk.features.check.run import check
 from opwalk.frameworks import Framework
 from opwalk.frameworks.pytorch.read.dialect import DIALECT
 from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
@@ -188,6 +186,7 @@ def test_a_fuzzed_schema_is_parsed_or_refused():
 def test_fuzzed_files_are_read_linked_and_checked(trees, seed):
     chance = random.Random(seed)
     originals = {file: file.read_text() for file in source_files(*trees)}
+    (trees[-1] / "opwalk.toml").write_text('check.devices = ["cpu", "cuda"]')
     for _ in range(6):
         for file, text in originals.items():
             is_spared = file.suffix == ".yaml" and chance.random() < 0.7
@@ -195,6 +194,6 @@ def test_fuzzed_files_are_read_linked_and_checked(trees, seed):
         try:
             with open_index(*trees) as index:
                 assert [w for w in index.store.warnings() if OUR_FAULT in w[3]] == []
-                check(index.store, Options(devices=("cpu", "cuda")))
+                index.check()
         except InputError as error:
             assert re.search(r"\.yaml:\d*|nothing to check", str(error)) and OUR_FAULT not in str(error)

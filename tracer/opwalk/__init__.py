@@ -8,19 +8,24 @@ if sys.platform == "win32":
 from opwalk.api.index import Index
 from opwalk.api.workspace import installed_source, open_index
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
+from opwalk.base.findings import Coverage, Finding, Report, Severity
 from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, TableRow, Tree
 
 __all__ = [
     "AmbiguousError",
+    "Coverage",
     "Definition",
     "DispatchTable",
     "Edge",
+    "Finding",
     "Graph",
     "Index",
     "InputError",
     "Node",
     "NotFoundError",
     "OpwalkError",
+    "Report",
+    "Severity",
     "TableRow",
     "Tree",
     "installed_source",

@@ -1,13 +1,16 @@
 """A snapshot of some trees, and every question that it answers. docs/api.md lists the public ones."""
 
+import os
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
+from opwalk.base.findings import Report
 from opwalk.base.model import Definition, DispatchTable, Edge, EdgeKind, Graph, Node, NodeKind, Place, Tree
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
@@ -121,6 +124,20 @@ class Index:
         """The source of each overload."""
         with self._asking() as store:
             return [definition(store, node) for node in _resolve(store, name)]
+
+    def check(
+        self,
+        *,
+        baseline: str | os.PathLike[str] | None = None,
+        write_baseline: bool = False,
+        progress: Progress | None = None,
+    ) -> Report:
+        """Dispatch paths that do not resolve, by the project's configuration and less its baseline."""
+        from opwalk.features.check.run import check
+
+        file = None if baseline is None else Path(baseline)
+        with self._asking() as store:
+            return check(store, self._framework.check, file, write_baseline, progress)
 
     def export(self) -> Graph:
         """The whole graph."""

@@ -20,7 +20,8 @@ StrPath = str | os.PathLike[str]
 class Workspace:
     """A framework and its extensions. Any thread may use it."""
 
-    def __init__(self, sources: Sequence[SourceTree]) -> None:
+    def __init__(self, sources: Sequence[SourceTree], *, is_last_resort: bool = False) -> None:
+        self.is_last_resort = is_last_resort  # nothing pointed to a tree, so it holds the bundled one
         self.trees = tuple(source.tree for source in sources)
         # The newest snapshot, for a caller that must not wait for a refresh.
         self.latest: Index | None = None
@@ -36,7 +37,7 @@ class Workspace:
     def find(cls, src: Sequence[StrPath] = (), *, installed: bool = False, python: str | None = None) -> Self:
         """As the command line chooses, from its options, the environment and the current folder."""
         folders = [installed_source(python), *src] if installed else src or _implied_folders(python)
-        return cls(with_excludes(_identify(folders)))
+        return cls(with_excludes(_identify(folders)), is_last_resort=not folders)
 
     def checked_device(self, device: str | None) -> str | None:
         """The device by its plain name, or an error that lists the framework's."""

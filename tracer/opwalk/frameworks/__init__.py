@@ -12,6 +12,7 @@ from opwalk.base.guide import Guide
 from opwalk.files.rules import FileRules
 
 if TYPE_CHECKING:
+    from opwalk.features.check.rules import CheckRules
     from opwalk.link.rules import LinkRules
     from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
@@ -45,6 +46,10 @@ class Framework(NamedTuple):
     @property
     def guide(self) -> Guide:
         return cast(Guide, self._rules("guide")) if (self.folder / "guide").is_dir() else Guide()
+
+    @property
+    def check(self) -> "CheckRules[Any]":
+        return cast("CheckRules[Any]", self._rules("check"))
 
     @cache  # noqa: B019 - frameworks last as long as the process
     def _rules(self, stage: str) -> Any:

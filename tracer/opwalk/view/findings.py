@@ -2,15 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
+from opwalk.base.findings import Finding, Report, Severity
 from opwalk.base.model import Place, Tree
-from opwalk.features.check.baseline import entry
-from opwalk.features.check.findings import RULES, Finding, Report
 from opwalk.view.json_format import JsonObject, document
 from opwalk.view.terminal import Terminal, printable, shorten
 
@@ -33,53 +32,44 @@ def _counted(count: int, noun: str) -> str:
 
 def summary(report: Report) -> list[str]:
     covered = report.covered
-    parts = [
-        _counted(covered[name], name[:-1].replace("_", " "))
-        for name in ("operators", "stubs", "derivatives", "pinned_routes")
-        if covered[name]
-    ]
-    parts.append(f"{covered['paths_resolved']:,} of {_counted(covered['paths'], 'dispatch path')} resolved")
-    verdict = [_counted(report.count("error"), "error"), _counted(report.count("warning"), "warning")]
+    counts = {"operator": covered.operators, "stub": covered.stubs, "derivative": covered.derivatives}
+    counts["pinned route"] = covered.pinned_routes
+    parts = [_counted(count, noun) for noun, count in counts.items() if count]
+    parts.append(f"{covered.paths_resolved:,} of {_counted(covered.paths, 'dispatch path')} resolved")
+    verdict = [_counted(len(report.errors), "error"), _counted(len(report.warnings), "warning")]
     verdict += [f"{report.baselined:,} in the baseline"] * bool(report.baselined)
     return [*(f"note: {note}" for note in report.notes), f"checked {', '.join(parts)}", ", ".join(verdict)]
 
 
-def text_lines(
-    report: Report, trees: Sequence[Tree], terminal: Terminal, lines_of: Callable[[int, str], list[str]]
-) -> Iterator[str]:
+def text_lines(report: Report, trees: Sequence[Tree], terminal: Terminal) -> Iterator[str]:
     """Warnings come first, so that errors end up beside the verdict."""
     by_rule: dict[str, list[Finding]] = {}
-    for found in report.findings:
-        if found.severity == "warning":
-            by_rule.setdefault(found.rule, []).append(found)
+    for found in report.warnings:
+        by_rule.setdefault(found.rule, []).append(found)
     for rule, warnings in by_rule.items():
         for found in warnings[:_MOST_WARNINGS]:
-            yield from _described(found, trees, terminal, lines_of)
+            yield from _described(found, trees, terminal)
         if more := len(warnings[_MOST_WARNINGS:]):
             yield ""
             yield terminal.paint(f"and {more} more [{rule}] warnings; --format json lists them all", "yellow")
-    for found in report.findings:
-        if found.severity == "error":
-            yield from _described(found, trees, terminal, lines_of)
+    for found in report.errors:
+        yield from _described(found, trees, terminal)
     *details, verdict = summary(report)
     yield ""
     yield from (terminal.paint(line, "dim") for line in details)
-    yield terminal.paint(verdict, "red" if report.count("error") else "green")
+    yield terminal.paint(verdict, "red" if report.errors else "green")
 
 
-def _described(
-    found: Finding, trees: Sequence[Tree], terminal: Terminal, lines_of: Callable[[int, str], list[str]]
-) -> Iterator[str]:
+def _described(found: Finding, trees: Sequence[Tree], terminal: Terminal) -> Iterator[str]:
     tree, file, number = found.place
-    is_error = found.severity == "error"
+    is_error = found.severity == Severity.ERROR
     location = terminal.link(f"{_path(trees, found.place)}:{number}", trees[tree].root / file, number)
     severity = terminal.paint(found.severity, "red" if is_error else "yellow")
     yield ""
     yield f"{location}: {severity}: {printable(found.message)} {terminal.paint(f'[{found.rule}]', 'dim')}"
-    first = max(number - is_error, 1)
-    for at, line in enumerate(lines_of(tree, file)[first - 1 : number], first):
+    for at, line in enumerate(found.excerpt, max(number - 1, 1)):
         shown = shorten(printable(line.expandtabs(4).rstrip()), _WIDEST_EXCERPT)
-        if shown or at == number:
+        if (shown and is_error) or at == number:
             yield f"{terminal.paint(f'{at:>6} │', 'dim')} {shown}"
         name = found.symbol.rpartition("::")[2]
         name = name if name in shown else name.rpartition(".")[2]
@@ -89,20 +79,9 @@ def _described(
 
 
 def report_json(report: Report, trees: Sequence[Tree]) -> str:
-    findings = [
-        {
-            "rule": found.rule,
-            "severity": found.severity,
-            "symbol": found.symbol,
-            "key": found.key,
-            **found.place._asdict(),
-            "message": found.message,
-        }
-        for found in report.findings
-    ]
-    return document(
-        trees, findings=findings, covered=report.covered, baselined=report.baselined, notes=report.notes
-    )
+    findings = [{k: v for k, v in found._asdict().items() if k != "excerpt"} for found in report.findings]
+    covered = report.covered._asdict()
+    return document(trees, findings=findings, covered=covered, baselined=report.baselined, notes=report.notes)
 
 
 def report_sarif(report: Report, trees: Sequence[Tree]) -> str:
@@ -111,16 +90,16 @@ def report_sarif(report: Report, trees: Sequence[Tree]) -> str:
     driver: JsonObject = {"name": "opwalk"}
     with suppress(PackageNotFoundError):
         driver["version"] = version("opwalk")
-    driver["rules"] = [{"id": rule, "shortDescription": {"text": text}} for rule, text in RULES.items()]
+    driver["rules"] = [{"id": rule, "shortDescription": {"text": t}} for rule, t in report.rules.items()]
     run = {
         "tool": {"driver": driver},
         "originalUriBaseIds": {_SARIF_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
-        "results": [_sarif_result(found, trees) for found in report.findings],
+        "results": [_sarif_result(found, trees, list(report.rules)) for found in report.findings],
     }
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _sarif_result(found: Finding, trees: Sequence[Tree]) -> JsonObject:
+def _sarif_result(found: Finding, trees: Sequence[Tree], rules: list[str]) -> JsonObject:
     path = _path(trees, found.place)
     artifact = (
         {"uri": Path(path).as_uri()}
@@ -131,13 +110,13 @@ def _sarif_result(found: Finding, trees: Sequence[Tree]) -> JsonObject:
     escapes: dict[str, str | int | None] = {"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}
     return {
         "ruleId": found.rule,
-        "ruleIndex": list(RULES).index(found.rule),
+        "ruleIndex": rules.index(found.rule),
         "level": found.severity,
         "message": {"text": printable(found.message).translate(str.maketrans(escapes))},
         "locations": [
-            {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.place.line}}}
+            {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.line}}}
         ],
-        "partialFingerprints": {"opwalk/v1": sha256(ascii(entry(found)).encode()).hexdigest()},
+        "partialFingerprints": {"opwalk/v1": sha256(ascii(found.identity).encode()).hexdigest()},
     }
 
 
@@ -145,7 +124,7 @@ def github_lines(report: Report, trees: Sequence[Tree]) -> Iterator[str]:
     """Workflow commands. A runner takes `::` at the start of a line, and `##[` anywhere, for one."""
     for found in report.findings:
         file = _command_text(_path(trees, found.place)).replace(":", "%3A").replace(",", "%2C")
-        where = f"file={file},line={found.place.line},title={found.rule}"
+        where = f"file={file},line={found.line},title={found.rule}"
         yield f"::{found.severity} {where}::{_command_text(found.message)}"
     yield from (_command_text(line).replace("##[", "## [") for line in summary(report))
 

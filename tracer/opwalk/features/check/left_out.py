@@ -1,7 +1,7 @@
 """Source that the index leaves out by convention, and that a build may compile all the same."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -11,36 +11,31 @@ from opwalk.files import survey
 from opwalk.files.content import read_source, storable
 from opwalk.files.listing import CPP_SUFFIXES
 from opwalk.files.trees import SourceTree
-from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.read.facts import TorchFacts
-from opwalk.frameworks.pytorch.read.rules import RULES
+from opwalk.read.facts import Facts
 from opwalk.store.containment import contained
 from opwalk.store.graph import Store
 
 _UNSURE = (survey.TESTS, survey.THIRD_PARTY, survey.NAMED_IN_IGNORE_FILE)
-_LIBRARY = re.compile(rf"{terms.LIBRARY_MACRO}\s*\(\s*(?P<namespace>\w+)".encode())
 
 
-def with_registering_files(store: Store) -> list[SourceTree]:
+def with_registering_files(store: Store, extended: Callable[[bytes], Iterable[str]]) -> list[SourceTree]:
     """The trees, each extension with any left-out file that adds to a namespace of the extensions'."""
     extensions = [tree for tree, source in enumerate(store.sources) if not source.layout.marker]
     sources = list(store.sources)
     operators = store.nodes(NodeKind.OPERATOR) if extensions else []
     own = {node.qualified.partition("::")[0] for node in operators if node.file and node.tree in extensions}
     for tree in extensions:
-        added = [
-            path
-            for path, content in _left_out(store, tree, with_test_suite=False)
-            if any(found["namespace"].decode() in own for found in _LIBRARY.finditer(content))
-        ]
+        files = _left_out(store, tree, with_test_suite=False)
+        added = [path for path, content in files if own.intersection(extended(content))]
         layout = sources[tree].layout
         sources[tree] = sources[tree]._replace(layout=layout._replace(folders=(*layout.folders, *added)))
     return sources
 
 
 class LeftOut:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, defined_in: Callable[[Facts], Iterable[str]]) -> None:
         self._store = store
+        self._defined_in = defined_in
         self._names: dict[str, set[str]] = {}
 
     @cached_property
@@ -57,23 +52,12 @@ class LeftOut:
 
     def _names_in(self, path: str, content: bytes) -> set[str]:
         def read() -> set[str]:
-            return set(_defined(RULES.read(path, decode(content), "module", lambda name: None)))
+            facts = self._store.rules.read.read(path, decode(content), "module", lambda name: None)
+            return set(self._defined_in(facts))
 
         if path not in self._names:
             self._names[path] = contained(read, lambda reason: set(re.findall(r"\w+", decode(content))))
         return self._names[path]
-
-
-def _defined(facts: TorchFacts) -> Iterator[str]:
-    for function in (*facts.functions, *facts.blocks):
-        if function.body:
-            yield from (function.name, function.scope.rpartition("::")[2])
-        yield from (added.name.rpartition("::")[2].partition(".")[0] for added in function.registrations)
-    yield from (stub.name for stub in facts.stubs)
-    yield from (operator.schema.name for operator in facts.operators)
-    for added in facts.python_registrations:
-        if isinstance(added.operator, str):
-            yield added.operator.rpartition("::")[2].partition(".")[0]
 
 
 def _left_out(store: Store, tree: int, *, with_test_suite: bool) -> Iterator[tuple[str, bytes]]:
@@ -89,9 +73,5 @@ def _left_out(store: Store, tree: int, *, with_test_suite: bool) -> Iterator[tup
     for path in survey.files_under(root, source.layout, store.rules.files, places) if places else ():
         is_code = path.endswith(CPP_SUFFIXES) or (path.endswith(".py") and not path.startswith(tests))
         with suppress(OSError):
-            if (
-                is_code
-                and path not in read
-                and not survey.is_test_program(content := read_source(root, path))
-            ):
-                yield path, content
+            if is_code and path not in read and not survey.is_test_program(data := read_source(root, path)):
+                yield path, data

@@ -1,63 +1,60 @@
 """The `check` table of a configuration."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from opwalk.features.check.findings import RULES
-from opwalk.files.config import Settings
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+import msgspec
 
-_LEVELS = ("error", "warning", "off")
+from opwalk.base.errors import InputError
+from opwalk.base.findings import Severity
+from opwalk.base.stored import Text, validated
+from opwalk.files.config import Config, path_in
+
+_LEVELS = {"error": Severity.ERROR, "warning": Severity.WARNING, "off": None}
 
 
-class Pin(NamedTuple):
-    name: str
-    device: str | None
-    through: tuple[str, ...]
+class Pin(msgspec.Struct, forbid_unknown_fields=True):
+    name: Text
+    through: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)]
+    device: Text | None = None
+
+
+class _Written(msgspec.Struct, forbid_unknown_fields=True):
+    devices: tuple[Text, ...] = ()
+    baseline: Text | None = None
+    rules: dict[str, object] = msgspec.field(default_factory=dict)
+    routes: tuple[Pin, ...] = ()
 
 
 class Options(NamedTuple):
     devices: tuple[str, ...] = ()
-    levels: tuple[tuple[str, str], ...] = ()  # rule, level
+    levels: Mapping[str, Severity | None] = {}  # by rule; None turns it off
     pins: tuple[Pin, ...] = ()
     baseline: Path | None = None
     file: Path | None = None  # where they were read from
 
 
-def read_options(settings: Settings) -> Options:
-    settings.allow("devices", "baseline", "rules", "routes")
-    rules = settings.table("rules")
-    rules.allow(*RULES)
-    for rule, level in rules.values.items():
-        if level not in _LEVELS:
-            raise rules.fault(rule, f'must be "error", "warning" or "off", not {level!r}')
-    baseline = settings.text("baseline")
-    return Options(
-        tuple(dict.fromkeys(_device(settings, "devices", name) for name in settings.texts("devices"))),
-        tuple(rules.values.items()),
-        tuple(map(_pin, settings.tables("routes"))),
-        _inside_project(settings, baseline) if baseline else None,
-        settings.file,
-    )
+def read_options(config: Config, devices: Collection[str], rules: Collection[str]) -> Options:
+    """The framework decides which devices and rules there are."""
+    file, table = config.file, f"{config.key}.check".lstrip(".")
 
+    def chosen(key: str, name: str, known: Collection[str]) -> str:
+        if name not in known:
+            raise InputError(f"{file}: {table}.{key}: {name!r} is not known; choose from {', '.join(known)}")
+        return name
 
-def _inside_project(settings: Settings, written: str) -> Path:
-    """--write-baseline writes there, so a stranger's configuration must not choose freely."""
-    path = Path(settings.path(written))
-    if not path.is_relative_to(settings.path(".")):
-        raise settings.fault("baseline", f"must be inside {settings.file.parent}; --baseline takes any path")
-    return path
-
-
-def _device(settings: Settings, key: str, name: str) -> str:
-    if name.lower() not in DEVICE_KEYS:
-        raise settings.fault(key, f"names the unknown device {name!r}; choose from {', '.join(DEVICE_KEYS)}")
-    return name.lower()
-
-
-def _pin(route: Settings) -> Pin:
-    route.allow("name", "device", "through")
-    name, device, through = route.text("name"), route.text("device"), route.texts("through")
-    if not name or not through:
-        raise route.fault("through" if name else "name", "is missing")
-    return Pin(name, device and _device(route, "device", device), through)
+    written = validated(file, config.check, _Written, table)
+    for at, pin in enumerate(written.routes):
+        pin.name, pin.through = pin.name.strip(), tuple(map(str.strip, pin.through))
+        pin.device = pin.device and chosen(f"routes[{at}].device", pin.device.strip().lower(), devices)
+    required = dict.fromkeys(chosen("devices", name.strip().lower(), devices) for name in written.devices)
+    levels = {
+        chosen("rules", rule, rules): _LEVELS[chosen(f"rules.{rule}", str(level), _LEVELS)]
+        for rule, level in written.rules.items()
+    }
+    baseline = Path(path_in(file, written.baseline)) if written.baseline else None
+    # --write-baseline writes there, so a stranger's configuration must not choose freely.
+    if baseline and not baseline.is_relative_to(path_in(file, ".")):
+        raise InputError(f"{file}: {table}.baseline must be inside {file.parent}; --baseline takes any path")
+    return Options(tuple(required), levels, written.routes, baseline, file)

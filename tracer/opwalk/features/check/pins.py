@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.errors import NotFoundError
+from opwalk.base.findings import Finding
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
 from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait
-from opwalk.features.check.context import Context, nearest, place_of
-from opwalk.features.check.findings import Finding, finding
+from opwalk.features.check.context import Context
+from opwalk.features.check.findings import finding, nearest, place_of
 from opwalk.features.check.options import Pin
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file
-from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.query.names import candidates
+from opwalk.query.rules import rules_of
 
 
 class _Progress(NamedTuple):
@@ -25,7 +25,7 @@ class _Progress(NamedTuple):
 
 def broken_routes(context: Context) -> Iterator[Finding]:
     for pin in context.options.pins:
-        key = pin.device and DEVICE_KEYS[pin.device]
+        key = pin.device and rules_of(context.store).devices[pin.device]
         subject = f"{pin.name}{f' on {pin.device}' if pin.device else ''}"
         try:
             starts = candidates(context.store, pin.name)
@@ -88,23 +88,18 @@ def _follow(context: Context, pin: Pin, starts: list[Node]) -> _Progress:
 
 
 def _next(context: Context, node: Node, pin: Pin) -> list[Node]:
-    store = context.store
+    store, rules = context.store, rules_of(context.store)
     edges = store.out_edges(node.id)
-    wants_derivative = any("Backward" in name for name in pin.through)
+    wants_derivative = any(map(context.is_derivative_name, pin.through))
     taken = [edge for edge in edges if edge.kind == EdgeKind.BACKWARD and wants_derivative]
     if node.kind in (NodeKind.OPERATOR, NodeKind.STUB) and pin.device:
-        taken += serving(edges, DEVICE_KEYS[pin.device])
+        taken += rules.serving(edges, rules.devices[pin.device])
     else:
         aside = EdgeTrait.CHECK | EdgeTrait.NOT_EAGER
         taken += [edge for edge in edges if edge.kind != EdgeKind.BACKWARD and not edge.traits & aside]
     store.load(edge.target for edge in taken)
     callees = [store.node(edge.target) for edge in taken]
-    return [
-        callee
-        for callee in callees
-        if callee.kind != NodeKind.UNRESOLVED
-        and (not pin.device or device_of_file(callee.file or "") in (None, pin.device))
-    ]
+    return [n for n in callees if n.kind != NodeKind.UNRESOLVED and rules.may_run_on(n, pin.device)]
 
 
 def _is_named(node: Node, name: str) -> bool:

@@ -1,82 +1,89 @@
-"""Runs every rule, and sums up what was covered."""
+"""Runs every rule as the project's configuration asks, and sums up what was covered."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
 
 from opwalk.base.errors import InputError
-from opwalk.base.model import NodeKind, Place
-from opwalk.features.check import generated, registrations, stubs
-from opwalk.features.check.arguments import argument_counts
+from opwalk.base.findings import DEFAULT_BASELINE, Coverage, Finding, Report, Severity
+from opwalk.base.model import NodeKind
+from opwalk.base.progress import Progress
+from opwalk.features.check.baseline import apply_baseline, write_baseline
 from opwalk.features.check.context import Context
-from opwalk.features.check.findings import Finding, Report
-from opwalk.features.check.names import UnknownNames
-from opwalk.features.check.options import Options
+from opwalk.features.check.left_out import with_registering_files
+from opwalk.features.check.options import Options, read_options
 from opwalk.features.check.pins import broken_routes
+from opwalk.features.check.rules import CheckRules
+from opwalk.files.config import config_for, with_excludes
+from opwalk.files.trees import SourceTree
+from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
+from opwalk.store.opening import open_store
+
+_TITLES = {
+    "broken-route": "A pinned route does not resolve",
+    "unread-source": "Part of the source could not be read, so it was not checked",
+}
 
 
-def _unread(context: Context) -> Iterator[Finding]:
-    for tree, path, line, message in context.store.warnings():
-        yield Finding(Place(tree, path, line), "unread-source", "warning", path, None, message)
+def check(
+    store: Store, rules: CheckRules[Any], baseline: Path | None, write: bool, progress: Progress | None
+) -> Report:
+    config, titles = config_for(store.sources), {**rules.titles, **_TITLES}
+    options = read_options(config, rules_of(store).devices, titles) if config else Options()
+    with ExitStack() as opened:
+
+        def holding(sources: list[SourceTree]) -> Store:
+            if tuple(sources) == store.sources:
+                return store
+            return opened.enter_context(closing(open_store(sources, store.rules, progress)))
+
+        store = holding(with_excludes(list(store.sources)))
+        store = holding(with_registering_files(store, rules.extended_namespaces))
+        context = rules.context(store, options)
+        covered = _coverage(context)
+        findings = tuple(_findings(context, rules))
+        report = Report(findings, covered, tuple(context.notes()), titles)
+    baseline = baseline or options.baseline
+    if write:
+        write_baseline(baseline := baseline or DEFAULT_BASELINE, report)
+    return apply_baseline(baseline, report) if baseline else report
 
 
-_CHECKS: tuple[Callable[[Context], Iterable[Finding]], ...] = (
-    generated.missing_kernels,
-    generated.missing_structured,
-    generated.missing_delegates,
-    generated.missing_formula_helpers,
-    stubs.unknown_stubs,
-    stubs.missing_stub_kernels,
-    UnknownNames,
-    registrations.unknown_functions,
-    registrations.duplicates,
-    registrations.missing_implementations,
-    argument_counts,
-    broken_routes,
-    _unread,
-)
+def _findings(context: Context, rules: CheckRules[Any]) -> Iterator[Finding]:
+    unread = (
+        Finding("unread-source", Severity.WARNING, gap.file, None, gap.tree, gap.file, gap.line, gap.message)
+        for gap in context.store.warnings()
+    )
+    first: dict[tuple[object, ...], Finding] = {}
+    for found in (*rules.findings(context), *broken_routes(context), *unread):
+        level = context.options.levels.get(found.rule, found.severity)
+        # An extension's author can do nothing about the framework's warnings.
+        is_of_interest = found.severity == Severity.ERROR and context.has_kernels
+        if level and (is_of_interest or found.tree in context.own_trees):
+            first.setdefault((found.place, found.identity), found._replace(severity=level))
+    for found in sorted(first.values(), key=lambda found: (found.severity, found.place, found.identity)):
+        lines = context.lines(found.tree, found.file)
+        yield found._replace(excerpt=tuple(lines[max(found.line - 2, 0) : found.line]))
 
 
-def check(store: Store, options: Options) -> Report:
-    context = Context(store, options)
+def _coverage(context: Context) -> Coverage:
+    store, own = context.store, context.own_trees
     if context.has_framework and not context.has_kernels and len(store.trees) == 1:
         raise InputError("nothing to check: a wheel has no kernel source; give your extension with --src")
-    covered = _coverage(context)
-    if not (covered["operators"] or covered["paths"] or covered["stubs"] or covered["derivatives"]):
-        raise InputError(
-            f"{store.trees[-1].root}: nothing to check: no schema, registration or stub was found"
-        )
-    levels = dict(options.levels)
-    findings: dict[tuple[object, ...], Finding] = {}
-    for found in (found for run in _CHECKS for found in run(context)):
-        level = levels.get(found.rule, found.severity)
-        if level != "off" and _is_of_interest(context, found):
-            found = found._replace(severity="error" if level == "error" else "warning")
-            findings.setdefault((found.place, found.rule, found.symbol, found.key), found)
-    foreign = ", ".join(sorted(context.foreign_namespaces))
-    notes = (
-        [f"not checked, as they are defined elsewhere or at run time: unknown operators in {foreign}"]
-        if foreign
-        else []
-    )
-    ordered = sorted(findings.values(), key=lambda f: (f.severity, f.place, f.rule, f.symbol, f.key or ""))
-    return Report(ordered, covered, notes)
-
-
-def _is_of_interest(context: Context, found: Finding) -> bool:
-    """An extension's author can do nothing about the framework's warnings."""
-    return found.place.tree in context.own_trees or (found.severity == "error" and context.has_kernels)
-
-
-def _coverage(context: Context) -> dict[str, int]:
-    store, own = context.store, context.own_trees
-    operators, stub_nodes = store.nodes(NodeKind.OPERATOR), store.nodes(NodeKind.STUB)
-    paths = [edge for node in (*operators, *stub_nodes) for edge in context.kernels(node) if edge.tree in own]
+    operators, stubs = store.nodes(NodeKind.OPERATOR), store.nodes(NodeKind.STUB)
+    paths = [edge for node in (*operators, *stubs) for edge in context.kernels(node) if edge.tree in own]
     store.load(edge.target for edge in paths)
-    return {
-        "operators": sum(node.tree in own for node in context.operators),
-        "stubs": sum(node.tree in own and bool(node.file) for node in stub_nodes),
-        "derivatives": sum(node.tree in own for node in store.nodes(NodeKind.DERIVATIVE)),
-        "paths": len(paths),
-        "paths_resolved": sum(store.node(edge.target).kind != NodeKind.UNRESOLVED for edge in paths),
-        "pinned_routes": len(context.options.pins),
-    }
+    covered = Coverage(
+        operators=sum(node.tree in own for node in context.operators),
+        stubs=sum(node.tree in own and bool(node.file) for node in stubs),
+        derivatives=sum(node.tree in own for node in store.nodes(NodeKind.DERIVATIVE)),
+        paths=len(paths),
+        paths_resolved=sum(store.node(edge.target).kind != NodeKind.UNRESOLVED for edge in paths),
+        pinned_routes=len(context.options.pins),
+    )
+    if not (covered.operators or covered.paths or covered.stubs or covered.derivatives):
+        root = store.trees[-1].root
+        raise InputError(f"{root}: nothing to check: no schema, registration or stub was found")
+    return covered

@@ -151,23 +151,6 @@ KERNEL_WRAPPERS = frozenset({"wrap_triton", "capture_triton"})
 EXTENSION_NAME = ("TORCH_EXTENSION_NAME", "_C")
 NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "Subclass", "Override"})
 
-# --- Checking ---------------------------------------------------------------------------------------
-
-# Operator namespaces that belong to the framework, and the C++ namespaces that hold its functions.
-FRAMEWORK_NAMESPACES = frozenset({"aten", "prim", "prims", "quantized", "_quantized", "c10d", "symm_mem"})
-FRAMEWORK_SCOPES = frozenset({"at", "c10", "torch", "native"})
-# A file that holds this declares operators for TorchScript alone.
-SCRIPT_OPERATOR_MARK = r"Operator(?<!\wOperator)(Generator\w*)?\("
-USUAL_DEVICES = ("cpu", "cuda")
-STUB_DEVICES = (*USUAL_DEVICES, "mps")
-OUT_OF_TREE_DEVICES = frozenset({"xpu", "hpu", "mtia", "privateuse1"})
-# Calls that register the function they are handed as it is.
-KERNEL_TAKERS = frozenset({"impl", "def", "op", "dispatch", "makeFromUnboxedFunction", "CppFunction"})
-# Questions about a tensor's shape, dtype or presence, whose answers do not depend on its device.
-DATA_QUERIES = (
-    r"(sym_)?(numel|sizes?|strides?)|n?dim(ension)?|empty|defined|has_value|value|is_contiguous|equals|is_same"
-    r"|scalar_type|(common_)?dtype|is_complex|is_floating_point|is(Complex|Floating|Integral)Type|is_conj|is_neg"
-)
 # `+` and its kind, as the Tensor methods that Python calls for them.
 OPERATOR_SIGNS = {
     "+": "add",

@@ -7,23 +7,25 @@ from functools import cached_property
 
 from rapidfuzz.distance import DamerauLevenshtein
 
+from opwalk.base.findings import Finding
 from opwalk.base.model import NodeKind, Place
 from opwalk.base.text import decode
-from opwalk.features.check.context import Context, nearest
-from opwalk.features.check.findings import Finding, conditional, finding
+from opwalk.features.check.findings import conditional, finding, nearest
 from opwalk.files.content import read_source
-from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.link.tables import declared_tables
 from opwalk.link.unit import Gap
 
 _QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")
 _DECLARING_DECORATOR = re.compile(r"""\s*@[\w.]*(_op|lib\w*)\b[^"']*""")
+# A file that holds this declares operators for TorchScript alone.
+_SCRIPT_OPERATOR = re.compile(rb"Operator(?<!\wOperator)(Generator\w*)?\(")
 _MOST_SLIPS = 2
 
 
 class UnknownNames:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: TorchContext) -> None:
         self._context = context
         self._known = [node.qualified for node in context.operators]
         self._open = {gap.symbol: place for place, gap in context.gaps(Missing.OPEN_NAMESPACE)}
@@ -46,13 +48,13 @@ class UnknownNames:
 
     def _operator(self, place: Place, gap: Gap) -> Iterator[Finding]:
         namespace, _, local_name = gap.symbol.partition("::")
-        is_python = gap.kind == "python-operator"
+        is_python = gap.kind == Missing.PYTHON_OPERATOR
         rule = "unknown-python-name" if is_python else "unknown-schema"
-        subject = {
-            "schema": f"a {gap.key} kernel is registered for {gap.symbol}",
-            "derivative": f"a derivative is given for {gap.symbol}",
-            "python-operator": f"torch.ops.{namespace}.{local_name} is used",
-        }[gap.kind]
+        subject = f"a {gap.key} kernel is registered for {gap.symbol}"
+        if is_python:
+            subject = f"torch.ops.{namespace}.{local_name} is used"
+        elif gap.kind == Missing.DERIVATIVE:
+            subject = f"a derivative is given for {gap.symbol}"
         doubt = _probing(gap) if is_python else conditional(gap.condition)
         is_defined = self._context.defines(namespace)
         twin = None if namespace in self._open else self._twin(place, namespace, local_name, is_defined)
@@ -65,7 +67,7 @@ class UnknownNames:
         if self._is_declared_by_decorator(place, local_name):
             return
         is_partly_seen = "." in local_name or not self._context.has_kernels
-        if is_python and is_partly_seen and namespace in terms.FRAMEWORK_NAMESPACES:
+        if is_python and is_partly_seen and namespace in FRAMEWORK_NAMESPACES:
             doubt = "TorchScript adds operators and overloads that opwalk cannot see"
         doubt = doubt or self._defined_unseen(place, namespace, local_name)
         if twin:
@@ -111,8 +113,7 @@ class UnknownNames:
         for tree, path in store.files():
             if path.endswith(".cpp"):
                 with suppress(OSError):
-                    data = read_source(store.trees[tree].root, path)
-                    if re.search(terms.SCRIPT_OPERATOR_MARK.encode(), data):
+                    if _SCRIPT_OPERATOR.search(data := read_source(store.trees[tree].root, path)):
                         named.update(_QUALIFIED.findall(decode(data)))
         return named | {name.partition(".")[0] for name in named}
 

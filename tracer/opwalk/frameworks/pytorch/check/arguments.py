@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
+from opwalk.base.findings import Finding
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
-from opwalk.features.check.context import Context, place_of
-from opwalk.features.check.findings import Finding, conditional, finding
+from opwalk.features.check.findings import conditional, finding, place_of
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, device_of_key
 from opwalk.frameworks.pytorch.link.kernels import structured_source
 from opwalk.frameworks.pytorch.read.facts import Operator
@@ -16,10 +17,12 @@ from opwalk.read.facts import StepCode
 
 # Parameters of a kernel that takes any arguments: boxed, or variadic.
 _TAKES_ANYTHING = re.compile(r"OperatorHandle|Stack\b|StableIValue|\.\.\.")
+# Calls that register the function they are handed as it is.
+_KERNEL_TAKERS = {"impl", "def", "op", "dispatch", "makeFromUnboxedFunction", "CppFunction"}
 _NUMBERS = {"Scalar", "float", "double", "int", "int64_t"}
 
 
-def argument_counts(context: Context) -> Iterator[Finding]:
+def argument_counts(context: TorchContext) -> Iterator[Finding]:
     context.store.load(edge.target for node in context.operators for edge in context.store.out_edges(node.id))
     for node in context.operators:
         operator = context.symbols.operator(node.qualified)
@@ -37,7 +40,7 @@ def argument_counts(context: Context) -> Iterator[Finding]:
             yield from _site(context, operator, edges)
 
 
-def _site(context: Context, operator: Operator, edges: list[Edge]) -> Iterator[Finding]:
+def _site(context: TorchContext, operator: Operator, edges: list[Edge]) -> Iterator[Finding]:
     """One registration, and the overloads that it may mean."""
     edge, expected = edges[0], len(operator.schema.arguments or ())
     kernels = [context.store.node(other.target) for other in edges]
@@ -57,7 +60,7 @@ def _site(context: Context, operator: Operator, edges: list[Edge]) -> Iterator[F
 
 
 def _missing_overload(
-    context: Context, operator: Operator, edge: Edge, kernels: list[Node]
+    context: TorchContext, operator: Operator, edge: Edge, kernels: list[Node]
 ) -> Iterator[Finding]:
     """With one overload gone, its sibling still has the name and the count, but a number for a tensor."""
     schema = operator.schema
@@ -75,7 +78,7 @@ def _missing_overload(
     yield finding(place_of(edge), "missing-kernel", name, message, doubt=doubt)
 
 
-def _structured(context: Context, operator: Operator, edge: Edge, wrapper: Node) -> Iterator[Finding]:
+def _structured(context: TorchContext, operator: Operator, edge: Edge, wrapper: Node) -> Iterator[Finding]:
     """`meta` takes the out variant's inputs, and `impl` its outputs too."""
     if structured_source(context.symbols, operator) != operator:
         return
@@ -103,12 +106,12 @@ def _mismatch(
     return finding(place_of(kernel), "argument-count", schema.qualified, message, doubt=doubt)
 
 
-def _parameter_count(context: Context, kernel: Node) -> int | None:
+def _parameter_count(context: TorchContext, kernel: Node) -> int | None:
     parameters = _parameters(context, kernel)
     return None if parameters is None else len(parameters)
 
 
-def _parameters(context: Context, kernel: Node) -> tuple[str, ...] | None:
+def _parameters(context: TorchContext, kernel: Node) -> tuple[str, ...] | None:
     symbols = context.symbols.functions(kernel.qualified.rpartition("::")[2]) if kernel.file else ()
     found = next((symbol for symbol in symbols if symbol.id == kernel.id), None)
     if found is None or _TAKES_ANYTHING.search(kernel.signature):
@@ -117,7 +120,7 @@ def _parameters(context: Context, kernel: Node) -> tuple[str, ...] | None:
     return found.parameters[any("DispatchKeySet" in first for first in found.parameters[:1]) :]
 
 
-def _is_bare(context: Context, operator: Operator, edge: Edge) -> bool:
+def _is_bare(context: TorchContext, operator: Operator, edge: Edge) -> bool:
     """The function itself is registered, not something that a template or a call makes of it."""
     if (edge.file or "").endswith(terms.SCHEMA_FILE):
         return True
@@ -132,11 +135,11 @@ def _is_bare(context: Context, operator: Operator, edge: Edge) -> bool:
             steps = holder.body.steps
             users = [step.name.rpartition("::")[2] for step in steps if at in step.arguments]
             is_plain = steps[at].code == StepCode.NAME and not steps[at].template_arguments
-            return is_plain and all(user in terms.KERNEL_TAKERS for user in users)
+            return is_plain and all(user in _KERNEL_TAKERS for user in users)
     return False
 
 
-def _python_mismatch(context: Context, operator: Operator, edge: Edge, kernel: Node) -> int | None:
+def _python_mismatch(context: TorchContext, operator: Operator, edge: Edge, kernel: Node) -> int | None:
     """How many arguments a Python kernel takes, when no call by the schema can suit it."""
     key = edge.key or ""
     if kernel.kind != NodeKind.PYTHON or not (device_of_key(key) or key in (*ALIAS_KEYS, "Fake")):

@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from opwalk.base.model import Edge, Node, NodeKind, Place
-from opwalk.features.check.context import Context, nearest, place_of
-from opwalk.features.check.findings import Finding, conditional, finding
+from opwalk.base.findings import Finding, Severity
+from opwalk.base.model import Edge, Node, NodeKind, Place, Reason
+from opwalk.features.check.findings import conditional, finding, nearest, place_of
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
 from opwalk.frameworks.pytorch.link.table import Missing
+from opwalk.frameworks.pytorch.query.branches import is_loader
+from opwalk.frameworks.pytorch.query.dispatcher import META
 from opwalk.frameworks.pytorch.query.table import table_rows
 from opwalk.link.unit import Gap
 
 
-def unknown_functions(context: Context) -> Iterator[Finding]:
+def unknown_functions(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL):
         qualifier, _, name = gap.symbol.rpartition("::")
         if qualifier.endswith("native") and context.symbols.is_kernel_name(name):
             continue  # generated, or else reported where the YAML names it
-        if not context.has_kernels and qualifier.partition("::")[0] in terms.FRAMEWORK_SCOPES:
+        if not context.has_kernels and qualifier.partition("::")[0] in ("at", "c10", "torch", "native"):
             continue
         nearby = [f.name for f in context.facts(place.tree, place.file).functions if f.body]
         hint = nearest(name, nearby) or nearest(name, (other for _, other in context.functions))
@@ -30,7 +33,7 @@ def unknown_functions(context: Context) -> Iterator[Finding]:
         yield finding(place, "unknown-function", gap.symbol, message, doubt=doubt)
 
 
-def _perhaps_defined(context: Context, place: Place, gap: Gap, nearby: list[str]) -> str | None:
+def _perhaps_defined(context: TorchContext, place: Place, gap: Gap, nearby: list[str]) -> str | None:
     name = gap.symbol.rpartition("::")[2]
     if name in nearby:
         return "this file defines one in another scope"
@@ -39,7 +42,7 @@ def _perhaps_defined(context: Context, place: Place, gap: Gap, nearby: list[str]
     return context.perhaps_unread(name, place)
 
 
-def duplicates(context: Context) -> Iterator[Finding]:
+def duplicates(context: TorchContext) -> Iterator[Finding]:
     for node in (*context.operators, *context.store.nodes(NodeKind.STUB)):
         by_key: dict[str | None, dict[Place, Edge]] = {}
         for edge in context.kernels(node):
@@ -51,14 +54,14 @@ def duplicates(context: Context) -> Iterator[Finding]:
                     break
 
 
-def _duplicate(context: Context, node: Node, first: Edge, second: Edge) -> Finding | None:
+def _duplicate(context: TorchContext, node: Node, first: Edge, second: Edge) -> Finding | None:
     is_one_file = first.file == second.file
     # An extension overrides on purpose, and different conditions are different builds.
     if first.tree != second.tree or first.clauses != second.clauses:
         return None
     if node.generated and is_one_file:
         return None  # an operator and its in-place twin may both ask for one out variant
-    if node.kind == NodeKind.STUB and _are_alternatives(context, node, first, second):
+    if node.kind == NodeKind.STUB and (_is_alternative(context, first) or _is_alternative(context, second)):
         return None
     doubt = conditional(first.clauses[-1][1:] if first.clauses else None)
     files = (first.file or "", second.file or "")
@@ -81,34 +84,27 @@ def _may_be_built_apart(files: tuple[str, str], key: str | None) -> bool:
     return len(devices) == 1 or devices.isdisjoint({None, "cpu"})
 
 
-def _are_alternatives(context: Context, stub: Node, *edges: Edge) -> bool:
-    """One kernel for each instruction set, or a loader that the real kernel replaces."""
-    for edge in edges:
-        line = "".join(context.lines(edge.tree, edge.file or "")[(edge.line or 1) - 1 : edge.line])
-        if "REGISTER_DISPATCH" not in line and edge.key == "CPU":
-            return True
-        if any(call.target == stub.id for call in context.store.out_edges(edge.target)):
-            return True
-    return False
+def _is_alternative(context: TorchContext, edge: Edge) -> bool:
+    """A stub's kernel for one instruction set, or a loader that the real kernel replaces."""
+    line = "".join(context.lines(edge.tree, edge.file or "")[(edge.line or 1) - 1 : edge.line])
+    return ("REGISTER_DISPATCH" not in line and edge.key == "CPU") or is_loader(context.store, edge)
 
 
-def missing_implementations(context: Context) -> Iterator[Finding]:
+def missing_implementations(context: TorchContext) -> Iterator[Finding]:
     for node in context.operators:
-        declared = context.symbols.operator(node.qualified)
-        if declared is None or (declared.structured_delegate and not context.kernels(node)):
+        declared, kernels = context.symbols.operator(node.qualified), context.kernels(node)
+        if declared is None or (declared.structured_delegate and not kernels):
             continue
-        kernels = context.kernels(node)
+        place = place_of(node)
         if not kernels:
             message = f"{node.qualified} has no kernel that opwalk can see; register one or drop the schema"
-            yield Finding(place_of(node), "no-implementation", "warning", node.qualified, None, message)
+            yield Finding("no-implementation", Severity.WARNING, node.qualified, None, *place, message)
         for device in context.options.devices if node.tree in context.own_trees else ():
             key = DEVICE_KEYS[device]
             rows = table_rows(context.store, node, key)
             # The Meta key's fallback only raises.
-            if not any(row.kernel and (key, row.reason) != ("Meta", "fallback") for row in rows):
+            if not any(row.kernel and (key, row.reason) != (META, Reason.FALLBACK) for row in rows):
                 has = ", ".join(sorted({e.key or "" for e in kernels if device_of_key(e.key or "")}))
                 message = f"{node.qualified} has no {key} kernel{has and f', only {has}'}; register one"
-                doubt = conditional(node.condition) or context.perhaps_unread(
-                    declared.schema.name, place_of(node)
-                )
-                yield finding(place_of(node), "missing-device", node.qualified, message, key=key, doubt=doubt)
+                doubt = conditional(node.condition) or context.perhaps_unread(declared.schema.name, place)
+                yield finding(place, "missing-device", node.qualified, message, key=key, doubt=doubt)

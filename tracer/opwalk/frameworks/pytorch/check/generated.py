@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from opwalk.base.findings import Finding
 from opwalk.base.model import Place
-from opwalk.features.check.context import Context, nearest, place_of
-from opwalk.features.check.findings import Finding, finding
+from opwalk.features.check.findings import finding, nearest, place_of
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.context import OUT_OF_TREE_DEVICES, TorchContext
 from opwalk.frameworks.pytorch.devices import device_of_key
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.link.unit import Gap
 
 
-def missing_kernels(context: Context) -> Iterator[Finding]:
+def missing_kernels(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.KERNEL):
         name = gap.symbol.rpartition("::")[2]
         free = (
@@ -26,7 +27,7 @@ def missing_kernels(context: Context) -> Iterator[Finding]:
         yield finding(place, "missing-kernel", gap.symbol, message, doubt=_doubt(context, place, gap))
 
 
-def _why_not(context: Context, name: str) -> str:
+def _why_not(context: TorchContext, name: str) -> str:
     scope = terms.NATIVE_SCOPE
     defined = [symbol for symbol in context.symbols.functions(name) if symbol.id]
     if hidden := next(
@@ -39,10 +40,10 @@ def _why_not(context: Context, name: str) -> str:
     return f"{scope} has no such function{elsewhere}; define it or correct the name"
 
 
-def missing_structured(context: Context) -> Iterator[Finding]:
+def missing_structured(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.STRUCTURED_IMPL, Missing.STRUCTURED_META):
-        part = gap.kind.removeprefix("structured-")
-        scope = terms.NATIVE_SCOPE if part == "impl" else terms.META_SCOPE
+        is_impl = gap.kind == Missing.STRUCTURED_IMPL
+        part, scope = ("impl", terms.NATIVE_SCOPE) if is_impl else ("meta", terms.META_SCOPE)
         prefix = f"{scope}::structured_"
         known = (s.removeprefix(prefix) for s, name in context.functions if name == part and prefix in s)
         message = (
@@ -52,7 +53,7 @@ def missing_structured(context: Context) -> Iterator[Finding]:
         yield finding(place, f"missing-{gap.kind}", gap.symbol, message, doubt=_doubt(context, place, gap))
 
 
-def missing_delegates(context: Context) -> Iterator[Finding]:
+def missing_delegates(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.DELEGATE):
         namespace = gap.owner.partition("::")[0]
         if context.symbols.operator(f"{namespace}::{gap.symbol}"):
@@ -67,7 +68,7 @@ def missing_delegates(context: Context) -> Iterator[Finding]:
         )
 
 
-def missing_formula_helpers(context: Context) -> Iterator[Finding]:
+def missing_formula_helpers(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.FORMULA):
         name = gap.symbol.rpartition("::")[2]
         known = [other for scope, other in context.functions if scope == terms.FORMULA_SCOPE]
@@ -79,19 +80,19 @@ def missing_formula_helpers(context: Context) -> Iterator[Finding]:
         yield finding(place, "missing-formula-helper", name, message, doubt=_doubt(context, place, gap))
 
 
-def _doubt(context: Context, place: Place, gap: Gap) -> str | None:
+def _doubt(context: TorchContext, place: Place, gap: Gap) -> str | None:
     if not context.has_kernels:
         return "the framework's source, which may define it, is not indexed"
     if place.tree:
         # A backend's copy of the YAML also holds the framework's entries, which its build passes over.
-        if device_of_key(gap.key or "") not in terms.OUT_OF_TREE_DEVICES:
+        if device_of_key(gap.key or "") not in OUT_OF_TREE_DEVICES:
             return "an extension's build may not use this entry"
     elif not context.is_built_here(gap.key):
         return f"the {gap.key} backend may be in a tree that is not indexed"
     return context.perhaps_unread(gap.symbol.rpartition("::")[2], place)
 
 
-def _line_of(context: Context, place: Place, text: str) -> Place:
+def _line_of(context: TorchContext, place: Place, text: str) -> Place:
     """The line, within the entry at `place`, that holds `text`."""
     for entry in context.store.at(place.file, place.line)[:1]:
         for offset, line in enumerate(context.source(entry).split("\n")):

@@ -1,0 +1,53 @@
+"""PyTorch's rules for `opwalk check`."""
+
+import re
+from collections.abc import Iterator
+
+from opwalk.base.findings import Finding
+from opwalk.features.check.rules import CheckRules
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check import arguments, generated, names, registrations, stubs
+from opwalk.frameworks.pytorch.check.context import TorchContext
+
+_LIBRARY = re.compile(rf"{terms.LIBRARY_MACRO}\s*\(\s*(?P<namespace>\w+)".encode())
+_TITLES = {
+    "missing-kernel": "A kernel named in native_functions.yaml does not exist",
+    "missing-structured-impl": "A structured kernel has no TORCH_IMPL_FUNC",
+    "missing-structured-meta": "A structured operator has no TORCH_META_FUNC",
+    "missing-delegate": "A structured_delegate names no structured operator",
+    "missing-formula-helper": "A derivative formula calls a function that does not exist",
+    "missing-stub-kernel": "An operator reaches a stub that has no kernel for its device",
+    "unknown-stub": "A stub is not declared, or not defined",
+    "unknown-function": "A registration names a function that does not exist",
+    "unknown-schema": "A registration or a derivative names no schema",
+    "wrong-namespace": "A registration stands in another namespace than its operator",
+    "no-implementation": "A schema has no kernel",
+    "duplicate-registration": "One key is registered twice",
+    "argument-count": "A kernel and its schema disagree in argument count",
+    "unknown-python-name": "Python uses an operator that nothing declares",
+    "missing-device": "An operator has no kernel for a required device",
+}
+
+
+class TorchChecks(CheckRules[TorchContext]):
+    titles = _TITLES
+    context = TorchContext
+
+    def findings(self, context: TorchContext) -> Iterator[Finding]:
+        yield from generated.missing_kernels(context)
+        yield from generated.missing_structured(context)
+        yield from generated.missing_delegates(context)
+        yield from generated.missing_formula_helpers(context)
+        yield from stubs.unknown_stubs(context)
+        yield from stubs.missing_stub_kernels(context)
+        yield from names.UnknownNames(context)
+        yield from registrations.unknown_functions(context)
+        yield from registrations.duplicates(context)
+        yield from registrations.missing_implementations(context)
+        yield from arguments.argument_counts(context)
+
+    def extended_namespaces(self, content: bytes) -> Iterator[str]:
+        return (found["namespace"].decode() for found in _LIBRARY.finditer(content))
+
+
+RULES = TorchChecks()
