@@ -130,6 +130,28 @@ static void blend_kernel(const Tensor& self) {
 }
 REGISTER_DISPATCH(blend_stub, &blend_kernel);
 }
+//- native/cpu/ArmsKernel.cpp
+#if defined(__aarch64__)
+#define _DISPATCH_WIDE(TYPE, NAME, ...) AT_DISPATCH_FLOATING_TYPES_AND(kHalf, TYPE, NAME, __VA_ARGS__)
+#else
+#define _DISPATCH_WIDE(TYPE, NAME, ...) AT_DISPATCH_FLOATING_TYPES_AND(kBool, TYPE, NAME, __VA_ARGS__)
+#endif
+void either(const Tensor& self) { _DISPATCH_WIDE(self.scalar_type(), "either", [&] {}); }
+#if defined(__aarch64__) // only one arm can be meant
+void arm(const Tensor& self) { _DISPATCH_WIDE(self.scalar_type(), "arm", [&] {}); }
+#endif
+#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(NAME, kInt)
+#undef _DISPATCH_ONE
+#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(NAME, kShort)
+void again() { _DISPATCH_ONE("again"); }
+void within(const Tensor& self) {
+  AT_DISPATCH_V2(self.scalar_type(), "within", AT_WRAP([&] {
+  }),
+#ifdef USE_ROCM
+  kBFloat16,
+#endif
+  kFloat);
+}
 //- native/cuda/Loops.cuh
 namespace at::native {
 template <int n, typename F> __global__ void elementwise_kernel(F f) { f(0); }

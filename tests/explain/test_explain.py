@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opwalk import InputError, NotFoundError, OpwalkError
-from opwalk.features.explain import explain
+from opwalk import Entry, Explanation, ExplanationKind, InputError, NotFoundError, OpwalkError, Place, Section
+from opwalk.features.explain.reading import explain
+from opwalk.features.explain.rules import ExplainRules
 
 SHAPES = "RuntimeError: cannot blend shapes [2, 3] and [4] along dimension 0"
 KERNEL = "void at::native::elementwise_kernel<4, "
@@ -31,8 +32,30 @@ def reached(explanation):
     return " ".join(text for text, _, _ in section(explanation, "Reached from"))
 
 
+def test_the_public_types(index, at):
+    found = index.explain(SHAPES)
+    raised = found.sections[0]
+    entry = raised.entries[0]
+    assert [type(each) for each in (found, raised, entry, entry.place)] == [
+        Explanation,
+        Section,
+        Entry,
+        Place,
+    ]
+    assert found.kind is ExplanationKind.ERROR and found.kind == "error"
+    assert f"{entry.place.file}:{entry.place.line}" == at("TORCH_CHECK(self.dim() == other")
+    assert raised.entries[1].is_source and entry.node.name == "blend"
+
+
+def test_the_default_rules_need_no_framework(index, at):
+    found = explain(index._store, ExplainRules(), SHAPES)
+    assert section(found, "Raised at")[0][2] == at("TORCH_CHECK(self.dim() == other")
+    assert "Methods" in titles(explain(index._store, ExplainRules(), "at::Tensor"))
+    assert POSITIONS not in titles(explain(index._store, ExplainRules(), at("r.device(2)")))
+
+
 def test_a_line_has_its_function_its_calls_and_a_route(index, at):
-    found = explain(index, at("blend_stub(self.device()"))
+    found = index.explain(at("blend_stub(self.device()"))
     assert section(found, "Line") == [("at::native::blend", "encloses it", at("Tensor blend(const"))]
     assert ("at::native::blend_stub", "stub", at("DEFINE_DISPATCH")) in section(found, "Calls on this line")
     assert "torch.blend" in reached(found)
@@ -49,11 +72,11 @@ def test_a_line_has_its_function_its_calls_and_a_route(index, at):
     ],
 )
 def test_a_line_may_be_cited_as_tools_print_it_or_pasted(index, at, spelling):
-    assert explain(index, spelling) == explain(index, at("blend_stub(self.device()"))
+    assert index.explain(spelling) == index.explain(at("blend_stub(self.device()"))
 
 
 def test_a_position_is_looked_up_in_the_signature_that_matched_in_the_callers_file(index, at):
-    assert section(explain(index, at("r.device(2)")), POSITIONS) == [
+    assert section(index.explain(at("r.device(2)")), POSITIONS) == [
         ("THPVariable_make", "signature 0", at("make(PyObject* data")),
         ("r.device(2)", "position 2: Device? device=None", at("r.device(2)")),
     ]
@@ -61,7 +84,7 @@ def test_a_position_is_looked_up_in_the_signature_that_matched_in_the_callers_fi
 
 @pytest.mark.parametrize("line", ["device_or(0, r", "args.device("])
 def test_a_helper_passes_a_position_on_and_its_other_numbers_are_not_positions(index, at, line):
-    assert section(explain(index, at(line)), POSITIONS) == [
+    assert section(index.explain(at(line)), POSITIONS) == [
         ("THPVariable_make", "signature 1", at("make(IntArrayRef")),
         (
             "device_or(0, r, ARG_DEVICE)",
@@ -79,18 +102,18 @@ def test_a_helper_passes_a_position_on_and_its_other_numbers_are_not_positions(i
     ],
 )
 def test_a_conversion_shows_the_constructor_that_allows_it(index, at, line, constructor):
-    text, _, place = section(explain(index, at(line)), "Converting constructor")[-1]
+    text, _, place = section(index.explain(at(line)), "Converting constructor")[-1]
     assert (text, place) == (constructor, at(constructor))
 
 
 @pytest.mark.parametrize("line", ["TensorBase kept = make", "Tensor same ="])
 def test_no_conversion_is_claimed_between_equal_types(index, at, line):
-    assert "Converting constructor" not in titles(explain(index, at(line)))
+    assert "Converting constructor" not in titles(index.explain(at(line)))
 
 
 @pytest.mark.parametrize("name", ["Tensor", "at::Tensor", "torch::Tensor", "Variable", "const Tensor&"])
 def test_a_type_has_its_base_members_and_ownership(index, at, name):
-    found = explain(index, name)
+    found = index.explain(name)
     assert section(found, "Declaration")[-2:] == [
         ("at::Tensor", "class", at("class Tensor : public")),
         ("at::TensorBase", "base class", at("class TensorBase")),
@@ -116,7 +139,7 @@ def test_a_type_has_its_base_members_and_ownership(index, at, name):
 
 
 def test_types_of_one_name_stay_apart(index, at):
-    found = explain(index, "caffe2::Tensor")
+    found = index.explain("caffe2::Tensor")
     assert section(found, "Declaration") == [("caffe2::Tensor", "class", at("class Tensor {"))]
     assert section(found, "Copy and move")[0][1:] == ("deleted", at("other) = delete"))
     ownership = [text for text, _, _ in section(found, "Ownership")]
@@ -125,13 +148,13 @@ def test_types_of_one_name_stay_apart(index, at):
 
 
 def test_a_base_names_what_derives_from_it(index, at):
-    assert section(explain(index, "TensorBase"), "Declaration")[1:] == [
+    assert section(index.explain("TensorBase"), "Declaration")[1:] == [
         ("at::Tensor", "derives from it", at("class Tensor : public"))
     ]
 
 
 def test_a_base_that_cannot_be_copied_is_the_reason_given(index, at):
-    copy = section(explain(index, "SparseImpl"), "Copy and move")[0]
+    copy = section(index.explain("SparseImpl"), "Copy and move")[0]
     assert copy[1:] == ("deleted, as TensorImpl's is", at("TensorImpl(const TensorImpl&)"))
 
 
@@ -156,14 +179,14 @@ def test_a_base_that_cannot_be_copied_is_the_reason_given(index, at):
     ],
 )
 def test_a_message_is_found_though_values_are_filled_in(index, at, message, line, name):
-    found = explain(index, message)
+    found = index.explain(message)
     assert section(found, "Raised at")[0][2] == at(line)
     assert "Also raised at" not in titles(found)
     assert name in reached(found)
 
 
 def test_another_versions_wording_is_not_passed_off_as_the_same(index, at):
-    found = explain(index, "RuntimeError: a rank of 12 is more than these kernels can take")
+    found = index.explain("RuntimeError: a rank of 12 is more than these kernels can take")
     assert section(found, "Closest wording in this tree")[0][2] == at("TORCH_CHECK(t.dim() < 9")
 
 
@@ -175,25 +198,54 @@ def test_another_versions_wording_is_not_passed_off_as_the_same(index, at):
     ],
 )
 def test_a_missing_backend_shows_the_table(index, operator, summary):
-    found = explain(index, f"Could not run 'aten::{operator}' with arguments from the 'CUDA' backend.")
+    found = index.explain(f"Could not run 'aten::{operator}' with arguments from the 'CUDA' backend.")
     assert found.summary == summary
     assert {"CPU", "CUDA"} <= {row.key for row in found.sections[0].table.rows}
 
 
 def test_a_missing_dtype_shows_the_macro_and_what_it_allows(index, at):
-    found = explain(index, "RuntimeError: \"blend_cpu\" not implemented for 'Long'")
+    found = index.explain("RuntimeError: \"blend_cpu\" not implemented for 'Long'")
     assert section(found, "Dtype switch") == [
         ("at::native::blend_kernel", "", at('"blend_cpu"')),
         ("AT_DISPATCH_FLOATING_TYPES_AND", "", at("#define AT_DISPATCH_FLOATING_TYPES_AND")),
         ("allows Double, Float, Half", "", None),
     ]
-    assert "another version" in explain(index, "\"blend_cpu\" not implemented for 'Half'").summary
+    assert "another version" in index.explain("\"blend_cpu\" not implemented for 'Half'").summary
+
+
+ARM, OTHERS = "#if defined(__aarch64__)", "#if !defined(__aarch64__)"
+
+
+@pytest.mark.parametrize(
+    ("name", "allowed"),
+    [
+        ("either", {"Double, Float": "", "Half": ARM, "Bool": OTHERS}),
+        ("arm", {"Double, Float, Half": ""}),
+        ("again", {"Short": ""}),
+        ("within", {"Float": "", "BFloat16": "#if defined(USE_ROCM)"}),
+    ],
+)
+def test_a_dtype_that_only_some_builds_allow_has_its_condition(index, name, allowed):
+    entries = section(index.explain(f"\"{name}\" not implemented for 'Long'"), "Dtype switch")
+    assert {
+        text.removeprefix("allows "): note for text, note, place in entries if "allows" in text
+    } == allowed
+
+
+def test_each_arm_of_a_dispatch_macro_is_cited(index, at):
+    found = index.explain("\"either\" not implemented for 'Half'")
+    assert found.summary == f'the dtype switch "either" has a case for Half only {ARM}'
+    assert section(found, "Dtype switch")[1:3] == [
+        ("_DISPATCH_WIDE", ARM, at("AND(kHalf, TYPE")),
+        ("_DISPATCH_WIDE", OTHERS, at("AND(kBool, TYPE")),
+    ]
+    assert section(index.explain("\"arm\" not implemented for 'Bool'"), "Dtype switch")[0][1] == ARM
 
 
 def test_a_missing_derivative_shows_the_entry_or_its_absence(index, at):
-    refused = explain(index, "NotImplementedError: the derivative for 'warp: grid' is not implemented.")
+    refused = index.explain("NotImplementedError: the derivative for 'warp: grid' is not implemented.")
     assert section(refused, "Derivative") == [("WarpBackward0", "", at("- name: warp"))]
-    absent = explain(index, "RuntimeError: derivative for aten::fold is not implemented")
+    absent = index.explain("RuntimeError: derivative for aten::fold is not implemented")
     assert section(absent, "Derivative") == [
         ("aten::fold", "has no entry in tools/autograd/derivatives.yaml", at("- func: fold"))
     ]
@@ -209,7 +261,7 @@ def test_a_missing_derivative_shows_the_entry_or_its_absence(index, at):
     ],
 )
 def test_a_kernel_name_leads_through_its_functor_to_the_operator(index, at, symbol):
-    found = explain(index, symbol)
+    found = index.explain(symbol)
     assert section(found, "Does the work")[-1][::2] == (
         "at::native::blend_kernel_cuda",
         at("void blend_kernel_cuda"),
@@ -222,13 +274,13 @@ def test_a_kernel_name_leads_through_its_functor_to_the_operator(index, at, symb
     "text", ["grad_fn=<BlendBackward0>", "BlendBackward", "tensor([1.],\n grad_fn=<BlendBackward0>)"]
 )
 def test_a_grad_fn_has_its_formula(index, at, text):
-    found = explain(index, text)
+    found = index.explain(text)
     assert section(found, "Formula") == [("BlendBackward0", "", at("- name: blend"))]
     assert section(found, "It calls")[0][2] == at("{ return grad; }")
 
 
 def test_a_hand_written_grad_fn_has_its_maker(index, at):
-    assert section(explain(index, "grad_fn=<CopySlices>"), "Recorded by")[0][2] == at("void rebase")
+    assert section(index.explain("grad_fn=<CopySlices>"), "Recorded by")[0][2] == at("void rebase")
 
 
 @pytest.mark.parametrize(
@@ -248,7 +300,7 @@ def test_a_backtrace_is_located_with_plumbing_folded(index, at, frame):
         "at::_ops::blend::call(at::Tensor const&)",
         "mine::train()",
     ]
-    found = explain(index, "\n".join([SHAPES, *(frame.format(*numbered) for numbered in enumerate(symbols))]))
+    found = index.explain("\n".join([SHAPES, *(frame.format(*numbered) for numbered in enumerate(symbols))]))
     assert section(found, "C++ frames") == [
         ("… 1 plumbing", "", None),
         ("#1 at::native::blend", "", at("Tensor blend(const")),
@@ -261,8 +313,7 @@ def test_a_backtrace_is_located_with_plumbing_folded(index, at, frame):
 
 
 def test_a_python_traceback_is_located(index, at):
-    found = explain(
-        index,
+    found = index.explain(
         'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n    mix(x)\n'
         f'  File "/env/site-packages/torch/nn/functional.py", line 9, in mix\n    return blend(x)\n{SHAPES}',
     )
@@ -272,23 +323,21 @@ def test_a_python_traceback_is_located(index, at):
 
 def test_what_matches_nothing_says_so_with_the_nearest_names(index):
     with pytest.raises(NotFoundError, match="nothing in this tree matches 'blend_kernle_cuda'") as caught:
-        explain(index, "blend_kernle_cuda")
+        index.explain("blend_kernle_cuda")
     assert caught.value.suggestions[0] == "at::native::blend_kernel_cuda"
     with pytest.raises(NotFoundError):
-        explain(index, "RuntimeError: my own program cannot blend the paint today")
+        index.explain("RuntimeError: my own program cannot blend the paint today")
     with pytest.raises(NotFoundError, match="no line 9999"):
-        explain(index, "Blend.cpp:9999")
+        index.explain("Blend.cpp:9999")
     with pytest.raises(InputError, match="empty"):
-        explain(index, " \n")
+        index.explain(" \n")
 
 
 def test_every_line_of_the_tree_has_an_answer_whose_citations_exist(index, root):
     lengths = {path: len((root / path).read_text().splitlines()) for _, path in index.store.files()}
     for path, length in lengths.items():
         for line in range(1, length + 1):
-            places = [
-                e.place for s in explain(index, f"{path}:{line}").sections for e in s.entries if e.place
-            ]
+            places = [e.place for s in index.explain(f"{path}:{line}").sections for e in s.entries if e.place]
             assert all(1 <= place.line <= lengths[place.file] for place in places)
 
 
@@ -327,7 +376,7 @@ SCRAPS += [
 @given(st.lists(st.sampled_from(SCRAPS), max_size=8).map("".join))
 def test_any_text_gets_an_answer_or_a_clear_error(index, text):
     try:
-        assert explain(index, text).sections
+        assert index.explain(text).sections
     except OpwalkError as error:
         assert str(error)
 

@@ -8,8 +8,9 @@ if sys.platform == "win32":
 from opwalk.api.index import Index
 from opwalk.api.workspace import installed_source, open_index
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
+from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.findings import Coverage, Finding, Report, Severity
-from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, TableRow, Tree
+from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, TableRow, Tree
 
 __all__ = [
     "AmbiguousError",
@@ -17,6 +18,9 @@ __all__ = [
     "Definition",
     "DispatchTable",
     "Edge",
+    "Entry",
+    "Explanation",
+    "ExplanationKind",
     "Finding",
     "Graph",
     "Index",
@@ -24,7 +28,9 @@ __all__ = [
     "Node",
     "NotFoundError",
     "OpwalkError",
+    "Place",
     "Report",
+    "Section",
     "Severity",
     "TableRow",
     "Tree",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
+from opwalk.base.explanation import Explanation
 from opwalk.base.findings import Report
 from opwalk.base.model import Definition, DispatchTable, Edge, EdgeKind, Graph, Node, NodeKind, Place, Tree
 from opwalk.base.progress import Progress
@@ -138,6 +139,13 @@ class Index:
         file = None if baseline is None else Path(baseline)
         with self._asking() as store:
             return check(store, self._framework.check, file, write_baseline, progress)
+
+    def explain(self, text: str) -> Explanation:
+        """Whatever was pasted: a place, a line of code, a type, an error, a symbol or a backtrace."""
+        from opwalk.features.explain.reading import explain
+
+        with self._asking() as store:
+            return explain(store, self._framework.explain, text)
 
     def export(self) -> Graph:
         """The whole graph."""

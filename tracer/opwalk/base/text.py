@@ -7,3 +7,7 @@ def decode(data: bytes) -> str:
     """UTF-8 unless a byte-order mark says otherwise, with every line ending as `\\n`."""
     text: str = webencodings.decode(data, webencodings.UTF8)[0]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: max(width - 1, 0)] + "…"

@@ -4,7 +4,6 @@ import sys
 from opwalk.base.errors import InputError
 from opwalk.base.text import decode
 from opwalk.cli import common
-from opwalk.features.explain import explain
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal
@@ -26,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("give the text to explain, or - to paste it")
     text = decode(sys.stdin.buffer.read()) if args.text in ([], ["-"]) else " ".join(args.text)
     index = common.open_index(args)
-    found = explain(index, text)
+    found = index.explain(text)
     if args.format == "json":
         sys.stdout.write(document(index.trees, **explanation_json(found)))
     else:

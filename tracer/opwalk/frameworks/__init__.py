@@ -13,6 +13,7 @@ from opwalk.files.rules import FileRules
 
 if TYPE_CHECKING:
     from opwalk.features.check.rules import CheckRules
+    from opwalk.features.explain.rules import ExplainRules
     from opwalk.link.rules import LinkRules
     from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
@@ -42,6 +43,10 @@ class Framework(NamedTuple):
     @property
     def query(self) -> "QueryRules":
         return cast("QueryRules", self._rules("query"))
+
+    @property
+    def explain(self) -> "ExplainRules":
+        return cast("ExplainRules", self._rules("explain"))
 
     @property
     def guide(self) -> Guide:

@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from opwalk.base.model import Edge, Graph, Node
+from opwalk.base.text import shorten
 from opwalk.view.labels import Links, hop_label, kind_label
-from opwalk.view.terminal import printable, shorten
+from opwalk.view.terminal import printable
 
 _FILLS = {
     "python": "#d9f2d9",

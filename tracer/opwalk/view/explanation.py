@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
+from opwalk.base.explanation import Entry, Explanation, Section
 from opwalk.base.model import Tree
-from opwalk.features.explain.model import Entry, Explanation, Section
 from opwalk.view.json_format import JsonObject, edge_json, node_json, table_json
 from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView

@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 from opwalk.base.findings import Finding, Report, Severity
 from opwalk.base.model import Place, Tree
+from opwalk.base.text import shorten
 from opwalk.view.json_format import JsonObject, document
-from opwalk.view.terminal import Terminal, printable, shorten
+from opwalk.view.terminal import Terminal, printable
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _SARIF_ROOT = "%SRCROOT%"

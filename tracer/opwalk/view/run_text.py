@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from opwalk.base.text import shorten
 from opwalk.features.live.calls import GAP
 from opwalk.features.live.join import Run
 from opwalk.features.live.steps import Step, walk
 from opwalk.view.labels import kind_label, trees_line
-from opwalk.view.terminal import Style, Terminal, shorten
+from opwalk.view.terminal import Style, Terminal
 from opwalk.view.text import TextView
 
 _METHODS = {

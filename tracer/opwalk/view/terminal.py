@@ -18,10 +18,6 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
-
-
 class Terminal:
     """Knows what a stream can show. Everything passed through it comes out as inert text."""
 

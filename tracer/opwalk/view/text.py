@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
+from opwalk.base.text import shorten
 from opwalk.view.chains import Chain, chains
 from opwalk.view.labels import Links, hop_label, kind_label, place, trees_line
-from opwalk.view.terminal import Style, Terminal, shorten
+from opwalk.view.terminal import Style, Terminal
 
 _STYLES: dict[str, Style] = {
     "python": "green",

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph, Tree
-from opwalk.features.explain import Explanation
 from opwalk.features.live.join import Run
 from opwalk.features.tour import Answer, Result, TourStep
 from opwalk.view.explanation import ExplanationView, explanation_json

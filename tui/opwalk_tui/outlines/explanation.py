@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
+from opwalk.base.explanation import Entry, Section
 from opwalk.base.model import DispatchTable, Graph, Place
-from opwalk.features.explain import Entry, Section, explain
 from opwalk.view.chains import chains
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
@@ -107,7 +107,7 @@ class ExplanationOutline(ArticleOutline):
         return ExplanationOutline(index, self._text, settings)
 
     def write(self) -> Iterator[Row]:
-        found = explain(self.index, self._text)
+        found = self.index.explain(self._text)
         yield prose(found.summary)
         for section in found.sections:
             yield from (prose(""), prose(section.title, "heading"), *self.section(section))

@@ -8,8 +8,8 @@ from pathlib import Path
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.api.workspace import open_index
+from opwalk.base.explanation import Explanation, Section
 from opwalk.base.model import DispatchTable, Graph
-from opwalk.features.explain import Explanation, Section
 from opwalk.features.live.session import Request
 from opwalk.features.tour import Part, TourStep, run_step, tour_steps
 from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH

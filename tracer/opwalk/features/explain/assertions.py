@@ -1,40 +1,38 @@
 """A failed check that prints its condition, and perhaps its place, rather than a message."""
 
 import re
-from contextlib import suppress
 
 from opwalk.base.errors import NotFoundError
+from opwalk.base.explanation import Explanation, ExplanationKind
 from opwalk.base.model import Place
 from opwalk.features.explain.messages import Site
-from opwalk.features.explain.model import Explanation
 from opwalk.features.explain.raising import site_sections
-from opwalk.features.explain.sources import Sources, line_at
-from opwalk.query.names import find_file
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import line_at
 
-_ASSERTIONS = (
-    re.compile(r'^(?P<condition>.+?) ?INTERNAL ASSERT FAILED at "?(?P<file>[^":]+)"?:(?P<line>\d{1,9})'),
-    re.compile(r"(?<!\S)(?P<file>\S+):(?P<line>\d{1,9}): .*?Assertion `(?P<condition>.+?)[`'] failed"),
-    re.compile(r"Expected (?P<condition>.+?) to be true, but got false"),
+_C_ASSERTION = (
+    r"^(?>.*?(?<!\S)(?P<file>\S+):(?P<line>\d{1,9}): ).*?Assertion `(?P<condition>.{1,2000}?)[`'] failed"
 )
 _GAP = r"[\s\\]*"
 
 
-def explain_assertion(sources: Sources, message: str) -> Explanation | None:
+def explain_assertion(context: Context, message: str) -> Explanation | None:
     """The condition finds the check even when another version has it on another line."""
-    found = next(filter(None, (pattern.search(message) for pattern in _ASSERTIONS)), None)
+    found = next(
+        filter(None, (re.search(each, message) for each in (_C_ASSERTION, *context.rules.assertions))), None
+    )
     if found is None:
         return None
     parts = found.groupdict()
-    files = sources.holding([max(re.findall(r"\w+", parts["condition"]), key=len, default="(")])
     if "file" in parts:
-        files = []
-        with suppress(NotFoundError):
-            files = [find_file(sources.store, parts["file"])]
+        files = list(filter(None, [context.find(parts["file"])]))
+    else:
+        files = context.holding([max(re.findall(r"\w+", parts["condition"]), key=len, default="(")])
     condition = _GAP.join(map(re.escape, "".join(parts["condition"].split())))
     check = re.compile(rf"(?:CHECK|ASSERT|assert)\w*\({_GAP}{condition}{_GAP}[,)]")
     places = []
     for file in files:
-        text = "\n".join(sources.lines(*file))
+        text = "\n".join(context.lines(*file))
         places += [Place(*file, line_at(text, match.start())) for match in check.finditer(text)]
     if "line" in parts:
         places = sorted(places, key=lambda place: abs(place.line - int(parts["line"])))[:1]
@@ -44,6 +42,6 @@ def explain_assertion(sources: Sources, message: str) -> Explanation | None:
         )
     if not places:
         return None
-    sites = [Site(place, sources.statement(place)[1], 1, is_exact=True) for place in places]
+    sites = [Site(place, context.statement(place)[1], 1, is_exact=True) for place in places]
     summary = f"the check at {places[0]} failed"
-    return Explanation("error", summary, tuple(site_sections(sources, sites)))
+    return Explanation(ExplanationKind.ERROR, summary, tuple(site_sections(context, sites)))

@@ -1,16 +1,17 @@
 """Finds a C++ class by name, through its aliases, along with its members."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from opwalk.base.model import Place
-from opwalk.features.explain.sources import Sources
-from opwalk.frameworks.pytorch.link.conventions import CONVENTIONS
+from opwalk.features.explain.rules import Context
 from opwalk.link.cpp.scopes import join
 from opwalk.link.cpp.types import parse_type
 from opwalk.link.symbols import TypeSymbol
 from opwalk.read.facts import Function, TypeDeclaration, TypeKind, Variable
 
 _MOST_ALIASES = 12
+_IDENTITY = attrgetter("kind", "scope", "name", "bases")
 
 
 class Declared(NamedTuple):
@@ -25,23 +26,23 @@ class Declared(NamedTuple):
 
 
 class Classes:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+    def __init__(self, context: Context) -> None:
+        self.context = context
 
     def declared(self, symbol: TypeSymbol) -> Declared | None:
         """None for a class that the generator writes."""
-        for tree in self.sources.trees_with(symbol.path):
-            for found in self.sources.facts(tree, symbol.path).types:
-                if (found.kind, found.scope, found.name, found.bases) == (*symbol[:3], symbol.bases):
+        for tree in self.context.trees_with(symbol.path):
+            for found in self.context.facts(tree, symbol.path).types:
+                if _IDENTITY(found) == _IDENTITY(symbol):
                     return Declared(found, Place(tree, symbol.path, found.line))
         return None
 
     def look_up(self, text: str, place: Place, scope: str) -> Declared | None:
         """What a type's name means where it is written."""
-        qualifier, name = CONVENTIONS.split_name(parse_type(text).name)
+        qualifier, name = self.context.rules.conventions.split_name(parse_type(text).name)
         if qualifier == "std":
             return None
-        symbol = self.sources.scopes(place.tree, place.file).find_type(qualifier, name, scope)
+        symbol = self.context.scopes(place.tree, place.file).find_type(qualifier, name, scope)
         return symbol and self.declared(symbol)
 
     def through_aliases(self, start: Declared) -> list[Declared]:
@@ -63,7 +64,7 @@ class Classes:
         """A class and then its ancestors."""
         found = [start]
         for owner in found:
-            for base in owner.type.bases if owner.type.kind == "class" else ():
+            for base in owner.type.bases if owner.type.kind == TypeKind.CLASS else ():
                 resolved = self.resolve(base, owner.place, owner.type.scope)
                 if resolved and resolved not in found:
                     found.append(resolved)
@@ -71,17 +72,19 @@ class Classes:
 
     def methods(self, owner: Declared) -> list[Function]:
         """Those declared inside the class's braces."""
-        functions = self.sources.facts(*owner.place[:2]).functions
+        functions = self.context.facts(owner.place.tree, owner.place.file).functions
         first, last = owner.type.line, owner.type.end_line
         return [f for f in functions if f.scope == owner.qualified and first <= f.line <= last]
 
     def fields(self, owner: Declared) -> list[Variable]:
         """A type that the class itself names with `using` is spelled out."""
-        facts = self.sources.facts(*owner.place[:2])
+        facts = self.context.facts(owner.place.tree, owner.place.file)
         aliases = {
             t.name: t.bases[0] for t in facts.types if t.kind == TypeKind.ALIAS and t.scope == owner.qualified
         }
-        enumerator_lines = {n for t in facts.types if t.kind == "enum" for n in range(t.line, t.end_line + 1)}
+        enumerator_lines = {
+            n for t in facts.types if t.kind == TypeKind.ENUM for n in range(t.line, t.end_line + 1)
+        }
         own = [v for v in facts.variables if v.scope == owner.qualified and v.line not in enumerator_lines]
         return [field._replace(type=aliases.get(field.type, field.type)) for field in own]
 

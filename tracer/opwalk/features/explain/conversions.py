@@ -1,12 +1,14 @@
-"""`Tensor t = makes_a_base();`: the converting constructor that lets one class stand for another."""
+"""`Derived d = makes_a_base();`: the converting constructor that lets one class stand for another."""
 
 import re
 from collections.abc import Iterator
 
-from opwalk.base.model import Node, Place
+from opwalk.base.explanation import Entry, Section
+from opwalk.base.model import Node
 from opwalk.features.explain.classes import Classes, Declared, heading, takes_rvalue
-from opwalk.features.explain.model import Entry, Section, place_of
-from opwalk.features.explain.sources import Sources, line_at
+from opwalk.features.explain.entries import place_of
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import Body
 from opwalk.read._native import closing
 from opwalk.read.facts import Function
 
@@ -20,20 +22,15 @@ _MOVED = re.compile(r"std::move\((\w+)\)")
 _CALLED = re.compile(r"(\w+)\s*(?:<[^();]*>)?\s*\(")
 
 
-class _Values:
+class _Values(Body):
     """The classes of one function's expressions, as far as declarations and resolved calls tell."""
 
-    def __init__(self, sources: Sources, node: Node, function: Function) -> None:
-        self.classes = Classes(sources)
-        self.start = Place(node.tree, node.file or "", function.line)
-        self.code = sources.code_between(self.start, function.end_line)
-        self._sources, self._node, self._function = sources, node, function
-
-    def line(self, offset: int) -> int:
-        return self.start.line - 1 + line_at(self.code, offset)
+    def __init__(self, context: Context, node: Node, function: Function) -> None:
+        super().__init__(context, node, function)
+        self.classes = Classes(context)
 
     def named(self, text: str) -> Declared | None:
-        return self.classes.resolve(text, self.start, self._function.scope)
+        return self.classes.resolve(text, self.start, self.function.scope)
 
     def value(self, text: str, offset: int, *, returned: bool) -> tuple[Declared, bool, Entry] | None:
         """Its class, whether it may be moved from, and the evidence."""
@@ -62,27 +59,27 @@ class _Values:
         call = next((c for c in _CALLED.finditer(text) if closing(text, c.end() - 1) == len(text) - 1), None)
         if call is None:
             return None
-        store, lines = self._sources.store, range(self.line(offset), self.line(offset + call.end()) + 1)
-        for edge in store.out_edges(self._node.id):
+        store, lines = self.sources.store, range(self.line(offset), self.line(offset + call.end()) + 1)
+        for edge in store.out_edges(self.node.id):
             callee = store.node(edge.target)
-            function = self._sources.function(callee) if edge.line in lines else None
+            function = self.sources.function(callee) if edge.line in lines else None
             place = place_of(callee)
             if function and place and function.name == call[1]:
                 found = self.classes.resolve(function.returns, place, function.scope)
-                head = self._sources.code_between(self._sources.statement(place)[0], place.line)
+                head = self.sources.code_between(self.sources.statement(place)[0], place.line)
                 by_value = not re.search(rf"&\s*[\w:]*{function.name}\s*\(", head)
                 note = f"returns {found.qualified}" if found else ""
                 return found and (found, by_value, Entry(callee.qualified, note, place, callee, 1))
         return None
 
 
-def conversion_sections(sources: Sources, node: Node, first: int, last: int) -> list[Section]:
-    function = sources.function(node)
-    entries = tuple(_conversions(_Values(sources, node, function), function, first, last)) if function else ()
-    return [Section("Converting constructor", entries)] if entries else []
+def conversion_section(context: Context, node: Node, first: int, last: int) -> Section:
+    function = context.function(node)
+    entries = _conversions(_Values(context, node, function), first, last) if function else ()
+    return Section("Converting constructor", tuple(entries))
 
 
-def _conversions(values: _Values, function: Function, first: int, last: int) -> Iterator[Entry]:
+def _conversions(values: _Values, first: int, last: int) -> Iterator[Entry]:
     body = values.code.find("{")
     found = [m for pattern in (_RETURN, _INITIALISE, _CONSTRUCT) for m in pattern.finditer(values.code, body)]
     for match in sorted(found, key=lambda match: match.start()):
@@ -91,7 +88,7 @@ def _conversions(values: _Values, function: Function, first: int, last: int) -> 
         if values.line(match.start()) > last or values.line(match.end(part)) < first:
             continue
         is_return = "type" not in parts
-        target = values.named(parts.get("type") or function.returns)
+        target = values.named(parts.get("type") or values.function.returns)
         given = target and values.value(match[part].strip(), match.start(part), returned=is_return)
         if not target or not given or given[0] == target:
             continue

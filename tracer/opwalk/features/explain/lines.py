@@ -3,14 +3,15 @@
 import re
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Confidence, Edge, Node, NodeKind, Place
+from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.features.explain.classes import Classes, Declared
-from opwalk.features.explain.conversions import conversion_sections
-from opwalk.features.explain.model import Entry, Explanation, Section, full_name, more, node_entry, place_of
+from opwalk.features.explain.conversions import conversion_section
+from opwalk.features.explain.entries import full_name, more, node_entry, place_of
 from opwalk.features.explain.names import explain_nodes
-from opwalk.features.explain.positions import position_sections
 from opwalk.features.explain.reach import reach_section
-from opwalk.features.explain.sources import Sources, is_cpp
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import is_cpp
 from opwalk.features.explain.types import explain_declared
 from opwalk.query.names import find_file
 
@@ -18,138 +19,127 @@ _LOCATIONS = (
     re.compile(r"(\S+\.\w+)(?::|#L)(\d{1,9})(?:-L?\d+|:\d+)?:?"),
     re.compile(r"(\S+\.\w+):(\d{1,9}):\d+: .*"),  # a compiler's message
     re.compile(r"(\S+\.(?:cpp|cc|cuh?|h))\((\d{1,9})\):?"),
-    re.compile(r"(.*/.+\.\w+):(\d{1,9})"),
+    re.compile(r"([^/]*/.+\.\w+):(\d{1,9})"),
     re.compile(r'File "(.+)", line (\d{1,9}).*'),
 )
+_NOTES: dict[str, str] = {
+    NodeKind.UNRESOLVED: "not resolved",
+    NodeKind.FUNCTION: "",
+    EdgeKind.REFERENCE: "passed on",
+    EdgeKind.LAUNCH: "launched",
+    Confidence.AMBIGUOUS: "one of several overloads",
+    Confidence.INFERRED: "inferred",
+}
 _MOST_CALLS = 12
 _MOST_PLACES = 6
 _SHORTEST_CODE = 8
 
 
-def explain_location(sources: Sources, text: str) -> Explanation | None:
+def explain_location(context: Context, text: str) -> Explanation | None:
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _LOCATIONS)), None)
     if found is None or (" " in found[1] and not text.startswith(("File", "/", ".", "~"))):
         return None
-    tree, path = find_file(sources.store, found[1])
-    lines = sources.lines(tree, path)
+    tree, path = find_file(context.store, found[1])
+    lines = context.lines(tree, path)
     count = len(lines) - (not lines[-1])
     if not 1 <= int(found[2]) <= count:
         raise NotFoundError(f"{path} has {count} lines, so there is no line {found[2]}")
-    return explain_line(sources, Place(tree, path, int(found[2])))
+    return explain_line(context, Place(tree, path, int(found[2])))
 
 
-def explain_code(sources: Sources, text: str) -> Explanation | None:
+def explain_code(context: Context, text: str) -> Explanation | None:
     """A line, or part of one, copied from the source."""
     wanted = text.partition("\n")[0].strip()
     if len(wanted) < _SHORTEST_CODE or not re.search(r"\w[(\[]|[;=]", wanted):
         return None
-    places = [
-        Place(tree, path, number)
-        for tree, path in sources.holding([wanted])
-        for number, line in enumerate(sources.lines(tree, path), 1)
-        if wanted in line and not re.match(r"\s*(//|#\s|/?\*|>>>)", line)
-    ]
+    places = [at for at, line in context.lines_with(wanted) if not re.match(r"\s*(//|#\s|/?\*|>>>)", line)]
     if not places:
         return None
-    first = explain_line(sources, places[0])
+    first = explain_line(context, places[0])
     others = [
-        Entry(", ".join(map(full_name, sources.holders(place)[:1])) or "outside any function", "", place)
+        Entry(", ".join(map(full_name, context.holders(place)[:1])) or "outside any function", "", place)
         for place in places[1:_MOST_PLACES]
     ]
     title = f"The same text stands in {len(places) - 1} other place{'s' * (len(places) > 2)}"
-    return first._replace(sections=(*first.sections, *[Section(title, tuple(others))] * bool(others)))
+    return first._replace(sections=(*first.sections, Section(title, tuple(others))))
 
 
-def explain_line(sources: Sources, place: Place) -> Explanation:
-    where = str(place)
-    holders = sources.holders(place) or _just_below(sources, place)
+def explain_line(context: Context, place: Place) -> Explanation:
+    holders = context.holders(place) or _just_below(context, place)
     if holders and holders[0].kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE):
-        return explain_nodes(sources, holders[:1])._replace(kind="line")
+        return explain_nodes(context, holders[:1])._replace(kind=ExplanationKind.LINE)
     if not holders:
-        return _outside_functions(sources, place)
+        return _outside_functions(context, place)
     holder = holders[0]
     first = last = place.line
     if is_cpp(place.file):
-        start, last = sources.statement(place)
+        start, last = context.statement(place)
         first = start.line
     asked = range(place.line, place.line + 1)
     if first <= (holder.line or 0):  # the head stands for the whole function
         first, last = holder.line or first, holder.end_line or last
         asked = range(first, last + 1)
-    edges = [edge for edge in sources.store.out_edges(holder.id) if edge.file == place.file]
+    edges = [edge for edge in context.store.out_edges(holder.id) if edge.file == place.file]
     calls = [edge for edge in edges if edge.line == place.line]
     nearby = [] if calls else [edge for edge in edges if first <= (edge.line or 0) <= last]
     title = "Calls on this line" if calls else f"Calls on lines {first}-{last}"
     sections = [
-        Section("Line", (node_entry(holder, "encloses it"), *sources.quote(place, depth=1))),
-        Section(title, _call_entries(sources, calls or nearby)),
-        *position_sections(sources, holder, asked),
-        *conversion_sections(sources, holder, first, last),
-        reach_section(sources.store, holders),
+        Section("Line", (node_entry(holder, "encloses it"), *context.quote(place, depth=1))),
+        Section(title, _call_entries(context, calls or nearby)),
+        *context.rules.code_sections(context, holder, asked),
+        conversion_section(context, holder, first, last),
+        reach_section(context, holders),
     ]
-    kept = tuple(section for section in sections if section.entries or section.graph)
-    return Explanation("line", f"{where} is in {full_name(holder)}", kept)
+    return Explanation(ExplanationKind.LINE, f"{place} is in {full_name(holder)}", tuple(sections))
 
 
-def _just_below(sources: Sources, place: Place) -> list[Node]:
+def _just_below(context: Context, place: Place) -> list[Node]:
     """A definition whose `template`, return type or decorator the line is."""
-    if not sources.lines(place.tree, place.file)[place.line - 1].strip():
+    if not context.lines(place.tree, place.file)[place.line - 1].strip():
         return []
-    last = sources.statement(place)[1] if is_cpp(place.file) else place.line + 1
-    return sources.holders(place._replace(line=last))
+    last = context.statement(place)[1] if is_cpp(place.file) else place.line + 1
+    return context.holders(place._replace(line=last))
 
 
-def _call_entries(sources: Sources, edges: list[Edge]) -> tuple[Entry, ...]:
+def _call_entries(context: Context, edges: list[Edge]) -> tuple[Entry, ...]:
     entries: dict[str, Entry] = {}
     for edge in edges:
-        target = sources.store.node(edge.target)
-        notes = [
-            {"unresolved": "not resolved", "external": target.signature, "function": ""}.get(
-                target.kind, target.kind
-            ),
-            {"reference": "passed on", "launch": "launched"}.get(edge.kind, ""),
-            {Confidence.AMBIGUOUS: "one of several overloads", Confidence.INFERRED: Confidence.INFERRED}.get(
-                edge.confidence, ""
-            ),
-        ]
+        target = context.store.node(edge.target)
+        what = target.signature if target.kind == NodeKind.EXTERNAL else _NOTES.get(target.kind, target.kind)
+        notes = [what, _NOTES.get(edge.kind), _NOTES.get(edge.confidence)]
         entries.setdefault(target.id, node_entry(target, ", ".join(filter(None, notes))))
-    rest = more(len(entries), _MOST_CALLS)
-    return (*list(entries.values())[:_MOST_CALLS], *rest)
+    return (*list(entries.values())[:_MOST_CALLS], *more(len(entries), _MOST_CALLS))
 
 
-def _outside_functions(sources: Sources, place: Place) -> Explanation:
+def _outside_functions(context: Context, place: Place) -> Explanation:
     """A declaration, a registration or a row of a table."""
-    facts = sources.facts(place.tree, place.file)
-    quoted = Section("Line", tuple(sources.quote(place)) or (Entry("an empty line", "", place),))
+    facts = context.facts(place.tree, place.file)
+    quoted = Section("Line", tuple(context.quote(place)) or (Entry("an empty line", "", place),))
     around = [found for found in facts.types if found.line <= place.line <= found.end_line]
     prototype = next((f for f in facts.functions if f.line <= place.line <= f.end_line), None)
-    named = sources.store.by_qualified(prototype.qualified) if prototype else _registered(sources, place)
-    where = str(place)
+    named = context.store.by_qualified(prototype.qualified) if prototype else _registered(context, place)
     if named := [node for node in named if place_of(node)]:
         verb = "declares" if prototype else "names"
-        sections = (quoted, *explain_nodes(sources, named).sections)
-        return Explanation("line", f"{where} {verb} {full_name(named[0])}", sections)
+        sections = (quoted, *explain_nodes(context, named).sections)
+        return Explanation(ExplanationKind.LINE, f"{place} {verb} {full_name(named[0])}", sections)
     if around:
         inner = Declared(max(around, key=lambda found: found.line), place)
         inner = inner._replace(place=place._replace(line=inner.type.line))
-        sections = (quoted, *explain_declared(Classes(sources), inner, inner.qualified).sections)
-        return Explanation("line", f"{where} is in the declaration of {inner.qualified}", sections)
-    return Explanation("line", f"{where} is outside any function or type", (quoted,))
+        sections = (quoted, *explain_declared(Classes(context), inner, inner.qualified).sections)
+        return Explanation(
+            ExplanationKind.LINE, f"{place} is in the declaration of {inner.qualified}", sections
+        )
+    return Explanation(ExplanationKind.LINE, f"{place} is outside any function or type", (quoted,))
 
 
-def _registered(sources: Sources, place: Place) -> list[Node]:
+def _registered(context: Context, place: Place) -> list[Node]:
     """What an edge that cites this line leads to."""
-    store = sources.store
-    start, last = sources.statement(place) if is_cpp(place.file) else (place, place.line)
-    words = dict.fromkeys(re.findall(r"\w{3,}", sources.lines(place.tree, place.file)[place.line - 1]))
-    named = [
-        node for word in words for node in store.by_name(word, most=20) if node.kind != NodeKind.UNRESOLVED
-    ]
+    store = context.store
+    start, last = context.statement(place) if is_cpp(place.file) else (place, place.line)
+    words = dict.fromkeys(re.findall(r"\w{3,}", context.lines(place.tree, place.file)[place.line - 1]))
+    named = [n for word in words for n in store.by_name(word, most=20) if n.kind != NodeKind.UNRESOLVED]
     leaving = [
-        edge
-        for node in named
-        if node.kind in (NodeKind.STUB, NodeKind.OPERATOR)
-        for edge in store.out_edges(node.id)
+        e for n in named if n.kind in (NodeKind.STUB, NodeKind.OPERATOR) for e in store.out_edges(n.id)
     ]
     arriving = [e for n in named if n.file == place.file for e in store.in_edges(n.id)]
     cited = [e for e in leaving + arriving if e.file == place.file and start.line <= (e.line or 0) <= last]

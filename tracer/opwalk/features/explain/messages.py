@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from opwalk.base.model import Place
-from opwalk.features.explain.sources import Sources, is_cpp, line_at
-from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import is_cpp, line_at
 from opwalk.read.cpp.lexical import string_value
 
 _CPP_TOKEN = re.compile(
@@ -21,16 +21,8 @@ _PYTHON_TOKEN = re.compile(
 )
 _HOLE = re.compile(r"%[-+#.\d]*(?:ll?|z)?[sdufgirxp]|\{[^{}]*\}")
 _ESCAPE = re.compile(r"\\(.)", re.S)
-_RAISES = re.compile(r"CHECK|ASSERT|ERROR|ENFORCE|WARN|Error|\b(throw|raise|assert|warn)\b|_check")
 _WORDS = re.compile(r"[A-Za-z_][A-Za-z_'-]*[,:.]?(?: [A-Za-z_][A-Za-z_'-]*[,:.]?)*")
-_RAISED_TYPE = re.compile(
-    r"CHECK_(INDEX|VALUE|TYPE|LINALG|NOT_IMPLEMENTED)\b|([A-Z][A-Za-z]+)Error\b|^\s*(assert)\b"
-)
 _APPEND = re.compile(r"\s*(\w+)\s*(?:<<|\+=|\.append\()")
-# Code that repeats the eager kernels' checks for compilers, other layouts and other front ends.
-_COPIES = re.compile(
-    r"/_[a-z]\w*(/|\.py)|/(ao|distributed|jit|onnx|lazy|functorch|api|quantized|sparse|nested)/"
-)
 _WINDOWS = (11, 6)  # the second is tried when the first finds nothing
 _LONGEST_GAP = 12
 _SCRAP = 4
@@ -167,36 +159,36 @@ def _absent(scraps: list[str], gap: str) -> int:
     return 2 * sum(max(scraps.count(scrap) - gap.count(scrap), 0) for scrap in set(scraps))
 
 
-def _likelihood(path: str, statement: str, exception: str) -> float:
-    """Among equal wordings: what raises that exception, and eager CPU code before its many copies."""
-    device = device_of_file(path)
-    raises = _RAISES.search(statement)
-    named = _RAISED_TYPE.search(statement)
+def _likelihood(context: Context, path: str, statement: str, exception: str) -> float:
+    """Among equal wordings: what raises that exception, and CPU code before its many copies."""
+    device = context.device(path)
+    raises = re.search(context.rules.raises, statement)
+    named = re.search(context.rules.raised_type, statement)
     kind = next(filter(None, named.groups())).lower() if named else "runtime"
     is_other_type = bool(exception and raises) and kind.replace("_", "") not in exception.lower()
     return (
         (1.0 if raises else 0.96)
         * (0.93 if is_other_type else 1.0)
-        * (0.87 if _COPIES.search(path) else 1.0)
+        * (0.87 if re.search(context.rules.repeating_files, path) else 1.0)
         * (1.0 if device in (None, "cpu") else 0.99 if device == "cuda" else 0.92)
     )
 
 
-def find_sites(sources: Sources, text: str, exception: str = "") -> list[Site]:
+def find_sites(context: Context, text: str, exception: str = "") -> list[Site]:
     """Best first; only those that explain the message about as well as the best."""
     message = squeeze(text)[:_LONGEST_MESSAGE]
     for width in _WINDOWS:
-        if sites := sorted(_sites(sources, message, width, exception), key=lambda site: -site.score):
+        if sites := sorted(_sites(context, message, width, exception), key=lambda site: -site.score):
             return [site for site in sites if site.score >= 0.82 * sites[0].score]
     return []
 
 
-def _sites(sources: Sources, message: str, width: int, exception: str) -> Iterator[Site]:
+def _sites(context: Context, message: str, width: int, exception: str) -> Iterator[Site]:
     windows, total = _windows(message, width), _letters(message)
-    for tree, path in sources.holding(windows, quoted=True):
-        if path.endswith(".yaml"):
+    for tree, path in context.holding(windows, quoted=True):
+        if not is_cpp(path) and not path.endswith(".py"):
             continue
-        code = sources.code(tree, path) if is_cpp(path) else "\n".join(sources.lines(tree, path))
+        code = context.code(tree, path) if is_cpp(path) else "\n".join(context.lines(tree, path))
         for start, end, literals in (_with_built_up if is_cpp(path) else _python_statements)(code):
             joined = " ".join(literals)
             if not any(window in joined for window in windows):
@@ -205,11 +197,11 @@ def _sites(sources: Sources, message: str, width: int, exception: str) -> Iterat
             statement = code[start:end]
             # A label such as "CUDA error:" may be all that the tree spells of a library's message.
             is_label = joined.rstrip().endswith(":") and message.startswith(squeeze(joined))
-            is_raised = _RAISES.search(statement) or _APPEND.match(statement)
+            is_raised = re.search(context.rules.raises, statement) or _APPEND.match(statement)
             if not is_raised and " " not in joined.strip():
                 continue  # a name that the message happens to hold
             is_sure_part = covered >= (8 if is_label else 22) and is_exact and missed < 0.2 * covered
             if ((is_sure_part and is_raised) or covered >= max(0.45 * total, 8)) and missed <= 0.7 * covered:
                 first = line_at(code, end - len(statement.lstrip(" \n\\")))
-                score = (covered - 0.6 * missed) * _likelihood(path, statement, exception)
+                score = (covered - 0.6 * missed) * _likelihood(context, path, statement, exception)
                 yield Site(Place(tree, path, first), line_at(code, end), score, is_exact)

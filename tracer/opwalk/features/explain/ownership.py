@@ -1,28 +1,37 @@
-"""What copying and moving an object do, and which fields lead from it to a tensor's memory."""
+"""What copying and moving an object do, and which fields lead from it to an array's memory."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from opwalk.base.explanation import Entry, Section
 from opwalk.features.explain.classes import Classes, Declared, heading, takes_rvalue
-from opwalk.features.explain.model import Entry, Section
-from opwalk.frameworks.pytorch import terms
 from opwalk.link.cpp.types import parse_type
-from opwalk.read.facts import Function, Variable
+from opwalk.read.facts import Function, TypeKind, Variable
 
-_COUNTED = ("intrusive_ptr", "shared_ptr")
 _UNIQUE = "unique_ptr"
 _NO_COPY_MACRO = re.compile(r"\w*DISABLE_COPY\w*(?=\s*\((\w+)\))")
 _LONGEST_CHAIN = 6
 _Link = tuple[Declared, Variable]
 
 
-def _pointer(field: Variable) -> tuple[str, str]:
-    """The smart pointer that a field is, if any, and the type it holds."""
+class _Pointer(NamedTuple):
+    wrapper: str  # empty for a field that is no smart pointer
+    held: str
+    is_counted: bool = False
+
+
+def _pointer(classes: Classes, field: Variable) -> _Pointer:
     written = parse_type(field.type)
     wrapper = written.name.rpartition("::")[2]
-    if wrapper in (*_COUNTED, _UNIQUE) and written.arguments:
-        return wrapper, written.arguments[0]
-    return "", field.type
+    is_counted = wrapper in classes.context.rules.counted_pointers
+    if (is_counted or wrapper == _UNIQUE) and written.arguments:
+        return _Pointer(wrapper, written.arguments[0], is_counted)
+    return _Pointer("", field.type)
+
+
+def _fields(classes: Classes, holder: Declared) -> list[_Link]:
+    return [(owner, field) for owner in classes.lineage(holder) for field in classes.fields(owner)]
 
 
 def _chain(classes: Classes, start: Declared) -> list[_Link]:
@@ -30,24 +39,23 @@ def _chain(classes: Classes, start: Declared) -> list[_Link]:
     pending: list[tuple[Declared, list[_Link]]] = [(start, [])]
     seen = {start}
     for holder, path in pending:
-        fields = [(owner, field) for owner in classes.lineage(holder) for field in classes.fields(owner)]
+        fields = _fields(classes, holder)
         for owner, field in fields:
-            if field.type.rpartition("::")[2] == terms.MEMORY_OWNER:
+            if field.type.rpartition("::")[2] == classes.context.rules.memory_owner:
                 return [*path, (owner, field)]
         for owner, field in fields if len(path) < _LONGEST_CHAIN else ():
-            is_borrowed = parse_type(field.type).pointers
-            held = None if is_borrowed else classes.resolve(_pointer(field)[1], owner.place, owner.qualified)
-            if held and held.type.kind == "class" and held not in seen:
+            is_borrowed, name = parse_type(field.type).pointers, _pointer(classes, field).held
+            held = None if is_borrowed else classes.resolve(name, owner.place, owner.qualified)
+            if held and held.type.kind == TypeKind.CLASS and held not in seen:
                 seen.add(held)
                 pending.append((held, [*path, (owner, field)]))
     return []
 
 
-def _field_entry(link: _Link, depth: int) -> Entry:
-    owner, field = link
-    wrapper = _pointer(field)[0]
-    note = "shared, by count" if wrapper in _COUNTED else "sole owner" if wrapper else ""
-    note = "owns the memory" if field.type.rpartition("::")[2] == terms.MEMORY_OWNER else note
+def _field_entry(classes: Classes, owner: Declared, field: Variable, depth: int = 0) -> Entry:
+    pointer = _pointer(classes, field)
+    note = "shared, by count" if pointer.is_counted else "sole owner" if pointer.wrapper else ""
+    note = "owns the memory" if field.type.rpartition("::")[2] == classes.context.rules.memory_owner else note
     text = f"{owner.type.name}::{field.name}: {field.type}"
     return Entry(text, note, owner.place._replace(line=field.line), depth=depth)
 
@@ -58,15 +66,17 @@ def ownership_sections(classes: Classes, found: Declared) -> list[Section]:
     if all(state == "implicit" for _, state in members):
         shown = (Entry("none is declared, so each base and field is copied or moved in turn"),)
     sections = [Section("Copy and move", shown)]
-    chain = _chain(classes, found)
-    own = [(owner, field) for owner in classes.lineage(found) for field in classes.fields(owner)]
-    entries = [_field_entry(link, depth) for depth, link in enumerate(chain)]
-    entries = entries or [_field_entry(link, 0) for link in own if _pointer(link[1])[0]][:_LONGEST_CHAIN]
+    own = _fields(classes, found)
+    pointers = [
+        _field_entry(classes, owner, field) for owner, field in own if _pointer(classes, field).wrapper
+    ]
+    chain = [_field_entry(classes, *link, depth) for depth, link in enumerate(_chain(classes, found))]
+    entries = chain or pointers[:_LONGEST_CHAIN]
     # A class that is one counted pointer, copied and moved as the compiler would, is a handle.
-    if len(own) == 1 and _pointer(own[0][1])[0] in _COUNTED:
+    if len(own) == 1 and _pointer(classes, only := own[0][1]).is_counted:
         states = {entry.text.partition(":")[0]: state for entry, state in reversed(members)}
-        held, name = _pointer(own[0][1])[1], own[0][1].name
-        code = classes.sources.code_between(found.place, found.type.end_line)
+        held, name = _pointer(classes, only).held, only.name
+        code = classes.context.code_between(found.place, found.type.end_line)
         by_hand = re.search(rf"\(const {found.type.name} *& *(\w+)\)\s*:\s*{name}\(\1\.{name}\)", code)
         if by_hand or states["copy constructor"] in ("defaulted", "implicit"):
             entries.append(Entry(f"a copy shares the {held}: it copies only {name}, and the count goes up"))
@@ -74,7 +84,7 @@ def ownership_sections(classes: Classes, found: Declared) -> list[Section]:
             entries.append(Entry("it cannot be copied: the copy constructor is deleted"))
         if states["move constructor"] in ("defaulted", "implicit"):
             entries.append(Entry(f"a move steals {name}: the count stays, and the source is left empty"))
-    return sections + [Section("Ownership", tuple(entries))] * bool(entries)
+    return [*sections, Section("Ownership", tuple(entries))]
 
 
 def _state(method: Function) -> str:
@@ -92,7 +102,7 @@ def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry,
         for role, member in (("constructor", name), ("assignment", "operator="))
         for action in ("copy", "move")
     }
-    code = classes.sources.code_between(owner.place, owner.type.end_line)
+    code = classes.context.code_between(owner.place, owner.type.end_line)
     macro = next((found for found in _NO_COPY_MACRO.finditer(code) if found[1] == name), None)
     has_move = any(methods for (action, _), methods in declared.items() if action == "move")
     has_other = macro or any(declared.values()) or any(m.name == f"~{name}" for m in classes.methods(owner))
@@ -100,9 +110,9 @@ def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry,
         label = f"{action} {role}"
         for method in methods:
             place = owner.place._replace(line=method.line)
-            only = (
-                "" if len(methods) == 1 else _qualifier(classes.sources.code_between(place, method.end_line))
-            )
+            # The `&` or `&&` that tells two assignment operators apart.
+            suffix = re.match(r"[^)]*\)\s*(&&?)", classes.context.code_between(place, method.end_line))
+            only = f" {suffix[1]}" if suffix and len(methods) > 1 else ""
             note = _state(method) + (f", #if {method.condition}" if method.condition else "")
             yield Entry(f"{label}: {heading(method)}{only}", note, place), _state(method)
         if methods:
@@ -127,14 +137,7 @@ def _uncopyable_part(classes: Classes, owner: Declared) -> Entry | None:
             if "delete" in copy.specifiers and not takes_rvalue(copy):
                 return Entry("", f"deleted, as {part.type.name}'s is", part.place._replace(line=copy.line))
         for field in classes.fields(part):
-            if _pointer(field)[0] == _UNIQUE:
-                return Entry(
-                    "", f"deleted, since {field.name} is a {_UNIQUE}", part.place._replace(line=field.line)
-                )
+            if _pointer(classes, field).wrapper == _UNIQUE:
+                place = part.place._replace(line=field.line)
+                return Entry("", f"deleted, since {field.name} is a {_UNIQUE}", place)
     return None
-
-
-def _qualifier(declaration: str) -> str:
-    """The `&` or `&&` that tells two assignment operators apart."""
-    found = re.match(r"[^)]*\)\s*(&&?)", declaration)
-    return f" {found[1]}" if found else ""

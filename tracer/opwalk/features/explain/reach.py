@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from opwalk.base.explanation import Entry, Section
 from opwalk.base.model import Edge, Graph, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.features.explain.model import Entry, Section, listed
-from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.features.explain.entries import listed
+from opwalk.features.explain.rules import Context
 from opwalk.query.callers import arriving, callers
 from opwalk.query.hops import Hops
 from opwalk.query.routes import Routes
@@ -16,9 +17,9 @@ _MOST_NAMES = 8
 _MOST_SEARCHED = 150
 
 
-def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> Graph:
+def reaching(context: Context, nodes: Sequence[Node], device: str | None = None) -> Graph:
     """As `callers`, but an operator that the function is named after leads, however far up it is."""
-    device = device or device_of_file(nodes[0].file or "")
+    store, device = context.store, device or context.device(nodes[0].file)
     graph = callers(store, nodes, device, everything=False)
     on_main = [_stem(graph.nodes[edge.source]) for edge in graph.edges if edge.main]
     path = _from_operator(store, nodes, device, forward=any("backward" in stem for stem in on_main))
@@ -36,11 +37,8 @@ def reaching(store: Store, nodes: Sequence[Node], device: str | None = None) -> 
 
 
 def _stem(node: Node) -> str:
-    return (
-        node.qualified.partition("::")[2].partition(".")[0].strip("_")
-        if node.kind == NodeKind.OPERATOR
-        else ""
-    )
+    name = node.qualified.partition("::")[2].partition(".")[0]
+    return name.strip("_") if node.kind == NodeKind.OPERATOR else ""
 
 
 def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, forward: bool) -> list[Edge]:
@@ -90,15 +88,12 @@ def name_entries(graph: Graph, depth: int = 0) -> list[Entry]:
         "operators": [node.qualified for node in nodes if node.kind == NodeKind.OPERATOR],
         "backward of": [node.name for node in nodes if node.kind == NodeKind.DERIVATIVE],
     }
-    return [
-        Entry(f"{label}: {listed(list(dict.fromkeys(names)), _MOST_NAMES)}", depth=depth)
-        for label, names in groups.items()
-        if names
-    ]
+    texts = {label: listed(list(dict.fromkeys(names)), _MOST_NAMES) for label, names in groups.items()}
+    return [Entry(f"{label}: {text}", depth=depth) for label, text in texts.items() if text]
 
 
-def reach_section(store: Store, nodes: Sequence[Node], device: str | None = None) -> Section:
-    graph = reaching(store, nodes, device)
+def reach_section(context: Context, nodes: Sequence[Node], device: str | None = None) -> Section:
+    graph = reaching(context, nodes, device)
     entries = name_entries(graph)
     if not public_names(graph):
         entries.insert(0, Entry("no public Python name was found to reach it"))

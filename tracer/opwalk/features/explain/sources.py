@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from textwrap import dedent
-from typing import cast
 
+from opwalk.base.errors import NotFoundError
+from opwalk.base.explanation import Entry
 from opwalk.base.model import Node, NodeKind, Place
 from opwalk.base.text import decode
-from opwalk.features.explain.model import Entry
-from opwalk.frameworks.pytorch.read.facts import TorchFacts
+from opwalk.files.content import read_source
 from opwalk.link.cpp.scopes import Scopes
-from opwalk.query.source import file_lines
+from opwalk.query.names import find_file
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.facts import Function
 from opwalk.store.graph import Store
@@ -28,12 +29,12 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def _holds_quoted(data: bytes, needle: bytes) -> bool:
+def _holds_quoted(text: str, needle: str) -> bool:
     at = -1
-    while (at := data.find(needle, at + 1)) >= 0:
-        start = data.rfind(b"\n", 0, at) + 1
-        before = data[start:at]
-        if b'"' in before or b"'" in before or data[start - 2 : start - 1] == b"\\":
+    while (at := text.find(needle, at + 1)) >= 0:
+        start = text.rfind("\n", 0, at) + 1
+        before = text[start:at]
+        if '"' in before or "'" in before or text[start - 2 : start - 1] == "\\":
             return True
     return False
 
@@ -41,35 +42,25 @@ def _holds_quoted(data: bytes, needle: bytes) -> bool:
 class Sources:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._lines: dict[File, list[str]] = {}
-        self._code: dict[File, str] = {}
-        self._facts: dict[File, TorchFacts] = {}
+        self.facts = cache(store.facts)
+        self.lines = cache(lambda tree, path: store.text(tree, path).split("\n"))
+        # A C++ file without its comments and with its strings masked; lines stay where they were.
+        self.code = cache(lambda tree, path: clean("\n".join(self.lines(tree, path))))
 
-    def lines(self, tree: int, path: str) -> list[str]:
-        if (tree, path) not in self._lines:
-            self._lines[tree, path] = file_lines(self.store, tree, path)
-        return self._lines[tree, path]
-
-    def code(self, tree: int, path: str) -> str:
-        """A C++ file without its comments and with its strings masked; lines stay where they were."""
-        if (tree, path) not in self._code:
-            self._code[tree, path] = clean("\n".join(self.lines(tree, path)))
-        return self._code[tree, path]
+    def find(self, written: str) -> File | None:
+        with suppress(NotFoundError):
+            return find_file(self.store, written)
+        return None
 
     def code_between(self, place: Place, last: int) -> str:
         return "\n".join(self.code(place.tree, place.file).split("\n")[place.line - 1 : last])
 
-    def facts(self, tree: int, path: str) -> TorchFacts:
-        if (tree, path) not in self._facts:
-            self._facts[tree, path] = cast(TorchFacts, self.store.facts(tree, path))
-        return self._facts[tree, path]
-
     def scopes(self, tree: int, path: str) -> Scopes:
         facts = self.facts(tree, path)
-        return self.headers.within(facts, facts.usings)
+        return self._headers.within(facts, facts.usings)
 
     @cached_property
-    def headers(self) -> Scopes:
+    def _headers(self) -> Scopes:
         return self.store.rules.link.signatures(self.store.symbols).headers
 
     @cached_property
@@ -81,25 +72,24 @@ class Sources:
         return [tree for tree, known in self.files if known == path]
 
     @cached_property
-    def _contents(self) -> dict[File, bytes]:
+    def _contents(self) -> dict[File, str]:
+        """Only to choose files by: an edit to a file that the answer does not read is no error."""
         contents = {}
         for tree, path in self.files:
-            try:
-                with open(f"{self.store.trees[tree].root}/{path}", "rb") as file:
-                    data = file.read()
-            except OSError:
-                continue  # gone since the index was opened
-            is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-            contents[tree, path] = decode(data).encode() if is_wide else data
+            with suppress(OSError):
+                contents[tree, path] = decode(read_source(self.store.trees[tree].root, path))
         return contents
 
     def holding(self, needles: Sequence[str], *, quoted: bool = False) -> list[File]:
         """The files that hold any of `needles`; with `quoted`, after a quotation mark on its line."""
-        wanted = [needle.encode(errors="replace") for needle in needles]
-        holds = _holds_quoted if quoted else bytes.__contains__
-        return [
-            file for file, data in self._contents.items() if any(holds(data, needle) for needle in wanted)
-        ]
+        holds = _holds_quoted if quoted else str.__contains__
+        return [file for file, text in self._contents.items() if any(holds(text, each) for each in needles)]
+
+    def lines_with(self, text: str) -> Iterator[tuple[Place, str]]:
+        for file in self.holding([text]):
+            yield from (
+                (Place(*file, n), line) for n, line in enumerate(self.lines(*file), 1) if text in line
+            )
 
     def mentions(self, word: str) -> Iterator[Place]:
         """Each line of C++ code, comments aside, that has the identifier."""
@@ -140,3 +130,15 @@ class Sources:
             if text.strip()
         ]
         return entries + [Entry(f"… {len(lines) - most} more lines", depth=depth)] * (len(lines) > most)
+
+
+class Body:
+    """One C++ function's code. The index keeps neither local names nor numbers."""
+
+    def __init__(self, sources: Sources, node: Node, function: Function) -> None:
+        self.sources, self.node, self.function = sources, node, function
+        self.start = Place(node.tree, node.file or "", function.line)
+        self.code = sources.code_between(self.start, function.end_line)
+
+    def line(self, offset: int) -> int:
+        return self.start.line - 1 + line_at(self.code, offset)

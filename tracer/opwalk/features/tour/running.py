@@ -7,9 +7,9 @@ from typing import IO, NamedTuple
 
 from opwalk.api.index import Index
 from opwalk.base.errors import InputError
+from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.text import decode
-from opwalk.features.explain import Explanation, explain
 from opwalk.features.live import session
 from opwalk.features.live.join import Run, join
 from opwalk.features.tour.scenarios import Part, TourStep
@@ -37,7 +37,7 @@ def run_step(
         elif part.action == "table":
             yield Answer(part, engine.table(part.subject)[0])
         elif part.action == "explain":
-            yield Answer(part, explain(engine, part.subject))
+            yield Answer(part, engine.explain(part.subject))
         else:
             with tempfile.TemporaryFile() as output:
                 run, problem = _run(engine, part, cancelled, output)

@@ -101,15 +101,15 @@ def _branch(word: str, expression: str, line: int, stack: list[_Conditional], pi
         conditional.first_piece = len(pieces)
         if conditional.condition and conditional.condition != "0":
             conditional.earlier = (
-                [_negate(conditional.condition)] if not conditional.earlier else conditional.earlier
+                [negate(conditional.condition)] if not conditional.earlier else conditional.earlier
             )
         conditional.dead = conditional.unbalanced
         conditional.condition = expression if word != "else" else " && ".join(conditional.earlier) or None
         if word != "else":
-            conditional.earlier.append(_negate(expression))
+            conditional.earlier.append(negate(expression))
 
 
-def _negate(condition: str) -> str:
+def negate(condition: str) -> str:
     if not _SIMPLE.fullmatch(condition):
         return f"!({condition})"
     return condition[1:] if condition.startswith("!") else f"!{condition}"

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opwalk.base.explanation import Entry, Section
 from opwalk.base.guards import Clauses, is_negated
 from opwalk.base.model import Node, Place
-from opwalk.features.explain.model import Entry, Section, more
-from opwalk.features.explain.sources import Sources, line_at
-from opwalk.frameworks.pytorch import terms
+from opwalk.features.explain.entries import more
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import Body, Sources
 from opwalk.read._native import closing, split_commas
 from opwalk.read.facts import Function, Step, StepCode
 
@@ -40,20 +41,11 @@ class _Call(NamedTuple):
     argument_lines: list[int]
 
 
-class _Body:
-    """One function's calls as written. The index keeps neither local names nor numbers."""
-
+class _Body(Body):
     def __init__(self, sources: Sources, node: Node, function: Function) -> None:
-        self.sources, self.node, self.function = sources, node, function
-        self.start = Place(node.tree, node.file or "", function.line)
-        self.code = sources.code_between(self.start, function.end_line)
-        self.given = [
-            parameter.name for parameter in function.parameters if terms.PARSED_ARGUMENTS in parameter.type
-        ]
+        super().__init__(sources, node, function)
+        self.given = [parameter.name for parameter in function.parameters if "PythonArgs" in parameter.type]
         self.parsed = {*self.given, *(found[1] for found in _PARSE.finditer(self.code))}
-
-    def line(self, offset: int) -> int:
-        return self.start.line - 1 + line_at(self.code, offset)
 
     def calls(self) -> Iterator[_Call]:
         for found in _CALL.finditer(self.code, self.code.find("{")):
@@ -72,11 +64,7 @@ class _Body:
         found: dict[int, Node | None] = {}
         if hops and self.parsed & set(call.arguments):
             for callee in self._callees(call):
-                passed = {
-                    inner.arguments[at]
-                    for inner in callee.calls()
-                    for at in callee.positional(inner, hops - 1)
-                }
+                passed = {c.arguments[at] for c in callee.calls() for at in callee.positional(c, hops - 1)}
                 names = [parameter.name for parameter in callee.function.parameters][: len(call.arguments)]
                 found |= {at: callee.node for at, name in enumerate(names) if name and name in passed}
         return found
@@ -112,21 +100,15 @@ class _Body:
     def signatures(self, line: int, hops: int = _MOST_HOPS) -> list[Signature]:
         """Those that can have matched by the time `line` runs."""
         steps = self.function.body.steps if self.function.body else []
-        parsers = [
-            s
-            for s in steps
-            if s.code == StepCode.CONSTRUCT and s.name.endswith(terms.ARGUMENT_PARSER) and s.line <= line
-        ]
+        constructed = [step for step in steps if step.code == StepCode.CONSTRUCT and step.line <= line]
+        parsers = [step for step in constructed if step.name.endswith("PythonArgParser")]
         found: list[Signature] = []
         if parsers:
             earlier = [s for s in steps[: steps.index(parsers[-1])] if s.code == StepCode.STRING]
             # A signature may first be put in a std::string, which steps do not see through.
-            texts = [*_strings(steps, parsers[-1])] or [
-                s for s in earlier if re.fullmatch(r"\w+\(.*\)", s.name)
-            ]
-            found = [
-                Signature(n, s.name, self.start._replace(line=s.line), self.node) for n, s in enumerate(texts)
-            ]
+            spelled = [step for step in earlier if re.fullmatch(r"\w+\(.*\)", step.name)]
+            texts = enumerate([*_strings(steps, parsers[-1])] or spelled)
+            found = [Signature(n, s.name, self.start._replace(line=s.line), self.node) for n, s in texts]
         elif self.given and hops:
             nearest_first = sorted(self._callers(), key=lambda entry: bool(entry[0].given))
             found = [s for caller, at in nearest_first for s in caller.signatures(at, hops - 1)]
@@ -137,11 +119,10 @@ class _Body:
         """The callers' calls, and which argument of each becomes the parameter `name`."""
         names = [parameter.name for parameter in self.function.parameters]
         for caller, line in dict.fromkeys(self._callers()) if name in names else ():
+            at = names.index(name)
             for call in caller.calls():
-                if (call.line, call.name) == (line, self.function.name) and names.index(name) < len(
-                    call.arguments
-                ):
-                    yield caller, call, names.index(name)
+                if (call.line, call.name) == (line, self.function.name) and at < len(call.arguments):
+                    yield caller, call, at
 
 
 def _body(sources: Sources, node: Node) -> _Body | None:
@@ -169,8 +150,8 @@ def _admits(clauses: Clauses, number: int) -> bool:
     return True
 
 
-def position_sections(sources: Sources, node: Node, lines: range) -> list[Section]:
-    body = _body(sources, node)
+def position_sections(context: Context, node: Node, lines: range) -> list[Section]:
+    body = _body(context, node)
     if body is None or not body.parsed:
         return []
     meanings: dict[Signature | None, dict[Entry, None]] = {}
