@@ -9,5 +9,6 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 add_subdirectory(engine)
 add_subdirectory(tracer/opwalk/read/native)
 add_subdirectory(tracer/opwalk/features/live/native)
+add_subdirectory(tracer/opwalk/frameworks/pytorch/live/native)
 
 install(DIRECTORY fixtures/tour/ DESTINATION opwalk/features/tour/data)

@@ -4,7 +4,7 @@ $(error opwalk does not build on Windows itself. Install it inside WSL (`wsl --i
 endif
 PYTHON ?= python3
 VENV := .venv
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find engine tracer/opwalk/features/live/native tracer/opwalk/read/native \
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find engine tracer/opwalk/*/live/native tracer/opwalk/frameworks/*/live/native tracer/opwalk/read/native \
 	\( -name reftensor -o -name __pycache__ \) -prune -o -type f ! -name '*.so' -print)
 
 .PHONY: run test lint install clean

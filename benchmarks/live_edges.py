@@ -12,12 +12,11 @@ import tempfile
 from collections import Counter, defaultdict
 from unittest import mock
 
+from opwalk.api.running import record
+from opwalk.base.recording import GAP, Frame, Request
 from opwalk.binary.elf import ElfFile, ElfSymbol
-from opwalk.features.live import naming
-from opwalk.features.live.calls import GAP
 from opwalk.features.live.frames import Symbolizer
-from opwalk.features.live.recording import Frame
-from opwalk.features.live.session import Request, record
+from opwalk.frameworks.pytorch.live.rules import RULES
 
 SETUP = """
 import torch, torch.nn.functional as F
@@ -69,7 +68,7 @@ def reach(elf: ElfFile, start: ElfSymbol) -> tuple[set[str], bool]:
                 names.update(target.names)
                 name = target.names[0]
                 body = target if target.size else definitions(elf).get(name)
-                if body and (name.startswith(naming.UNRECORDED) or ".cold" in name):
+                if body and (name.startswith(RULES.unrecorded) or ".cold" in name):
                     todo.append(body)
     return names, computed
 
@@ -78,7 +77,7 @@ def reach(elf: ElfFile, start: ElfSymbol) -> tuple[set[str], bool]:
 def definitions(elf: ElfFile) -> dict[str, ElfSymbol]:
     """The standard library's templates in this file, which it calls through its PLT."""
     prefixes = elf.name_prefixes(5).tolist()
-    standard = tuple(name.encode() for name in naming.UNRECORDED)
+    standard = tuple(name.encode() for name in RULES.unrecorded)
     addresses = (
         a for a, name in zip(elf.addresses.tolist(), prefixes, strict=True) if name.startswith(standard)
     )
@@ -105,17 +104,17 @@ def main() -> None:
     args = parser.parse_args()
     functions: defaultdict[Frame, set[Function]] = defaultdict(set)
     files: dict[str, ElfFile] = {}
-    describe = Symbolizer.frame
+    describe = Symbolizer._frame
 
     def noting_the_code(symbolizer: Symbolizer, address: int) -> Frame:
         frame = describe(symbolizer, address)
-        if found := symbolizer.find(address):
+        if found := symbolizer.process.find(address):
             functions[frame].add((files.setdefault(str(found[0].elf.path), found[0].elf), found[1]))
         return frame
 
     edges: Counter[tuple[Frame, Frame]] = Counter()
     for _ in range(args.rounds):
-        with mock.patch.object(Symbolizer, "frame", noting_the_code):
+        with mock.patch.object(Symbolizer, "_frame", noting_the_code):
             run = record(Request(CODE, setup=SETUP, python=args.python))
         if (run.method, run.status) != ("native", "finished") or not any(call.thread for call in run.calls):
             sys.exit(f"not a native run on two threads: {run.method}, {run.message}")

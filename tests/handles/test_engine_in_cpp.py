@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from opwalk.features.handles.snippet import record_snippet
-from opwalk.features.live.session import Request
+from opwalk.api import running
+from opwalk.base.recording import Request
 
 EMULATION = Path(__file__).parents[2] / "engine/emulation/include"
 
 
 def record(tmp_path, text, **options):
     (tmp_path / "program.cpp").write_text(text)
-    return record_snippet(tmp_path / "program.cpp", Request(""), **options)
+    return running.record(Request(file=tmp_path / "program.cpp", **options))
 
 
 def test_a_caught_error_leaves_no_open_frame_and_no_cuda_error_behind(tmp_path, monkeypatch):
@@ -45,6 +45,4 @@ view.mul_(3);
 """
     recording = record(tmp_path, text, handles=True)
     assert recording.status == "finished"
-    assert "Invalid" in {
-        tensor["grad_fn"] for step in recording.handles["steps"] for tensor in step["tensors"]
-    }
+    assert "Invalid" in {tensor.grad_fn for step in recording.handles.steps for tensor in step.tensors}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from opwalk.cli import main
-from opwalk.features.handles import snippet
+from opwalk.frameworks.pytorch.live.handles import compiler
 
 SNIPPETS = Path(__file__).parents[2] / "fixtures/snippets"
 EVERYDAY_CPP = """
@@ -175,7 +175,7 @@ def test_a_crash_keeps_the_steps_before_it(follow, write):
 
 
 def test_a_long_run_is_cut_short(run, write, monkeypatch):
-    monkeypatch.setattr(snippet, "MAX_HANDLE_EVENTS", 30)
+    monkeypatch.setattr(compiler, "MAX_HANDLE_EVENTS", 30)
     path = write("auto a = torch::ones({1});\nfor (int i = 0; i < 99; ++i) { auto b = a; }")
     code, out, _ = run(path, "--handles")
     assert (code, 0 < out.count("copy ") < 30, "follows only its beginning" in out) == (0, True, True)

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from opwalk.api.running import join, record
+from opwalk.base.recording import GAP, Request
+from opwalk.base.run import walk
 from opwalk.binary.elf import ElfError, ElfFile
+from opwalk.binary.process import load_libraries
 from opwalk.features.live import plan
-from opwalk.features.live.calls import GAP
-from opwalk.features.live.join import join
-from opwalk.features.live.session import Request, record
-from opwalk.features.live.steps import walk
+from opwalk.frameworks.pytorch.live.rules import RULES
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal
@@ -299,14 +300,14 @@ def test_the_step_budget_covers_native_calls(trace):
 
 def test_a_damaged_cached_plan_is_made_again(package, tmp_path, monkeypatch):
     monkeypatch.setenv("OPWALK_CACHE", str(tmp_path))
-    (library,) = plan.load_libraries({str(package / "libtorch_cpu.so"): 0x10000})
-    fresh = plan.breakpoints(library).tolist()
+    (library,) = load_libraries({str(package / "libtorch_cpu.so"): 0x10000})
+    fresh = plan.breakpoints(library, RULES).tolist()
     (cached,) = tmp_path.iterdir()
     whole = cached.read_bytes()
     middle = len(whole) // 2
     for damaged in (whole, whole[:middle], b"", whole[:middle] + b"\xff" + whole[middle + 1 :]):
         cached.write_bytes(damaged)
-        assert plan.breakpoints(library).tolist() == fresh
+        assert plan.breakpoints(library, RULES).tolist() == fresh
     assert len(fresh) > 15
 
 

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from live.test_session import FUNCTIONS, eventually, story
+from opwalk.api.running import record
+from opwalk.base.recording import Request
 from opwalk.features.live import supervisor
-from opwalk.features.live.session import Request, record
 
 LATE_WORK = """
 import atexit, concurrent.futures, multiprocessing, sys, threading, time, weakref

@@ -9,9 +9,9 @@ import pytest
 
 import reftensor as rt
 from opwalk import open_index
-from opwalk.features.live.join import join
-from opwalk.features.live.session import Request, record
-from opwalk.features.live.steps import walk
+from opwalk.api.running import record
+from opwalk.base.recording import Request
+from opwalk.base.run import walk
 
 BACKWARD = """
 x = rt.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
@@ -37,7 +37,7 @@ def test_every_observed_edge_of_every_operator_is_in_the_static_graph(index, pyt
 import sys; sys.path.insert(0, {str(pytestconfig.rootpath / "tests")!r})
 from engine_cases import exercise_every_operator, rt
 device = {device!r}"""
-    run = join(record(Request(f"exercise_every_operator(device){BACKWARD}", setup=setup)), index)
+    run = index.join(record(Request(f"exercise_every_operator(device){BACKWARD}", setup=setup)))
     assert run.recording.status == "finished"
     steps = visible(run)
     operators = {step.node.qualified for step in steps if step.node.kind == "operator" and step.observed}
@@ -84,7 +84,7 @@ sys.path.insert(0, {str(tmp_path)!r})
 import reftensor as rt
 assert rt._C.__file__ == {str(module)!r}
 x = rt.ones(3)"""
-    run = join(record(Request("x.to('cuda')", setup=setup)), index)
+    run = index.join(record(Request("x.to('cuda')", setup=setup)))
     assert run.recording.status == "finished"
     seen = [step.node for step in visible(run) if step.observed]
     operators = [node.qualified.removeprefix("aten::") for node in seen if node.kind == "operator"]
@@ -100,7 +100,7 @@ def later(): rt.zeros(1)
 def main():
     try: x.mm(x)
     except RuntimeError: later()"""
-    steps = visible(join(record(Request("main()", setup=setup)), index))
+    steps = visible(index.join(record(Request("main()", setup=setup))))
     below = {step.node.name: {inner.node.name for _, inner in walk([step])} for step in steps}
     assert "later" in {
         child.node.name for step in steps if step.node.name == "main" for child in step.children
@@ -157,7 +157,7 @@ def test_each_python_thread_keeps_its_own_calls(index):
 import threading, reftensor as rt
 def work(): rt.zeros(2)
 def main(): rt.ones(2); thread = threading.Thread(target=work); thread.start(); thread.join()"""
-    steps = visible(join(record(Request("main()", setup=setup)), index))
+    steps = visible(index.join(record(Request("main()", setup=setup))))
     below = {step.node.name: {inner.node.name for _, inner in walk([step])} for step in steps}
     assert "aten::zeros" in below["work"] - below["main"]
     assert "aten::ones" in below["main"]

@@ -7,13 +7,14 @@ import pytest
 
 import tiny
 from opwalk import open_index
+from opwalk.api.running import join
+from opwalk.base.recording import Recording
+from opwalk.base.run import walk
 from opwalk.binary.elf import ElfSymbol
-from opwalk.features.live import profiler_log
 from opwalk.features.live.calls import Event, build_calls
-from opwalk.features.live.frames import Symbolizer
-from opwalk.features.live.join import join
-from opwalk.features.live.recording import Recording, save
-from opwalk.features.live.steps import walk
+from opwalk.features.live.files import save
+from opwalk.frameworks.pytorch.live import profiler_log
+from opwalk.frameworks.pytorch.live.frames import TorchSymbolizer
 from opwalk.view.run_text import run_text
 from opwalk.view.terminal import Terminal
 
@@ -68,7 +69,7 @@ ADAPTER = "c10::impl::wrap_kernel_functor_unboxed_<c10::impl::detail::WrapFuncti
 
 def recorded(text, version="1.2.3+cpu"):
     """One call a line, indented by depth: a readable symbol, then `@` and its file if it is static."""
-    symbolizer = Symbolizer([], ["aten::mix", "aten::blend"])
+    symbolizer = TorchSymbolizer([], ["aten::mix", "aten::blend"])
     events, depth = [], 0
     for line in [*filter(str.strip, text.splitlines()), "end"]:
         indent = len(line) - len(line.lstrip())
@@ -119,7 +120,7 @@ def mix_index(tmp_path_factory):
 def test_hops(mix_index, below_mix, expected):
     lines = ["mix(at::Tensor const&)", *(f" {line}" for line in below_mix)]
     text = "\n".join(line.replace(line.lstrip(), f"at::native::{line.lstrip()}") for line in lines)
-    assert outline(join(recorded(text), mix_index)) == ["mix:7", *(f" {line}" for line in expected)]
+    assert outline(mix_index.join(recorded(text))) == ["mix:7", *(f" {line}" for line in expected)]
 
 
 BLEND_ON_CPU = f"""
@@ -132,7 +133,7 @@ at::_ops::blend::call(at::Tensor const&, at::Tensor const&)
 
 
 def test_a_stub_is_filled_in_and_a_static_kernel_found_by_its_file(index_of):
-    run = join(recorded(BLEND_ON_CPU), index_of(tiny.BLEND))
+    run = index_of(tiny.BLEND).join(recorded(BLEND_ON_CPU))
     assert outline(run) == ["aten::blend:1", " blend:4 CPU", "  blend_stub:3 filled", "   blend_kernel:3 CPU"]
     assert run.warnings == ()
 
@@ -178,14 +179,14 @@ GUARDED = f"if (self.numel() > 0) {{\n    {STUB_CALL}\n  }}"
 def test_a_profiled_operator_gets_only_the_functions_that_must_have_run(index_of, tmp_path, body, is_certain):
     assert GUARDED in tiny.BLEND
     recording = profiled(tmp_path, ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {}))
-    run = join(recording, index_of(tiny.BLEND.replace(GUARDED, body)))
+    run = index_of(tiny.BLEND.replace(GUARDED, body)).join(recording)
     filled = [step.node.name for _, step in walk(run.roots) if not step.observed]
     assert filled == ["smooth", "blend", *(["blend_stub", "blend_kernel"] if is_certain else [])]
 
 
 def test_no_kernel_is_filled_in_where_the_backend_is_in_doubt(index_of, tmp_path):
     rows = ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {})
-    run = join(profiled(tmp_path, *rows, plain=()), index_of(tiny.BLEND))
+    run = index_of(tiny.BLEND).join(profiled(tmp_path, *rows, plain=()))
     assert outline(run) == ["aten::smooth:5", " aten::blend:1"]
 
 
@@ -200,7 +201,7 @@ Tensor smooth(const Tensor& self) {
   return far(self);""",
     )
     recording = profiled(tmp_path, ("cpu_op", "aten::smooth", 0, 9, {}), ("cpu_op", "aten::blend", 1, 5, {}))
-    assert [s.node.name for _, s in walk(join(recording, index_of(source)).roots) if not s.observed] == [
+    assert [s.node.name for _, s in walk(index_of(source).join(recording).roots) if not s.observed] == [
         "blend",
         "smooth",
     ]
@@ -214,7 +215,7 @@ def test_a_gpu_kernel_is_listed_under_its_operator_with_its_source(index_of, tmp
         ("cuda_runtime", "cudaLaunchKernel", 2, 3, {"correlation": 7}),
         ("kernel", "void at::native::blend_elements<4>(float*)", 50, 1.5, launch),
     )
-    run = join(recording, index_of(tiny.BLEND))
+    run = index_of(tiny.BLEND).join(recording)
     assert outline(run)[1:] == [
         " blend:4 CUDA filled",
         "  blend_stub:3 filled",

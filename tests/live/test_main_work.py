@@ -1,9 +1,9 @@
 """What the default view shows of a call that reaches no operator."""
 
+from opwalk.api.running import join
+from opwalk.base.recording import Frame, Recording
+from opwalk.base.run import walk
 from opwalk.features.live.calls import Event, build_calls
-from opwalk.features.live.python_frames import python_frame
-from opwalk.features.live.recording import Frame, Recording
-from opwalk.features.live.steps import build_steps, walk
 
 
 def shown(*calls):
@@ -15,12 +15,13 @@ def shown(*calls):
         open_calls = depth + 1
     events += [Event(len(events), 0, "returned")] * open_calls
     frames, nested = build_calls(events, len(events))
-    roots = build_steps(Recording("", "native", frames=frames, calls=nested), lambda frame: frame.plumbing)
+    roots = join(Recording("", "native", frames=frames, calls=nested)).roots
     return [step.node.name for _, step in walk(roots, lambda s: not (s.node.plumbing or s.incidental))]
 
 
 def python(name):
-    return python_frame("function", "torch.distributed", name, "/site-packages/torch/distributed.py", 1)
+    module = "torch.distributed"
+    return Frame("python", name, f"{module}.{name}", "", module, "/site-packages/torch/distributed.py", 1)
 
 
 def native(name, **fields):

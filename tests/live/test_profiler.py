@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from opwalk.features.live.session import Request, record
+from opwalk.api.running import record
+from opwalk.base.recording import Request
 from opwalk.features.live.supervisor import Supervisor
 
 SETUP = """
@@ -91,6 +92,12 @@ def test_the_codes_own_profiler_works_and_the_run_says_so(request_):
     assert recording.status == "finished"
     assert "a profiler of its own" in recording.notes[0]
     assert calls_of(recording, "aten::exp")
+
+
+def test_after_a_crash_the_run_says_that_only_python_frames_remain(request_):
+    recording = record(request_("work(); import os; os.kill(os.getpid(), 9)"))
+    assert (recording.status, len(calls_of(recording, "work"))) == ("crashed", 1)
+    assert "only Python frames remain" in recording.notes[-1]
 
 
 @pytest.mark.parametrize(("method", "stops"), [("profiler", True), ("native", False)])

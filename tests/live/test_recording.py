@@ -1,21 +1,28 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+import opwalk
 from opwalk.base.errors import InputError
-from opwalk.features.live.recording import FORMAT, Call, Frame, Recording, load, save
+from opwalk.base.handles import Handles
+from opwalk.base.recording import Call, Frame, Recording
+from opwalk.base.run import walk
+from opwalk.features.live.files import FORMAT, load, save
 
 RECORDING = Recording(
-    "f('é')",
+    "f('é\udcff')",
     "native",
     "torch",
     "2.6.0",
     "raised",
     "the code raised ValueError",
     ["a note"],
+    Handles([], False),
     [Frame("python", "f", "f", file="a.py", line=3), Frame("function", "g", "ns::g", aliases=("ns::h",))],
-    [Call(0, None, 0, 0, 9, "raised"), Call(1, 0, 1, 2, 5, looped=True, detail="float32[2]")],
-    {"lines": []},
+    [Call(0, None, 0, 0, 9, "raised", False, ""), Call(1, 0, 1, 2, 5, "returned", True, "float32[2]")],
 )
 
 
@@ -41,17 +48,26 @@ def test_a_file_resaved_by_an_editor_is_the_same(path):
     [
         ({"opwalk_recording": FORMAT + 1}, "upgrade opwalk"),
         ({"opwalk_recording": None}, "is not a recording"),
-        ({"status": "odd"}, "unexpected value 'odd'"),
-        ({"frames": [{}]}, "'kind' is missing"),
-        ({"calls": [[0, None]]}, "expected 8 fields"),
+        ({"status": "odd"}, "value 'odd'.*status"),
+        ({"frames": [{}]}, "missing required field `kind`"),
+        ({"calls": [[0, None]]}, r"length 8.*calls\[0\]"),
         ({"calls": [[0, 0, 0, 0, 0, "returned", False, ""]]}, "call 0 refers"),
         ({"calls": [[7, None, 0, 0, 0, "returned", False, ""]]}, "call 0 refers"),
+        ({"handles": {"steps": [{"line": "7"}]}}, r"damaged.*handles\.steps\[0\]\.line"),
+        ({"status": "\udcff"}, "damaged"),
         ({"calls": 3}, "damaged"),
     ],
 )
 def test_refuses(path, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=message):
+        load(path)
+
+
+@pytest.mark.parametrize("field", ["calls", "status", "plumbing"])
+def test_a_lost_field_gets_no_default(path, field):
+    path.write_text(path.read_text().replace(f'"{field}":', '"other":'))
+    with pytest.raises(InputError, match=f"damaged.*missing required field `{field}`"):
         load(path)
 
 
@@ -89,3 +105,21 @@ def test_an_empty_file_and_a_pipe_take_a_recording(tmp_path, run_command):
     (tmp_path / "empty").touch()
     assert save(RECORDING, tmp_path / "empty")
     assert '"opwalk_recording"' in run_command("--load", "empty", "--save", "/dev/stdout").stdout
+
+
+def test_a_released_recording_is_loaded_and_joined_through_the_api():
+    recording = opwalk.load_recording(
+        str(Path(__file__).parents[2] / "fixtures/released/1/engine.recording.json")
+    )
+    with opwalk.open_index() as index:
+        run = index.join(recording)
+        other = index.join(RECORDING)
+    assert (type(recording), type(run), type(run.roots[0])) == (opwalk.Recording, opwalk.Run, opwalk.Step)
+    files = {step.node.name: step.node.file for _, step in walk(run.roots, lambda step: step.is_main)}
+    assert files["copy_kernel_cuda"].endswith("cuda/Copy.cu")
+    assert (other.trees, "is not the source of torch" in other.warnings[0]) == ((), True)
+
+
+def test_importing_opwalk_loads_nothing_for_recordings():
+    code = "import opwalk, sys; print([m for m in sys.modules if 'live' in m or 'recording' in m])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from opwalk.api.running import record
 from opwalk.base.errors import InputError
-from opwalk.features.live.session import Request, record
+from opwalk.base.recording import Request
 
 FUNCTIONS = "import os, time\ndef inner(action): action()\ndef outer(action): inner(action)"
 
@@ -144,3 +145,25 @@ outer(lambda: (print(os.getpid(), helper.pid), time.sleep(99)))"""
         assert opwalk.returncode == 130
         assert "inner" in shown
         assert "stopped here" in shown
+
+
+@pytest.mark.parametrize(
+    ("setup", "code", "is_noted"),
+    [
+        ("", "os.fork() or os._exit(0)", True),
+        ("os.fork() or os._exit(0)", "pass", True),
+        ("import subprocess", "subprocess.run('true')", True),
+        ("", "os.getpid()", False),
+    ],
+)
+def test_the_run_says_that_other_processes_went_unrecorded(setup, code, is_noted):
+    recording = record(Request(code, setup=f"import os\n{setup}"))
+    assert recording.notes == ["other processes were started, and ran unrecorded"] * is_noted
+    assert not any(frame.library.startswith("json") for frame in recording.frames)
+
+
+def test_the_program_can_import_opwalk_itself():
+    code = (
+        "import sys; assert not [m for m in sys.modules if m.startswith('opwalk')]; import opwalk.api.running"
+    )
+    assert record(Request(code)).status == "finished"

@@ -2,14 +2,13 @@
 
 import platform
 import sys
-from dataclasses import replace
 
 import pytest
 
+from opwalk.api.running import join, record
+from opwalk.base.recording import Request
+from opwalk.base.run import walk
 from opwalk.binary import elf
-from opwalk.features.live.join import join
-from opwalk.features.live.session import Request, record
-from opwalk.features.live.steps import walk
 
 native = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"
@@ -160,6 +159,6 @@ def test_falls_back_to_the_profiler_and_says_so(fallback):
 
 def test_the_profiler_keeps_its_trace_when_time_runs_out(request_):
     code = "import torch, time; torch.ones(2).exp(); time.sleep(99)"
-    run = join(record(replace(request_, code=code, setup="", operators_only=True, timeout=1)))
+    run = join(record(request_._replace(code=code, setup="", operators_only=True, timeout=1)))
     assert (run.recording.status, run.recording.notes) == ("budget", [])
     assert follow(run, "Tensor.exp", "aten::exp").detail == "float32[2]"

@@ -6,10 +6,9 @@ import pytest
 
 import tiny
 from opwalk import InputError, open_index
-from opwalk.features.handles import snippet
-from opwalk.features.handles.model import from_json
-from opwalk.features.live.steps import walk
+from opwalk.base.run import walk
 from opwalk.features.tour import run_step, tour_steps
+from opwalk.frameworks.pytorch.live.handles import compiler
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,7 @@ def notes(explanation):
 
 def holders(run, source):
     """Each variable's tensor, after the statement that holds `source`."""
-    step = next(step for step in from_json(run.recording.handles).steps if source in step.source)
+    step = next(step for step in run.recording.handles.steps if source in step.source)
     return {name: tensor for tensor in step.tensors for name in tensor.variables}
 
 
@@ -125,7 +124,7 @@ def test_without_a_compiler_the_rest_of_a_step_is_still_shown(cli, monkeypatch):
     def refuse(*_, **__):
         raise InputError("no C++ compiler was found")
 
-    monkeypatch.setattr(snippet, "record_snippet", refuse)
+    monkeypatch.setattr(compiler, "compile_snippet", refuse)
     outcome = cli("tour", 5)
     assert outcome.code == 1
     assert "a move steals" in outcome.out and "did not run: no C++ compiler was found" in outcome.out

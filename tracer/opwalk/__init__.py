@@ -1,6 +1,8 @@
 """Follow a call through a tensor framework, from the Python name to the kernel."""
 
 import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 if sys.platform == "win32":
     sys.exit("opwalk does not run on Windows itself. Install it inside WSL (`wsl --install`).")
@@ -11,6 +13,25 @@ from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, Opwalk
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.findings import Coverage, Finding, Report, Severity
 from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, TableRow, Tree
+
+if TYPE_CHECKING:
+    from opwalk.api.running import load_recording
+    from opwalk.base.recording import Recording
+    from opwalk.base.run import Run, Step
+else:
+    # These would slow the start of every command.
+    _LATE = {
+        "load_recording": "api.running",
+        "Recording": "base.recording",
+        "Run": "base.run",
+        "Step": "base.run",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATE:
+            raise AttributeError(f"module 'opwalk' has no attribute {name!r}")
+        return getattr(import_module(f"opwalk.{_LATE[name]}"), name)
+
 
 __all__ = [
     "AmbiguousError",
@@ -29,11 +50,15 @@ __all__ = [
     "NotFoundError",
     "OpwalkError",
     "Place",
+    "Recording",
     "Report",
+    "Run",
     "Section",
     "Severity",
+    "Step",
     "TableRow",
     "Tree",
     "installed_source",
+    "load_recording",
     "open_index",
 ]

@@ -2,26 +2,31 @@
 
 import asyncio
 import os
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opwalk.api import running
 from opwalk.api.index import Index
 from opwalk.base.errors import InputError
-from opwalk.features.live.recording import Recording, load, save
-from opwalk.features.live.session import Request
-from opwalk_tui import running
+from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
+from opwalk.base.text import decode
 from opwalk_tui.jobs import Job
+from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.run import RunOutline
-from opwalk_tui.screens.forms import RunForm, SaveForm, example_request
+from opwalk_tui.screens.forms import RunForm, SaveForm
 
 if TYPE_CHECKING:
     from opwalk_tui.app import OpwalkApp
+
+_MOST_OUTPUT = 8000
+_MOST_COMPILER_LINES = 8
 
 
 class Live:
     def __init__(self, app: "OpwalkApp") -> None:
         self._app = app
-        self._request = example_request(app.launch.workspace.sources[0].layout.package, app.launch.python)
+        self._request = running.example_request(app.launch.workspace)._replace(python=app.launch.python)
 
     def ask_what_to_run(self) -> None:
         def chosen(request: Request | None) -> None:
@@ -36,13 +41,39 @@ class Live:
 
         async def work(job: Job) -> None:
             # A cancelled run still shows what it had recorded.
-            await self._show(*await asyncio.to_thread(running.record, request, job), index)
+            await self._show(*await asyncio.to_thread(self._record, request, job), index)
 
         self._app.jobs.start("run", "Running", work)
 
+    def _record(self, request: Request, job: Job) -> tuple[Recording, str]:
+        """The recording and the end of what the program printed. `request.code` may name a file."""
+        path, programs = Path(os.path.expanduser(request.code.strip())), (".py", *SNIPPET_SUFFIXES)
+        if os.path.isfile(path):
+            if path.suffix not in programs:
+                return running.load_recording(path), ""
+            request = request._replace(code="", file=path)
+        elif path.suffix in (".json", *programs) and not set(" (=") & set(str(path)):
+            raise InputError(f"{path}: no such file")
+        if request.is_snippet:
+            request, job.label = Request(file=path, handles=True), f"Compiling {path.name}"
+
+        def progress(message: str) -> None:
+            job.label = f"Running: {message}"
+
+        workspace, cancelled = self._app.launch.workspace, job.cancelled.is_set
+        with tempfile.TemporaryFile(buffering=0) as output:
+            try:
+                recording = running.record(
+                    request, workspace, progress=progress, cancelled=cancelled, output=output
+                )
+            except CompileError as error:
+                raise InputError("\n".join([str(error), *error.printed[:_MOST_COMPILER_LINES]])) from None
+            output.seek(max(output.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
+            return recording, decode(output.read(_MOST_OUTPUT))
+
     def load(self, path: Path) -> None:
         async def work(job: Job) -> None:
-            await self._show(await asyncio.to_thread(load, path), "")
+            await self._show(await asyncio.to_thread(running.load_recording, path), "")
 
         self._app.jobs.start("run", f"Opening {path.name}", work)
 
@@ -50,7 +81,11 @@ class Live:
         app, explorer = self._app, self._app.explorer
         if index := joined or await app.wait_for_index():
             outline = await app.jobs.ask(
-                lambda: running.outline_of(index, recording, output, explorer.settings)
+                lambda: (
+                    HandlesOutline(index, recording, output)
+                    if recording.handles
+                    else RunOutline(index, recording, output, explorer.settings)
+                )
             )
             if isinstance(outline, RunOutline):
                 explorer.observed[index] = outline.seen
@@ -70,7 +105,7 @@ class Live:
                 path = Path(os.path.expanduser(name or ""))
                 if os.path.lexists(path):
                     raise InputError(f"{path} exists; choose another name")
-                await asyncio.to_thread(save, recording, path)
+                await asyncio.to_thread(running.save_recording, recording, path)
                 self._app.say(f"Saved {path}")
 
             if name:

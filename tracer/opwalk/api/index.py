@@ -16,7 +16,7 @@ from opwalk.base.model import Definition, DispatchTable, Edge, EdgeKind, Graph, 
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
-from opwalk.frameworks import Framework
+from opwalk.frameworks import Framework, framework_with
 from opwalk.query import names
 from opwalk.query.callers import callers
 from opwalk.query.routes import source_notes
@@ -26,6 +26,8 @@ from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 
 if TYPE_CHECKING:
+    from opwalk.base.recording import Recording
+    from opwalk.base.run import Run
     from opwalk.files.permalinks import Permalinks
 
 
@@ -146,6 +148,13 @@ class Index:
 
         with self._asking() as store:
             return explain(store, self._framework.explain, text)
+
+    def join(self, recording: "Recording") -> "Run":
+        """The calls as a tree of steps, with source lines if these trees are the source of what ran."""
+        from opwalk.features.live.runs import join
+
+        with self._asking() as store:
+            return join(recording, framework_with(recording.framework).live, store)
 
     def export(self) -> Graph:
         """The whole graph."""

@@ -6,11 +6,10 @@ frame above need not be the caller. The return address shows a call from elsewhe
 
 import functools
 import re
+from enum import Enum, auto
 
 from opwalk.binary.elf import ElfFile, ElfSymbol
-from opwalk.features.live import naming
-from opwalk.features.live.calls import Route
-from opwalk.features.live.frames import Symbolizer
+from opwalk.binary.process import Process
 
 _COLD = re.compile(r"\.cold(\.\d+)?$")
 # These are tried at every byte, so they find each real instruction and some that only look like one.
@@ -24,11 +23,20 @@ _CALL_BYTES = 6
 _ANYWHERE = ""
 
 
-class CallSites:
-    """Addresses are those of the child."""
+class Route(Enum):
+    """How a call got here from the frame above."""
 
-    def __init__(self, symbolizer: Symbolizer) -> None:
-        self._find = symbolizer.find
+    DIRECT = auto()
+    FOREIGN = auto()  # through code that is never recorded, such as the standard library's templates
+    CALLBACK = auto()  # from another library, which is as it should be only below a Python frame
+    UNSEEN = auto()  # perhaps through a function whose entry was not recorded
+
+
+class CallSites:
+    """Addresses are those of the process. Names that start with one of `unrecorded` never get a frame."""
+
+    def __init__(self, process: Process, unrecorded: tuple[str, ...]) -> None:
+        self._find, self._unrecorded = process.find, unrecorded
         self._jump_targets = functools.cache(self._find_jump_targets)
         self.inspect = functools.cache(self._inspect)
         # For each name, the last epoch in which an unwatched function could have jumped to it.
@@ -44,19 +52,22 @@ class CallSites:
         """What the call shows of the route from the frame `above`, and whether it names `function`."""
         found = self._find(return_address - 1)
         if not found:
-            return "callback", False
+            return Route.CALLBACK, False
         library, holder = found
         address = return_address - library.bias
         call = _CALL.match(library.elf.code(address - _CALL_BYTES, _CALL_BYTES))
         target = _target(library.elf, call, address - _CALL_BYTES) if call else None
         named = bool(target and set(target.names) & set(self._names(function)))
-        if target and not named and target.size and _is_planned(target):
-            return "unseen", named
+        if target and not named and target.size and self._is_planned(target):
+            return Route.UNSEEN, named
         if {_COLD.sub("", name) for name in holder.names} & set(self._names(above)):
-            return "direct", named
+            return Route.DIRECT, named
         # A C function gets a frame only inside another frame.
-        expected = _is_planned(holder) and (above or holder.names[0].startswith("_Z"))
-        return "unseen" if expected else "foreign", named
+        expected = self._is_planned(holder) and (above or holder.names[0].startswith("_Z"))
+        return Route.UNSEEN if expected else Route.FOREIGN, named
+
+    def _is_planned(self, symbol: ElfSymbol) -> bool:
+        return not all(name.startswith(self._unrecorded) for name in symbol.names)
 
     def _names(self, function: int) -> tuple[str, ...]:
         found = self._find(function)
@@ -71,7 +82,7 @@ class CallSites:
         for jump in _JUMP.finditer(elf.code(symbol.address, symbol.size)):
             target = _target(elf, jump, symbol.address) if jump.lastgroup else None
             if target:
-                names.update(target.names if _is_planned(target) else [_ANYWHERE])
+                names.update(target.names if self._is_planned(target) else [_ANYWHERE])
             elif jump.lastgroup in (None, "slot"):
                 names.add(_ANYWHERE)
         return names
@@ -83,7 +94,3 @@ def _target(elf: ElfFile, instruction: re.Match[bytes], origin: int) -> ElfSymbo
     address = origin + instruction.end(operand) + int.from_bytes(instruction[operand], "little", signed=True)
     symbol = elf.function_at(address) if address > 0 else None
     return symbol if symbol and symbol.address == address else None
-
-
-def _is_planned(symbol: ElfSymbol) -> bool:
-    return not all(name.startswith(naming.UNRECORDED) for name in symbol.names)

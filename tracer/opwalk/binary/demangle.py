@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 _RUNTIMES = ("libstdc++.so.6", "libc++abi.so.1", "/usr/lib/libc++abi.dylib")
-_CPU_CAPABILITIES = frozenset(
-    {"DEFAULT", "AVX", "AVX2", "AVX512", "VSX", "ZVECTOR", "SVE", "SVE128", "SVE256"}
-)
+# Code that is compiled once for each of these is given a namespace of that name.
+_INSTRUCTION_SETS = {"DEFAULT", "AVX", "AVX2", "AVX512", "VSX", "ZVECTOR", "SVE", "SVE128", "SVE256"}
 _NOISE = re.compile(
     r"(?:\(anonymous namespace\)|\{anonymous\}|`anonymous namespace'|<unnamed>|_GLOBAL__N_\w*)::"
     r"|\[abi:\w+\]|\s*\[clone [^\]]*\]|\s*\[with .*|^(?:non-virtual|virtual|covariant return) thunk to "
@@ -26,7 +25,7 @@ _MANGLED_LENGTH = re.compile(r"L?(\d+)")
 class Symbol(NamedTuple):
     """A function's name taken apart."""
 
-    # As in the graph: no template arguments, parameters, anonymous or CPU-capability namespaces.
+    # As in the graph: no template arguments, parameters, anonymous or instruction-set namespaces.
     qualified: str
     # Those of every scope in the name, outermost first, as written.
     template_arguments: tuple[str, ...] = ()
@@ -81,7 +80,7 @@ def parse_symbol(text: str) -> Symbol:
             joined = False
         elif piece in ".@+":
             break
-    kept = [scope for scope in scopes[:-1] if scope not in _CPU_CAPABILITIES] + scopes[-1:]
+    kept = [scope for scope in scopes[:-1] if scope not in _INSTRUCTION_SETS] + scopes[-1:]
     return Symbol("::".join(kept) or readable, tuple(arguments), parameters, local)
 
 

@@ -1,6 +1,6 @@
 """Function symbols of a 64-bit little-endian ELF file, read straight from its tables with NumPy.
 
-PyTorch has half a million of them; ELF libraries that build an object for each take many seconds.
+A framework can have half a million of them; ELF libraries that build an object for each take many seconds.
 """
 
 import functools

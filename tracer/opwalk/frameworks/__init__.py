@@ -14,6 +14,7 @@ from opwalk.files.rules import FileRules
 if TYPE_CHECKING:
     from opwalk.features.check.rules import CheckRules
     from opwalk.features.explain.rules import ExplainRules
+    from opwalk.features.live.rules import LiveRules
     from opwalk.link.rules import LinkRules
     from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
@@ -56,6 +57,10 @@ class Framework(NamedTuple):
     def check(self) -> "CheckRules[Any]":
         return cast("CheckRules[Any]", self._rules("check"))
 
+    @property
+    def live(self) -> "LiveRules":
+        return cast("LiveRules", self._rules("live"))
+
     @cache  # noqa: B019 - frameworks last as long as the process
     def _rules(self, stage: str) -> Any:
         if not (self.folder / stage).is_dir():
@@ -74,3 +79,9 @@ def framework_of(folders: Sequence[str | os.PathLike[str]]) -> Framework:
     """The one whose own tree is among the folders. Extensions alone are taken for the default's."""
     roots = [Path(os.path.expanduser(folder)) for folder in folders]
     return next((f for f in frameworks() if any(map(f.files.layout_of, roots))), frameworks()[0])
+
+
+def framework_with(package: str | None) -> Framework:
+    """The one with this Python package, or else the default."""
+    owners = (f for f in frameworks() if any(layout.package == package for layout in f.files.layouts))
+    return next(owners, frameworks()[0])

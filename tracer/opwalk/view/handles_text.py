@@ -1,10 +1,11 @@
 """The text view of --handles: each line of the snippet, what it did, and what the variables then hold."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from opwalk.features.handles.model import Event, Handles, Step, TensorState, from_json
-from opwalk.features.live.recording import Recording
+from msgspec.structs import replace
+
+from opwalk.base.handles import HandleEvent, Handles, Statement, TensorState
+from opwalk.base.run import Nouns, Run
 from opwalk.view.terminal import Style, Terminal
 
 # With more tensors than this, the unchanged ones are left out.
@@ -12,56 +13,49 @@ _FEW_TENSORS = 6
 _STYLES: dict[str, Style] = {"copy": "green", "move": "yellow", "release": "magenta", "free": "red"}
 
 
-def handles_text(recording: Recording, terminal: Terminal, unfold: bool = False) -> str:
-    handles: Handles = from_json(recording.handles or {})
-    lines = [
-        terminal.paint(f"{recording.code}; ran reftensor: handles, line by line (* marks a change)", "dim")
-    ]
-    lines += [terminal.paint(note, "yellow") for note in recording.notes if _uses_cuda(handles)]
+def handles_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
+    recording, handles = run.recording, run.recording.handles or Handles([], False)
+    heading = f"{recording.code}; ran {recording.framework}: handles, line by line (* marks a change)"
+    lines = [terminal.paint(heading, "dim")]
+    if any(tensor.device != "cpu" for step in handles.steps for tensor in step.tensors):
+        lines += [terminal.paint(note, "yellow") for note in recording.notes]
     previous: dict[int, TensorState] = {}
     for step in handles.steps:
         margin = "  " * min(max(step.depth - 1, 0), 16)
         lines += ["", f"{step.line or '':>4}  {margin}{_heading(step, terminal)}"]
-        body = [_event(event, terminal) for event in step.events]
-        body += _table(step, previous, terminal, unfold)
+        words = (event_words(event, run.nouns) for event in step.events)
+        body = [terminal.paint(f"{w:8}", _STYLES.get(w, "cyan")) + terminal.paint(text) for w, text in words]
+        body += _table(step, previous, run.nouns, terminal, unfold)
         lines += [f"        {margin}{line}" for line in body]
         previous = {tensor.impl: tensor for tensor in step.tensors}
     if not handles.steps:
         lines.append("no tensors were made")
     if handles.truncated:
-        lines.append(
-            terminal.paint("The program went on, but --handles follows only its beginning.", "yellow")
-        )
+        went_on = "The program went on, but --handles follows only its beginning."
+        lines.append(terminal.paint(went_on, "yellow"))
     if recording.message:
         lines.append(terminal.paint(recording.message, "red"))
     return "\n".join(lines) + "\n"
 
 
-def _uses_cuda(handles: Handles) -> bool:
-    return any(tensor.device != "cpu" for step in handles.steps for tensor in step.tensors)
+def statement_text(step: Statement) -> str:
+    return step.source or ("(end of the snippet)" if step.line else "(outside main)")
 
 
-def _heading(step: Step, terminal: Terminal) -> str:
-    outside = "(end of the snippet)" if step.line else "(outside main)"
-    heading = terminal.paint(step.source or outside, "bold")
+def _heading(step: Statement, terminal: Terminal) -> str:
+    heading = terminal.paint(statement_text(step), "bold")
     if step.resumed and step.line:
         heading += terminal.paint("  (continued)", "dim")
     return heading + ("" if step.finished else terminal.paint("  stopped here", "red"))
 
 
-def _event(event: Event, terminal: Terminal) -> str:
-    kind, text = event_words(event)
-    return f"{terminal.paint(f'{kind:8}', _STYLES.get(kind, 'cyan'))}{terminal.paint(text)}"
-
-
-def event_words(event: Event) -> tuple[str, str]:
+def event_words(event: HandleEvent, nouns: Nouns) -> tuple[str, str]:
     """One word for what happened, and then the particulars."""
-    impl, storage = f"TensorImpl #{event.impl}", f"Storage #{event.storage}"
+    impl, storage = f"{nouns.impl} #{event.impl}", f"{nouns.storage} #{event.storage}"
     match event.kind:
         case "copy":
-            text = (
-                f"{event.source} → {event.handle}: both hold {impl}, count {event.count - 1} → {event.count}"
-            )
+            count = f"count {event.count - 1} → {event.count}"
+            text = f"{event.source} → {event.handle}: both hold {impl}, {count}"
         case "move" if event.source == event.handle != "a temporary":
             text = f"{event.handle} to a new address: count stays {event.count}"
         case "move":
@@ -82,8 +76,15 @@ def event_words(event: Event) -> tuple[str, str]:
     return event.kind if event.kind in _STYLES else "call", text
 
 
-def _table(step: Step, previous: dict[int, TensorState], terminal: Terminal, unfold: bool) -> Iterator[str]:
-    rows = [(has_changed(tensor, previous.get(tensor.impl)), tensor_cells(tensor)) for tensor in step.tensors]
+def _table(
+    step: Statement, previous: dict[int, TensorState], nouns: Nouns, terminal: Terminal, unfold: bool
+) -> Iterator[str]:
+    def cells_of(tensor: TensorState) -> list[str]:
+        impl = f"{nouns.impl} #{tensor.impl} count {tensor.count}"
+        storage = f"{nouns.storage} #{tensor.storage} count {tensor.storage_count}"
+        return [holders(tensor), impl, storage, tensor_facts(tensor)]
+
+    rows = [(has_changed(tensor, previous.get(tensor.impl)), cells_of(tensor)) for tensor in step.tensors]
     shown = [row for row in rows if row[0] or unfold or len(rows) <= _FEW_TENSORS]
     widths = [max(map(len, column)) for column in zip(*(cells for _, cells in shown), strict=True)]
     for changed, cells in shown:
@@ -102,8 +103,11 @@ def has_changed(tensor: TensorState, earlier: TensorState | None) -> bool:
     )
 
 
-def tensor_cells(tensor: TensorState) -> list[str]:
-    holders = ", ".join([*tensor.variables, *(f"&{name}" for name in tensor.references)])
+def holders(tensor: TensorState) -> str:
+    return ", ".join([*tensor.variables, *(f"&{name}" for name in tensor.references)]) or "(no variable)"
+
+
+def tensor_facts(tensor: TensorState) -> str:
     unnamed = tensor.count - len(tensor.variables) - len(tensor.autograd)
     others = ", ".join([*tensor.autograd, *([f"{unnamed} unnamed"] if unnamed > 0 else [])])
     facts = [
@@ -115,9 +119,4 @@ def tensor_cells(tensor: TensorState) -> list[str]:
         f"grad {tensor.grad}" if tensor.grad else "",
         f"(also held by {others})" if others else "",
     ]
-    return [
-        holders or "(no variable)",
-        f"TensorImpl #{tensor.impl} count {tensor.count}",
-        f"Storage #{tensor.storage} count {tensor.storage_count}",
-        "  ".join(filter(None, facts)),
-    ]
+    return "  ".join(filter(None, facts))

@@ -2,8 +2,7 @@
 
 import json
 
-from opwalk.features.live.join import Run
-from opwalk.features.live.steps import walk
+from opwalk.base.run import Run, walk
 from opwalk.view.json_format import JsonObject
 
 

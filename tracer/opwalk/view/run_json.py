@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+import msgspec
+
 from opwalk.base.model import Edge, EdgeKind
-from opwalk.features.live.join import Run
-from opwalk.features.live.steps import Step, walk
+from opwalk.base.run import Run, Step, walk
 from opwalk.view.json_format import JsonObject, document, edge_json, node_json
 
 
@@ -33,12 +34,13 @@ def run_json(run: Run) -> str:
         edges=edges,
         notes=[*run.recording.notes, *run.warnings],
         run={name: getattr(run.recording, name) for name in facts},
-        handles=run.recording.handles,
+        handles=msgspec.to_builtins(run.recording.handles),
     )
 
 
 def _node(name: str, step: Step) -> JsonObject:
     frame = step.frame
+    origin = frame and (f"{frame.file}:{frame.line}" if frame.line else frame.file)
     return node_json(step.node._replace(id=name)) | {
         "observed": step.observed,
         "count": step.count,
@@ -48,20 +50,14 @@ def _node(name: str, step: Step) -> JsonObject:
         "keys": step.keys,
         "detail": step.detail,
         "aliases": step.aliases,
-        "origin": f"{frame.file}:{frame.line}"
-        if frame and frame.line
-        else (frame.file or None)
-        if frame
-        else None,
+        "origin": origin or None,
     }
 
 
 def _edge(source: str, parent: Step, target: str, step: Step, order: int) -> JsonObject:
     edge = step.edge or Edge(source, target, _kind(parent, step))
-    main = not (step.node.plumbing or step.incidental)
-    fields = edge_json(
-        edge._replace(source=source, target=target, order=order, main=main, key=step.key or edge.key)
-    )
+    edge = edge._replace(source=source, target=target, order=order)
+    fields = edge_json(edge._replace(main=step.is_main, key=step.key or edge.key))
     fields["observed"] = parent.observed and step.observed
     if step.observed and not step.node.plumbing:
         fields |= {"predicted": step.predicted, "through": [frame.qualified for frame in step.through]}

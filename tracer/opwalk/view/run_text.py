@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from opwalk.base.recording import GAP, Recording
+from opwalk.base.run import Nouns, Run, Step, walk
 from opwalk.base.text import shorten
-from opwalk.features.live.calls import GAP
-from opwalk.features.live.join import Run
-from opwalk.features.live.steps import Step, walk
 from opwalk.view.labels import kind_label, trees_line
 from opwalk.view.terminal import Style, Terminal
 from opwalk.view.text import TextView
@@ -25,16 +24,13 @@ _MAX_INDENT = 32
 
 def run_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
     def shown(step: Step) -> bool:
-        return unfold or not (step.node.plumbing or step.incidental)
+        return unfold or step.is_main
 
     steps = [step for _, step in walk(run.roots, shown)]
-    lines = [
-        terminal.paint(_heading(run), "dim"),
-        *(terminal.paint(note, "yellow") for note in run.recording.notes),
-    ]
-    rows = _rows(
-        [root for root in run.roots if shown(root)], {step: [*filter(shown, step.children)] for step in steps}
-    )
+    trees = trees_line(run.trees) or "no source tree (--src names one)"
+    heading = f"{trees} · ran {what_ran(run.recording)} · {_METHODS[run.recording.method]}"
+    lines = [terminal.paint(heading, "dim"), *(terminal.paint(n, "yellow") for n in run.recording.notes)]
+    rows = _rows([*filter(shown, run.roots)], {step: [*filter(shown, step.children)] for step in steps})
     lines += [_line(run, terminal, *row) for row in rows] or ["no calls were recorded"]
     if summary := _summary(run, steps):
         lines.append(terminal.paint(summary, "dim"))
@@ -43,11 +39,12 @@ def run_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _heading(run: Run) -> str:
-    recording = run.recording
-    trees = trees_line(run.trees) or "no source tree (--src names one)"
-    ran = " ".join(filter(None, [recording.framework, recording.version])) or "Python"
-    return f"{trees} · ran {ran} · {_METHODS[recording.method]}"
+def what_ran(recording: Recording) -> str:
+    return " ".join(filter(None, [recording.framework, recording.version])) or "Python"
+
+
+def repeats(step: Step) -> str:
+    return f"×{step.count:,}{'+' * step.looped}" if step.count > 1 or step.looped else ""
 
 
 def _rows(roots: list[Step], children: dict[Step, list[Step]]) -> Iterator[tuple[str, Step, int, list[Step]]]:
@@ -63,12 +60,11 @@ def _rows(roots: list[Step], children: dict[Step, list[Step]]) -> Iterator[tuple
 
 
 def _line(run: Run, terminal: Terminal, guides: str, step: Step, thread: int, shown: list[Step]) -> str:
-    name = shorten(_label(step), _LONGEST_NAME)
+    name = shorten(_label(step, run.nouns), _LONGEST_NAME)
     faint = step.node.plumbing or not step.observed
     painted = terminal.paint(name, "dim") if faint else TextView(terminal, run.trees).name(step.node, name)
     folded = sum(not child.node.plumbing for child in step.children) - sum(not c.node.plumbing for c in shown)
-    counts = f" ×{step.count:,}{'+' if step.looped else ''}" if step.count > 1 or step.looped else ""
-    counts += f" +{folded}" if folded else ""
+    counts = f" {repeats(step)}".rstrip() + (f" +{folded}" if folded else "")
     counts = counts.ljust(_LABEL_COLUMNS - len(guides + name))
     ended = "raised here" if step.ending == "raised" else "stopped here"
     remarks: list[tuple[str, Style]] = [
@@ -97,7 +93,7 @@ def _is_where_it_ended(step: Step, shown: list[Step]) -> bool:
     return step.ending != "returned" and all(child.ending != step.ending for child in below)
 
 
-def _label(step: Step) -> str:
+def _label(step: Step, nouns: Nouns) -> str:
     node = step.node
     if node.id or node.kind == "derivative":
         return node.name
@@ -105,7 +101,9 @@ def _label(step: Step) -> str:
         return node.qualified
     scopes = node.qualified.removesuffix(node.name).split("::")
     owner = scopes[-2] if len(scopes) > 1 else ""
-    is_class = owner[:1].isupper() or owner.startswith("structured_") or node.name.startswith("operator")
+    is_class = (
+        owner[:1].isupper() or owner.startswith(nouns.class_prefixes) or node.name.startswith("operator")
+    )
     return f"{owner}::{node.name}" if is_class else node.name
 
 

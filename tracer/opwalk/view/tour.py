@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph, Tree
-from opwalk.features.live.join import Run
+from opwalk.base.run import Run
 from opwalk.features.tour import Answer, Result, TourStep
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.handles_text import handles_text
@@ -45,7 +45,7 @@ class TourView:
         if isinstance(result, Explanation):
             return list(self._explanations.explanation(result))
         if result.recording.handles:
-            return handles_text(result.recording, self._terminal).splitlines()[1:]
+            return handles_text(result, self._terminal).splitlines()[1:]
         return run_text(result, self._terminal).splitlines()[1:]
 
     def closing(self, commands: Sequence[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A C++ snippet statement by statement, each with a drawing of variables → TensorImpl → Storage."""
+"""A C++ snippet statement by statement, each with a drawing of variables → impls → storages."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,9 +6,10 @@ from textwrap import wrap
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk.features.handles.model import Step, TensorState, from_json
-from opwalk.features.live.recording import Recording
-from opwalk.view.handles_text import event_words, has_changed, tensor_cells
+from opwalk.base.handles import Handles, Statement, TensorState
+from opwalk.base.recording import Recording
+from opwalk.base.run import Nouns
+from opwalk.view.handles_text import event_words, has_changed, holders, statement_text, tensor_facts
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks
@@ -27,7 +28,7 @@ class HandlesOutline(Outline):
         super().__init__(index, recording.code)
         self.recording: Recording = recording
         self._output = output
-        self._handles = from_json(recording.handles or {})
+        self._handles, self._nouns = recording.handles or Handles([], False), index.join(recording).nouns
         steps = self._handles.steps
         self._document = self._snippet(steps)
         self.roots = [_row(step) for step in steps] or [Row("No tensors were made.", "muted", is_grown=True)]
@@ -36,7 +37,7 @@ class HandlesOutline(Outline):
     def remade(self, index: Index, settings: Settings) -> Outline:
         return HandlesOutline(index, self.recording, self._output)
 
-    def _snippet(self, steps: list[Step]) -> Document:
+    def _snippet(self, steps: list[Statement]) -> Document:
         """The file while it still says what ran, and otherwise the statements that the recording holds."""
         lines = {step.line: step.source for step in steps if step.line > 0 and step.source}
         file = loose_document(self.recording.code)
@@ -47,19 +48,19 @@ class HandlesOutline(Outline):
         )
 
     def describe(self, row: Row) -> Details:
-        steps, number = self._handles.steps, self._numbers[row]
+        steps, number, nouns = self._handles.steps, self._numbers[row], self._nouns
         remarks: list[Remark] = []
         excerpt = whole(self._document)
         if steps:
             step = steps[number]
             excerpt = excerpt._replace(mark=step.line or None)
-            remarks += [*_drawing(step, steps[number - 1].tensors if number else []), BLANK]
-            for word, text in map(event_words, step.events):
+            remarks += [*_drawing(step, steps[number - 1].tensors if number else [], nouns), BLANK]
+            for word, text in (event_words(event, nouns) for event in step.events):
                 remarks.append(Remark(styled((f"{word:8}", _ROLES[word]), text)))
             remarks += [BLANK] * bool(step.events)
             for tensor in step.tensors:
                 remarks.append(
-                    Remark(styled((f"#{tensor.impl} ", "operator"), (tensor_cells(tensor)[3], "muted")))
+                    Remark(styled((f"#{tensor.impl} ", "operator"), (tensor_facts(tensor), "muted")))
                 )
         if row is self.roots[-1]:
             if self._handles.truncated:
@@ -67,37 +68,37 @@ class HandlesOutline(Outline):
                     Remark(styled(("The program went on; only its start is followed.", "warning")))
                 )
             remarks += output_remarks(self.recording.message, self._output)
-        return Details("variables → TensorImpl → Storage  (× count, * changed)", remarks, excerpt)
+        return Details(f"variables → {nouns.impl} → {nouns.storage}  (× count, * changed)", remarks, excerpt)
 
 
-def _row(step: Step) -> Row:
-    text = step.source or ("(end of the snippet)" if step.line else "(outside main)")
+def _row(step: Statement) -> Row:
     indent = "  " * min(max(step.depth - 1, 0), _DEEPEST_INDENT)
     note = "stopped here" if not step.finished else "continued" * bool(step.resumed and step.line)
-    return Row(f"{step.line or '':>3}  {indent}{text}", "text", note=note, is_grown=True)
+    return Row(f"{step.line or '':>3}  {indent}{statement_text(step)}", "text", note=note, is_grown=True)
 
 
-def _drawing(step: Step, before: list[TensorState]) -> Iterator[Remark]:
-    """TensorImpls that share a Storage are drawn together, joined to it by one bracket."""
+def _drawing(step: Statement, before: list[TensorState], nouns: Nouns) -> Iterator[Remark]:
+    """Impls that share a storage are drawn together, joined to it by one bracket."""
     earlier = {tensor.impl: tensor for tensor in before}
-    holders = {tensor.impl: wrap(tensor_cells(tensor)[0], _WIDEST_NAMES) or [""] for tensor in step.tensors}
-    width = max((len(line) for lines in holders.values() for line in lines), default=0)
-    impl_width = max((len(_impl_label(tensor)) for tensor in step.tensors), default=0)
+    names_of = {tensor.impl: wrap(holders(tensor), _WIDEST_NAMES) or [""] for tensor in step.tensors}
+    width = max((len(line) for lines in names_of.values() for line in lines), default=0)
+    labels = {tensor.impl: f"{nouns.impl} #{tensor.impl} ×{tensor.count}" for tensor in step.tensors}
+    impl_width = max(map(len, labels.values()), default=0)
     ordered = sorted(step.tensors, key=lambda tensor: (tensor.storage, tensor.impl))
     for storage, group in groupby(ordered, lambda tensor: tensor.storage):
         sharing = list(group)
         for at, tensor in enumerate(sharing):
             is_last, is_changed = at == len(sharing) - 1, has_changed(tensor, earlier.get(tensor.impl))
             joint = ("───▶ " if is_last else "─┬─▶ ") if at == 0 else "─╯" if is_last else "─┤"
-            first, *rest = holders[tensor.impl]
+            first, *rest = names_of[tensor.impl]
             yield Remark(
                 styled(
                     ("* " if is_changed else "  ", "heading"),
                     (f"{first:>{width}}", "python"),
                     (" ──▶ ", "muted"),
-                    (_impl_label(tensor).ljust(impl_width), "operator"),
+                    (labels[tensor.impl].ljust(impl_width), "operator"),
                     (f" {joint}", "muted"),
-                    (f"Storage #{storage} ×{tensor.storage_count}" * (at == 0), "external"),
+                    (f"{nouns.storage} #{storage} ×{tensor.storage_count}" * (at == 0), "external"),
                 )
             )
             for names in rest:
@@ -109,7 +110,3 @@ def _drawing(step: Step, before: list[TensorState]) -> Iterator[Remark]:
         )
     if not step.tensors and not step.undefined:
         yield Remark(styled(("  no tensors" if step.finished else "  the program ended here", "muted")))
-
-
-def _impl_label(tensor: TensorState) -> str:
-    return f"TensorImpl #{tensor.impl} ×{tensor.count}"

@@ -16,8 +16,7 @@ from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS
 
 if TYPE_CHECKING:
-    from opwalk.features.live.recording import Recording
-    from opwalk.features.live.session import Request
+    from opwalk.base.recording import Recording, Request
 
 
 @dataclass(eq=False)

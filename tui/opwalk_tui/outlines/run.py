@@ -8,9 +8,9 @@ from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.guards import OTHERWISE, WHEN
 from opwalk.base.model import Hop, Node, NodeKind
-from opwalk.features.live.join import join
-from opwalk.features.live.recording import Recording
-from opwalk.features.live.steps import Step, walk
+from opwalk.base.recording import SNIPPET_SUFFIXES, Recording
+from opwalk.base.run import Step, walk
+from opwalk.view.run_text import repeats, what_ran
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
@@ -35,9 +35,9 @@ class RunOutline(ChainOutline):
         self.legend = "● ran  ◐ inferred  ○ not seen"
         self.recording: Recording = recording
         self._output = output
-        self._run = join(recording, index)
+        self._run = index.join(recording)
         self._top = Step(Node("", NodeKind.PYTHON, self.title, self.title), children=self._run.roots)
-        self._events = [step for _, step in walk([self._top], self._is_event)]
+        self._events = [step for _, step in walk([self._top], lambda step: step.is_main)]
         self._numbers = {step: number for number, step in enumerate(self._events)}
         self._parents = {child: step for step in self._events for child in step.children}
         self._rows: dict[Step, StepRow] = {}
@@ -55,9 +55,6 @@ class RunOutline(ChainOutline):
     def remade(self, index: Index, settings: Settings) -> Outline:
         return RunOutline(index, self.recording, self._output, settings)
 
-    def _is_event(self, step: Step) -> bool:
-        return not step.incidental and not step.node.plumbing
-
     def _row(self, step: Step, parent: StepRow | None) -> StepRow:
         node = step.node
         name = node.qualified if not node.id and node.kind in ("python", "operator") else node.name
@@ -65,8 +62,7 @@ class RunOutline(ChainOutline):
         # The profiler sees operators alone; what the index adds beneath them is only likely.
         row.ran = step.observed or parent is None or self.recording.method != "profiler" or None
         row.is_inferred = not step.frame and parent is not None
-        row.is_likely = self._is_event(step)
-        row.is_minor = not row.is_likely
+        row.is_likely, row.is_minor = step.is_main, not step.is_main
         row.is_grown = not step.children and not self.index.edges_from(node)
         return row
 
@@ -129,7 +125,7 @@ class RunOutline(ChainOutline):
 
     def _code(self) -> Document:
         code = self.recording.code
-        is_file = Path(code).suffix in (".py", ".cpp", ".cc", ".cxx")
+        is_file = Path(code).suffix in (".py", *SNIPPET_SUFFIXES)
         return (is_file and loose_document(code)) or Document("statement.py", code.split("\n"))
 
     def _facts(self, step: Step) -> Iterator[Remark]:
@@ -149,7 +145,7 @@ class RunOutline(ChainOutline):
 
     def _summary(self) -> Iterator[Remark]:
         recording = self.recording
-        ran = " ".join(filter(None, [recording.framework, recording.version])) or "Python"
+        ran = what_ran(recording)
         yield Remark(styled((f"● Ran {ran}", "ran"), (f"  {len(recording.calls):,} calls", "muted")))
         yield from (Remark(styled((note, "warning"))) for note in (*self._run.warnings, *recording.notes))
         yield from output_remarks(recording.message, self._output)
@@ -161,10 +157,5 @@ def _is_a_choice(hop: Hop) -> bool:
 
 
 def _note(step: Step) -> str:
-    parts = [
-        f"×{step.count:,}{'+' * step.looped}" * (step.count > 1 or step.looped),
-        step.ending * (step.ending != "returned"),
-        "not predicted" * (step.predicted is False),
-        step.detail or step.key,
-    ]
-    return "  ".join(filter(None, parts))
+    ending, verdict = step.ending * (step.ending != "returned"), "not predicted" * (step.predicted is False)
+    return "  ".join(filter(None, [repeats(step), ending, verdict, step.detail or step.key]))

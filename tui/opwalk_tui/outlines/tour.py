@@ -10,7 +10,7 @@ from opwalk.api.walk import Settings
 from opwalk.api.workspace import open_index
 from opwalk.base.explanation import Explanation, Section
 from opwalk.base.model import DispatchTable, Graph
-from opwalk.features.live.session import Request
+from opwalk.base.recording import Request
 from opwalk.features.tour import Part, TourStep, run_step, tour_steps
 from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
 from opwalk_tui.outlines.explanation import ArticleOutline, prose

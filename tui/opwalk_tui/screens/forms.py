@@ -8,8 +8,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, Label
 
-from opwalk.features.live.session import Request
-from opwalk.frameworks.pytorch.terms import ENGINE
+from opwalk.base.recording import Request
 
 Answer = TypeVar("Answer")
 
@@ -59,12 +58,6 @@ class RunForm(Form[Request]):
                     operators_only=self._operators.value,
                 )
             )
-
-
-def example_request(package: str, python: str | None) -> Request:
-    if package == ENGINE.package:
-        return Request('x.to("cuda")', setup=f"import {package} as rt; x = rt.ones(2, 3)", python=python)
-    return Request("x.to(torch.float64)", setup="import torch; x = torch.rand(2, 3)", python=python)
 
 
 class SaveForm(Form[str]):

@@ -1,5 +1,4 @@
 """Runs code in a child process and records what it calls.
 
-`session.record` makes a `recording.Recording`, `recording.load` reopens one, and `join.join` turns
-either into a tree of steps, located in an index when there is one.
+session (child → transcript → calls) makes a recording, files stores it, and join (steps) locates it.
 """

@@ -2,32 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from enum import StrEnum, auto
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from opwalk.base.model import NodeKind
+from opwalk.base.recording import GAP, Call, Ending, Frame
+from opwalk.binary.call_sites import Route
 from opwalk.features.live import naming
-from opwalk.features.live.recording import Call, Frame
 
-# How a call got here from the frame above: by itself; through code that is never recorded, such as the
-# standard library's templates; from another library, which is as it should be only below a Python frame;
-# or perhaps through a function whose entry was not recorded.
-Route = Literal["direct", "foreign", "callback", "unseen"]
-# Stands between two frames that were not seen to be caller and callee.
-GAP = Frame(NodeKind.UNRESOLVED, "(unrecorded calls)", "(unrecorded calls)")
 _GAP_DEPTH = -1
+
+
+class Moment(StrEnum):
+    ENTER = auto()
+    RETURNED = auto()
+    RAISED = auto()
+    LOOP = auto()  # further calls of the frame go unrecorded
 
 
 class Event(NamedTuple):
     time: int
     thread: int
-    # "loop" says that further calls of `frame` go unrecorded.
-    kind: Literal["enter", "returned", "raised", "loop"]
+    kind: Moment
     frame: Frame | None = None
     # The frame's position in its thread's native stack; None for the other frames.
     depth: int | None = None
     detail: str = ""
-    route: Route = "foreign"
+    route: Route = Route.FOREIGN
     # Shared by a parallel region and the calls that it hands to threads.
     region: int | None = None
     # Set if the calls of a loop are not even seen, up to this time.
@@ -54,14 +55,18 @@ def build_calls(events: Iterable[Event], limit: int) -> tuple[list[Frame], list[
             parent = stack[-1][0] if stack else regions.get(region)
             if parent is not None and calls[parent].ending != "unfinished":
                 parent = None
-            is_apart = parent is not None and route == "unseen"
+            is_apart = parent is not None and route == Route.UNSEEN
             if parent in settled:
-                is_apart |= route == "callback" or (route == "foreign" and settled[parent] <= looping_until)
+                is_apart |= route == Route.CALLBACK or (
+                    route == Route.FOREIGN and settled[parent] <= looping_until
+                )
             gaps = [(GAP, _GAP_DEPTH)] if is_apart else []
             lane = threads.setdefault(thread, len(threads))
             for entered, position in (*gaps, (frame, depth)):
                 number = frames.setdefault(entered, len(frames))
-                calls.append(Call(number, parent, lane, time - origin, last - origin, "unfinished"))
+                calls.append(
+                    Call(number, parent, lane, time - origin, last - origin, Ending.UNFINISHED, False, "")
+                )
                 parent = len(calls) - 1
                 stack.append((parent, position))
             calls[-1].detail = detail
@@ -72,19 +77,20 @@ def build_calls(events: Iterable[Event], limit: int) -> tuple[list[Frame], list[
                 regions[region] = len(calls) - 1
             if len(calls) >= limit:
                 break
-        elif kind == "loop" and frame:
+        elif frame:
             looping_until = max(looping_until, until)
             for call in _cut_short(latest[frame].values(), calls):
                 call.looped = True
-        elif kind == "returned" or kind == "raised":
+        else:
             # A native exit can be noticed late, after Python has already left the frames around it.
             at = next((i for i in range(len(stack) - 1, -1, -1) if stack[i][1] == depth), len(stack))
             if 0 < at < len(stack) and stack[at - 1][1] == _GAP_DEPTH:
                 at -= 1
             elif 0 < at < len(stack) and stack[at - 1][0] in settled:
                 settled[stack[at - 1][0]] = time
+            ending = Ending.RAISED if kind == "raised" else Ending.RETURNED
             for index, _ in stack[at:]:
-                calls[index].end, calls[index].ending = time - origin, kind
+                calls[index].end, calls[index].ending = time - origin, ending
             del stack[at:]
     return list(frames), calls[:limit]
 

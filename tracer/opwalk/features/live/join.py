@@ -3,121 +3,65 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from opwalk.api.index import Index
-from opwalk.base.model import Edge, Node, Tree
-from opwalk.features.live.calls import GAP
-from opwalk.features.live.certainty import certain_part, certain_route
-from opwalk.features.live.matching import Match, Matcher
-from opwalk.features.live.profiler_log import BLOCK_LIBRARY
-from opwalk.features.live.python_frames import is_users_code
-from opwalk.features.live.recording import Frame, Recording
-from opwalk.features.live.steps import Step, build_steps, walk
+from opwalk.base.model import Edge, Node
+from opwalk.base.recording import GAP, Frame
+from opwalk.base.run import Step, walk
+from opwalk.features.live.matching import Matcher
+from opwalk.features.live.steps import StepRules
 from opwalk.features.live.ways import Evidence, Way, find_ways
-from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
+from opwalk.store.graph import Store
 
 
-class Run(NamedTuple):
-    """A recording, ready to be shown, or stepped through with `steps.walk(run.roots)`."""
-
-    recording: Recording
-    trees: tuple[Tree, ...]
-    roots: list[Step]
-    warnings: tuple[str, ...] = ()
-
-
-def join(recording: Recording, index: Index | None = None) -> Run:
-    """Without an index, or with one of another framework, the steps come from symbol names alone."""
-    if index and index.store.package == recording.framework:
-        joiner = _Joiner(index, operators_only=recording.method == "profiler")
-        roots = build_steps(recording, joiner.matcher.is_plumbing)
-        joiner.join(roots)
-        return Run(recording, index.trees, roots, _version_warnings(recording, index))
-    roots = build_steps(recording, lambda frame: frame.plumbing)
-    if index and recording.framework:
-        return Run(
-            recording, (), roots, (f"{index.trees[0].root} is not the source of {recording.framework}",)
-        )
-    return Run(recording, (), roots)
-
-
-def _version_warnings(recording: Recording, index: Index) -> tuple[str, ...]:
-    source = index.store.sources[0]
-    releases = {_release(source.tree.version), _release(recording.version)}
-    if not source.layout.marker or None in releases or len(releases) == 1:
-        return ()
-    ran = f"{recording.framework} {recording.version}"
-    return (
-        f"the source is version {source.tree.version} but {ran} ran, so lines and predictions may be wrong",
-    )
-
-
-def _release(version: str | None) -> str | None:
-    found = re.match(r"\d+(\.\d+)+", version or "")
-    return found[0] if found else None
-
-
-class _Joiner:
-    def __init__(self, index: Index, operators_only: bool) -> None:
-        self.matcher = Matcher(index.store)
-        self._index, self._store = index, index.store
-        self._operators_only = operators_only
-        self._ran_its_kernel = functools.cache(self._surely_ran_its_kernel)
+class Joiner:
+    def __init__(self, store: Store, matcher: Matcher, rules: StepRules) -> None:
+        self._store, self.matcher, self._rules = store, matcher, rules
         self._search = functools.cache(self._find_ways)
-        self._static_route = functools.cache(functools.partial(certain_route, index))
-        self._certain_part = functools.cache(functools.partial(certain_part, index))
 
     def join(self, roots: list[Step]) -> None:
         steps = list(walk(roots, lambda step: not step.node.plumbing))
-        on_gpu: set[Step] = set()
-        for _, step in reversed(steps):
-            if step.node.kind == "kernel" or any(_uses_gpu(child, on_gpu) for child in step.children):
-                on_gpu.add(step)
         ancestors: list[Step] = []
         ways: dict[Step, Sequence[Edge]] = {}
         for depth, step in steps:
             del ancestors[depth:]
-            device = ("cuda" if on_gpu & {step, *ancestors[-1:]} else "cpu") if self._operators_only else None
-            ways[step] = self._locate(step, ancestors, device)
-            if self._operators_only and ways[step]:
-                is_known = ancestors[-1] in on_gpu or self._ran_its_kernel(ancestors[-1])
-                ways[step] = self._certain_part(ways[step]) if is_known else ()
+            ways[step] = self._locate(step, ancestors)
             ancestors.append(step)
         for _, step in steps:
-            has_route = self._operators_only and step.node.kind == "operator" and step not in on_gpu
-            has_route = has_route and self._ran_its_kernel(step)
+            below = self._unseen_route(step)
             observed, step.children = step.children, []
             for child in observed:
                 self._attach(step, child, ways.get(child, ()))
-            if has_route:
-                # The profiler sees no functions, so the index's route stands in for them.
-                self._attach(step, None, self._static_route(step.node))
+            self._attach(step, None, below)
 
-    def _surely_ran_its_kernel(self, step: Step) -> bool:
-        """Not if the overload or backend is in doubt, or Python or a wrapper such as vmap's took the call."""
-        frame = step.frame
-        if not frame or frame.kind != "operator":
-            return True
-        inner = [child.frame for child in step.children if child.frame]
-        is_taken = any(f.kind == "python" or f.qualified == frame.qualified for f in inner)
-        is_profiled = bool(frame.symbol) and frame.key is None
-        return is_profiled and not is_taken and len(_best(self.matcher.matches(frame))) == 1
+    def _unseen_route(self, step: Step) -> Sequence[Edge]:
+        """What must have run below a step, where the recorder sees no functions."""
+        return ()
 
-    def _locate(self, step: Step, ancestors: list[Step], device: str | None) -> Sequence[Edge]:
+    def _is_users(self, frame: Frame) -> bool:
+        return self._rules.is_users_code(frame)
+
+    def _is_indexable(self, parent: Step, step: Step) -> bool:
+        """No index can know what the user's code calls, nor when the framework calls back into it."""
+        frames = [frame for frame in (parent.frame, step.frame) if frame]
+        outside = not parent.node.id if parent.node.kind == "python" else step.node.kind == "python"
+        return not (outside or GAP in frames or any(map(self._is_users, frames)))
+
+    def _locate(
+        self, step: Step, ancestors: list[Step], any_keys: re.Pattern[str] | None = None
+    ) -> Sequence[Edge]:
         """Gives the step its node and verdict. Returns the edges from its parent, if they are certain."""
         assert step.frame
-        parent = ancestors[-1] if ancestors and _is_indexable(ancestors[-1], step) else None
+        parent = ancestors[-1] if ancestors and self._is_indexable(ancestors[-1], step) else None
         through = frozenset(frame.qualified for frame in step.through)
-        ways = self._ways(parent, step.frame, Evidence(step.key, through, device)) if parent else {}
-        if best := _best(self.matcher.matches(step.frame)):
+        ways = self._ways(parent, step.frame, Evidence(step.key, through, any_keys)) if parent else {}
+        if best := self.matcher.best(step.frame):
             chosen = max(best, key=lambda node: (node.id in ways, self._explained(node, step)))
             step.node = chosen._replace(plumbing=False)
         way = ways.get(step.node.id) or next(iter(ways.values()), None)
         if way:
             step.edge = way.edges[-1]
         elif step.node.kind == "derivative":
-            # The autograd engine runs whatever was recorded; the index has that edge at the operator.
+            # A backward pass runs whatever was recorded; the index has that edge at the operator.
             step.edge = next((e for e in self._store.in_edges(step.node.id) if e.kind == "backward"), None)
         if parent:
             step.predicted = step.edge is not None or self._was_passed_on(step, ancestors, through)
@@ -126,14 +70,10 @@ class _Joiner:
         return way.edges if way and not way.contested else ()
 
     def _has_source(self, caller: Step) -> bool:
-        """An installed wheel has headers but few C++ bodies, and an extension alone has none of PyTorch's."""
-        if self._store.sources[0].layout.marker in (PYTORCH.marker, ENGINE.marker):
-            return True
-        return (
-            bool(caller.node.file)
-            and caller.node.kind != "operator"
-            and bool(self._store.out_edges(caller.node.id))
-        )
+        """A wheel has headers but few C++ bodies, and an extension alone has none of the framework's."""
+        layout, node = self._store.sources[0].layout, caller.node
+        is_whole = layout.marker and not layout.compiled
+        return bool(is_whole or (node.file and node.kind != "operator" and self._store.out_edges(node.id)))
 
     def _explained(self, node: Node, step: Step) -> int:
         """How many of the step's calls this definition makes, which tells the arms of an `#if` apart."""
@@ -146,7 +86,7 @@ class _Joiner:
     def _find_ways(self, source: Node, caller: Frame, frame: Frame, evidence: Evidence) -> dict[str, Way]:
         targets = [match.node.id for match in self.matcher.matches(frame)]
         # The caller's own overload may have been a close call, so those that tied with it count too.
-        for start in dict.fromkeys([source, *_best(self.matcher.matches(caller))] if targets else ()):
+        for start in dict.fromkeys([source, *self.matcher.best(caller)] if targets else ()):
             if ways := find_ways(self._store, start, targets, evidence):
                 doubtful = start.id != source.id
                 return {end: Way(way.edges, way.contested or doubtful) for end, way in ways.items()}
@@ -175,9 +115,8 @@ class _Joiner:
                 continue
             earlier = [step for step in parent.children if not step.node.plumbing]
             # Calls that follow each other share a filled-in step, unless that would reorder them.
-            same = [
-                s for s in (earlier[-1:] if child else earlier) if not s.observed and s.node.id == node.id
-            ]
+            near = earlier[-1:] if child else earlier
+            same = [step for step in near if not step.observed and step.node.id == node.id]
             if not same:
                 same = [Step(node, edge=edge, key=key, incidental=True, thread=parent.thread)]
                 parent.children.append(same[0])
@@ -188,19 +127,3 @@ class _Joiner:
         if child:
             child.key = key or (edges[-1].key if edges else None)
             parent.children.append(child)
-
-
-def _best(matches: Sequence[Match]) -> list[Node]:
-    return [match.node for match in matches if match.score == matches[0].score]
-
-
-def _uses_gpu(step: Step, known: set[Step]) -> bool:
-    return step in known or (step.frame is not None and step.frame.library == "CUDA runtime")
-
-
-def _is_indexable(parent: Step, step: Step) -> bool:
-    """No index can know what the user's code calls, nor when the framework calls back into it."""
-    frames = [frame for frame in (parent.frame, step.frame) if frame]
-    outside = not parent.node.id if parent.node.kind == "python" else step.node.kind == "python"
-    is_users = any(is_users_code(frame) or frame.library == BLOCK_LIBRARY for frame in frames)
-    return not (outside or GAP in frames or is_users)

@@ -2,17 +2,16 @@
 
 import functools
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Node
+from opwalk.base.recording import Frame
 from opwalk.base.traits import NodeTrait
 from opwalk.binary.demangle import parse_symbol, split_arguments
 from opwalk.features.live import naming
-from opwalk.features.live.python_frames import is_users_code
-from opwalk.features.live.recording import Frame
-from opwalk.frameworks.pytorch.link.table import torch_symbols
-from opwalk.link.symbols import operator_id
+from opwalk.features.live.steps import StepRules
 from opwalk.query import names
 from opwalk.store.graph import Store
 
@@ -27,8 +26,16 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    # How the demangler spells types that the source names otherwise.
+    type_aliases: Mapping[str, str] = {
+        "int64_t": "long",
+        "size_t": "unsigned",
+        "PyObject": "_object",
+        "string_view": "basic_string_view",
+    }
+
+    def __init__(self, store: Store, rules: StepRules) -> None:
+        self._store, self._rules = store, rules
         self.matches = functools.cache(self._matches)
 
     def is_plumbing(self, frame: Frame) -> bool:
@@ -39,12 +46,15 @@ class Matcher:
         # A constructor with no source is the compiler's or the generator's.
         return frame.qualified.endswith(f"{frame.name}::{frame.name}")
 
+    def best(self, frame: Frame) -> list[Node]:
+        found = self.matches(frame)
+        return [match.node for match in found if match.score == found[0].score]
+
     def _matches(self, frame: Frame) -> tuple[Match, ...]:
         """Best first."""
         if frame.kind == "python":
-            found = [
-                Match(node, (-abs((node.line or 0) - (frame.line or 0)),)) for node in self._python(frame)
-            ]
+            line = frame.line or 0
+            found = [Match(node, (-abs((node.line or 0) - line),)) for node in self._python(frame)]
         elif frame.kind == "operator":
             found = self._operators(frame)
         else:
@@ -52,42 +62,35 @@ class Matcher:
         return tuple(sorted(found, key=lambda match: match.score, reverse=True))
 
     def _python(self, frame: Frame) -> list[Node]:
-        if is_users_code(frame):
-            return [
-                n for n in self._store.by_name(frame.name) if n.file and frame.file.endswith(f"/{n.file}")
-            ]
+        if self._rules.is_users_code(frame):
+            named = self._store.by_name(frame.name)
+            return [node for node in named if node.file and frame.file.endswith(f"/{node.file}")]
         if frame.file:
             module = frame.library.replace(".", "/")
             files = (f"/{module}.py", f"/{module}/__init__.py")
             return [node for node in self._store.by_name(frame.name) if f"/{node.file}".endswith(files)]
+        return self._builtins(frame)
+
+    def _builtins(self, frame: Frame) -> list[Node]:
         try:
             found = names.candidates(self._store, frame.qualified, suggest=False)
         except OpwalkError:
             found = []
         # A builtin may be wrapped by a Python function of the same name.
-        found = [node for node in found if is_name_for_builtin(self._store, node)]
-        return found or self._store.by_qualified(f"{frame.library}.TensorBase.{frame.name}")
+        return [node for node in found if is_name_for_builtin(self._store, node)]
 
     def _operators(self, frame: Frame) -> list[Match]:
-        exact = [node for node in self._store.by_qualified(frame.qualified) if node.kind == "operator"]
-        if "." in frame.qualified or frame.symbol.startswith(naming.OPERATOR_NAMESPACE):
-            return [Match(node, ()) for node in exact]
-        # The profiler and `torch.ops` may leave the overload unsaid.
-        namespace, _, name = frame.qualified.partition("::")
-        overloads = torch_symbols(self._store.symbols).overloads(namespace, name)
-        nodes = [self._store.node(operator_id(overload.schema.qualified)) for overload in overloads] or exact
-        return [Match(node, _argument_fit(frame, node)) for node in nodes]
+        return [Match(n, ()) for n in self._store.by_qualified(frame.qualified) if n.kind == "operator"]
 
     def _functions(self, frame: Frame) -> list[Match]:
-        qualified = frame.qualified.removesuffix("::apply") if frame.kind == "derivative" else frame.qualified
-        nodes = self._store.by_qualified(qualified)
+        nodes = self._store.by_qualified(frame.qualified)
         if not nodes and frame.kind in ("stub", "external"):
             nodes = [node for node in self._store.by_name(frame.name) if node.kind == frame.kind]
         nodes += [node for alias in frame.aliases for node in self._store.by_qualified(alias)]
         nodes = [n for n in nodes if n.kind != "unresolved" and (n.kind == "stub") == (frame.kind == "stub")]
         if frame.aliases:  # identical code, so only the caller can tell which was meant
             return [Match(node, (_file_fit(frame, node),)) for node in nodes]
-        return [Match(node, (_file_fit(frame, node), *_signature_fit(frame, node))) for node in nodes]
+        return [Match(n, (_file_fit(frame, n), *_signature_fit(frame, n, self.type_aliases))) for n in nodes]
 
 
 def is_name_for_builtin(store: Store, node: Node) -> bool:
@@ -104,14 +107,14 @@ def _file_fit(frame: Frame, node: Node) -> int:
     return -1 if elsewhere else 0 if node.traits & NodeTrait.PLACEHOLDER else 1
 
 
-def _signature_fit(frame: Frame, node: Node) -> tuple[int, ...]:
+def _signature_fit(frame: Frame, node: Node, aliases: Mapping[str, str]) -> tuple[int, ...]:
     written = _SIGNATURE.fullmatch(node.signature)
     symbol = parse_symbol(frame.symbol)
     if not written or symbol.parameters is None:
         return 0, 0
     parameters = [part.partition("=")[0] for part in split_arguments(written[2])]
     alike = sum(
-        _type_name(ours) == _type_name(theirs)
+        _type_name(ours, aliases) == _type_name(theirs, aliases)
         for ours, theirs in zip(symbol.parameters, parameters, strict=False)
     )
     if written[1]:  # an explicit specialisation
@@ -124,19 +127,6 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", _QUALIFIER.sub("", text))
 
 
-def _type_name(parameter: str) -> str:
+def _type_name(parameter: str, aliases: Mapping[str, str]) -> str:
     first = next(iter(_words(parameter)), "")
-    return naming.TYPE_ALIASES.get(first, first)
-
-
-def _argument_fit(frame: Frame, node: Node) -> tuple[int, ...]:
-    """The profiler gives each argument as `Tensor`, `Scalar` or `?`."""
-    declared = split_arguments(node.signature.rpartition(" -> ")[0])
-    is_tensor = [bool(re.match(r"Tensor(\(.*\))?\?? ", part)) for part in declared if part != "*"]
-    if not frame.symbol:
-        return (0 if node.traits & NodeTrait.OUT_VARIANT else 1, sum(is_tensor))
-    given = split_arguments(frame.symbol)
-    clashes = sum(
-        kind != "?" and (kind == "Tensor") != tensor for kind, tensor in zip(given, is_tensor, strict=False)
-    )
-    return int(len(given) == len(is_tensor)), -clashes
+    return aliases.get(first, first)

@@ -1,20 +1,21 @@
-"""Chooses the libraries and functions that get a breakpoint."""
+"""Chooses the functions that get a breakpoint."""
 
 import contextlib
+import inspect
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opwalk.binary.elf import ElfError, ElfFile
+from opwalk.binary.elf import ElfFile
+from opwalk.binary.process import Library
 from opwalk.features.live import naming
+from opwalk.features.live.rules import LiveRules
 from opwalk.files.cache import cache_folder, digest, open_private
 
-_CORE_LIBRARIES = ("libtorch", "libc10")
 _PREFIX_BYTES = 24
 _SUFFIX_BYTES = 12
 # Added to the role of a GOT slot: the breakpoint goes on the function that the slot points to.
@@ -32,49 +33,22 @@ class Role(IntEnum):
     CATCH = 5
 
 
-class Library(NamedTuple):
-    """A file as loaded in the child."""
-
-    elf: ElfFile
-    start: int
-    bias: int
-
-
-def load_libraries(mapped: Mapping[str, int]) -> list[Library]:
-    """The files that are readable ELF, out of paths and the addresses they are mapped at."""
-    libraries = []
-    for path, start in mapped.items():
-        try:
-            elf = ElfFile(Path(path))
-        except ElfError:
-            continue
-        libraries.append(Library(elf, start, elf.bias(start)))
-    return libraries
-
-
-def belongs_to_torch(library: Library) -> bool:
-    """PyTorch's own libraries, and extensions that link against them."""
-    return any(name.startswith(_CORE_LIBRARIES) for name in (library.elf.path.name, *library.elf.needed()))
-
-
-def breakpoints(library: Library) -> NDArray[np.uint64]:
+def breakpoints(library: Library, rules: LiveRules) -> NDArray[np.uint64]:
     """Rows of (address in the child, role): functions sorted by address, and then GOT slots."""
-    return _cached_plan(library.elf) + np.array([library.bias, 0], np.uint64)
+    return _cached_plan(library.elf, rules) + np.array([library.bias, 0], np.uint64)
 
 
-def _cached_plan(elf: ElfFile) -> NDArray[np.uint64]:
+def _cached_plan(elf: ElfFile, rules: LiveRules) -> NDArray[np.uint64]:
     """Planning takes about a second. The archive's checksum keeps a damaged plan from being used."""
     status = elf.path.stat()
-    rules = [
-        (Path(__file__).parent / name).read_text("utf-8")
-        for name in ("plan.py", "naming.py", "../../binary/elf.py")
-    ]
-    stamp = digest(repr([status.st_size, status.st_mtime_ns, status.st_ctime_ns, rules]))
+    code = [Path(inspect.getfile(part)).read_bytes() for part in (_plan, naming, ElfFile)]
+    identity = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    stamp = digest(repr([identity, code, rules.unrecorded, rules.operator_symbols]))
     path = cache_folder() / f"breakpoints-{digest(str(elf.path))}.npz"
     unusable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
     with contextlib.suppress(*unusable), path.open("rb") as stream:
         return np.asarray(np.load(stream)[f"plan_{stamp}"])
-    rows = _plan(elf)
+    rows = _plan(elf, rules)
     with contextlib.suppress(OSError):
         open_private(path).close()
         with zipfile.ZipFile(path, "w") as archive, archive.open(f"plan_{stamp}.npy", "w") as member:
@@ -82,10 +56,10 @@ def _cached_plan(elf: ElfFile) -> NDArray[np.uint64]:
     return rows
 
 
-def _plan(elf: ElfFile) -> NDArray[np.uint64]:
+def _plan(elf: ElfFile, rules: LiveRules) -> NDArray[np.uint64]:
     stubs = {address: role for address, name in elf.imports().items() if (role := _import_role(name))}
     addresses = np.concatenate([elf.addresses, np.array(list(stubs), np.uint64)])
-    roles = np.concatenate([_roles(elf), np.array(list(stubs.values()), np.uint64)])
+    roles = np.concatenate([_roles(elf, rules), np.array(list(stubs.values()), np.uint64)])
     order = np.lexsort((roles, addresses))
     rows = np.column_stack([addresses, roles])[order]
     last_of_address = np.append(rows[1:, 0] != rows[:-1, 0], True)[: len(rows)]
@@ -96,18 +70,17 @@ def _plan(elf: ElfFile) -> NDArray[np.uint64]:
     return np.concatenate([functions, np.array(slots, np.uint64).reshape(-1, 2)])
 
 
-def _roles(elf: ElfFile) -> NDArray[np.uint64]:
+def _roles(elf: ElfFile, rules: LiveRules) -> NDArray[np.uint64]:
     roles = np.full(len(elf.addresses), Role.FUNCTION, np.uint64)
     if not len(roles):
         return roles
     # Names share few prefixes, so each distinct one is classified once.
     prefixes, which = np.unique(elf.name_prefixes(_PREFIX_BYTES), return_inverse=True)
     vendors = [f"{start}{len(n)}{n}" for n in naming.VENDOR_NAMESPACES for start in ("_ZN", "_ZNK", "_ZZN")]
-    operators = "_ZN" + "".join(f"{len(n)}{n}" for n in naming.OPERATOR_NAMESPACE.split("::") if n)
     for role, matches in (
         (Role.VENDOR, ~_starting(prefixes, ["_Z"]) | _starting(prefixes, vendors)),
-        (Role.OPERATOR, _starting(prefixes, [operators])),
-        (Role.NONE, _starting(prefixes, naming.UNRECORDED)),
+        (Role.OPERATOR, _starting(prefixes, rules.operator_symbols)),
+        (Role.NONE, _starting(prefixes, rules.unrecorded)),
     ):
         roles[matches[which]] = role
     # A cold part is jumped into from the middle of its function, with no return address on top.

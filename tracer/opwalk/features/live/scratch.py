@@ -11,9 +11,9 @@ _WARDEN = 'read group && { read end; kill -s KILL -- "-$group"; }; rm -rf -- "$1
 
 
 @contextlib.contextmanager
-def scratch_folder(prefix: str) -> Iterator[tuple[Path, Callable[[int], object]]]:
+def scratch_folder() -> Iterator[tuple[Path, Callable[[int], object]]]:
     """The folder, and a function that takes the process group to end along with it."""
-    folder = tempfile.TemporaryDirectory(prefix=prefix)
+    folder = tempfile.TemporaryDirectory(prefix="opwalk-run-")
     with subprocess.Popen(
         ["/bin/sh", "-c", _WARDEN, "opwalk", folder.name],
         bufsize=0,

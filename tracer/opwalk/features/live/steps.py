@@ -1,82 +1,49 @@
 """Turns a recording's calls into the tree that views show: plumbing set aside, repeats collapsed."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-from opwalk.base.model import Edge, Node, NodeKind
+from opwalk.base.model import Node, NodeKind
+from opwalk.base.recording import GAP, Call, Frame, Recording
+from opwalk.base.run import Step
 from opwalk.features.live import naming
-from opwalk.features.live.calls import GAP
-from opwalk.features.live.python_frames import is_users_code
-from opwalk.features.live.recording import Call, Ending, Frame, Recording
 
 # The longest run of different calls that is recognised as one loop body.
 _MAX_PERIOD = 24
 _LANDMARKS = ("operator", "kernel", "stub", "derivative", "external", "python")
 
 
-@dataclass(slots=True, eq=False)
-class Step:
-    """One call, or a run of identical ones."""
+class StepRules:
+    """What a framework's names say about which calls to show."""
 
-    # The index's node once joined; otherwise made from the symbol, with "" for an id.
-    node: Node
-    # None for a step that the index filled in, which left no frame of its own.
-    frame: Frame | None = None
-    # The index's edge into this step.
-    edge: Edge | None = None
-    # Whether the index knew the way here; None if it was not asked, as for a call from the user's code.
-    predicted: bool | None = None
-    # The dispatch key that led here.
-    key: str | None = None
-    # For an operator, each key that it passed through.
-    keys: list[str] = field(default_factory=list)
-    detail: str = ""
-    count: int = 1
-    # An inner loop made more calls than `count`.
-    looped: bool = False
-    ending: Ending = "returned"
-    thread: int = 0
-    # A helper that leads to no operator, kernel or vendor call. Views fold it by default.
-    incidental: bool = False
-    # The plumbing frames between the parent and this step, outermost first.
-    through: tuple[Frame, ...] = ()
-    # In order of time. Plumbing is among them, but holds only more plumbing.
-    children: list["Step"] = field(default_factory=list)
+    packages: tuple[str, ...] = ()  # in Python
+    namespaces: tuple[str, ...] = ()  # how its C++ names start
 
-    @property
-    def observed(self) -> bool:
-        return self.frame is not None and self.frame != GAP
+    def is_users_code(self, frame: Frame) -> bool:
+        """Python that is neither the framework's nor another installed package's."""
+        installed = "-packages/" in frame.file or frame.library.partition(".")[0] in self.packages
+        return frame.kind == "python" and not frame.plumbing and not installed
 
-    @property
-    def aliases(self) -> list[str]:
-        """Functions that share this one's code, if the index does not say which was called."""
-        if not self.frame or self.edge or self.node.kind == "external":
-            return []
-        return (
-            sorted({self.frame.qualified, *self.frame.aliases} - {self.node.qualified})
-            if self.frame.aliases
-            else []
-        )
+    def is_essential(self, frame: Frame) -> bool:
+        """Whether a function does an operator's own work, rather than help with it."""
+        return False
+
+    def resumes(self, frame: Frame, operator: Node) -> bool:
+        """Whether a kernel hands its call back to `operator` through this frame, for the next key."""
+        return False
+
+    def repeats_operator(self, frame: Frame) -> bool:
+        """Whether its detail only tells again of an operator's call."""
+        return False
 
 
-def walk(
-    roots: Iterable[Step], keep: Callable[[Step], bool] = lambda step: True
-) -> Iterator[tuple[int, Step]]:
-    """Each step with its depth, in the order they ran. A step that is not kept hides all below it."""
-    todo = [(0, step) for step in reversed(list(roots))]
-    while todo:
-        depth, step = todo.pop()
-        if keep(step):
-            yield depth, step
-            todo += [(depth + 1, child) for child in reversed(step.children)]
-
-
-def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> list[Step]:
+def build_steps(recording: Recording, rules: StepRules, is_plumbing: Callable[[Frame], bool]) -> list[Step]:
     frames, calls = recording.frames, recording.calls
     plumbing = [is_plumbing(frame) for frame in frames]
     nodes = [(_node(frame, False), _node(frame, True)) for frame in frames]
     weights = _weights(recording, plumbing)
-    leads = _leading_to_landmarks(recording, plumbing, _main_work(recording, plumbing, weights))
+    by_user = [rules.is_users_code(frame) for frame in frames]
+    main = _main_work(recording, plumbing, by_user, weights)
+    leads = _leading_to_landmarks(recording, plumbing, by_user, main)
     top = Step(Node("", NodeKind.PYTHON, "", ""))
     # For each call: its step, the nearest step that is not plumbing, and the plumbing below that one.
     placed: list[tuple[Step, Step, tuple[Frame, ...]]] = []
@@ -84,13 +51,10 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
     for index, (call, leading) in enumerate(zip(calls, leads, strict=True)):
         frame = frames[call.frame]
         parent, owner, through = (top, top, ()) if call.parent is None else placed[call.parent]
-        if frame.qualified.endswith("::redispatch"):
-            # A hand-written kernel hands the call back to its operator, for the next key.
-            operator = operators.get(owner, owner)
-            if frame.qualified.split("::")[-2] == naming.operator_struct(operator.node.qualified):
-                owner = operator
+        if rules.resumes(frame, (operator := operators.get(owner, owner)).node):
+            owner = operator
         hidden = plumbing[call.frame] or _is_part_of(frame, owner)
-        hidden = hidden or not (leading or _matters(frame, owner, through))
+        hidden = hidden or not (leading or _matters(frame, owner, through, rules))
         if frame == GAP:  # to hide it would join what is shown below it to a caller that was not seen
             hidden = not weights[index]
         step = Step(nodes[call.frame][hidden], frame, detail=call.detail, looped=call.looped)
@@ -100,13 +64,13 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
             placed.append((step, owner, (*through, frame)))
             if frame.key and owner.node.kind == "operator" and frame.key not in owner.keys:
                 owner.keys.append(frame.key)
-            if call.detail and not frame.qualified.startswith(naming.OPERATOR_NAMESPACE):
+            if call.detail and not rules.repeats_operator(frame):
                 owner.detail = owner.detail or call.detail
         else:
             step.through = through
             keys = [above.key for above in (owner.frame, *through) if above and above.key is not None]
             step.key = keys[-1] if keys and owner.node.kind in ("operator", "stub") else None
-            step.incidental = not leading and not _is_own_work(step, owner)
+            step.incidental = not leading and not _is_own_work(frame, owner, rules)
             owner.children.append(step)
             operators[step] = step if frame.kind == "operator" else operators.get(owner, owner)
             placed.append((step, step, ()))
@@ -114,7 +78,8 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
     shape_of: dict[Step, int] = {}
     for step in [*(entry[0] for entry in reversed(placed)), top]:
         step.children = _collapse(step.children, shape_of)
-        below = tuple((shape_of[c], c.count) for c in step.children if _defines_shape(c, step))
+        # One-time set-up should not keep a loop's first round apart from the others.
+        below = tuple((shape_of[c], c.count) for c in step.children if c.is_main or not step.is_main)
         shape = (step.frame, step.node.plumbing, step.key, *step.keys, step.detail, step.ending, below)
         shape_of[step] = shapes.setdefault(shape, len(shapes))
     return top.children
@@ -122,15 +87,8 @@ def build_steps(recording: Recording, is_plumbing: Callable[[Frame], bool]) -> l
 
 def _node(frame: Frame, plumbing: bool) -> Node:
     signature = frame.library if frame.kind == "external" else frame.symbol
-    return Node(
-        "",
-        frame.kind,
-        frame.name,
-        frame.qualified,
-        generated=frame.generated,
-        plumbing=plumbing,
-        signature=signature,
-    )
+    node = Node("", frame.kind, frame.name, frame.qualified, signature=signature)
+    return node._replace(generated=frame.generated, plumbing=plumbing)
 
 
 def _weights(recording: Recording, plumbing: list[bool]) -> list[int]:
@@ -143,14 +101,15 @@ def _weights(recording: Recording, plumbing: list[bool]) -> list[int]:
     return weights
 
 
-def _main_work(recording: Recording, plumbing: list[bool], weights: list[int]) -> set[int]:
+def _main_work(
+    recording: Recording, plumbing: list[bool], by_user: list[bool], weights: list[int]
+) -> set[int]:
     """The calls that show the way where no operator or binding does.
 
     From each call that the user's code makes, and each kernel that is dispatched to with no operator's
     frame around it, that way goes on through the call that holds most of the work.
     """
     frames, calls = recording.frames, recording.calls
-    by_user = [is_users_code(frame) for frame in frames]
     main: set[int] = set()
     signposted: set[int] = set()
     for index, call in enumerate(calls):
@@ -169,17 +128,20 @@ def _main_work(recording: Recording, plumbing: list[bool], weights: list[int]) -
     return {index for index in main if not plumbing[calls[index].frame]}
 
 
-def _leading_to_landmarks(recording: Recording, plumbing: list[bool], main: set[int]) -> list[bool]:
+def _leading_to_landmarks(
+    recording: Recording, plumbing: list[bool], by_user: list[bool], main: set[int]
+) -> list[bool]:
     """For each call, whether it or one below it is what a reader looks for."""
 
     def is_landmark(call: Call) -> bool:
         frame = recording.frames[call.frame]
-        if call.ending == "unfinished" or (frame.qualified in naming.THROWS and _escapes(call, recording)):
+        escapes = call.parent is not None and recording.calls[call.parent].ending == "raised"
+        if call.ending == "unfinished" or (escapes and frame.qualified in naming.THROWS):
             return True
         if plumbing[call.frame]:
             return False
         if frame.kind == "python":
-            return is_users_code(frame)
+            return by_user[call.frame]
         return frame.kind in _LANDMARKS or recording.method == "profiler" or bool(call.detail)
 
     leads = [index in main or is_landmark(call) for index, call in enumerate(recording.calls)]
@@ -187,10 +149,6 @@ def _leading_to_landmarks(recording: Recording, plumbing: list[bool], main: set[
         if leads[index] and (parent := recording.calls[index].parent) is not None:
             leads[parent] = True
     return leads
-
-
-def _escapes(throw: Call, recording: Recording) -> bool:
-    return throw.parent is not None and recording.calls[throw.parent].ending == "raised"
 
 
 def _is_part_of(frame: Frame, owner: Step) -> bool:
@@ -202,34 +160,28 @@ def _is_part_of(frame: Frame, owner: Step) -> bool:
     return frame.kind != "python" and ("{lambda" in frame.symbol or frame.symbol == owner.frame.symbol)
 
 
-def _matters(frame: Frame, owner: Step, through: tuple[Frame, ...]) -> bool:
+def _matters(frame: Frame, owner: Step, through: tuple[Frame, ...], rules: StepRules) -> bool:
     """What plumbing and generated code call for their own purposes is plumbing too."""
     caller = owner.frame
     if frame.kind == "binding":
         # Straight from a Python function, with no builtin between, it only read an attribute.
-        return caller is None or not caller.line or is_users_code(caller)
-    if naming.ESSENTIAL.match(frame.qualified):
+        return caller is None or not caller.line or rules.is_users_code(caller)
+    if rules.is_essential(frame):
         return True
     if through:
-        return through[-1].key is not None and not frame.qualified.startswith(("at::", "torch::"))
+        return through[-1].key is not None and not frame.qualified.startswith(rules.namespaces)
     return caller is None or not caller.generated
 
 
-def _is_own_work(step: Step, owner: Step) -> bool:
-    """Whether the step does its caller's job, rather than help with it."""
+def _is_own_work(frame: Frame, owner: Step, rules: StepRules) -> bool:
+    """Whether the call does its caller's job, rather than help with it."""
     if owner.incidental:
         return False
-    if step.node.kind == "python":
-        return owner.frame is None or is_users_code(owner.frame)
-    essential = bool(naming.ESSENTIAL.match(step.node.qualified))
-    if owner.node.kind == "function":
-        return essential and bool(naming.ESSENTIAL.match(owner.node.qualified))
-    return essential or step.node.kind == "binding" or owner.node.kind in ("operator", "stub")
-
-
-def _defines_shape(child: Step, parent: Step) -> bool:
-    """One-time set-up should not keep a loop's first round apart from the others."""
-    return parent.node.plumbing or parent.incidental or not (child.node.plumbing or child.incidental)
+    if frame.kind == "python":
+        return owner.frame is None or rules.is_users_code(owner.frame)
+    if owner.frame and owner.frame.kind == "function":
+        return rules.is_essential(frame) and rules.is_essential(owner.frame)
+    return rules.is_essential(frame) or frame.kind == "binding" or owner.node.kind in ("operator", "stub")
 
 
 def _collapse(steps: list[Step], shape_of: dict[Step, int]) -> list[Step]:
@@ -240,7 +192,7 @@ def _collapse(steps: list[Step], shape_of: dict[Step, int]) -> list[Step]:
     first_alike: dict[int, Step] = {}
     dropped: set[Step] = set()
     for step in steps:
-        if not (step.node.plumbing or step.incidental):
+        if step.is_main:
             main.append(step)
         elif (first := first_alike.setdefault(shape_of[step], step)) is not step:
             _absorb(first, step, dropped)

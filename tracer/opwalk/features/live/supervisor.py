@@ -8,13 +8,11 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from opwalk.features.live.recording import Status
+from opwalk.base.recording import Outcome, Request, Status
 
 if TYPE_CHECKING:
-    from opwalk.features.live.session import Request
     from opwalk.features.live.transcript import Transcript
 
-Outcome = tuple[Status, str]
 # Seconds. The setup, an import and the profiler's export each get at least the first of these.
 _LOADING_ALLOWANCE = 120.0
 # For an export that someone is waiting to interrupt.
@@ -35,7 +33,7 @@ class Supervisor:
         self,
         child: subprocess.Popen[bytes],
         transcript: "Transcript",
-        request: "Request",
+        request: Request,
         progress: Callable[[str], None],
         cancelled: Callable[[], bool],
     ) -> None:
@@ -48,12 +46,14 @@ class Supervisor:
         """None if the child ended by itself. Otherwise says why it must be killed, if it still runs."""
         while self._poll():
             if self._cancelled():
-                return "interrupted", self._interrupt(stop_signal())
+                return Outcome(Status.INTERRUPTED, self._interrupt(stop_signal()))
             if message := self._over_budget():
                 # The other recorders have already written all that they know.
                 if self._transcript.method == "profiler":
                     self._stop_recorder()
-                return ("interrupted", "interrupted") if self._cancelled() else ("budget", message)
+                if self._cancelled():
+                    return Outcome(Status.INTERRUPTED, "interrupted")
+                return Outcome(Status.BUDGET, message)
         return None
 
     def _poll(self) -> bool:
@@ -104,7 +104,7 @@ class Supervisor:
         """The program gets the signal that it would have got without opwalk, and time to act on it."""
         if self._transcript.phase == "starting":
             return "interrupted"
-        if not self._request.program:
+        if not self._request.is_snippet:
             self._stop_recorder()
         if number in self._transcript.ignored_signals:
             return "interrupted"
@@ -121,6 +121,6 @@ def signal_group(child: subprocess.Popen[bytes], number: int) -> None:
         os.killpg(child.pid, number)
 
 
-def out_of_steps(request: "Request") -> str:
+def out_of_steps(request: Request) -> str:
     advice = "--max-steps allows more" + ("" if request.operators_only else ", and --operators records less")
     return f"stopped after {request.max_steps:,} calls; {advice}"

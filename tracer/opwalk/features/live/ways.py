@@ -1,5 +1,6 @@
 """Searches an index for the way from one recorded frame to the next, through frames that left no trace."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -7,7 +8,6 @@ from opwalk.base.model import Edge, Node
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.live import naming
 from opwalk.features.live.matching import is_name_for_builtin
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.store.graph import Store
 
 _MAX_HOPS = 10
@@ -27,8 +27,8 @@ class Evidence(NamedTuple):
     key: str | None = None
     # The plumbing that was seen on it.
     through: frozenset[str] = frozenset()
-    # Set when only operators were recorded, so that any function for this device may lie between.
-    device: str | None = None
+    # Set when only operators were recorded, so that any function behind these keys may lie between.
+    any_keys: re.Pattern[str] | None = None
     # The caller only handed over a lambda or a function, which something else then called.
     passed_on: bool = False
 
@@ -69,8 +69,8 @@ def _may_take(edge: Edge, source: Node, evidence: Evidence, first: bool) -> bool
         return edge.kind == "reference" or bool(edge.traits & EdgeTrait.LAMBDA)
     if edge.kind != "dispatch":
         return True
-    if evidence.device:
-        return edge.key == DEVICE_KEYS[evidence.device] or (edge.key or "").startswith("Composite")
+    if evidence.any_keys:
+        return bool(evidence.any_keys.fullmatch(edge.key or ""))
     return not (first and evidence.key) or edge.key == evidence.key
 
 
@@ -82,11 +82,10 @@ def _may_be_unseen(store: Store, node: Node, edge: Edge, unit: str | None, evide
         return True
     if node.plumbing:
         return bool(node.traits & NodeTrait.FORWARDS)
-    if (
-        node.kind == "python"
-    ):  # another name for a function, or a builtin that `+` and the like reach silently
+    # Another name for a function, or a builtin that `+` and the like reach silently.
+    if node.kind == "python":
         return is_name_for_builtin(store, node)
-    if evidence.device:
+    if evidence.any_keys:
         return not node.traits & NodeTrait.QUERY or node.kind == "binding"
     if edge.kind == "dispatch":  # a kernel can be inlined into its adapter, but not through a stub's pointer
         return store.node(edge.source).kind == "operator" and evidence.key is not None

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from opwalk.api.index import Index
+from opwalk.api.running import record
 from opwalk.base.errors import InputError
 from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph
+from opwalk.base.recording import CompileError, Request
+from opwalk.base.run import Run
 from opwalk.base.text import decode
-from opwalk.features.live import session
-from opwalk.features.live.join import Run, join
 from opwalk.features.tour.scenarios import Part, TourStep
 
 Result = Graph | DispatchTable | Explanation | Run
@@ -49,18 +50,14 @@ def run_step(
 def _run(
     engine: Index, part: Part, cancelled: Callable[[], bool], output: IO[bytes]
 ) -> tuple[Run | None, str]:
+    if part.action == "handles":
+        request = Request(file=Path(part.subject), handles=True)
+    else:
+        request = Request(part.subject, setup=part.setup, isolated=True)
     try:
-        if part.action == "handles":
-            # Only C++ needs the parser that this imports.
-            from opwalk.features.handles.snippet import record_snippet
-
-            path = Path(part.subject)
-            recording = record_snippet(
-                path, session.Request(file=path), handles=True, cancelled=cancelled, output=output
-            )
-        else:
-            request = session.Request(code=part.subject, setup=part.setup, isolated=True)
-            recording = session.record(request, cancelled=cancelled, output=output)
+        recording = record(request, cancelled=cancelled, output=output)
     except InputError as error:
+        if isinstance(error, CompileError):
+            output.write("\n".join(error.printed).encode())
         return None, str(error)
-    return join(recording, engine), "" if recording.status == "finished" else recording.message
+    return engine.join(recording), "" if recording.status == "finished" else recording.message

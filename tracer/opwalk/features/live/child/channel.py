@@ -12,8 +12,9 @@ from typing import Any
 
 
 class Channel:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, own_code: tuple[str, ...]) -> None:
+        """Frames from the folders `own_code` are never shown."""
+        self.folder, self.own_code = folder, own_code
         with open(self.path("request"), encoding="ascii") as stream:
             self.request: dict[str, Any] = json.load(stream)
         self.log = os.open(self.path("log"), os.O_WRONLY | os.O_APPEND)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import builtins
-import glob
 import linecache
 import os
 import signal
@@ -14,16 +13,13 @@ import types
 from importlib.machinery import PathFinder, SourceFileLoader
 
 from .channel import Channel
+from .recorders import Hooks
 from .tracer import Tracer
 
-_HERE = os.path.dirname(__file__)
 
-
-def main(folder: str, preloaded: set[str]) -> None:
+def main(channel: Channel, hooks: Hooks, preloaded: set[str]) -> None:
     """`preloaded` names the modules that the interpreter itself had imported."""
-    channel = Channel(folder)
-    request = channel.request
-    tracer = Tracer(channel)
+    request, tracer = channel.request, Tracer(channel, hooks)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGURG, lambda *_: tracer.stop())
     # The first to be registered runs last.
@@ -44,7 +40,7 @@ def main(folder: str, preloaded: set[str]) -> None:
         vars(module).update(__file__=script, __cached__=None, __loader__=SourceFileLoader("__main__", script))
     sys.argv = [script or "-c", *request["arguments"]]
     home = os.path.dirname(os.path.realpath(script)) if script else ""
-    if not (request["isolated"] or _is_unbuilt_checkout(home) or getattr(sys.flags, "safe_path", False)):
+    if not (request["isolated"] or hooks.is_unbuilt_checkout(home) or getattr(sys.flags, "safe_path", False)):
         sys.path.insert(0, home)
         _uncover_modules(home, preloaded)
 
@@ -59,20 +55,18 @@ def main(folder: str, preloaded: set[str]) -> None:
     except SystemExit as error:
         is_success = error.code is None or (isinstance(error.code, int) and not error.code)
         finished = is_success and stage == "the code"
-        report = (
-            ("end", "finished", "") if finished else ("end", "raised", f"{stage} called exit({error.code!r})")
-        )
+        report = ("finished", "") if finished else ("raised", f"{stage} called exit({error.code!r})")
         # The status matters to a program that forks, and waits for its copy.
         status = error.code
     except BaseException as error:
-        report, status = _report(channel, error, stage), 1
+        report, status = _report(channel, hooks, error, stage), 1
     else:
-        report, status = ("end", "finished", ""), 0
+        report, status = ("finished", ""), 0
     try:
         tracer.await_threads()
     finally:
         tracer.stop()
-    channel.send(*report)
+    channel.send("end", *report)
     sys.exit(status)
 
 
@@ -89,19 +83,13 @@ def _compile(source: str, name: str) -> types.CodeType:
     return compile(source, name, "exec", dont_inherit=True)
 
 
-def _is_unbuilt_checkout(folder: str) -> bool:
-    """Someone standing in PyTorch's source means the installed package, not the folder named torch."""
-    package = glob.escape(os.path.join(folder, "torch"))
-    return bool(glob.glob(package + "/csrc")) and not glob.glob(package + "/_C*.so")
-
-
-def _report(channel: Channel, error: BaseException, stage: str) -> tuple[str, str, str]:
-    if isinstance(error, ModuleNotFoundError) and error.name in ("torch", "reftensor"):
+def _report(channel: Channel, hooks: Hooks, error: BaseException, stage: str) -> tuple[str, str]:
+    if isinstance(error, ModuleNotFoundError) and error.name in hooks.packages:
         advice = "install it there, or name another interpreter with --python"
         channel.send("refused", f"{sys.executable} has no {error.name}; {advice}")
     elif sys.excepthook is not sys.__excepthook__:
         frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename.startswith(_HERE):
+        while frames and frames.tb_frame.f_code.co_filename.startswith(channel.own_code):
             frames = frames.tb_next
         try:
             sys.excepthook(type(error), error.with_traceback(frames), frames)
@@ -110,7 +98,7 @@ def _report(channel: Channel, error: BaseException, stage: str) -> tuple[str, st
     else:
         _print(channel, error)
     first_line = str(error).strip().partition("\n")[0]
-    return "end", "raised", f"{stage} raised {type(error).__name__}: {first_line}".rstrip(": ")
+    return "raised", f"{stage} raised {type(error).__name__}: {first_line}".rstrip(": ")
 
 
 def _print(channel: Channel, error: BaseException) -> None:
@@ -118,5 +106,5 @@ def _print(channel: Channel, error: BaseException) -> None:
         return
     with channel.own_imports():
         report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
+        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(channel.own_code)]
         sys.stderr.write("".join(report.format()))

@@ -3,12 +3,32 @@
 from __future__ import annotations
 
 import ctypes
-import importlib
 import os
+import types
+from abc import ABC, abstractmethod
 
 from .channel import Channel
 
-_ENGINE_EVENTS_PER_CALL = 5
+
+class Hooks(ABC):
+    """The `HOOKS` of a framework's hooks.py."""
+
+    packages: tuple[str, ...]
+
+    @abstractmethod
+    def start_recorder(self, channel: Channel) -> Recorder | None:
+        """None until the framework is imported. Sends the messages "framework" and "method"."""
+
+    def operator_called(self, frame: types.FrameType, module: str) -> str | None:
+        """The operator that this Python frame stands for."""
+        return None
+
+    def shows_builtins_of(self, module: str) -> bool:
+        return module.partition(".")[0] in self.packages
+
+    def is_unbuilt_checkout(self, folder: str) -> bool:
+        """Someone standing in the source means the installed package, not the folder of that name."""
+        return False
 
 
 class Recorder:
@@ -34,13 +54,13 @@ class Recorder:
 class Breakpoints(Recorder):
     """Drives native/breakpoints.c. Raises OSError where that cannot work."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, title: str) -> None:
+        self._channel, self._title = channel, title
         self._known: set[str] = set()
-        if not channel.request["breakpoints"]:
+        if not (path := channel.request["built"].get("libopwalk_breakpoints")):
             raise OSError("native recording needs x86-64 Linux")
         # PyDLL keeps the interpreter lock, so no Python thread runs through code as it is patched.
-        self._library = ctypes.PyDLL(channel.request["breakpoints"])
+        self._library = ctypes.PyDLL(path)
         budget = ctypes.c_uint64(channel.request["max_steps"])
         _check(self._library.opwalk_open(os.fsencode(channel.path("native")), budget))
         self.stop()
@@ -67,32 +87,13 @@ class Breakpoints(Recorder):
         if not fresh:
             return
         self._known.update(fresh)
-        reply = self._channel.ask("plan", fresh)
-        if reply["refusal"]:
-            raise OSError(reply["refusal"])
-        for path in reply["plans"]:
+        plans = self._channel.ask("plan", fresh)
+        if plans is None:
+            raise OSError(f"this build of {self._title} has no symbol table")
+        for path in plans:
             with open(path, "rb") as stream:
                 rows = stream.read()
             _check(self._library.opwalk_plant(rows, ctypes.c_uint64(len(rows) // 16)))
-
-
-class Instrumented(Recorder):
-    """The engine's own recorder, which the compiler's instrumentation feeds."""
-
-    def __init__(self, channel: Channel) -> None:
-        self._engine = importlib.import_module("reftensor._recorder")
-        self._arguments = channel.path("engine"), channel.request["max_steps"] * _ENGINE_EVENTS_PER_CALL
-        self._running = False
-        os.register_at_fork(after_in_child=self.pause)
-
-    def resume(self) -> None:
-        self._engine.start(*self._arguments)
-        self._running = True
-
-    def pause(self) -> None:
-        if self._running:
-            self._engine.stop()
-        self._running = False
 
 
 def mapped_libraries() -> dict[str, int]:

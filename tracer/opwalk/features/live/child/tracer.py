@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _posixsubprocess
 import dis
 import functools
 import itertools
@@ -14,13 +15,11 @@ import types
 from typing import Any
 
 from .channel import Channel
-from .profiler import Profiler
-from .recorders import Breakpoints, Instrumented, Recorder
+from .recorders import Hooks, Recorder
 
-_HERE = os.path.dirname(__file__)
-_FRAMEWORKS = ("torch", "reftensor")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _DISPLACED = "Python calls are missing: the code set its own sys.setprofile, or met the recursion limit"
+_SPAWNERS = {_posixsubprocess.fork_exec, os.posix_spawn, os.posix_spawnp, os.system}
 # Calls that load libraries. What they run is not the code's own work.
 _LOADERS = {
     ("importlib._bootstrap", "_find_and_load"),
@@ -39,8 +38,8 @@ class _Stack(threading.local):
 
 
 class Tracer:
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, hooks: Hooks) -> None:
+        self._channel, self._hooks = channel, hooks
         self._recorder: Recorder | None = None
         self._numbers: dict[object, int] = {}
         self._unused_numbers = itertools.count()
@@ -50,6 +49,7 @@ class Tracer:
         self._active = self._stopped = False
         self._calls_left: int = channel.request["max_steps"]
         self._code: types.CodeType | None = None
+        os.register_at_fork(before=self._note_process)
 
     def run(self, code: types.CodeType, names: dict[str, Any]) -> None:
         self._code = code
@@ -88,8 +88,7 @@ class Tracer:
         if sys.getprofile() == hook or vars(threading)["_profile_hook"] != hook:
             self._channel.send("note", _DISPLACED)
             # Their returns would go unseen, and later calls would seem to be theirs.
-            while stack.calls:
-                self._leave(stack, raised=False)
+            self._leave_all(stack)
             if stack.loader:
                 stack.loader = None
                 self._count_loaders(-1)
@@ -98,7 +97,7 @@ class Tracer:
         if self._stopped:
             return
         if self._recorder is None:
-            self._recorder = _start_recorder(self._channel)
+            self._recorder = self._hooks.start_recorder(self._channel)
         if self._recorder:
             self._recorder.resume()
         self._channel.send("phase", "recording", self._stack.thread)
@@ -119,26 +118,45 @@ class Tracer:
             elif code is self._code:
                 stack.calls.clear()
             else:
-                self._enter(stack, _describe_function(frame, str(module)))
+                self._enter(stack, self._describe_function(frame, str(module)))
         elif event == "c_call" and self._recorder and self._recorder.yields_to(argument):
             self._channel.send("note", "the recording ends where the code starts a profiler of its own")
-            while stack.calls:
-                self._leave(stack, raised=False)
+            self._leave_all(stack)
             self.stop()
         elif event == "c_call":
-            self._enter(stack, _describe_builtin(argument))
+            if argument in _SPAWNERS:
+                self._note_process()
+            self._enter(stack, _describe_builtin(argument, self._hooks))
         elif stack.calls:
             is_silent = event == "return" and argument is None and stack.calls[-1][0]
             self._leave(stack, event == "c_exception" or (is_silent and _is_unwinding(frame)))
+
+    def _describe_function(self, frame: types.FrameType, module: str) -> tuple[object, ...] | None:
+        """Kind, module, name, file and line."""
+        code = frame.f_code
+        if code.co_filename.startswith(self._channel.own_code):
+            return None
+        if operator := self._hooks.operator_called(frame, module):
+            return "operator", "", operator, "", None
+        name = getattr(code, "co_qualname", code.co_name)
+        return "function", module, name, code.co_filename, code.co_firstlineno
+
+    def _note_process(self) -> None:
+        # Not through `send`, whose calls into json would be recorded as the program's.
+        if not (self._stopped or self._channel.forked):
+            os.write(self._channel.log, b'["note","other processes were started, and ran unrecorded"]\n')
 
     def _leave(self, stack: _Stack, raised: bool) -> None:
         logged, token = stack.calls.pop()
         if logged:
             if self._recorder:
                 self._recorder.leave_python(token)
-            os.write(
-                self._channel.log, b'["return",%d,%d,%d]\n' % (stack.thread, time.monotonic_ns(), raised)
-            )
+            now = time.monotonic_ns()
+            os.write(self._channel.log, b'["return",%d,%d,%d]\n' % (stack.thread, now, raised))
+
+    def _leave_all(self, stack: _Stack) -> None:
+        while stack.calls:
+            self._leave(stack, raised=False)
 
     def _count_loaders(self, change: int) -> None:
         with self._lock:
@@ -165,62 +183,12 @@ class Tracer:
         stack.calls.append((True, self._recorder.enter_python(number) if self._recorder else None))
 
 
-def _start_recorder(channel: Channel) -> Recorder | None:
-    """None while no framework has been imported."""
-    if "reftensor._C" in sys.modules:
-        channel.send("framework", "reftensor", None)
-        channel.send("method", "engine", [])
-        with channel.own_imports():
-            return Instrumented(channel)
-    torch = sys.modules.get("torch")
-    if not hasattr(torch, "_C") or torch is None:
-        return None
-    channel.send("framework", "torch", str(torch.__version__))
-    if not channel.request["operators_only"]:
-        try:
-            recorder = Breakpoints(channel)
-        except OSError as error:
-            channel.send("note", f"recorded operators only, with PyTorch's profiler: {error}")
-        else:
-            channel.send("method", "native", _operator_names(torch._C))
-            return recorder
-    channel.send("method", "profiler", [])
-    return Profiler(channel, torch)
-
-
-def _operator_names(core: Any) -> list[str]:
-    if hasattr(core, "_dispatch_get_all_op_names"):
-        return list(core._dispatch_get_all_op_names())
-    # Before PyTorch 2.0 only TorchScript lists them.
-    return [f"{s.name}.{s.overload_name}".rstrip(".") for s in core._jit_get_all_schemas()]
-
-
 def _is_unwinding(frame: types.FrameType) -> bool:
     """A profile function sees an exception as a return of None; only the instruction tells them apart."""
     return not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith(("RETURN", "YIELD", "RESUME"))
 
 
-def _describe_function(frame: types.FrameType, module: str) -> tuple[object, ...] | None:
-    """Kind, module, name, file and line."""
-    code = frame.f_code
-    if code.co_filename.startswith(_HERE):
-        return None
-    if module == "torch._ops" and code.co_name == "__call__":
-        # `torch.ops` calls are boxed, and pass through no function that names the operator.
-        members = getattr(frame.f_locals.get(code.co_varnames[0]), "__dict__", {})
-        operator = members.get("_qualified_op_name") or ("_schema" in members and members.get("_name"))
-        if operator:
-            return "operator", "", operator, "", None
-    return (
-        "function",
-        module,
-        getattr(code, "co_qualname", code.co_name),
-        code.co_filename,
-        code.co_firstlineno,
-    )
-
-
-def _describe_builtin(function: Any) -> tuple[object, ...] | None:
+def _describe_builtin(function: Any, hooks: Hooks) -> tuple[object, ...] | None:
     """Only the framework's own builtins are of interest."""
     owner = getattr(function, "__self__", None)
     if isinstance(owner, types.ModuleType):
@@ -231,12 +199,11 @@ def _describe_builtin(function: Any) -> tuple[object, ...] | None:
             # Name the class that defines the method, not a subclass that inherits it.
             classes = (owner if isinstance(owner, type) else type(owner)).__mro__
             defining = next((c for c in reversed(classes) if function.__name__ in vars(c)), classes[0])
-            if defining.__module__.partition(".")[0] not in _FRAMEWORKS:
+            if not hooks.shows_builtins_of(defining.__module__):
                 return None
             return "builtin", defining.__module__, f"{defining.__name__}.{function.__name__}", "", None
-    if module.partition(".")[0] not in _FRAMEWORKS or module.startswith("torch._ops"):
-        return None
-    return "builtin", module, _pybind_name(module, function), "", None
+    is_shown = hooks.shows_builtins_of(module)
+    return ("builtin", module, _pybind_name(module, function), "", None) if is_shown else None
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033 (functools.cache is newer than Python 3.8)

@@ -1,5 +1,5 @@
 # The breakpoint recorder is loaded with ctypes, so it suits any Python version. Where it is not
-# built, `opwalk run` falls back to PyTorch's profiler.
+# built, `opwalk run` falls back to the framework's profiler.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   enable_language(C)
   add_library(opwalk_breakpoints MODULE breakpoints.c sigtrap.c step.c)
@@ -10,8 +10,3 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
   target_link_options(opwalk_breakpoints PRIVATE -Wl,-z,now)
   install(TARGETS opwalk_breakpoints LIBRARY DESTINATION opwalk/features/live)
 endif()
-
-# Keeps the profiler within --max-steps, on every platform.
-add_library(opwalk_counter MODULE counter.cpp)
-set_target_properties(opwalk_counter PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET default)
-install(TARGETS opwalk_counter LIBRARY DESTINATION opwalk/features/live)

@@ -11,22 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opwalk.base.model import NodeKind
+from opwalk.base.recording import Frame
+from opwalk.base.text import decode
 from opwalk.binary.demangle import demangle, parse_symbol
-from opwalk.features.live.calls import Event
-from opwalk.features.live.child.profiler import IMPORTING, LAST_RANGE, PYTHON_RANGE, RECORDED
-from opwalk.features.live.recording import Frame
+from opwalk.features.live.calls import Event, Moment
+from opwalk.features.live.naming import CUDA_RUNTIME
+from opwalk.features.live.rules import Reported
+from opwalk.frameworks.pytorch.live.child.profiler import IMPORTING, LAST_RANGE, PYTHON_RANGE, RECORDED
+from opwalk.frameworks.pytorch.live.naming import BLOCK_LIBRARY
 
-_HOST = {"cpu_op", "user_annotation", "operator", "cuda_runtime", "cuda_driver", "runtime"}
-# Stands for the library of a range that the code named.
-BLOCK_LIBRARY = "record_function"
+_RUNTIME = {"cuda_runtime", "cuda_driver", "runtime"}
+_HOST = {"cpu_op", "user_annotation", "operator", *_RUNTIME}
 _BACKWARD_STEP = "autograd::engine::evaluate_function: "
-_DTYPES = {
-    "float": "float32",
-    "double": "float64",
-    "long int": "int64",
-    "int": "int32",
-    "c10::Half": "float16",
-}
+_DTYPES = {"float": "float32", "double": "float64", "c10::Half": "float16"}
+_DTYPES |= {"long int": "int64", "int": "int32"}
 _DTYPES |= {"c10::BFloat16": "bfloat16", "long": "int64", "long long": "int64", "bool": "bool"}
 _DTYPES |= {"unsigned char": "uint8", "signed char": "int8", "short int": "int16", "short": "int16"}
 _DTYPES |= {"c10::complex<float>": "complex64", "c10::complex<double>": "complex128"}
@@ -43,10 +41,21 @@ class _Span(NamedTuple):
     detail: str = ""
 
 
-def count_calls(counts: Path) -> int:
-    """How many operators the profiler holds so far."""
-    numbers = array("Q", counts.read_bytes() if counts.exists() else b"")
-    return numbers[RECORDED] + max(numbers[IMPORTING] - _FREE_OPERATORS, 0) if numbers else 0
+class ProfilerLog(NamedTuple):
+    reported: Reported
+
+    def count_calls(self) -> int:
+        """How many operators the profiler holds so far."""
+        counts = self.reported.folder / "counts"
+        numbers = array("Q", counts.read_bytes() if counts.exists() else b"")
+        return numbers[RECORDED] + max(numbers[IMPORTING] - _FREE_OPERATORS, 0) if numbers else 0
+
+    def read_events(self) -> list[Event]:
+        reported = self.reported
+        if (plain := reported.facts.get("profiled")) is not None:
+            return read_events(reported.folder / "profile.json", reported.python_frames, set(plain))
+        reported.notes.append("the profiler's events were lost with the process; only Python frames remain")
+        return reported.python_events
 
 
 def read_events(trace: Path, python_frames: Mapping[int, Frame], plain_calls: Container[int]) -> list[Event]:
@@ -81,7 +90,7 @@ def read_events(trace: Path, python_frames: Mapping[int, Frame], plain_calls: Co
             spans.append(_Span(start, end, frame, _shapes(types, arguments.get("Input Dims", ()))))
         return None
 
-    json.loads(trace.read_text(encoding="utf-8", errors="replace"), strict=False, object_hook=take)
+    json.loads(decode(trace.read_bytes()), strict=False, object_hook=take)
     for correlation, spans, position in launches:
         launch = spans[position]
         if launch.frame and correlation in kernels:
@@ -100,18 +109,14 @@ def _nanoseconds(microseconds: float) -> int:
 
 @functools.lru_cache(maxsize=4096)
 def _frame(name: str, category: str, overload: str | None, types: tuple[str, ...], is_plain: bool) -> Frame:
-    if category in ("cuda_runtime", "cuda_driver", "runtime"):
+    if category in _RUNTIME:
         moves_data = any(word in name for word in ("Memcpy", "Memset", "Malloc", "Synchronize"))
-        return Frame(NodeKind.EXTERNAL, name, name, library="CUDA runtime", plumbing=not moves_data)
+        return Frame(NodeKind.EXTERNAL, name, name, library=CUDA_RUNTIME, plumbing=not moves_data)
     if category == "user_annotation":
         return Frame(NodeKind.FUNCTION, name, name, library=BLOCK_LIBRARY)
     if name.startswith(_BACKWARD_STEP):
-        return Frame(
-            NodeKind.FUNCTION,
-            "evaluate_function",
-            "torch::autograd::Engine::evaluate_function",
-            plumbing=True,
-        )
+        step = "evaluate_function"
+        return Frame(NodeKind.FUNCTION, step, f"torch::autograd::Engine::{step}", plumbing=True)
     if name.count("::") == 1 and " " not in name:
         qualified = f"{name}.{overload}" if overload and "." not in name else name
         kinds = ("Tensor" if kind in _DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types)
@@ -151,14 +156,14 @@ def _nest(thread: int, spans: list[_Span], last: int) -> Iterator[Event]:
         is_block = frame is not None and frame.library == BLOCK_LIBRARY
         # A block also ends as the call that closes it begins.
         while stack and stack[-1][0] < end and (stack[-1][0] <= start or stack[-1][1]):
-            yield Event(min(stack.pop()[0], start), thread, "returned")
+            yield Event(min(stack.pop()[0], start), thread, Moment.RETURNED)
         if frame is None:
             hidden_until = max(hidden_until, end)
         elif is_block and stack and stack[-1][0] < end:
             # It begins once the call that opened it has returned.
             heapq.heappush(waiting, (stack[-1][0], -end, position))
         elif start >= hidden_until:
-            yield Event(start, thread, "enter", frame, detail=detail)
+            yield Event(start, thread, Moment.ENTER, frame, detail=detail)
             stack.append((min(end, stack[-1][0]) if stack else end, is_block))
     while stack:
-        yield Event(stack.pop()[0], thread, "returned")
+        yield Event(stack.pop()[0], thread, Moment.RETURNED)

@@ -1,10 +1,11 @@
 """Turns the probes' log, which knows handles by address, into steps that call them by name."""
 
-import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from opwalk.features.handles.model import Event, Handles, Step, TensorState
+from opwalk.base.handles import Action, HandleEvent, Handles, Statement, TensorState
+from opwalk.features.live.transcript import JsonLines
 
 Line = dict[str, Any]
 _NO_SNAPSHOT: Line = {"variables": [], "tensors": [], "held": []}
@@ -12,8 +13,8 @@ _NO_SNAPSHOT: Line = {"variables": [], "tensors": [], "held": []}
 _STACK_BYTES = 64 << 20
 
 
-def read_handles(log: str, source: Sequence[str]) -> Handles:
-    lines = [json.loads(line) for line in log.split("\n")[:-1]]
+def read_handles(log: Path, source: Sequence[str]) -> Handles:
+    lines = JsonLines(log).new_values()
     truncated = any(line["kind"] == "truncated" for line in lines)
     # Global variables are made before the first step, and released after the last.
     starts: list[Line] = [_NO_SNAPSHOT | {"line": 0, "function": "", "depth": 0, "resumed": False}]
@@ -26,9 +27,9 @@ def read_handles(log: str, source: Sequence[str]) -> Handles:
             events[-1].append(line)
 
     narrator = _Narrator()
-    steps: list[Step] = []
+    steps: list[Statement] = []
     # Lines that have done nothing themselves, by depth. They are shown if a function that they call is.
-    quiet: dict[int, Step] = {}
+    quiet: dict[int, Statement] = {}
     for index, (start, end) in enumerate(zip(starts, [*starts[1:], None], strict=True)):
         depth = start["depth"]
         after = _after_statement(starts, index) | _by_address(end or _NO_SNAPSHOT)
@@ -36,7 +37,9 @@ def read_handles(log: str, source: Sequence[str]) -> Handles:
         cut_short = end is None and depth > 0 and not truncated
         text = source[start["line"] - 1].strip() if 0 < start["line"] <= len(source) else ""
         where = start["line"], text, start["function"], depth, start["resumed"]
-        step = Step(*where, told, *_state(end or _NO_SNAPSHOT, start["function"]), finished=not cut_short)
+        step = Statement(
+            *where, told, *_state(end or _NO_SNAPSHOT, start["function"]), finished=not cut_short
+        )
         quiet = {level: caller for level, caller in quiet.items() if level < depth}
         if told or cut_short or (end and _adds_news(start, end)):
             steps += [*quiet.values(), step]
@@ -93,9 +96,9 @@ class _Narrator:
         self._met_impls: set[int] = set()
         self._met_storages: set[int] = set()
 
-    def tell(self, raw: list[Line], start: Line, after: dict[int, Line]) -> list[Event]:
+    def tell(self, raw: list[Line], start: Line, after: dict[int, Line]) -> list[HandleEvent]:
         before = _by_address(start)
-        events: list[Event] = []
+        events: list[HandleEvent] = []
         self._holding |= {address: variable for address, variable in before.items() if variable["impl"]}
         self._met_impls |= {tensor["impl"] for tensor in start["tensors"]}
         self._met_storages |= {tensor["storage"] for tensor in start["tensors"]}
@@ -108,7 +111,8 @@ class _Narrator:
 
         for line in raw:
             kind, handle, source = line["kind"], line.get("handle", 0), line.get("source", 0)
-            fields: Line = {key: line[key] for key in ("operator", "impl", "storage", "count") if key in line}
+            fields: Line = {key: line.get(key, 0) for key in ("impl", "storage", "count")}
+            fields |= {"handle": "", "source": "", "new_impl": False, "new_storage": False}
             if kind in ("copy", "move", "release"):
                 fields["handle"] = name(handle, line, gains=kind != "release")
                 fields["source"] = name(source, line, gains=False) if source else ""
@@ -121,7 +125,7 @@ class _Narrator:
                 self._holding.pop(handle, None)
             if kind == "move":
                 self._holding.pop(source, None)
-            events.append(Event(kind, **fields))
+            events.append(HandleEvent(Action(kind), operator=line.get("operator", ""), **fields))
         return events
 
 

@@ -29,7 +29,7 @@ struct Run {
     std::setvbuf(stdout, nullptr, _IONBF, 0);
     log = std::fopen(run_file("log").c_str(), "a");
     write_line(log, R"(["framework", "reftensor", null])");
-    write_line(log, R"(["method", "engine", []])");
+    write_line(log, R"(["method", "engine"])");
     write_line(log, R"(["phase", "recording"])");
     std::set_terminate(report_exception);
     c10::recorder::start(run_file("engine"), OPWALK_EVENT_LIMIT);

@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,12 +10,14 @@ from typing import Any
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import NodeKind
+from opwalk.base.recording import Frame
 from opwalk.binary.elf import ElfSymbol
-from opwalk.features.live import naming
-from opwalk.features.live.calls import Event
-from opwalk.features.live.frames import Symbolizer
-from opwalk.features.live.plan import load_libraries
-from opwalk.features.live.recording import Frame
+from opwalk.binary.process import load_libraries
+from opwalk.features.live.calls import Event, Moment
+from opwalk.features.live.rules import Reported
+from opwalk.features.live.transcript import JsonLines
+from opwalk.frameworks.pytorch.live import naming
+from opwalk.frameworks.pytorch.live.frames import TorchSymbolizer
 
 _FORMAT = 1
 _EMULATED = "CUDA is emulated: the kernels' source ran on the CPU"
@@ -38,35 +39,28 @@ class _Thread:
 
 
 class EngineLog:
-    def __init__(self, path: Path) -> None:
-        self.notes: list[str] = []
-        self._path = path
-        self._counted = self._calls = 0
+    def __init__(self, reported: Reported) -> None:
+        self._reported, self._path = reported, reported.folder / "engine"
+        self._uncounted, self._calls = JsonLines(self._path), 0
         self._events: list[Event] = []
         self._frame_at: Callable[[int], Frame] | None = None
 
     def count_calls(self) -> int:
-        if self._path.exists():
-            with self._path.open("rb") as stream:
-                stream.seek(self._counted)
-                lines = stream.read().rpartition(b"\n")[0]
-            self._counted += len(lines)
-            self._calls += lines.count(b'"enter"')
+        self._calls += self._uncounted.new_lines().count(b'"enter"')
         return self._calls
 
-    def read_events(self, python_events: list[Event], main_thread: int) -> list[Event]:
-        text = self._path.read_bytes().rpartition(b"\n")[0] if self._path.exists() else b""
+    def read_events(self) -> list[Event]:
         threads: dict[int, _Thread] = {}
-        lines = json.loads(b"[" + text.replace(b"\n", b",") + b"]")
+        lines = JsonLines(self._path).new_values()
         for line in lines:
             if line["event"] == "start":
                 self._start(line, lines)
                 continue
             if line["thread"] not in threads:
                 taken = {thread.id for thread in threads.values()}
-                threads[line["thread"]] = _Thread(_python_thread(line, python_events, main_thread, taken))
+                threads[line["thread"]] = _Thread(_python_thread(line, self._reported, taken))
             self._take(line, threads[line["thread"]])
-        return self._events
+        return self._reported.python_events + self._events
 
     def _start(self, line: Line, lines: list[Line]) -> None:
         if line["format"] > _FORMAT:
@@ -76,7 +70,7 @@ class EngineLog:
         operators = {line["operator"] for line in lines if "operator" in line}
         self._frame_at = _frames_of(Path(line["module"]), line["base"], operators)
         if line["emulated"]:
-            self.notes.append(_EMULATED)
+            self._reported.notes.append(_EMULATED)
 
     def _take(self, line: Line, thread: _Thread) -> None:
         time, depth = line["time"], 3 * len(thread.stack)
@@ -86,9 +80,8 @@ class EngineLog:
             case "exit" if thread.stack:
                 position, outer = thread.stack.pop()
                 thread.unwinding |= position in thread.awaited
-                self._events.append(
-                    Event(time, thread.id, "raised" if thread.unwinding else "returned", None, outer)
-                )
+                left = Moment.RAISED if thread.unwinding else Moment.RETURNED
+                self._events.append(Event(time, thread.id, left, None, outer))
                 thread.unwinding &= bool(thread.stack)
             case "stub" | "launch":
                 thread.announced = line
@@ -97,37 +90,34 @@ class EngineLog:
                 thread.awaited.add(position)
                 if not line["redispatch"]:
                     name = line["operator"]
-                    symbol = f"{naming.OPERATOR_NAMESPACE}{naming.operator_struct(name)}::call"
+                    symbol = f"{naming.OPERATOR_SCOPE}{naming.operator_struct(name)}::call"
                     frame = Frame(NodeKind.OPERATOR, name.partition("::")[2], name, symbol)
-                    self._events[position] = self._events[position]._replace(
-                        frame=frame, detail=_tensors(line)
-                    )
+                    entry = self._events[position]
+                    self._events[position] = entry._replace(frame=frame, detail=_tensors(line))
                 name = f"c10::DispatchKey::{line['key']}"
                 chosen = Frame(NodeKind.FUNCTION, line["key"], name, plumbing=True, key=line["registered"])
-                self._events.append(Event(time, thread.id, "enter", chosen, depth - 1))
+                self._events.append(Event(time, thread.id, Moment.ENTER, chosen, depth - 1))
             case "result" if thread.stack:
                 thread.awaited.discard(thread.stack[-1][0])
                 self._annotate(thread, f"→ {_tensors(line)}" if line["tensors"] else "", " ")
             case "copy" if thread.stack:
-                self._annotate(
-                    thread, f"{line['bytes']:,} bytes, {line['source']} → {line['destination']}", "; "
-                )
+                copied = f"{line['bytes']:,} bytes, {line['source']} → {line['destination']}"
+                self._annotate(thread, copied, "; ")
 
     def _enter(self, line: Line, thread: _Thread, depth: int) -> None:
         assert self._frame_at
         frame, detail = self._frame_at(line["address"]), ""
         announced, thread.announced = thread.announced or defaultdict(str), None
         if announced["event"] == "stub":
-            stub = Frame(
-                NodeKind.STUB, announced["name"], f"at::native::{announced['name']}", key=announced["key"]
-            )
-            self._events.append(Event(line["time"], thread.id, "enter", stub, depth))
+            name = announced["name"]
+            stub = Frame(NodeKind.STUB, name, f"at::native::{name}", key=announced["key"])
+            self._events.append(Event(line["time"], thread.id, Moment.ENTER, stub, depth))
         elif announced["event"] == "launch":
             frame = frame._replace(kind=NodeKind.KERNEL, plumbing=False)
             detail = f"grid {announced['grid']}, block {announced['block']}"
             detail += ", emulated" if announced["emulated"] else ""
         thread.stack.append((len(self._events), depth if announced["event"] == "stub" else depth + 1))
-        self._events.append(Event(line["time"], thread.id, "enter", frame, depth + 1, detail))
+        self._events.append(Event(line["time"], thread.id, Moment.ENTER, frame, depth + 1, detail))
 
     def _annotate(self, thread: _Thread, text: str, separator: str) -> None:
         position = thread.stack[-1][0]
@@ -140,14 +130,14 @@ def _frames_of(module: Path, base: int, operators: set[str]) -> Callable[[int], 
     listing = Path(f"{module}.functions")
     if not listing.exists():
         libraries = [found._replace(bias=base) for found in load_libraries({str(module): base})]
-        return Symbolizer(libraries, operators).frame
+        return TorchSymbolizer(libraries, operators).frame
     symbols: dict[int, ElfSymbol] = {}
     for row in listing.read_text("utf-8").splitlines():
         offset, name, unit = row.split("\t")
         address = base + int(offset, 16)
         aliases = symbols[address].names if address in symbols else ()
         symbols[address] = ElfSymbol(address, (*aliases, name), unit)
-    symbolizer = Symbolizer([], operators)
+    symbolizer = TorchSymbolizer([], operators)
     return functools.cache(lambda address: symbolizer.describe(symbols[address], module.name))
 
 
@@ -155,8 +145,9 @@ def _tensors(line: Line) -> str:
     return ", ".join(f"{tensor['dtype']}{tensor['shape']} {tensor['device']}" for tensor in line["tensors"])
 
 
-def _python_thread(line: Line, python_events: list[Event], main_thread: int, taken: set[int]) -> int:
+def _python_thread(line: Line, reported: Reported, taken: set[int]) -> int:
     """The engine numbers threads its own way. A new one is the latest Python thread not yet matched."""
+    python_events, main_thread = reported.python_events, reported.main_thread
     before = bisect.bisect_right(python_events, line["time"], key=lambda event: event.time)
     recent = (python_events[i].thread for i in range(before - 1, -1, -1))
     unmatched: int = -1 - line["thread"] if main_thread in taken else main_thread

@@ -9,8 +9,8 @@ import os
 import threading
 from typing import Any
 
-from .channel import Channel
-from .recorders import Recorder
+from opwalk.features.live.child.channel import Channel
+from opwalk.features.live.child.recorders import Recorder
 
 # Marks the profiler ranges that stand for Python frames, and with no number those of an import.
 PYTHON_RANGE = "opwalk#"
@@ -120,9 +120,9 @@ class _Counter:
     """Drives native/counter.cpp. The counts are in a file, where opwalk follows them."""
 
     def __init__(self, channel: Channel, torch: Any, all_threads: bool) -> None:
-        if not channel.request["counter"]:
+        if not (path := channel.request["built"].get("libopwalk_counter")):
             raise OSError("opwalk's counter is not built")
-        self._library, framework = ctypes.PyDLL(channel.request["counter"]), ctypes.PyDLL(torch._C.__file__)
+        self._library, framework = ctypes.PyDLL(path), ctypes.PyDLL(torch._C.__file__)
         self._name_of = framework["_ZNK2at14RecordFunction4nameEv"]
         everywhere = framework["_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"]
         # A thread's callbacks spread to the same threads as its profiler does.

@@ -10,15 +10,42 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from opwalk.base.errors import InputError
+from opwalk.base.recording import CompileError, Request
+from opwalk.base.text import decode
+from opwalk.frameworks.pytorch.live.child.hooks import ENGINE_EVENTS_PER_CALL
+from opwalk.frameworks.pytorch.live.handles.source import as_program, with_probes
 
+MAX_HANDLE_EVENTS = 5000
+_ERROR_LINES = 40
 _RUNTIME = Path(__file__).parent / "runtime"
 _SECONDS = 120
 _EXCLUDED_FILES = "-finstrument-functions-exclude-file-list="
 
 
-def compile_program(
-    text: str, origin: Path, output: Path, header: str, defines: Mapping[str, int | str]
-) -> str:
+def compile_snippet(request: Request, text: str, folder: Path) -> Path:
+    assert request.file
+    path, executable, program = request.file, folder / "snippet", as_program(text)
+    defines: dict[str, int | str] = {
+        "OPWALK_EVENT_LIMIT": request.max_steps * ENGINE_EVENTS_PER_CALL,
+        "OPWALK_HANDLE_LIMIT": MAX_HANDLE_EVENTS,
+        "OPWALK_HANDLE_LOG": str(folder / "handles"),
+    }
+    try:
+        errors = (
+            _build(with_probes(program), path, executable, "probes.h", defines) if request.handles else ""
+        )
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply for --handles") from None
+    # Errors in the user's own text are clearer than the same errors among the probes.
+    if (errors or not request.handles) and (own := _build(program, path, executable, "snippet.h", defines)):
+        raise CompileError(f"{path} does not compile", own.splitlines()[:_ERROR_LINES])
+    if errors:
+        summary = f"{path} compiles, but --handles cannot add its probes to it"
+        raise CompileError(summary, errors.splitlines()[:_ERROR_LINES])
+    return executable
+
+
+def _build(text: str, origin: Path, output: Path, header: str, defines: Mapping[str, int | str]) -> str:
     """Builds `text`, which came from `origin`, with runtime/`header`. Returns any errors."""
     build = _engine_build()
     compiler, *flags = (build / "snippet_command").read_text("utf-8").splitlines()
@@ -49,10 +76,10 @@ def compile_program(
 
 def _errors_of(command: list[str], origin: Path) -> str:
     try:
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
+        result = subprocess.run(command, capture_output=True, timeout=_SECONDS)
     except subprocess.TimeoutExpired:
         raise InputError(f"compiling {origin} took more than {_SECONDS} s") from None
-    failure = result.stderr or f"{command[0]} exited with status {result.returncode}"
+    failure = decode(result.stderr) or f"{command[0]} exited with status {result.returncode}"
     return failure if result.returncode else ""
 
 

@@ -1,0 +1,89 @@
+"""Recording a run, storing the recording, and joining it to the right trees."""
+
+import math
+import os
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from opwalk.api.workspace import Workspace
+from opwalk.base.errors import InputError
+from opwalk.base.progress import Progress
+from opwalk.base.recording import Recording, Request
+from opwalk.base.run import Run
+from opwalk.features.live import files, runs, session
+from opwalk.features.live.rules import LiveRules
+from opwalk.frameworks import Framework, framework_with, frameworks
+
+_MOST_STEPS = 100_000_000
+
+
+def check(request: Request, save_to: Path | None = None) -> None:
+    """Refuses what would otherwise fail only after the code has run."""
+    if not 0 < request.max_steps <= _MOST_STEPS:
+        raise InputError(f"--max-steps must be between 1 and {_MOST_STEPS:,}")
+    if not 0 < request.timeout < math.inf:
+        raise InputError("--timeout must be a positive number of seconds")
+    if request.handles and not request.is_snippet:
+        raise InputError("--handles takes a C++ snippet: a .cpp, .cc or .cxx file")
+    if request.is_snippet and (request.setup or request.warmup or request.operators_only or request.python):
+        raise InputError("--setup, --warmup, --operators and --python do not apply to a C++ snippet")
+    if save_to:
+        if request.file and os.path.realpath(save_to) == os.path.realpath(request.file):
+            raise InputError(f"--save would overwrite the script {request.file}")
+        files.check_destination(save_to)
+
+
+def record(
+    request: Request,
+    workspace: Workspace | None = None,
+    *,
+    progress: Callable[[str], None] = lambda message: None,
+    cancelled: Callable[[], bool] = lambda: False,
+    output: IO[bytes] | None = None,
+    stop_signal: Callable[[], int] = lambda: signal.SIGINT,
+) -> Recording:
+    """Runs the request, watching for the workspace's framework, and returns however the code ended.
+
+    The program prints to the file `output` and then reads no input; by default it uses standard error
+    and standard input. Once cancelled, it is sent `stop_signal`. Raises InputError if it cannot start.
+    """
+    return session.record(request, _rules(workspace), progress, cancelled, output, stop_signal)
+
+
+def example_request(workspace: Workspace) -> Request:
+    return _rules(workspace).example(_package(workspace))
+
+
+def save_recording(recording: Recording, path: Path) -> bool:
+    """False if the file holds a run that got further, and stays."""
+    return files.save(recording, path)
+
+
+def load_recording(path: str | os.PathLike[str]) -> Recording:
+    """Reads what `opwalk run --save` wrote."""
+    return files.load(Path(path))
+
+
+def join(recording: Recording, workspace: Workspace | None = None, progress: Progress | None = None) -> Run:
+    """To the workspace if it is the source of what ran, else to the bundled example if that is."""
+    package, warnings = recording.framework, []
+    if workspace and package and _package(workspace) != package:
+        example = Workspace.of()
+        if _package(workspace) != _package(example):
+            warnings.append(f"{workspace.trees[0].root} is not the source of {package}")
+        workspace = example if _package(example) == package else None
+    if workspace and package:
+        run = workspace.snapshot(progress).join(recording)
+    else:
+        run = runs.join(recording, framework_with(package).live)
+    return run._replace(warnings=(*warnings, *run.warnings))
+
+
+def _package(workspace: Workspace) -> str:
+    return workspace.sources[0].layout.package
+
+
+def _rules(workspace: Workspace | None) -> LiveRules:
+    return (Framework(workspace.sources[0].layout.framework) if workspace else frameworks()[0]).live
