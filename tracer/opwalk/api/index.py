@@ -235,11 +235,9 @@ def open_sources(
     if previous and previous._close.alive and previous._store.has_same_content(store):
         store.close()
         return previous
-    empty = [tree for position, tree in enumerate(store.trees) if not store.file_count(position)]
-    if empty or not (sources[0].layout.marker or store.uses_library(store.rules.files.title)):
+    if barren := store.barren_tree():
         store.close()
-        root = (empty or store.trees)[0].root
         raise InputError(
-            f"{root}: no tensor framework or extension found here; give the top folder of its source"
+            f"{barren.root}: no tensor framework or extension found here; give the top folder of its source"
         )
     return Index(store)

@@ -12,7 +12,7 @@ from opwalk.base.contents import Fetched
 from opwalk.base.progress import Progress
 from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, identify
-from opwalk.frameworks import Framework, framework_of, frameworks
+from opwalk.frameworks import Framework, frameworks
 
 StrPath = str | os.PathLike[str]
 
@@ -80,7 +80,7 @@ def bundled_engine() -> Path:
 
 
 def _identify(folders: Sequence[StrPath]) -> list[SourceTree]:
-    return identify(folders or [bundled_engine()], framework_of(folders).files)
+    return identify(folders or [bundled_engine()], [framework.files for framework in frameworks()])
 
 
 def _implied_folders(python: str | None) -> Sequence[StrPath]:

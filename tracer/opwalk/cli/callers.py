@@ -9,9 +9,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="every public name that reaches it, however distant"
     )
-    common.add_format_option(parser, *common.GRAPH_FORMATS)
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser, *common.GRAPH_FORMATS)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -35,13 +35,16 @@ def add_tree_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--python", metavar="EXE", help="the Python whose PyTorch to use")
 
 
-def add_links_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--links", action="store_true", help="give locations as links pinned to the commit")
-
-
 def add_format_option(parser: argparse.ArgumentParser, *formats: str) -> None:
     choices = formats or ("text", "json")
     parser.add_argument("--format", choices=choices, default=choices[0], help=f"default: {choices[0]}")
+
+
+def add_answer_options(parser: argparse.ArgumentParser, *formats: str) -> None:
+    """For a command whose answer cites source."""
+    add_format_option(parser, *formats)
+    parser.add_argument("--links", action="store_true", help="give locations as links pinned to the commit")
+    add_tree_options(parser)
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
@@ -69,12 +72,9 @@ def progress_display() -> Iterator[Progress]:
         if sys.stderr.isatty():
             if not bars:
                 bars.append(_start_bar())
-            bars[0].update(
-                bars[0].task_ids[0],
-                description=label,
-                completed=done,
-                total=total or None,
-                refresh=done % 32 == 0,
+            bar, is_due = bars[0], done % 32 == 0
+            bar.update(
+                bar.task_ids[0], description=label, completed=done, total=total or None, refresh=is_due
             )
         elif label not in announced:
             announced.add(label)
@@ -91,9 +91,9 @@ def _start_bar() -> "rich.progress.Progress":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(
-        *columns,
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
         console=Console(stderr=True),
         transient=True,
         auto_refresh=False,

@@ -4,9 +4,7 @@ from opwalk.cli import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    common.add_format_option(parser, "json", "text", "dot", "graphml", "mermaid", "markdown")
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser, "json", "text", "dot", "graphml", "mermaid", "markdown")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,9 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--limit", type=int, default=20, metavar="N", help="list at most N names (%(default)s)"
     )
-    common.add_format_option(parser)
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

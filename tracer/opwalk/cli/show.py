@@ -11,9 +11,7 @@ from opwalk.view.terminal import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="a name or FILE:LINE")
-    common.add_format_option(parser)
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

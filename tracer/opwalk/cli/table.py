@@ -7,9 +7,7 @@ from opwalk.view.json_format import document, table_json
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="OP", help="aten::add.Tensor, add (every overload), torch.add, ...")
-    common.add_format_option(parser)
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -12,9 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument("--to", metavar="TARGET", help="only the best routes to this name or FILE:LINE")
     extent.add_argument("--all", action="store_true", help="unfold every call that can be reached")
-    common.add_format_option(parser, *common.GRAPH_FORMATS)
-    common.add_links_option(parser)
-    common.add_tree_options(parser)
+    common.add_answer_options(parser, *common.GRAPH_FORMATS)
 
 
 def run(args: argparse.Namespace) -> int:

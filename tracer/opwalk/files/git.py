@@ -10,13 +10,7 @@ from opwalk.base import limits
 from opwalk.base.errors import InputError
 
 # Set while a git hook runs, these would point git at another repository.
-_REPOSITORY_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_COMMON_DIR",
-)
+_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _PROGRESS = re.compile(r"[\w :]+ \d+% \([ -~]*")
 
 
@@ -58,7 +52,7 @@ def run_git(folder: Path, *arguments: str, hash_name: str = "sha1") -> None:
 def _start(
     folder: Path | str, arguments: tuple[str, ...], variables: dict[str, str], output: int = subprocess.PIPE
 ) -> "subprocess.Popen[bytes]":
-    environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
     try:
         return subprocess.Popen(
             ["git", "-C", folder, "-c", "core.fsmonitor=", *arguments],

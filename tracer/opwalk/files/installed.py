@@ -31,8 +31,9 @@ def installed_root(python: str | os.PathLike[str] | None, layout: Layout, rules:
     interpreters = [os.path.expanduser(python)] if python else _usual_interpreters()
     origin = next(filter(None, (_package_origin(each, layout.package) for each in interpreters)), None)
     if origin is None:
+        asked = " or ".join(interpreters)
         raise NotInstalledError(
-            f"{rules.title} is not installed for {' or '.join(interpreters)}; --python names another interpreter"
+            f"{rules.title} is not installed for {asked}; --python names another interpreter"
         )
     package = Path(origin).parent
     for root in (package.parent, package.resolve().parent):

@@ -1,12 +1,12 @@
 """What choosing trees and files needs to know about a framework."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from opwalk.base.contents import Fetched
+from opwalk.base.errors import InputError
 
 # From a file's path to its address on the web and the lines that installing put at its top.
 Locator = Callable[[str], tuple[str, int] | None]
@@ -25,37 +25,41 @@ class Layout(NamedTuple):
     compiled: bool = False  # its kernels are in a binary, so only their names can be known
 
 
-class FileRules(ABC):
+class FileRules:
+    """Enough for a framework that is only read from a checkout, once the first three are given."""
+
     title: str  # as messages name the framework
     layouts: tuple[Layout, ...]  # of its own trees
     extension: Layout
     is_default = False
+    # The endings of paths without which every answer would be wrong, so that a fault there is an error.
+    essential: tuple[str, ...] = ()
 
     def layout_of(self, root: Path) -> Layout | None:
         return next((layout for layout in self.layouts if os.path.isfile(f"{root}/{layout.marker}")), None)
 
-    @abstractmethod
     def describe(self, root: Path, layout: Layout) -> tuple[str | None, Layout]:
         """A tree's version, and its layout as it is there."""
+        return None, layout
 
-    @abstractmethod
     def is_source(self, layout: Layout, path: str) -> bool:
         """For a file that is not C++."""
+        return path.endswith(".py")
 
-    @abstractmethod
-    def example(self) -> Path:
-        """The tree to show when none is chosen."""
-
-    @abstractmethod
-    def installed(self, python: str | os.PathLike[str] | None) -> Path:
-        """The fullest source of the framework that an interpreter would import."""
-
-    @abstractmethod
     def locator(self, root: Path) -> Locator:
         """For a compiled tree, which git knows nothing of."""
+        return lambda path: None
 
-    @abstractmethod
+    def example(self) -> Path:
+        """The tree to show when none is chosen."""
+        raise InputError(f"no example of {self.title} is bundled; give its source with --src")
+
+    def installed(self, python: str | os.PathLike[str] | None) -> Path:
+        """The fullest source of the framework that an interpreter would import."""
+        raise InputError(f"an installed {self.title} cannot be read; give its source with --src")
+
     def fetch(
         self, version: str | None, python: str | None, remote: str | None, announce: Callable[[str], None]
     ) -> Fetched:
         """The source of a version or, with none, of the interpreter's installation."""
+        raise InputError(f"the source of {self.title} cannot be fetched; give it with --src")

@@ -15,16 +15,16 @@ class SourceTree(NamedTuple):
     layout: Layout
 
 
-def identify(folders: Sequence[str | os.PathLike[str]], rules: FileRules) -> list[SourceTree]:
-    """The trees in linking order: the framework, if there is one, and then its extensions."""
-    roots = dict.fromkeys(_existing(folder) for folder in folders)
-    sources = sorted(
-        (_identify(root, rules) for root in roots), key=lambda source: source.layout.marker is None
-    )
-    frameworks = [source for source in sources if source.layout.marker]
-    if len(frameworks) > 1:
-        first, second = (source.tree.root for source in frameworks[:2])
-        raise InputError(f"{first} and {second} are both frameworks; give one, followed by its extensions")
+def identify(folders: Sequence[str | os.PathLike[str]], known: Sequence[FileRules]) -> list[SourceTree]:
+    """In linking order: the framework, then its extensions. Alone, those extend the first `known`."""
+    roots = dict.fromkeys(map(_existing, folders))
+    own = [(root, rules) for root in roots for rules in known if rules.layout_of(root)]
+    if len(own) > 1:
+        raise InputError(
+            f"{own[0][0]} and {own[1][0]} are both frameworks; give one, followed by its extensions"
+        )
+    rules = own[0][1] if own else known[0]
+    sources = sorted((_identify(root, rules) for root in roots), key=lambda each: not each.layout.marker)
     package = sources[0].layout.package
     return [source._replace(layout=source.layout._replace(package=package)) for source in sources]
 

@@ -1,7 +1,5 @@
 """One folder for each framework. A stage is handed its own part of one, and imports none."""
 
-import os
-from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -73,12 +71,6 @@ def frameworks() -> list[Framework]:
     """The one that opwalk assumes, which has the bundled example, comes first."""
     names = {rules.parts[-3] for folder in __path__ for rules in Path(folder).glob("*/files/rules.py")}
     return sorted(map(Framework, sorted(names)), key=lambda framework: not framework.files.is_default)
-
-
-def framework_of(folders: Sequence[str | os.PathLike[str]]) -> Framework:
-    """The one whose own tree is among the folders. Extensions alone are taken for the default's."""
-    roots = [Path(os.path.expanduser(folder)) for folder in folders]
-    return next((f for f in frameworks() if any(map(f.files.layout_of, roots))), frameworks()[0])
 
 
 def framework_with(package: str | None) -> Framework:

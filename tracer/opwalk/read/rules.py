@@ -9,8 +9,6 @@ from opwalk.read.facts import Facts
 
 class ReadRules(ABC):
     dialect: Dialect
-    # The endings of paths without which every answer would be wrong, so that a fault there is an error.
-    essential: tuple[str, ...] = ()
 
     @abstractmethod
     def read(self, path: str, text: str, module: str, macros: HeaderMacros) -> Facts:

@@ -42,16 +42,10 @@ SYMBOL_TREE = "symbols (key)"
 GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
 
 _PACKAGE = Path(__file__).parent.parent
-# Each is looked for in opwalk and in the framework's folder. Reading also exports symbols.
+# Each is looked for in opwalk and in the framework's folder.
 _SURVEY_CODE = ("*.py", "base/*.py", "files/*.py")
-_READER_CODE = (
-    *_SURVEY_CODE,
-    "read/**/*.py",
-    "store/*.py",
-    "link/symbols.py",
-    "link/table.py",
-    "link/rules.py",
-)
+_EXPORTING_CODE = ("link/symbols.py", "link/table.py", "link/rules.py")
+_READER_CODE = (*_SURVEY_CODE, "read/**/*.py", "store/*.py", *_EXPORTING_CODE)
 _LINKER_CODE = ("link/**/*.py",)
 
 
@@ -122,7 +116,3 @@ def discard_if_damaged(connection: sqlite3.Connection, error: sqlite3.DatabaseEr
     # A draft is a copy of the index that it is to replace.
     path.with_suffix(".sqlite").unlink(missing_ok=True)
     raise InputError(f"the index {path} was damaged and has been removed; try again to rebuild it")
-
-
-def file_paths(connection: sqlite3.Connection) -> dict[int, str]:
-    return dict(fetch_rows(connection, "SELECT id, path FROM files"))

@@ -8,7 +8,7 @@ from typing import Any
 from opwalk.base.contents import Contents, LeftOut, Unread
 from opwalk.base.errors import ChangedError
 from opwalk.base.guards import guard_text, is_negated
-from opwalk.base.model import Edge, Node, NodeKind
+from opwalk.base.model import Edge, Node, NodeKind, Tree
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.files.content import content_digest, read_source, storable
@@ -16,7 +16,7 @@ from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
 from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
-from opwalk.store.database import fetch_rows, file_paths
+from opwalk.store.database import fetch_rows
 from opwalk.store.packing import unpack, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
@@ -50,7 +50,9 @@ class Store:
         self._content = (revisions, [(listing.left_out, listing.warnings) for listing in listings])
         self._is_special_case = rules.guide.is_special_case
         self._connections = connections
-        self._paths = [file_paths(connection) for connection in connections]
+        self._paths: list[dict[int, str]] = [
+            dict(fetch_rows(each, "SELECT id, path FROM files")) for each in connections
+        ]
         self._nodes: dict[str, Node] = {}
         self._out_edges: dict[str, tuple[Edge, ...]] = {}
         self._fan_in: dict[str, int] = {}
@@ -123,9 +125,6 @@ class Store:
     def files(self) -> list[tuple[int, str]]:
         """Each indexed file's tree and path."""
         return sorted((tree, path) for tree, paths in enumerate(self._paths) for path in paths.values())
-
-    def file_count(self, tree: int) -> int:
-        return len(self._paths[tree])
 
     def in_file(self, path: str) -> list[Node]:
         return [n for n in self._select("file IN (SELECT id FROM files WHERE path = ?)", (path,)) if n.file]
@@ -222,6 +221,10 @@ class Store:
         ]
         return Contents(sum(map(len, self._paths)), counts, self.warnings(), left_out, bool(self.refreshed))
 
-    def uses_library(self, title: str) -> bool:
-        signs = "kind IN ('operator', 'stub', 'binding') OR signature = ?"
-        return any(self._rows(f"SELECT 1 FROM nodes WHERE {signs} LIMIT 1", (title,)))
+    def barren_tree(self) -> Tree | None:
+        """One with no source, or the first if it is no framework and nothing in any of them uses one."""
+        empty = next((tree for tree, paths in zip(self.trees, self._paths, strict=True) if not paths), None)
+        if empty or self.sources[0].layout.marker:
+            return empty
+        query = "SELECT 1 FROM nodes WHERE kind IN ('operator', 'stub', 'binding') OR signature = ? LIMIT 1"
+        return None if any(self._rows(query, (self.rules.files.title,))) else self.trees[0]

@@ -72,6 +72,7 @@ class Worker:
     def __init__(self, setting: Setting) -> None:
         self._source = setting.source
         self._reading, self._linking = setting.rules.read, setting.rules.link
+        self._essential = setting.rules.files.essential
         self._tree = len(setting.indexes) - 1
         self._connections = [open_readonly(index) for index in setting.indexes]
         self._symbols = symbol_table(self._connections, self._linking)
@@ -149,7 +150,7 @@ class Worker:
         )
 
     def _refuse_if_essential(self, path: str, reason: str) -> None:
-        if path.endswith(self._reading.essential):
+        if path.endswith(self._essential):
             raise InputError(f"{path}: cannot be read: {reason}")
 
 

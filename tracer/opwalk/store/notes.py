@@ -1,4 +1,7 @@
-"""Small files beside an index that spare a query slow work: its tree's listing, and its last checksum."""
+"""Small files beside an index that spare a query slow work: its tree's listing, and its last checksum.
+
+They are marshalled, since msgspec refuses a file name that is not UTF-8.
+"""
 
 import marshal
 import time

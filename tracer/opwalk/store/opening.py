@@ -36,12 +36,7 @@ def open_store(sources: Sequence[SourceTree], rules: IndexRules, progress: Progr
 
             if opened:
                 opened[0].close()
-            rebuild(
-                Setting(source, rules, list(paths)),
-                stamps,
-                state,
-                progress or (lambda label, done, total: None),
-            )
+            rebuild(Setting(source, rules, list(paths)), stamps, state, progress or (lambda *_: None))
             opened = open_trusted(paths[-1])
             refreshed.append(position)
         if opened is None:

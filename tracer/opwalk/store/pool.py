@@ -45,7 +45,7 @@ class Pool:
     """Starts processes when a phase first needs them, and keeps them for the next."""
 
     def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+        self.setting = setting
         self._workers: list[tuple[subprocess.Popen[bytes], Connection]] = []
         self._feeders: list[threading.Thread] = []
 
@@ -69,7 +69,7 @@ class Pool:
             count = 1
         # The time limit needs a signal, and only a main thread gets one.
         if tasks and count == 1 and threading.current_thread() is threading.main_thread():
-            with closing(Worker(self._setting)) as worker:
+            with closing(Worker(self.setting)) as worker:
                 yield from ((task, job(worker, task)) for task in tasks)
             return
         phase = _Phase(job, [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)])
@@ -103,7 +103,7 @@ class Pool:
                 raise InputError(f"cannot start {sys.executable!r} to index: {error.strerror}") from None
         self._workers.append((process, line))
         with suppress(OSError):  # its feeder will find it dead
-            line.send((self._setting, limits.FILE_SECONDS))
+            line.send((self.setting, limits.FILE_SECONDS))
 
 
 def _search_path() -> list[str]:

@@ -44,7 +44,7 @@ def rebuild(setting: Setting, stamps: dict[str, str], state: State, progress: Pr
                 ):
                     database.executescript("" if old else TABLES)
                     relink_all = not old or old.linker != state.linker
-                    Update(database, source, pool, progress).run(stamps, relink_all=relink_all)
+                    Update(database, pool, progress).run(stamps, relink_all=relink_all)
                     _finish(database, state)
                 with draft.open("rb+") as file:
                     notes.write_checksum(file)
@@ -61,7 +61,7 @@ def rebuild(setting: Setting, stamps: dict[str, str], state: State, progress: Pr
 
 
 def _forget_deleted_trees(cache: Path) -> None:
-    """PyTorch's index is over 100 MB, and temporary checkouts come and go."""
+    """An index can be over 100 MB, and temporary checkouts come and go."""
     for note in cache.glob(f"index-*{_ROOT_SUFFIX}"):
         with suppress(OSError):
             if (root := note.read_bytes()) and not os.path.isdir(root):

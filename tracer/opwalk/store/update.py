@@ -11,7 +11,6 @@ from contextlib import suppress
 from opwalk.base.progress import Progress
 from opwalk.files.content import content_digest, on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
-from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
 from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
@@ -22,12 +21,11 @@ _GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
 
 
 class Update:
-    def __init__(
-        self, connection: sqlite3.Connection, source: SourceTree, pool: Pool, progress: Progress
-    ) -> None:
+    def __init__(self, connection: sqlite3.Connection, pool: Pool, progress: Progress) -> None:
         self._db = connection
         self._inserter = Inserter(connection)
-        self._source = source
+        self._root = pool.setting.source.tree.root
+        self._essential = pool.setting.rules.files.essential
         self._pool = pool
         self._progress = progress
         self._tasks: dict[int, Task] = {}
@@ -71,12 +69,12 @@ class Update:
         """A header saved between the two phases has old macros under a current digest."""
         for file in headers:
             path = self._tasks[file].path
-            if stamp_of(on_disk(self._source.tree.root, path)) != stamps[path]:
+            if stamp_of(on_disk(self._root, path)) != stamps[path]:
                 self._db.execute("UPDATE files SET digest = NULL WHERE id = ?", (file,))
 
     def _is_same(self, path: str, old_digest: bytes | None) -> bool:
         with suppress(OSError):
-            return old_digest == content_digest(read_source(self._source.tree.root, path))
+            return old_digest == content_digest(read_source(self._root, path))
         return False
 
     def _note_changes(self, path: str, keys: Iterable[str]) -> None:
@@ -98,11 +96,9 @@ class Update:
         # Workers read the main file, which stays as it is while this phase's writes go to the log.
         self._db.commit()
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        # Only a fault in the YAML is an error. In the first batch, it is met early and always in one order.
-        tasks = sorted(
-            (self._tasks[file] for file in files),
-            key=lambda task: (not task.path.endswith(".yaml"), task.path),
-        )
+        # A fault in an essential file is an error. In the first batch, it is met early and in one order.
+        tasks = [self._tasks[file] for file in files]
+        tasks.sort(key=lambda task: (not task.path.endswith(self._essential), task.path))
         for done, finished in enumerate(self._pool.run(job, tasks), 1):
             yield finished
             self._progress(label, done, len(tasks))

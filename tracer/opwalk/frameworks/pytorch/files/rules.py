@@ -24,6 +24,7 @@ class TorchFiles(FileRules):
     layouts = (terms.PYTORCH, terms.ENGINE, terms.WHEEL)
     extension = terms.EXTENSION
     is_default = True
+    essential = (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
 
     def describe(self, root: Path, layout: Layout) -> tuple[str | None, Layout]:
         if layout.compiled:

@@ -13,7 +13,6 @@ from opwalk.read.rules import ReadRules
 
 class TorchReading(ReadRules):
     dialect = DIALECT
-    essential = (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
 
     def read(self, path: str, text: str, module: str, macros: HeaderMacros) -> TorchFacts:
         if path.endswith(terms.SCHEMA_FILE):

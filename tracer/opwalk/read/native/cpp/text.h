@@ -23,7 +23,7 @@ std::string bare_name(Text written);
 // Spelled like `MY_MACRO`.
 bool looks_like_macro(Text word);
 
-// A type without what cannot change which function is called: `const Tensor &` is `Tensor`.
+// A type without what cannot change which function is called: `const Shape &` is `Shape`.
 std::string type_text(Text written);
 
 } // namespace opwalk::cpp
