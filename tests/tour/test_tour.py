@@ -6,8 +6,8 @@ import pytest
 
 import tiny
 from opwalk import InputError, open_index
+from opwalk.api.tour import run_step, tour_steps
 from opwalk.base.run import walk
-from opwalk.features.tour import run_step, tour_steps
 from opwalk.frameworks.pytorch.live.handles import compiler
 
 
@@ -142,7 +142,7 @@ def test_without_a_compiler_the_rest_of_a_step_is_still_shown(cli, monkeypatch):
 )
 def test_the_closing_commands_answer_on_pytorch(cli, corpus, monkeypatch, number, fact):
     monkeypatch.setenv("OPWALK_CACHE", str(corpus.cache))
-    commands = tour_steps()[number - 1].pytorch_commands(str(corpus.path()))
+    commands = tour_steps(str(corpus.path()))[number - 1].closing
     outcomes = [cli(*shlex.split(command)[1:]) for command in commands]
     assert [outcome.code for outcome in outcomes] == [0] * len(commands)
     assert any(fact in outcome.out for outcome in outcomes)

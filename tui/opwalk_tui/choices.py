@@ -64,7 +64,7 @@ def explanation_of(index: Index, text: str, settings: Settings) -> Outline:
 
 
 def tour(index: Index) -> Iterator[Choice]:
-    from opwalk.features.tour import tour_steps
+    from opwalk.api.tour import tour_steps
     from opwalk_tui.outlines.tour import TourOutline
 
     yield from (Choice(""), Choice("Or take the tour, on the small bundled engine"))

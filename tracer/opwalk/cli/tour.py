@@ -2,10 +2,11 @@ import argparse
 import sys
 
 from opwalk.api.index import Index
+from opwalk.api.tour import run_step, tour_steps
 from opwalk.api.workspace import open_index
 from opwalk.base.errors import InputError
+from opwalk.base.tour import TourStep
 from opwalk.cli import common
-from opwalk.features.tour import TourStep, run_step, tour_steps
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal
 from opwalk.view.tour import TourView, step_json
@@ -14,14 +15,12 @@ from opwalk.view.tour import TourView, step_json
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("step", metavar="STEP", nargs="?", type=int, help="only this question")
     parser.add_argument("--list", action="store_true", help="list the questions and run nothing")
-    parser.add_argument(
-        "--src", metavar="DIR", default="PYTORCH", help="the checkout to name in the closing commands"
-    )
+    parser.add_argument("--src", metavar="DIR", help="the checkout to name in the closing commands")
     common.add_format_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    steps = tour_steps()
+    steps = tour_steps(args.src)
     if args.step is not None:
         if not 1 <= args.step <= len(steps):
             raise InputError(f"there is no step {args.step}; the tour has steps 1 to {len(steps)}")
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         if args.format == "text":
             return _show(engine, steps, args)
         answered = [(step, [] if args.list else list(run_step(engine, step))) for step in steps]
-        listed = [step_json(step, answers, step.pytorch_commands(args.src)) for step, answers in answered]
+        listed = [step_json(step, answers) for step, answers in answered]
         sys.stdout.write(document(engine.trees, steps=listed))
         return int(any(answer.problem for _, answers in answered for answer in answers))
 
@@ -49,7 +48,7 @@ def _show(engine: Index, steps: list[TourStep], args: argparse.Namespace) -> int
             common.write_lines(view.answer(answer))
             sys.stdout.flush()
             has_failed |= bool(answer.problem)
-        common.write_lines(view.closing(step.pytorch_commands(args.src)))
+        common.write_lines(view.closing(step))
     return int(has_failed)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph, Tree
 from opwalk.base.run import Run
-from opwalk.features.tour import Answer, Result, TourStep
+from opwalk.base.tour import Answer, Result, TourStep
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.handles_text import handles_text
 from opwalk.view.json_format import JsonObject, graph_json, table_json
@@ -48,13 +48,13 @@ class TourView:
             return handles_text(result, self._terminal).splitlines()[1:]
         return run_text(result, self._terminal).splitlines()[1:]
 
-    def closing(self, commands: Sequence[str]) -> Iterator[str]:
+    def closing(self, step: TourStep) -> Iterator[str]:
         yield ""
-        yield "Ask the same of a PyTorch checkout:"
-        yield from (self._terminal.paint(f"$ {command}", "green") for command in commands)
+        yield f"Ask the same of a {step.framework} checkout:"
+        yield from (self._terminal.paint(f"$ {command}", "green") for command in step.closing)
 
 
-def step_json(step: TourStep, answers: Sequence[Answer], commands: Sequence[str]) -> JsonObject:
+def step_json(step: TourStep, answers: Sequence[Answer]) -> JsonObject:
     parts = [
         {
             "text": answer.part.text,
@@ -66,7 +66,8 @@ def step_json(step: TourStep, answers: Sequence[Answer], commands: Sequence[str]
         }
         for answer in answers
     ]
-    return {"number": step.number, "question": step.question, "parts": parts, "on_pytorch": commands}
+    closing = {f"on_{step.framework.lower()}": step.closing}
+    return {"number": step.number, "question": step.question, "parts": parts, **closing}
 
 
 def _result_json(result: Result) -> object:

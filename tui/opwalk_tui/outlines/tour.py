@@ -2,17 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from opwalk.api.index import Index
+from opwalk.api.tour import run_step, tour_index, tour_steps
 from opwalk.api.walk import Settings
-from opwalk.api.workspace import open_index
 from opwalk.base.explanation import Explanation, Section
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.recording import Request
-from opwalk.features.tour import Part, TourStep, run_step, tour_steps
-from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
+from opwalk.base.tour import Action, Part, TourStep
 from opwalk_tui.outlines.explanation import ArticleOutline, prose
 from opwalk_tui.outlines.model import Outline, Row
 
@@ -21,10 +20,10 @@ class TourOutline(ArticleOutline):
     """`home` is the index that the app was opened on; the tour itself is always on the engine."""
 
     def __init__(self, home: Index, step: TourStep, settings: Settings) -> None:
-        is_engine = home.store.sources[0].layout.name == ENGINE.name
-        self._home, self._step, self._steps = home, step, tour_steps()
+        self._home, self._steps = home, tour_steps(home)
+        self._step = self._steps[step.number - 1]
         title = f"Tour {step.number} of {len(self._steps)}"
-        super().__init__(home if is_engine else _engine(), title, settings._replace(device=None))
+        super().__init__(tour_index(home), title, settings._replace(device=None))
 
     def remade(self, index: Index, settings: Settings) -> Outline:
         return TourOutline(self._home if index is self.index else index, self._step, settings)
@@ -34,17 +33,20 @@ class TourOutline(ArticleOutline):
         yield prose(step.question, "heading")
         for part in step.parts:
             yield from (prose(""), prose(part.text), *self._rows(part))
-        is_pytorch = self._home.store.sources[0].layout.name == PYTORCH.name
-        yield from (prose(""), prose("Ask the same of PyTorch", "heading"))
-        for command in step.pytorch_commands(*[str(self._home.trees[0].root)] * is_pytorch):
+        yield from (prose(""), prose(f"Ask the same of {step.framework}", "heading"))
+        for command in step.closing:
             yield prose(f"  {command}", "literal")
         for following in self._steps[step.number :][:1]:
             link = partial(TourOutline, self._home, following, self.settings)
             yield from (prose(""), Row(f"▸ Next: {following.question}", "accent", link=link))
 
     def _rows(self, part: Part) -> Iterator[Row]:
-        if part.action in ("run", "handles"):
-            code = shlex.quote(Path(part.subject).name) if part.action == "handles" else part.subject.strip()
+        if part.action in (Action.RUN, Action.HANDLES):
+            code = (
+                shlex.quote(Path(part.subject).name)
+                if part.action == Action.HANDLES
+                else part.subject.strip()
+            )
             request = Request(part.subject, setup=part.setup)
             yield Row(f"  ▸ Run {'; '.join(code.splitlines())}", "accent", note="enter", link=request)
             return
@@ -58,8 +60,3 @@ class TourOutline(ArticleOutline):
                 yield prose(summary, "muted")
                 for section in sections:
                     yield from (prose(""), prose(section.title, "place"), *self.section(section))
-
-
-@cache
-def _engine() -> Index:
-    return open_index()

@@ -1,63 +1,45 @@
-"""Runs a scenario's queries on the engine's index, and its code on the engine."""
+"""Runs a scenario's queries on the example's index, and its code on the example."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import Protocol
 
-from opwalk.api.index import Index
-from opwalk.api.running import record
 from opwalk.base.errors import InputError
 from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph
-from opwalk.base.recording import CompileError, Request
+from opwalk.base.recording import CompileError, Recording, Request
 from opwalk.base.run import Run
 from opwalk.base.text import decode
-from opwalk.features.tour.scenarios import Part, TourStep
-
-Result = Graph | DispatchTable | Explanation | Run
+from opwalk.base.tour import Action, Answer, Part
 
 
-class Answer(NamedTuple):
-    part: Part
-    # None when the code could not be started, as a C++ snippet cannot without a compiler.
-    result: Result | None
-    printed: str = ""  # by the code that ran, or by the compiler
-    problem: str = ""
+class Questions(Protocol):
+    def trace(self, name: str, *, device: str | None, to: str | None) -> Graph: ...
+    def table(self, name: str) -> list[DispatchTable]: ...
+    def explain(self, text: str) -> Explanation: ...
+    def join(self, recording: Recording) -> Run: ...
 
 
-def run_step(
-    engine: Index, step: TourStep, cancelled: Callable[[], bool] = lambda: False
-) -> Iterator[Answer]:
-    """One answer for each part, as soon as it is ready. `engine` is `open_index()`."""
-    for part in step.parts:
-        if cancelled():
-            return
-        if part.action == "trace":
-            yield Answer(part, engine.trace(part.subject, device=part.device, to=part.to))
-        elif part.action == "table":
-            yield Answer(part, engine.table(part.subject)[0])
-        elif part.action == "explain":
-            yield Answer(part, engine.explain(part.subject))
-        else:
-            with tempfile.TemporaryFile() as output:
-                run, problem = _run(engine, part, cancelled, output)
-                output.seek(0)
-                printed = decode(output.read())
-            yield Answer(part, run, printed, problem)
-
-
-def _run(
-    engine: Index, part: Part, cancelled: Callable[[], bool], output: IO[bytes]
-) -> tuple[Run | None, str]:
-    if part.action == "handles":
-        request = Request(file=Path(part.subject), handles=True)
-    else:
-        request = Request(part.subject, setup=part.setup, isolated=True)
-    try:
-        recording = record(request, cancelled=cancelled, output=output)
-    except InputError as error:
-        if isinstance(error, CompileError):
-            output.write("\n".join(error.printed).encode())
-        return None, str(error)
-    return engine.join(recording), "" if recording.status == "finished" else recording.message
+def answer(part: Part, index: Questions, record: Callable[..., Recording]) -> Answer:
+    match part.action:
+        case Action.TRACE:
+            return Answer(part, index.trace(part.subject, device=part.device, to=part.to))
+        case Action.TABLE:
+            return Answer(part, index.table(part.subject)[0])
+        case Action.EXPLAIN:
+            return Answer(part, index.explain(part.subject))
+        case Action.HANDLES:
+            request = Request(file=Path(part.subject), handles=True)
+        case Action.RUN:
+            request = Request(part.subject, setup=part.setup, isolated=True)
+    with tempfile.TemporaryFile() as output:
+        try:
+            recording = record(request, output=output)
+        except InputError as error:
+            return Answer(
+                part, None, "\n".join(error.printed if isinstance(error, CompileError) else ()), str(error)
+            )
+        output.seek(0)
+        problem = "" if recording.status == "finished" else recording.message
+        return Answer(part, index.join(recording), decode(output.read()), problem)
