@@ -381,6 +381,17 @@ def test_any_text_gets_an_answer_or_a_clear_error(index, text):
         assert str(error)
 
 
+@pytest.mark.parametrize("unit", ["iVBO/w0+", ".", ":", "(", "(*", " ", "`", "1", "a:1: "])
+def test_a_very_long_line_does_not_hide_the_error_or_stall(index, at, unit):
+    """A pattern that is quadratic takes minutes on each of these."""
+    long = unit * (200_000 // len(unit))
+    found = index.explain(f"{long}\n{SHAPES}\n#0 at::native::blend(int)\n#1 mine::f{long}x")
+    assert section(found, "Raised at")[0][2] == at("TORCH_CHECK(self.dim() == other")
+    for text in (f"{long}qq", f"_ZN2qq{long}q"):
+        with pytest.raises(NotFoundError):
+            index.explain(text)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_command_reads_standard_input(cli, root, at, monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{SHAPES}\r\n".encode(encoding))))

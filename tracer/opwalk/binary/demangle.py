@@ -11,7 +11,8 @@ _RUNTIMES = ("libstdc++.so.6", "libc++abi.so.1", "/usr/lib/libc++abi.dylib")
 _INSTRUCTION_SETS = {"DEFAULT", "AVX", "AVX2", "AVX512", "VSX", "ZVECTOR", "SVE", "SVE128", "SVE256"}
 _NOISE = re.compile(
     r"(?:\(anonymous namespace\)|\{anonymous\}|`anonymous namespace'|<unnamed>|_GLOBAL__N_\w*)::"
-    r"|\[abi:\w+\]|\s*\[clone [^\]]*\]|\s*\[with .*|^(?:non-virtual|virtual|covariant return) thunk to "
+    r"|\[abi:\w+\]|(?<!\s)\s*+\[(?:clone [^\]]*\]|with .*)"
+    r"|^(?:non-virtual|virtual|covariant return) thunk to "
 )
 _OPERATOR = (
     r"\boperator\b\s*(?:\(\)|\[\]|<=>|->\*?|<<=?|>>=?|[<>]=?|[-+*/%^&|~!=,]+|\"\"\s*\w+|[\w: *&]+(?:\[\])?)"
@@ -19,7 +20,7 @@ _OPERATOR = (
 _TOKEN = re.compile(rf"{_OPERATOR}|::|->|[\w$~#]+|'[^']*'|\S|\s+")
 _LAMBDA = re.compile(r"[{<(]lambda|'lambda|\$_\d|\{unnamed")
 _MANGLED_START = re.compile(r"_Z(Z*)N?[rVK]*[RO]?(St)?")
-_MANGLED_LENGTH = re.compile(r"L?(\d+)")
+_MANGLED_LENGTH = re.compile(r"L?(\d{1,9})")
 
 
 class Symbol(NamedTuple):
@@ -52,7 +53,7 @@ def demangle(symbol: str) -> str:
     return _runtime_demangler()(plain) or _leading_name(plain) or symbol
 
 
-def parse_symbol(text: str) -> Symbol:
+def parse_symbol(text: str, most_nested: int = 4) -> Symbol:
     """Takes a mangled or a readable name, which may be cut short."""
     scopes: list[str] = []
     arguments: list[str] = []
@@ -64,8 +65,9 @@ def parse_symbol(text: str) -> Symbol:
         if parameters is not None or _LAMBDA.match(piece):
             local = parameters is None or "::" in pieces[position:]
             break
-        if piece.startswith(("(*", "(&")):  # it returns a function pointer, whose type surrounds the name
-            return parse_symbol(piece[2:].removesuffix(")"))
+        # It returns a function pointer, whose type surrounds the name.
+        if most_nested and piece.startswith(("(*", "(&")):
+            return parse_symbol(piece[2:].removesuffix(")"), most_nested - 1)
         if piece.startswith("("):
             if scopes[-1:] != ["decltype"]:
                 parameters = tuple(part for part in split_arguments(piece) if part != "void")
