@@ -56,7 +56,7 @@ def note_yaml(text: str) -> None:
 
 
 def note_body_depth(worker: Worker, task: Task) -> None:
-    """The native readers do not report their depth, so find the lowest limit that changes nothing."""
+    """The readers do not report their depth, so find the lowest limit that changes nothing."""
     allowed, warnings = limits.BODY_DEPTH, worker.read(task).warnings
     limits.BODY_DEPTH = int(needs.get("BODY_DEPTH", (FIRST_DEPTH_TRIED, ""))[0])
     while worker.read(task).warnings != warnings:
@@ -70,8 +70,8 @@ def main(root: Path) -> None:
     with open_index(root) as index:
         sources, store = index.store.sources, index.store
         files = store._paths[0]
-    parse = body._parse
-    vars(body)["_parse"] = lambda source: timed("BODY_SECONDS", parse, source)
+    parse = vars(body)["parse_within"]
+    vars(body)["parse_within"] = lambda *arguments: timed("BODY_SECONDS", parse, *arguments)
     vars(reader)["Expander"] = WatchedExpander
     worker = Worker(Setting(sources[0], store.rules, [index_path(sources)]))
     for file, path in files.items():

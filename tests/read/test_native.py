@@ -1,4 +1,4 @@
-"""The compiled readers' small functions, and their safety on noise. CI also runs these under sanitizers."""
+"""The compiled reader's small functions, and safety on noise. CI also runs these under sanitizers."""
 
 import os
 import random
@@ -7,12 +7,12 @@ from contextlib import suppress
 import pytest
 
 from opwalk.base.traits import EdgeTrait
+from opwalk.frameworks.pytorch.read.python import read_python
 from opwalk.frameworks.pytorch.read.rules import RULES
 from opwalk.read import _native
 from opwalk.read.cpp.heads import parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.facts import StepCode
-from opwalk.read.python.reader import read_python
 
 ROUNDS = 500 * int(os.environ.get("OPWALK_TEST_SEEDS", "4"))
 

@@ -1,15 +1,21 @@
-"""The native reader finds a call wherever Python's grammar allows one, and agrees with `ast` on real code."""
+"""The reader finds a call wherever Python's grammar allows one, and agrees with `ast` on real code."""
 
 import argparse
 import ast
 import dataclasses
 import typing
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import indent
+from types import SimpleNamespace
 
 import pytest
 
-from opwalk.read.python.reader import read_python
+from opwalk.base.model import EdgeKind
+from opwalk.frameworks.pytorch.read.python import read_python
+from opwalk.read.facts import Facts
+from opwalk.read.python.lowering import parameters_of
+from opwalk.read.python.reader import PythonReader
 
 # Each calls `hit` on its last line that mentions it, and never calls `miss`.
 BODIES = [
@@ -57,6 +63,15 @@ BODIES = [
     "type A[T] = miss[T]\nhit()",
     "@a\ndef b[T](c: int = 1, /, *, d) -> None:\n  global e\n  hit()",
     "class A:\n  def b(self): miss()\nhit()",
+    "try:\n  pass\nexcept A, hit():\n  pass",
+    "t'{a!r:>{hit()}}'",
+    "type A[T = miss, *U = *tuple[int]] = T\ndef b[\n  T: int = str,\n]():\n  hit()",
+    "return *(a), *[hit()]",
+    "a = *hit(), b",
+    "{hit(): a for a in b}",
+    "try:\n  pass\nexcept A as miss:\n  miss()\n  hit()",
+    "type(a).b = hit()",
+    "print >> a, hit()",
     "from a import (b as miss)\nimport c.d\nhit()",
 ]
 
@@ -96,7 +111,9 @@ def test_functions_agree_with_ast_on_the_standard_library(module):
     assert facts.warnings == [] and len(functions) > 20
     own = {bound.qualified[2:] for bound in functions}
     for bound in functions:
-        found = {(use[0][1], use[1]) for use in bound.uses if len(use[0]) == 2 and use[4] == "call"}
+        found = {
+            (use.path[1], use.line) for use in bound.uses if len(use.path) == 2 and use.kind is EdgeKind.CALL
+        }
         assert {call for call in called[bound.line, bound.end_line] if call[0] in own} <= found, (
             bound.qualified
         )
@@ -111,16 +128,90 @@ def test_a_syntax_error_in_a_body_costs_that_function():
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("a = 1\ndef f():\n    g(\n", (3, "skipped: a bracket is never closed")),
-        ("a = 1\nb = 'c\n", (2, "skipped: a string is never closed")),
+        ("a = 1\ndef f():\n    g(\n", (3, "partly skipped: a bracket is never closed")),
+        ("a = 1\nb = 'c\n", (2, "partly skipped: a string is never closed")),
         ("def f():\n    a, := b", (2, "partly skipped: invalid syntax")),
-        ("a = 1)\n", (1, "skipped: a bracket closes nothing")),
-        ("a = 1\nb = '\0'\n", (2, "skipped: it holds a NUL byte")),
+        ("a = 1)\n", (1, "partly skipped: a bracket closes nothing")),
+        ("a = 1\nb = '\0'\n", (2, "partly skipped: it holds a NUL byte")),
         ("def f():\n    return " + "-" * 5000 + "1", (1, "partly skipped: it nests too deeply")),
     ],
 )
 def test_what_cannot_be_read_is_named(text, warning):
     assert read_python("m.py", text, "m").warnings == [warning]
+
+
+BROKEN = [
+    "miss(",
+    "miss([)",
+    "miss())",
+    "a = 'miss()",
+    "a = = miss()",
+    "if miss()\n            pass",
+    "else: miss()",
+]
+
+
+@pytest.mark.parametrize("broken", BROKEN)
+@pytest.mark.parametrize("before", ["class A:", "if a:\n    pass\nelse:"])
+def test_a_broken_body_leaves_the_definitions_around_it(before, broken):
+    head = f"{before}\n    def e(): hit()\n    @a\n    def f(b):\n        miss()\n        "
+    text = f"{head}{broken}\n\n    @a\n    def g():\n        hit()\n# end\ndef h():\n    hit()\n"
+    facts = read_python("m.py", text, "m")
+    assert [line for line, _ in facts.warnings] == [head.count("\n") + 1]
+    assert [bound.qualified[-1] for bound in facts.python_names if bound.kind == "function"] == [*"efgh"]
+    hits = [number for number, line in enumerate(text.split("\n"), 1) if "hit" in line]
+    assert (calls(facts, "hit"), calls(facts, "miss")) == (hits, [])
+
+
+@pytest.mark.parametrize(
+    "broken", ["def f(a:\n    miss()", "def f(a) miss()", "a = [1,\n  2", "class (:\n  pass"]
+)
+def test_a_broken_statement_costs_itself(broken):
+    facts = read_python("m.py", f"import a\n{broken}\ndef g(): hit()\n", "m")
+    assert [line for line, _ in facts.warnings] == [2]
+    assert [bound.qualified for bound in facts.python_names] == ["m", "m.a", "m.g"]
+    assert calls(facts, "hit") == [3 + broken.count("\n")]
+
+
+def test_the_newest_syntax_outside_functions():
+    text = (
+        'lazy import a\ntype S = int\nb = f"{d["a"]}"\nclass C[T = int](D):\n  def f[U](self): hit(c.\nd)\n'
+    )
+    facts = read_python("m.py", text, "m")
+    assert [bound.qualified for bound in facts.python_names] == ["m", "m.a", "m.C", "m.C.f"]
+    assert (facts.warnings, calls(facts, "hit")) == ([], [5])
+
+
+@pytest.mark.parametrize("step", [" ", "\\\n "])
+def test_more_blocks_than_the_parser_can_hold_are_refused(step):
+    with pytest.raises(RecursionError):
+        read_python("m.py", "".join(f"{step * depth}if a:\n" for depth in range(600)), "m")
+
+
+def test_threads_read_at_once_and_without_a_framework():
+    def read(text):
+        facts = Facts("m.py")
+        PythonReader(facts, text, "m").read()
+        return facts
+
+    texts = [Path(module.__file__).read_text() for module in (ast, dataclasses)]
+    expected = [read(text) for text in texts]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read, texts * 2)) == expected * 2
+    assert all(len(facts.python_names) > 20 for facts in expected)
+
+
+def test_a_functions_parameters():
+    found = parameters_of("  def f[T](a, /, b: T = 1, *c: int, d, e=2, **g):\n    pass")
+    assert [(p.name, p.kind.name, bool(p.default)) for p in found] == [
+        ("a", "POSITIONAL", False),
+        ("b", "POSITIONAL", True),
+        ("c", "REST", False),
+        ("d", "KEYWORD", False),
+        ("e", "KEYWORD", True),
+        ("g", "REST", False),
+    ]
+    assert parameters_of("a = 1") is parameters_of("def f(:") is parameters_of("") is None
 
 
 def test_a_continuation_at_the_margin_takes_the_next_lines_indentation():
@@ -134,12 +225,26 @@ def test_repeated_compiling_gives_a_bounded_number_of_uses():
 
 def test_a_loops_conditions_end_with_it():
     facts = read_python("m.py", "def f(a):\n  for b in a:\n    if b: continue\n    g()\n  h()", "m")
-    assert [(use[0][-1], use[2]) for use in facts.python_names[1].uses] == [("g", ("~b",)), ("h", ())]
+    assert [(use.path[-1], use.clauses) for use in facts.python_names[1].uses] == [("g", ("~b",)), ("h", ())]
 
 
 def test_an_augmented_assignment_keeps_its_targets_type():
     facts = read_python("m.py", "def f(a: T):\n  a += 1\n  a.b()", "m")
-    assert [use[0] for use in facts.python_names[1].uses] == [
+    assert [use.path for use in facts.python_names[1].uses] == [
         ("m", "T", "()", "__iadd__"),
         ("m", "T", "()", "b"),
     ]
+
+
+def test_ctrl_c_while_parsing_is_not_taken_for_a_fault(monkeypatch):
+    readings = []
+
+    def clock():
+        readings.append(0)
+        if len(readings) == 3:
+            raise KeyboardInterrupt
+        return 0
+
+    monkeypatch.setattr("opwalk.read.trees.time", SimpleNamespace(thread_time=clock))
+    with pytest.raises(KeyboardInterrupt):
+        read_python("m.py", "a = b(c)\n" * 2000, "m")

@@ -9,16 +9,12 @@ from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.files.content import storable
 from opwalk.query.rules import rules_of
+from opwalk.read.facts import OPERATOR_METHODS
 from opwalk.store.graph import Store
 
 _LOCATION = re.compile(r"(.+\.\w+):(\d{1,9})(?::\d+)?:?")
 _EXPRESSION = re.compile(r"[\w.]*\s*([-+*/%@&|^~<>=!]{1,3})\s*[\w.]*")
 _SUBSCRIPT = re.compile(r"[\w.]*\[.*\]\s*(=.*)?")
-# Python's operators, and the method that each calls.
-_METHODS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow"}
-_METHODS |= {"&": "and", "|": "or", "^": "xor", "~": "invert", "<<": "lshift", ">>": "rshift"}
-_METHODS |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-_METHODS |= {"@": "matmul", "[]": "getitem", "[]=": "setitem"}
 _MOST_CANDIDATES = 20
 
 
@@ -74,10 +70,10 @@ def _as_name(text: str, tensor: str) -> str:
         sign = expression[1]
     if sign == "-" and text.startswith("-") and len(text) > 1:
         return f"{tensor}.__neg__"
-    if sign in _METHODS:
-        return f"{tensor}.__{_METHODS[sign]}__"
-    if sign.endswith("=") and sign[:-1] in _METHODS:
-        return f"{tensor}.__i{_METHODS[sign[:-1]]}__"
+    if sign in OPERATOR_METHODS:
+        return f"{tensor}.__{OPERATOR_METHODS[sign]}__"
+    if sign.endswith("=") and sign[:-1] in OPERATOR_METHODS:
+        return f"{tensor}.__i{OPERATOR_METHODS[sign[:-1]]}__"
     if "operator" in text:
         return text
     while (shorter := re.sub(r"\([^()]*\)|<[^<>]*>", "", text)) != text:

@@ -1,13 +1,11 @@
-"""The readers' hot loops, compiled from native/. In C++ text, a character outside ASCII reads as `?`."""
+"""The C++ reader's hot loops, compiled from native/. In its text, a character outside ASCII reads as `?`."""
 
 from collections.abc import Iterable
-from types import ModuleType
 
 from tree_sitter import Language, Node
 
 from opwalk.read.cpp.dialect import Dialect
-from opwalk.read.facts import Operand, Parameter, PythonPath, PythonUse, Step
-from opwalk.read.python.module import Module
+from opwalk.read.facts import Operand, Parameter, Step
 
 STEP_CODES: dict[str, int]
 EDGE_TRAITS: dict[str, int]
@@ -48,27 +46,3 @@ class Walker:
         /,
     ) -> tuple[list[Step], bool, tuple[str, ...], Operand]:
         """The fields of a `Body`. Raises RecursionError past `deepest` levels."""
-
-class PythonWords:
-    def __init__(self, spelling: ModuleType, /) -> None: ...
-
-class PythonSource:
-    def __init__(self, utf8: bytes, /) -> None: ...
-    def outline(self) -> str: ...
-    def read(
-        self,
-        words: PythonWords,
-        module: Module,
-        line: int,
-        owner: PythonPath,
-        first_argument: PythonPath,
-        local_names: dict[str, PythonPath],
-        deepest: int,
-        /,
-    ) -> tuple[
-        tuple[PythonUse, ...],
-        dict[str, tuple[PythonPath, int]],
-        list[tuple[str, int, str]],
-        dict[str, PythonPath],
-    ]:
-        """A `Reading`'s fields for the `def` on `line`. A registrar is a variable, a line and code."""

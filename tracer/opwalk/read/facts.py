@@ -147,6 +147,13 @@ SUPER = "<super>"
 GUESSED_TENSOR = "<tensor>"  # heads a path that is a tensor by its name alone
 # These and a number end the name of a registered function that no attribute of its module leads to.
 SHADOWED, LOCAL = "#", "#local"
+# The methods that Python calls for `+` and its kind, without their underscores.
+OPERATOR_METHODS = (
+    {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow"}
+    | {"@": "matmul", "&": "and", "|": "or", "^": "xor", "~": "invert", "<<": "lshift", ">>": "rshift"}
+    | {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+    | {"[]": "getitem", "[]=": "setitem"}
+)
 
 
 class PythonUse(NamedTuple):

@@ -122,12 +122,6 @@ ABBREVIATIONS = {
     "Tensor": "Tensor",
     "aten": "ops.aten",
 }
-OVERRIDE_HOOKS = frozenset({"handle_torch_function", "handle_torch_function_indexing"})
-# Without an annotation, a parameter of one of these names is taken for a tensor.
-TENSOR_PARAMETERS = frozenset(
-    {"input", "input1", "input2", "tensor", "weight", "bias", "grad", "grad_output", "target", "other"}
-    | {"x", "query", "logits", "boxes", "mat1", "mat2"}
-)
 # Decorators and calls that give an operator a Python implementation, and the key to file it under.
 PYTHON_REGISTRARS = {
     "custom_op": "CompositeExplicitAutograd",
@@ -142,35 +136,6 @@ PYTHON_REGISTRARS = {
     "register_op_override": "Override",
     "implements": "Subclass",
 }
-# Decorators that make a Python function a device kernel, and calls that stand for the kernel they are given.
-KERNEL_DECORATORS = r"(triton\.|gluon\.|cuda\.)?jit|(cute|helion)\.kernel"
-KERNEL_WRAPPERS = frozenset({"wrap_triton", "capture_triton"})
 # What the build defines for an extension's module name, and the name that it has by convention.
 EXTENSION_NAME = ("TORCH_EXTENSION_NAME", "_C")
 NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "Subclass", "Override"})
-
-# `+` and its kind, as the Tensor methods that Python calls for them.
-OPERATOR_SIGNS = {
-    "+": "add",
-    "-": "sub",
-    "*": "mul",
-    "/": "truediv",
-    "//": "floordiv",
-    "%": "mod",
-    "**": "pow",
-    "@": "matmul",
-    "&": "and",
-    "|": "or",
-    "^": "xor",
-    "~": "invert",
-    "<<": "lshift",
-    ">>": "rshift",
-    "[]": "getitem",
-    "[]=": "setitem",
-    "==": "eq",
-    "!=": "ne",
-    "<": "lt",
-    "<=": "le",
-    ">": "gt",
-    ">=": "ge",
-}

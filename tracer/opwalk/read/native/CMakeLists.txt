@@ -1,4 +1,4 @@
-# The readers' hot loops, as opwalk.read._native.
+# The C++ reader's hot loops, as opwalk.read._native.
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

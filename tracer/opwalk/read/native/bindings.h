@@ -1,12 +1,8 @@
-// Each reader adds its own functions and classes to the module.
+// The C++ reader adds its own functions and classes to the module.
 #pragma once
 
 #include "objects.h"
 
 namespace opwalk::cpp {
-void define(py::module_& module);
-}
-
-namespace opwalk::python {
 void define(py::module_& module);
 }

@@ -3,7 +3,6 @@
 
 PYBIND11_MODULE(_native, module) {
   opwalk::cpp::define(module);
-  opwalk::python::define(module);
 
   pybind11::dict traits;
 #define OPWALK_TRAIT(name, number) traits[#name] = number;

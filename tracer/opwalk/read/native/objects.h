@@ -1,4 +1,4 @@
-// What both body readers need from Python.
+// What the body reader needs from Python.
 #pragma once
 
 #include <pybind11/pybind11.h>

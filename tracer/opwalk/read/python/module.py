@@ -2,18 +2,10 @@
 
 import ast
 import builtins
-from functools import lru_cache
 
 from opwalk.read.facts import CALLED, PythonPath
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
-
 _BUILTINS = frozenset(dir(builtins))
-
-
-def last_name(node: ast.expr | None) -> str:
-    """`c` for `a.b.c` or `c`; empty for any other expression."""
-    return node.attr if type(node) is ast.Attribute else node.id if type(node) is ast.Name else ""
 
 
 class Module:
@@ -62,18 +54,3 @@ class Module:
             return self.annotated(node.left)
         path = self.path(node)
         return path and (*path, CALLED)
-
-    def annotated_text(self, annotation: str) -> PythonPath | None:
-        return self.annotated(_expression(annotation))
-
-    def imports_in(self, statement: str) -> list[tuple[str, PythonPath]]:
-        node = ast.parse(statement).body[0]
-        return self.imports(node) if isinstance(node, ast.Import | ast.ImportFrom) else []
-
-
-@lru_cache(maxsize=4096)
-def _expression(code: str) -> ast.expr | None:
-    try:
-        return ast.parse(f"({code})", mode="eval").body
-    except SyntaxError:
-        return None

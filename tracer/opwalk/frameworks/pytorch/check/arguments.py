@@ -1,9 +1,7 @@
 """The rule that a kernel takes as many arguments as its schema has."""
 
-import ast
 import re
 from collections.abc import Iterator
-from textwrap import dedent
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
@@ -14,6 +12,7 @@ from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, device_of_key
 from opwalk.frameworks.pytorch.link.kernels import structured_source
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read.facts import StepCode
+from opwalk.read.python.lowering import ParameterKind, parameters_of
 
 # Parameters of a kernel that takes any arguments: boxed, or variadic.
 _TAKES_ANYTHING = re.compile(r"OperatorHandle|Stack\b|StableIValue|\.\.\.")
@@ -146,11 +145,8 @@ def _python_mismatch(context: TorchContext, operator: Operator, edge: Edge, kern
         return None
     if not kernel.signature or operator.native:
         return None
-    try:
-        function = ast.parse(dedent(context.source(kernel))).body[0]
-    except (SyntaxError, ValueError, IndexError, RecursionError):
-        return None
-    if not isinstance(function, ast.FunctionDef) or function.args.vararg or function.args.kwarg:
+    taken = parameters_of(context.source(kernel))
+    if taken is None or any(parameter.kind == ParameterKind.REST for parameter in taken):
         return None
     # Any decorator but the registering one may change what it takes.
     above = context.lines(kernel.tree, kernel.file or "")[: (kernel.line or 1) - 1]
@@ -160,10 +156,9 @@ def _python_mismatch(context: TorchContext, operator: Operator, edge: Edge, kern
     is_registered_there = edge.file == kernel.file and len(above) < (edge.line or 0) <= (kernel.line or 0)
     if decorators > is_registered_there:
         return None
-    taken = function.args
-    names = [a.arg for a in (*taken.posonlyargs, *taken.args, *taken.kwonlyargs)]
+    names = [parameter.name for parameter in taken]
     count = len(names) - any(word in "".join(names[:1]) for word in ("keyset", "ks", "ctx"))
-    required = count - len(taken.defaults) - sum(default is not None for default in taken.kw_defaults)
+    required = count - sum(parameter.default is not None for parameter in taken)
     arguments = operator.schema.arguments or ()
     fewest = sum(argument.default is None for argument in arguments)
     return len(names) if required > len(arguments) or len(names) < fewest else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.read.facts import PythonPath
-from opwalk.read.python.module import Definition, last_name
+from opwalk.read.python.lowering import Definition, Source, last_name
 
 Value = ast.expr | Definition
 Scope = dict[str, Value]
@@ -50,7 +50,7 @@ class Helpers:
 
     def imported(self, name: str, path: PythonPath) -> None:
         wanted = re.sub("_(unary|binary)_", "_", path[-1]) if path[0] == _LENDER else None
-        for function in ast.parse(_LENT_HELPERS).body if wanted else ():
+        for function in Source(_LENT_HELPERS).statements() if wanted else ():
             if isinstance(function, Definition) and function.name == wanted:
                 self.functions[name] = function
                 self.used.add(name)
@@ -73,7 +73,7 @@ class Helpers:
 
     def unprompted(self, function: Definition) -> Iterator[Expansion]:
         """For a function whose caller is elsewhere."""
-        return self.block(function.body, {a.arg: _UNKNOWN for a in _parameters(function)})
+        return self.block(function.body, {parameter.name: _UNKNOWN for parameter in function.parameters})
 
     def block(self, statements: Sequence[ast.stmt], scope: Scope, depth: int = 0) -> Iterator[Expansion]:
         for node in statements:
@@ -114,7 +114,7 @@ class Helpers:
             self.used.add(helper.name)
             inner = self._bound(helper, first, scope)
             yield from self.block(helper.body, inner, depth + 1)
-            last = helper.body[-1]
+            last = helper.body[-1] if helper.body else None
             returned = self._value(last.value, inner) if isinstance(last, ast.Return) and last.value else None
             if first is not call and isinstance(returned, Definition):
                 yield from self.block(returned.body, inner | self._bound(returned, call, scope), depth + 1)
@@ -128,12 +128,7 @@ class Helpers:
             )
 
     def _bound(self, function: Definition, call: ast.Call, scope: Scope) -> Scope:
-        signature = function.args
-        names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)]
-        defaults = [
-            *zip(reversed(names), reversed(signature.defaults), strict=False),
-            *zip((a.arg for a in signature.kwonlyargs), signature.kw_defaults, strict=True),
-        ]
+        names, lower = function.positional, function.source.expression
         given: list[Value] = []
         for argument in call.args:
             if not isinstance(argument, ast.Starred):
@@ -143,8 +138,10 @@ class Helpers:
             else:
                 given += [_UNKNOWN] * len(names)
         return {
-            **{argument.arg: _UNKNOWN for argument in _parameters(function)},
-            **{name: self._value(default, {}) for name, default in defaults if default},
+            **{
+                p.name: self._value(lower(p.default), {}) if p.default else _UNKNOWN
+                for p in function.parameters
+            },
             **dict(zip(names, given, strict=False)),
             **{keyword.arg or "": self._value(keyword.value, scope) for keyword in call.keywords},
         }
@@ -208,10 +205,6 @@ class Helpers:
                 return (ast.dump(first) == ast.dump(second)) == isinstance(operator, ast.Is)
         value = self._value(test, scope)
         return bool(value.value) if isinstance(value, ast.Constant) and value is not _UNKNOWN else None
-
-
-def _parameters(function: Definition) -> list[ast.arg]:
-    return [node for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
 
 
 def _assign(target: ast.expr, value: Value, scope: Scope) -> None:

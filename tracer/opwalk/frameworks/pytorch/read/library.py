@@ -10,7 +10,8 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, EXPLICIT, IMPLICIT
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, MetaRole, Operator, PythonRegistration, TorchFacts
 from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
 from opwalk.read.facts import PythonPath
-from opwalk.read.python.module import Definition, Module, last_name
+from opwalk.read.python.lowering import Definition, last_name
+from opwalk.read.python.module import Module
 
 _DEFINING = ("custom_op", "triton_op")
 # These are also methods of the object that a defining decorator returns.
@@ -64,11 +65,11 @@ class LibraryReader:
 
     def wrapper(self, function: Definition, calls: list[ast.Call]) -> None:
         """A function that hands its first parameter to a registrar is one too."""
-        if len(calls) != 1 or not function.args.args or function.name in terms.PYTHON_REGISTRARS:
+        if len(calls) != 1 or not function.positional or function.name in terms.PYTHON_REGISTRARS:
             return
         registrar, given = last_name(calls[0].func), _argument(calls[0], 0, "name")
         used = [node.id for node in ast.walk(given) if isinstance(node, ast.Name)] if given else []
-        if registrar in terms.PYTHON_REGISTRARS and function.args.args[0].arg in used:
+        if registrar in terms.PYTHON_REGISTRARS and function.positional[0] in used:
             self._renamed[function.name] = (registrar, self._spelled(given))
 
     def is_registrar(self, name: str) -> bool:

@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from opwalk.read.python.module import Definition, last_name
+from opwalk.read.python.lowering import Definition, last_name
 
 UNBOUND_NAMES = "_SKIP_PYTHON_BINDINGS"  # patterns
 UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
@@ -23,9 +23,7 @@ _HOMES = {
 }
 
 
-def read_lists(
-    module: str, statements: Sequence[ast.stmt], whole: Callable[[Definition], Definition]
-) -> dict[str, tuple[str, ...]]:
+def read_lists(module: str, statements: Sequence[ast.stmt]) -> dict[str, tuple[str, ...]]:
     wanted = _HOMES.get(module.rpartition(".")[2], ())
     found: dict[str, list[str]] = {}
     for statement in statements if wanted else ():
@@ -33,8 +31,8 @@ def read_lists(
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 if name in wanted:
                     found[name] = [*_listed(value)]
-            case ast.FunctionDef(name=name) if name in wanted:
-                found[name] = [text for text in _listed(whole(statement)) if "::" in text]
+            case Definition(name=name) if name in wanted:
+                found[name] = [text for text in _listed(statement) if "::" in text]
             case ast.Expr(ast.Call(ast.Name(name), [ast.Constant(str(text)), *_])) if name in wanted:
                 found.setdefault(name, []).append(text)
             case ast.Expr(ast.Call(ast.Name(name), [ast.Attribute(ast.Name()) as subject, *_])):

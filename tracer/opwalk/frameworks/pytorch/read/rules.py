@@ -6,8 +6,8 @@ from opwalk.frameworks.pytorch.read.derivatives import read_derivatives
 from opwalk.frameworks.pytorch.read.dialect import DIALECT
 from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.frameworks.pytorch.read.native_functions import read_native_functions
+from opwalk.frameworks.pytorch.read.python import read_python
 from opwalk.read.cpp.macros import HeaderMacros
-from opwalk.read.python.reader import read_python
 from opwalk.read.rules import ReadRules
 
 

@@ -1,0 +1,25 @@
+"""Runs tree-sitter within a time limit."""
+
+import time
+
+from tree_sitter import Language, Node, Parser
+
+_PIECE = 1024
+
+
+def parse_within(seconds: float, language: Language, code: bytes) -> Node:
+    """Error recovery can take quadratic time and heeds no signal, so long code is fed in pieces."""
+    parser = Parser(language)  # its own, so that any thread may call
+    if len(code) <= _PIECE * 4:
+        return parser.parse(code).root_node
+    deadline = time.thread_time() + seconds
+    try:
+        tree = parser.parse(lambda at, _: code[at : at + _PIECE] if time.thread_time() < deadline else b"")
+    except SystemError as error:  # what Ctrl-C, or any interruption, becomes inside the callback
+        first: BaseException = error
+        while first.__cause__:
+            first = first.__cause__
+        raise first from None
+    if time.thread_time() >= deadline:
+        raise TimeoutError
+    return tree.root_node
