@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from opwalk.api.workspace import Workspace
-from opwalk_tui.app import Launch, OpwalkApp
+from opwalk_tui.app import OpwalkApp
+from opwalk_tui.shell import Launch
 
 SIZE = (150, 36)
 STOP = "copy_kernel_cuda"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from opwalk.cli import COMMANDS
+from opwalk.cli import COMMAND_HELP
 
 
 def test_version_is_the_distributions(cli, tmp_path, monkeypatch):
@@ -38,7 +38,7 @@ def test_bash_completes(cli, tmp_path, typed, offered):
 @pytest.mark.parametrize("shell", ["zsh", "tcsh"])
 def test_other_shells_get_every_command(cli, shell):
     script = cli("completion", shell).out
-    assert [name for name in COMMANDS if name not in script] == []
+    assert [name for name in COMMAND_HELP if name not in script] == []
 
 
 def test_a_trace_loads_no_library_that_only_other_work_needs(cli, blend_tree):

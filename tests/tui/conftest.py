@@ -7,7 +7,8 @@ import pytest
 from textual.geometry import Region
 
 from opwalk.api.workspace import Workspace, bundled_engine
-from opwalk_tui.app import Launch, OpwalkApp
+from opwalk_tui.app import OpwalkApp
+from opwalk_tui.shell import Launch
 
 
 class Reader:

@@ -1,20 +1,14 @@
 """The application: opens the index, and moves between screens."""
 
-import asyncio
 import os
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 
-from textual.app import App
 from textual.binding import Binding, BindingType
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.view.labels import tree_label
-from opwalk.view.terminal import printable
 from opwalk_tui.commands import Commands
 from opwalk_tui.document import lexer
 from opwalk_tui.history import History
@@ -25,24 +19,14 @@ from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.help import HelpScreen
 from opwalk_tui.screens.search import SearchScreen
+from opwalk_tui.shell import Launch, Shell
 
 if TYPE_CHECKING:
+    from opwalk.base.recording import Request
     from opwalk_tui.live import Live
 
-_INDEXING = "Opening the index. The first time, a large tree takes up to a minute."
 
-
-class Launch(NamedTuple):
-    """What the command line asked for."""
-
-    workspace: Workspace
-    name: str | None = None
-    device: str | None = None
-    recording: Path | None = None
-    python: str | None = None
-
-
-class OpwalkApp(App[None]):
+class OpwalkApp(Shell):
     TITLE = "opwalk"
     CSS_PATH = "app.tcss"
     COMMANDS = {Commands}  # noqa: RUF012
@@ -53,16 +37,8 @@ class OpwalkApp(App[None]):
     ]
 
     def __init__(self, launch: Launch) -> None:
-        super().__init__()
-        self.launch = launch
-        self.trees_label = " + ".join(map(tree_label, launch.workspace.trees))
-        self.index: Index | None = None
-        # Why there is no index, while there is none.
-        self.index_state = _INDEXING
-        self.devices: list[str] = []
+        super().__init__(launch)
         self.explorer = Explorer(Settings(launch.device))
-        self._indexed = asyncio.Event()
-        self._outdated: Index | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         chosen = os.environ.get("TEXTUAL_THEME", "")
@@ -85,7 +61,10 @@ class OpwalkApp(App[None]):
         # Loaded on first use, to keep the first screen quick.
         from opwalk_tui.live import Live
 
-        return Live(self)
+        return Live(self, self.explorer)
+
+    def run_code(self, request: "Request", index: Index) -> None:
+        self.live.run(request, index)
 
     def action_run_code(self) -> None:
         self.live.ask_what_to_run()
@@ -93,30 +72,9 @@ class OpwalkApp(App[None]):
     def action_save_recording(self) -> None:
         self.live.ask_where_to_save()
 
-    def say(self, message: str) -> None:
-        self.notify(printable(message), timeout=3, markup=False)
-
     async def search(self, text: str = "") -> None:
         if not isinstance(self.screen, SearchScreen):
-            await self.push_screen(SearchScreen(text))
-
-    def return_to_explorer(self) -> None:
-        while self.screen is not self.explorer:
-            self.pop_screen()
-
-    async def wait_for_index(self) -> Index | None:
-        await self._indexed.wait()
-        return self.index
-
-    def catch_up(self) -> None:
-        """For a file that has changed. Once for each index, since a refresh may fail."""
-        if self._indexed.is_set() and self._outdated is not self.index:
-            self._outdated = self.index
-            self.action_reindex()
-
-    def action_reindex(self) -> None:
-        self.index_state = _INDEXING
-        self._indexed = self.jobs.start("index", "Opening the index", self._open_index)
+            await self.push_screen(SearchScreen(self.explorer, text))
 
     async def _open_index(self, job: Job) -> None:
         def progress(label: str, done: int, total: int) -> None:

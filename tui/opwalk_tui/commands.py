@@ -2,31 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from opwalk_tui.actions import ACTIONS, Action
-
-if TYPE_CHECKING:
-    from opwalk_tui.app import OpwalkApp
+from opwalk_tui.screens.explorer import Explorer
 
 
 class Commands(Provider):
+    @property
+    def _explorer(self) -> Explorer:
+        return next(screen for screen in self.app.screen_stack if isinstance(screen, Explorer))
+
     def _actions(self) -> Iterator[Action]:
-        app = cast("OpwalkApp", self.app)
+        explorer = self._explorer
         for action in ACTIONS:
-            if action.name != "app.command_palette" and (
-                app.explorer.outline or action.name.startswith("app.")
-            ):
+            if action.name != "app.command_palette" and (explorer.outline or action.name.startswith("app.")):
                 yield action
-        for device in (None, *app.devices) if app.explorer.check_action("device", ()) else ():
+        for device in (None, *explorer.app.devices) if explorer.check_action("device", ()) else ():
             yield Action(f"device({device!r})", "", f"Device: {device or 'any'}")
 
     def _run(self, action: Action) -> Callable[[], object]:
-        app = cast("OpwalkApp", self.app)
-        return partial(app.run_action, action.name, app.explorer)
+        return partial(self.app.run_action, action.name, self._explorer)
 
     async def discover(self) -> Hits:
         for action in self._actions():

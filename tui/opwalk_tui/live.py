@@ -4,7 +4,6 @@ import asyncio
 import os
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from opwalk.api import running
 from opwalk.api.index import Index
@@ -14,18 +13,17 @@ from opwalk.base.text import decode
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.run import RunOutline
+from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.forms import RunForm, SaveForm
-
-if TYPE_CHECKING:
-    from opwalk_tui.app import OpwalkApp
+from opwalk_tui.shell import Shell
 
 _MOST_OUTPUT = 8000
 _MOST_COMPILER_LINES = 8
 
 
 class Live:
-    def __init__(self, app: "OpwalkApp") -> None:
-        self._app = app
+    def __init__(self, app: Shell, explorer: Explorer) -> None:
+        self._app, self._explorer = app, explorer
         self._request = running.example_request(app.launch.workspace)._replace(python=app.launch.python)
 
     def ask_what_to_run(self) -> None:
@@ -78,7 +76,7 @@ class Live:
         self._app.jobs.start("run", f"Opening {path.name}", work)
 
     async def _show(self, recording: Recording, output: str, joined: Index | None = None) -> None:
-        app, explorer = self._app, self._app.explorer
+        app, explorer = self._app, self._explorer
         if index := joined or await app.wait_for_index():
             outline = await app.jobs.ask(
                 lambda: (
@@ -94,7 +92,7 @@ class Live:
                 app.jobs.report(InputError(recording.message))
 
     def ask_where_to_save(self) -> None:
-        outline = self._app.explorer.outline
+        outline = self._explorer.outline
         recording = outline.recording if outline else None
         if recording is None:
             self._app.say("No recording is on view; r makes one.")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.view.terminal import printable
 
-COMMANDS = {
+COMMAND_HELP = {
     "browse": "the terminal explorer; plain `opwalk` opens it too",
     "trace": "routes from a name to its kernels",
     "callers": "routes from public Python names down to a name",
@@ -30,7 +30,7 @@ INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+def build_parser(configured: Sequence[str] = tuple(COMMAND_HELP)) -> argparse.ArgumentParser:
     """Only the `configured` commands are imported, which keeps start-up short."""
     parser = argparse.ArgumentParser(
         prog="opwalk",
@@ -40,7 +40,7 @@ def build_parser(configured: Sequence[str] = tuple(COMMANDS)) -> argparse.Argume
     )
     parser.add_argument("--version", action="store_true", dest="show_version", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for name, summary in COMMAND_HELP.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in configured:
             module = importlib.import_module(f"opwalk.cli.{name}")
@@ -106,19 +106,19 @@ def has_terminal() -> bool:
 def _means_browse(words: Sequence[str]) -> bool:
     """Plain `opwalk` on a terminal, perhaps with options such as `--src DIR` but with no command."""
     is_plain = not words or (words[0].startswith("--") and words[0] not in ("--help", "--version"))
-    return is_plain and not COMMANDS.keys() & words and has_terminal()
+    return is_plain and not COMMAND_HELP.keys() & words and has_terminal()
 
 
 def _require_command_first(words: Sequence[str]) -> None:
-    if not words or words[0] in (*COMMANDS, "-h", "--help", "--version"):
+    if not words or words[0] in (*COMMAND_HELP, "-h", "--help", "--version"):
         return
     if words[0].startswith("-"):
-        command = next((word for word in words if word in COMMANDS), "COMMAND")
+        command = next((word for word in words if word in COMMAND_HELP), "COMMAND")
         raise InputError(f"the command comes before its options: opwalk {command} {words[0]} ...")
     import difflib
     import shlex
 
-    if near := difflib.get_close_matches(words[0], COMMANDS, n=1, cutoff=0.7):
+    if near := difflib.get_close_matches(words[0], COMMAND_HELP, n=1, cutoff=0.7):
         advice = f"did you mean {near[0]}?"
     elif words[0].isalpha():
         advice = "`opwalk --help` lists them"

@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     gc.set_threshold(50_000, 20, 100)
     # A move draws twice, the cursor and then the source, and each waits for the next frame.
     os.environ.setdefault("TEXTUAL_FPS", "240")
-    from opwalk_tui.app import Launch, OpwalkApp
+    from opwalk_tui.app import OpwalkApp
+    from opwalk_tui.shell import Launch
 
     app = OpwalkApp(Launch(workspace, args.name, device, args.load, args.python))
     app.run()

@@ -1,7 +1,7 @@
 """The chain, the source and the details side by side, and what each key does to them."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -25,16 +25,14 @@ from opwalk_tui.panes.remarks import RemarksPane
 from opwalk_tui.panes.source import SourcePane
 from opwalk_tui.panes.status import StatusBar
 from opwalk_tui.panes.tree import TreePane
-
-if TYPE_CHECKING:
-    from opwalk_tui.app import OpwalkApp
+from opwalk_tui.shell import Shell
 
 
 class Explorer(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = actions.bindings()
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
     ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, KeyBar"
-    app: "OpwalkApp"
+    app: Shell
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -100,8 +98,12 @@ class Explorer(Screen[None]):
         if replace and self.chain.row:
             outline.cursor = outline.nearest(self.chain.row)
         self.history.add(outline, replace=replace)
-        self.app.return_to_explorer()
+        self.come_forward()
         self._show(outline)
+
+    def come_forward(self) -> None:
+        while self.app.screen is not self:
+            self.app.pop_screen()
 
     def _show(self, outline: Outline) -> None:
         if chain := self._chain_outline:
@@ -126,7 +128,7 @@ class Explorer(Screen[None]):
             await self.open("Opening", row.link)
             return
         if row.link:
-            self.app.live.run(row.link, outline.index)
+            self.app.run_code(row.link, outline.index)
             return
 
         async def work(job: Job) -> None:

@@ -1,6 +1,6 @@
 """The opening screen, and what `/` brings back: starting points, then matches as one types."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
@@ -17,9 +17,8 @@ from opwalk_tui.look import KINDS, badge, spread, styled
 from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.lines import Lines
 from opwalk_tui.panes.status import StatusBar
-
-if TYPE_CHECKING:
-    from opwalk_tui.app import OpwalkApp
+from opwalk_tui.screens.explorer import Explorer
+from opwalk_tui.shell import Shell
 
 _WIDEST_NAME_COLUMN = 40
 _HINTS = (
@@ -95,7 +94,9 @@ class SearchBox(Input):
     """Keeps the whole of a pasted backtrace, of which one line fits in the box."""
 
     def __init__(self, text: str) -> None:
-        super().__init__(styled(text).plain, "Tensor.to, conv2d, copy_impl, Copy.cpp:140, an error message…")
+        super().__init__(
+            styled(text).plain, placeholder="Tensor.to, conv2d, copy_impl, Copy.cpp:140, an error message…"
+        )
         self.cursor_blink = False
         self._pasted = ("", "")
 
@@ -126,10 +127,11 @@ class SearchScreen(Screen[None]):
         Binding("escape", "leave"),
         Binding("question_mark", "app.help", priority=True),
     ]
-    app: "OpwalkApp"
+    app: Shell
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, explorer: Explorer, text: str = "") -> None:
         super().__init__()
+        self._explorer = explorer
         self.box, self.list, self._status = SearchBox(text), ChoiceList(), StatusBar()
         self._listed: str | None = None
 
@@ -203,13 +205,12 @@ class SearchScreen(Screen[None]):
         if choice.action:
             await self.run_action(choice.action)
         elif opener := choice.open:
-            explorer = self.app.explorer
-            await explorer.open("Opening", lambda: opener(explorer.settings))
+            await self._explorer.open("Opening", lambda: opener(self._explorer.settings))
 
     def action_leave(self) -> None:
         if self.app.jobs.cancel():
             return
-        if self.app.explorer.outline:
-            self.app.return_to_explorer()
+        if self._explorer.outline:
+            self._explorer.come_forward()
         else:
             self.box.clear()
