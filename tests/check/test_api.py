@@ -43,3 +43,11 @@ def test_it_checks_the_files_that_the_command_would_and_leaves_the_index_as_it_i
     assert [found.symbol for found in index.check().findings] == ["paint::added"]
     assert index.export() == before
     assert project.verdicts(project.extension) == [("error", "unknown-schema", "paint::added")]
+
+
+def test_a_file_that_was_edited_since_is_not_taken_for_empty(project):
+    project.edit(project.extension, "csrc/cpu/mix.cpp", "&mix_cpu", "&mix_cpy")
+    index = opwalk.open_index(project.extension)
+    project.edit(project.extension, "csrc/cpu/mix.cpp", "&mix_cpy", "&mix_cpu")
+    with pytest.raises(opwalk.InputError, match=r"mix\.cpp has changed"):
+        index.check()

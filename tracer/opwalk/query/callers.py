@@ -1,11 +1,11 @@
 """Routes from public Python names down to a node, nearest first."""
 
-import heapq
 import math
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.model import Edge, Graph, Hop, Node, NodeKind
 from opwalk.base.traits import NodeTrait
+from opwalk.query.frontier import Frontier
 from opwalk.query.hops import Hops
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
@@ -39,9 +39,8 @@ def callers(store: Store, ends: Sequence[Node], device: str | None, *, everythin
     names, tops, nearest = 0, [], math.inf
     notes = []
     for cost, node, is_top in _outwards(Hops(store, device), ends, onward):
-        if not everything and (
-            names == _MOST_NAMES or cost > nearest + _SLACK or len(onward) > _MOST_EXPLORED
-        ):
+        is_enough = names == _MOST_NAMES or cost > nearest + _SLACK or len(onward) > _MOST_EXPLORED
+        if is_enough and not everything:
             notes.append("more distant callers are left out; --all lists them")
             break
         if node.traits & NodeTrait.PUBLIC and onward[node.id]:
@@ -78,18 +77,13 @@ def _outwards(
     hops: Hops, ends: Sequence[Node], onward: dict[str, Edge | None]
 ) -> Iterator[tuple[float, Node, bool]]:
     """Each caller by rising cost, and whether nothing calls it. Its next hop goes in `onward`."""
-    queue: list[tuple[float, int, Node, Edge | None, str | None]] = [
-        (0.0, order, end, None, None) for order, end in enumerate(ends)
-    ]
-    pushed = len(queue)
-    while queue:
-        cost, _, node, edge, device = heapq.heappop(queue)
+    queue = Frontier[tuple[Node, Edge | None, str | None]]((end, None, None) for end in ends)
+    for cost, (node, edge, device) in queue:
         if node.id in onward:
             continue
         onward[node.id] = edge
         found = arriving(hops.on(device), node)
         yield cost, node, not found
         for hop in found:
-            pushed += 1
             step = _HOP_COST - math.log(min(max(hop.weight, 1e-4), 1.0)) + _obscurity(hop.node)
-            heapq.heappush(queue, (cost + step, pushed, hop.node, hop.edge, device or hop.device))
+            queue.push(cost + step, (hop.node, hop.edge, device or hop.device))

@@ -1,6 +1,5 @@
 """The best few routes from a name to one chosen place."""
 
-import heapq
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,6 +9,7 @@ import networkx
 
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import Graph, Node, NodeKind
+from opwalk.query.frontier import Frontier
 from opwalk.query.hops import Hops
 from opwalk.query.ranking import Place
 from opwalk.query.routes import Routes, source_notes
@@ -23,7 +23,7 @@ _MOST_NODES = 60
 _SLACK = 3.5
 
 
-def hop_cost(weight: float) -> float:
+def _cost(weight: float) -> float:
     return 0.1 - math.log(min(weight, 1.0))
 
 
@@ -36,11 +36,8 @@ def _named(nodes: Sequence[Node]) -> str:
 def connect(
     store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None, *, backward: bool
 ) -> Graph:
-    graph = _explore(
-        Hops(store, device, plumbing=any(end.plumbing for end in ends)),
-        start_places(starts, backward=backward),
-        ends,
-    )
+    hops = Hops(store, device, plumbing=any(end.plumbing for end in ends))
+    graph = _explore(hops, start_places(starts, backward=backward), ends)
     if _END not in graph:
         where = f" on {device}" if device else ""
         missing = f"no route leads from {_named(starts)} to {_named(ends)}{where}"
@@ -74,14 +71,13 @@ def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "netw
     """Loads the part of the graph that lies no farther out than the best route and its slack."""
     graph: networkx.DiGraph[Any] = networkx.DiGraph()
     wanted, limit, done = {end.id for end in ends}, math.inf, set[Place]()
-    queue = [
-        (hop_cost(hops.weights.overload(place.node)), order, place) for order, place in enumerate(starts)
-    ]
-    graph.add_weighted_edges_from((_START, place, cost) for cost, _, place in queue)
-    heapq.heapify(queue)
-    pushed = len(queue)
-    while queue and queue[0][0] <= limit and len(done) < _MOST_EXPLORED:
-        cost, _, place = heapq.heappop(queue)
+    queue = Frontier[Place]()
+    for place in starts:
+        graph.add_edge(_START, place, weight=(cost := _cost(hops.weights.overload(place.node))))
+        queue.push(cost, place)
+    for cost, place in queue:
+        if cost > limit or len(done) == _MOST_EXPLORED:
+            break
         if place in done:
             continue
         done.add(place)
@@ -90,7 +86,6 @@ def _explore(hops: Hops, starts: Sequence[Place], ends: Sequence[Node]) -> "netw
             limit = min(limit, cost + _SLACK)
             continue
         for hop in place.leaving(hops):
-            pushed += 1
-            graph.add_edge(place, place.after(hop), weight=hop_cost(hop.weight), edge=hop.edge)
-            heapq.heappush(queue, (cost + hop_cost(hop.weight), pushed, place.after(hop)))
+            graph.add_edge(place, place.after(hop), weight=_cost(hop.weight), edge=hop.edge)
+            queue.push(cost + _cost(hop.weight), place.after(hop))
     return graph

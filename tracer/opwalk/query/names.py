@@ -1,6 +1,7 @@
 """From a name as someone would type it to the nodes it means."""
 
 import re
+from operator import attrgetter
 
 from opwalk.base import limits
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
@@ -23,15 +24,10 @@ def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
     nodes = candidates(store, text)
     nodes = [node for node in nodes if rules_of(store).may_run_on(node, device)] or nodes
     real = [node for node in nodes if not node.traits & NodeTrait.PLACEHOLDER] or nodes
-    groups = {
-        (node.qualified, node.file): node
-        for node in reversed(real)
-        if node.kind not in (NodeKind.OPERATOR, NodeKind.DERIVATIVE)
-    }
+    distinct = (node for node in reversed(real) if node.kind not in (NodeKind.OPERATOR, NodeKind.DERIVATIVE))
+    groups = {(node.qualified, node.file): node for node in distinct}
     if len(groups) > 1 and not _LOCATION.fullmatch(text.strip()):
-        listed = [
-            f"{node.qualified}  {node.kind}  {node.file}:{node.line}" for node in reversed(groups.values())
-        ]
+        listed = [f"{n.qualified}  {n.kind}  {n.file}:{n.line}" for n in reversed(groups.values())]
         more = f" (first {_MOST_CANDIDATES} shown)" if len(listed) > _MOST_CANDIDATES else ""
         message = f"{text!r} could mean {len(listed)} things{more}; give a longer name or a FILE:LINE"
         raise AmbiguousError(message, listed[:_MOST_CANDIDATES])
@@ -85,15 +81,11 @@ def find_file(store: Store, written: str) -> tuple[int, str]:
     """The tree and path of an indexed file, given its full path or the end of it."""
     wanted = "/" + re.sub(r"^(\.\.?/)+", "", written.replace("\\", "/")).removeprefix("…/").lstrip("/")
     files = store.files()
-    found = [
-        (tree, path) for tree, path in files if wanted in (f"/{path}", f"{store.trees[tree].root}/{path}")
-    ]
+    found = [(t, path) for t, path in files if wanted in (f"/{path}", f"{store.trees[t].root}/{path}")]
     found = found or [(tree, path) for tree, path in files if f"/{path}".endswith(wanted)]
     # A path from someone else's machine, as in a backtrace.
-    found = (
-        found
-        or sorted(((t, p) for t, p in files if wanted.endswith(f"/{p}")), key=lambda file: -len(file[1]))[:1]
-    )
+    if not found and (ends := [(tree, path) for tree, path in files if wanted.endswith(f"/{path}")]):
+        return max(ends, key=lambda file: len(file[1]))
     if len(found) > 1:
         raise AmbiguousError(
             f"{written} could be any of these files", [path for _, path in found[:_MOST_CANDIDATES]]
@@ -112,12 +104,8 @@ def at_location(store: Store, written: str, line: int) -> list[Node]:
     )
     if not inside:
         raise NotFoundError(f"no definition holds {path}:{line}")
-    first = inside[0]
-    return [
-        n
-        for n in inside
-        if (n.line, n.end_line, n.generated) == (first.line, first.end_line, first.generated)
-    ]
+    span = attrgetter("line", "end_line", "generated")
+    return [node for node in inside if span(node) == span(inside[0])]
 
 
 def cpp_named(store: Store, name: str) -> list[Node]:

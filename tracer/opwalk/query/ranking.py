@@ -1,11 +1,11 @@
 """Orders a node's hops by how surely each leads to the code that does the work."""
 
-import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Hop, Node, NodeKind
 from opwalk.base.traits import NodeTrait
+from opwalk.query.frontier import Frontier
 from opwalk.query.hops import Hops
 
 _MOST_EXPLORED = 350
@@ -59,10 +59,10 @@ class Ranking:
         return sorted(scored, key=lambda entry: -entry[0])
 
     def _explore(self, roots: Iterable[Place]) -> None:
-        queue = [(-1.0, order, root) for order, root in enumerate(roots)]
-        pushed = len(queue)
-        while queue and len(self._explored) < _MOST_EXPLORED:
-            likelihood, _, place = heapq.heappop(queue)
+        queue = Frontier(roots, -1.0)
+        for likelihood, place in queue:
+            if len(self._explored) == _MOST_EXPLORED:
+                break
             if place in self._explored:
                 continue
             leaving = self._explored[place] = place.leaving(self.hops)
@@ -71,23 +71,20 @@ class Ranking:
                 # Mostly relative to its siblings: a caller's best call matters even when it looks humble.
                 onward = likelihood * hop.weight / strongest**0.75
                 if -onward > _FAINTEST_EXPLORED:
-                    pushed += 1
-                    heapq.heappush(queue, (onward, pushed, place.after(hop)))
+                    queue.push(onward, place.after(hop))
 
     def _settle(self) -> None:
         self._payoffs = {
             place: 0.0 if place.seeking_derivative else self._own_work(place.node) for place in self._explored
         }
         onward = {
-            place: [(place.after(hop), hop.weight**0.35) for hop in hops if hop.weight > 0.04]
+            place: [(place.after(hop), min(hop.weight**0.35, 0.995)) for hop in hops if hop.weight > 0.04]
             for place, hops in self._explored.items()
         }
         changed = True
         while changed:
             changed = False
             for place in reversed(self._explored):
-                best = max(
-                    (min(pull, 0.995) * self.payoff(after) for after, pull in onward[place]), default=0.0
-                )
+                best = max((pull * self.payoff(after) for after, pull in onward[place]), default=0.0)
                 if best > self._payoffs[place]:
                     self._payoffs[place], changed = best, True

@@ -27,9 +27,8 @@ def search(store: Store, text: str, limit: int = 20) -> list[Node]:
 
 def suggestions(store: Store, text: str, limit: int = 5) -> list[str]:
     nodes = _similar(store, text, limit * 3)
-    return list(
-        dict.fromkeys(node.name if node.kind == NodeKind.PYTHON else node.qualified for node in nodes)
-    )[:limit]
+    spelled = (node.name if node.kind == NodeKind.PYTHON else node.qualified for node in nodes)
+    return list(dict.fromkeys(spelled))[:limit]
 
 
 def _names(store: Store) -> tuple[list[str], list[str]]:
@@ -75,13 +74,7 @@ def _similar(store: Store, text: str, limit: int) -> list[Node]:
 def _prominence(weights: Weights, node: Node) -> float:
     if node.kind == NodeKind.PYTHON:
         return 12 - 6 * (node.name.count(".") - 1) if node.traits & NodeTrait.PUBLIC else -12
-    is_minor = node.plumbing or node.traits & (
-        NodeTrait.METHOD | NodeTrait.PLACEHOLDER | NodeTrait.OUT_VARIANT
-    )
-    is_core = node.kind != NodeKind.FUNCTION or weights.is_core(node)
-    return (
-        _KIND_BONUS.get(node.kind, 0)
-        - 12 * bool(is_minor)
-        - 6 * (not is_core)
-        - 10 * (node.generated and node.kind != NodeKind.BINDING)
-    )
+    is_minor = node.traits & (NodeTrait.METHOD | NodeTrait.PLACEHOLDER | NodeTrait.OUT_VARIANT)
+    is_remote = node.kind == NodeKind.FUNCTION and not weights.is_core(node)
+    is_made = node.generated and node.kind != NodeKind.BINDING
+    return _KIND_BONUS.get(node.kind, 0) - 12 * bool(is_minor or node.plumbing) - 6 * is_remote - 10 * is_made

@@ -1,12 +1,12 @@
 """Routes from a name down to its kernels: the main one, then the real alternatives."""
 
-import heapq
 from collections.abc import Sequence
 
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import EdgeKind, Graph, Hop, Node, NodeKind
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
+from opwalk.query.frontier import Frontier
 from opwalk.query.hops import Hops
 from opwalk.query.ranking import Place, Ranking
 from opwalk.query.routes import Routes
@@ -71,24 +71,21 @@ class _Selection:
         self._ranking = ranking = Ranking(self.hops, roots)
         self._names: set[str] = set()
         self._calls: set[tuple[str, str]] = set()
-        self._pending: list[tuple[float, int, Place | None, Hop | None, Place]] = []
-        self._offered = 0
+        self._pending = Frontier[tuple[Hop | None, Place]]()
         scores = [
             min(ranking.payoff(root), 0.25) * weights.overload(root.node) * 0.98**at
             for at, root in enumerate(roots)
         ]
         for score, root in zip(scores, roots, strict=True):
-            self._offer(score / max(scores) if score else 1.0 if not any(scores) else 0.0, None, None, root)
-        while self._pending:
-            share, _, origin, hop, place = heapq.heappop(self._pending)
-            self._add_route(-share, origin, hop, place)
+            self._offer(score / max(scores) if any(scores) else 1.0, None, root)
+        for cost, (hop, place) in self._pending:
+            self._add_route(-cost, hop, place)
 
-    def _offer(self, share: float, origin: Place | None, hop: Hop | None, place: Place) -> None:
+    def _offer(self, share: float, hop: Hop | None, place: Place) -> None:
         if share >= _FAINTEST_SHOWN:
-            self._offered += 1
-            heapq.heappush(self._pending, (-share, self._offered, origin, hop, place))
+            self._pending.push(-share, (hop, place))
 
-    def _add_route(self, share: float, origin: Place | None, first: Hop | None, start: Place) -> None:
+    def _add_route(self, share: float, first: Hop | None, start: Place) -> None:
         is_main = not self.shown
         places, hops = self._best_route(start, share)
         fresh = [place for place in places if place not in self.shown]
@@ -98,7 +95,7 @@ class _Selection:
         is_repeat |= first is not None and (first.edge.source, self._sibling(start.node)) in self._calls
         if not is_main and (is_repeat or len(self.routes.nodes) + len(fresh) > _MOST_NODES):
             return
-        if origin is None:
+        if first is None:
             self.routes.add_root(start.node)
         self.routes.add([hop.edge for hop in (first, *hops) if hop], main=is_main)
         self._calls.update((hop.edge.source, self._sibling(hop.node)) for hop in (first, *hops) if hop)
@@ -108,20 +105,17 @@ class _Selection:
         for place in fresh:
             # One way through a helper that every operator shares is enough.
             if self._is_shared(place, NodeKind.FUNCTION):
-                share *= 0.45 if place != start or origin else 1
+                share *= 0.45 if place != start or first else 1
             if share >= _WORTH_RETELLING or not self._is_shared(place, NodeKind.OPERATOR):
                 self._offer_alternatives(share, place)
 
     def _offer_alternatives(self, share: float, place: Place) -> None:
         ranked = self._ranking.ranked(place)
-        discount = (
-            1.0
-            if place.node.kind in (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.DERIVATIVE)
-            else _BRANCH_DISCOUNT
-        )
+        is_dispatch = place.node.kind in (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.DERIVATIVE)
+        discount = 1.0 if is_dispatch else _BRANCH_DISCOUNT
         for score, hop in ranked:
             if not self.routes.has(hop.edge) and score >= max(_WORTH_A_DETOUR, self._threshold(place, hop)):
-                self._offer(share * discount * (score / ranked[0][0]) ** 0.7, place, hop, place.after(hop))
+                self._offer(share * discount * (score / ranked[0][0]) ** 0.7, hop, place.after(hop))
 
     def _best_route(self, start: Place, share: float) -> tuple[list[Place], list[Hop]]:
         """Ends where the work is done, or on joining a route that is already shown."""
@@ -143,11 +137,8 @@ class _Selection:
 
     def _leads_back(self, place: Place, route: list[Place]) -> bool:
         """A kernel that converts its input and calls its own operator again has not got anywhere."""
-        if (
-            place not in route
-            and place.node.kind == NodeKind.OPERATOR
-            and (ranked := self._ranking.ranked(place))
-        ):
+        is_new_operator = place.node.kind == NodeKind.OPERATOR and place not in route
+        if is_new_operator and (ranked := self._ranking.ranked(place)):
             place = place.after(ranked[0][1])
         return any(place._replace(device=earlier.device) == earlier for earlier in route)
 

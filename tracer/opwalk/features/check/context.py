@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from opwalk.base.errors import InputError
+from opwalk.base.errors import ChangedError
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.left_out import LeftOut
@@ -26,13 +26,17 @@ class Context:
         # Beside an extension, the framework is what it is checked against.
         self.own_trees = range(self.has_framework and len(store.trees) > 1, len(store.trees))
         self.operators = [node for node in store.nodes(NodeKind.OPERATOR) if node.file]
+        self._unread_files = dict.fromkeys((unread.tree, unread.file) for unread in store.warnings())
         self.lines = cache(self._lines)
         self._left_out = LeftOut(store, self.defined_in)
 
     def _lines(self, tree: int, path: str) -> list[str]:
         try:
             return self.store.text(tree, path).split("\n")
-        except InputError:
+        except ChangedError:
+            # A rule must not take a file that has been edited since for an empty one.
+            if (tree, path) in self.store.files() and (tree, path) not in self._unread_files:
+                raise
             return []
 
     def source(self, node: Node) -> str:
@@ -48,10 +52,8 @@ class Context:
 
     def kernels(self, node: Node) -> list[Edge]:
         """What an operator or a stub dispatches to on an eager call."""
-        aside = EdgeTrait.STAND_IN | EdgeTrait.NOT_EAGER
-        return [
-            e for e in self.store.out_edges(node.id) if e.kind == EdgeKind.DISPATCH and not e.traits & aside
-        ]
+        edges, aside = self.store.out_edges(node.id), EdgeTrait.STAND_IN | EdgeTrait.NOT_EAGER
+        return [edge for edge in edges if edge.kind == EdgeKind.DISPATCH and not edge.traits & aside]
 
     @cached_property
     def functions(self) -> list[tuple[str, str]]:
@@ -60,9 +62,10 @@ class Context:
 
     @cached_property
     def _unread(self) -> dict[str, str]:
-        files = dict.fromkeys((unread.tree, unread.file) for unread in self.store.warnings())
         # Git's own files hold no source, and a build cannot use a folder that cannot be read.
-        source = [(tree, path) for tree, path in files if not path.endswith((".git", ".gitignore", "/"))]
+        source = [
+            (t, path) for t, path in self._unread_files if not path.endswith((".git", ".gitignore", "/"))
+        ]
         return {path: "\n".join(self.lines(tree, path)) for tree, path in source}
 
     def perhaps_unread(self, name: str, place: Place) -> str | None:

@@ -1,9 +1,7 @@
 """Pinned routes: a name, on a device, must pass through given functions in order."""
 
-import heapq
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.errors import NotFoundError
@@ -14,13 +12,9 @@ from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context
 from opwalk.features.check.findings import finding, nearest, place_of
 from opwalk.features.check.options import Pin
+from opwalk.query.frontier import Frontier
 from opwalk.query.names import candidates
 from opwalk.query.rules import rules_of
-
-
-class _Progress(NamedTuple):
-    stops: tuple[Node, ...]  # the start, and then each pinned function that has been met
-    beyond: list[Node]  # what can be reached from the last of them
 
 
 def broken_routes(context: Context) -> Iterator[Finding]:
@@ -37,11 +31,8 @@ def broken_routes(context: Context) -> Iterator[Finding]:
         stops, beyond = _follow(context, pin, starts)
         if len(stops) <= len(pin.through):
             wanted, last = pin.through[len(stops) - 1], stops[-1]
-            unserved = [
-                n.name
-                for n in beyond
-                if n.kind in (NodeKind.STUB, NodeKind.OPERATOR) and not _next(context, n, pin)
-            ]
+            dispatchers = (node for node in beyond if node.kind in (NodeKind.STUB, NodeKind.OPERATOR))
+            unserved = [node.name for node in dispatchers if not _next(context, node, pin)]
             message = (
                 f"{subject} must pass through {' → '.join(pin.through)}, but the last hop that resolves is "
                 f"{last.name}, from which {wanted} is not reached"
@@ -52,39 +43,35 @@ def broken_routes(context: Context) -> Iterator[Finding]:
             yield finding(place, "broken-route", pin.name, message, key=key)
 
 
-def _follow(context: Context, pin: Pin, starts: list[Node]) -> _Progress:
-    """Searches from the furthest stop first, so that a sound route is confirmed in few steps."""
-    queue: list[tuple[int, int, int, Node, tuple[Node, ...]]] = []
+def _follow(context: Context, pin: Pin, starts: list[Node]) -> tuple[tuple[Node, ...], list[Node]]:
+    """The start and each pinned function that is met, and what can be reached from the last of them."""
+    queue = Frontier[tuple[Node, tuple[Node, ...], int]]()
     depths: dict[tuple[str, int], int] = {}
     beyond: dict[int, list[Node]] = {}
     furthest: tuple[Node, ...] = (starts[0],)
-    pushed = 0
 
     def visit(node: Node, stops: tuple[Node, ...], depth: int) -> None:
-        nonlocal pushed
         if depth < depths.get((node.id, len(stops)), limits.PIN_HOPS + 1):
             depths[node.id, len(stops)] = depth
-            pushed += 1
-            heapq.heappush(queue, (-len(stops), depth, pushed, node, stops))
+            # From the furthest stop first, so that a sound route is confirmed in few steps.
+            queue.push(depth - len(stops) * (limits.PIN_HOPS + 1), (node, stops, depth))
 
     for start in starts:
         visit(start, (start,), 0)
-    while queue:
-        _, depth, _, node, stops = heapq.heappop(queue)
+    for _, (node, stops, depth) in queue:
         wanted = pin.through[len(stops) - 1]
         beyond.setdefault(len(stops), []).append(node)
         if _is_named(node, wanted) and (depth or len(stops) == 1):
             # An operator and its kernel often share a name, and the kernel is the better place to show.
-            if len(stops) >= len(furthest) or (
-                len(stops) + 1 == len(furthest) and furthest[-1].kind != NodeKind.FUNCTION
-            ):
+            is_better = len(stops) + 1 == len(furthest) and furthest[-1].kind != NodeKind.FUNCTION
+            if is_better or len(stops) >= len(furthest):
                 furthest = (*stops, node)
             if len(stops) == len(pin.through):
                 break
             visit(node, (*stops, node), 0)
         for callee in _next(context, node, pin):
             visit(callee, stops, depth + 1)
-    return _Progress(furthest, beyond.get(len(furthest), []))
+    return furthest, beyond.get(len(furthest), [])
 
 
 def _next(context: Context, node: Node, pin: Pin) -> list[Node]:

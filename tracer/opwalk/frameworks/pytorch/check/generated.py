@@ -15,26 +15,19 @@ from opwalk.link.unit import Gap
 def missing_kernels(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.KERNEL):
         name = gap.symbol.rpartition("::")[2]
-        free = (
-            other
-            for scope, other in context.functions
-            if scope.endswith("::native") and not context.symbols.is_kernel_name(other)
-        )
-        message = (
-            f"{gap.owner} names the {gap.key} kernel {gap.symbol}, but {_why_not(context, name)}"
-            f"{nearest(name, free)}"
-        )
+        native = (other for scope, other in context.functions if scope.endswith("::native"))
+        hint = nearest(name, (other for other in native if not context.symbols.is_kernel_name(other)))
+        message = f"{gap.owner} names the {gap.key} kernel {gap.symbol}, but {_why_not(context, name)}{hint}"
         yield finding(place, "missing-kernel", gap.symbol, message, doubt=_doubt(context, place, gap))
 
 
 def _why_not(context: TorchContext, name: str) -> str:
     scope = terms.NATIVE_SCOPE
     defined = [symbol for symbol in context.symbols.functions(name) if symbol.id]
-    if hidden := next(
-        (s for s in defined if s.scope == scope and {"static", "anonymous"} & {*s.specifiers}), None
-    ):
+    native = [symbol for symbol in defined if symbol.scope == scope]
+    if hidden := next((s for s in native if {"static", "anonymous"} & {*s.specifiers}), None):
         return f"the one in {hidden.path} is private to its file; take it out of `static` or `namespace {{}}`"
-    if any(symbol.scope == scope for symbol in defined):
+    if native:
         return f"no {scope}::{name} takes the schema's arguments; add that overload"
     elsewhere = f" (there is a {defined[0].scope}::{name})" if len(defined) == 1 else ""
     return f"{scope} has no such function{elsewhere}; define it or correct the name"
@@ -62,10 +55,8 @@ def missing_delegates(context: TorchContext) -> Iterator[Finding]:
             known = (node.qualified.partition("::")[2] for node in context.operators)
             problem = f"which no entry declares; correct the name{nearest(gap.symbol, known)}"
         message = f"{gap.owner} delegates to {gap.symbol}, {problem}"
-        doubt = context.perhaps_unread(gap.symbol, place)
-        yield finding(
-            _line_of(context, place, gap.symbol), "missing-delegate", gap.symbol, message, doubt=doubt
-        )
+        line, doubt = _line_of(context, place, gap.symbol), context.perhaps_unread(gap.symbol, place)
+        yield finding(line, "missing-delegate", gap.symbol, message, doubt=doubt)
 
 
 def missing_formula_helpers(context: TorchContext) -> Iterator[Finding]:

@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from rapidfuzz.distance import DamerauLevenshtein
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import NodeKind, Place
-from opwalk.base.text import decode
 from opwalk.features.check.findings import conditional, finding, nearest
-from opwalk.files.content import read_source
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.link.tables import declared_tables
@@ -20,7 +17,7 @@ from opwalk.link.unit import Gap
 _QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")
 _DECLARING_DECORATOR = re.compile(r"""\s*@[\w.]*(_op|lib\w*)\b[^"']*""")
 # A file that holds this declares operators for TorchScript alone.
-_SCRIPT_OPERATOR = re.compile(rb"Operator(?<!\wOperator)(Generator\w*)?\(")
+_SCRIPT_OPERATOR = re.compile(r"Operator(?<!\wOperator)(Generator\w*)?\(")
 _MOST_SLIPS = 2
 
 
@@ -99,22 +96,17 @@ class UnknownNames:
         context, name = self._context, local_name.partition(".")[0]
         for node in (*context.store.by_name(name), *context.store.by_name(f"_{name}")):
             if node.kind == NodeKind.PYTHON and node.file and node.tree == place.tree:
-                line = (node.line or 1) - 1
-                if any(
-                    map(_DECLARING_DECORATOR.fullmatch, context.lines(node.tree, node.file)[line - 3 : line])
-                ):
+                line, lines = (node.line or 1) - 1, context.lines(node.tree, node.file)
+                if any(map(_DECLARING_DECORATOR.fullmatch, lines[line - 3 : line])):
                     return True
         return False
 
     @cached_property
     def _script_operators(self) -> set[str]:
         """TorchScript's own operators bypass the dispatcher and so the index, yet `torch.ops` has them."""
-        store, named = self._context.store, set()
-        for tree, path in store.files():
-            if path.endswith(".cpp"):
-                with suppress(OSError):
-                    if _SCRIPT_OPERATOR.search(data := read_source(store.trees[tree].root, path)):
-                        named.update(_QUALIFIED.findall(decode(data)))
+        lines, files = self._context.lines, self._context.store.files()
+        texts = ("\n".join(lines(tree, path)) for tree, path in files if path.endswith(".cpp"))
+        named = {name for text in texts if _SCRIPT_OPERATOR.search(text) for name in _QUALIFIED.findall(text)}
         return named | {name.partition(".")[0] for name in named}
 
     def _binding(self, place: Place, gap: Gap) -> Iterator[Finding]:

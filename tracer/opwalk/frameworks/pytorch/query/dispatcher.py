@@ -4,15 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
-from opwalk.frameworks.pytorch.devices import (
-    ALIAS_KEYS,
-    DEVICE_KEYS,
-    EXPLICIT,
-    IMPLICIT,
-    IMPLICIT_NESTED,
-    NON_FUNCTIONAL,
-    device_of_key,
-)
+from opwalk.frameworks.pytorch import devices
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, EXPLICIT, IMPLICIT, IMPLICIT_NESTED
 from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME
 from opwalk.link.symbols import node_id, operator_id
 from opwalk.store.graph import Store
@@ -54,9 +47,9 @@ def _candidates(key: str, registered: set[str]) -> Sequence[str]:
         return (*own, *[IMPLICIT_NESTED] * is_nested, *[IMPLICIT] * (not has_kernel), AUTOGRAD)
     if key.startswith(NESTED):
         return (key, IMPLICIT_NESTED, IMPLICIT)
-    if device_of_key(key):
+    if devices.device_of_key(key):
         is_coo = key.startswith("Sparse") and not key.startswith("SparseCsr")
-        return (key, *(alias for alias in ALIAS_KEYS if not (is_coo and alias == NON_FUNCTIONAL)))
+        return (key, *(alias for alias in ALIAS_KEYS if not (is_coo and alias == devices.NON_FUNCTIONAL)))
     return (key,)
 
 

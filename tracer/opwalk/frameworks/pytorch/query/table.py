@@ -28,20 +28,16 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
         return [TableRow(key, Reason.FALLBACK, None, *found) if found else TableRow(key, Reason.NONE)]
     declared = torch_symbols(store.symbols).operator(operator.qualified)
     delegate = declared.structured_delegate if declared else None
+    delegate = f"{terms.OPERATOR_NAMESPACE}::{delegate}" if delegate else None
     rows = []
     for edge in chosen:
         kernel = store.node(edge.target)
         if edge.key != key:
             rows.append(TableRow(key, Reason.ALIAS, edge.key, kernel, edge))
-        elif kernel.traits & NodeTrait.TWO_STEP and delegate:
-            via = f"{terms.OPERATOR_NAMESPACE}::{delegate}"
-            rows += [
-                TableRow(key, Reason.DELEGATE, via, node, edge) for node in implementations(store, kernel)
-            ]
         else:
-            rows += [
-                TableRow(key, Reason.DIRECT, None, node, edge) for node in implementations(store, kernel)
-            ]
+            via = delegate if kernel.traits & NodeTrait.TWO_STEP else None
+            reason = Reason.DELEGATE if via else Reason.DIRECT
+            rows += [TableRow(key, reason, via, node, edge) for node in implementations(store, kernel)]
     return sorted(rows, key=lambda row: bool(row.kernel and row.kernel.traits & NodeTrait.PLACEHOLDER))
 
 

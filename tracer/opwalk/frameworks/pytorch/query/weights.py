@@ -15,21 +15,10 @@ from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
 from opwalk.frameworks.pytorch.query import branches, vocabulary
-from opwalk.frameworks.pytorch.query.conditions import (
-    devices_named,
-    guard_weight,
-    is_special_case,
-    wanted_devices,
-)
+from opwalk.frameworks.pytorch.query.conditions import devices_named, guard_weight, is_special_case, wanted
 from opwalk.query.rules import Weights
 from opwalk.store.graph import Store
 
-_HOUSEKEEPING_OPERATOR = re.compile(vocabulary.HOUSEKEEPING_OPERATORS)
-_HOUSEKEEPING_FUNCTION = re.compile(vocabulary.HOUSEKEEPING_FUNCTIONS)
-_VENDOR_SETUP = re.compile(vocabulary.VENDOR_SETUP)
-_CONVERSION = re.compile(vocabulary.CONVERSIONS)
-_VARIANT = re.compile(vocabulary.RARER_VARIANTS)
-_TOPIC = re.compile(vocabulary.TOPICS)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\dd")
 _FLOAT = re.compile(r"^<float>|\bfloat ?\*")
 _OTHER_DTYPE = re.compile(r"Half|BFloat16|complex")
@@ -70,7 +59,7 @@ class TorchWeights(Weights):
         if node.kind == NodeKind.OPERATOR:
             return 0.02 if node.file else 1.0
         is_loop = node.traits & NodeTrait.COMPUTES and not node.traits & NodeTrait.QUERY
-        if (is_loop or node.traits & NodeTrait.FUNCTOR) and is_operator_code(node):
+        if (is_loop or node.traits & NodeTrait.FUNCTOR) and _is_operator_code(node):
             if node.traits & NodeTrait.FUNCTOR or "/cpu/" in (node.file or ""):
                 return 0.85
             is_shared_loop = node.traits & NodeTrait.LOOPS_OVER_DATA and not device_of_file(node.file or "")
@@ -84,7 +73,7 @@ class TorchWeights(Weights):
         return (0.1 if "Dimname" in node.signature else 1.0) * (0.25 if is_out else 1.0)
 
     def topic(self, names: Iterable[str]) -> frozenset[str]:
-        return frozenset(word for name in names for word in _TOPIC.findall(name.lower()))
+        return frozenset(word for name in names for word in vocabulary.TOPICS.findall(name.lower()))
 
     def on_topic(self, topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
         """`convolution` serves every kind, but from `conv_transpose2d` the transposed one is meant."""
@@ -108,11 +97,8 @@ def _call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: st
     if edge.kind in (EdgeKind.BIND, EdgeKind.ALIAS, EdgeKind.DISPATCH, EdgeKind.BACKWARD):
         return weight * (0.97**edge.order if edge.kind == EdgeKind.ALIAS else 1)
     use = next((value for trait, value in _BY_USE if edge.traits & trait), _ONLY_ASSIGNED)
-    if use > 0.1 and (
-        edge.kind == EdgeKind.LAUNCH
-        or callee.kind in (NodeKind.STUB, NodeKind.KERNEL)
-        or callee.traits & NodeTrait.FUNCTOR
-    ):
+    is_kernel = callee.kind in (NodeKind.STUB, NodeKind.KERNEL) or callee.traits & NodeTrait.FUNCTOR
+    if use > 0.1 and (edge.kind == EdgeKind.LAUNCH or is_kernel):
         use = 1.0
     elif use > 0.5 and _likeness(caller.name, callee.name) == 1:
         use = max(use, 0.95)
@@ -122,17 +108,17 @@ def _call_weight(caller: Node, edge: Edge, callee: Node, fan_in: int, device: st
         weight *= 0.85
     if is_special_case(callee.name) and not is_special_case(f"{caller.name} {caller.file}"):
         weight *= 0.3
-    if _VARIANT.search(callee.name) and not _VARIANT.search(caller.name):
+    if vocabulary.RARER_VARIANTS.search(callee.name) and not vocabulary.RARER_VARIANTS.search(caller.name):
         weight *= 0.9
     return weight * use * _callee_weight(caller, edge, callee, fan_in)
 
 
-def is_operator_code(node: Node) -> bool:
+def _is_operator_code(node: Node) -> bool:
     """As opposed to the libraries under it, such as TensorIterator and c10."""
     path = f"/{node.file}"
     if node.qualified.startswith(terms.TENSOR):
         return False
-    return not any(folder in path for folder in vocabulary.LIBRARY_FOLDERS) or "/native/" in path
+    return not vocabulary.LIBRARY_FOLDERS.search(path) or "/native/" in path
 
 
 def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float:
@@ -153,23 +139,18 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
         weight = 0.8 if wants_one else 0.6 if likeness >= _ALIKE and callee.kind != NodeKind.OPERATOR else 0.1
     if callee.kind == NodeKind.OPERATOR:
         return weight * _operator_weight(callee, likeness, fan_in, bool(edge.traits & EdgeTrait.RESULT))
-    if likeness < _ALIKE and _HOUSEKEEPING_OPERATOR.fullmatch(last_part(callee.name).removesuffix("_stub")):
+    if likeness < _ALIKE and vocabulary.HOUSEKEEPING_OPERATORS.fullmatch(
+        last_part(callee.name).removesuffix("_stub")
+    ):
         weight *= 0.4 if callee.kind == NodeKind.STUB else 0.2
     elif likeness < 1 and _is_housekeeping_for(caller, callee):
         weight *= 0.5 if callee.kind in (NodeKind.STUB, NodeKind.KERNEL) else 0.15
     if callee.kind in (NodeKind.STUB, NodeKind.KERNEL) or "._C." in callee.qualified:
         return weight * (0.8 + 0.2 * likeness)
     # What everyone calls is usually a utility, but operators share their launchers and BLAS routines.
-    is_routine = (
-        edge.traits & EdgeTrait.LAMBDA
-        and edge.traits & EdgeTrait.STATEMENT
-        and not (callee.file or "").endswith(".h")
-    )
-    if (
-        (likeness < _ALIKE or fan_in >= 40)
-        and likeness < 1
-        and not (is_routine or (callee.file or "").endswith(".cuh"))
-    ):
+    file, in_lambda = callee.file or "", edge.traits & EdgeTrait.LAMBDA
+    is_routine = in_lambda and edge.traits & EdgeTrait.STATEMENT and not file.endswith(".h")
+    if (likeness < _ALIKE or fan_in >= 40) and likeness < 1 and not (is_routine or file.endswith(".cuh")):
         weight *= max(0.3, 1 / (1 + (fan_in / 28) ** 2))
     return weight * _function_weight(caller, callee, likeness, fan_in)
 
@@ -177,7 +158,7 @@ def _callee_weight(caller: Node, edge: Edge, callee: Node, fan_in: int) -> float
 def _is_housekeeping_for(caller: Node, callee: Node) -> bool:
     if "._C." in callee.qualified:
         return False
-    converts = _CONVERSION.search(callee.name) and not _words(caller.name) & _words(callee.name)
+    converts = vocabulary.CONVERSIONS.search(callee.name) and not _words(caller.name) & _words(callee.name)
     return bool(converts or _housekeeping_words(callee.name) - _housekeeping_words(caller.name))
 
 
@@ -189,7 +170,7 @@ def _external_weight(caller: Node, edge: Edge, callee: Node) -> float:
         return 0.2
     if "Memcpy" in callee.name and "copy" not in caller.name and not caller.traits & NodeTrait.QUERY:
         return 0.15
-    return 0.02 if _VENDOR_SETUP.search(callee.name) else 1.0
+    return 0.02 if vocabulary.VENDOR_SETUP.search(callee.name) else 1.0
 
 
 def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -> float:
@@ -198,7 +179,7 @@ def _function_weight(caller: Node, callee: Node, likeness: float, fan_in: int) -
     if likeness == 1 and not callee.traits & NodeTrait.META:
         return weight
     if likeness < _ALIKE and (
-        caller.kind == NodeKind.KERNEL or (is_operator_code(caller) and not is_operator_code(callee))
+        caller.kind == NodeKind.KERNEL or (_is_operator_code(caller) and not _is_operator_code(callee))
     ):
         weight *= 0.15 if caller.kind == NodeKind.KERNEL or "/native/" in f"/{caller.file}" else 0.8
     if callee.traits & NodeTrait.META:
@@ -214,7 +195,7 @@ def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: 
         return weight
     if operator.traits & (NodeTrait.VIEW | NodeTrait.FACTORY):
         return weight * (0.22 if is_returned and operator.traits & NodeTrait.VIEW else 0.05)
-    if _HOUSEKEEPING_OPERATOR.fullmatch(last_part(operator.name)):
+    if vocabulary.HOUSEKEEPING_OPERATORS.fullmatch(last_part(operator.name)):
         return weight * (0.5 if likeness >= _ALIKE else 0.14)
     # An unrelated in-place operator usually touches up a result that another call has made.
     if last_part(operator.name).endswith("_") and not likeness:
@@ -225,11 +206,8 @@ def _operator_weight(operator: Node, likeness: float, fan_in: int, is_returned: 
 
 @lru_cache(maxsize=8192)
 def _housekeeping_words(name: str) -> frozenset[str]:
-    return frozenset(
-        word.lower()
-        for word in _WORD.findall(name.rpartition(".")[2])
-        if _HOUSEKEEPING_FUNCTION.fullmatch(word.lower())
-    )
+    words = map(str.lower, _WORD.findall(name.rpartition(".")[2]))
+    return frozenset(filter(vocabulary.HOUSEKEEPING_FUNCTIONS.fullmatch, words))
 
 
 @lru_cache(maxsize=8192)
@@ -249,13 +227,9 @@ def _likeness(caller: str, callee: str) -> float:
 
 def _device_weight(caller: Node, callee: Node, device: str | None) -> float:
     """Another device's code is no route, though any device may fall back on the CPU's."""
-    wanted, home, named = (
-        wanted_devices(device),
-        device_of_file(callee.file or ""),
-        devices_named(callee.name),
-    )
-    if home in wanted:
+    home, named = device_of_file(callee.file or ""), devices_named(callee.name)
+    if home in wanted(device):
         return 0.05 if device != "hip" and "hip" in named else 1.0
     if home:
         return 0.01 if home == "cpu" or device is None else 0.0
-    return 0.01 if named and not named & wanted and not named & devices_named(caller.name) else 1.0
+    return 0.01 if named and not named & wanted(device) and not named & devices_named(caller.name) else 1.0
