@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import msgspec
 
 from opwalk.base.errors import InputError
 from opwalk.base.recording import Frame, Recording, Status
+from opwalk.base.stored import replace_file
 from opwalk.base.text import decode
 
 FORMAT = 1
@@ -69,22 +69,10 @@ def save(recording: Recording, path: Path) -> bool:
         if _is_stream(path):
             path.write_text(text, encoding="ascii")
         else:
-            _replace(path.resolve(), text)
+            replace_file(path, text.encode("ascii"))
     except OSError as error:
         raise InputError(f"cannot save the recording to {path}: {error.strerror}") from error
     return True
-
-
-def _replace(target: Path, text: str) -> None:
-    draft = target.with_name(f".opwalk-{os.urandom(6).hex()}")
-    try:
-        with draft.open("x", encoding="ascii") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            stream.write(text)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: Path) -> Recording:
