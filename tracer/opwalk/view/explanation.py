@@ -20,25 +20,25 @@ class ExplanationView:
 
     def explanation(self, explanation: Explanation) -> Iterator[str]:
         yield from self.paragraph(explanation.summary)
-        yield from self._sections(explanation.sections)
+        for section in explanation.sections:
+            yield from self._section(section)
 
     def paragraph(self, text: str, indent: str = "") -> Iterator[str]:
         width = max(self._terminal.width - len(indent), _NARROWEST_TEXT)
         for line in wrap(text, width, break_long_words=False, break_on_hyphens=False):
             yield indent + self._terminal.paint(line)
 
-    def _sections(self, sections: Sequence[Section]) -> Iterator[str]:
-        for section in sections:
-            yield ""
-            yield self._terminal.paint(section.title, "cyan")
-            widths = [_width(entry) for entry in section.entries if entry.place and not entry.is_source]
-            column = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)
-            for entry in section.entries:
-                yield from self._entry(entry, column)
-            if section.table:
-                yield from (f"  {line}" for line in self._view.table(section.table))
-            if section.graph:
-                yield from (f"  {line}" for line in self._view.graph(section.graph) if line)
+    def _section(self, section: Section) -> Iterator[str]:
+        yield ""
+        yield self._terminal.paint(section.title, "cyan")
+        widths = [_width(entry) for entry in section.entries if entry.place and not entry.is_source]
+        column = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)
+        for entry in section.entries:
+            yield from self._entry(entry, column)
+        if section.table:
+            yield from (f"  {line}" for line in self._view.table(section.table))
+        if section.graph:
+            yield from (f"  {line}" for line in self._view.graph(section.graph) if line)
 
     def _entry(self, entry: Entry, column: int) -> Iterator[str]:
         paint, indent = self._terminal.paint, "  " * (entry.depth + 1)

@@ -79,14 +79,13 @@ class Classes:
     def fields(self, owner: Declared) -> list[Variable]:
         """A type that the class itself names with `using` is spelled out."""
         facts = self.context.facts(owner.place.tree, owner.place.file)
-        aliases = {
-            t.name: t.bases[0] for t in facts.types if t.kind == TypeKind.ALIAS and t.scope == owner.qualified
-        }
-        enumerator_lines = {
-            n for t in facts.types if t.kind == TypeKind.ENUM for n in range(t.line, t.end_line + 1)
-        }
-        own = [v for v in facts.variables if v.scope == owner.qualified and v.line not in enumerator_lines]
-        return [field._replace(type=aliases.get(field.type, field.type)) for field in own]
+        aliases = [t for t in facts.types if t.kind == TypeKind.ALIAS and t.scope == owner.qualified]
+        spelled = {alias.name: alias.bases[0] for alias in aliases}
+        enums = [range(t.line, t.end_line + 1) for t in facts.types if t.kind == TypeKind.ENUM]
+        own = [v for v in facts.variables if v.scope == owner.qualified]
+        return [
+            v._replace(type=spelled.get(v.type, v.type)) for v in own if all(v.line not in e for e in enums)
+        ]
 
     def taking(self, owner: Declared, name: str, wanted: Declared) -> list[Function]:
         """The members called `name` whose one required argument is a reference to `wanted`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from opwalk.base.explanation import Entry, Section
@@ -13,6 +14,14 @@ _UNIQUE = "unique_ptr"
 _NO_COPY_MACRO = re.compile(r"\w*DISABLE_COPY\w*(?=\s*\((\w+)\))")
 _LONGEST_CHAIN = 6
 _Link = tuple[Declared, Variable]
+
+
+class _State(StrEnum):
+    WRITTEN = auto()
+    DEFAULTED = auto()
+    IMPLICIT = auto()
+    DELETED = auto()
+    ABSENT = auto()
 
 
 class _Pointer(NamedTuple):
@@ -62,38 +71,37 @@ def _field_entry(classes: Classes, owner: Declared, field: Variable, depth: int 
 
 def ownership_sections(classes: Classes, found: Declared) -> list[Section]:
     members = list(_special_members(classes, found))
-    shown = tuple(entry for entry, _ in members)
-    if all(state == "implicit" for _, state in members):
+    shown = tuple(entry._replace(text=f"{role}: {entry.text}") for role, _, entry in members)
+    if all(state == _State.IMPLICIT for _, state, _ in members):
         shown = (Entry("none is declared, so each base and field is copied or moved in turn"),)
     sections = [Section("Copy and move", shown)]
     own = _fields(classes, found)
-    pointers = [
-        _field_entry(classes, owner, field) for owner, field in own if _pointer(classes, field).wrapper
-    ]
+    pointers = [_field_entry(classes, *link) for link in own if _pointer(classes, link[1]).wrapper]
     chain = [_field_entry(classes, *link, depth) for depth, link in enumerate(_chain(classes, found))]
     entries = chain or pointers[:_LONGEST_CHAIN]
     # A class that is one counted pointer, copied and moved as the compiler would, is a handle.
     if len(own) == 1 and _pointer(classes, only := own[0][1]).is_counted:
-        states = {entry.text.partition(":")[0]: state for entry, state in reversed(members)}
+        states = {role: state for role, state, _ in reversed(members)}
         held, name = _pointer(classes, only).held, only.name
         code = classes.context.code_between(found.place, found.type.end_line)
         by_hand = re.search(rf"\(const {found.type.name} *& *(\w+)\)\s*:\s*{name}\(\1\.{name}\)", code)
-        if by_hand or states["copy constructor"] in ("defaulted", "implicit"):
+        if by_hand or states["copy constructor"] in (_State.DEFAULTED, _State.IMPLICIT):
             entries.append(Entry(f"a copy shares the {held}: it copies only {name}, and the count goes up"))
-        elif states["copy constructor"] == "deleted":
+        elif states["copy constructor"] == _State.DELETED:
             entries.append(Entry("it cannot be copied: the copy constructor is deleted"))
-        if states["move constructor"] in ("defaulted", "implicit"):
+        if states["move constructor"] in (_State.DEFAULTED, _State.IMPLICIT):
             entries.append(Entry(f"a move steals {name}: the count stays, and the source is left empty"))
     return [*sections, Section("Ownership", tuple(entries))]
 
 
-def _state(method: Function) -> str:
+def _state(method: Function) -> _State:
     if "delete" in method.specifiers:
-        return "deleted"
-    return "defaulted" if "default" in method.specifiers else "written"
+        return _State.DELETED
+    return _State.DEFAULTED if "default" in method.specifiers else _State.WRITTEN
 
 
-def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry, str]]:
+def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[str, _State, Entry]]:
+    """Each with its role, such as "copy constructor"."""
     name = owner.type.name
     declared = {
         (action, role): [
@@ -114,20 +122,20 @@ def _special_members(classes: Classes, owner: Declared) -> Iterator[tuple[Entry,
             suffix = re.match(r"[^)]*\)\s*(&&?)", classes.context.code_between(place, method.end_line))
             only = f" {suffix[1]}" if suffix and len(methods) > 1 else ""
             note = _state(method) + (f", #if {method.condition}" if method.condition else "")
-            yield Entry(f"{label}: {heading(method)}{only}", note, place), _state(method)
+            yield label, _state(method), Entry(f"{heading(method)}{only}", note, place)
         if methods:
             continue
         if action == "copy" and macro:
             place = owner.place._replace(line=owner.place.line + code.count("\n", 0, macro.start()))
-            yield Entry(f"{label}: {macro[0]}({name})", "deleted", place), "deleted"
+            yield label, _State.DELETED, Entry(f"{macro[0]}({name})", "deleted", place)
         elif action == "copy" and (obstacle := _uncopyable_part(classes, owner)):
-            yield obstacle._replace(text=f"{label}: not declared"), "deleted"
+            yield label, _State.DELETED, obstacle
         elif action == "copy" and has_move:
-            yield Entry(f"{label}: not declared", "deleted, since a move member is declared"), "deleted"
+            yield label, _State.DELETED, Entry("not declared", "deleted, since a move member is declared")
         elif action == "move" and has_other:
-            yield Entry(f"{label}: not declared", "none is made, so the copy is tried instead"), "absent"
+            yield label, _State.ABSENT, Entry("not declared", "none is made, so the copy is tried instead")
         else:
-            yield Entry(f"{label}: not declared", "implicit, if every base and field allows it"), "implicit"
+            yield label, _State.IMPLICIT, Entry("not declared", "implicit, if every base and field allows it")
 
 
 def _uncopyable_part(classes: Classes, owner: Declared) -> Entry | None:
@@ -135,9 +143,10 @@ def _uncopyable_part(classes: Classes, owner: Declared) -> Entry | None:
     for part in classes.lineage(owner):
         for copy in classes.taking(part, part.type.name, part):
             if "delete" in copy.specifiers and not takes_rvalue(copy):
-                return Entry("", f"deleted, as {part.type.name}'s is", part.place._replace(line=copy.line))
+                place = part.place._replace(line=copy.line)
+                return Entry("not declared", f"deleted, as {part.type.name}'s is", place)
         for field in classes.fields(part):
             if _pointer(classes, field).wrapper == _UNIQUE:
                 place = part.place._replace(line=field.line)
-                return Entry("", f"deleted, since {field.name} is a {_UNIQUE}", place)
+                return Entry("not declared", f"deleted, since {field.name} is a {_UNIQUE}", place)
     return None

@@ -39,9 +39,8 @@ def explain(store: Store, rules: ExplainRules, text: str) -> Explanation:
     context = Context(store, rules)
     for reader in _readers(text, rules.derivative):
         if found := reader(context, text):
-            return found._replace(
-                sections=tuple(s for s in found.sections if s.entries or s.table or s.graph)
-            )
+            filled = (part for part in found.sections if part.entries or part.table or part.graph)
+            return found._replace(sections=tuple(filled))
     first = text.partition("\n")[0]
     name = parse_symbol(first).qualified if _SYMBOL.match(first) else EXCEPTION.sub("", first)
     nearest = suggestions(store, name)
@@ -80,9 +79,8 @@ def _explain_rows(context: Context, text: str) -> Explanation | None:
             entries += [Entry(shorten(name, 100)), *(first._replace(depth=1) for first in firsts[:1])]
     count = sum(not entry.depth for entry in entries)
     summary = f"{count} of the rows name something in this tree; explain one alone for more"
-    return (
-        Explanation(ExplanationKind.SYMBOL, summary, (Section("Rows", tuple(entries)),)) if entries else None
-    )
+    rows = Section("Rows", tuple(entries))
+    return Explanation(ExplanationKind.SYMBOL, summary, (rows,)) if entries else None
 
 
 def _explain_name(context: Context, text: str) -> Explanation | None:

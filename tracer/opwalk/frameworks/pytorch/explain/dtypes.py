@@ -19,11 +19,9 @@ from opwalk.read.cpp.directives import negate, read_directives
 from opwalk.read.cpp.lexical import mask_string
 
 _SWITCH = re.compile(r"\b(\w*DISPATCH\w*)\s*\(")
-_MACRO = re.compile(r"\b_?[A-Z][A-Z0-9_]{5,}\b")
+_MACRO = re.compile(r"\b(?=\w*(?:DISPATCH|TYPES))_?[A-Z][A-Z0-9_]{5,}\b")
 _DTYPE = re.compile(r"(?:\bScalarType::|\bk)([A-Z]\w*)\b(?!\s*[(<])")
 _MOST_SWITCHES = 4
-
-
 Conditions = tuple[str, ...]  # of the `#if`s around a line
 _directives = lru_cache(maxsize=8)(read_directives)
 
@@ -75,7 +73,7 @@ def _arms(context: Context, macro: str, user: Place, held: Conditions) -> list[A
             is_ruled_out = any(a == negate(b) or b == negate(a) for a in conditions for b in held)
             is_too_late = conditions in arms and path == user.file and place.line > user.line
             if not is_ruled_out and not is_too_late and "0" not in conditions:
-                arms[conditions] = Arm(place, found[1], conditions)
+                arms[conditions] = Arm(place, _without_bodies(found[1]), conditions)
         if arms:
             known = {*held, *set.intersection(*map(set, arms))}
             return [
@@ -89,15 +87,8 @@ def _cases(
 ) -> Iterator[Case]:
     """A dtype that every arm of a macro lists needs no condition. `outer` are the macros being expanded."""
     for macro in dict.fromkeys(_MACRO.findall(code)):
-        arms = (
-            _arms(context, macro, user, held)
-            if macro not in outer and re.search("DISPATCH|TYPES", macro)
-            else []
-        )
-        each = [
-            [*_cases(context, _without_bodies(a.body), user, held + a.conditions, (*outer, macro))]
-            for a in arms
-        ]
+        arms, inner = [] if macro in outer else _arms(context, macro, user, held), (*outer, macro)
+        each = [[*_cases(context, arm.body, user, held + arm.conditions, inner)] for arm in arms]
         for arm, cases in zip(arms, each, strict=True):
             for case in cases:
                 is_common = all(case in other for other in each)
@@ -122,10 +113,8 @@ def _switches(context: Context, tree: int, path: str, label: re.Pattern[str]) ->
                 for held, part in parts.items()
                 for case in _cases(context, part, place, held, ())
             )
-            if cases:
-                yield Switch(
-                    found[1], place, tuple(c for c in cases if not c.conditions or Case(c.dtype) not in cases)
-                )
+            if kept := [case for case in cases if not case.conditions or Case(case.dtype) not in cases]:
+                yield Switch(found[1], place, tuple(kept))
 
 
 def _switch_entries(context: Context, switch: Switch, name: str, users: list[Raiser]) -> Iterator[Entry]:
@@ -133,9 +122,8 @@ def _switch_entries(context: Context, switch: Switch, name: str, users: list[Rai
     place, node = (users[0].place, users[0].node) if users else (switch.place, None)
     yield Entry(full_name(node) if node else name, _note(held), place, node)
     arms = _arms(context, switch.macro, switch.place, held)
-    yield from [Entry(switch.macro, _note(a.conditions), a.place, depth=1) for a in arms] or [
-        Entry(switch.macro, depth=1)
-    ]
+    cited = [Entry(switch.macro, _note(arm.conditions), arm.place, depth=1) for arm in arms]
+    yield from cited or [Entry(switch.macro, depth=1)]
     for conditions in sorted(dict.fromkeys(case.conditions for case in switch.cases), key=bool):
         dtypes = [case.dtype for case in switch.cases if case.conditions == conditions]
         yield Entry(f"allows {', '.join(dtypes)}", _note(conditions), depth=1)
@@ -169,10 +157,8 @@ def explain_missing_dtype(context: Context, name: str, dtype: str) -> Explanatio
         return _generated_switch(context, name, dtype) or _indirect_switch(context, name, dtype)
     refusing = [switch for switch in switches if Case(dtype) not in switch.cases]
     # Where a function has a switch for half precision and another for the rest, the wider one is meant.
-    switches = sorted(
-        refusing or switches,
-        key=lambda s: (len(s.cases) <= 2, context.device(s.place.file) not in (None, "cpu")),
-    )
+    switches = sorted(refusing or switches, key=lambda s: context.device(s.place.file) not in (None, "cpu"))
+    switches.sort(key=lambda switch: len(switch.cases) <= 2)
     entries = [e for s in switches[:_MOST_SWITCHES] for e in _switch_entries(context, s, name, users[s])]
     entries += more(len(switches), _MOST_SWITCHES)
     summary = f'the dtype switch "{name}" has no case for {dtype}'

@@ -43,19 +43,16 @@ def schemas(context: Context) -> Iterator[tuple[Place, Operator]]:
             yield from ((Place(tree, path, operator.line), operator) for operator in operators)
 
 
-def generated_from(store: Store, name: str) -> list[Node]:
-    if formula := _FORMULA.fullmatch(name):
+def generated_from(store: Store, qualified: str) -> list[Node]:
+    if formula := _FORMULA.fullmatch(qualified):
         return [node for node in store.by_name(formula[1]) if node.kind == NodeKind.DERIVATIVE]
-    if flat := _FLAT_OPERATOR.fullmatch(name):
+    if flat := _FLAT_OPERATOR.fullmatch(qualified):
         # A wrapper's name may have the overload before the operator.
         words = next(filter(None, flat.groups())).split("_")
-        for spelling in (
-            "_".join(words[skipped:])
-            for skipped in range(min(len(words), _LONGEST_OVERLOAD) if flat[3] else 1)
-        ):
-            if operator := torch_symbols(store.symbols).flat_operator(spelling):
+        for skipped in range(min(len(words), _LONGEST_OVERLOAD) if flat[3] else 1):
+            if operator := torch_symbols(store.symbols).flat_operator("_".join(words[skipped:])):
                 return [store.node(operator_id(operator.schema.qualified))]
-    entry = _ENTRY_POINT.fullmatch(name)
+    entry = _ENTRY_POINT.fullmatch(qualified)
     return overloads(store, entry[1]) if entry else []
 
 
@@ -96,15 +93,12 @@ def explain_missing_backend(context: Context, name: str, key: str) -> Explanatio
     namespace, _, local = name.partition("::")
     found = overloads(store, local, namespace) or [store.node(operator_id(name))]
     operator = next((node for node in found if node.id == operator_id(name)), found[0])
+    summary = f"{name} has no kernel for {key}"
     if operator.kind != NodeKind.OPERATOR:
         entry = Entry(f"{name} is not defined in the indexed trees; add its source with --src")
-        return Explanation(
-            ExplanationKind.ERROR, f"{name} has no kernel for {key}", (Section("Operator", (entry,)),)
-        )
+        return Explanation(ExplanationKind.ERROR, summary, (Section("Operator", (entry,)),))
     table = _backend_table(store, operator, key)
-    served = list(
-        dict.fromkeys(row.key for row in table.rows if row.kernel and row.reason != Reason.FALLBACK)
-    )
+    served = list(dict.fromkeys(r.key for r in table.rows if r.kernel and r.reason != Reason.FALLBACK))
     summary = f"{operator.qualified} has no kernel for {key}"
     summary += f"; it has one for {listed(served, 8)}" if served else ""
     if key in served:

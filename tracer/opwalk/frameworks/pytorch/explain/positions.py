@@ -150,8 +150,8 @@ def _admits(clauses: Clauses, number: int) -> bool:
     return True
 
 
-def position_sections(context: Context, node: Node, lines: range) -> list[Section]:
-    body = _body(context, node)
+def position_sections(context: Context, function: Node, lines: range) -> list[Section]:
+    body = _body(context, function)
     if body is None or not body.parsed:
         return []
     meanings: dict[Signature | None, dict[Entry, None]] = {}

@@ -56,6 +56,9 @@ class TorchExplainRules(ExplainRules):
         r"/_[a-z]\w*(/|\.py)|/(ao|distributed|jit|onnx|lazy|functorch|api|quantized|sparse|nested)/"
     )
 
+    code_sections = staticmethod(position_sections)
+    generated_from = staticmethod(operators.generated_from)
+
     def derivative(self, context: Context, text: str) -> Explanation | None:
         nodes = formulas.backward_nodes(context, text) if "\n" not in text or "grad_fn=<" in text else []
         if not nodes:
@@ -93,12 +96,6 @@ class TorchExplainRules(ExplainRules):
         if nodes[0].kind == NodeKind.DERIVATIVE:
             return formulas.explain_formulas(context, nodes)
         return operators.explain_operator(context, nodes) if nodes[0].kind == NodeKind.OPERATOR else None
-
-    def code_sections(self, context: Context, function: Node, lines: range) -> list[Section]:
-        return position_sections(context, function, lines)
-
-    def generated_from(self, store: Store, qualified: str) -> list[Node]:
-        return operators.generated_from(store, qualified)
 
     def wrapped_in(self, store: Store, functor: str) -> list[Node]:
         ufunc = _UFUNC.fullmatch(functor)
