@@ -7,6 +7,8 @@ project(opwalk LANGUAGES C CXX)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 add_subdirectory(engine)
+set(READER_WERROR ${REFTENSOR_WERROR})
+set(READER_SANITIZE ${REFTENSOR_SANITIZE})
 add_subdirectory(tracer/opwalk/read/native)
 add_subdirectory(tracer/opwalk/features/live/native)
 add_subdirectory(tracer/opwalk/frameworks/pytorch/live/native)

@@ -68,7 +68,7 @@ def note_body_depth(worker: Worker, task: Task) -> None:
 def main(root: Path) -> None:
     global current
     with open_index(root) as index:
-        sources, store = index.store.sources, index.store
+        sources, store = index._store.sources, index._store
         files = store._paths[0]
     parse = vars(body)["parse_within"]
     vars(body)["parse_within"] = lambda *arguments: timed("BODY_SECONDS", parse, *arguments)

@@ -123,7 +123,7 @@ def links(index, start, *, hops=None, plumbing=False, guards=False):
     `hops` limits how far they are followed.
     Generated Autograd, ADInplaceOrView, BackendSelect and Meta kernels are listed only with `plumbing`.
     """
-    store, seen, lines = index.store, set(), []
+    store, seen, lines = index._store, set(), []
 
     def visit(node, depth):
         if node.id in seen or depth > (hops or depth):

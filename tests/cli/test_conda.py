@@ -35,7 +35,7 @@ def test_the_prefixs_headers_are_read(tmp_path, cli):
     tiny.write_tree(tmp_path, PREFIX)
     python = tmp_path / "bin/python"
     with opwalk.open_index(opwalk.installed_source(python)) as index:
-        headers = [repository_path(path) for _, path in index.store.files() if path.endswith(".h")]
+        headers = [repository_path(path) for _, path in index._store.files() if path.endswith(".h")]
     assert sorted(headers) == ["aten/src/ATen/Helper.h", "c10/Inner.h"]
     assert "inner" in cli("trace", "helper", "--all", "--installed", "--python", python).out
     assert "{ inner(); }" in cli("show", "helper", "--installed", "--python", python).out

@@ -76,14 +76,14 @@ def test_table_and_callers_know_a_kernel_by_name(cli, install):
 
 def test_only_pytorchs_hand_written_files_are_read(install):
     with opwalk.open_index(opwalk.installed_source(install())) as index:
-        assert [path for _, path in index.store.files()] == [
+        assert [path for _, path in index._store.files()] == [
             "torch/__init__.py",
             "torch/include/ATen/native/Helper.h",
             "torch/version.py",
             terms.WHEEL.marker,
         ]
         assert index.show("helper")[0].node.condition is None
-        assert sorted(index.store.listings[0].left_out) == [
+        assert sorted(index._store.listings[0].left_out) == [
             "torch/include/ATen/RedispatchFunctions.h",
             "torch/include/ATen/ops/",
         ]

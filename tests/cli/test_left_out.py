@@ -22,7 +22,7 @@ def root(tmp_path):
 
 def read(root):
     with open_index(root) as index:
-        return {path for _, path in index.store.files()} - {"csrc/ops.cpp"}
+        return {path for _, path in index._store.files()} - {"csrc/ops.cpp"}
 
 
 def add(root, *paths):

@@ -71,13 +71,13 @@ def test_every_real_schema_parses_and_prints_back(corpus, tree, path, field):
 
 
 def test_no_schema_in_a_library_was_skipped(corpus):
-    assert [warning for warning in corpus.index().store.warnings() if "schema" in warning[3]] == []
+    assert [warning for warning in corpus.index()._store.warnings() if "schema" in warning[3]] == []
 
 
 def test_vision_joins_pytorchs_graph(corpus):
     corpus.index()
     index = corpus.index(corpus.PYTORCH, corpus.VISION)
-    assert 0 not in index.store.refreshed
+    assert 0 not in index._store.refreshed
     assert "nms_kernel_impl" in main_route(index.trace("torchvision.ops.nms", device="cuda"))
     route = index.trace("torchvision::nms", device="cuda", to="aten::sort.stable")
     assert {node.tree for node in route.nodes.values()} == {0, 1}

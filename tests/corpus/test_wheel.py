@@ -56,7 +56,7 @@ def tables(sources):
 
 
 def from_the_schemas(index, kind):
-    return [node for node in index.store.nodes(kind) if (node.file or "").endswith(terms.SCHEMA_FILE)]
+    return [node for node in index._store.nodes(kind) if (node.file or "").endswith(terms.SCHEMA_FILE)]
 
 
 def described(rows, key):
@@ -97,9 +97,9 @@ def test_the_names_that_the_schemas_give_python_exist(sources, truth):
 
 
 def test_every_override_that_the_wheel_registers_has_a_row(wheel, truth):
-    edges = [edge for edge in wheel.store.edges() if edge.key == "Override" and "/_native/" in edge.file]
-    assert {wheel.store.node(edge.source).name for edge in edges} == set(truth["overrides"])
-    assert "?" not in {wheel.store.node(edge.target).name for edge in edges}
+    edges = [edge for edge in wheel._store.edges() if edge.key == "Override" and "/_native/" in edge.file]
+    assert {wheel._store.node(edge.source).name for edge in edges} == set(truth["overrides"])
+    assert "?" not in {wheel._store.node(edge.target).name for edge in edges}
 
 
 @pytest.mark.parametrize(("name", "kernel"), [("torch.matmul", "matmul"), ("F.conv2d", "conv2d_symint")])

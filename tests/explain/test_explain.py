@@ -334,7 +334,7 @@ def test_what_matches_nothing_says_so_with_the_nearest_names(index):
 
 
 def test_every_line_of_the_tree_has_an_answer_whose_citations_exist(index, root):
-    lengths = {path: len((root / path).read_text().splitlines()) for _, path in index.store.files()}
+    lengths = {path: len((root / path).read_text().splitlines()) for _, path in index._store.files()}
     for path, length in lengths.items():
         for line in range(1, length + 1):
             places = [e.place for s in index.explain(f"{path}:{line}").sections for e in s.entries if e.place]

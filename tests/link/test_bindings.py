@@ -57,9 +57,9 @@ def test_the_generator_leaves_some_operators_unbound(index_of):
         from torch._C._VariableFunctions import *
         PRIVATE_OPS = ("helper",)
         """)
-    assert [node.name for node in index.store.nodes("binding")] == ["THPVariable_relu", "THPVariable_helper"]
+    assert [node.name for node in index._store.nodes("binding")] == ["THPVariable_relu", "THPVariable_helper"]
     assert [table.operator.name for table in index.table("torch.relu")] == ["aten::relu"]
-    assert {node.name for node in index.store.nodes("python")} == {
+    assert {node.name for node in index._store.nodes("python")} == {
         "torch.relu",
         "_VF.helper",
         "torch._tensor.Tensor",

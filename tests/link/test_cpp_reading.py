@@ -72,5 +72,5 @@ def test_arithmetic_inside_a_kernel_is_not_the_operator_of_its_name(index_of):
           at::maximum(t, t);
         }
         }""")
-    edges = index.store.out_edges(index.store.by_name("loop")[0].id)
-    assert [edge.line for edge in edges if "maximum" in index.store.node(edge.target).name] == [6]
+    edges = index._store.out_edges(index._store.by_name("loop")[0].id)
+    assert [edge.line for edge in edges if "maximum" in index._store.node(edge.target).name] == [6]

@@ -158,7 +158,7 @@ def test_vendor_calls_are_leaves_inside_checks_and_specializations(index_of):
           call ideep::matmul_forward::compute (external)
         """,
     )
-    libraries = {node.signature for node in index.store.nodes("external")}
+    libraries = {node.signature for node in index._store.nodes("external")}
     assert libraries == {"cuBLAS", "cuDNN", "MAGMA", "BLAS/LAPACK", "oneDNN"}
 
 

@@ -241,7 +241,7 @@ def test_a_wheel_says_what_it_cannot_see(wheel, cli):
 def test_a_wheel_keeps_a_skipped_name_only_if_it_documents_it(wheel):
     with open_index(wheel) as index:
         assert main_route(index.trace("torch.kept"))[:2] == ["torch.kept", "aten::kept"]
-        assert "torch.view" not in {node.name for node in index.store.nodes("python")}
+        assert "torch.view" not in {node.name for node in index._store.nodes("python")}
 
 
 def test_a_wheel_without_the_generator_goes_by_its_record_of_bound_names(wheel):
@@ -249,5 +249,5 @@ def test_a_wheel_without_the_generator_goes_by_its_record_of_bound_names(wheel):
     record = "annotated_args = {\n    torch._C._VariableFunctions.silu: [{'name': 'self'}],\n}\n"
     tiny.write_tree(wheel, "#- torch/testing/_internal/generated/annotated_fn_args.py\n" + record)
     with open_index(wheel) as index:
-        functions = {node.name for node in index.store.nodes("python") if node.name.startswith("torch.")}
+        functions = {node.name for node in index._store.nodes("python") if node.name.startswith("torch.")}
         assert functions == {"torch.silu", "torch.kept"}

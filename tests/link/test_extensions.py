@@ -239,7 +239,7 @@ def test_a_tensor_subclass_implements_operators_with_triton_kernels(extension):
             kernel[(1,)](args[0])
             wrap_triton(kernel)[(1,)](args[0])
         """)
-    edges = [(e.kind, e.key, e.line) for e in index.store.edges() if e.tree == len(index.trees) - 1]
+    edges = [(e.kind, e.key, e.line) for e in index._store.edges() if e.tree == len(index.trees) - 1]
     assert {("dispatch", "Subclass", 8), ("launch", None, 10), ("launch", None, 11)} <= set(edges)
     assert index.show("ao.kernel")[0].node.kind == "kernel"
 
@@ -336,7 +336,7 @@ def test_a_cute_kernel_is_launched_by_a_method(extension):
           launch flash.Forward.kernel __init__.py:8
         """,
     )
-    assert [node.name for node in index.store.nodes("kernel") if node.file.endswith(".py")] == [
+    assert [node.name for node in index._store.nodes("kernel") if node.file.endswith(".py")] == [
         "flash.Forward.kernel"
     ]
     assert index.trace("flash.attend", to="flash.Forward.kernel").edges

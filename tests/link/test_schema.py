@@ -10,7 +10,7 @@ def chosen(index, operator):
 
 
 def keys(index, operator):
-    return [edge.key for edge in index.store.out_edges(index.table(operator)[0].operator.id)]
+    return [edge.key for edge in index._store.out_edges(index.table(operator)[0].operator.id)]
 
 
 def test_dispatch_keys_split_on_commas_and_name_functions_of_at_native(index_of):
@@ -229,7 +229,7 @@ def test_autogen_makes_nothing_for_a_composite_unless_it_is_core(index_of):
           autogen: upsample.out
           tags: core
         """)
-    operators = [node.name for node in index.store.nodes("operator")]
+    operators = [node.name for node in index._store.nodes("operator")]
     assert operators == ["aten::prelu", "aten::upsample", "aten::upsample.out"]
 
 

@@ -41,7 +41,7 @@ device = {device!r}"""
     assert run.recording.status == "finished"
     steps = visible(run)
     operators = {step.node.qualified for step in steps if step.node.kind == "operator" and step.observed}
-    assert operators == {node.qualified for node in index.store.nodes("operator")}
+    assert operators == {node.qualified for node in index._store.nodes("operator")}
     hops = [
         (step, child)
         for step in steps

@@ -56,7 +56,7 @@ def source_files(*roots):
 def snapshot(*roots):
     """Everything that an answer can be made from."""
     with open_index(*roots) as index:
-        graph, store = index.export(), index.store
+        graph, store = index.export(), index._store
         callers = {identifier: store.fan_in(identifier) for identifier in graph.nodes}
         return graph.nodes, graph.edges, callers, store.gaps(), store.warnings()
 

@@ -63,7 +63,7 @@ def test_hostile_files_under_a_memory_and_time_cap(framework):
 )
 def test_a_limit_is_named(index_of, shape, says):
     path, make = SHAPES[shape]
-    messages = [warning[3] for warning in index_of(f"#- {path}\n{make(12_000)}").store.warnings()]
+    messages = [warning[3] for warning in index_of(f"#- {path}\n{make(12_000)}")._store.warnings()]
     assert any(says in message for message in messages), messages
 
 
@@ -193,7 +193,7 @@ def test_fuzzed_files_are_read_linked_and_checked(trees, seed):
             file.write_text(text if is_spared else mutated(chance, text))
         try:
             with open_index(*trees) as index:
-                assert [w for w in index.store.warnings() if OUR_FAULT in w[3]] == []
+                assert [w for w in index._store.warnings() if OUR_FAULT in w[3]] == []
                 index.check()
         except InputError as error:
             assert re.search(r"\.yaml:\d*|nothing to check", str(error)) and OUR_FAULT not in str(error)

@@ -23,7 +23,7 @@ def test_a_long_chain_of_registrations_is_read(index_of, opening, method, closin
     names = [f"mine::op{number}" for number in range(700)]
     chain = "".join(f'\n  .{method}("{name}(Tensor x) -> Tensor", &twice)' for name in names)
     index = index_of(None, f"//- ops.cpp\n{KERNEL}{opening}{chain}{closing}\n")
-    assert operators(index) == set(names) and not index.store.warnings()
+    assert operators(index) == set(names) and not index._store.warnings()
     assert tiny.links(index, names[-1]).splitlines() == [
         "mine::op699 ops.cpp:702",
         "  dispatch CompositeImplicitAutograd twice ops.cpp:1",
@@ -39,7 +39,7 @@ def test_a_long_schema_is_read(index_of):
 @pytest.mark.parametrize("data", ['const char* code = "{}";', 'std::string code(R"({})");'])
 def test_long_data_costs_nothing(index_of, data):
     index = index_of(None, f"//- ops.cpp\n{KERNEL}{data.format('x' * 30_000)}\n{LIBRARY}")
-    assert operators(index) == {"mine::late"} and not index.store.warnings()
+    assert operators(index) == {"mine::late"} and not index._store.warnings()
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_odd_names_of_trees_folders_files_and_the_cache(framework, tmp_path, mon
     assert spelled(snapshot(root)) == expected
     with open_index(root) as index:
         (definition,) = index.show("fade")
-        assert index.store.refreshed == ()
+        assert index._store.refreshed == ()
     assert definition.node.file == f"{NATIVE}/{shown}/{shown}.cpp" and "Chosen chosen;" in definition.text
     assert f"{shown}.cpp:4" in cli("trace", "fade", "--src", root).out
     assert json.loads(cli("check", "--src", root, "--format", "sarif").out)["runs"]

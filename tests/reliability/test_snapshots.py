@@ -55,7 +55,7 @@ def test_an_old_snapshot_keeps_its_graph_and_refuses_newer_text(workspace):
 
 
 def test_a_snapshot_that_nobody_holds_lets_go_of_its_file(workspace):
-    store = workspace.snapshot().store
+    store = workspace.snapshot()._store
     push_down(workspace)
     workspace.snapshot()
     gc.collect()

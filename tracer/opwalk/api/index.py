@@ -51,11 +51,6 @@ class Index:
                 raise InputError("this index is closed; open_index gives a new one")
             yield self._store
 
-    @property
-    def store(self) -> Store:
-        with self._asking() as store:
-            return store
-
     def __enter__(self) -> Self:
         return self
 

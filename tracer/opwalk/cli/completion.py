@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     import shtab
 
     def add_hints(parser: argparse.ArgumentParser) -> None:
-        for action in parser._actions:
+        for action in parser._actions:  # noqa: SLF001 - argparse has no public list
             if isinstance(action.choices, dict):
                 for command in action.choices.values():
                     add_hints(command)

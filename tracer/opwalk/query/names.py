@@ -47,7 +47,7 @@ def candidates(store: Store, text: str, *, suggest: bool = True) -> list[Node]:
     name = rules.name_in(name) or _as_name(name, rules.tensor_class)
     found = rules.named(store, name)
     if not found:
-        from opwalk.query.search import suggestions
+        from opwalk.query.similar import suggestions
 
         nearest = suggestions(store, name) if suggest else []
         where = " in the wheel (`opwalk source get` fetches the rest)" * store.sources[0].layout.compiled

@@ -9,7 +9,7 @@ from opwalk.features.explain.classes import Classes, Declared, heading, takes_rv
 from opwalk.features.explain.entries import place_of
 from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import Body
-from opwalk.read._native import closing
+from opwalk.read import _native
 from opwalk.read.facts import Function
 
 _TYPE = r"[A-Za-z_][\w:]*"
@@ -56,7 +56,9 @@ class _Values(Body):
         return found, movable, Entry(name, f"is a {found.qualified}", where, depth=1)
 
     def _result(self, text: str, offset: int) -> tuple[Declared, bool, Entry] | None:
-        call = next((c for c in _CALLED.finditer(text) if closing(text, c.end() - 1) == len(text) - 1), None)
+        call = next(
+            (c for c in _CALLED.finditer(text) if _native.closing(text, c.end() - 1) == len(text) - 1), None
+        )
         if call is None:
             return None
         store, lines = self.sources.store, range(self.line(offset), self.line(offset + call.end()) + 1)

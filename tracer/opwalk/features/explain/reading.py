@@ -17,7 +17,7 @@ from opwalk.features.explain.rules import Context, ExplainRules
 from opwalk.features.explain.symbols import explain_symbol
 from opwalk.features.explain.types import explain_type
 from opwalk.query.names import candidates
-from opwalk.query.search import suggestions
+from opwalk.query.similar import suggestions
 from opwalk.store.graph import Store
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -155,7 +155,7 @@ def _is_part_of(frame: Frame, owner: Step) -> bool:
     """A lambda, or a piece that the compiler split off, belongs to its function."""
     if owner.frame is None or frame.qualified != owner.frame.qualified:
         return False
-    if frame.kind == "operator":  # `torch.ops` names the operator, which may then be entered natively
+    if frame.kind == "operator":  # Python names the operator, which may then be entered natively
         return not owner.frame.symbol and bool(frame.symbol)
     return frame.kind != "python" and ("{lambda" in frame.symbol or frame.symbol == owner.frame.symbol)
 

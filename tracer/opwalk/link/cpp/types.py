@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from functools import lru_cache
 from typing import NamedTuple
 
-from opwalk.read._native import blank_angles, split_commas
+from opwalk.read import _native
 
 
 class Type(NamedTuple):
@@ -46,10 +46,11 @@ class WrittenType(NamedTuple):
 @lru_cache(maxsize=65536)
 def parse_type(text: str) -> WrittenType:
     bare = text.rstrip("*. ")
-    flat = blank_angles(bare)
+    flat = _native.blank_angles(bare)
     listed = bare[flat.rfind("<") + 1 : -1] if flat.endswith(">") else ""
     name = re.sub(r"< *>", "", flat).removeprefix("::")
-    return WrittenType(name, tuple(split_commas(listed)) if listed else (), text.count("*", len(bare)))
+    arguments = tuple(_native.split_commas(listed)) if listed else ()
+    return WrittenType(name, arguments, text.count("*", len(bare)))
 
 
 def pointer_to(found: Type | None, levels: int) -> Type | None:
@@ -73,12 +74,16 @@ class TypeSystem:
     plain: Mapping[str, Type] = {
         **dict.fromkeys(("double", "float", "long double"), DOUBLE),
         **dict.fromkeys(("string", "string_view", "char*"), STRING),
-        **{"bool": BOOL, "char": INT, "nullptr_t": NULL},
+        "bool": BOOL,
+        "char": INT,
+        "nullptr_t": NULL,
     }
     templates: Mapping[str, str] = {
         **dict.fromkeys(("vector", "array", "initializer_list"), LIST),
         **dict.fromkeys(("unique_ptr", "shared_ptr"), POINTER),
-        **{"tuple": TUPLE, "pair": TUPLE, "optional": OPTIONAL},
+        "tuple": TUPLE,
+        "pair": TUPLE,
+        "optional": OPTIONAL,
     }
     converts_from: Mapping[
         str, Set[str]

@@ -7,7 +7,7 @@ import tree_sitter_cpp
 from tree_sitter import Language, Node
 
 from opwalk.base import limits
-from opwalk.read._native import Walker
+from opwalk.read import _native
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.facts import Body, Parameter
 from opwalk.read.trees import parse_within
@@ -16,8 +16,8 @@ _LANGUAGE = Language(tree_sitter_cpp.language())
 
 
 @cache
-def _walker(dialect: Dialect) -> Walker:
-    return Walker(_LANGUAGE, Node, dialect)
+def _walker(dialect: Dialect) -> _native.Walker:
+    return _native.Walker(_LANGUAGE, Node, dialect)
 
 
 def read_body(

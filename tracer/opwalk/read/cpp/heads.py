@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from opwalk.read._native import blank_angles, declarator, function_head, split_commas
+from opwalk.read import _native
 from opwalk.read.facts import Parameter
 
 _TEMPLATE = re.compile(r"\s*template\s*<( *)>")
@@ -25,8 +25,8 @@ class FunctionHead(NamedTuple):
 def split_template(head: str) -> tuple[tuple[str, ...], str]:
     """The names of its template parameters, and `head` with their declaration blanked."""
     names: list[str] = []
-    while "template" in head and (match := _TEMPLATE.match(blank_angles(head))):
-        for parameter in split_commas(head[match.start(1) : match.end(1)]):
+    while "template" in head and (match := _TEMPLATE.match(_native.blank_angles(head))):
+        for parameter in _native.split_commas(head[match.start(1) : match.end(1)]):
             if named := _TEMPLATE_NAME.search(parameter.partition("=")[0].strip()):
                 names.append(named[1])
         head = " " * match.end() + head[match.end() :]
@@ -34,10 +34,10 @@ def split_template(head: str) -> tuple[tuple[str, ...], str]:
 
 
 def parse_function_head(head: str) -> FunctionHead | None:
-    fields = function_head(head)
+    fields = _native.function_head(head)
     return fields and FunctionHead(*fields)
 
 
 def parse_declarator(text: str) -> Parameter:
     """A parameter, field or variable."""
-    return Parameter(*declarator(text))
+    return Parameter(*_native.declarator(text))

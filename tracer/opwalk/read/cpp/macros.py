@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 
 from opwalk.base import limits
-from opwalk.read._native import closing, macro_like_words, split_commas
+from opwalk.read import _native
 from opwalk.read.cpp.dialect import Dialect, Treatment
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.cpp.lexical import mask_string, readable
@@ -35,7 +35,7 @@ class Expander:
         self._header_macros = header_macros
         self._characters_left = limits.MACRO_OUTPUT_CHARS
         self._expansions_left = limits.MACRO_EXPANSIONS
-        self._unusual = {name for name in self._local if not macro_like_words(name, _NONE)}
+        self._unusual = {name for name in self._local if not _native.macro_like_words(name, _NONE)}
         for start in dialect.lower_case_macros:
             self._unusual.update(
                 re.findall(rf"{start}\w*", directives.text) if start in directives.text else ()
@@ -43,13 +43,13 @@ class Expander:
         self._inert: set[str] = set()  # names that stay as they are anywhere in this file
 
     def _may_be_macro(self, word: str) -> bool:
-        return macro_like_words(word, self._unusual) == [(word, 0)]
+        return _native.macro_like_words(word, self._unusual) == [(word, 0)]
 
     def expand(self, text: str, line: int = 1, active: frozenset[str] = frozenset(), depth: int = 0) -> str:
         if depth > limits.MACRO_DEPTH:
             raise ExpansionLimitError(f"macros nest more than {limits.MACRO_DEPTH} deep")
         pieces, copied, counted = [], 0, 0
-        for name, start in macro_like_words(text, self._unusual):
+        for name, start in _native.macro_like_words(text, self._unusual):
             if start < copied or name in active or name in self._inert:
                 continue
             if not depth:
@@ -91,13 +91,13 @@ class Expander:
         arguments: list[str] = []
         if macro.parameters is not None:
             opening = _OPEN.match(text, end)
-            close = closing(text, opening.end() - 1) if opening else -1
+            close = _native.closing(text, opening.end() - 1) if opening else -1
             if not opening:
                 return None
             if close < 0:
                 self._spend(len(text) - end)  # the search for its end was work too
                 return None
-            arguments, end = split_commas(text[opening.end() : close], angles=False), close + 1
+            arguments, end = _native.split_commas(text[opening.end() : close], angles=False), close + 1
         if treatment == Treatment.STRING:
             return mask_string(""), end
         substituted = _substitute(macro, arguments, lambda part: self.expand(part, line, active, depth + 1))

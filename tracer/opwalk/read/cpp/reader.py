@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
 from opwalk.read import _native
-from opwalk.read._native import split_commas, type_text
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.directives import read_directives
@@ -123,7 +122,7 @@ class CppReader:
         if using := _USING.fullmatch(head):
             name = "".join(using[2].split()).removeprefix("::")
             if using[3]:
-                self._alias(found, name, type_text(using[3]))
+                self._alias(found, name, _native.type_text(using[3]))
             elif found.scope.class_name:
                 inherited = Function(scope, name.rpartition("::")[2], line, line, specifiers=_INHERITED)
                 facts.functions.append(inherited)
@@ -156,7 +155,7 @@ class CppReader:
         )
 
     def _variables(self, found: Declaration) -> Parameter:
-        first, *others = split_commas(found.head)
+        first, *others = _native.split_commas(found.head)
         declared = parse_declarator(first.strip())
         if declared.name and "(" not in declared.type:
             type_name = "?" if declared.type in found.scope.template_parameters else declared.type
@@ -173,8 +172,14 @@ class CppReader:
     def _type(self, found: Declaration) -> None:
         line, scope = self._line(found.start), found.scope
         if found.head:
-            listed = split_commas(found.detail) if found.form == Form.CLASS and found.detail.strip() else []
-            bases = tuple(type_text(re.sub(r"\b(public|private|protected)\b", "", base)) for base in listed)
+            listed = (
+                _native.split_commas(found.detail)
+                if found.form == Form.CLASS and found.detail.strip()
+                else []
+            )
+            bases = tuple(
+                _native.type_text(re.sub(r"\b(public|private|protected)\b", "", base)) for base in listed
+            )
             outer, _, name = scope.nested(found.head).rpartition("::")
             parameters = scope.template_parameters + found.template_parameters
             declared = TypeDeclaration(
@@ -182,7 +187,7 @@ class CppReader:
             )
             self._facts.types.append(declared)
         if found.detail == "enum":
-            for item in split_commas(self._code[found.brace + 1 : found.end], angles=False):
+            for item in _native.split_commas(self._code[found.brace + 1 : found.end], angles=False):
                 if constant := _ENUMERATOR.match(item):
                     self._facts.variables.append(Variable(scope.name, constant[1], found.head or "int", line))
 
@@ -242,7 +247,7 @@ class CppReader:
             return code, found.brace
         start = found.start + head.initializers_offset
         # A member's initialiser is not a call of its name; a base class's is.
-        listed = split_commas(self._code[start : found.brace])
+        listed = _native.split_commas(self._code[start : found.brace])
         return "{" + ";".join(_MEMBER_NAME.sub(r"\1int", item) for item in listed) + ";" + code + "}", start
 
     def _body(

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from opwalk.base import limits
-from opwalk.read._native import blank_angles, closing, next_mark
+from opwalk.read import _native
 from opwalk.read.cpp.heads import split_template
 
 _NEXT = re.compile(r"\s*(.?)", re.S)
@@ -60,14 +60,14 @@ def scan(text: str, hidden_namespaces: frozenset[str] = frozenset()) -> Iterator
     scopes, position, start = [Scope()], 0, 0
     is_unbalanced = text.count("{") > text.count("}")
     while True:
-        start, at, macro_name = next_mark(text, start, position)
+        start, at, macro_name = _native.next_mark(text, start, position)
         if at < 0:
             if text.count("(", start) > text.count(")", start):
                 yield Declaration(Form.UNCLOSED, scopes[-1], "", start, len(text))
             return
         scope, mark, position = scopes[-1], text[at], at + 1
         if macro_name:
-            close = closing(text, at)
+            close = _native.closing(text, at)
             position = close + 1
             macro = _macro_use(text, scope, macro_name, start, at, close)
             if not macro:
@@ -146,7 +146,7 @@ def _braced(text: str, scope: Scope, start: int, brace: int) -> Declaration:
         Form.BLOCK, scope, head, start, _block_end(text, brace), parameters, brace=brace
     )
     is_type = "struct" in head or "class" in head or "enum" in head or "union" in head
-    match = _CLASS.fullmatch(blank_angles(head)) if is_type else None
+    match = _CLASS.fullmatch(_native.blank_angles(head)) if is_type else None
     if not match:
         return declaration
     name = re.sub(r"< *>", "", match[2])
@@ -157,5 +157,5 @@ def _braced(text: str, scope: Scope, start: int, brace: int) -> Declaration:
 
 
 def _block_end(text: str, brace: int) -> int:
-    end = closing(text, brace)
+    end = _native.closing(text, brace)
     return end if end >= 0 else len(text)

@@ -9,10 +9,10 @@ target_link_libraries(opwalk_reader PRIVATE pybind11::headers)
 set_target_properties(opwalk_reader PROPERTIES
   OUTPUT_NAME _native CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(opwalk_reader PRIVATE -O2 -Wall -Wextra)
-if(REFTENSOR_WERROR)
+if(READER_WERROR)
   target_compile_options(opwalk_reader PRIVATE -Werror)
 endif()
-if(REFTENSOR_SANITIZE)
+if(READER_SANITIZE)
   # Optimising the checks would take a minute.
   target_compile_options(opwalk_reader PRIVATE -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(opwalk_reader PRIVATE -fsanitize=address,undefined)

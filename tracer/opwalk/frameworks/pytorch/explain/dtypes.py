@@ -14,7 +14,7 @@ from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import is_cpp, line_at
 from opwalk.frameworks.pytorch.explain.operators import schemas
 from opwalk.link.symbols import operator_id
-from opwalk.read._native import closing, split_commas
+from opwalk.read import _native
 from opwalk.read.cpp.directives import negate, read_directives
 from opwalk.read.cpp.lexical import mask_string
 
@@ -47,7 +47,7 @@ class Switch(NamedTuple):
 
 def _without_bodies(code: str) -> str:
     while (start := code.find("{")) >= 0:
-        end = closing(code, start)
+        end = _native.closing(code, start)
         code = code[:start] + ("\n" * code.count("\n", start, end) + code[end + 1 :] if end > 0 else "")
     return code
 
@@ -100,8 +100,8 @@ def _switches(context: Context, tree: int, path: str, label: re.Pattern[str]) ->
     """Those that have `label` among their own arguments."""
     code = context.code(tree, path)
     for found in _SWITCH.finditer(code):
-        call = _without_bodies(code[found.start() : closing(code, found.end() - 1)])
-        arguments = split_commas(call.partition("(")[2], angles=False)
+        call = _without_bodies(code[found.start() : _native.closing(code, found.end() - 1)])
+        arguments = _native.split_commas(call.partition("(")[2], angles=False)
         if any(label.search(argument) and not _SWITCH.search(argument) for argument in arguments):
             place = Place(tree, path, line_at(code, found.start()))
             around, parts = _conditions(context, place), dict[Conditions, str]()

@@ -10,7 +10,7 @@ from opwalk.base.model import Node, Place
 from opwalk.features.explain.entries import more
 from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import Body, Sources
-from opwalk.read._native import closing, split_commas
+from opwalk.read import _native
 from opwalk.read.facts import Function, Step, StepCode
 
 _CALL = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*)?(?:template\s+)?(\w+)\s*(?:<[^<>();]*>)?\s*\(")
@@ -29,7 +29,7 @@ class Signature(NamedTuple):
 
     def parameter(self, position: int) -> str | None:
         inside = self.text[self.text.find("(") + 1 : self.text.rfind(")")]
-        parameters = [part.strip() for part in split_commas(inside) if part.strip() not in ("", "*")]
+        parameters = [part.strip() for part in _native.split_commas(inside) if part.strip() not in ("", "*")]
         return parameters[position] if position < len(parameters) else None
 
 
@@ -49,7 +49,9 @@ class _Body(Body):
 
     def calls(self) -> Iterator[_Call]:
         for found in _CALL.finditer(self.code, self.code.find("{")):
-            parts = split_commas(self.code[found.end() : max(closing(self.code, found.end() - 1), 0)])
+            parts = _native.split_commas(
+                self.code[found.end() : max(_native.closing(self.code, found.end() - 1), 0)]
+            )
             offset, lines = found.end(), []
             for part in parts:
                 lines.append(self.line(offset + len(part.rstrip())))

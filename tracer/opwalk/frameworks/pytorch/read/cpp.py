@@ -12,7 +12,7 @@ from opwalk.frameworks.pytorch.read.registrations import (
     Library,
     RegistrationReader,
 )
-from opwalk.read._native import split_commas
+from opwalk.read import _native
 from opwalk.read.cpp.reader import CppReader
 from opwalk.read.cpp.scanner import Declaration
 from opwalk.read.facts import Body, Parameter, Registration, Registry, Stub
@@ -49,7 +49,7 @@ class TorchCppReader(CppReader):
             self._add_block(found, body, self._reader(body).table(variable.type, variable.name))
 
     def _macro(self, found: Declaration) -> None:
-        arguments = [argument.strip() for argument in split_commas(found.detail)]
+        arguments = [argument.strip() for argument in _native.split_commas(found.detail)]
         line = self._line(found.start)
         if found.head in (terms.STUB_DECLARATION, terms.STUB_DEFINITION):
             declared = found.head == terms.STUB_DECLARATION
