@@ -14,9 +14,8 @@ _CLOSE_ENOUGH = 72
 
 def suggestions(store: Store, text: str, limit: int = 5) -> list[str]:
     nodes = similar(store, text, limit * 3)
-    return list(
-        dict.fromkeys(node.name if node.kind == NodeKind.PYTHON else node.qualified for node in nodes)
-    )[:limit]
+    spelled = (node.name if node.kind == NodeKind.PYTHON else node.qualified for node in nodes)
+    return list(dict.fromkeys(spelled))[:limit]
 
 
 def _names(store: Store) -> tuple[list[str], list[str]]:

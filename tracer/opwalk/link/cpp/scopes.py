@@ -65,7 +65,7 @@ def _namespace_levels(
 class Scopes:
     """With no `headers`, it is the lookup among the headers' types, from no file in particular.
 
-    That one's answers are shared between files without being tracked, so a change to those types relinks them all.
+    Files share that one's answers untracked, so a change to those types relinks them all.
     """
 
     def __init__(

@@ -26,7 +26,10 @@ class Treatment(Enum):
 
 class Dialect:
     # Patterns over macros' names. Decoration is dropped, along with any arguments.
-    erased = r"\w+_API(_ENUM)?|\w+_EXPORT|__(host|device|shared|constant|forceinline|inline|noinline|restrict)__|__restrict|__block"
+    erased = (
+        r"\w+_API(_ENUM)?|\w+_EXPORT"
+        r"|__(host|device|shared|constant|forceinline|inline|noinline|restrict)__|__restrict|__block"
+    )
     erased_calls = r"API_AVAILABLE|__(attribute|launch_bounds|align)__|__declspec|alignas|_Pragma"
     decoration = r"inline|constexpr|__\w+|\w+_API"  # what a macro that is mere decoration expands to
     strings = NOTHING  # their arguments are not code of the function they stand in

@@ -22,7 +22,8 @@ _PLAIN = {
     **dict.fromkeys(("IntArrayRef", "SymIntArrayRef", "DimVector", "SymDimVector", "IntList"), _INTS),
     **dict.fromkeys(("OptionalIntArrayRef", "OptionalSymIntArrayRef"), Type(OPTIONAL, (_INTS,))),
     **dict.fromkeys(("TensorList", "ITensorListRef", "MaterializedITensorListRef"), Type(LIST, (TENSOR,))),
-    **{"variable_list": Type(LIST, (TENSOR,)), "OptionalTensorRef": Type(OPTIONAL, (TENSOR,))},
+    "variable_list": Type(LIST, (TENSOR,)),
+    "OptionalTensorRef": Type(OPTIONAL, (TENSOR,)),
 }
 _TEMPLATES = {
     **dict.fromkeys(("ArrayRef", "SmallVector", "List", "IListRef"), LIST),

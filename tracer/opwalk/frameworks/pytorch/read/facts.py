@@ -1,5 +1,7 @@
 """What only PyTorch's readers say about a file."""
 
+# ruff: noqa: RUF012 - msgspec gives each instance its own empty list
+
 from enum import StrEnum, auto
 from typing import NamedTuple
 
