@@ -5,7 +5,6 @@ Only what rules tell apart is kept, and a function's insides are not lowered unt
 
 import ast
 import re
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum, auto
@@ -28,7 +27,11 @@ _ESCAPE = re.compile(r"\\(?:[\n\\'\"abfnrtv]|[0-3]?[0-7]{1,2}|x\w\w|u\w{4}|U\w{8
 
 def parts(node: Node) -> list[Node]:
     """Its named children, without comments."""
-    return [child for child in node.named_children if not child.is_extra]
+    children = node.named_children
+    for child in children:
+        if child.is_extra:
+            return [child for child in children if not child.is_extra]
+    return children
 
 
 def field(node: Node, name: str) -> Node:
@@ -111,9 +114,11 @@ class Source:
 
     def __init__(self, text: str) -> None:
         self._root, self.code, self.warnings = parse(text)
+        self._bytewise = self.code.decode("latin-1")  # has the nodes' offsets, and is right where it is ASCII
 
     def text(self, node: Node) -> str:
-        return sys.intern(self.code[node.start_byte : node.end_byte].decode(errors="replace"))
+        text = self._bytewise[node.start_byte : node.end_byte]
+        return text if text.isascii() else text.encode("latin-1").decode(errors="replace")
 
     def statements(self) -> list[ast.stmt]:
         return self.block(self._root)
@@ -143,7 +148,7 @@ class Source:
                 return ast.ClassDef(
                     self.text(field(node, "name")), bases, keywords, self.block(child("body")), []
                 )
-            case "expression_statement" if len(inside := parts(node)) == 1:
+            case "expression_statement" if len(inside := parts(node)) == 1 and inside[0].type != "string":
                 return self._assignment(inside[0])
             case "import_statement":
                 return ast.Import(self._aliases(node))

@@ -102,7 +102,7 @@ class UseReader:
     def _last_name(self, node: Node) -> str:
         kind = node.type
         if kind == "attribute":
-            return self._text(field(node, "attribute"))
+            return self._text(node.children[-1])
         return self._text(node) if kind == "identifier" else ""
 
     def _test(self, node: Node) -> str:
@@ -220,7 +220,7 @@ class UseReader:
     def _assignment(self, node: Node, _: int) -> None:
         targets = []
         while node.type == "assignment":
-            targets.append(field(node, "left"))
+            targets.append(node.children[0])
             if not (right := node.child_by_field_name("right")):
                 self._bind(targets[0], ())
                 return
@@ -243,9 +243,7 @@ class UseReader:
     def _assigned(self, targets: list[Node], value: Node) -> PythonPath:
         before = len(self.uses)
         path = self._passed(value, 0)
-        is_registry = (
-            value.type == "call" and self._last_name(field(value, "function")) in self._idioms.registries
-        )
+        is_registry = value.type == "call" and self._last_name(value.children[0]) in self._idioms.registries
         if is_registry and (variable := self._last_name(targets[0])):
             self.noted.append(ast.Assign([ast.Name(variable)], self._source.expression(value)))
         for target in targets if len(self.uses) > before else ():
@@ -265,7 +263,7 @@ class UseReader:
             self._apply(target, self._value(field(target, "value"), 0), "setitem", _STATEMENT)
         elif kind != "attribute":
             self._store(target, 0)
-        elif self._text(owner := field(target, "object")) != "self":
+        elif self._text(owner := target.children[0]) != "self":
             self._value(owner, 0)
         elif path:
             self.attributes.setdefault(self._last_name(target), (path, target.start_point[0] + 1))
@@ -298,12 +296,16 @@ class UseReader:
         name = self._text(node)
         return self.locals[name] if name in self.locals else self._module.global_path(name)
 
+    def _string(self, node: Node, role: int) -> None:
+        if self._source.code[node.start_byte] not in b"'\"":  # only one with a prefix can hold code
+            self._children(node, role)
+
     def _operand(self, node: Node, role: int) -> PythonPath:
         return self._value(parts(node)[0], role)
 
     def _attribute(self, node: Node, role: int) -> PythonPath:
-        owner = self._value(field(node, "object"), _inner(role))
-        return (*owner, self._text(field(node, "attribute"))) if 0 < len(owner) < _LONGEST_PATH else ()
+        owner = self._value(node.children[0], _inner(role))
+        return (*owner, self._text(node.children[-1])) if 0 < len(owner) < _LONGEST_PATH else ()
 
     def _subscript(self, node: Node, role: int) -> PythonPath:
         owner, *indices = node.named_children
@@ -364,7 +366,7 @@ class UseReader:
         self._value(element, role)
 
     def _call(self, node: Node, role: int, kind: EdgeKind = EdgeKind.CALL) -> PythonPath:
-        callee, idioms = bare(field(node, "function")), self._idioms
+        callee, idioms = bare(node.children[0]), self._idioms
         called, row, form = self._last_name(callee), callee.end_point[0], callee.type
         if called in idioms.override_hooks:
             return ()
@@ -425,7 +427,7 @@ def _inner(role: int) -> int:
 
 
 def _arguments(call: Node) -> list[Node]:
-    listed = field(call, "arguments")
+    listed = call.children[-1]
     return parts(listed) if listed.type == "argument_list" else [listed]
 
 
@@ -462,6 +464,7 @@ _READERS: dict[str, Callable[[UseReader, Node, int], PythonPath | None]] = {
         "identifier": UseReader._name,
         # The grammar may bind the star of `*a.b()` to `a`.
         "parenthesized_expression list_splat": UseReader._operand,
+        "string": UseReader._string,
         "attribute": UseReader._attribute,
         "subscript": UseReader._subscript,
         "unary_operator": UseReader._unary,
