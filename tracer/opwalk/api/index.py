@@ -12,13 +12,14 @@ from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.base.explanation import Explanation
 from opwalk.base.findings import Report
-from opwalk.base.model import Definition, DispatchTable, Edge, EdgeKind, Graph, Node, NodeKind, Place, Tree
+from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, NodeKind, Place, Tree
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks import Framework, framework_with
 from opwalk.query import names
 from opwalk.query.callers import callers
+from opwalk.query.operators import operators_behind
 from opwalk.query.routes import source_notes
 from opwalk.query.source import definition
 from opwalk.query.trace import trace, unfold
@@ -91,25 +92,10 @@ class Index:
     def table(self, name: str | Node) -> list[DispatchTable]:
         """One table for each overload of an operator, or for the operators that a Python name binds."""
         with self._asking() as store:
-            nodes = _resolve(store, name)
-            while nodes and nodes[0].kind in (NodeKind.PYTHON, NodeKind.BINDING):
-                edges = [edge for node in nodes for edge in store.out_edges(node.id)]
-                is_generated = nodes[0].kind == NodeKind.BINDING and nodes[0].generated
-                nodes = [
-                    store.node(e.target)
-                    for e in edges
-                    if is_generated or e.kind in (EdgeKind.ALIAS, EdgeKind.BIND)
-                ]
-            operators = [node for node in nodes if node.kind == NodeKind.OPERATOR]
-            operators = (
-                operators
-                or [node for node in self.trace(name).nodes.values() if node.kind == NodeKind.OPERATOR][:1]
-            )
-            if not operators:
-                raise NotFoundError(
-                    f"{name if isinstance(name, str) else name.name} is not an operator and leads to none"
-                )
-            return [self._framework.query.table(store, operator) for operator in dict.fromkeys(operators)]
+            if operators := operators_behind(store, _resolve(store, name)):
+                return [self._framework.query.table(store, operator) for operator in operators]
+        said = name if isinstance(name, str) else name.name
+        raise NotFoundError(f"{said} is not an operator and leads to none")
 
     def search(self, text: str, *, limit: int = 20) -> list[Node]:
         """Names like `text`, best match first."""
@@ -194,9 +180,8 @@ class Index:
     def namesakes(self, node: Node) -> list[Node]:
         """The overloads in its file. The node may be from an older snapshot."""
         with self._asking() as store:
-            return [
-                n for n in store.by_qualified(node.qualified) if (n.tree, n.file) == (node.tree, node.file)
-            ]
+            named = store.by_qualified(node.qualified)
+        return [other for other in named if (other.tree, other.file) == (node.tree, node.file)]
 
     def node(self, identifier: str) -> Node:
         with self._asking() as store:

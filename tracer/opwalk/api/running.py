@@ -14,7 +14,7 @@ from opwalk.base.recording import Recording, Request
 from opwalk.base.run import Run
 from opwalk.features.live import files, runs, session
 from opwalk.features.live.rules import LiveRules
-from opwalk.frameworks import Framework, framework_with, frameworks
+from opwalk.frameworks import framework_with, frameworks
 
 _MOST_STEPS = 100_000_000
 
@@ -86,4 +86,4 @@ def _package(workspace: Workspace) -> str:
 
 
 def _rules(workspace: Workspace | None) -> LiveRules:
-    return (Framework(workspace.sources[0].layout.framework) if workspace else frameworks()[0]).live
+    return (workspace._framework if workspace else frameworks()[0]).live

@@ -26,6 +26,7 @@ class Workspace:
         # The newest snapshot, for a caller that must not wait for a refresh.
         self.latest: Index | None = None
         self.sources = sources
+        self._framework = Framework(sources[0].layout.framework)
         self._refreshing = threading.Lock()
 
     @classmethod
@@ -41,7 +42,7 @@ class Workspace:
 
     def checked_device(self, device: str | None) -> str | None:
         """The device by its plain name, or an error that lists the framework's."""
-        return Framework(self.sources[0].layout.framework).query.checked_device(device)
+        return self._framework.query.checked_device(device)
 
     def snapshot(self, progress: Progress | None = None) -> Index:
         """Of the files as they are now: the same one for as long as they stay so."""

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from opwalk.api.index import Index
@@ -20,17 +20,13 @@ if TYPE_CHECKING:
     import rich.progress
 
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
+_SRC_HELP = "a source tree; repeat it to add extensions to a framework"
 # Smaller updates are over before a message could be read.
 _WORTH_ANNOUNCING = 200
 
 
 def add_tree_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--src",
-        action="append",
-        metavar="DIR",
-        help="a source tree; repeat it to add extensions to a framework",
-    )
+    parser.add_argument("--src", action="append", metavar="DIR", help=_SRC_HELP)
     parser.add_argument("--installed", action="store_true", help="use the installed PyTorch as the framework")
     parser.add_argument("--python", metavar="EXE", help="the Python whose PyTorch to use")
 
@@ -63,31 +59,26 @@ def open_index(args: argparse.Namespace) -> Index:
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """A bar on a terminal, and otherwise one line for each phase."""
-    bars: list[rich.progress.Progress] = []
+    bar: rich.progress.Progress | None = None
     announced: set[str] = set()
 
     def report(label: str, done: int, total: int) -> None:
+        nonlocal bar
         if 0 < total < _WORTH_ANNOUNCING:
             return
         if sys.stderr.isatty():
-            if not bars:
-                bars.append(_start_bar())
-            bar, is_due = bars[0], done % 32 == 0
-            bar.update(
-                bar.task_ids[0], description=label, completed=done, total=total or None, refresh=is_due
-            )
+            bar = bar or stopping.enter_context(_bar())
+            task, is_due = bar.task_ids[0], done % 32 == 0
+            bar.update(task, description=label, completed=done, total=total or None, refresh=is_due)
         elif label not in announced:
             announced.add(label)
             warn(f"{label.lower()}{f' ({total} files)' if total else ''}")
 
-    try:
+    with ExitStack() as stopping:
         yield report
-    finally:
-        for bar in bars:
-            bar.stop()
 
 
-def _start_bar() -> "rich.progress.Progress":
+def _bar() -> "rich.progress.Progress":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -101,7 +92,6 @@ def _start_bar() -> "rich.progress.Progress":
         redirect_stderr=False,
     )
     bar.add_task("Indexing")
-    bar.start()
     return bar
 
 

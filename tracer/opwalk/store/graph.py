@@ -69,11 +69,13 @@ class Store:
             for row in fetch_rows(connection, query, parameters):
                 yield tree, row
 
+    def _by_path(self, rows: Iterable[tuple[int, Any]]) -> list[tuple[int, str, bytes]]:
+        """For rows that start with a file and a packed value."""
+        return sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in rows)
+
     def _select(self, where: str, parameters: Sequence[object] = ()) -> list[Node]:
         nodes = [self._node(tree, *row) for tree, row in self._rows(f"{_NODE} WHERE {where}", parameters)]
-        nodes.sort(
-            key=lambda n: (n.file is None, n.tree, n.file or "", n.line or 0, n.id, n.name, n.signature)
-        )
+        nodes.sort(key=lambda n: (not n.file, n.tree, n.file or "", n.line or 0, n.id, n.name, n.signature))
         # Several files may contribute one node, such as a vendor's function.
         first: dict[str, Node] = {}
         for node in nodes:
@@ -91,9 +93,8 @@ class Store:
         missing = [identifier for identifier in dict.fromkeys(ids) if identifier not in self._nodes]
         for start in range(0, len(missing), _BATCH):
             batch = missing[start : start + _BATCH]
-            self._nodes.update(
-                (node.id, node) for node in self._select(f"id IN ({','.join('?' * len(batch))})", batch)
-            )
+            found = self._select(f"id IN ({','.join('?' * len(batch))})", batch)
+            self._nodes.update((node.id, node) for node in found)
 
     def node(self, identifier: str) -> Node:
         if identifier not in self._nodes:
@@ -105,10 +106,8 @@ class Store:
 
     def by_name(self, name: str, most: int = -1) -> list[Node]:
         """By the last part of the name: it finds functions, operators and Python names alike."""
-        return self._select(
-            "simple_name = ? ORDER BY length(qualified), id LIMIT ?",
-            (name.encode(errors="replace").decode(), most),
-        )
+        where = "simple_name = ? ORDER BY length(qualified), id LIMIT ?"
+        return self._select(where, (name.encode(errors="replace").decode(), most))
 
     def by_qualified(self, qualified: str) -> list[Node]:
         names = [last_part(qualified), *self.rules.link.other_names(qualified)]
@@ -136,14 +135,13 @@ class Store:
 
     def out_edges(self, source: str) -> tuple[Edge, ...]:
         if source not in self._out_edges:
-            self._out_edges[source] = self._edges(
-                source, self._rows("SELECT file, value FROM edges WHERE source = ?", (source,))
-            )
+            stored = self._rows("SELECT file, value FROM edges WHERE source = ?", (source,))
+            self._out_edges[source] = self._edges(source, stored)
         return self._out_edges[source]
 
     def _edges(self, source: str, stored: Iterable[tuple[int, Any]]) -> tuple[Edge, ...]:
         edges: list[Edge] = []
-        for tree, path, value in sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in stored):
+        for tree, path, value in self._by_path(stored):
             for row in unpack(EdgeRow, value):
                 place, guard = (tree, path, row.line, len(edges)), guard_text(row.clauses)
                 obvious = tuple(c for c in row.clauses if is_negated(c) and self._is_special_case(c))
@@ -195,16 +193,13 @@ class Store:
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""
-        rows = sorted(
-            (tree, self._paths[tree][row[0]], row[1])
-            for tree, row in self._rows("SELECT file, value FROM gaps")
-        )
+        rows = self._by_path(self._rows("SELECT file, value FROM gaps"))
         return [(tree, path, gap) for tree, path, value in rows for gap in unpack(Gap, value)]
 
     def warnings(self) -> list[Unread]:
-        rows = self._rows("SELECT path, warnings FROM files WHERE warnings IS NOT NULL")
+        rows = self._by_path(self._rows("SELECT id, warnings FROM files WHERE warnings IS NOT NULL"))
         unread = [
-            (tree, row[0], line, text) for tree, row in rows for line, text in unpack(tuple[int, str], row[1])
+            (tree, path, *each) for tree, path, value in rows for each in unpack(tuple[int, str], value)
         ]
         unlinked = [(tree, path, 1, gap.symbol) for tree, path, gap in self.gaps() if gap.kind == UNLINKED]
         unlisted = [(tree, *warning) for tree, each in enumerate(self.listings) for warning in each.warnings]

@@ -3,7 +3,7 @@
 import zlib
 from array import array
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,14 +82,14 @@ class Worker:
         for connection in self._connections:
             connection.close()
 
+    def _bytes(self, task: Task) -> bytes:
+        return read_source(self._source.tree.root, task.path)
+
     def macros(self, task: Task) -> SymbolRows:
         def collect() -> SymbolRows:
-            found = header_macros(
-                decode(read_source(self._source.tree.root, task.path)), self._reading.dialect
-            )
-            return pack_symbols(
-                (MACRO_PREFIX + name, MacroSymbol(task.path, macro)) for name, macro in found.items()
-            )
+            found = header_macros(decode(self._bytes(task)), self._reading.dialect)
+            symbols = ((MACRO_PREFIX + name, MacroSymbol(task.path, macro)) for name, macro in found.items())
+            return pack_symbols(symbols)
 
         # Reading the file will fail in the same way, and say why.
         return contained(collect, lambda reason: {})
@@ -98,11 +98,8 @@ class Worker:
         self._symbols.asked.clear()
 
         def analyse() -> ReadResult:
-            data = read_source(self._source.tree.root, task.path)
-            text = decode(data)
-            facts = self._reading.read(
-                task.path, text, task.module, lambda name: self._header_macro(name, text)
-            )
+            text = decode(data := self._bytes(task))
+            facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
             return self._read_result(content_digest(data), facts)
 
         def skip(reason: str) -> ReadResult:
@@ -122,7 +119,7 @@ class Worker:
             key_hashes(self._symbols.asked).tobytes(),
         )
 
-    def _header_macro(self, name: str, text: str) -> Macro | None:
+    def _header_macro(self, text: str, name: str) -> Macro | None:
         """When headers disagree, only one that the file names can be trusted."""
         found = self._symbols.macros(name)
         if len(found) > 1 and len({symbol.macro for symbol in found}) > 1:
@@ -131,9 +128,7 @@ class Worker:
 
     def link(self, task: Task) -> LinkResult:
         self._symbols.asked.clear()
-        (stored,) = (
-            self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,)).fetchone()
-        )
+        ((stored,),) = self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,))
         unit = Unit(unpack_facts(self._linking.facts, stored), self._symbols, self._tree, self._source.layout)
 
         def give_up(reason: str) -> None:

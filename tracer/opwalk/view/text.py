@@ -75,10 +75,7 @@ class TextView:
                 yield f"{branch}{self.name(node)}{paint('  ↑ as above', 'dim')}"
                 continue
             tags = f"{paint(_tags(edge, node), 'dim')}{' ' * max(column - _left_width(depth, edge, node), 0)}"
-            yield f"{branch}{self.name(node)}{tags}  {self._where(node, edge)}".rstrip()
-
-    def _where(self, node: Node, edge: Edge | None) -> str:
-        return self.location(*place(node, edge))
+            yield f"{branch}{self.name(node)}{tags}  {self.location(*place(node, edge))}".rstrip()
 
     def nodes(self, nodes: Sequence[Node]) -> Iterator[str]:
         # A qualified name is shown only where it says more about the same name.
@@ -91,31 +88,28 @@ class TextView:
         column = min(max(map(len, names), default=0), _WIDEST_NAME_COLUMN)
         for name, node in zip(names, nodes, strict=True):
             kind = self._terminal.paint(f"{kind_label(node) or node.kind:<10}", "dim")
-            yield f"{self.name(node, name.ljust(column))}  {kind}  {self._where(node, None)}".rstrip()
+            where = self.location(*place(node, None))
+            yield f"{self.name(node, name.ljust(column))}  {kind}  {where}".rstrip()
 
     def table(self, table: DispatchTable) -> Iterator[str]:
         paint, operator = self._terminal.paint, table.operator
         yield self.name(operator) + paint(operator.signature)
-        yield self._where(operator, None)
+        yield self.location(*place(operator, None))
         cells = [
             (row.key, row.kernel.name if row.kernel else "-", " ".join(filter(None, [row.reason, row.via])))
             for row in table.rows
         ]
         widths = [max(len(cell[column]) for cell in cells) for column in range(3)]
-        for row, (key, name, why) in zip(table.rows, cells, strict=True):
-            kernel = (
-                self.name(row.kernel, name.ljust(widths[1]))
-                if row.kernel
-                else paint(name.ljust(widths[1]), "dim")
-            )
-            where = self._where(row.kernel, row.registration) if row.kernel else ""
-            condition = (
-                paint(f"  #if {row.kernel.condition}", "dim") if row.kernel and row.kernel.condition else ""
-            )
+        for row, cell in zip(table.rows, cells, strict=True):
+            key, name, why = map(str.ljust, cell, widths)
+            if (kernel := row.kernel) is None:
+                yield f"  {paint(key)}  {paint(name, 'dim')}  {paint(why, 'dim')}".rstrip()
+                continue
+            where = self.location(*place(kernel, row.registration))
             # A generated kernel has its operator's name, and would pass for a hand-written one.
-            origin = paint("  generated", "dim") if row.kernel and row.kernel.generated else ""
-            columns = (paint(key.ljust(widths[0])), kernel, paint(why.ljust(widths[2]), "dim"), where)
-            yield f"  {'  '.join(columns)}{origin}{condition}".rstrip()
+            marks = ["  generated" * kernel.generated, f"  #if {kernel.condition}" * bool(kernel.condition)]
+            columns = "  ".join([paint(key), self.name(kernel, name), paint(why, "dim"), where])
+            yield f"  {columns}{''.join(paint(mark, 'dim') for mark in marks)}".rstrip()
 
 
 def _tags(edge: Edge | None, node: Node) -> str:

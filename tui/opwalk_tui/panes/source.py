@@ -55,11 +55,15 @@ class SourcePane(Lines):
         self.scroll_to_row(top)
         self.cursor_moved()
 
+    @property
+    def place(self) -> str:
+        return f"{self.excerpt.document.name}:{self.cursor + 1}" if self.excerpt else ""
+
     def cursor_moved(self) -> None:
-        if excerpt := self.excerpt:
+        if place := self.place:
             # The pinned line gives way to the cursor.
             self.refresh_line(self.scroll_offset.y)
-            place, room = f"{excerpt.document.name}:{self.cursor + 1}", max(self.size.width - 6, 8)
+            room = max(self.size.width - 6, 8)
             hint = "enter follows the call" * bool(self.has_focus and self._callees(self.cursor))
             self.set_titles(place if len(place) <= room else f"…{place[1 - room :]}", hint)
 

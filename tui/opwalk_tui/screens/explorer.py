@@ -230,9 +230,7 @@ class Explorer(Screen[None]):
             self.source.show(self.details.excerpt if self.source.excerpt is evidence else evidence)
 
     async def action_explain_line(self) -> None:
-        outline, excerpt = self.outline, self.source.excerpt
-        if outline and excerpt:
-            place = f"{excerpt.document.name}:{self.source.cursor + 1}"
+        if (outline := self.outline) and (place := self.source.place):
             await self.open("Explaining", lambda: explanation_of(outline.index, place, self.settings))
 
     async def action_step(self, steps: int) -> None:
@@ -269,8 +267,7 @@ class Explorer(Screen[None]):
             self._return_to_chain()
 
     def action_copy_location(self) -> None:
-        if excerpt := self.source.excerpt:
-            place = f"{excerpt.document.name}:{self.source.cursor + 1}"
+        if place := self.source.place:
             self.app.copy_to_clipboard(place)
             self.app.say(f"Copied {place}")
 
