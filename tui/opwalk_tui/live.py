@@ -12,6 +12,7 @@ from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Req
 from opwalk.base.text import decode
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.handles import HandlesOutline
+from opwalk_tui.outlines.model import Outline
 from opwalk_tui.outlines.run import RunOutline
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.forms import RunForm, SaveForm
@@ -78,14 +79,11 @@ class Live:
     async def _show(self, recording: Recording, output: str, joined: Index | None = None) -> None:
         app, explorer = self._app, self._explorer
         if index := joined or await app.wait_for_index():
-            outline = await app.jobs.ask(
-                lambda: (
-                    HandlesOutline(index, recording, output)
-                    if recording.handles
-                    else RunOutline(index, recording, output, explorer.settings)
-                )
-            )
-            if isinstance(outline, RunOutline):
+            outline: Outline
+            if recording.handles:
+                outline = await app.jobs.ask(lambda: HandlesOutline(index, recording, output))
+            else:
+                outline = await app.jobs.ask(lambda: RunOutline(index, recording, output, explorer.settings))
                 explorer.observed[index] = outline.seen
             explorer.present(outline)
             if recording.message:

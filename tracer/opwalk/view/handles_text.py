@@ -98,9 +98,7 @@ def _table(
 
 def has_changed(tensor: TensorState, earlier: TensorState | None) -> bool:
     # The holders' labels depend on which function is running, so the count speaks for them.
-    return earlier is None or tensor != replace(
-        earlier, variables=tensor.variables, references=tensor.references
-    )
+    return not earlier or tensor != replace(earlier, variables=tensor.variables, references=tensor.references)
 
 
 def holders(tensor: TensorState) -> str:

@@ -43,9 +43,8 @@ class HandlesOutline(Outline):
         file = loose_document(self.recording.code)
         if file and all(file.line(n).plain.split()[:1] == text.split()[:1] for n, text in lines.items()):
             return file
-        return Document(
-            "snippet.cpp", [lines.get(n + 1, "") for n in range(min(max(lines, default=1), 10**5))]
-        )
+        count = min(max(lines, default=1), 10**5)
+        return Document("snippet.cpp", [lines.get(n + 1, "") for n in range(count)])
 
     def describe(self, row: Row) -> Details:
         steps, number, nouns = self._handles.steps, self._numbers[row], self._nouns
@@ -59,14 +58,12 @@ class HandlesOutline(Outline):
                 remarks.append(Remark(styled((f"{word:8}", _ROLES[word]), text)))
             remarks += [BLANK] * bool(step.events)
             for tensor in step.tensors:
-                remarks.append(
-                    Remark(styled((f"#{tensor.impl} ", "operator"), (tensor_facts(tensor), "muted")))
-                )
+                facts = styled((f"#{tensor.impl} ", "operator"), (tensor_facts(tensor), "muted"))
+                remarks.append(Remark(facts))
         if row is self.roots[-1]:
             if self._handles.truncated:
-                remarks.append(
-                    Remark(styled(("The program went on; only its start is followed.", "warning")))
-                )
+                went_on = "The program went on; only its start is followed."
+                remarks.append(Remark(styled((went_on, "warning"))))
             remarks += output_remarks(self.recording.message, self._output)
         return Details(f"variables → {nouns.impl} → {nouns.storage}  (× count, * changed)", remarks, excerpt)
 
@@ -105,8 +102,7 @@ def _drawing(step: Statement, before: list[TensorState], nouns: Nouns) -> Iterat
                 rail = ("│" * (not is_last)).rjust(impl_width + len(" ──▶  ─┤"))
                 yield Remark(styled((f"  {names:>{width}}", "python"), (rail, "muted")))
     if step.undefined:
-        yield Remark(
-            styled("  ", (", ".join(step.undefined), "python"), (" ──▶ nothing (undefined)", "muted"))
-        )
+        names = ", ".join(step.undefined)
+        yield Remark(styled("  ", (names, "python"), (" ──▶ nothing (undefined)", "muted")))
     if not step.tensors and not step.undefined:
         yield Remark(styled(("  no tensors" if step.finished else "  the program ended here", "muted")))

@@ -49,7 +49,7 @@ def build_calls(events: Iterable[Event], limit: int) -> tuple[list[Frame], list[
     settled: dict[int | None, int] = {}
     looping_until = -1
     for time, thread, kind, frame, depth, detail, route, region, until in ordered:
-        stack = stacks[thread]
+        stack, now = stacks[thread], time - origin
         if kind == "enter" and frame:
             # A worker thread's calls belong to the parallel region that is waiting for them.
             parent = stack[-1][0] if stack else regions.get(region)
@@ -57,16 +57,13 @@ def build_calls(events: Iterable[Event], limit: int) -> tuple[list[Frame], list[
                 parent = None
             is_apart = parent is not None and route == Route.UNSEEN
             if parent in settled:
-                is_apart |= route == Route.CALLBACK or (
-                    route == Route.FOREIGN and settled[parent] <= looping_until
-                )
+                was_looping = settled[parent] <= looping_until
+                is_apart |= route == Route.CALLBACK or (route == Route.FOREIGN and was_looping)
             gaps = [(GAP, _GAP_DEPTH)] if is_apart else []
             lane = threads.setdefault(thread, len(threads))
             for entered, position in (*gaps, (frame, depth)):
                 number = frames.setdefault(entered, len(frames))
-                calls.append(
-                    Call(number, parent, lane, time - origin, last - origin, Ending.UNFINISHED, False, "")
-                )
+                calls.append(Call(number, parent, lane, now, last - origin, Ending.UNFINISHED, False, ""))
                 parent = len(calls) - 1
                 stack.append((parent, position))
             calls[-1].detail = detail
@@ -90,7 +87,7 @@ def build_calls(events: Iterable[Event], limit: int) -> tuple[list[Frame], list[
                 settled[stack[at - 1][0]] = time
             ending = Ending.RAISED if kind == "raised" else Ending.RETURNED
             for index, _ in stack[at:]:
-                calls[index].end, calls[index].ending = time - origin, ending
+                calls[index].end, calls[index].ending = now, ending
             del stack[at:]
     return list(frames), calls[:limit]
 

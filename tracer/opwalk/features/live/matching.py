@@ -17,6 +17,9 @@ from opwalk.store.graph import Store
 
 _SIGNATURE = re.compile(r"(<.*>)?(\(.*?\))(?: -> .*| const)?", re.DOTALL)
 _QUALIFIER = re.compile(r"\w+::|\b(?:const|typename)\b")
+# How the demangler spells types that the source names otherwise.
+_TYPE_ALIASES = {"int64_t": "long", "size_t": "unsigned", "string_view": "basic_string_view"}
+_TYPE_ALIASES["PyObject"] = "_object"
 
 
 class Match(NamedTuple):
@@ -26,13 +29,7 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    # How the demangler spells types that the source names otherwise.
-    type_aliases: Mapping[str, str] = {
-        "int64_t": "long",
-        "size_t": "unsigned",
-        "PyObject": "_object",
-        "string_view": "basic_string_view",
-    }
+    type_aliases: Mapping[str, str] = _TYPE_ALIASES
 
     def __init__(self, store: Store, rules: StepRules) -> None:
         self._store, self._rules = store, rules
@@ -113,10 +110,8 @@ def _signature_fit(frame: Frame, node: Node, aliases: Mapping[str, str]) -> tupl
     if not written or symbol.parameters is None:
         return 0, 0
     parameters = [part.partition("=")[0] for part in split_arguments(written[2])]
-    alike = sum(
-        _type_name(ours, aliases) == _type_name(theirs, aliases)
-        for ours, theirs in zip(symbol.parameters, parameters, strict=False)
-    )
+    pairs = zip(symbol.parameters, parameters, strict=False)
+    alike = sum(_type_name(ours, aliases) == _type_name(theirs, aliases) for ours, theirs in pairs)
     if written[1]:  # an explicit specialisation
         arguments = zip(symbol.template_arguments, split_arguments(written[1]), strict=False)
         alike += sum(1 if _words(ours) == _words(theirs) else -len(parameters) for ours, theirs in arguments)

@@ -63,9 +63,8 @@ def _plan(elf: ElfFile, rules: LiveRules) -> NDArray[np.uint64]:
     order = np.lexsort((roles, addresses))
     rows = np.column_stack([addresses, roles])[order]
     last_of_address = np.append(rows[1:, 0] != rows[:-1, 0], True)[: len(rows)]
-    slots = [
-        (slot, role + _IN_SLOT) for slot, name in elf.direct_imports().items() if (role := _import_role(name))
-    ]
+    direct = elf.direct_imports().items()
+    slots = [(slot, role + _IN_SLOT) for slot, name in direct if (role := _import_role(name))]
     functions = rows[last_of_address & (rows[:, 1] != Role.NONE)]
     return np.concatenate([functions, np.array(slots, np.uint64).reshape(-1, 2)])
 
@@ -97,10 +96,8 @@ def _starting(names: NDArray[np.bytes_], prefixes: Iterable[str]) -> NDArray[np.
 
 
 def _import_role(name: str) -> Role:
-    if name in naming.THROWS:
-        return Role.THROW
-    if name == naming.CATCH:
-        return Role.CATCH
+    if name in (*naming.THROWS, naming.CATCH):
+        return Role.CATCH if name == naming.CATCH else Role.THROW
     if name in naming.PARALLEL_REGIONS:
         return Role.FUNCTION
     return Role.VENDOR if naming.vendor_of(name) else Role.NONE

@@ -19,10 +19,9 @@ def join(recording: Recording, rules: LiveRules, store: Store | None = None) -> 
     joiner, source = rules.joiner(store, recording), store.sources[0]
     run = Run(recording, store.trees, build_steps(recording, rules, joiner.matcher.is_plumbing), rules.nouns)
     joiner.join(run.roots)
-    ours, theirs = (
-        re.match(r"\d+(\.\d+)+", found or "") for found in (source.tree.version, recording.version)
-    )
+    version = source.tree.version
+    ours, theirs = (re.match(r"\d+(\.\d+)+", found or "") for found in (version, recording.version))
     if not (source.layout.marker and ours and theirs) or ours[0] == theirs[0]:
         return run
-    versions = f"the source is version {source.tree.version} but {package} {recording.version} ran"
+    versions = f"the source is version {version} but {package} {recording.version} ran"
     return run._replace(warnings=(f"{versions}, so lines and predictions may be wrong",))

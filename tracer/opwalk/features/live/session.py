@@ -4,11 +4,11 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import tokenize
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from typing import IO
 
 from opwalk.base.errors import InputError
@@ -18,6 +18,8 @@ from opwalk.features import live
 from opwalk.features.live.rules import LiveRules
 from opwalk.features.live.scratch import scratch_folder
 from opwalk.features.live.supervisor import Supervisor, out_of_steps, signal_group
+
+_Command = list[str | Path]
 
 
 def record(
@@ -31,7 +33,7 @@ def record(
     code = _read(request.file, request.is_snippet) if request.file else request.code
     with scratch_folder() as (folder, adopt):
         (folder / "log").touch()
-        child = _start(_command(request, rules, code, folder), request, folder, output)
+        child = _start(request, _command(request, rules, code, folder), folder, output)
         ended_by_itself = False
         try:
             adopt(child.pid)
@@ -73,7 +75,7 @@ def _read(path: Path, is_snippet: bool) -> str:
         raise InputError(f"cannot read {path} as Python source: {error}") from error
 
 
-def _command(request: Request, rules: LiveRules, code: str, folder: Path) -> list[str | Path]:
+def _command(request: Request, rules: LiveRules, code: str, folder: Path) -> _Command:
     if request.is_snippet:
         return [rules.compile_snippet(request, code, folder), *request.arguments]
     python = request.python or sys.executable
@@ -88,16 +90,14 @@ def _command(request: Request, rules: LiveRules, code: str, folder: Path) -> lis
     return [executable, "-u", Path(__file__).parent / "child" / "launch.py", folder, rules.child]
 
 
-def _start(
-    command: list[str | Path], request: Request, folder: Path, output: IO[bytes] | None
-) -> subprocess.Popen[bytes]:
+def _start(request: Request, command: _Command, folder: Path, output: IO[bytes] | None) -> Popen[bytes]:
     try:
         # Its own session, so that everything it starts can be ended as one group.
-        return subprocess.Popen(
+        return Popen(
             command,
             cwd=folder if request.isolated else None,
             env=os.environ | {"OPWALK_RUN_FOLDER": str(folder)} if request.is_snippet else None,
-            stdin=subprocess.DEVNULL if output else None,
+            stdin=DEVNULL if output else None,
             stdout=output or 2,
             stderr=output,
             start_new_session=True,

@@ -42,8 +42,7 @@ def build_steps(recording: Recording, rules: StepRules, is_plumbing: Callable[[F
     nodes = [(_node(frame, False), _node(frame, True)) for frame in frames]
     weights = _weights(recording, plumbing)
     by_user = [rules.is_users_code(frame) for frame in frames]
-    main = _main_work(recording, plumbing, by_user, weights)
-    leads = _leading_to_landmarks(recording, plumbing, by_user, main)
+    leads = _leading(recording, plumbing, by_user, _main_work(recording, plumbing, by_user, weights))
     top = Step(Node("", NodeKind.PYTHON, "", ""))
     # For each call: its step, the nearest step that is not plumbing, and the plumbing below that one.
     placed: list[tuple[Step, Step, tuple[Frame, ...]]] = []
@@ -128,9 +127,7 @@ def _main_work(
     return {index for index in main if not plumbing[calls[index].frame]}
 
 
-def _leading_to_landmarks(
-    recording: Recording, plumbing: list[bool], by_user: list[bool], main: set[int]
-) -> list[bool]:
+def _leading(recording: Recording, plumbing: list[bool], by_user: list[bool], main: set[int]) -> list[bool]:
     """For each call, whether it or one below it is what a reader looks for."""
 
     def is_landmark(call: Call) -> bool:

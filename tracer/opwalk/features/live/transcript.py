@@ -103,6 +103,5 @@ class Transcript:
         qualified = name if module in ("__main__", "") else f"{module}.{name}"
         last = name.rpartition(".")[2]
         plumbing = module.partition(".")[0] in sys.stdlib_module_names or last.startswith("<")
-        return self._rules.python_frame(
-            Frame(NodeKind.PYTHON, last, qualified, "", module, file, line, plumbing)
-        )
+        frame = Frame(NodeKind.PYTHON, last, qualified, library=module, file=file, line=line)
+        return self._rules.python_frame(frame._replace(plumbing=plumbing))

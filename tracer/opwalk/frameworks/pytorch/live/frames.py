@@ -31,9 +31,8 @@ class TorchSymbolizer(Symbolizer):
         if derivative := naming.DERIVATIVE.match(name):
             return frame._replace(kind=NodeKind.DERIVATIVE, name=derivative[1], generated=True)
         rest = (symbol.parameters or ())[1:]
-        if naming.BINDING.match(name) and (
-            generated or (rest and all(map(naming.PYTHON_OBJECT.match, rest)))
-        ):
+        is_called_by_python = rest and all(map(naming.PYTHON_OBJECT.match, rest))
+        if naming.BINDING.match(name) and (generated or is_called_by_python):
             return frame._replace(kind=NodeKind.BINDING)
         return frame._replace(plumbing=plumbing or generated)
 

@@ -33,10 +33,8 @@ class ProfileJoiner(Joiner):
 
     def join(self, roots: list[Step]) -> None:
         for _, step in reversed(list(walk(roots, lambda step: not step.node.plumbing))):
-            below = (
-                c in self._on_gpu or (c.frame and c.frame.library == CUDA_RUNTIME) for c in step.children
-            )
-            if step.node.kind == "kernel" or any(below):
+            launches = any(child.frame and child.frame.library == CUDA_RUNTIME for child in step.children)
+            if step.node.kind == "kernel" or launches or self._on_gpu.intersection(step.children):
                 self._on_gpu.add(step)
         super().join(roots)
 
@@ -44,9 +42,8 @@ class ProfileJoiner(Joiner):
         return frame.library == BLOCK_LIBRARY or super()._is_users(frame)
 
     def _locate(self, step: Step, ancestors: list[Step], any_keys: object = None) -> Sequence[Edge]:
-        way = super()._locate(
-            step, ancestors, _CUDA_KEYS if self._on_gpu & {step, *ancestors[-1:]} else _CPU_KEYS
-        )
+        keys = _CUDA_KEYS if self._on_gpu & {step, *ancestors[-1:]} else _CPU_KEYS
+        way = super()._locate(step, ancestors, keys)
         is_known = way and (ancestors[-1] in self._on_gpu or self._ran_its_kernel(ancestors[-1]))
         return self._part(way) if is_known else ()
 

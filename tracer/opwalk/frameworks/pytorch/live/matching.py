@@ -16,9 +16,8 @@ class TorchMatcher(Matcher):
     type_aliases = {**Matcher.type_aliases, **naming.TYPE_ALIASES}  # noqa: RUF012
 
     def _builtins(self, frame: Frame) -> list[Node]:
-        return super()._builtins(frame) or self._store.by_qualified(
-            f"{frame.library}.TensorBase.{frame.name}"
-        )
+        method = f"{frame.library}.TensorBase.{frame.name}"
+        return super()._builtins(frame) or self._store.by_qualified(method)
 
     def _functions(self, frame: Frame) -> list[Match]:
         if frame.kind == "derivative":
@@ -43,7 +42,6 @@ def _argument_fit(frame: Frame, node: Node) -> tuple[int, ...]:
     if not frame.symbol:
         return (0 if node.traits & NodeTrait.OUT_VARIANT else 1, sum(is_tensor))
     given = split_arguments(frame.symbol)
-    clashes = sum(
-        kind != "?" and (kind == "Tensor") != tensor for kind, tensor in zip(given, is_tensor, strict=False)
-    )
+    pairs = zip(given, is_tensor, strict=False)
+    clashes = sum(kind != "?" and (kind == "Tensor") != tensor for kind, tensor in pairs)
     return int(len(given) == len(is_tensor)), -clashes

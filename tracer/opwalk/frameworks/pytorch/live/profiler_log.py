@@ -131,9 +131,7 @@ def _frame(name: str, category: str, overload: str | None, types: tuple[str, ...
 
 def _kernel(row: Json, launch: _Span) -> _Span:
     symbol, arguments = parse_symbol(row["name"]), row["args"]
-    geometry = [
-        f"{part} {'×'.join(map(str, arguments[part]))}" for part in ("grid", "block") if part in arguments
-    ]
+    geometry = [f"{n} {'×'.join(map(str, arguments[n]))}" for n in ("grid", "block") if n in arguments]
     frame = Frame(NodeKind.KERNEL, symbol.name, symbol.qualified, demangle(row["name"]))
     return _Span(launch.start, launch.end, frame, ", ".join([*geometry, f"{row['dur']:g} µs on the device"]))
 

@@ -52,10 +52,8 @@ class TorchLive(LiveRules):
         return bool(naming.ESSENTIAL.match(frame.qualified))
 
     def resumes(self, frame: Frame, operator: Node) -> bool:
-        scope = frame.qualified.removesuffix("::redispatch")
-        return scope != frame.qualified and scope.split("::")[-1] == naming.operator_struct(
-            operator.qualified
-        )
+        scope, _, name = frame.qualified.rpartition("::")
+        return name == "redispatch" and scope.endswith(f"::{naming.operator_struct(operator.qualified)}")
 
     def repeats_operator(self, frame: Frame) -> bool:
         return frame.qualified.startswith(naming.OPERATOR_SCOPE)

@@ -64,9 +64,8 @@ class Profiler(Recorder):
             self._counter.count(None)
             if not self._all_threads and (missed := self._counter.missed()):
                 reason = "this PyTorch's profiler does not follow them"
-                self._channel.send(
-                    "note", f"{missed:,} operator calls on other threads are missing: {reason}"
-                )
+                missing = f"{missed:,} operator calls on other threads are missing"
+                self._channel.send("note", f"{missing}: {reason}")
         self._profile.stop()
         self._profile.export_chrome_trace(self._channel.path("profile.json"))
         self._channel.send("profiled", self._plain_calls())
@@ -87,11 +86,8 @@ class Profiler(Recorder):
                 events += event.children
                 groups = (i if type(i) is list else [i] for i in getattr(event.extra_fields, "inputs", ()))
                 tensors = [item for group in groups for item in group if hasattr(item, "layout")]
-                kinds = {
-                    t.layout is torch.strided and t.device == cpu and t.dtype not in quantized
-                    for t in tensors
-                }
-                if kinds == {True} and not has_raised(event.name):
+                kinds = {(t.layout, t.device, t.dtype in quantized) for t in tensors}
+                if kinds == {(torch.strided, cpu, False)} and not has_raised(event.name):
                     plain.append(event.correlation_id)
         except (AttributeError, TypeError):  # PyTorch 1 does not describe its inputs this way
             return []

@@ -1,5 +1,6 @@
 """Compiles a program against the headers and library that were installed with the engine."""
 
+import functools
 import importlib.util
 import json
 import os
@@ -30,14 +31,13 @@ def compile_snippet(request: Request, text: str, folder: Path) -> Path:
         "OPWALK_HANDLE_LIMIT": MAX_HANDLE_EVENTS,
         "OPWALK_HANDLE_LOG": str(folder / "handles"),
     }
+    build = functools.partial(_build, origin=path, output=executable, defines=defines)
     try:
-        errors = (
-            _build(with_probes(program), path, executable, "probes.h", defines) if request.handles else ""
-        )
+        errors = build(with_probes(program), "probes.h") if request.handles else ""
     except RecursionError:
         raise InputError(f"{path} is nested too deeply for --handles") from None
     # Errors in the user's own text are clearer than the same errors among the probes.
-    if (errors or not request.handles) and (own := _build(program, path, executable, "snippet.h", defines)):
+    if (errors or not request.handles) and (own := build(program, "snippet.h")):
         raise CompileError(f"{path} does not compile", own.splitlines()[:_ERROR_LINES])
     if errors:
         summary = f"{path} compiles, but --handles cannot add its probes to it"
@@ -45,7 +45,7 @@ def compile_snippet(request: Request, text: str, folder: Path) -> Path:
     return executable
 
 
-def _build(text: str, origin: Path, output: Path, header: str, defines: Mapping[str, int | str]) -> str:
+def _build(text: str, header: str, origin: Path, output: Path, defines: Mapping[str, int | str]) -> str:
     """Builds `text`, which came from `origin`, with runtime/`header`. Returns any errors."""
     build = _engine_build()
     compiler, *flags = (build / "snippet_command").read_text("utf-8").splitlines()

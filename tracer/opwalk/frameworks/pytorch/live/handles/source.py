@@ -9,37 +9,18 @@ _PROBE = "::opwalk_probe::"
 _AT_LINE = f"{_PROBE}at_line(__LINE__); "
 _RECORDS = {"struct_specifier", "class_specifier"}
 _OUTSIDE_MAIN = _RECORDS | {
-    "alias_declaration",
-    "enum_specifier",
-    "function_definition",
-    "linkage_specification",
-    "namespace_alias_definition",
-    "namespace_definition",
-    "preproc_call",
-    "preproc_def",
-    "preproc_function_def",
-    "preproc_include",
-    "template_declaration",
-    "type_definition",
-    "using_declaration",
+    *("alias_declaration", "template_declaration", "using_declaration", "linkage_specification"),
+    *("function_definition", "namespace_alias_definition", "namespace_definition", "type_definition"),
+    *("enum_specifier", "preproc_call", "preproc_def", "preproc_function_def", "preproc_include"),
 }
-_CONTROL = {
-    "if_statement",
-    "for_statement",
-    "for_range_loop",
-    "while_statement",
-    "do_statement",
-    "else_clause",
-}
+_CONTROL = {"for_range_loop", "else_clause", *(f"{word}_statement" for word in ("if", "for", "while", "do"))}
 _NAMES = {"identifier", "field_identifier"}
 
 
 def as_program(text: str) -> str:
     """Statements with no `main` are given one; functions, types and includes stay outside it."""
     root = _parse(text)
-    if any(
-        _function_name(node) == "main" for node in _descendants(root) if node.type == "function_definition"
-    ):
+    if any(n.type == "function_definition" and _function_name(n) == "main" for n in _descendants(root)):
         return text
     source = text.encode()
     outside = ["using torch::Tensor;"]
@@ -176,9 +157,7 @@ def _declared(declaration: Node) -> Iterator[Node]:
         elif node.type in ("reference_declarator", "structured_binding_declarator"):
             todo = [*node.named_children, *todo]
         # In a block, `Tensor b(a);` parses as a function but is nearly always a variable.
-        elif node.type in ("init_declarator", "array_declarator") or (
-            node.type == "function_declarator" and in_block
-        ):
+        elif node.type in ("init_declarator", "array_declarator", *["function_declarator"] * in_block):
             todo = [*node.children_by_field_name("declarator"), *todo]
 
 

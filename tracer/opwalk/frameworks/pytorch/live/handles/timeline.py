@@ -54,9 +54,7 @@ def _after_statement(starts: list[Line], index: int) -> dict[int, Line]:
     start = starts[index]
     ends = (s for s in starts[index + 1 :] if s["depth"] <= start["depth"] and not s["resumed"])
     known = _by_address(next(ends, _NO_SNAPSHOT))
-    return {
-        address: variable for address, variable in known.items() if variable["function"] == start["function"]
-    }
+    return {address: found for address, found in known.items() if found["function"] == start["function"]}
 
 
 def _adds_news(start: Line, end: Line) -> bool:
