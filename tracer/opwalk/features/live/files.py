@@ -98,5 +98,5 @@ def _document(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a whole recording: {error}") from error
     if not (isinstance(document, dict) and isinstance(document.get(_MARK), int)):
-        raise InputError(f"{path} is not a recording; `opwalk run --save` writes one")
+        raise InputError(f"{path} is not a recording from `opwalk run --save`: no integer `{_MARK}` in it")
     return document
