@@ -72,7 +72,7 @@ class Unit:
 
     def leaf(self, kind: NodeKind, qualified: str, library: str = "") -> str:
         """A node with no source: a vendor's function, a fallthrough or a name that did not resolve."""
-        identifier = operator_id(qualified) if kind == NodeKind.OPERATOR else node_id(kind, qualified)
+        identifier = operator_id(qualified) if kind == NodeKind.OPERATOR else node_id(kind.value, qualified)
         if identifier not in self.nodes:
             self.nodes[identifier] = Node(
                 identifier, kind, qualified, qualified, self.tree, signature=library

@@ -2,8 +2,7 @@
 
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
-from opwalk.frameworks.pytorch.read.facts import MetaRole, Operator, PythonRegistration
-from opwalk.frameworks.pytorch.read.lists import KEPT_META_KERNELS
+from opwalk.frameworks.pytorch.read.facts import KEPT_META_KERNELS, MetaRole, Operator, PythonRegistration
 
 
 def serves_meta(symbols: TorchSymbols, registration: PythonRegistration, operator: Operator | None) -> bool:

@@ -5,12 +5,19 @@ from contextlib import suppress
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
-from opwalk.frameworks.pytorch.read import lists
-from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.frameworks.pytorch.read.facts import (
+    BOUND_NAMES,
+    DOCUMENTED_FUNCTIONS,
+    DOCUMENTED_METHODS,
+    UNBOUND_NAMES,
+    UNBOUND_SIGNATURES,
+    UNEXPORTED_FUNCTIONS,
+    Operator,
+)
 
 _DOCUMENTED = {
-    terms.FUNCTION_TABLE: lists.DOCUMENTED_FUNCTIONS,
-    terms.METHOD_TABLE: lists.DOCUMENTED_METHODS,
+    terms.FUNCTION_TABLE: DOCUMENTED_FUNCTIONS,
+    terms.METHOD_TABLE: DOCUMENTED_METHODS,
 }
 
 
@@ -26,25 +33,25 @@ def declared_tables(operator: Operator) -> list[str]:
 
 def is_skipped(symbols: TorchSymbols, operator: Operator) -> bool:
     schema = operator.schema
-    if symbols.listed(lists.UNBOUND_NAMES) is None:
+    if symbols.listed(UNBOUND_NAMES) is None:
         return _is_unrecorded(symbols, operator)
-    patterns = symbols.shared(lists.UNBOUND_NAMES, lambda: _patterns(symbols))
+    patterns = symbols.shared(UNBOUND_NAMES, lambda: _patterns(symbols))
     name = schema.name + "_out" * schema.is_out
-    signatures = symbols.listed(lists.UNBOUND_SIGNATURES) or ()
+    signatures = symbols.listed(UNBOUND_SIGNATURES) or ()
     return schema.local_name + schema.text in signatures or any(p.fullmatch(name) for p in patterns)
 
 
 def _is_unrecorded(symbols: TorchSymbols, operator: Operator) -> bool:
     """An old wheel lacks the generator, but has a record of the names that it bound on most tables."""
-    bound = symbols.listed(lists.BOUND_NAMES) or frozenset()
-    covered = symbols.shared(lists.BOUND_NAMES, lambda: {name.rpartition(".")[0] for name in bound})
+    bound = symbols.listed(BOUND_NAMES) or frozenset()
+    covered = symbols.shared(BOUND_NAMES, lambda: {name.rpartition(".")[0] for name in bound})
     owners = {"Tensor" if table == terms.METHOD_TABLE else table for table in declared_tables(operator)}
     return owners <= covered and not any(f"{owner}.{operator.schema.name}" in bound for owner in owners)
 
 
 def _patterns(symbols: TorchSymbols) -> list[re.Pattern[str]]:
     patterns = []
-    for text in symbols.listed(lists.UNBOUND_NAMES) or ():
+    for text in symbols.listed(UNBOUND_NAMES) or ():
         with suppress(re.error):  # such a tree cannot be built, so it has no right answer
             patterns.append(re.compile(text))
     return patterns
@@ -57,7 +64,7 @@ def is_documented(symbols: TorchSymbols, table: str, name: str) -> bool:
 
 def is_exported(symbols: TorchSymbols, name: str) -> bool:
     """Whether the package copies this entry of the function table into itself."""
-    return not name.startswith("__") and name not in (symbols.listed(lists.UNEXPORTED_FUNCTIONS) or ())
+    return not name.startswith("__") and name not in (symbols.listed(UNEXPORTED_FUNCTIONS) or ())
 
 
 def bound_overloads(symbols: TorchSymbols, table: str, name: str) -> list[Operator]:

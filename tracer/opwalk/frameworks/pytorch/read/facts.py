@@ -61,6 +61,15 @@ class PythonRegistration(NamedTuple):
     meta: MetaRole | None = None
 
 
+# The keys of `TorchFacts.lists`.
+UNBOUND_NAMES = "_SKIP_PYTHON_BINDINGS"  # patterns
+UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
+UNEXPORTED_FUNCTIONS = "PRIVATE_OPS"
+KEPT_META_KERNELS = "activate_meta"  # the operators that this function passes over
+DOCUMENTED_FUNCTIONS, DOCUMENTED_METHODS = "add_docstr", "add_docstr_all"
+BOUND_NAMES = "annotated_args"  # relative to the package, as in `Tensor.abs`
+
+
 class TorchFacts(Facts):
     operators: list[Operator] = []
     derivatives: list[Derivative] = []

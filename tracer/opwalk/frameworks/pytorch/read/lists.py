@@ -4,14 +4,16 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from opwalk.frameworks.pytorch.read.facts import (
+    BOUND_NAMES,
+    DOCUMENTED_FUNCTIONS,
+    DOCUMENTED_METHODS,
+    KEPT_META_KERNELS,
+    UNBOUND_NAMES,
+    UNBOUND_SIGNATURES,
+    UNEXPORTED_FUNCTIONS,
+)
 from opwalk.read.python.lowering import Definition, last_name
-
-UNBOUND_NAMES = "_SKIP_PYTHON_BINDINGS"  # patterns
-UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
-UNEXPORTED_FUNCTIONS = "PRIVATE_OPS"
-KEPT_META_KERNELS = "activate_meta"  # the operators that this function passes over
-DOCUMENTED_FUNCTIONS, DOCUMENTED_METHODS = "add_docstr", "add_docstr_all"
-BOUND_NAMES = "annotated_args"  # relative to the package, as in `Tensor.abs`
 
 # By the end of a module's name, the lists that it holds.
 _HOMES = {
