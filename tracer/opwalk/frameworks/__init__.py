@@ -10,12 +10,16 @@ from opwalk.base.guide import Guide
 from opwalk.files.rules import FileRules
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from opwalk.evaluate.rules import Machine
     from opwalk.features.check.rules import CheckRules
     from opwalk.features.explain.rules import ExplainRules
     from opwalk.features.live.rules import LiveRules
     from opwalk.link.rules import LinkRules
     from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
+    from opwalk.store.graph import Store
 
 
 class Framework(NamedTuple):
@@ -38,6 +42,11 @@ class Framework(NamedTuple):
     @property
     def link(self) -> "LinkRules":
         return cast("LinkRules", self._rules("link"))
+
+    @property
+    def evaluate(self) -> "Callable[[Store, str, Mapping[str, object]], Machine]":
+        """Makes a machine for a device, with some assumptions changed."""
+        return cast("Callable[[Store, str, Mapping[str, object]], Machine]", self._rules("evaluate"))
 
     @property
     def query(self) -> "QueryRules":

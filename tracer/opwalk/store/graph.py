@@ -125,6 +125,20 @@ class Store:
         """Each indexed file's tree and path."""
         return sorted((tree, path) for tree, paths in enumerate(self._paths) for path in paths.values())
 
+    def tree_of(self, path: str) -> int:
+        """Symbols know their path but not their tree. The first that has it is taken."""
+        return next(
+            (tree for tree, paths in enumerate(self._paths[:-1]) if path in paths.values()),
+            len(self._paths) - 1,
+        )
+
+    def module_file(self, module: str) -> tuple[int, str] | None:
+        rows = self._rows(
+            "SELECT path FROM symbols JOIN files ON id = file WHERE key = ?", (f"python:{module}",)
+        )
+        ends = (f"{module.rpartition('.')[2]}.py", f"{module.rpartition('.')[2]}/__init__.py")
+        return next(((tree, row[0]) for tree, row in rows if row[0].endswith(ends)), None)
+
     def in_file(self, path: str) -> list[Node]:
         return [n for n in self._select("file IN (SELECT id FROM files WHERE path = ?)", (path,)) if n.file]
 

@@ -1,0 +1,99 @@
+"""From a described call's text to its evaluation. The text is parsed, never executed."""
+
+import sys
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from tree_sitter import Node
+
+from opwalk.base import limits
+from opwalk.base.errors import InputError
+from opwalk.evaluate.cpp.language import Cpp
+from opwalk.evaluate.python.language import Python
+from opwalk.evaluate.python.modules import Home
+from opwalk.evaluate.rules import Machine
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN
+from opwalk.evaluate.visits import Evaluation, RaisedError
+from opwalk.syntax import tree as t
+from opwalk.syntax.python import lower_statement, parse_python
+
+# An evaluated call costs some tens of the interpreter's own.
+_STACK = 100 * limits.EVALUATION_DEPTH
+
+
+def evaluate(machine: Machine, text: str) -> Evaluation:
+    _refuse_bad_syntax(text)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK))
+    machine.cpp, machine.python = Cpp(machine), Python(machine)
+    top = machine.top
+    frame = Frame(machine.python, top, Home(0, "", ""))
+    result, raised = UNKNOWN, None
+    try:
+        outermost = _with_operands_known(machine, lower_statement(text, 1), frame)
+    except RaisedError as error:
+        raise InputError(f"the described call cannot be made: {error.message}") from None
+    top.calls.clear()
+    machine.assumed.clear()
+    machine.is_tracing = True
+    with machine.allowing(top, limits.EVALUATION_STEPS - machine.steps - 1):
+        try:
+            result = machine.run(outermost, frame)
+        except RaisedError as error:
+            raised = error
+    root = top.calls[-1] if top.calls else None
+    if root:
+        root.cut = root.cut or top.cut
+    return Evaluation(root, result, raised, machine.assumed)
+
+
+def _with_operands_known(machine: Machine, syntax: t.Syntax, frame: Frame) -> t.Syntax:
+    """Only the outermost call is traced."""
+
+    def known(part: t.Syntax) -> t.Syntax:
+        if isinstance(part, t.Keyword | t.Spread):
+            return replace(part, value=known(part.value))
+        return t.Constant(part.line, part.origin, machine.run(part, frame))
+
+    match syntax:
+        case t.Call():
+            return replace(syntax, callee=known(syntax.callee), arguments=[*map(known, syntax.arguments)])
+        case t.Binary():
+            return replace(syntax, left=known(syntax.left), right=known(syntax.right))
+        case t.Unary():
+            return replace(syntax, operand=known(syntax.operand))
+        case t.Item():
+            return replace(syntax, subject=known(syntax.subject), index=known(syntax.index))
+        case t.Member():
+            return replace(syntax, subject=known(syntax.subject))
+        case t.Assignment():
+            target = (
+                _with_operands_known(machine, syntax.target, frame)
+                if not syntax.sign
+                else known(syntax.target)
+            )
+            return replace(syntax, target=target, value=known(syntax.value))
+    raise InputError(f"{syntax.text!r} is not a call, an operator or an index")
+
+
+def _refuse_bad_syntax(text: str) -> None:
+    root = parse_python(text)
+    if fault := next(_faults(root), None):
+        before = text.encode()[: fault.start_byte].decode(errors="replace")
+        what = f"a {fault.type} is missing" if fault.is_missing else "it is not Python"
+        raise InputError(
+            f"the call cannot be read: {what} after {before[-30:]!r}"
+            if before
+            else f"the call cannot be read: {what}"
+        )
+    if root.named_child_count != 1:
+        raise InputError("describe one call")
+
+
+def _faults(node: Node) -> Iterator[Node]:
+    while node.has_error:
+        inner = next((child for child in node.children if child.has_error), None)
+        if inner is None:
+            yield node
+            return
+        node = inner

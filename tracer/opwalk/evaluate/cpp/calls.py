@@ -1,0 +1,356 @@
+"""Calls of functions, methods, lambdas and constructors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.evaluate.cpp.overloads import bindings, chosen
+from opwalk.evaluate.cpp.types import Types, copied
+from opwalk.evaluate.interpreter import Closure
+from opwalk.evaluate.rules import Primitive, Use
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Bound,
+    Braces,
+    Cell,
+    CppType,
+    Enumerator,
+    Instance,
+    Items,
+    Maybe,
+    Pairs,
+    Pointer,
+    Position,
+    Unknown,
+    Value,
+    is_known,
+)
+from opwalk.evaluate.visits import Visit
+from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.symbols import FunctionSymbol, node_id
+from opwalk.syntax import tree as t
+from opwalk.syntax.cpp import split_template
+
+_MOST_TWINS = 3
+_CATEGORIES: dict[type, str] = {
+    Items: "list",
+    Braces: "list",
+    Maybe: "optional",
+    str: "string",
+    Pairs: "map",
+    Position: "position",
+    **dict.fromkeys((bool, int, float, complex), "number"),
+}
+
+
+class Functions(NamedTuple):
+    """A function's name, as a value."""
+
+    name: str
+    candidates: tuple[Candidate, ...]
+    given: tuple[Value, ...] = ()
+
+
+def class_of(value: Value) -> str:
+    """The scope of its methods."""
+    kind = type(value)
+    if kind is Instance or (kind is Unknown and value.type):
+        return str(value.type.name)
+    return str(value.enum if kind is Enumerator else _CATEGORIES.get(kind) or getattr(value, "cpp_name", ""))
+
+
+class Calls(Types):
+    def call_value(
+        self, callee: Value, arguments: Sequence[Cell], frame: Frame, *, is_launch: bool = False
+    ) -> Value:
+        match callee:
+            case Closure():
+                return self._closure(callee, arguments, frame)
+            case Functions(name, candidates, given):
+                return self.call_among(name, candidates, arguments, given, frame, is_launch=is_launch)
+            case Node(kind=NodeKind.STUB):
+                return self.machine.call_stub(frame, callee, arguments)
+            case CppType():
+                return self.construct(callee, arguments, frame)
+            case Bound(call):
+                return self._primitive(call, None, (), arguments, frame)
+            case Instance():
+                return self.call_method(callee, "operator()", arguments, (), frame)
+        return self.unfollowed(arguments)
+
+    def call_method(
+        self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
+    ) -> Value:
+        owner, callees = class_of(this), frame.home.file.callees
+        if primitive := self.machine.primitives.get(f"{owner}::{name}"):
+            return self._primitive(primitive, this, given, arguments, frame)
+        if "::" in owner or type(this) is Instance:
+            for ancestor in callees.scopes.lineage(owner)[1:]:
+                if primitive := self.machine.primitives.get(f"{ancestor}::{name}"):
+                    return self._primitive(primitive, this, given, arguments, frame)
+            if candidates := callees.members(owner, name):
+                return self.call_among(name, candidates, arguments, given, frame, this)
+            if type(this) is Instance and name in this.fields:
+                return self.call_value(this[name], arguments, frame)
+            self.leave_trees(f"{owner}::{name}", frame)
+        if type(this) in (Items, Pairs):
+            self.machine.set(this, UNKNOWN)
+        self.unfollowed(arguments)
+        return Unknown(this.why) if type(this) is Unknown else UNKNOWN
+
+    def _primitive(
+        self,
+        primitive: Primitive,
+        this: Value,
+        given: tuple[Value, ...],
+        arguments: Sequence[Cell],
+        frame: Frame,
+    ) -> Value:
+        return self.machine.apply(
+            primitive, Use(self.machine, frame, this, given), *(cell.value for cell in arguments)
+        )
+
+    def call_among(
+        self,
+        name: str,
+        candidates: Sequence[Candidate],
+        arguments: Sequence[Cell],
+        given: tuple[Value, ...],
+        frame: Frame,
+        this: Value = None,
+        *,
+        is_launch: bool = False,
+    ) -> Value:
+        this = frame.this if this is None else this
+        for candidate in candidates:
+            if isinstance(symbol := candidate.symbol, FunctionSymbol):
+                if primitive := self.machine.primitives.get(symbol.qualified):
+                    return self._primitive(primitive, this, given, arguments, frame)
+                if self.machine.is_idle(symbol.qualified):
+                    return UNKNOWN
+        best = chosen(self, candidates, arguments, given, frame)
+        if not 0 < len(best) <= _MOST_TWINS:
+            return self.unfollowed(arguments)
+
+        def call(candidate: Candidate) -> Value:
+            symbol = candidate.symbol
+            if not isinstance(symbol, FunctionSymbol):
+                return self.machine.call_generated(
+                    frame, candidate, name, this, [cell.value for cell in arguments]
+                )
+            if not symbol.id:
+                self.leave_trees(symbol.name, frame, declared=True)
+                return self.unfollowed(arguments, symbol)
+            node = self.machine.store.node(symbol.id)
+            visit = frame.record(node, EdgeKind.LAUNCH if is_launch else EdgeKind.CALL)
+            return self.enter(visit, arguments, bindings(symbol, arguments, given, this), this, symbol)
+
+        return (
+            call(best[0])
+            if len(best) == 1
+            else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
+        )
+
+    def leave_trees(self, written: str, frame: Frame, *, declared: bool = False) -> None:
+        """Notes a call of a vendor's library, if that is what it is."""
+        written = written.removeprefix("::")
+        if library := frame.home.file.callees.scopes.conventions.library_of(written, declared=declared):
+            name = written.removeprefix("objc::")
+            frame.record(Node(node_id("external", name), NodeKind.EXTERNAL, name, name, signature=library))
+
+    def unfollowed(self, arguments: Sequence[Cell], symbol: FunctionSymbol | None = None) -> Value:
+        """A callee that is not entered may change what it was pointed to."""
+        for cell in arguments:
+            value = cell.value
+            if type(value) in (Pointer, Position):
+                target = value[0]
+                self.machine.set(
+                    target, UNKNOWN if type(target.value) is not tuple else (UNKNOWN,) * len(target.value)
+                )
+            else:
+                self.machine.forget(value)
+        return UNKNOWN
+
+    def enter(
+        self,
+        visit: Visit,
+        arguments: Sequence[Cell],
+        types: dict[str, Cell] | None = None,
+        this: Value = None,
+        symbol: FunctionSymbol | None = None,
+    ) -> Value:
+        node = visit.node
+        if node.kind == NodeKind.KERNEL:
+            return None
+        body = self.library.body(node)
+        if body is None:
+            visit.cut = "its source could not be read" if node.file else "it has no source here"
+        if body is None or not self.machine.may_enter(visit) or self.machine.open_loops > 1:
+            self._forget_references(body, arguments)
+            return UNKNOWN
+        frame = Frame(
+            self, visit, self.library.home(node.file, node.qualified.rpartition("::")[0]), [types or {}]
+        )
+        frame.this, frame.line = this, body.line
+        self._bind(body, arguments, frame, symbol)
+        for name, listed in body.initializers if type(this) is Instance else ():
+            self._initialize(this, name, [self.place(each, frame) for each in listed], frame)
+        visit.result = self.converted(
+            self.machine.enter(frame, body.body), self.type_of(body.returns, frame), frame
+        )
+        return visit.result
+
+    def place(self, syntax: t.Syntax, frame: Frame) -> Cell:
+        """The cell that an expression names, or a new one for its value."""
+        return Cell(self.machine.run(syntax, frame))
+
+    def _forget_references(self, body: t.Function | None, arguments: Sequence[Cell]) -> None:
+        self.unfollowed(arguments)
+        for parameter, cell in zip(body.parameters if body else (), arguments, strict=False):
+            if (
+                parameter.type.endswith("&")
+                and "const" not in parameter.type
+                and not hasattr(cell.value, "cpp_name")
+            ):
+                self.machine.set(cell, UNKNOWN)
+
+    def _bind(
+        self,
+        function: t.Function,
+        arguments: Sequence[Cell],
+        frame: Frame,
+        symbol: FunctionSymbol | None = None,
+    ) -> None:
+        for at, parameter in enumerate(function.parameters):
+            if parameter.name.startswith("*"):
+                frame.scopes[-1][parameter.name[1:]] = Cell(tuple(cell.value for cell in arguments[at:]))
+                return
+            if at < len(arguments):
+                cell = arguments[at]
+            elif default := parameter.default or (symbol and self.library.declared_default(symbol, at)):
+                cell = Cell(self.machine.run(default, frame))
+            else:
+                cell = Cell(self.machine.generated_defaults(symbol).get(at, UNKNOWN) if symbol else UNKNOWN)
+            frame.scopes[-1][parameter.name] = self.declared(parameter.type, cell, frame)
+
+    def declared(self, written: str, cell: Cell, frame: Frame) -> Cell:
+        """A variable for the value: the same cell, if it is a reference that needs no conversion."""
+        wanted = self.type_of(written, frame)
+        value = self.converted(cell.value, wanted, frame)
+        if (
+            written.endswith("&")
+            and (value is cell.value or not is_known(value))
+            and (is_known(cell.value) or "const" not in written)
+        ):
+            return cell
+        made = Cell(value if written.endswith("&") else copied(value), wanted or cell.type)
+        made.source = cell.source
+        return made
+
+    def _closure(self, closure: Closure, arguments: Sequence[Cell], caller: Frame) -> Value:
+        function, home, scopes = closure
+        is_own = home.visit is caller.visit
+        frame = Frame(
+            self,
+            caller.visit if is_own else caller.record(home.visit.node, EdgeKind.REFERENCE),
+            home.home,
+            scopes,
+        )
+        if not self.machine.may_enter(frame.visit):
+            return self.unfollowed(arguments)
+        frame.this, frame.line = home.this, function.line
+        frame.inherit(caller if is_own else None)
+        self._bind(function, arguments, frame)
+        result = self.converted(
+            self.machine.enter(frame, function.body), self.type_of(function.returns, frame), frame
+        )
+        frame.visit.result = frame.visit.result if is_own else result
+        return result
+
+    def construct(self, made: CppType, arguments: Sequence[Cell], frame: Frame) -> Value:
+        values = [cell.value for cell in arguments]
+        if len(values) == 1 and type(values[0]) is Braces and "::" not in made.name:
+            return self.converted(values[0], made, frame)
+        if len(values) == 1 and type(values[0]) is Braces:
+            values, arguments = list(values[0]), [*map(Cell, values[0])]
+        if (standard := self.standard_object(made, values, frame)) is not NotImplemented:
+            return standard
+        if primitive := self.machine.primitives.get(f"{made.name}::{made.name.rpartition('::')[2]}"):
+            return self._primitive(primitive, None, made.arguments, arguments, frame)
+        if self.is_enum(made.name):
+            return self.converted(values[0], made, frame) if values else Unknown(type=made)
+        if len(values) == 1 and type(values[0]) is Instance and values[0].type.name == made.name:
+            return copied(values[0])
+        if self.machine.is_idle(made.name) or not frame.home.file.callees.scopes.declaration(made.name):
+            return Unknown(type=made)
+        this = Instance(made)
+        self._default_fields(this, frame)
+        self._run_constructor(this, made.name, arguments, frame)
+        return this
+
+    def _default_fields(self, this: Instance, frame: Frame) -> None:
+        scopes = frame.home.file.callees.scopes
+        for owner in reversed(scopes.lineage(this.type.name)):
+            declared = scopes.declaration(owner)
+            if declared is None or declared.path.endswith(".yaml"):
+                continue
+            home = self.library.home(declared.path, owner)
+            types = dict(zip(declared.template_parameters, map(Cell, this.type.arguments), strict=False))
+            inside = Frame(self, Visit(frame.visit.node, EdgeKind.CALL, None), home, [types])
+            inside.this = this
+            for field in home.file.facts.variables:
+                if field.scope == owner and self.machine.depth < 200 and home.file.built.is_built(field.line):
+                    self.machine.depth += 20  # a class may hold itself
+                    written = home.file.built.variable(field.name, field.line)
+                    this.fields[field.name] = self.variable(written, inside) if written else Cell(UNKNOWN)
+                    self.machine.depth -= 20
+
+    def variable(self, syntax: t.Declaration, frame: Frame) -> Cell:
+        if syntax.value:
+            return self.declared(syntax.type, self.place(syntax.value, frame), frame)
+        wanted = self.type_of(syntax.type, frame)
+        arguments = [self.place(each, frame) for each in syntax.arguments or ()]
+        if arguments and not wanted:
+            return Cell(
+                arguments[0].value
+                if "auto" in syntax.type and len(arguments) == 1
+                else self.unfollowed(arguments)
+            )
+        is_made = wanted and syntax.arguments is not None
+        return Cell(
+            self.construct(wanted, arguments, frame)
+            if wanted and is_made
+            else UNKNOWN
+            if syntax.type.endswith("&")
+            else self.empty(wanted, frame),
+            wanted,
+        )
+
+    def _run_constructor(self, this: Instance, owner: str, arguments: Sequence[Cell], frame: Frame) -> None:
+        constructors = [
+            c for c in frame.home.file.callees.constructors(owner) if getattr(c.symbol, "id", None)
+        ]
+        if any(c.required <= len(arguments) <= len(c.parameters) or c.variadic for c in constructors):
+            self.call_among(owner, constructors, arguments, (), frame, this)
+            return
+        for cell, field in zip(arguments, this.fields.values(), strict=False):
+            field.value = copied(self.converted(cell.value, field.type, frame))
+
+    def _initialize(self, this: Instance, name: str, arguments: list[Cell], frame: Frame) -> None:
+        if field := this.fields.get(name):
+            is_given = len(arguments) == 1 and not (
+                field.type
+                and ("::" in field.type.name or field.type.name == "list")
+                and class_of(arguments[0].value) != field.type.name
+            )
+            made = (
+                self.converted(arguments[0].value, field.type, frame)
+                if is_given
+                else self.construct(field.type, arguments, frame)
+                if field.type
+                else UNKNOWN
+            )
+            self.machine.set(field, copied(made))
+        elif base := self.type_of(split_template(name)[0], frame):
+            self._run_constructor(this, base.name, arguments, frame)

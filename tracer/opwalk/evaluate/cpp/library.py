@@ -1,0 +1,109 @@
+"""The C++ of the indexed trees, read as one evaluation needs it."""
+
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from opwalk.base.model import Node
+from opwalk.evaluate.rules import Machine
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.symbols import FunctionSymbol, function_ids
+from opwalk.link.unit import Unit
+from opwalk.read.cpp.lexical import clean
+from opwalk.read.facts import Facts, Function, Macro
+from opwalk.syntax import tree as t
+from opwalk.syntax.cpp import lower_parameters
+from opwalk.syntax.files import BuiltFile
+
+
+class File:
+    def __init__(self, library: "Library", tree: int, path: str) -> None:
+        self.tree = tree
+        self.path = path
+        self._library = library
+        self._store = library.machine.store
+
+    @cached_property
+    def facts(self) -> Facts:
+        return self._store.facts(self.tree, self.path)
+
+    @cached_property
+    def built(self) -> BuiltFile:
+        library = self._library
+        return BuiltFile(
+            self.path, self._store.text(self.tree, self.path), library.machine.dialect, library.macro
+        )
+
+    @cached_property
+    def callees(self) -> Callees:
+        unit = Unit(self.facts, self._store.symbols, self.tree, self._store.sources[self.tree].layout)
+        return Callees(unit, self._library.signatures)
+
+    @cached_property
+    def functions(self) -> dict[str | None, Function]:
+        return dict(zip(function_ids(self.facts, self.tree), self.facts.functions, strict=True))
+
+
+class Home(NamedTuple):
+    """Where a frame's names are looked up."""
+
+    tree: int
+    path: str
+    file: File
+    scope: str
+
+
+class Library:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.signatures = machine.store.rules.link.signatures(machine.store.symbols)
+        self.home = cache(self._home)
+        self.body = cache(self._body)
+        self._files: dict[str, File] = {}
+        self._macros: dict[str, Macro | None] = {}
+
+    def file(self, path: str) -> File:
+        if path not in self._files:
+            self._files[path] = File(self, self.machine.store.tree_of(path), path)
+        return self._files[path]
+
+    def _home(self, path: str, scope: str) -> Home:
+        file = self.file(path)
+        return Home(file.tree, path, file, scope)
+
+    def macro(self, name: str) -> Macro | None:
+        """The build's, or else that of a header as the build compiles it."""
+        if name not in self._macros:
+            self._macros[name] = None  # while its own header is read
+            built = self.machine.build_macro(name)
+            headers = self.machine.store.symbols.macros(name) if built is None else ()
+            defined = (self.file(header.path).built.macro(name) for header in headers)
+            self._macros[name] = built if isinstance(built, Macro) else next(filter(None, defined), None)
+        return self._macros[name]
+
+    def is_built(self, node: Node) -> bool:
+        return not (node.condition and node.file) or self.file(node.file).built.is_built(node.line or 1)
+
+    def definition(self, node: Node) -> Function | None:
+        return self.file(node.file).functions.get(node.id) if node.file and not node.generated else None
+
+    def _body(self, node: Node) -> t.Function | None:
+        function = self.definition(node)
+        return function and self.file(node.file or "").built.function(function)
+
+    def declared_default(self, symbol: FunctionSymbol, at: int) -> t.Syntax | None:
+        """A default argument that only a prototype gives."""
+        for twin in self.machine.store.symbols.functions(symbol.name):
+            if (twin.id, twin.scope, len(twin.parameters)) == (
+                None,
+                symbol.scope,
+                len(symbol.parameters),
+            ) and twin.required <= at:
+                for function in self.file(twin.path).facts.functions:
+                    if (
+                        function.name == twin.name
+                        and tuple(p.type for p in function.parameters) == twin.parameters
+                    ):
+                        listed = lower_parameters(clean(function.parameter_text), function.line)
+                        if default := listed[at].default if at < len(listed) else None:
+                            return default
+        return None

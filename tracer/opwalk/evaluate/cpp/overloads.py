@@ -1,0 +1,105 @@
+"""Chooses among overloads and specializations by the values at hand, and binds template parameters."""
+
+from collections.abc import Sequence
+
+from opwalk.evaluate.cpp.types import SIZES, Types
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN, Address, Cell, CppType, Instance, Value, is_known, same
+from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.cpp.types import parse_type
+from opwalk.link.symbols import FunctionSymbol
+from opwalk.read import _native
+
+
+def chosen(
+    types: Types,
+    candidates: Sequence[Candidate],
+    arguments: Sequence[Cell],
+    given: tuple[Value, ...],
+    frame: Frame,
+) -> list[Candidate]:
+    """Several only when the values cannot tell them apart."""
+    store, library = types.machine.store, types.library
+    built = [
+        c
+        for c in candidates
+        if not isinstance(s := c.symbol, FunctionSymbol) or not s.id or library.is_built(store.node(s.id))
+    ]
+    if len(built) < 2:
+        return built
+    fitting = [
+        c
+        for c in built
+        if not isinstance(c.symbol, FunctionSymbol) or _fits(types, c.symbol, arguments, given, frame)
+    ]
+    general = [c for c in fitting if not _is_special(c)]
+    best = library.signatures.choose(fitting, [types.linked_type(cell) for cell in arguments]).candidates
+    best = best or library.signatures.choose(general or fitting, [None] * len(arguments)).candidates
+    if best and isinstance(first := best[0].symbol, FunctionSymbol):
+        # One that is written for these very types beats the template that it comes from.
+        exact = [
+            c for c in fitting if _is_special(c, arguments) and len(c.parameters) == len(first.parameters)
+        ]
+        best = (
+            (*exact,)
+            if exact and (first.template_parameters or first.specialization or not first.id)
+            else best
+        )
+    defined = [c for c in best if getattr(c.symbol, "id", True)] or list(best)
+    if len(defined) > 1:
+        called = {edge.target for edge in store.out_edges(frame.visit.node.id) if edge.line == frame.line}
+        defined = [c for c in defined if getattr(c.symbol, "id", None) in called] or defined
+    return defined
+
+
+def _is_special(candidate: Candidate, arguments: Sequence[Cell] = ()) -> bool:
+    symbol = candidate.symbol
+    if not isinstance(symbol, FunctionSymbol) or not symbol.id or symbol.template_parameters:
+        return False
+    return bool(symbol.specialization) or any(
+        type(cell.value) is Address and cell.value.type for cell in arguments
+    )
+
+
+def _fits(
+    types: Types, symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
+) -> bool:
+    """Lookup's types do not tell `float*` from `double*`, nor one specialization from another."""
+    if given and not (symbol.template_parameters or symbol.specialization) and not symbol.id:
+        return False
+    there = Frame(frame.language, frame.visit, frame.home, [bindings(symbol, arguments, given)])
+    for text, cell in zip(symbol.parameters, arguments, strict=False):
+        held = cell.value.type if type(cell.value) is Address else None
+        if held and held.name != "void" and text.endswith("*"):
+            wanted = types.type_of(text[:-1], there)
+            if wanted and (wanted.name in SIZES or "::" in wanted.name) and not same(wanted, held):
+                return False
+    for text, value in zip(
+        _native.split_commas(symbol.specialization) if symbol.specialization else (), given, strict=False
+    ):
+        wanted = types.template_argument(text.strip(), there)
+        if is_known(wanted) and is_known(value) and not same(wanted, value):
+            return False
+    if symbol.specialization and given and not all(map(is_known, given)):
+        return False
+    enabling = parse_type(symbol.returns.removesuffix("::type"))
+    is_conditional = "enable_if" in enabling.name and enabling.arguments
+    return not is_conditional or types.template_argument(enabling.arguments[0], there) is not False
+
+
+def bindings(
+    symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...], this: Value = None
+) -> dict[str, Cell]:
+    """A class's template parameters come first, then the function's own, given or deduced."""
+    names = symbol.template_parameters
+    outer = this.type.arguments if type(this) is Instance and type(this.type) is CppType else ()
+    bound = dict(zip(names, (*outer, *given), strict=False))
+    for text, cell in zip(symbol.parameters, arguments, strict=False):
+        name, value = text.rstrip("*"), cell.value
+        if name in names and name not in bound:
+            own = value.type if type(value) in (Address, Instance) or not is_known(value) else None
+            if found := own if text.endswith("*") or type(value) is not Address else None:
+                bound[name] = found
+            elif cell.type and not text.endswith("*") and cell.type.name in SIZES:
+                bound[name] = cell.type
+    return {name: Cell(bound.get(name, UNKNOWN)) for name in names}

@@ -1,0 +1,318 @@
+"""The C++ standard library, as far as conditions need it."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from opwalk.evaluate import operators
+from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, copied
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Bound,
+    Braces,
+    Cell,
+    CppType,
+    Instance,
+    Items,
+    Maybe,
+    Position,
+    Unknown,
+    Value,
+    is_known,
+    same,
+    shown,
+)
+
+STANDARD, TRAITS = Primitives(), Primitives()
+_LARGEST_LIST = 4096
+
+
+def called(use: Use, function: Value, *arguments: Value) -> Value:
+    return use.machine.cpp.call_value(function, [*map(Cell, arguments)], use.frame)
+
+
+def holds(value: Value) -> bool:
+    """Raises when that is unknown."""
+    truth = operators.truth_of(value)
+    return bool(value if type(value) is Unknown else UNKNOWN) if truth is None else truth
+
+
+def _span(start: Position, end: Position) -> list[Value]:
+    return list(start.items.value[start.at : end.at])
+
+
+def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
+    """A method that gives a list new items. If it cannot tell which, they are unknown."""
+
+    def method(use: Use, *arguments: Value) -> None:
+        items = use.this if type(use.this) is Items else arguments[0].items
+        new = use.machine.apply(lambda _: tuple(change(use, list(items.value), *arguments)), use)
+        use.machine.set(items, new)
+
+    return method
+
+
+def _item(use: Use, *parts: Value) -> Value:
+    held = use.this.type and use.this.type.arguments[0]
+    if type(held) is CppType and len(parts) != 1:
+        return use.machine.cpp.construct(held, [*map(Cell, parts)], use.frame)
+    return use.machine.cpp.converted(parts[0], held if type(held) is CppType else None, use.frame)
+
+
+def _inserted(use: Use, old: list[Value], at: Position, *rest: Value) -> list[Value]:
+    if type(rest[0]) is Position:
+        new = _span(*rest)
+    else:
+        new = (
+            list(rest[0])
+            if type(rest[0]) is Braces
+            else [rest[-1]] * (_count(rest[0]) if len(rest) > 1 else 1)
+        )
+    return [*old[: at.at], *new, *old[at.at :]]
+
+
+def _count(count: Value) -> int:
+    return int(count) if count < _LARGEST_LIST else int(UNKNOWN)
+
+
+def _rewritten(change: Callable[..., Any]) -> Callable[..., Value]:
+    """An algorithm that rewrites a stretch of a list."""
+    return _changing(
+        lambda use, old, start, end, *rest: [
+            *old[: start.at],
+            *change(use, _span(start, end), *rest),
+            *old[end.at :],
+        ]
+    )
+
+
+def _sorted(use: Use, items: list[Value], *before: Value) -> list[Value]:
+    result: list[Value] = []
+    for item in items:
+        earlier = (
+            at
+            for at, other in enumerate(result)
+            if holds(called(use, before[0], item, other) if before else item < other)
+        )
+        result.insert(next(earlier, len(result)), item)
+    return result
+
+
+def _written(use: Use, out: Position, make: Callable[[], list[Value]]) -> Value:
+    new = use.machine.apply(lambda _: make(), use)
+    old = out.items.value
+    use.machine.set(
+        out.items,
+        (*old[: out.at], *new, *old[out.at + len(new) :])
+        if is_known(new) and is_known(old) and is_known(out.at)
+        else UNKNOWN,
+    )
+    return out._replace(at=out.at + len(new))
+
+
+STANDARD.table(
+    "list::",
+    {
+        "size": lambda use: len(use.this),
+        "empty": lambda use: not len(use.this),
+        "at": lambda use, at: use.this[at if at >= 0 else len(use.this)],
+        "front": lambda use: use.this[0],
+        "back": lambda use: use.this[-1],
+        "begin cbegin data": lambda use: Position(use.this, 0),
+        "end cend": lambda use: Position(
+            use.this, len(use.this.value) if is_known(use.this.value) else UNKNOWN
+        ),
+        "rbegin": lambda use: Position(Items(use.this.value[::-1]), 0),
+        "rend": lambda use: Position(use.this, len(use.this)),
+        "reserve shrink_to_fit capacity": lambda use, *_: UNKNOWN,
+        "clear": lambda use: use.machine.set(use.this, ()),
+        "push_back emplace_back": _changing(lambda use, old, *parts: [*old, _item(use, *parts)]),
+        "pop_back": _changing(lambda use, old: old[:-1]),
+        "insert": _changing(_inserted),
+        "append": _changing(lambda use, old, *rest: _inserted(use, old, Position(use.this, len(old)), *rest)),
+        "assign": _changing(lambda use, old, *rest: _inserted(use, [], Position(use.this, 0), *rest)),
+        "erase": _changing(
+            lambda use, old, start, *end: [*old[: start.at], *old[end[0].at if end else start.at + 1 :]]
+        ),
+        "resize resize_for_overwrite": _changing(
+            lambda use, old, size, *fill: [
+                *old,
+                *(_item(use, *fill) for _ in range(_count(size) - len(old))),
+            ][:size]
+        ),
+        "fill": _changing(lambda use, old, value: [value] * len(old)),
+    },
+)
+STANDARD.table(
+    "optional::",
+    {
+        "has_value": lambda use: use.this.value is not None,
+        "value": lambda use: UNKNOWN if use.this.value is None else use.this.value,
+        "value_or": lambda use, other: other if use.this.value is None else use.this.value,
+    },
+)
+STANDARD.table(
+    "string::",
+    {
+        "size length": lambda use: len(use.this),
+        "empty": lambda use: not use.this,
+        "c_str data str": lambda use: use.this,
+        "at": lambda use, at: use.this[at],
+        "find": lambda use, part, start=0: use.this.find(part, start) % 2**64,
+        "substr": lambda use, start, count=2**32: use.this[start : start + count],
+        "compare": lambda use, other: (use.this > other) - (use.this < other),
+    },
+)
+STANDARD.table(
+    "std::",
+    {
+        "move forward as_const ref cref": lambda use, value: value,
+        "get": lambda use, whole: part.cell.value if hasattr(part := whole[use.types[0]], "cell") else part,
+        "make_tuple make_pair forward_as_tuple": lambda use, *parts: tuple(map(copied, parts)),
+        "make_optional": lambda use, value: Maybe(value),
+        "make_shared make_unique": lambda use, *parts: use.machine.cpp.construct(
+            use.types[0], [*map(Cell, parts)], use.frame
+        ),
+        "to_string": lambda use, value: shown(value),
+        "begin": lambda use, items: Position(items, 0),
+        "end": lambda use, items: Position(items, len(items)),
+        "distance": lambda use, start, end: end.at - start.at,
+        "next": lambda use, start, by=1: start._replace(at=start.at + by),
+        "max": lambda use, *values: max(values if len(values) > 1 else values[0]),
+        "min": lambda use, *values: min(values if len(values) > 1 else values[0]),
+        "clamp": lambda use, value, low, high: max(low, min(value, high)),
+        "abs fabs llabs": lambda use, value: abs(value),
+        "floor floorf": lambda use, value: float(math.floor(value)),
+        "ceil ceilf": lambda use, value: float(math.ceil(value)),
+        "pow": lambda use, base, power: float(base) ** float(power),
+        **{
+            name: lambda use, value, name=name: getattr(math, name)(value)
+            for name in ("sqrt", "log", "log2", "exp", "isnan", "isinf", "isfinite")
+        },
+        "multiplies": lambda use: Bound(lambda _, a, b: a * b),
+        "plus": lambda use: Bound(lambda _, a, b: a + b),
+        "greater": lambda use: Bound(lambda _, a, b: a > b),
+        "accumulate": lambda use, start, end, first, *how: reduce(
+            lambda a, b: called(use, how[0], a, b) if how else a + b, _span(start, end), first
+        ),
+        "all_of": lambda use, start, end, test: all(
+            holds(called(use, test, item)) for item in _span(start, end)
+        ),
+        "any_of": lambda use, start, end, test: any(
+            holds(called(use, test, item)) for item in _span(start, end)
+        ),
+        "none_of": lambda use, start, end, test: (
+            not any(holds(called(use, test, item)) for item in _span(start, end))
+        ),
+        "count": lambda use, start, end, value: sum(
+            holds(operators.equal(item, value)) for item in _span(start, end)
+        ),
+        "count_if": lambda use, start, end, test: sum(
+            holds(called(use, test, item)) for item in _span(start, end)
+        ),
+        "find": lambda use, start, end, value: next(
+            (
+                start._replace(at=at)
+                for at, item in enumerate(_span(start, end), start.at)
+                if holds(operators.equal(item, value))
+            ),
+            end,
+        ),
+        "find_if": lambda use, start, end, test: next(
+            (
+                start._replace(at=at)
+                for at, item in enumerate(_span(start, end), start.at)
+                if holds(called(use, test, item))
+            ),
+            end,
+        ),
+        "max_element": lambda use, start, end: start._replace(
+            at=max(range(start.at, end.at), key=start.items.__getitem__)
+        ),
+        "min_element": lambda use, start, end: start._replace(
+            at=min(range(start.at, end.at), key=start.items.__getitem__)
+        ),
+        "equal": lambda use, start, end, other, *_: operators.equal(
+            tuple(_span(start, end)), other.items.value[other.at :][: end.at - start.at]
+        ),
+        "fill": _rewritten(lambda use, items, value: [value] * len(items)),
+        "iota": _rewritten(lambda use, items, first: range(first, first + len(items))),
+        "reverse": _rewritten(lambda use, items: items[::-1]),
+        "sort stable_sort": _rewritten(_sorted),
+        "back_inserter": lambda use, items: Position(items, len(items)),
+        "copy": lambda use, start, end, out: _written(use, out, lambda: _span(start, end)),
+        "transform": lambda use, start, end, out, how: _written(
+            use, out, lambda: [called(use, how, item) for item in _span(start, end)]
+        ),
+        "for_each": lambda use, start, end, how: (
+            [called(use, how, item) for item in _span(start, end)] and None
+        ),
+        "getenv": lambda use, name: use.machine.assumptions.get(name),
+    },
+)
+STANDARD.table(
+    "",
+    {
+        "dim3": lambda use, x=1, y=1, z=1: Instance(CppType("dim3"), x=x, y=y, z=z),
+        "dim3::dim3": lambda use, *sizes: STANDARD["dim3"](use, *sizes),
+    },
+)
+
+
+@STANDARD.add("", "sizeof")
+def _sizeof(use: Use) -> Value:
+    measured = use.types[0]
+    if measured.name.endswith("::complex"):
+        return 2 * _sizeof(use._replace(types=measured.arguments))
+    return (
+        8 if measured.name == "pointer" else SIZES.get(measured.name) or use.machine.type_sizes[measured.name]
+    )
+
+
+@STANDARD.add("std::numeric_limits::", "max")
+def _largest(use: Use) -> Value:
+    name = use.types[0].name
+    return (
+        (1 << 8 * INTEGERS[name] - (name[0] != "u")) - 1
+        if name in INTEGERS
+        else {"float": 3.4028234663852886e38, "double": 1.7976931348623157e308}[name]
+    )
+
+
+STANDARD.table(
+    "std::numeric_limits::",
+    {
+        "lowest": lambda use: (
+            0 if use.types[0].name[0] == "u" else -_largest(use) - (use.types[0].name in INTEGERS)
+        ),
+        "min": lambda use: INTEGERS[use.types[0].name] and STANDARD["std::numeric_limits::lowest"](use),
+        "infinity": lambda use: 0 if use.types[0].name in INTEGERS else math.inf,
+        "epsilon": lambda use: {"float": 2.0**-23, "double": 2.0**-52}[use.types[0].name],
+    },
+)
+
+
+def _is_same(use: Use, a: CppType, b: CppType) -> Value:
+    """Lookup's own number types are no one type."""
+    return (
+        UNKNOWN
+        if {a.name, b.name} & {INTEGER, REAL} or not all(map(is_known, (*a.arguments, *b.arguments)))
+        else same(a, b)
+    )
+
+
+TRAITS.table(
+    "",
+    {
+        "is_same": _is_same,
+        "is_integral": lambda use, given: given.name in (*INTEGERS, INTEGER, "bool", "char"),
+        "is_floating_point": lambda use, given: given.name in ("float", "double", REAL),
+        "is_signed": lambda use, given: given.name.startswith(("int", "float", "double")),
+        "is_unsigned": lambda use, given: given.name.startswith(("uint", "bool")),
+        "conditional conditional_t": lambda use, test, a, b: a if holds(test) else b,
+        "enable_if enable_if_t": lambda use, test, given=None: given,
+        "decay decay_t remove_const remove_const_t remove_cv_t remove_reference_t": lambda use, given: given,
+    },
+)

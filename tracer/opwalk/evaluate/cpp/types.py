@@ -1,0 +1,318 @@
+"""Types, with template arguments bound, and what becomes of a value that is given one."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from opwalk.evaluate.cpp.library import Library
+from opwalk.evaluate.operators import truth_of
+from opwalk.evaluate.rules import Machine, Use
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Address,
+    Braces,
+    Cell,
+    CppType,
+    Enumerator,
+    Instance,
+    Items,
+    Maybe,
+    Pairs,
+    Pointer,
+    Position,
+    Unknown,
+    Value,
+    is_known,
+)
+from opwalk.link.cpp import types as linked
+from opwalk.link.cpp.types import LIST, OPTIONAL, POINTER, TUPLE, Type
+from opwalk.read import _native
+from opwalk.read.facts import TypeKind
+from opwalk.syntax.cpp import lower_expression, split_template
+
+# The lookup's own number types say only which sort a number is.
+INTEGER, REAL, BOOL, STRING, MAP = "integer", "real", "bool", "string", "map"
+INTEGERS = {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)}
+SIZES = {**INTEGERS, "float": 4, "double": 8, BOOL: 1, "char": 1}
+_SPELLINGS = {
+    **{name: name for name in (*SIZES, "void")},
+    "int": "int32_t",
+    "short": "int16_t",
+    "long": "int64_t",
+    "long long": "int64_t",
+    "ptrdiff_t": "int64_t",
+    "unsigned": "uint32_t",
+    "unsigned int": "uint32_t",
+    "unsigned char": "uint8_t",
+    "size_t": "uint64_t",
+    "uintptr_t": "uint64_t",
+    **dict.fromkeys(("stringstream", "ostringstream"), STRING),
+    **dict.fromkeys(("map", "unordered_map"), MAP),
+}
+_IS_VALUE = re.compile(r"[-\d!(]|true$|false$|sizeof\b|.*(?:[|=?+/%]|&&.|::value$|_v<)")
+_FIRST_ADDRESS = 1 << 20  # fresh memory is aligned
+_LARGEST_ARRAY = 4096
+
+
+class Types(ABC):
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.library = Library(machine)
+        self._system = self.library.signatures.headers.conventions.types
+
+    @abstractmethod
+    def construct(self, made: CppType, arguments: Sequence[Cell], frame: Frame) -> Value: ...
+
+    @abstractmethod
+    def enumerators(self, qualified: str) -> dict[str, Enumerator]: ...
+
+    def template_argument(self, text: str, frame: Frame) -> Value:
+        """A type or a value."""
+        found = None if _IS_VALUE.match(text) else self.type_of(text, frame)
+        return found or self.machine.run(lower_expression(text, frame.line), frame)
+
+    def type_of(self, text: str, frame: Frame) -> CppType | None:
+        plain = _native.type_text(text)
+        bare = plain.rstrip("*. ")
+        found = self._named_type(bare, frame) if bare not in ("", "auto", "?") else None
+        for _ in range(plain.count("*", len(bare))):
+            found = CppType(POINTER, (found,))
+        return found
+
+    def _named_type(self, text: str, frame: Frame) -> CppType | None:
+        if cell := frame.find(text):
+            return cell.value if type(cell.value) is CppType else None
+        if spelled := _SPELLINGS.get(text.removeprefix("std::")):
+            return CppType(spelled)
+        name, listed = split_template(text)
+        simple = name.removesuffix("::type").rpartition("::")[2]
+        arguments = tuple(self.template_argument(each, frame) for each in listed)
+        if trait := listed and self.machine.type_traits.get(simple):
+            found = self.machine.apply(trait, Use(self.machine, frame), *arguments)
+            return found if type(found) is CppType else None
+        if category := listed and (self._system.templates.get(simple) or _SPELLINGS.get(simple)):
+            # Only an array's second argument is its length.
+            arguments = (*arguments, "array") if simple == "array" else arguments
+            return CppType(category, arguments) if not name.endswith("::type") else None
+        scopes = frame.home.file.callees.scopes
+        known = scopes.type(
+            text if simple in self._system.templates or "Optional" in simple else name, frame.home.scope
+        )
+        return known and (
+            CppType(known.name, arguments) if arguments and "::" in known.name else _from_lookup(known)
+        )
+
+    def linked_type(self, cell: Cell) -> Type | None:
+        """For choosing among overloads."""
+        value = cell.value
+        kind = type(value)
+        if kind in _LINKED:
+            return _for_lookup(cell.type) if cell.type and cell.type.name in _NUMBERS else _LINKED[kind]
+        if kind is Unknown or value is None:
+            return _for_lookup(cell.type or (value is not None and value.type) or None) or (
+                linked.NULL if value is None else None
+            )
+        if kind is Maybe:
+            return (
+                Type(OPTIONAL, (self.linked_type(Cell(value.value)),))
+                if value.value is not None
+                else _for_lookup(cell.type) or linked.NULL
+            )
+        if kind is Items:
+            first = value.value[0] if is_known(value.value) and value.value else UNKNOWN
+            return Type(LIST, (self.linked_type(Cell(first, _argument(value.type or cell.type))),))
+        if kind in (Braces, tuple):
+            return Type(
+                linked.BRACES if kind is Braces else TUPLE,
+                tuple(self.linked_type(Cell(each)) for each in value[:8]),
+            )
+        if kind in (Address, Pointer, Position):
+            return Type(POINTER, (_for_lookup(value.type) if kind is Address else None,))
+        name = (
+            value.type.name
+            if kind is Instance
+            else value.enum
+            if kind is Enumerator
+            else getattr(value, "cpp_name", None)
+        )
+        return Type(name) if name else None
+
+    def converted(self, value: Value, wanted: CppType | None, frame: Frame) -> Value:
+        if wanted is None:
+            return value
+        name, kind = wanted.name, type(value)
+        if name == OPTIONAL:
+            if value is None or (kind is Braces and not value):
+                return Maybe()
+            if kind is Unknown and (value.type is None or value.type.name == OPTIONAL):
+                return Unknown(value.why, wanted)
+            inner = value.value if kind is Maybe else value
+            return Maybe(None if inner is None else self.converted(inner, _argument(wanted), frame))
+        if kind is Maybe and value.value is not None and name != BOOL:
+            return self.converted(value.value, wanted, frame)
+        if name in _NUMBERS:
+            return _number(value, wanted)
+        if name == LIST:
+            return self._list(value, wanted, frame)
+        if name == POINTER:
+            return value._replace(type=_argument(wanted)) if kind is Address and _argument(wanted) else value
+        if name == TUPLE and kind in (Braces, tuple) and len(value) == len(wanted.arguments):
+            return tuple(self.converted(each, _argument(wanted, at), frame) for at, each in enumerate(value))
+        if name == MAP and kind is Braces:
+            return Pairs(UNKNOWN if value else {})
+        if (own := self.machine.converted(value, wanted)) is not NotImplemented:
+            return own
+        if kind is Braces:
+            return self.construct(wanted, [*map(Cell, value)], frame)
+        if kind is int and self.is_enum(name):
+            return next(
+                (
+                    each
+                    for each in self.enumerators(name).values()
+                    if each.number is not UNKNOWN and each.number == value
+                ),
+                UNKNOWN,
+            )
+        return Unknown(value.why, wanted) if kind is Unknown else value
+
+    def is_enum(self, qualified: str) -> bool:
+        scope, _, name = qualified.rpartition("::")
+        return any(
+            each.kind == TypeKind.ENUM
+            for each in self.machine.store.symbols.types_by_scope(name).get(scope, ())
+        )
+
+    def _list(self, value: Value, wanted: CppType, frame: Frame) -> Value:
+        if type(value) is Items:
+            return value
+        if not is_known(value) and (value.type is None or value.type.name == LIST):
+            return Items(Unknown(value.why), wanted)
+        if (
+            type(value) is Braces
+            and len(value) == 1
+            and type(value[0]) in (Items, Braces)
+            and (_argument(wanted) or wanted).name in _NUMBERS
+        ):
+            return self._list(value[0], wanted, frame)
+        if type(value) is Braces and value and type(value[0]) is Position:
+            return self.construct(wanted, [*map(Cell, value)], frame)
+        given = value if type(value) in (Braces, tuple) else (value,)
+        return Items(tuple(self.converted(each, _argument(wanted), frame) for each in given), wanted)
+
+    def empty(self, wanted: CppType | None, frame: Frame) -> Value:
+        """A variable that was given no value."""
+        name = wanted.name if wanted else ""
+        return (
+            Unknown(type=wanted)
+            if not wanted or name in _NUMBERS or name == POINTER
+            else self.construct(wanted, (), frame)
+        )
+
+    def standard_object(self, made: CppType, values: list[Value], frame: Frame) -> Value:
+        """What a constructor that has no source makes, or `NotImplemented`."""
+        name = made.name
+        if name == LIST:
+            match values:
+                case []:
+                    size = (
+                        made.arguments[1] if len(made.arguments) > 1 and made.arguments[-1] == "array" else 0
+                    )
+                    return Items(
+                        (UNKNOWN,) * size if type(size) is int and size < _LARGEST_ARRAY else UNKNOWN, made
+                    )
+                case [Position(items, start), end] if is_known(items.value) and is_known(start):
+                    stop = end.at if type(end) is Position else start + end
+                    return Items(items.value[start:stop] if is_known(stop) else UNKNOWN, made)
+                case [int(count), *fill] if 0 <= count < _LARGEST_ARRAY:
+                    item = _argument(made)
+                    return Items(
+                        tuple(
+                            self.converted(fill[0], item, frame)
+                            if fill
+                            else self.construct(item, (), frame)
+                            if item
+                            else UNKNOWN
+                            for _ in range(count)
+                        ),
+                        made,
+                    )
+                case [one] if is_known(one) and type(one) is not int:
+                    return copied(self.converted(one, made, frame))
+            return Items(UNKNOWN, made)
+        if name == TUPLE:
+            return (
+                self.converted(tuple(values), made, frame)
+                if len(values) > 1
+                else values[0]
+                if values
+                else tuple(self.empty(_argument(made, at), frame) for at in range(len(made.arguments)))
+            )
+        if name in (*_NUMBERS, OPTIONAL, POINTER, STRING, MAP):
+            nothing = {OPTIONAL: None, POINTER: None, STRING: "", MAP: Braces()}.get(name, 0)
+            return (
+                self.converted(values[0] if values else nothing, made, frame) if len(values) < 2 else UNKNOWN
+            )
+        return NotImplemented
+
+
+def copied(value: Value) -> Value:
+    """What a declaration by value holds."""
+    if type(value) in (Items, Pairs):
+        return type(value)(value.value, value.type)
+    if type(value) is Instance:
+        twin = Instance(value.type)
+        twin.fields = {name: Cell(copied(cell.value), cell.type) for name, cell in value.fields.items()}
+        return twin
+    return value
+
+
+_NUMBERS = frozenset({*SIZES, INTEGER, REAL})
+_REALS = ("float", "double", REAL)
+_LINKED: dict[type, Type] = {bool: linked.BOOL, int: linked.INT, float: linked.DOUBLE, str: linked.STRING}
+
+
+def _argument(outer: CppType | None, at: int = 0) -> CppType | None:
+    found = outer.arguments[at] if outer and at < len(outer.arguments) else None
+    return found if type(found) is CppType else None
+
+
+def _from_lookup(found: Type) -> CppType | None:
+    name = {"int": INTEGER, "double": REAL}.get(found.name, found.name)
+    return (
+        CppType(name, tuple(each and _from_lookup(each) for each in found.arguments))
+        if found != linked.ANY
+        else None
+    )
+
+
+def _for_lookup(known: CppType | None) -> Type | None:
+    if known is None or known.name == "void":
+        return None
+    name = (
+        "double"
+        if known.name in _REALS
+        else "int"
+        if known.name in _NUMBERS and known.name != BOOL
+        else known.name
+    )
+    return Type(name, (_for_lookup(_argument(known)),) if name in (LIST, OPTIONAL, POINTER) else ())
+
+
+def _number(value: Value, wanted: CppType) -> Value:
+    if type(value) is Braces:
+        value = value[0] if value else 0
+    if wanted.name == BOOL and (truth := truth_of(value)) is not None:
+        return truth
+    if type(value) is Enumerator:
+        return value.number if is_known(value.number) else value
+    if type(value) is Address:
+        value = _FIRST_ADDRESS + value.offset
+    if type(value) is str and wanted.name == "char":
+        return value
+    if not isinstance(value, int | float):
+        return Unknown(getattr(value, "why", ""), wanted)
+    if wanted.name in _REALS:
+        return float(value)
+    number = int(value) if abs(value) < float("inf") else UNKNOWN
+    return number % (1 << 8 * INTEGERS[wanted.name]) if wanted.name.startswith("uint") else number

@@ -1,0 +1,1 @@
+"""What names and calls mean in Python."""

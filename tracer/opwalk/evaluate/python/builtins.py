@@ -1,0 +1,160 @@
+"""Python's built-in functions and the standard library, as far as conditions need them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opwalk.evaluate.cpp.standard import holds
+from opwalk.evaluate.operators import equal, negated
+from opwalk.evaluate.python.modules import Class
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.values import UNKNOWN, Bound, Described, Instance, Items, Pairs, Value, is_known
+
+BUILTINS = Primitives()
+_LONGEST = 4096
+
+
+def _items(use: Use, value: Value) -> Sequence[Value]:
+    items: Sequence[Value] | None = use.machine.python.items_of(value)
+    return tuple(UNKNOWN) if items is None or len(items) > _LONGEST else items
+
+
+def _plain(function: Callable[..., Any]) -> Callable[..., Value]:
+    """For numbers and text."""
+    return lambda use, *values: (
+        function(*values) if all(isinstance(v, int | float | str) for v in values) else UNKNOWN
+    )
+
+
+def _extreme(pick: Callable[..., Any]) -> Callable[..., Value]:
+    return lambda use, *values: _plain(pick)(
+        use, *(values if len(values) > 1 else (*_items(use, values[0]),) * 2)
+    )
+
+
+def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
+    def method(use: Use, *arguments: Value) -> None:
+        use.machine.set(use.this, use.machine.apply(lambda _: change(use, use.this.value, *arguments), use))
+
+    return method
+
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "int": (int, bool),
+    "float": (float,),
+    "bool": (bool,),
+    "str": (str,),
+    "complex": (complex,),
+    "list": (Items,),
+    "tuple": (tuple,),
+    "dict": (Pairs,),
+    "slice": (slice,),
+}
+_ABSTRACT = {
+    "Iterable": (Items, tuple, range, str),
+    "Sequence": (Items, tuple, range, str),
+    "Integral": (int, bool),
+    "Number": (int, bool, float, complex),
+}
+BUILTINS.table(
+    "builtins.",
+    {
+        **{
+            function.__name__: _plain(function)
+            for function in (int, float, str, complex, abs, round, range, divmod)
+        },
+        "bool": lambda use, value: negated(negated(value)),
+        "len": lambda use, value: (
+            value.value.shape[0] if isinstance(value, Described) else len(_items(use, value))
+        ),
+        "list": lambda use, value=(): Items(tuple(_items(use, value))),
+        "tuple": lambda use, value=(): tuple(_items(use, value)),
+        "dict": lambda use, **pairs: Pairs(pairs),
+        "slice": lambda use, *bounds: slice(*bounds),
+        "min": _extreme(min),
+        "max": _extreme(max),
+        "sum": lambda use, value: sum(_items(use, value)),
+        "sorted": lambda use, value: Items(tuple(sorted(_items(use, value)))),
+        "reversed": lambda use, value: tuple(_items(use, value))[::-1],
+        "enumerate": lambda use, value, start=0: tuple(enumerate(_items(use, value), start)),
+        "zip": lambda use, *values: tuple(zip(*(_items(use, value) for value in values), strict=False)),
+        "all": lambda use, value: all(map(holds, _items(use, value))),
+        "any": lambda use, value: any(map(holds, _items(use, value))),
+        "hasattr": lambda use, value, name: (
+            (
+                is_known(found := use.machine.python.find_attribute(value, name, use.frame))
+                and found is not NotImplemented
+            )
+            or UNKNOWN
+        ),
+        "getattr": lambda use, value, name, *other: use.machine.python.attribute(value, name, use.frame),
+    },
+)
+BUILTINS.table(
+    "math.",
+    {name: _plain(getattr(math, name)) for name in ("floor", "ceil", "sqrt", "log", "exp", "isnan", "isinf")},
+)
+BUILTINS.table(
+    "",
+    {
+        "math.prod": lambda use, value: math.prod(_items(use, value)),
+        "itertools.repeat": lambda use, value, count: (value,) * min(count, _LONGEST),
+        "typing.cast": lambda use, _, value: value,
+        "warnings.warn": lambda use, *_, **__: None,
+        "list.append": _changing(lambda use, old, value: (*old, value)),
+        "list.extend": _changing(lambda use, old, more: (*old, *_items(use, more))),
+        "list.insert": _changing(lambda use, old, at, value: (*old[:at], value, *old[at:])),
+        "list.__setitem__": _changing(lambda use, old, at, value: (*old[:at], value, *old[at:][1:])),
+        "list.pop list.remove list.sort list.reverse dict.pop dict.update dict.setdefault": _changing(
+            lambda *_: UNKNOWN
+        ),
+        "list.index tuple.index": lambda use, value: next(
+            at for at, item in enumerate([*_items(use, use.this), UNKNOWN]) if equal(item, value)
+        ),
+        "dict.__setitem__": _changing(lambda use, old, key, value: old | {key: value}),
+        "dict.get": lambda use, key, other=None: use.this.value.get(key, other),
+        "dict.items": lambda use: tuple(use.this.value.items()),
+        "dict.keys": lambda use: tuple(use.this.value),
+        "dict.values": lambda use: tuple(use.this.value.values()),
+        **{
+            f"str.{name}": lambda use, *values, name=name: _plain(getattr(use.this, name))(use, *values)
+            for name in ("lower", "upper", "startswith", "endswith", "strip", "replace", "count")
+        },
+    },
+)
+
+
+@BUILTINS.add("builtins.", "isinstance")
+def _is_instance(use: Use, value: Value, wanted: Value) -> Value:
+    if not is_known(value):
+        return value
+    if type(wanted) is tuple:
+        return any(holds(_is_instance(use, value, each)) for each in wanted)
+    if type(wanted) is Class:
+        made = (
+            value.type
+            if type(value) is Instance
+            else use.machine.python.member(use.machine.store.package, value.python_name)
+            if isinstance(value, Described)
+            else None
+        )
+        return type(made) is Class and wanted in use.machine.python.lineage(made)
+    if type(wanted) is Bound:
+        name = next((name for name in _TYPES if BUILTINS[f"builtins.{name}"] is wanted.call), None)
+        return type(value) in _TYPES[name] if name else wanted.call.accepts(value)  # type: ignore[attr-defined]
+    return UNKNOWN
+
+
+def abstract_class(types: tuple[type, ...]) -> Callable[..., Value]:
+    """A class that is only ever asked about."""
+
+    def made(use: Use, *_: Value) -> Value:
+        return UNKNOWN
+
+    vars(made)["accepts"] = lambda value: type(value) in types
+    return made
+
+
+BUILTINS.table(
+    "collections.abc. typing. numbers.", {name: abstract_class(types) for name, types in _ABSTRACT.items()}
+)

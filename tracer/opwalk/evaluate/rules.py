@@ -1,0 +1,129 @@
+"""What evaluating needs to know about a framework: its primitives, its build, and how it dispatches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from opwalk.base.model import EdgeKind, Node
+from opwalk.evaluate.interpreter import UNFIT, Interpreter
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN, CppType, UndecidedError, Unknown, Value
+from opwalk.evaluate.visits import Visit
+from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.python.names import Names
+from opwalk.link.symbols import FunctionSymbol
+from opwalk.read.cpp.dialect import Dialect
+from opwalk.read.facts import Macro, PythonPath
+from opwalk.store.graph import Store
+from opwalk.syntax import tree as t
+
+
+class Use(NamedTuple):
+    """The first argument of every primitive."""
+
+    machine: Any  # the `Machine`, as the framework's subclass
+    frame: Frame
+    this: Value = None
+    types: tuple[Value, ...] = ()  # template arguments
+
+
+Primitive = Callable[..., Value]
+Written = TypeVar("Written", bound=Primitive)
+
+
+class Primitives(dict[str, Primitive]):
+    """Functions that are written out rather than read, by their resolved names: bare ones collide."""
+
+    def add(self, scopes: str, names: str = "") -> Callable[[Written], Written]:
+        """A decorator. Both are lists of words, each scope with its separator; the name is the function's."""
+
+        def register(function: Written) -> Written:
+            self.table(scopes, {names or function.__name__.strip("_"): function})
+            return function
+
+        return register
+
+    def table(self, scopes: str, functions: Mapping[str, Any]) -> None:
+        for names, function in functions.items():
+            self.update({scope + name: function for scope in scopes.split(" ") for name in names.split()})
+
+
+class Machine(Interpreter, ABC):
+    """One evaluation. A framework's subclass is its rules."""
+
+    dialect: Dialect  # keeps as written the macros that `macro_use` evaluates
+    primitives: Primitives  # C++ and Python alike
+    type_traits: Primitives  # by the simple name of a template; each gives a type or a value
+    type_sizes: Mapping[str, int]  # of its own number types
+    cpp: Any  # the two languages, which `evaluate` gives it
+    python: Any
+
+    def __init__(
+        self, store: Store, device: str, defaults: Mapping[str, Value], changed: Mapping[str, Value]
+    ) -> None:
+        super().__init__()
+        self.store = store
+        self.device = device
+        self.assumptions = {**defaults, **changed}
+        self.assumed: dict[str, Value] = {}
+        self.top = Visit(store.node(""), EdgeKind.CALL, None)
+        self.is_tracing = False  # until the operands of the outermost call are known
+
+    def assume(self, name: str) -> Value:
+        """What the source cannot tell. The answer lists all that were asked for."""
+        return self.assumed.setdefault(name, self.assumptions[name])
+
+    def apply(self, primitive: Primitive, use: Use, /, *arguments: Value, **keywords: Value) -> Value:
+        try:
+            return primitive(use, *arguments, **keywords)
+        except UndecidedError as error:
+            return Unknown(str(error))
+        except UNFIT:
+            return UNKNOWN
+
+    @abstractmethod
+    def build_macro(self, name: str) -> Macro | bool | None:
+        """What the build defines; False for what it leaves undefined, None to ask the headers."""
+
+    @abstractmethod
+    def python_names(self) -> Names: ...
+
+    @abstractmethod
+    def described_name(self, name: str) -> Value:
+        """What a name means in a described call."""
+
+    @abstractmethod
+    def call_native(
+        self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
+    ) -> Value:
+        """A Python name that has no Python source."""
+
+    @abstractmethod
+    def call_generated(
+        self, frame: Frame, candidate: Candidate, name: str, this: Value, arguments: list[Value]
+    ) -> Value:
+        """A C++ function that only the build would write."""
+
+    def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
+        return UNKNOWN
+
+    def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
+        return None
+
+    def constant(self, name: str) -> Value:
+        """A C++ constant as written, or `NotImplemented` to read it from the source."""
+        return NotImplemented
+
+    def converted(self, value: Value, wanted: CppType) -> Value:
+        """Into one of the framework's own types, or `NotImplemented`."""
+        return NotImplemented
+
+    def generated_defaults(self, symbol: FunctionSymbol) -> Mapping[int, Value]:
+        return {}
+
+    def is_idle(self, qualified: str) -> bool:
+        """Whether a function or class only keeps books, so that it need not be entered."""
+        return False
+
+    def forget(self, value: Value) -> None:
+        """Something that is not evaluated was handed the value, and may have changed it."""

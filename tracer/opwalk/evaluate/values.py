@@ -1,0 +1,191 @@
+"""What the evaluator can know. Numbers, text, None and tuples stand for themselves.
+
+All that can change is a `Cell` around something that cannot, so one journal undoes a side of a fork.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn
+
+Value = Any
+
+
+class UndecidedError(Exception):
+    """A primitive needed to know a value that is unknown, so its own result is unknown."""
+
+
+class CppType(NamedTuple):
+    name: str
+    arguments: tuple[Value, ...] = ()
+
+
+class Unknown:
+    """Arithmetic passes it on and a decision raises, so primitives are written as if all were known."""
+
+    __slots__ = ("type", "why")
+
+    def __init__(self, why: str = "", type: CppType | None = None) -> None:
+        self.why = why  # what would have to be known
+        self.type = type
+
+    def _same(self, *_: object) -> Any:
+        return self
+
+    def _undecided(self, *_: object) -> NoReturn:
+        raise UndecidedError(self.why)
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __rfloordiv__ = _same
+    __mod__ = __rmod__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _same
+    __bool__ = __index__ = __int__ = __float__ = __iter__ = __len__ = __getitem__ = __hash__ = _undecided
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+UNKNOWN: Any = Unknown()
+
+
+def is_known(value: Value) -> bool:
+    return type(value) is not Unknown
+
+
+class Cell:
+    """A variable, a field, or the changing part of an object."""
+
+    __slots__ = ("source", "type", "value")
+
+    def __init__(self, value: Value, type: CppType | None = None) -> None:
+        self.value = value
+        self.type = type  # as declared
+        self.source: Any = None  # the visit whose result it was last given
+
+
+class Items(Cell):
+    """A list or a vector: its value is a tuple, or unknown."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Value]:
+        yield from self.value
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, at: Any) -> Value:
+        return self.value[at]
+
+
+class Pairs(Cell):
+    """A dictionary or a map: its value is a dict that is replaced, never changed."""
+
+    __slots__ = ()
+
+
+class Braces(tuple[Value, ...]):
+    """`{a, b}`, until a declared type says what it makes."""
+
+
+class Maybe(NamedTuple):
+    """An optional. It is empty when it holds None."""
+
+    value: Value = None
+
+
+class Enumerator(NamedTuple):
+    enum: str  # qualified
+    name: str
+    number: Value = UNKNOWN
+
+
+class Pointer(NamedTuple):
+    cell: Cell
+
+
+class Position(NamedTuple):
+    """An iterator or a pointer into `Items`."""
+
+    items: Items
+    at: Value
+
+
+class Address(NamedTuple):
+    """A pointer to data, which no description holds."""
+
+    type: CppType | None
+    memory: object = None  # what it points into, if that is known
+    offset: Value = UNKNOWN  # in bytes
+
+
+class Instance:
+    """An object of a class in the source, or of one that a framework's primitives stand in for."""
+
+    __slots__ = ("fields", "type")
+
+    def __init__(self, type: Any, **fields: Value) -> None:
+        self.type = type
+        self.fields = {name: Cell(value) for name, value in fields.items()}
+
+    def __getitem__(self, field: str) -> Value:
+        return self.fields[field].value
+
+
+class Described(Cell):
+    """A framework's own changing value, such as a tensor. Its value is a named tuple."""
+
+    __slots__ = ()
+    cpp_name: str
+    python_name: str  # in the framework's package
+
+
+class Bound(NamedTuple):
+    """Something that a primitive made to be called."""
+
+    call: Callable[..., Value]
+
+
+def same(a: Value, b: Value) -> bool:
+    """Whether nothing could tell them apart."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    return type(a) is Unknown or bool(a == b)
+
+
+def join(a: Value, b: Value, depth: int = 0) -> Value:
+    """What is known of a value that may be either."""
+    if same(a, b):
+        return a
+    kind = type(a)
+    if kind is not type(b) or depth > 6:
+        return next((value for value in (a, b) if type(value) is Unknown), UNKNOWN)
+    if isinstance(a, Cell) and kind is not Cell:
+        return kind(join(a.value, b.value, depth + 1), a.type)
+    if kind is Maybe and (a.value is None or b.value is None):
+        return UNKNOWN
+    if (
+        isinstance(a, tuple)
+        and len(a) == len(b)
+        and (kind in (tuple, Braces, Maybe, Address) or hasattr(a, "is_joinable") or hasattr(a, "cpp_name"))
+    ):
+        if isinstance(a, Address):
+            return Address(a.type if a.type == b.type else None)
+        return tuple.__new__(kind, (join(x, y, depth + 1) for x, y in zip(a, b, strict=True)))
+    if kind is Instance and same(a.type, b.type):
+        shared = a.fields.keys() & b.fields.keys()
+        return Instance(a.type, **{name: join(a[name], b[name], depth + 1) for name in shared})
+    return UNKNOWN
+
+
+def shown(value: Value) -> str:
+    """As a message or a condition prints it."""
+    if isinstance(value, Enumerator | CppType):
+        return value.name
+    if isinstance(value, Maybe):
+        return "nullopt" if value.value is None else shown(value.value)
+    if type(value) is Items or type(value) in (tuple, Braces):
+        return f"[{', '.join(map(shown, value))}]" if is_known(getattr(value, "value", ())) else "?"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value) if value is None or "__str__" in vars(type(value)) or isinstance(value, int) else "?"

@@ -1,0 +1,67 @@
+"""What an evaluation leaves behind.
+
+One function can run twice with other values, so they belong to a visit.
+"""
+
+from typing import NamedTuple
+
+from opwalk.base.model import EdgeKind, Node, Place
+from opwalk.evaluate.values import UNKNOWN, Value
+from opwalk.syntax.tree import Syntax
+
+
+class Fact(NamedTuple):
+    """One part of a condition, with no `and`, `or` or `not` around it."""
+
+    syntax: Syntax
+    truth: bool | None
+    operands: tuple[Value, ...]  # of a comparison; otherwise its own value
+    source: "Visit | None"  # the visit that computed it
+
+
+class Decision(NamedTuple):
+    """A branch as one visit met it."""
+
+    test: Syntax
+    truth: bool | None
+    facts: tuple[Fact, ...]  # the parts that settled it, or that left it open
+    skipped: tuple[tuple[int, int], ...] = ()  # first and last lines of what it kept from running
+    label: Syntax | None = None  # for a switch: the case taken
+
+
+class Visit:
+    def __init__(self, node: Node, kind: EdgeKind, site: Place | None, key: str | None = None) -> None:
+        self.node = node
+        self.kind = kind
+        self.site = site
+        self.key = key
+        self.is_certain = True  # given that its caller runs
+        self.under: tuple[Decision, ...] = ()  # the caller's branches around the call
+        self.in_test = False  # it only computes a condition
+        self.calls: list[Visit] = []
+        self.decisions: list[Decision] = []
+        self.left_under: tuple[Decision, ...] = ()  # the branches around its `return`
+        self.left_at: int | None = None
+        self.result: Value = UNKNOWN
+        self.arguments: tuple[Value, ...] = ()  # an operator's
+        self.signatures: tuple[str, ...] = ()  # a binding's, when none fits
+        self.is_incidental = False  # it only allocates, copies or views
+        self.computes = False  # it switched on a dtype, or looped over data
+        self.cut: str | None = None  # why it was not followed to its end
+
+
+class RaisedError(Exception):
+    """The evaluated code fails here."""
+
+    def __init__(self, message: str, place: Place | None, visit: Visit | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.place = place
+        self.visit = visit
+
+
+class Evaluation(NamedTuple):
+    root: Visit | None
+    result: Value
+    raised: RaisedError | None
+    assumed: dict[str, Value]  # those that were asked for

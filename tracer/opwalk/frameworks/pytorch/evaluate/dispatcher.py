@@ -1,0 +1,291 @@
+"""From an operator or a stub to the kernel that these arguments reach."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from opwalk.base import limits
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.rules import Machine, Use
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Unknown, Value, is_known
+from opwalk.evaluate.visits import Visit
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.arguments import default_of
+from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.views import VIEWS
+from opwalk.frameworks.pytorch.link.kernels import structured_source
+from opwalk.frameworks.pytorch.link.table import torch_symbols
+from opwalk.frameworks.pytorch.query.dispatcher import serving
+from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.frameworks.pytorch.read.schema_types import cpp_type
+from opwalk.link.symbols import operator_id
+
+_KEY_PREFIXES = {
+    "Sparse": "Sparse",
+    "Mkldnn": "Mkldnn",
+    **dict.fromkeys(("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"), "SparseCsr"),
+}
+_PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
+
+
+class Dispatcher(Machine):
+    follows_views = False  # for a call that does nothing else
+
+    def call_operator(self, frame: Frame, name: str, *values: Value) -> Value:
+        """For a primitive. Arguments that are left out take their defaults."""
+        operator = torch_symbols(self.store.symbols).operator(f"{terms.OPERATOR_NAMESPACE}::{name}")
+        if operator is None:
+            return UNKNOWN
+        rest = (operator.schema.arguments or ())[len(values) :]
+        return self.dispatch(
+            frame, operator, [*values, *(default_of(Use(self, frame), each) for each in rest)]
+        )
+
+    def native_frame(self, frame: Frame) -> Frame:
+        """Where the schema's own types and constants are looked up."""
+        headers = self.store.symbols.headers("TensorBody.h") or self.store.symbols.headers("TensorBase.h")
+        return Frame(self.cpp, frame.visit, self.cpp.library.home(headers[0].path, "at"))
+
+    def as_tensor(self, value: Value) -> v.Tensor:
+        value = plain(value)
+        return (
+            value
+            if type(value) is v.Tensor
+            else v.undefined()
+            if value is None
+            else v.Tensor(v.Description(*[Unknown(getattr(value, "why", ""))] * len(v.Description._fields)))
+        )
+
+    def dispatch(
+        self, frame: Frame, operator: Operator, values: Sequence[Value], key: str | None = None
+    ) -> Value:
+        schema, native = operator.schema, self.native_frame(frame)
+        arguments = schema.arguments or ()
+        values = [
+            self.cpp.converted(value, self.cpp.type_of(cpp_type(each.type), native), native)
+            for each, value in zip(arguments, values, strict=True)
+        ]
+        visit = frame.record(self.store.node(operator_id(schema.qualified)))
+        visit.arguments = tuple(values)
+        keys = [key] if key else self._keys(values)
+        primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
+        if primitive is None or (self.follows_views and self.is_tracing):
+            self.progress += 1
+            inner = self._frame_of(visit, native)
+            visit.result = self._served(inner, operator, values, keys[0])
+            for kernel in visit.calls if len(keys) > 1 else ():
+                kernel.is_certain = False
+        if primitive:
+            visit.is_incidental = True
+            visit.result = self.apply(
+                primitive,
+                Use(self, frame),
+                **{each.name: plain(value) for each, value in zip(arguments, values, strict=True)},
+            )
+        written = [
+            value
+            for each, value in zip(arguments, values, strict=True)
+            if each.is_mutable and type(value) is v.Tensor
+        ]
+        for tensor in written if primitive is None else ():
+            self.set(tensor, tensor.value._replace(number=UNKNOWN))
+        results = [written.pop(0) if each.is_mutable and written else None for each in schema.returns]
+        given = (
+            visit.result
+            if type(visit.result) is tuple and len(visit.result) == len(results) > 1
+            else [visit.result if len(results) == 1 else UNKNOWN] * len(results)
+        )
+        results = [
+            own or self._as_returned(value, each.type, native, keys)
+            for own, value, each in zip(results, given, schema.returns, strict=True)
+        ]
+        visit.result = results[0] if len(results) == 1 else tuple(results) or None
+        return visit.result
+
+    def _as_returned(self, value: Value, declared: str, native: Frame, keys: list[str]) -> Value:
+        return self.cpp.converted(value, self.cpp.type_of(cpp_type(declared), native), native)
+
+    def _frame_of(self, visit: Visit, outer: Frame) -> Frame:
+        """For a node with no body of its own."""
+        frame = Frame(self.cpp, visit, outer.home)
+        frame.site = Place(visit.node.tree, visit.node.file or "", visit.node.line or 0)
+        return frame
+
+    def _keys(self, values: Sequence[Value]) -> list[str]:
+        """The backend key. With a second, the first is only the likelier."""
+        tensors = [each.value for each in _tensors(values) if each.value.is_defined is not False]
+        devices = [each.device for each in tensors] or [
+            each.type for each in map(plain, values) if type(each) is v.Device
+        ]
+        layouts = [each.layout for each in tensors] or [
+            each for each in map(plain, values) if getattr(each, "enum", "") == v.LAYOUT
+        ]
+        device = next((each.name for each in devices if is_known(each) and each.name != "CPU"), None)
+        prefix = next(
+            (_KEY_PREFIXES[each.name] for each in layouts if is_known(each) and each.name in _KEY_PREFIXES),
+            "",
+        )
+        is_open = device is None and bool(devices) and not any(map(is_known, devices))
+        own = (
+            DEVICE_KEYS[self.device]
+            if is_open or (device is None and not all(map(is_known, devices)))
+            else device or "CPU"
+        )
+        return [prefix + own, *["CPU"] * (is_open and own != "CPU")]
+
+    def _kernels(self, node: Node, key: str) -> list[Edge]:
+        edges = [edge for edge in serving(self.store.out_edges(node.id), key) if self._is_built(edge)]
+        # A kernel that calls its own stub only loads the library that holds the real one.
+        return [
+            e for e in edges if not any(call.target == node.id for call in self.store.out_edges(e.target))
+        ] or edges
+
+    def _is_built(self, edge: Edge) -> bool:
+        library = self.cpp.library
+        is_registered = not (edge.clauses and edge.file and edge.line) or library.file(
+            edge.file
+        ).built.is_built(edge.line)
+        return bool(is_registered and library.is_built(self.store.node(edge.target)))
+
+    def _served(self, frame: Frame, operator: Operator, values: Sequence[Value], key: str) -> Value:
+        edges = self._kernels(frame.visit.node, key)
+        if not edges:
+            if (
+                key == "Meta"
+                or operator.manual_registration
+                or self.store.sources[0].layout.compiled
+                or not operator.native
+            ):
+                frame.visit.cut = f"no kernel for {key} was found"
+                return UNKNOWN
+            raise self.fail(
+                frame, [f"Could not run '{operator.qualified}' with arguments from the '{key}' backend."]
+            )
+        edge, kernel = edges[0], self.store.node(edges[0].target)
+        frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+        if kernel.traits & NodeTrait.TWO_STEP:
+            return self._structured(frame, operator, edge, values)
+        visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
+        if operator.generated_from and kernel.generated:
+            return self._forwarded(self._frame_of(visit, frame), operator, values)
+        return self.cpp.enter(visit, [*map(Cell, values)])
+
+    def _forwarded(self, frame: Frame, operator: Operator, values: Sequence[Value]) -> Value:
+        """A variant that the generator makes of another: it copies that one's result, or first its input."""
+        base = torch_symbols(self.store.symbols).operator(operator.generated_from or "")
+        arguments = operator.schema.arguments or ()
+        given = {each.name: value for each, value in zip(arguments, values, strict=True)}
+        if base is None:
+            return UNKNOWN
+        inputs = [
+            given[a.name].but(memory=object())
+            if a.is_mutable and type(given.get(a.name)) is v.Tensor
+            else given.get(a.name, Maybe())
+            for a in base.schema.arguments or ()
+        ]
+        result = self.dispatch(frame, base, inputs)
+        for output, made in zip(
+            [given[a.name] for a in arguments if a.is_output],
+            result if type(result) is tuple else [result],
+            strict=False,
+        ):
+            if type(output) is v.Tensor:
+                self.call_operator(frame, "resize_", output, Items(self.as_tensor(made).value.shape))
+        return result
+
+    def _structured(self, frame: Frame, operator: Operator, edge: Edge, values: Sequence[Value]) -> Value:
+        source = structured_source(torch_symbols(self.store.symbols), operator) or operator
+        arguments = operator.schema.arguments or ()
+        inputs = {
+            each.name: value for each, value in zip(arguments, values, strict=True) if not each.is_output
+        }
+        given = [value for each, value in zip(arguments, values, strict=True) if each.is_mutable]
+        count = sum(each.is_output for each in source.schema.arguments or ())
+        this = Instance(
+            CppType(f"{terms.META_SCOPE}::structured_{source.schema.flat_name}"),
+            results=tuple(given or [v.undefined() for _ in range(count)]),
+            is_inplace=operator.schema.is_inplace,
+        )
+        callees = [self.store.node(call.target) for call in self.store.out_edges(edge.target)]
+        callees = [node for node in callees if self.cpp.library.is_built(node)]
+        precomputed: Value = UNKNOWN
+        for meta in [node for node in callees if node.traits & NodeTrait.META][:1]:
+            precomputed = self.cpp.enter(frame.record(meta), [*map(Cell, inputs.values())], this=this)
+        # An output that `meta` was not seen to set is still a tensor.
+        self.set(
+            this.fields["results"],
+            results := tuple(
+                self.as_tensor(
+                    UNKNOWN if type(each) is not v.Tensor or each.value.is_defined is False else each
+                )
+                for each in v.attempt(lambda: tuple(this["results"])) or ()
+            )
+            if is_known(this["results"])
+            else (self.as_tensor(UNKNOWN),) * count,
+        )
+        for kernel in [node for node in callees if not node.traits & NodeTrait.META][:1]:
+            visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
+            passed = [*self._precomputed(source, inputs, precomputed), *results]
+            if kernel.generated:
+                self._follow_generated(visit, frame, edge.key or "")
+            else:
+                self.cpp.enter(visit, [*map(Cell, passed)], this=this)
+        return results[0] if len(results) == 1 else results
+
+    def _precomputed(self, source: Operator, inputs: dict[str, Value], computed: Value) -> Iterator[Value]:
+        """The implementation's inputs, with those that the YAML says `meta` works out in their place."""
+        node = self.store.node(operator_id(source.qualified))
+        lines = self.python.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line]
+        found = _PRECOMPUTED.search("\n".join(lines))
+        replaced = {
+            old.strip(" -"): [each.split()[-1] for each in new.split(",")]
+            for old, _, new in (
+                line.strip().lstrip("-").rpartition("->") for line in (found[1].splitlines() if found else ())
+            )
+        }
+        for name in (*inputs, ""):
+            if name in replaced:
+                yield from (
+                    computed[each] if type(computed) is Instance and each in computed.fields else UNKNOWN
+                    for each in replaced[name]
+                )
+            elif name:
+                yield inputs[name]
+
+    def _follow_generated(self, visit: Visit, outer: Frame, key: str) -> None:
+        """Generated code has no branches, so its edges are its route."""
+        frame, node = self._frame_of(visit, outer), visit.node
+        visit.computes = True
+        for edge in self._kernels(node, key) if node.kind == NodeKind.STUB else self.store.out_edges(node.id):
+            target = self.store.node(edge.target)
+            if target.generated or target.kind == NodeKind.STUB:
+                self._follow_generated(frame.record(target, edge.kind, edge.key), outer, key)
+
+    def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
+        visit, device = frame.record(stub), plain(arguments[0].value) if arguments else UNKNOWN
+        key = getattr(device, "name", DEVICE_KEYS[self.device])
+        for edge in self._kernels(stub, key)[:1]:
+            inner = self._frame_of(visit, frame)
+            inner.site = Place(edge.tree, edge.file or "", edge.line or 0)
+            kernel = inner.record(self.store.node(edge.target), EdgeKind.DISPATCH, key)
+            kernel.is_certain = is_known(device) or self.device == "cpu"
+            if kernel.node.generated:
+                return None
+            self.progress += 1
+            with self.allowing(kernel, limits.KERNEL_STEPS):
+                visit.result = self.cpp.enter(kernel, arguments[1:])
+            return visit.result
+        visit.cut = f"no kernel for {key} was found"
+        return UNKNOWN
+
+
+def _tensors(values: Sequence[Value]) -> Iterator[v.Tensor]:
+    for value in map(plain, values):
+        if type(value) is v.Tensor:
+            yield value
+        elif type(value) is tuple:
+            yield from _tensors(value)

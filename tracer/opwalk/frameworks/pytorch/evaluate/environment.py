@@ -1,0 +1,217 @@
+"""What the source cannot tell: the build, the hardware and global settings."""
+
+from opwalk.evaluate.rules import Primitive, Primitives, Use
+from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Instance, Items, Maybe, Value
+
+# The official Linux wheel. A macro that is False is undefined.
+_LINUX: dict[str, Value] = {
+    **dict.fromkeys(
+        (
+            "AT_MKLDNN_ENABLED",
+            "AT_MKL_ENABLED",
+            "AT_BUILD_WITH_BLAS",
+            "AT_BUILD_WITH_LAPACK",
+            "AT_NNPACK_ENABLED",
+        ),
+        1,
+    ),
+    **dict.fromkeys(
+        ("AT_PARALLEL_OPENMP", "AT_CUDNN_ENABLED", "AT_MAGMA_ENABLED", "AT_CUSPARSELT_ENABLED"), 1
+    ),
+    **dict.fromkeys(
+        (
+            "AT_ROCM_ENABLED",
+            "AT_POCKETFFT_ENABLED",
+            "AT_MKLDNN_ACL_ENABLED",
+            "AT_BLAS_F2C",
+            "AT_PARALLEL_NATIVE",
+            "AT_MKL_SEQUENTIAL",
+        ),
+        0,
+    ),
+    **dict.fromkeys(
+        (
+            "USE_CUDA",
+            "USE_FBGEMM",
+            "USE_XNNPACK",
+            "USE_FLASH_ATTENTION",
+            "USE_MEM_EFF_ATTENTION",
+            "CPU_CAPABILITY_AVX2",
+        ),
+        1,
+    ),
+    **dict.fromkeys(
+        (
+            "USE_ROCM",
+            "USE_MPS",
+            "USE_XPU",
+            "C10_MOBILE",
+            "C10_IOS",
+            "FBCODE_CAFFE2",
+            "CPU_CAPABILITY_AVX512",
+            "STRIP_ERROR_MESSAGES",
+        ),
+        False,
+    ),
+    "AT_BLAS_USE_CBLAS_DOT": 1,
+    "CUDA_VERSION": 12040,
+    "CUDART_VERSION": 12040,
+    "CUDNN_VERSION": 90100,
+    "CUB_VERSION": 200302,
+    "CUBLAS_VERSION": 120405,
+    "CUSOLVER_VERSION": 11601,
+    "CUSPARSE_VERSION": 12301,
+    "INTEL_MKL_VERSION": 20240002,
+}
+_MAC: dict[str, Value] = {
+    **dict.fromkeys(
+        (
+            "AT_MKLDNN_ENABLED",
+            "AT_MKL_ENABLED",
+            "AT_CUDNN_ENABLED",
+            "AT_MAGMA_ENABLED",
+            "AT_CUSPARSELT_ENABLED",
+        ),
+        0,
+    ),
+    **dict.fromkeys(
+        ("USE_CUDA", "USE_FBGEMM", "USE_FLASH_ATTENTION", "USE_MEM_EFF_ATTENTION", "CPU_CAPABILITY_AVX2"),
+        False,
+    ),
+    "USE_MPS": 1,
+    "AT_POCKETFFT_ENABLED": 1,
+}
+# What the compiler itself defines, which no answer lists.
+COMPILER_MACROS = {
+    "__GNUC__": "11",
+    "__cplusplus": "201703",
+    "NDEBUG": "1",
+    "_OPENMP": "201511",
+    "__LINE__": "0",
+    "__FILE__": '"0"',
+}
+PLATFORM_MACROS = {False: ("__linux__", "__x86_64__"), True: ("__APPLE__", "__MACH__", "__aarch64__")}
+_SETTINGS: dict[str, Value] = {
+    "compute_capability": 9.0,
+    "multiprocessors": 132,
+    "threads": 8,
+    **dict.fromkeys(
+        ("grad_enabled", "cudnn.enabled", "mkldnn.enabled", "nnpack.enabled", "cudnn.allow_tf32"), True
+    ),
+    **dict.fromkeys(
+        ("flash_sdp", "mem_efficient_sdp", "math_sdp", "cudnn_sdp", "reduced_precision_reduction"), True
+    ),
+    **dict.fromkeys(
+        ("deterministic", "cudnn.benchmark", "cudnn.deterministic", "matmul.allow_tf32", "tunable_op"), False
+    ),
+    "mkldnn.bf16": False,
+    "mkldnn.fp16": False,
+}
+ENVIRONMENT = Primitives()
+
+
+def defaults(device: str) -> dict[str, Value]:
+    return _LINUX | (_MAC if device == "mps" else {}) | _SETTINGS
+
+
+def _assuming(name: str) -> Primitive:
+    return lambda use, *_: use.machine.assume(name)
+
+
+def _properties(use: Use, *_: Value) -> Instance:
+    major, minor = divmod(round(10 * use.machine.assume("compute_capability")), 10)
+    return Instance(
+        CppType("cudaDeviceProp"),
+        major=major,
+        minor=minor,
+        multiProcessorCount=use.machine.assume("multiprocessors"),
+        warpSize=32,
+        maxThreadsPerBlock=1024,
+        maxThreadsPerMultiProcessor=2048,
+        sharedMemPerBlock=48 * 1024,
+        maxGridSize=Items((2**31 - 1, 65535, 65535)),
+        maxThreadsDim=Items((1024, 1024, 64)),
+    )
+
+
+_CONTEXT = {
+    "userEnabledCuDNN": "cudnn.enabled",
+    "userEnabledMkldnn": "mkldnn.enabled",
+    "userEnabledNNPACK": "nnpack.enabled",
+    "benchmarkCuDNN": "cudnn.benchmark",
+    "deterministicCuDNN": "cudnn.deterministic",
+    "deterministicAlgorithms deterministicMkldnn": "deterministic",
+    "allowTF32CuDNN": "cudnn.allow_tf32",
+    "allowTF32CuBLAS": "matmul.allow_tf32",
+    "allowFP16ReductionCuBLAS allowBF16ReductionCuBLAS": "reduced_precision_reduction",
+    "userEnabledFlashSDP": "flash_sdp",
+    "userEnabledMemEfficientSDP": "mem_efficient_sdp",
+    "userEnabledMathSDP": "math_sdp",
+    "userEnabledCuDNNSDP": "cudnn_sdp",
+    "hasMKL": "AT_MKL_ENABLED",
+    "hasMKLDNN": "AT_MKLDNN_ENABLED",
+    "hasLAPACK": "AT_BUILD_WITH_LAPACK",
+    "hasMAGMA": "AT_MAGMA_ENABLED",
+    "hasCUDA hasCuSOLVER hasCuBLASLt": "USE_CUDA",
+}
+_HOOKS = {
+    "compiledWithCuDNN hasCuDNN "
+    "supportsDilatedConvolutionWithCuDNN "
+    "supportsDepthwiseConvolutionWithCuDNN": "AT_CUDNN_ENABLED",
+    "compiledWithMIOpen hasROCM": "AT_ROCM_ENABLED",
+    "versionCuDNN": "CUDNN_VERSION",
+    "versionCUDART": "CUDART_VERSION",
+    "hasCUDA hasCuSOLVER hasCuBLASLt": "USE_CUDA",
+    "hasMAGMA": "AT_MAGMA_ENABLED",
+}
+ENVIRONMENT.table("at::Context::", {names: _assuming(name) for names, name in _CONTEXT.items()})
+ENVIRONMENT.table("at::CUDAHooksInterface::", {names: _assuming(name) for names, name in _HOOKS.items()})
+ENVIRONMENT.table(
+    "",
+    {
+        "at::globalContext": lambda use: Instance(CppType("at::Context")),
+        "at::detail::getCUDAHooks": lambda use: Instance(CppType("at::CUDAHooksInterface")),
+        "at::CUDAHooksInterface::supportsBFloat16ConvolutionWithCuDNNv8": lambda use: (
+            use.machine.assume("compute_capability") >= 8
+        ),
+        "at::CUDAHooksInterface::batchnormMinEpsilonCuDNN": lambda use: 0.0,
+        "at::Context::blasPreferredBackend": lambda use: Enumerator("at::BlasBackend", "Cublas"),
+        "at::Context::linalgPreferredBackend": lambda use: Enumerator("at::LinalgBackend", "Default"),
+        "at::Context::float32MatmulPrecision": lambda use: Enumerator(
+            "at::Float32MatmulPrecision", "HIGH" if use.machine.assume("matmul.allow_tf32") else "HIGHEST"
+        ),
+        "at::cuda::getCurrentDeviceProperties at::cuda::getDeviceProperties": _properties,
+        "at::cuda::warp_size": lambda use: 32,
+        "at::cuda::tunable::getTuningContext": lambda use: Instance(
+            CppType("at::cuda::tunable::TuningContext")
+        ),
+        "at::cuda::tunable::TuningContext::IsTunableOpEnabled": _assuming("tunable_op"),
+        "at::get_num_threads": _assuming("threads"),
+        "c10::GradMode::is_enabled torch.is_grad_enabled": _assuming("grad_enabled"),
+        "torch.are_deterministic_algorithms_enabled": _assuming("deterministic"),
+        "at::native::mkldnn_bf16_device_check": _assuming("mkldnn.bf16"),
+        "at::native::mkldnn_fp16_device_check": _assuming("mkldnn.fp16"),
+        "at::native::_nnpack_available": _assuming("AT_NNPACK_ENABLED"),
+        "c10::utils::check_env c10::utils::get_env": lambda use, name: Maybe(),
+        "c10::utils::has_env": lambda use, name: False,
+        # A described call is a plain eager one, on plain tensors.
+        "at::isTensorSubclassLike at::areAnyTensorSubclassLike "
+        "at::areAnyOptionalTensorSubclassLike at::in_parallel_region": lambda use, *_: False,
+        "at::has_names at::impl::has_names "
+        "at::functionalization::impl::isFunctionalTensor "
+        "torch::jit::tracer::isTracing": lambda use, *_: False,
+        "c10::InferenceMode::is_enabled "
+        "at::autocast::is_autocast_enabled "
+        "c10::impl::dispatch_mode_enabled": lambda use, *_: False,
+        "torch._C._has_torch_function "
+        "torch._C._has_torch_function_unary "
+        "torch._C._has_torch_function_variadic": lambda use, *_: False,
+        "torch.overrides.has_torch_function "
+        "torch.overrides.has_torch_function_unary "
+        "torch.overrides.has_torch_function_variadic": lambda use, *_: False,
+        "torch._jit_internal.is_scripting torch.jit._trace.is_tracing "
+        "torch.compiler.is_compiling torch.is_autocast_enabled": lambda use, *_: False,
+        "torch._C._get_tracing_state": lambda use: None,
+        "at::has_internal_overlap": lambda use, *_: UNKNOWN,
+    },
+)

@@ -1,0 +1,302 @@
+"""TensorIterator, and the outputs of a structured operator's `meta`."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from opwalk.evaluate.cpp.standard import called
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.values import Options, Tensor, attempt, name_of
+from opwalk.frameworks.pytorch.evaluate.views import changed
+
+ITERATOR = Primitives()
+_FLAGS = {
+    "check_all_same_dtype": True,
+    "resize_outputs": True,
+    **dict.fromkeys(
+        ("promote_inputs_to_common_dtype", "promote_integer_inputs_to_float", "is_reduction"), False
+    ),
+    **dict.fromkeys(("enforce_safe_casting_to_output", "cast_common_dtype_to_outputs"), False),
+}
+_ITERATOR = CppType("at::TensorIterator")
+
+
+def _put(use: Use, holder: Instance, **fields: Value) -> Instance:
+    for name, value in fields.items():
+        use.machine.set(holder.fields.setdefault(name, Cell(None)), value)
+    return holder
+
+
+def _adding(field: str) -> Callable[..., Value]:
+    return lambda use, tensor: _put(
+        use, use.this, **{field: (*use.this[field], use.machine.as_tensor(tensor))}
+    )
+
+
+def _flag(name: str) -> Callable[..., Value]:
+    def method(use: Use, flag: Value) -> Instance:
+        is_mixed = flag is True and name in ("promote_inputs_to_common_dtype", "cast_common_dtype_to_outputs")
+        return _put(use, use.this, **{name: flag}, **{"check_all_same_dtype": False} if is_mixed else {})
+
+    return method
+
+
+def _squashed(shape: Value, dims: Value = ()) -> Value:
+    return attempt(
+        lambda: tuple(
+            1 if at in (dims if type(dims) is tuple else (dims,)) else size for at, size in enumerate(shape)
+        )
+    )
+
+
+def _shape(use: Use, config: Instance) -> Value:
+    if config["static_shape"] is not None:
+        return config["static_shape"]
+
+    def both(a: Value, b: Value) -> Value:
+        if isinstance(shape := v.broadcast(a, b), str):
+            raise use.machine.fail(use.frame, [shape])
+        return shape
+
+    counted = [*(() if config["resize_outputs"] else config["outputs"]), *config["inputs"]]
+    defined = [each for each in counted if each.value.is_defined] or config["outputs"]
+    return reduce(both, [each.value.shape for each in defined], ())
+
+
+def _common_dtype(use: Use, config: Instance) -> Value:
+    inputs, outputs = config["inputs"], [each for each in config["outputs"] if each.value.is_defined]
+    if not config["promote_inputs_to_common_dtype"]:
+        common = (inputs or outputs)[0].value.dtype
+        for other in (*inputs, *outputs) if config["check_all_same_dtype"] else ():
+            if name_of(other.value.dtype) != name_of(common):
+                raise use.machine.fail(
+                    use.frame, ["Found dtype ", other.value.dtype, " but expected ", common]
+                )
+    else:
+        common = (
+            v.result_type(inputs)
+            if len({name_of(each.value.dtype) for each in inputs}) > 1
+            else inputs[0].value.dtype
+        )
+    common = (
+        v.FLOAT if config["promote_integer_inputs_to_float"] and v.facts(common).sort < v.REALS else common
+    )
+    for output in outputs if config["enforce_safe_casting_to_output"] else ():
+        if attempt(lambda output=output: v.can_cast(common, output.value.dtype)) is False:
+            raise use.machine.fail(
+                use.frame,
+                ["result type ", common, " can't be cast to the desired output type ", output.value.dtype],
+            )
+    return common
+
+
+def _output_strides(shape: Value, inputs: tuple[Tensor, ...]) -> Value:
+    """As the first input that has every dimension."""
+    like = next((each for each in inputs if each.dim == len(shape) and all(each.value.strides)), None)
+    return v.dense_strides(shape, v.stride_order(like) if like and not v.is_contiguous(like) else None)
+
+
+@ITERATOR.add("at::TensorIteratorBase::")
+def _build(use: Use, config: Instance) -> Instance:
+    shape, common = attempt(lambda: _shape(use, config)), attempt(lambda: _common_dtype(use, config))
+    inputs = config["inputs"]
+    devices = [
+        each.value.device for each in (*inputs, *config["outputs"]) if each.value.is_defined is not False
+    ]
+    device = next((each for each in devices if not is_known(each) or each.name != "CPU"), v.CPU)
+    strides, outputs = attempt(lambda: _output_strides(shape, inputs)), []
+    for at, output in enumerate(config["outputs"]):
+        if output.value.is_defined is False:
+            output = v.fresh(
+                config["static_dtype"] or common if is_known(common) else UNKNOWN, shape, device, strides
+            )
+            output = _set_result(use, at, output)
+        elif (
+            config["resize_outputs"] is True
+            and not any(output is each for each in inputs)
+            and attempt(lambda o=output: bool(o.value.shape == shape)) is not True
+        ):
+            changed(use, output, shape=shape, strides=strides)
+        outputs.append(changed(use, output, number=UNKNOWN))
+    # Only on the CPU are operands of another dtype copied first.
+    is_cast = config["promote_inputs_to_common_dtype"] is True and is_known(device) and device.name == "CPU"
+    operands = (
+        *(
+            each.but(dtype=common) if is_cast and config["cast_common_dtype_to_outputs"] is True else each
+            for each in outputs
+        ),
+        *(each.but(dtype=common) if is_cast else each for each in inputs),
+    )
+    return _put(use, use.this, operands=operands, made=tuple(outputs), whole=shape, common=common, on=device)
+
+
+def _operand(use: Use, at: int = 0) -> Tensor:
+    operand: Tensor = use.this["operands"][at]
+    return operand
+
+
+def _is_scalar(use: Use, at: int) -> bool:
+    known = _operand(use, at).value
+    return all(size == 1 or not stride for size, stride in zip(known.shape, known.strides, strict=True))
+
+
+def _without(use: Use, at: int) -> None:
+    _put(use, use.this, operands=(*use.this["operands"][:at], *use.this["operands"][at + 1 :]))
+
+
+def _each_element(use: Use, *_: Value) -> None:
+    use.frame.visit.computes = True
+
+
+ITERATOR.table(
+    "at::TensorIteratorBase::",
+    {
+        "dtype": lambda use, at=0: _operand(use, at).value.dtype,
+        "input_dtype": lambda use, at=0: _operand(use, len(use.this["made"]) + at).value.dtype,
+        "common_dtype": lambda use: use.this["common"],
+        "device": lambda use, at=0: v.Device(_operand(use, at).value.device),
+        "device_type": lambda use, at=0: _operand(use, at).value.device,
+        "element_size": lambda use, at: v.facts(_operand(use, at).value.dtype).size,
+        "numel": lambda use: v.fresh(None, use.this["whole"], None).numel,
+        "num_output_elements": lambda use: _operand(use).numel,
+        "ntensors": lambda use: len(use.this["operands"]),
+        "noutputs": lambda use: len(use.this["made"]),
+        "ninputs": lambda use: len(use.this["operands"]) - len(use.this["made"]),
+        "tensor tensor_base": _operand,
+        "output output_base": lambda use, at=0: use.this["made"][at],
+        "input input_base": lambda use, at=0: _operand(use, len(use.this["made"]) + at),
+        "is_scalar": _is_scalar,
+        "is_cpu_scalar": lambda use, at: (
+            name_of(_operand(use, at).value.device) == "CPU" and _is_scalar(use, at)
+        ),
+        "scalar_value original_scalar_value": lambda use, at: _operand(use, at).value.number,
+        "remove_operand": _without,
+        "can_use_32bit_indexing": lambda use: v.fresh(None, use.this["whole"], None).numel < 2**27 or UNKNOWN,
+        "is_contiguous": lambda use: (
+            all(
+                v.is_contiguous(each) and each.value.shape == use.this["whole"]
+                for each in use.this["operands"]
+            )
+            or UNKNOWN
+        ),
+        "for_each serial_for_each parallel_reduce foreach_reduced_elt": _each_element,
+        # These tell of its own, reordered and merged, dimensions.
+        "ndim shape strides data_ptr operand view_offsets "
+        "num_reduce_dims is_dim_reduced is_trivial_1d "
+        "with_32bit_indexing": lambda use, *_: UNKNOWN,
+        "cast_outputs should_accumulate is_final_output "
+        "has_contiguous_first_dim get_strides get_base_ptrs "
+        "get_dim_names": lambda use, *_: UNKNOWN,
+    },
+)
+ITERATOR.table(
+    "at::TensorIterator::",
+    {
+        "TensorIterator": lambda use, *other: Instance(
+            _ITERATOR, **{name: other[0][name] for name in other[0].fields} if other else {}
+        )
+    },
+)
+
+
+def _set_result(use: Use, at: int, tensor: Tensor) -> Tensor:
+    """In place, since `meta` may already hold the output."""
+    if "results" in use.this.fields and (output := use.this["results"][at]).value.is_defined is False:
+        use.machine.set(output, tensor.value)
+        return output  # type: ignore[no-any-return]
+    return tensor
+
+
+@ITERATOR.add("at::impl::MetaBase:: at::TensorIteratorBase::", "set_output_raw_strided set_output_strided")
+def _set_output(use: Use, at: int, sizes: Value, strides: Value, options: Value, *_: Value) -> None:
+    shape, steps, output = plain(sizes), plain(strides), use.this["results"][at]
+    shape = (shape,) if type(shape) is int else shape
+    options = use.machine.cpp.converted(options, CppType(v.OPTIONS), use.frame)
+    options = options if type(options) is Options else Options(UNKNOWN, None, UNKNOWN)
+    if type(steps) is tuple and not steps:
+        steps = attempt(
+            lambda: v.dense_strides(shape, v.order_of(options.memory_format or v.CONTIGUOUS, len(shape)))
+        )
+    if output.value.is_defined is False:
+        _set_result(
+            use,
+            at,
+            v.fresh(
+                v.FLOAT if options.dtype is None else options.dtype,
+                shape,
+                v.CPU if options.device is None else options.device,
+                steps,
+            ),
+        )
+    elif attempt(lambda: bool(output.value.shape == shape)) is not True and not use.this["is_inplace"]:
+        changed(use, output, shape=shape, strides=steps)
+
+
+ITERATOR.table(
+    "at::impl::MetaBase:: at::TensorIteratorBase::",
+    {
+        "maybe_get_output": lambda use, at=0: use.this["results"][at],
+        "set_output_contiguous": lambda use, at, sizes, options, *_: _set_output(use, at, sizes, (), options),
+    },
+)
+
+
+def _resize_output(use: Use, output: Tensor, shape: Value) -> Value:
+    use.machine.call_operator(use.frame, "resize_", output, shape, Maybe())
+    return UNKNOWN
+
+
+def _in_parallel(use: Use, *given: Value) -> Value:
+    """The work is cut into stretches that no description tells."""
+    use.frame.visit.computes = True
+    body = given[3] if len(given) < 6 else given[4]
+    called(use, body, UNKNOWN, UNKNOWN, UNKNOWN)
+    return UNKNOWN
+
+
+def _broadcast(use: Use, a: Value, b: Value) -> Items:
+    if isinstance(shape := v.broadcast(plain(a), plain(b)), str):
+        raise use.machine.fail(use.frame, [shape])
+    return Items(shape)
+
+
+ITERATOR.table(
+    "at:: at::native::",
+    {
+        "resize_output resize_output_symint": _resize_output,
+        "parallel_for parallel_reduce": _in_parallel,
+        "infer_size infer_size_dimvector infer_size_symint infer_size_symdimvector": lambda use, a, b: (
+            _broadcast(use, a, b) if type(plain(b)) is not int else UNKNOWN
+        ),
+    },
+)
+ITERATOR.table(
+    "at::TensorIteratorConfig::",
+    {
+        "TensorIteratorConfig": lambda use: Instance(
+            CppType("at::TensorIteratorConfig"),
+            outputs=(),
+            inputs=(),
+            static_shape=None,
+            static_dtype=None,
+            **_FLAGS,
+        ),
+        " ".join(f"add{how}_output" for how in ("", "_owned", "_borrowed")): _adding("outputs"),
+        " ".join(
+            f"add{how}{const}_input" for how in ("", "_owned", "_borrowed") for const in ("", "_const")
+        ): _adding("inputs"),
+        **{name: _flag(name) for name in _FLAGS},
+        "set_check_mem_overlap check_all_same_device "
+        "enforce_linear_iteration allow_cpu_scalars "
+        "declare_static_device": lambda use, *_: use.this,
+        "declare_static_dtype declare_static_dtype_and_device": lambda use, of, *_: _put(
+            use, use.this, static_dtype=of
+        ),
+        "declare_static_shape": lambda use, shape, *squashed: _put(
+            use, use.this, static_shape=_squashed(plain(shape), *map(plain, squashed))
+        ),
+        "build": lambda use: _build(use._replace(this=Instance(_ITERATOR)), use.this),
+    },
+)

@@ -1,0 +1,152 @@
+"""The macros that are evaluated as written: checks, and switches on a dtype."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from opwalk.evaluate.cpp.standard import called
+from opwalk.evaluate.interpreter import Closure
+from opwalk.evaluate.rules import Use
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Value, is_known
+from opwalk.evaluate.visits import Decision, Fact
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.read.dialect import TorchDialect
+from opwalk.syntax import tree as t
+
+_COMPARING = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+_CHECK = r"TORCH_(SYM_)?CHECK(_(INDEX|VALUE|TYPE|NOT_IMPLEMENTED|LINALG))?"
+_COMPARISON = f"TORCH_CHECK_({'|'.join(_COMPARING)})"
+_ERROR = "AT_ERROR|C10_THROW_ERROR"
+_INTERNAL = r"TORCH_INTERNAL_ASSERT\w*|AT_ASSERTM?|CUDA_KERNEL_ASSERT\w*|assert|TORCH_DCHECK\w*"
+_SILENT = r"TORCH_WARN\w*|RECORD_\w+|static_assert|[DV]?LOG|C10_LOG_\w+|C10_CUDA_KERNEL_LAUNCH_CHECK"
+_STATUS = r"(AT|C10|TORCH)_(CU\w+|MAGMA\w*|NCCL|MKL\w*)_CHECK\w*|MKL_DFTI_CHECK|CUFFT_CHECK"
+_SWITCH = r"_?AT_DISPATCH\w*"
+_DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
+
+
+class EvaluatedDialect(TorchDialect):
+    """Any other check is expanded, and comes down to one of these."""
+
+    checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}"
+
+
+def _check(use: Use, call: t.Call) -> None:
+    test, *message = call.arguments
+    if (decision := use.machine.decide(test, use.frame)).truth is False:
+        parts = [use.machine.run(part, use.frame) for part in message] or [
+            f"Expected {test.text} to be true, but got false."
+        ]
+        use.frame.line = call.line
+        use.frame.visit.decisions.append(decision)
+        raise use.machine.fail(use.frame, parts)
+
+
+def _comparing(use: Use, call: t.Call) -> None:
+    sign = _COMPARING[call.callee.text[-2:]]
+    _check(
+        use,
+        t.Call(
+            call.line, call.origin, call.callee, [t.Binary(call.line, call.origin, sign, *call.arguments[:2])]
+        ),
+    )
+
+
+def _internal(use: Use, call: t.Call) -> None:
+    """One that seems to fail more likely shows a gap in what is known here, unless it marks a dead end."""
+    if call.arguments and isinstance(call.arguments[0], t.Constant):
+        _check(use, call)
+
+
+def _error(use: Use, call: t.Call) -> None:
+    parts = [use.machine.run(part, use.frame) for part in call.arguments[call.callee.text != "AT_ERROR" :]]
+    use.frame.line = call.line
+    raise use.machine.fail(use.frame, parts)
+
+
+def _status(use: Use, call: t.Call) -> None:
+    for argument in call.arguments[:1]:
+        use.machine.run(argument, use.frame)
+
+
+def _definitions(use: Use, name: str, seen: set[str]) -> Iterator[str]:
+    """The text of a macro and of the macros of its family that it uses."""
+    if name not in seen:
+        seen.add(name)
+        macro = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
+        yield macro.replacement if macro else "?"
+        for word in re.findall(
+            r"\b_?AT_(?:DISPATCH|PRIVATE_CASE|QINT|[A-Z0-9_]*TYPES)\w*", macro.replacement if macro else ""
+        ):
+            yield from _definitions(use, word, seen)
+
+
+def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set[str] | None, t.Syntax, str]]:
+    """For each body: the dtypes that lead to it (None if unknown), and its name for the type."""
+    text = " ".join(_definitions(use, name, set()))
+    allowed: set[str] | None = None if "?" in text.split() else set(_DTYPE_WORD.findall(text))
+    body = None
+    for argument in arguments:
+        inner = argument.callee.text if isinstance(argument, t.Call) else ""
+        if isinstance(argument, t.Call) and re.fullmatch(_SWITCH, inner):
+            yield from _cases(use, inner, argument.arguments)
+        elif isinstance(argument, t.Call) and inner == "AT_EXPAND":
+            allowed = (
+                allowed
+                if allowed is None
+                else allowed
+                | set(_DTYPE_WORD.findall(" ".join(_definitions(use, argument.arguments[0].text, set()))))
+            )
+        elif (
+            inner == "AT_WRAP"
+            or isinstance(argument, t.Function)
+            or type(value := use.machine.run(argument, use.frame)) is Closure
+        ):
+            body = argument.arguments[0] if isinstance(argument, t.Call) and inner == "AT_WRAP" else argument
+        elif type(value) is Enumerator and allowed is not None:
+            allowed.add(value.name)
+        elif not is_known(value):
+            allowed = None
+    if body:
+        yield allowed, body, "index_t" if "INDEX_TYPES" in name else "scalar_t"
+
+
+def _dtype_switch(use: Use, call: t.Call) -> Value:
+    machine, frame, name = use.machine, use.frame, call.callee.text
+    macro = frame.home.file.built.macro(name) or machine.cpp.library.macro(name)
+    listed = [*(macro.parameters or ())] if macro else []
+    at = listed.index("TYPE") if "TYPE" in listed else 0
+    subject, title = (machine.run(each, frame) for each in call.arguments[at : at + 2])
+    cases = list(_cases(use, name, [*call.arguments[:at], *call.arguments[at + 2 :]]))
+    frame.line, frame.visit.computes = call.line, True
+    is_open = type(subject) is not Enumerator
+    taken = [case for case in cases if is_open or case[0] is None or subject.name in case[0]]
+    if cases and not taken:
+        frame.visit.decisions.append(
+            Decision(call.arguments[at], False, (Fact(call.arguments[at], False, (subject,), None),))
+        )
+        raise machine.fail(frame, ['"', title, "\" not implemented for '", subject, "'"])
+
+    def run(body: t.Syntax, alias: str) -> Value:
+        held = v.attempt(lambda: v.facts(subject).cpp)
+        frame.scopes.append({alias: Cell(held if type(held) is CppType else UNKNOWN)})
+        result = called(use, machine.run(body, frame))
+        frame.scopes.pop()
+        return result
+
+    sides = [lambda case=case: run(*case[1:]) for case in taken]
+    return sides[0]() if len(sides) == 1 else machine.fork(frame, None, *sides) if sides else UNKNOWN
+
+
+_FORMS: list[tuple[str, Callable[[Use, t.Call], Value]]] = [
+    (_CHECK, _check),
+    (_COMPARISON, _comparing),
+    (_INTERNAL, _internal),
+    (_SILENT, lambda use, call: None),
+    (_STATUS, _status),
+    (_ERROR, _error),
+    (_SWITCH, _dtype_switch),
+    (TorchDialect.transparent, lambda use, call: use.machine.run(call.arguments[0], use.frame)),
+]
+
+
+def macro_use(name: str) -> Callable[[Use, t.Call], Value] | None:
+    return next((form for pattern, form in _FORMS if re.fullmatch(pattern, name)), None)

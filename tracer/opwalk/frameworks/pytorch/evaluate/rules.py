@@ -1,0 +1,326 @@
+"""How PyTorch's names, conversions and generated code are evaluated."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+
+from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
+from opwalk.evaluate.python.builtins import BUILTINS
+from opwalk.evaluate.python.modules import Module
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Braces,
+    CppType,
+    Enumerator,
+    Instance,
+    Unknown,
+    Value,
+    is_known,
+)
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.evaluate import environment, macros, python
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
+from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
+from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
+from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
+from opwalk.frameworks.pytorch.link.python_names import TorchNames
+from opwalk.frameworks.pytorch.link.table import torch_symbols
+from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.python.names import Names
+from opwalk.link.symbols import FunctionSymbol
+from opwalk.read.facts import Macro, PythonPath, StepCode
+from opwalk.store.graph import Store
+from opwalk.syntax import tree as t
+
+_IDLE = re.compile(
+    r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
+    r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)|at::(native::)?\w+Descriptor"
+)
+_ENUMS = {
+    "ScalarType": v.SCALAR_TYPE,
+    "DeviceType": v.DEVICE_TYPE,
+    "Layout": v.LAYOUT,
+    "MemoryFormat": v.MEMORY_FORMAT,
+}
+_CONSTANTS: dict[str, Value] = {
+    **{f"k{name}": v.dtype(name) for name in v.DTYPES},
+    **{f"k{name}": Enumerator(v.DEVICE_TYPE, name) for name in (*DEVICE_KEYS.values(), "XLA", "Lazy", "IPU")},
+    **{
+        f"k{name}": Enumerator(v.LAYOUT, name)
+        for name in (
+            "Strided",
+            "Sparse",
+            "SparseCsr",
+            "SparseCsc",
+            "SparseBsr",
+            "SparseBsc",
+            "Mkldnn",
+            "Jagged",
+        )
+    },
+    **{f"torch.{known.python}": v.dtype(name) for name, known in v.DTYPES.items()},
+    **{f"torch.{alias}": v.dtype(name) for alias, name in python.ALIASES.items()},
+    "torch.contiguous_format": v.CONTIGUOUS,
+    "torch.preserve_format": v.PRESERVE,
+    "torch.strided": v.STRIDED,
+    "torch.channels_last": v.CHANNELS_LAST,
+    "torch.channels_last_3d": v.CHANNELS_LAST_3D,
+    "math.inf": float("inf"),
+}
+_TRAITS = Primitives(TRAITS)
+_TRAITS.table(
+    "",
+    {
+        "opmath_type OpMathType vec_scalar_t": lambda use, of: (
+            v.facts(TENSORS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
+        ),
+        "acc_type": lambda use, of, on_gpu: _accumulating(v.dtype_for(of), on_gpu),
+        "scalar_value_type": lambda use, of: of.arguments[0] if of.arguments else of,
+        "is_reduced_floating_point": lambda use, of: of.name in ("c10::Half", "c10::BFloat16"),
+        "is_complex": lambda use, of: of.name == "c10::complex",
+        "CppTypeToScalarType": lambda use, of: v.dtype_for(of),
+        "ScalarTypeToCPPType ScalarTypeToCPPTypeT": lambda use, of: v.facts(of).cpp,
+    },
+)
+
+
+def _accumulating(of: Enumerator, on_gpu: Value) -> CppType:
+    if v.facts(of).sort < v.REALS:
+        return v.facts(of if of.name == "Bool" else v.LONG).cpp
+    return v.facts(v.promoted(of, v.FLOAT if on_gpu or v.facts(v.real_of(of)).size == 2 else v.DOUBLE)).cpp
+
+
+class TorchMachine(Dispatcher):
+    dialect = macros.EvaluatedDialect()
+    primitives = Primitives(
+        STANDARD | BUILTINS | TENSORS | ITERATOR | environment.ENVIRONMENT | python.PYTHON
+    )
+    type_traits = _TRAITS
+    type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
+
+    def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
+        super().__init__(store, device, environment.defaults(device), changed)
+        self._symbols = torch_symbols(store.symbols)
+        self._names = TorchNames(self._symbols, store.package)
+
+    def python_names(self) -> Names:
+        return self._names
+
+    def build_macro(self, name: str) -> Macro | bool | None:
+        if name in self.assumptions:
+            value = self.assume(name)
+            # The generated configuration's macros are written as calls.
+            return value is not False and Macro(() if name.startswith("AT_") else None, str(int(value)))
+        own = environment.COMPILER_MACROS.get(name) or (
+            name in environment.PLATFORM_MACROS[self.device == "mps"] and "1"
+        )
+        return Macro(None, own) if own else False if name.startswith("__") else None
+
+    def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
+        return _macro_use(name)
+
+    def is_idle(self, qualified: str) -> bool:
+        return _is_idle(qualified)
+
+    def constant(self, name: str) -> Value:
+        *outer, simple = name.split("::")
+        if outer and outer[-1] in _ENUMS:
+            return Enumerator(_ENUMS[outer[-1]], simple)
+        return _CONSTANTS.get(simple.replace(f"{self.store.package}.", "torch.", 1), NotImplemented)
+
+    def converted(self, value: Value, wanted: CppType) -> Value:
+        kind, name = type(value), wanted.name
+        if name in (terms.TENSOR, terms.TENSOR_BASE):
+            return self.as_tensor((value[0] if value else None) if kind is Braces else value)
+        if name == v.SCALAR:
+            return v.Scalar((value[0] if value else 0) if kind is Braces else plain(value))
+        if name == v.DEVICE and kind is not Braces:
+            return value if kind is v.Device else device_named(value) if kind is str else v.Device(value)
+        if name == v.OPTIONS and kind is not Braces:
+            return v.attempt(lambda: with_option(v.Options(), value))
+        return value if name in ("c10::SymBool", "caffe2::TypeMeta") else NotImplemented
+
+    def forget(self, value: Value) -> None:
+        """An empty tensor is most often an output that is yet to be sized."""
+        if (
+            type(value) is v.Tensor
+            and value.value.is_defined is True
+            and v.attempt(lambda: bool(value.numel == 0)) is True
+        ):
+            self.set(value, value.value._replace(shape=UNKNOWN, strides=UNKNOWN))
+
+    def generated_defaults(self, symbol: FunctionSymbol) -> Mapping[int, Value]:
+        users = self._symbols.kernel_users(symbol.name, before=len(self.store.trees))
+        arguments = next(
+            (a for user in users if len(a := user.schema.arguments or ()) == len(symbol.parameters)), ()
+        )
+        use = Use(self, Frame(self.cpp, self.top, None))
+        return {at: default_of(use, each) for at, each in enumerate(arguments) if each.default is not None}
+
+    def call_generated(
+        self, frame: Frame, candidate: Candidate, name: str, this: Value, arguments: list[Value]
+    ) -> Value:
+        operator = candidate.symbol
+        assert isinstance(operator, Operator)
+        declared = list(operator.schema.arguments or ())
+        takes_options = operator.schema.options_position is not None and any(
+            p and p.name == v.OPTIONS for p in candidate.parameters
+        )
+        is_method = len(candidate.parameters) < len(declared) - 3 * takes_options
+        bound: dict[str, Value] = {"self": this} if is_method else {}
+        order = [each for each in declared if each.name not in bound]
+        if name.removesuffix("_symint").endswith("_out"):
+            order.sort(key=lambda each: not each.is_output)
+        arguments = arguments["redispatch" in name :]
+        if takes_options:
+            at = next(at for at, each in enumerate(order) if each.name == "pin_memory") - 3
+            options = (
+                self.converted(arguments[at], CppType(v.OPTIONS))
+                if at < len(arguments) and type(arguments[at]) is not Braces
+                else v.Options()
+            )
+            options = options if type(options) is v.Options else v.Options(UNKNOWN, None, UNKNOWN)
+            bound |= {
+                "dtype": options.dtype,
+                "layout": options.layout,
+                "device": options.device,
+                "pin_memory": None,
+            }
+            bound |= {"memory_format": options.memory_format} if options.memory_format is not None else {}
+            order, arguments = [*order[:at], *order[at + 4 :]], [*arguments[:at], *arguments[at + 1 :]]
+        bound |= {
+            each.name: value
+            for each, value in zip(order, arguments, strict=False)
+            if each.name not in bound or plain(value) is not None
+        }
+        values = [
+            bound[each.name] if each.name in bound else default_of(Use(self, frame), each)
+            for each in declared
+        ]
+        return self.dispatch(frame, operator, values, candidate.key)
+
+    def default_device(self) -> v.Device:
+        """A described tensor is on the traced device, wherever the library would put one of its own."""
+        return device_named(self.device) if not self.is_tracing or not self.depth else v.Device(v.CPU)
+
+    def described_name(self, name: str) -> Value:
+        package = self.store.package
+        if of := next((v.dtype(each) for each, known in v.DTYPES.items() if known.short == name), None):
+            return Instance(_Notation, dtype=of)
+        if name in terms.ABBREVIATIONS:
+            return self.python.at((package, *terms.ABBREVIATIONS[name].split(".")))
+        if name in ("torch", "rt", package) or self._symbols.python(name):
+            return Module(package if name in ("torch", "rt") else name)
+        found = self.python.member("builtins", name)
+        return Unknown(name) if found is NotImplemented else found
+
+    def call_native(
+        self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
+    ) -> Value:
+        nodes = [self.store.node(target) for target in self._names.targets(path)]
+        if not nodes:
+            return UNKNOWN
+        is_method, name, keywords = terms.METHOD_TABLE in nodes[0].qualified, path[-1], dict(keywords)
+        while len(nodes) == 1 and nodes[0].kind != NodeKind.OPERATOR:
+            frame = self._frame_of(
+                frame.record(nodes[0], EdgeKind.BIND if nodes[0].kind == NodeKind.BINDING else EdgeKind.CALL),
+                self.native_frame(frame),
+            )
+            if (
+                nodes[0].kind == NodeKind.BINDING and not nodes[0].generated
+            ) or frame.visit.node.kind == NodeKind.FUNCTION:
+                if name in ("__getitem__", "__setitem__"):
+                    return self.apply(
+                        python.get_item if name == "__getitem__" else python.set_item,
+                        Use(self, frame),
+                        *arguments,
+                    )
+                nodes = self._bound_by_hand(nodes[0], name)
+                break
+            nodes = [self.store.node(edge.target) for edge in self.store.out_edges(nodes[0].id)]
+        overloads = [operator for node in nodes if (operator := self._symbols.operator(node.qualified))]
+        requires_grad = keywords.pop("requires_grad", False)
+        if any(each.schema.options_position is not None for each in overloads) and not any(
+            type(each) is v.Tensor for each in arguments
+        ):
+            keywords["device"] = keywords.get("device") or self.default_device()
+        takes_numbers = any(each.schema.name in self._taking_numbers for each in overloads)
+        fits = parsed(
+            Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
+        )
+        if not fits:
+            frame.visit.cut = "no signature fits these arguments"
+            frame.visit.signatures = tuple(each.qualified + each.schema.text for each in overloads)
+            return UNKNOWN
+        sides = [lambda fit=fit: self.dispatch(frame, *fit) for fit in fits]
+        result = frame.visit.result = _for_python(
+            sides[0]() if len(sides) == 1 else self.fork(frame, None, *sides)
+        )
+        return (
+            result.but(requires_grad=requires_grad)
+            if requires_grad is True and type(result) is v.Tensor
+            else result
+        )
+
+    def _bound_by_hand(self, binding: Node, name: str) -> list[Node]:
+        """The operators of its own name, or else those that it or the helpers in its file call."""
+        reached, found = [binding], []
+        for node in reached:
+            for target in map(self.store.node, (edge.target for edge in self.store.out_edges(node.id))):
+                if target.kind == NodeKind.OPERATOR:
+                    found.append(target)
+                elif target.file == binding.file and target not in reached:
+                    reached.append(target)
+        own = [
+            self.store.node(node)
+            for node in self._names.targets((self.store.package, "ops", terms.OPERATOR_NAMESPACE, name))
+        ]
+        return [node for node in own if node.kind == NodeKind.OPERATOR] or found
+
+    @cached_property
+    def _taking_numbers(self) -> set[str]:
+        """The operators for which the parser wraps a Python number as a tensor."""
+        symbols = [
+            symbol for symbol in self._symbols.functions("should_allow_numbers_as_tensors") if symbol.id
+        ]
+        function = symbols and self.cpp.library.definition(self.store.node(symbols[0].id or ""))
+        steps = function.body.steps if function and function.body else ()
+        return {step.name for step in steps if step.code == StepCode.STRING} or {
+            "add",
+            "add_",
+            "mul",
+            "mul_",
+            "sub",
+            "sub_",
+            "div",
+            "div_",
+        }
+
+
+_Notation = CppType("described")
+TorchMachine.primitives["described.__getitem__"] = lambda use, sizes: v.fresh(
+    use.this["dtype"], _sizes(use, sizes), use.machine.default_device().type
+)
+_macro_use = cache(macros.macro_use)
+_is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
+
+
+def _sizes(use: Use, given: Value) -> tuple[Value, ...]:
+    sizes = given if type(given) is tuple else (given,)
+    if any(is_known(size) and (type(size) is not int or size < 0) for size in sizes):
+        raise use.machine.fail(use.frame, ["a size is a whole number, or a name for one that is unknown"])
+    return sizes
+
+
+def _for_python(value: Value) -> Value:
+    value = plain(value)
+    return tuple(map(_for_python, value)) if type(value) is tuple else value
+
+
+RULES = TorchMachine

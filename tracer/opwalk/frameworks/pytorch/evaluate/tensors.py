@@ -1,0 +1,412 @@
+"""What a tensor, a device, options, a dtype and a scalar answer, in C++ and in Python."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from opwalk.evaluate.cpp.standard import holds
+from opwalk.evaluate.operators import equal, negated
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Address,
+    Braces,
+    CppType,
+    Enumerator,
+    Items,
+    Maybe,
+    Unknown,
+    Value,
+    is_known,
+)
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.values import Device, Options, Scalar, Tensor, facts, name_of
+
+TENSORS = Primitives()
+_INTS = CppType("list", (CppType("int64_t"),))
+_DEVICES = [*DEVICE_KEYS, "xla", "lazy", "ipu", "ve", "maia", "privateuseone"]
+_LAYOUTS = {
+    "is_sparse": ("Sparse",),
+    "is_sparse_csr": ("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"),
+    "is_mkldnn": ("Mkldnn",),
+}
+_SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_NEVER = "is_quantized is_nested has_names is_neg is_inference _is_zerotensor is_pinned retains_grad"
+
+
+def plain(value: Value) -> Value:
+    """Without what only C++'s types need."""
+    while type(value) in (Maybe, Scalar, Items):
+        value = value.value
+    return tuple(value) if type(value) is Braces else value
+
+
+def device_named(text: str) -> Device:
+    return Device(Enumerator(v.DEVICE_TYPE, DEVICE_KEYS[text.partition(":")[0].lower()]))
+
+
+def wrap_dim(use: Use, dim: Value, count: Value, *_: Value) -> Value:
+    if type(count) is Items:
+        count = count[0]
+    count = max(count.dim if type(count) is Tensor else count, 1)
+    if not -count <= dim < count:
+        raise use.machine.fail(
+            use.frame,
+            [f"Dimension out of range (expected to be in range of [{-count}, {count - 1}], but got {dim})"],
+        )
+    return dim % count
+
+
+def with_option(options: Options, given: Value) -> Options:
+    given = plain(given)
+    if type(given) is Options:
+        return Options(*(new if new is not None else old for old, new in zip(options, given, strict=True)))
+    if type(given) in (Device, str):
+        return options._replace(device=(device_named(given) if type(given) is str else given).type)
+    field = {
+        v.SCALAR_TYPE: "dtype",
+        v.LAYOUT: "layout",
+        v.DEVICE_TYPE: "device",
+        v.MEMORY_FORMAT: "memory_format",
+    }
+    return options._replace(**{field[given.enum]: given})
+
+
+def options_of(tensor: Tensor) -> Options:
+    return Options(tensor.value.dtype, tensor.value.layout, tensor.value.device)
+
+
+def _address(use: Use) -> Address:
+    known = use.this.value
+    held = use.types[0] if use.types and type(use.types[0]) is CppType else None
+    wanted = v.attempt(lambda: facts(known.dtype).cpp)
+    if held and is_known(wanted) and is_known(asked := v.dtype_for(held)) and held != wanted:
+        raise use.machine.fail(use.frame, ["expected scalar type ", asked, " but found ", known.dtype])
+    return Address(held, known.memory, v.attempt(lambda: known.offset * facts(known.dtype).size))
+
+
+def _item(use: Use) -> Value:
+    number = use.this.value.number if is_known(use.this.value.number) else Unknown("the tensor's values")
+    return number if use.types or not use.frame.language.has_block_scope else Scalar(number)
+
+
+def _on_device(name: str, of: Callable[[Value], Value]) -> Callable[[Use], Value]:
+    return lambda use: name_of(of(use.this)).lower() == name
+
+
+_SHARED: dict[str, Any] = {
+    "dim ndimension": lambda use: use.this.dim,
+    "numel sym_numel nelement": lambda use: use.this.numel,
+    "is_contiguous": lambda use, memory_format=v.CONTIGUOUS: v.is_contiguous(use.this, memory_format),
+    "is_floating_point": lambda use: v.sort_of(use.this.value.dtype) == v.REALS,
+    "is_complex": lambda use: v.sort_of(use.this.value.dtype) == v.COMPLEXES,
+    "is_conj": lambda use: use.this.value.is_conj,
+    "element_size itemsize": lambda use: facts(use.this.value.dtype).size,
+    "storage_offset sym_storage_offset": lambda use: use.this.value.offset,
+    "item": _item,
+}
+_PROPERTIES: dict[str, Any] = {
+    "dtype scalar_type": lambda use: use.this.value.dtype,
+    "device": lambda use: Device(use.this.value.device),
+    "layout": lambda use: use.this.value.layout,
+    "requires_grad": lambda use: use.this.value.requires_grad,
+    _NEVER: lambda use: False,
+    **{f"is_{name}": _on_device(name, lambda tensor: tensor.value.device) for name in _DEVICES},
+    **{
+        name: lambda use, kinds=kinds: name_of(use.this.value.layout) in kinds
+        for name, kinds in _LAYOUTS.items()
+    },
+}
+TENSORS.table("at::Tensor:: at::TensorBase::", _SHARED | _PROPERTIES)
+TENSORS.table(
+    "at::Tensor:: at::TensorBase::",
+    {
+        "defined": lambda use: use.this.value.is_defined,
+        "sizes sym_sizes": lambda use: Items(use.this.value.shape, _INTS),
+        "strides sym_strides": lambda use: Items(use.this.value.strides, _INTS),
+        "size sym_size": lambda use, dim: use.this.value.shape[wrap_dim(use, dim, use.this)],
+        "stride sym_stride": lambda use, dim: use.this.value.strides[wrap_dim(use, dim, use.this)],
+        "nbytes": lambda use: use.this.numel * facts(use.this.value.dtype).size,
+        "options": lambda use: options_of(use.this),
+        "get_device": lambda use: 0 - (name_of(use.this.value.device) == "CPU"),
+        "is_same": lambda use, other: (
+            use.this is other
+            or (False if is_known(use.this.value.memory) and is_known(other.value.memory) else UNKNOWN)
+        ),
+        "is_alias_of": lambda use, other: equal(
+            *(Address(None, each.value.memory, 0) for each in (use.this, other))
+        ),
+        "is_non_overlapping_and_dense": lambda use: v.is_dense(use.this),
+        "suggest_memory_format": lambda use, *_: v.suggested_format(use.this),
+        "data_ptr const_data_ptr mutable_data_ptr": _address,
+        "has_storage": lambda use: name_of(use.this.value.layout) == "Strided",
+        "_fw_grad": lambda use, *_: v.undefined(),
+        "opt_names": lambda use: Maybe(),
+        "expect_contiguous": lambda use, *given: use.machine.call_operator(
+            use.frame, "contiguous", use.this, *given
+        ),
+        "unsafeGetTensorImpl getIntrusivePtr tensor_data variable_data toTensor getTensorRef": lambda use: (
+            use.this
+        ),
+        "is_wrapped_number": lambda use: use.this.value.is_wrapped,
+        "set_wrapped_number": lambda use, flag: use.machine.set(
+            use.this, use.this.value._replace(is_wrapped=flag)
+        ),
+        "_set_conj": lambda use, flag: use.machine.set(use.this, use.this.value._replace(is_conj=flag)),
+        "_set_neg names key_set storage use_count accessor "
+        "packed_accessor32 packed_accessor64 toString": lambda use, *_: UNKNOWN,
+        "support_as_strided": lambda use: True,
+        "has_symbolic_sizes_strides": lambda use: False,
+    },
+)
+TENSORS.table(
+    "at::Tensor:: at::TensorBase::",
+    {"Tensor TensorBase": lambda use, *given: given[0] if given else v.undefined()},
+)
+TENSORS.table(
+    "Tensor.", _SHARED | {f"{name}=": how for names, how in _PROPERTIES.items() for name in names.split()}
+)
+TENSORS.table(
+    "Tensor.",
+    {
+        "shape=": lambda use: use.this.value.shape,
+        "ndim=": lambda use: use.this.dim,
+        "data=": lambda use: use.this.but(requires_grad=False),
+        "size": lambda use, dim=None: (
+            use.this.value.shape if dim is None else use.this.value.shape[wrap_dim(use, dim, use.this)]
+        ),
+        "stride": lambda use, dim=None: (
+            use.this.value.strides if dim is None else use.this.value.strides[dim]
+        ),
+        "requires_grad_": lambda use, requires_grad=True: (
+            use.machine.set(use.this, use.this.value._replace(requires_grad=requires_grad)) or use.this
+        ),
+    },
+)
+
+
+def _option(field: str, default: Value) -> Callable[..., Value]:
+    def method(use: Use, *given: Value) -> Value:
+        if given:
+            value = plain(given[0])
+            return use.this._replace(**{field: value.type if type(value) is Device else value})
+        value = default if (value := getattr(use.this, field)) is None else value
+        return Device(value) if field == "device" else value
+
+    return method
+
+
+_DEFAULTS = {"dtype": v.FLOAT, "layout": v.STRIDED, "device": v.CPU, "memory_format": None}
+TENSORS.table(
+    "c10::TensorOptions::",
+    {
+        "TensorOptions": lambda use, *given: with_option(Options(), given[0]) if given else Options(),
+        **{field: _option(field, default) for field, default in _DEFAULTS.items()},
+        **{
+            f"has_{field}": lambda use, field=field: getattr(use.this, field) is not None
+            for field in _DEFAULTS
+        },
+        **{f"{field}_opt": lambda use, field=field: Maybe(getattr(use.this, field)) for field in _DEFAULTS},
+        "device_opt": lambda use: Maybe(None if use.this.device is None else Device(use.this.device)),
+        "pinned_memory requires_grad": lambda use, *given: use.this if given else False,
+        "pinned_memory_opt requires_grad_opt": lambda use: Maybe(),
+        "merge_in merge_memory_format": lambda use, other: (
+            use.this if plain(other) is None else with_option(use.this, other)
+        ),
+        "is_sparse": lambda use: use.this.layout is not None and name_of(use.this.layout) == "Sparse",
+        "type_equal": lambda use, other: equal(use.this[:3], other[:3]),
+    },
+)
+TENSORS.table(
+    "c10:: at::", {"dtype device layout memory_format": lambda use, given: with_option(Options(), given)}
+)
+TENSORS.table(
+    "c10::Device::",
+    {
+        "Device": lambda use, given, *_: (
+            given if type(given) is Device else device_named(given) if type(given) is str else Device(given)
+        ),
+        "type": lambda use: use.this.type,
+        "index": lambda use: 0 - (name_of(use.this.type) == "CPU"),
+        "has_index": lambda use: name_of(use.this.type) != "CPU",
+        "str": lambda use: str(use.this),
+        "supports_as_strided": lambda use: True,
+        "operator==": lambda use, a, b: equal(
+            *(side.type if type(side) is Device else side for side in map(plain, (a, b)))
+        ),
+        "operator!=": lambda use, a, b: negated(TENSORS["c10::Device::operator=="](use, a, b)),
+        **{f"is_{name}": _on_device(name, lambda device: device.type) for name in _DEVICES},
+    },
+)
+TENSORS.table(
+    "",
+    {
+        "c10::Device.type=": lambda use: name_of(use.this.type).lower(),
+        "torch.device": lambda use, given, *_: given if type(given) is Device else device_named(given),
+    },
+)
+
+
+def _sort(*sorts: int) -> Callable[..., Value]:
+    return lambda use, of: v.sort_of(of) in sorts
+
+
+TENSORS.table(
+    "c10:: at::",
+    {
+        "isFloatingType": _sort(v.REALS),
+        "isComplexType": _sort(v.COMPLEXES),
+        "isIntegralType": lambda use, of, bools=False: (
+            v.sort_of(of) == v.INTEGERS or (v.sort_of(of) == v.BOOLS and bools)
+        ),
+        "isSignedType": lambda use, of: name_of(of) not in ("Bool", "Byte"),
+        "isReducedFloatingType": lambda use, of: name_of(of) in ("Half", "BFloat16"),
+        "isQIntType isFloat8Type isBitsType isBarebonesUnsignedType": lambda use, of: (
+            UNKNOWN if v.sort_of(of) is None else False
+        ),
+        "toRealValueType": lambda use, of: v.real_of(of),
+        "toComplexType": lambda use, of: v.complex_of(of),
+        "toOpMathType": lambda use, of: v.promoted(of, v.FLOAT) if facts(of).sort >= v.REALS else of,
+        "promoteTypes": lambda use, a, b: v.promoted(a, b),
+        "canCast": lambda use, a, b: v.can_cast(a, b),
+        "elementSize": lambda use, of: facts(of).size,
+        "toString": lambda use, of: name_of(of),
+        "typeMetaToScalarType scalarTypeToTypeMeta optTypeMetaToScalarType toUnderlying": lambda use, of: of,
+        "get_default_dtype get_default_dtype_as_scalartype": lambda use: v.FLOAT,
+        "get_default_complex_dtype": lambda use: v.complex_of(v.FLOAT),
+        "maybe_wrap_dim": wrap_dim,
+        "scalar_to_tensor": lambda use, number, *_: v.wrapped(plain(number)).but(is_wrapped=False),
+    },
+)
+TENSORS.table("at::native::", {"wrapped_scalar_tensor": lambda use, number, *_: v.wrapped(plain(number))})
+TENSORS.table("detail:: at::detail::", {"scalar_type": lambda use, of: of})
+TENSORS.table(
+    "",
+    {
+        f"{v.SCALAR_TYPE}::itemsize {v.SCALAR_TYPE}.itemsize=": lambda use: facts(use.this).size,
+        f"{v.SCALAR_TYPE}::toScalarType {v.SCALAR_TYPE}::scalarType {v.SCALAR_TYPE}::name": lambda use: (
+            use.this
+        ),
+        f"{v.SCALAR_TYPE}::isScalarType": lambda use, *of: not of or equal(use.this, of[0]),
+        f"{v.SCALAR_TYPE}.is_floating_point=": lambda use: v.sort_of(use.this) == v.REALS,
+        f"{v.SCALAR_TYPE}.is_complex=": lambda use: v.sort_of(use.this) == v.COMPLEXES,
+    },
+)
+
+
+def _number_is(*types: type) -> Callable[..., Value]:
+    return lambda use: type(use.this.value) in types if is_known(use.this.value) else use.this.value
+
+
+def _as_number(use: Use, name: str) -> Value:
+    return use.machine.cpp.converted(use.this.value, CppType(name), use.frame)
+
+
+TENSORS.table(
+    "c10::Scalar::",
+    {
+        "Scalar": lambda use, number=0: Scalar(plain(number)),
+        "isFloatingPoint": _number_is(float),
+        "isBoolean": _number_is(bool),
+        "isComplex": _number_is(complex),
+        "isIntegral": lambda use, bools=False: _number_is(int, *[bool] * holds(bools))(use),
+        "isSymbolic isSymInt isSymFloat isSymBool": lambda use: False,
+        "type": lambda use: v.wrapped(use.this.value).value.dtype,
+        "toDouble toFloat toSymFloat toComplexDouble": lambda use: (
+            use.this.value if type(use.this.value) is complex else _as_number(use, "double")
+        ),
+        "toLong toInt toSymInt": lambda use: _as_number(use, "int64_t"),
+        "toBool": lambda use: _as_number(use, "bool"),
+        "to": lambda use: use.machine.cpp.converted(use.this.value, use.types[0], use.frame),
+        "equal": lambda use, other: equal(use.this.value, plain(other)),
+        "operator-": lambda use: Scalar(-use.this.value),
+        "conj": lambda use: Scalar(use.this.value.conjugate()),
+    },
+)
+# A symbolic size is an integer here.
+TENSORS.table(
+    "number::",
+    {
+        "expect_int guard_int guard_float guard_bool "
+        "guard_size_oblivious as_int_unchecked expect_true value": lambda use, *_: use.this,
+        "maybe_as_int": lambda use: Maybe(use.this),
+        "has_value": lambda use: True,
+        "is_symbolic is_heap_allocated": lambda use: False,
+        "expect_size": lambda use, *_: use.this >= 0,
+        "real": lambda use: use.this.real,
+        "imag": lambda use: use.this.imag,
+        "max": lambda use, other: max(use.this, other),
+        "min": lambda use, other: min(use.this, other),
+        "sym_and": lambda use, other: use.this and other,
+        "sym_or": lambda use, other: use.this or other,
+        "sym_not": lambda use: not use.this,
+        **{
+            f"sym_{name}": lambda use, other, name=name: use.machine.cpp.binary(
+                _SIGNS[name], use.this, other, use.frame
+            )
+            for name in ("eq", "ne", "lt", "le", "gt", "ge")
+        },
+    },
+)
+
+TENSORS.table(
+    "c10::",
+    {
+        f"sym_{name}": lambda use, a, b, name=name: use.machine.cpp.binary(_SIGNS[name], a, b, use.frame)
+        for name in _SIGNS
+    },
+)
+TENSORS.table(
+    "c10::",
+    {
+        "guard_size_oblivious definitely_true asIntArrayRefSlow "
+        "asIntArrayRefUnchecked fromIntArrayRef fromIntArrayRefSlow": lambda use, value, *_: value,
+        "fromIntArrayRefKnownNonNegative fromIntArrayRefUnchecked makeArrayRef": lambda use, value: value,
+        "asIntArrayRefSlowOpt make_optional": lambda use, value: Maybe(value),
+        "irange": lambda use, *bounds: range(*bounds),
+        "multiply_integers": lambda use, items, *end: math.prod(
+            items.items.value[items.at : end[0].at] if end else plain(items)
+        ),
+        "sum_integers": lambda use, items: sum(plain(items)),
+        "value_or_else": lambda use, given, make: (
+            plain(given) if given.value is not None else use.machine.cpp.call_value(make, [], use.frame)
+        ),
+    },
+)
+TENSORS.table(
+    "c10::MaybeOwned::",
+    {
+        "borrowed": lambda use, value: value,
+        "owned": lambda use, *given: given[-1] if type(given[-1]) is Tensor else UNKNOWN,
+    },
+)
+TENSORS.table(
+    "list::",
+    {
+        "vec": lambda use: Items(use.this.value, use.this.type),
+        "materialize toUnboxed": lambda use: use.this,
+        "get": lambda use, at: use.this[at],
+        "equals": lambda use, other: equal(use.this, plain(other)),
+        "slice": lambda use, start, count=None: Items(use.this.value[start:][:count], use.this.type),
+    },
+)
+TENSORS.table(
+    "at::Tensor::",
+    {
+        "get": lambda use: use.this,
+        "has_value": lambda use: use.this.value.is_defined,
+        "value": lambda use: use.this,
+    },
+)
+TENSORS.table(
+    "optional::", {"getTensorRef": lambda use: v.undefined() if use.this.value is None else use.this.value}
+)
+TENSORS.table(
+    "at::",
+    {
+        "borrow_from_optional_tensor": lambda use, given: (
+            v.undefined() if plain(given) is None else plain(given)
+        )
+    },
+)

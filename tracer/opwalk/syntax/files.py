@@ -1,0 +1,90 @@
+"""A C++ file as one build compiles it, from which functions, constants and enums are read when wanted."""
+
+import re
+from contextlib import suppress
+from functools import cached_property
+
+from opwalk.read import _native
+from opwalk.read.cpp.dialect import Dialect
+from opwalk.read.cpp.directives import read_directives
+from opwalk.read.cpp.lexical import clean
+from opwalk.read.cpp.macros import Expander, ExpansionLimitError
+from opwalk.read.facts import Function, Macro
+from opwalk.syntax import tree as t
+from opwalk.syntax.build import Macros, as_built
+from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements
+
+_AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
+_LONGEST_STATEMENT = 60  # in lines
+
+
+class BuiltFile:
+    def __init__(self, path: str, text: str, dialect: Dialect, macros: Macros) -> None:
+        self._path = path
+        self._dialect = dialect
+        self._macros = macros
+        self._directives = read_directives(as_built(clean(text), macros))
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._directives.text.split("\n")
+
+    @cached_property
+    def _expander(self) -> Expander:
+        return Expander(self._directives, self._macros, self._dialect)
+
+    def macro(self, name: str) -> Macro | None:
+        """As the file leaves it."""
+        return self._directives.macros.get(name, [(0, None)])[-1][1]
+
+    def is_built(self, line: int) -> bool:
+        return bool("".join(self._lines[line - 1 : line]).strip())
+
+    def _code(self, first: int, last: int) -> str:
+        code = "\n".join(self._lines[first - 1 : last])
+        # A macro's use may go on after the definition that it makes.
+        while code.count("(") > code.count(")") and last < min(len(self._lines), first + 2000):
+            code, last = f"{code}\n{self._lines[last]}", last + 1
+        with suppress(ExpansionLimitError):
+            code = self._expander.expand(code, first)
+        return self._dialect.as_plain_cpp(code, self._path)
+
+    def function(self, function: Function) -> t.Function | None:
+        code = self._code(function.line, function.end_line)
+        name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
+        owner = function.scope.rpartition("::")[2]
+        for qualifier in (rf"\b{owner}\s*::\s*", r"(?<![\w~])"):
+            for found in re.finditer(rf"{qualifier}{name}\s*(?:<[^;{{}}()]*>\s*)?\(", code):
+                close = _native.closing(code, found.end() - 1)
+                after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
+                listed = code[found.end() : close]
+                if after and after[1] != ";" and len(lower_parameters(listed, 0)) == len(function.parameters):
+                    line = function.line + code.count("\n", 0, after.start(1))
+                    lowered = lower_function(listed, code[after.start(1) :], line)
+                    if lowered:
+                        lowered.returns = function.returns
+                    return lowered
+        return None
+
+    def variable(self, name: str, line: int) -> t.Declaration | None:
+        """A constant's or a field's declaration."""
+        last = line
+        while last < min(len(self._lines), line + _LONGEST_STATEMENT) and ";" not in self._lines[last - 1]:
+            last += 1
+        code = re.sub(
+            r"\b(mutable|public:|private:|protected:)|(?<=\w) *: *\d+ *(?=;)", "", self._code(line, last)
+        )
+        for statement in lower_statements(code, line).statements:
+            for part in statement.parts if isinstance(statement, t.Sequence) else [statement]:
+                if isinstance(part, t.Declaration) and part.names == [name]:
+                    return part
+        return None
+
+    def is_constant(self, line: int) -> bool:
+        return bool(re.search(r"\bconst(expr)?\b|CONSTEXPR", self._lines[line - 1].partition("=")[0]))
+
+    def enumerators(self, first: int, last: int) -> list[tuple[str, str]]:
+        """Each name, with the code for its number or nothing."""
+        listed = self._code(first, last).partition("{")[2].partition("}")[0]
+        parts = (item.partition("=") for item in _native.split_commas(listed, angles=False))
+        return [(name.strip(), code.strip()) for name, _, code in parts if name.strip()]
