@@ -38,7 +38,7 @@ def evaluate(machine: Machine, text: str) -> Evaluation:
     machine.is_tracing = True
     with machine.allowing(top, limits.EVALUATION_STEPS - machine.steps - 1):
         try:
-            result = machine.run(outermost, frame)
+            result = machine.guarded(top, lambda: machine.run(outermost, frame))
         except RaisedError as error:
             raised = error
     root = top.calls[-1] if top.calls else None

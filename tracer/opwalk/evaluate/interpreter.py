@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opwalk.base import limits
+from opwalk.base.errors import OpwalkError
 from opwalk.evaluate.operators import COMPARISONS, equal, negated, truth_of
 from opwalk.evaluate.state import Frame, GoneError, State
 from opwalk.evaluate.values import UNKNOWN, Cell, Items, UndecidedError, Unknown, Value, is_known, shown
@@ -30,6 +31,8 @@ class Closure(NamedTuple):
 
 
 class Interpreter(State):
+    is_strict = False  # tests set it, to see the errors that would only cost a callee
+
     def __init__(self) -> None:
         super().__init__()
         self.steps = 0
@@ -80,6 +83,21 @@ class Interpreter(State):
             visit.cut = "it takes too many steps"
         finally:
             self._last_step, self.depth, self.open_loops = outer, depth, loops
+
+    def guarded(self, visit: Visit, run: Callable[[], Value]) -> Value:
+        """A fault of the evaluator's own costs this visit, and its caller goes on."""
+        mark, depth, loops = len(self._journal), self.depth, self.open_loops
+        try:
+            return run()
+        except (RaisedError, GoneError, ExhaustedError, OpwalkError):
+            raise
+        except Exception as error:
+            if self.is_strict:
+                raise AssertionError(f"evaluating {visit.node.name} failed") from error
+            self._forget_since(mark)
+            self.depth, self.open_loops = depth, loops
+            visit.cut = f"opwalk could not evaluate it ({type(error).__name__})"
+            return UNKNOWN
 
     def enter(self, frame: Frame, body: t.Syntax) -> Value:
         self.depth += 1

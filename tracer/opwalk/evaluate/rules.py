@@ -125,5 +125,9 @@ class Machine(Interpreter, ABC):
         """Whether a function or class only keeps books, so that it need not be entered."""
         return False
 
+    def assign_into(self, frame: Frame, view: Value, value: Value) -> Value:
+        """`x[0] = value` in C++, where `x[0]` is one of the framework's own values."""
+        return view
+
     def forget(self, value: Value) -> None:
         """Something that is not evaluated was handed the value, and may have changed it."""

@@ -182,8 +182,11 @@ class State:
         try:
             yield
         except error:
-            self._merge([(None, self._undo(mark)), (None, {})])
+            self._forget_since(mark)
             raise
+
+    def _forget_since(self, mark: int) -> None:
+        self._merge([(None, self._undo(mark)), (None, {})])
 
 
 _OPEN: Any = Decision(UNKNOWN, None, ())

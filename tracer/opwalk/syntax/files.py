@@ -1,6 +1,7 @@
 """A C++ file as one build compiles it, from which functions, constants and enums are read when wanted."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -51,20 +52,16 @@ class BuiltFile:
 
     def function(self, function: Function) -> t.Function | None:
         code = self._code(function.line, function.end_line)
-        name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
-        owner = function.scope.rpartition("::")[2]
-        for qualifier in (rf"\b{owner}\s*::\s*", r"(?<![\w~])"):
-            for found in re.finditer(rf"{qualifier}{name}\s*(?:<[^;{{}}()]*>\s*)?\(", code):
-                close = _native.closing(code, found.end() - 1)
-                after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
-                listed = code[found.end() : close]
-                if after and after[1] != ";" and len(lower_parameters(listed, 0)) == len(function.parameters):
-                    line = function.line + code.count("\n", 0, after.start(1))
-                    lowered = lower_function(listed, code[after.start(1) :], line)
-                    if lowered:
-                        lowered.returns = function.returns
-                    return lowered
-        return None
+        found = list(_definitions(code, function))
+        if not found:
+            return None
+        # One use of a macro can define several overloads.
+        wanted = [parameter.type for parameter in function.parameters]
+        listed, start = max(found, key=lambda each: _parameter_types(each[0]) == wanted)
+        lowered = lower_function(listed, code[start:], function.line + code.count("\n", 0, start))
+        if lowered:
+            lowered.returns = function.returns
+        return lowered
 
     def variable(self, name: str, line: int) -> t.Declaration | None:
         """A constant's or a field's declaration."""
@@ -88,3 +85,20 @@ class BuiltFile:
         listed = self._code(first, last).partition("{")[2].partition("}")[0]
         parts = (item.partition("=") for item in _native.split_commas(listed, angles=False))
         return [(name.strip(), code.strip()) for name, _, code in parts if name.strip()]
+
+
+def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
+    """For each that has its name and as many parameters: those, and where the rest of it starts."""
+    name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
+    owner = function.scope.rpartition("::")[2]
+    for qualifier in (rf"\b{owner}\s*::\s*", r"(?<![\w~])"):
+        for found in re.finditer(rf"{qualifier}{name}\s*(?:<[^;{{}}()]*>\s*)?\(", code):
+            close = _native.closing(code, found.end() - 1)
+            after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
+            listed = code[found.end() : close]
+            if after and after[1] != ";" and len(lower_parameters(listed, 0)) == len(function.parameters):
+                yield listed, after.start(1)
+
+
+def _parameter_types(listed: str) -> list[str]:
+    return [_native.type_text(parameter.type) for parameter in lower_parameters(listed, 0)]

@@ -75,14 +75,15 @@ class Calls(Types):
                 return self.construct(callee, arguments, frame)
             case Bound(call):
                 return self._primitive(call, None, (), arguments, frame)
-            case Instance():
+            case Instance() | Unknown(type=CppType()):
                 return self.call_method(callee, "operator()", arguments, (), frame)
         return self.unfollowed(arguments)
 
     def call_method(
         self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
     ) -> Value:
-        owner, callees = class_of(this), frame.home.file.callees
+        owner = class_of(this)
+        callees = self.library.callees_for(owner, frame.home.file)
         if primitive := self.machine.primitives.get(f"{owner}::{name}"):
             return self._primitive(primitive, this, given, arguments, frame)
         if "::" in owner or type(this) is Instance:
@@ -180,9 +181,24 @@ class Calls(Types):
         this: Value = None,
         symbol: FunctionSymbol | None = None,
     ) -> Value:
-        node = visit.node
-        if node.kind == NodeKind.KERNEL:
+        if visit.node.kind == NodeKind.KERNEL:
             return None
+        visit.result = self.machine.guarded(
+            visit, lambda: self._run_body(visit, arguments, types, this, symbol)
+        )
+        if visit.cut:
+            self.unfollowed(arguments)
+        return visit.result
+
+    def _run_body(
+        self,
+        visit: Visit,
+        arguments: Sequence[Cell],
+        types: dict[str, Cell] | None,
+        this: Value,
+        symbol: FunctionSymbol | None,
+    ) -> Value:
+        node = visit.node
         body = self.library.body(node)
         if body is None:
             visit.cut = "its source could not be read" if node.file else "it has no source here"
@@ -196,10 +212,7 @@ class Calls(Types):
         self._bind(body, arguments, frame, symbol)
         for name, listed in body.initializers if type(this) is Instance else ():
             self._initialize(this, name, [self.place(each, frame) for each in listed], frame)
-        visit.result = self.converted(
-            self.machine.enter(frame, body.body), self.type_of(body.returns, frame), frame
-        )
-        return visit.result
+        return self.converted(self.machine.enter(frame, body.body), self.type_of(body.returns, frame), frame)
 
     def place(self, syntax: t.Syntax, frame: Frame) -> Cell:
         """The cell that an expression names, or a new one for its value."""
@@ -271,7 +284,7 @@ class Calls(Types):
     def construct(self, made: CppType, arguments: Sequence[Cell], frame: Frame) -> Value:
         values = [cell.value for cell in arguments]
         if len(values) == 1 and type(values[0]) is Braces and "::" not in made.name:
-            return self.converted(values[0], made, frame)
+            return copied(self.converted(values[0], made, frame))
         if len(values) == 1 and type(values[0]) is Braces:
             values, arguments = list(values[0]), [*map(Cell, values[0])]
         if (standard := self.standard_object(made, values, frame)) is not NotImplemented:
@@ -329,7 +342,9 @@ class Calls(Types):
 
     def _run_constructor(self, this: Instance, owner: str, arguments: Sequence[Cell], frame: Frame) -> None:
         constructors = [
-            c for c in frame.home.file.callees.constructors(owner) if getattr(c.symbol, "id", None)
+            c
+            for c in self.library.callees_for(owner, frame.home.file).constructors(owner)
+            if getattr(c.symbol, "id", None)
         ]
         if any(c.required <= len(arguments) <= len(c.parameters) or c.variadic for c in constructors):
             self.call_among(owner, constructors, arguments, (), frame, this)

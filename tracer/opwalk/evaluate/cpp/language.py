@@ -393,6 +393,10 @@ class Cpp(Calls):
                 if callee.name == "front"
                 else len(self.items_of(items) or ()) - 1
             )
+        if isinstance(items, Described) and type(target) is t.Item:
+            frame.line = syntax.line
+            part = self.call_method(items, "operator[]", [Cell(at)], (), frame)
+            return self._assign_to_temporary(part, syntax.sign, given, frame)
         if type(items) is Position:
             at, items = items.at + at, items.items
         cell = self.place(target, frame) if items is None else Cell(_item(items, at))
@@ -400,6 +404,8 @@ class Cpp(Calls):
         frame.line = syntax.line
         if syntax.sign and "::" in class_of(old) and type(old) is not Enumerator:
             return self.call_method(old, f"operator{syntax.sign}=", [given], (), frame)
+        if isinstance(old, Described) and items is None and self._is_temporary(target):
+            return self._assign_to_temporary(old, "", given, frame)
         value = self.binary(syntax.sign, old, value, frame) if syntax.sign else value
         if type(items) is Items:
             self.store_item(items, at, value)
@@ -419,6 +425,17 @@ class Cpp(Calls):
             self.machine.set(cell, copied(self.converted(value, wanted, frame)))
             cell.source = given.source
         return old if syntax.gives_old else value
+
+    def _is_temporary(self, target: t.Syntax) -> bool:
+        """A method's result, unless that is how a container or a wrapper hands out what it holds."""
+        is_method = type(target) is t.Call and type(target.callee) is t.Member
+        return is_method and bool(target.arguments)  # type: ignore[attr-defined]
+
+    def _assign_to_temporary(self, subject: Value, sign: str, given: Cell, frame: Frame) -> Value:
+        """Only its class can give that a meaning."""
+        if sign:
+            return self.call_method(subject, f"operator{sign}=", [given], (), frame)
+        return self.machine.assign_into(frame, subject, given.value)
 
     def unary(self, syntax: t.Unary, frame: Frame) -> Value:
         if syntax.sign == "*":

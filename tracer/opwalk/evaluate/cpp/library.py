@@ -70,6 +70,12 @@ class Library:
         file = self.file(path)
         return Home(file.tree, path, file, scope)
 
+    def callees_for(self, class_name: str, caller: File) -> Callees:
+        """A template in a header uses classes that only the file which instantiates it can see."""
+        declared = caller.callees.scopes.declaration(class_name) if "::" in class_name else None
+        is_hidden = declared and not caller.callees.scopes.can_see(declared.path)
+        return self.file(declared.path).callees if declared and is_hidden else caller.callees
+
     def macro(self, name: str) -> Macro | None:
         """The build's, or else that of a header as the build compiles it."""
         if name not in self._macros:

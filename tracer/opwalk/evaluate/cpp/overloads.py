@@ -32,8 +32,12 @@ def chosen(
         for c in built
         if not isinstance(c.symbol, FunctionSymbol) or _fits(types, c.symbol, arguments, given, frame)
     ]
+    typed = [types.linked_type(cell) for cell in arguments]
+    if None in typed and len(fitting) > 1:
+        # The index knows the declared types of values that are unknown here.
+        fitting = _linked(types, fitting, frame) or fitting
     general = [c for c in fitting if not _is_special(c)]
-    best = library.signatures.choose(fitting, [types.linked_type(cell) for cell in arguments]).candidates
+    best = library.signatures.choose(fitting, typed).candidates
     best = best or library.signatures.choose(general or fitting, [None] * len(arguments)).candidates
     if best and isinstance(first := best[0].symbol, FunctionSymbol):
         # One that is written for these very types beats the template that it comes from.
@@ -46,10 +50,20 @@ def chosen(
             else best
         )
     defined = [c for c in best if getattr(c.symbol, "id", True)] or list(best)
-    if len(defined) > 1:
-        called = {edge.target for edge in store.out_edges(frame.visit.node.id) if edge.line == frame.line}
-        defined = [c for c in defined if getattr(c.symbol, "id", None) in called] or defined
-    return defined
+    return (len(defined) > 1 and _linked(types, defined, frame)) or defined
+
+
+def _linked(types: Types, candidates: Sequence[Candidate], frame: Frame) -> list[Candidate]:
+    """Those to which the index has an edge from this line."""
+    edges = types.machine.store.out_edges(frame.visit.node.id)
+    called = {edge.target for edge in edges if edge.line == frame.line}
+
+    def targets(candidate: Candidate) -> list[str]:
+        if isinstance(symbol := candidate.symbol, FunctionSymbol):
+            return [symbol.id or ""]
+        return types.library.signatures.targets(symbol, candidate.key)
+
+    return [candidate for candidate in candidates if called.intersection(targets(candidate))]
 
 
 def _is_special(candidate: Candidate, arguments: Sequence[Cell] = ()) -> bool:

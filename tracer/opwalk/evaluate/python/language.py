@@ -290,9 +290,10 @@ class Python(Modules):
                 return inner.visit.result
             case Definition(node, owner):
                 inner = Frame(self, frame.record(node), self.home(node, owner))
-                function = self.function(node) if node.file and node.kind != NodeKind.KERNEL else None
                 inner.this = values[0] if values else None
-                inner.visit.result = self._enter(function, values, keywords, inner) if function else UNKNOWN
+                inner.visit.result = self.machine.guarded(
+                    inner.visit, lambda: self._enter_defined(values, keywords, inner)
+                )
                 return inner.visit.result
             case Closure(function, home, scopes):
                 inner = Frame(self, frame.visit, home.home, scopes)
@@ -308,6 +309,11 @@ class Python(Modules):
         for value in values:
             self.machine.forget(value)
         return Unknown(callee.why) if type(callee) is Unknown else UNKNOWN
+
+    def _enter_defined(self, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
+        node = frame.visit.node
+        function = self.function(node) if node.file and node.kind != NodeKind.KERNEL else None
+        return self._enter(function, values, keywords, frame) if function else UNKNOWN
 
     def _enter(
         self, function: t.Function, values: list[Value], keywords: dict[str, Value], frame: Frame

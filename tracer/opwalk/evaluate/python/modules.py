@@ -127,7 +127,9 @@ class Modules:
                 case PythonKind.CLASS:
                     return Class(qualified)
                 case PythonKind.MODULE:
-                    return Module(qualified)
+                    # A module may put another object in its own place.
+                    meant = self._names.value((owner, name))
+                    return Module(meant.qualified if meant and meant.sort == Sort.NAMESPACE else qualified)
                 case PythonKind.IMPORT if (found := self.at(symbol.paths[0])) is not UNKNOWN:
                     return found
                 case PythonKind.BINDING:

@@ -25,6 +25,8 @@ _TAKES: dict[str, tuple[type, ...]] = {
     "Device": (v.Device, str),
     "Dimname": (str,),
 }
+_SPELLED = {"float": "double", "str": "c10::string_view"}
+_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 _KEYWORDS = {"input": "self", "axis": "dim", "keepdims": "keepdim"}
 _NAMED_DEFAULTS = {
     "contiguous_format": v.CONTIGUOUS,
@@ -136,7 +138,7 @@ def _bound(
         argument.name in bound
         or argument.name in given
         or argument.default is not None
-        or (argument.keyword_only and argument.type.endswith("?"))
+        or (argument.keyword_only and argument.name in _OPTIONS)
         for argument in arguments
     )
     return (
@@ -144,6 +146,16 @@ def _bound(
         if is_whole and len(values) <= len(positional) and given.keys() <= names - bound.keys()
         else None
     )
+
+
+def _parser_order(operator: Operator) -> list[str]:
+    """Among signatures that fit equally, the parser takes the first in the order of their C++ spelling."""
+    order = []
+    for argument in operator.schema.arguments or ():
+        listed = _LIST.fullmatch(plain := argument.type.removesuffix("?"))
+        spelled = f"{listed[1][0].upper()}{listed[1][1:]}List" if listed else _SPELLED.get(plain, plain)
+        order.append("*" * argument.keyword_only + spelled.removeprefix("Sym"))
+    return order
 
 
 def parsed(
@@ -157,7 +169,7 @@ def parsed(
 ) -> list[tuple[Operator, list[Value]]]:
     """The best fit; several if only what is unknown could tell them apart."""
     fits = []
-    for operator in overloads:
+    for operator in sorted(overloads, key=_parser_order):
         bound, arguments = (
             _bound(operator.schema, values, keywords, is_method),
             operator.schema.arguments or (),

@@ -41,6 +41,7 @@ from opwalk.syntax import tree as t
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
     r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)|at::(native::)?\w+Descriptor"
+    r"|at::vec::.*"
 )
 _ENUMS = {
     "ScalarType": v.SCALAR_TYPE,
@@ -145,6 +146,10 @@ class TorchMachine(Dispatcher):
         if name == v.OPTIONS and kind is not Braces:
             return v.attempt(lambda: with_option(v.Options(), value))
         return value if name in ("c10::SymBool", "caffe2::TypeMeta") else NotImplemented
+
+    def assign_into(self, frame: Frame, view: Value, value: Value) -> Value:
+        name = "copy_" if type(value) is v.Tensor else "fill_.Scalar"
+        return self.call_operator(frame, name, view, value)
 
     def forget(self, value: Value) -> None:
         """An empty tensor is most often an output that is yet to be sized."""
