@@ -145,6 +145,32 @@ STANDARD.table(
         "fill": _changing(lambda use, old, value: [value] * len(old)),
     },
 )
+
+
+def _with_bits(change: Callable[[Value], Value]) -> Callable[..., Value]:
+    """A bitset's method: for one position, or else for all."""
+
+    def bits(use: Use, old: list[Value], at: Value = None, *given: Value) -> list[Value]:
+        for each in range(len(old)) if at is None else [at]:
+            old[each] = given[0] if given else change(old[each])
+        return old
+
+    return lambda use, *arguments: _changing(bits)(use, *arguments) or use.this
+
+
+STANDARD.table(
+    "list::",
+    {
+        "set": _with_bits(lambda bit: True),
+        "reset": _with_bits(lambda bit: False),
+        "flip": _with_bits(operators.negated),
+        "test": lambda use, at: use.this[at],
+        "count": lambda use: sum(use.this),
+        "any": lambda use: any(use.this),
+        "all": lambda use: all(use.this),
+        "none": lambda use: not any(use.this),
+    },
+)
 STANDARD.table(
     "optional::",
     {

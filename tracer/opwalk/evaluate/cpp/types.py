@@ -27,6 +27,7 @@ from opwalk.evaluate.values import (
 )
 from opwalk.link.cpp import types as linked
 from opwalk.link.cpp.types import LIST, OPTIONAL, POINTER, TUPLE, Type
+from opwalk.link.symbols import TypeSymbol
 from opwalk.read import _native
 from opwalk.read.facts import TypeKind
 from opwalk.syntax.cpp import lower_expression, split_template
@@ -53,6 +54,7 @@ _SPELLINGS = {
 _IS_VALUE = re.compile(r"[-\d!(]|true$|false$|sizeof\b|.*(?:[|=?+/%]|&&.|::value$|_v<)")
 _FIRST_ADDRESS = 1 << 20  # fresh memory is aligned
 _LARGEST_ARRAY = 4096
+_BITSET = "bitset"  # held as a list of truths
 
 
 class Types(ABC):
@@ -60,6 +62,7 @@ class Types(ABC):
         self.machine = machine
         self.library = Library(machine)
         self._system = self.library.signatures.headers.conventions.types
+        self._aliases: dict[TypeSymbol, CppType | None] = {}
 
     @abstractmethod
     def construct(self, made: CppType, arguments: Sequence[Cell], frame: Frame) -> Value: ...
@@ -95,13 +98,26 @@ class Types(ABC):
             # Only an array's second argument is its length.
             arguments = (*arguments, "array") if simple == "array" else arguments
             return CppType(category, arguments) if not name.endswith("::type") else None
+        if simple == _BITSET and arguments:
+            return CppType(LIST, (CppType(BOOL), arguments[0], _BITSET))
         scopes = frame.home.file.callees.scopes
         known = scopes.type(
             text if simple in self._system.templates or "Optional" in simple else name, frame.home.scope
         )
-        return known and (
-            CppType(known.name, arguments) if arguments and "::" in known.name else _from_lookup(known)
-        )
+        if known is None:
+            return None if listed else self._aliased(name, frame)
+        return CppType(known.name, arguments) if arguments and "::" in known.name else _from_lookup(known)
+
+    def _aliased(self, name: str, frame: Frame) -> CppType | None:
+        """Lookup drops an alias of a standard type that it has no use for."""
+        scopes = frame.home.file.callees.scopes
+        alias = scopes.find_type(*scopes.conventions.split_name(name), frame.home.scope)
+        if not alias or alias.kind != TypeKind.ALIAS or alias.template_parameters or alias in self._aliases:
+            return alias and self._aliases.get(alias)
+        self._aliases[alias] = None  # it may name itself
+        there = Frame(frame.language, frame.visit, self.library.home(alias.path, alias.scope))
+        found = self._aliases[alias] = self.type_of(alias.bases[0], there)
+        return found
 
     def linked_type(self, cell: Cell) -> Type | None:
         """For choosing among overloads."""
@@ -119,6 +135,8 @@ class Types(ABC):
                 if value.value is not None
                 else _for_lookup(cell.type) or linked.NULL
             )
+        if kind is Items and value.type and _is_bitset(value.type):
+            return None
         if kind is Items:
             first = value.value[0] if is_known(value.value) and value.value else UNKNOWN
             return Type(LIST, (self.linked_type(Cell(first, _argument(value.type or cell.type))),))
@@ -186,6 +204,10 @@ class Types(ABC):
     def _list(self, value: Value, wanted: CppType, frame: Frame) -> Value:
         if type(value) is Items:
             return value
+        if _is_bitset(wanted):
+            number, count = _number(value, CppType("uint64_t")), wanted.arguments[1]
+            is_sure = type(number) is int and type(count) is int and count < _LARGEST_ARRAY
+            return Items(tuple(bool(number >> at & 1) for at in range(count)) if is_sure else UNKNOWN, wanted)
         if not is_known(value) and (value.type is None or value.type.name == LIST):
             return Items(Unknown(value.why), wanted)
         if (
@@ -212,6 +234,8 @@ class Types(ABC):
     def standard_object(self, made: CppType, values: list[Value], frame: Frame) -> Value:
         """What a constructor that has no source makes, or `NotImplemented`."""
         name = made.name
+        if _is_bitset(made):
+            return copied(self._list(values[0] if values else 0, made, frame))
         if name == LIST:
             match values:
                 case []:
@@ -270,6 +294,10 @@ def copied(value: Value) -> Value:
 _NUMBERS = frozenset({*SIZES, INTEGER, REAL})
 _REALS = ("float", "double", REAL)
 _LINKED: dict[type, Type] = {bool: linked.BOOL, int: linked.INT, float: linked.DOUBLE, str: linked.STRING}
+
+
+def _is_bitset(made: CppType) -> bool:
+    return made.name == LIST and len(made.arguments) == 3 and made.arguments[2] is _BITSET
 
 
 def _argument(outer: CppType | None, at: int = 0) -> CppType | None:
