@@ -91,7 +91,8 @@ def binary(sign: str, a: Value, b: Value) -> Value:
     a, b = (side.number if isinstance(side, Enumerator) else side for side in (a, b))
     for side, other in ((a, b), (b, a)):
         if type(side) is Unknown:
-            return 0 if sign == "*" and type(other) is int and other == 0 else Unknown(side.why)
+            is_zero = sign in ("*", "&") and type(other) in (int, bool) and not other
+            return other if is_zero else Unknown(side.why)
     if sign in _ARITHMETIC and all(isinstance(side, int | float | complex | str) for side in (a, b)):
         is_repeat = sign == "*" and (isinstance(a, str) or isinstance(b, str))
         try:

@@ -16,7 +16,13 @@ from opwalk.syntax.build import Macros, as_built
 from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements
 
 _AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
-_LONGEST_STATEMENT = 60  # in lines
+_LONGEST_STATEMENT, _LONGEST_HEAD = 60, 24  # in lines
+
+
+def _listed(code: str) -> list[str]:
+    """What is between the `<` that the code starts with and its `>`."""
+    end = _native.blank_angles(code).find(">")
+    return [" ".join(part.split()) for part in _native.split_commas(code[1:end])] if end > 0 else []
 
 
 class BuiltFile:
@@ -76,6 +82,22 @@ class BuiltFile:
                 if isinstance(part, t.Declaration) and part.names == [name]:
                     return part
         return None
+
+    def template_default(self, parameter: str, line: int) -> str:
+        """The code for a default argument of the template whose head includes the line."""
+        before = re.split(r"[;{}]", "\n".join(self._lines[max(line - _LONGEST_HEAD, 0) : line - 1]))[-1]
+        rest = re.split(r"[;{]", "\n".join(self._lines[line - 1 : line + _LONGEST_HEAD]))[0]
+        for opening in re.finditer(r"\btemplate\s*(?=<)", head := before + " " + rest):
+            for written in _listed(head[opening.end() :]):
+                if found := re.fullmatch(rf"[^=]*\b{parameter}\s*=(.*)", written):
+                    return found[1].strip()
+        return ""
+
+    def specialized_for(self, name: str, line: int) -> list[str]:
+        """`["T", "0"]` for `struct name<T, 0>`."""
+        head = "\n".join(self._lines[line - 1 : line + _LONGEST_HEAD]).partition("{")[0]
+        found = re.search(rf"\b(?:struct|class)\s+(?:\w+\s+)?(?:\w+::)*{name}\s*(?=<)", head)
+        return _listed(head[found.end() :]) if found else []
 
     def is_constant(self, line: int) -> bool:
         return bool(re.search(r"\bconst(expr)?\b|CONSTEXPR", self._lines[line - 1].partition("=")[0]))

@@ -1,7 +1,7 @@
 """Calls of functions, methods, lambdas and constructors."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.evaluate.cpp.overloads import bindings, chosen
@@ -40,6 +40,7 @@ _CATEGORIES: dict[type, str] = {
     str: "string",
     Pairs: "map",
     Position: "position",
+    Node: "stub",
     **dict.fromkeys((bool, int, float, complex), "number"),
 }
 
@@ -91,6 +92,8 @@ class Calls(Types):
                 if primitive := self.machine.primitives.get(f"{ancestor}::{name}"):
                     return self._primitive(primitive, this, given, arguments, frame)
             if candidates := callees.members(owner, name):
+                if type(this) is Instance and not this.fields:  # a primitive's stand-in
+                    self._default_fields(this, frame)
                 return self.call_among(name, candidates, arguments, given, frame, this)
             if type(this) is Instance and name in this.fields:
                 return self.call_value(this[name], arguments, frame)
@@ -122,7 +125,10 @@ class Calls(Types):
         this: Value = None,
         *,
         is_launch: bool = False,
+        owner: CppType | None = None,
     ) -> Value:
+        """`owner` is the class that was written before a static method."""
+        owner = owner or (this.type if type(this) is Instance else None)
         this = frame.this if this is None else this
         for candidate in candidates:
             if isinstance(symbol := candidate.symbol, FunctionSymbol):
@@ -130,6 +136,7 @@ class Calls(Types):
                     return self._primitive(primitive, this, given, arguments, frame)
                 if self.machine.is_idle(symbol.qualified):
                     return UNKNOWN
+        candidates, outer = self._of_specialization(candidates, owner, frame)
         best = chosen(self, candidates, arguments, given, frame)
         if not 0 < len(best) <= _MOST_TWINS:
             return self.unfollowed(arguments)
@@ -145,13 +152,44 @@ class Calls(Types):
                 return self.unfollowed(arguments, symbol)
             node = self.machine.store.node(symbol.id)
             visit = frame.record(node, EdgeKind.LAUNCH if is_launch else EdgeKind.CALL)
-            return self.enter(visit, arguments, bindings(symbol, arguments, given, this), this, symbol)
+            return self.enter(visit, arguments, bindings(symbol, arguments, (*outer, *given)), this, symbol)
 
         return (
             call(best[0])
             if len(best) == 1
             else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
         )
+
+    def _of_specialization(
+        self, candidates: Sequence[Candidate], owner: CppType | None, frame: Frame
+    ) -> tuple[Sequence[Candidate], tuple[Value, ...]]:
+        """The methods that the class's arguments select, and the values of its template parameters."""
+        symbols = [c.symbol for c in candidates if isinstance(c.symbol, FunctionSymbol)]
+        scope = (
+            symbols[0].scope
+            if symbols and symbols[0].template_parameters + symbols[-1].template_parameters
+            else ""
+        )
+        declared = scope and frame.home.file.callees.scopes.declaration(scope)
+        if not declared or not (definitions := self.templates.definitions(scope)):
+            return candidates, ()
+        if not any(each.template_parameters for _, each in definitions):
+            return candidates, ()
+        if owner is None or owner.name != scope:  # a sibling's call, or a base's method
+            names = definitions[0][1].template_parameters
+            cells = [frame.find(name) if scope == frame.home.scope else None for name in names]
+            return candidates, tuple(cell.value if cell else UNKNOWN for cell in cells)
+        if (found := self.templates.instantiated(owner, frame)) is None:
+            return (), ()
+
+        def is_selected(symbol: Any) -> bool:
+            if not symbol.id or "member" not in symbol.specifiers:
+                return True
+            return symbol.path == found.home.path and found.holds(
+                self.machine.store.node(symbol.id).line or 0
+            )
+
+        return [c for c in candidates if is_selected(c.symbol)], tuple(found.bound.values())
 
     def leave_trees(self, written: str, frame: Frame, *, declared: bool = False) -> None:
         """Notes a call of a vendor's library, if that is what it is."""
@@ -209,6 +247,9 @@ class Calls(Types):
             self, visit, self.library.home(node.file, node.qualified.rpartition("::")[0]), [types or {}]
         )
         frame.this, frame.line = this, body.line
+        for name in symbol.template_parameters if symbol else ():
+            if name not in frame.scopes[0]:
+                frame.scopes[0][name] = Cell(self.templates.default(name, node.line or 1, frame))
         self._bind(body, arguments, frame, symbol)
         for name, listed in body.initializers if type(this) is Instance else ():
             self._initialize(this, name, [self.place(each, frame) for each in listed], frame)

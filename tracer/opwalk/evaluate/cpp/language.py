@@ -34,7 +34,7 @@ from opwalk.link.symbols import VariableSymbol
 from opwalk.read.cpp.plain import LAUNCH_MARK
 from opwalk.read.facts import TypeKind
 from opwalk.syntax import tree as t
-from opwalk.syntax.cpp import lower_expression
+from opwalk.syntax.cpp import lower_expression, split_template
 
 _NOTHING = {
     "nullopt": Maybe(),
@@ -185,6 +185,8 @@ class Cpp(Calls):
             return _NOTHING[simple]
         if (own := self.machine.constant(name)) is not NotImplemented:
             return own
+        if qualifier and (member := self.dependent(syntax.text, frame)) is not NotImplemented:
+            return member
         given = self._given(syntax, frame)
         trait = given and self.machine.type_traits.get(
             (qualifier if simple == "value" else name).rpartition("::")[2].removesuffix("_v")
@@ -312,6 +314,10 @@ class Cpp(Calls):
             return self._on_places(name, arguments)
         if name.startswith(("std::", "sizeof")) and (primitive := self.machine.primitives.get(name)):
             return self._primitive(primitive, None, given, arguments, frame)
+        owner, member = self.dependent_owner(callee.text, frame) if "::" in name else (None, "")
+        if owner and owner.arguments and (members := callees.members(owner.name, split_template(member)[0])):
+            own = given if member.endswith(">") else ()
+            return self.call_among(name, members, arguments, own, frame, owner=owner)
         meaning = callees.meaning(name, scope)
         candidates = meaning.candidates
         if (
@@ -397,6 +403,8 @@ class Cpp(Calls):
             frame.line = syntax.line
             part = self.call_method(items, "operator[]", [Cell(at)], (), frame)
             return self._assign_to_temporary(part, syntax.sign, given, frame)
+        if type(target) is t.Call and type(target.callee) is t.Member and target.callee.name == "value":
+            target = target.callee.subject  # an optional that is given a value holds it
         if type(items) is Position:
             at, items = items.at + at, items.items
         cell = self.place(target, frame) if items is None else Cell(_item(items, at))

@@ -1,12 +1,14 @@
 """Chooses among overloads and specializations by the values at hand, and binds template parameters."""
 
+import re
 from collections.abc import Sequence
 
-from opwalk.evaluate.cpp.types import SIZES, Types
+from opwalk.evaluate.cpp.types import CALLABLE, SIZES, Types
+from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Address, Cell, CppType, Instance, Value, is_known, same
 from opwalk.link.cpp.overloads import Candidate
-from opwalk.link.cpp.types import parse_type
+from opwalk.link.cpp.types import POINTER, parse_type
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.read import _native
 
@@ -101,19 +103,30 @@ def _fits(
     return not is_conditional or types.template_argument(enabling.arguments[0], there) is not False
 
 
-def bindings(
-    symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...], this: Value = None
-) -> dict[str, Cell]:
-    """A class's template parameters come first, then the function's own, given or deduced."""
+def bindings(symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...]) -> dict[str, Cell]:
+    """A class's template parameters come first, then the function's own, given or deduced.
+
+    One that is neither, and so takes its default, is left out.
+    """
     names = symbol.template_parameters
-    outer = this.type.arguments if type(this) is Instance and type(this.type) is CppType else ()
-    bound = dict(zip(names, (*outer, *given), strict=False))
-    for text, cell in zip(symbol.parameters, arguments, strict=False):
-        name, value = text.rstrip("*"), cell.value
-        if name in names and name not in bound:
-            own = value.type if type(value) in (Address, Instance) or not is_known(value) else None
-            if found := own if text.endswith("*") or type(value) is not Address else None:
-                bound[name] = found
-            elif cell.type and not text.endswith("*") and cell.type.name in SIZES:
-                bound[name] = cell.type
-    return {name: Cell(bound.get(name, UNKNOWN)) for name in names}
+    bound = dict(zip(names, given, strict=False))
+    for text, cell in zip(symbol.parameters, arguments, strict=False) if len(bound) < len(names) else ():
+        name = text.rstrip("*")
+        if name in names and name not in bound and (found := _deduced(cell, text.endswith("*"))):
+            bound[name] = found
+    mentioned = re.findall(r"\w+", " ".join(symbol.parameters)) if len(bound) < len(names) else ()
+    return {name: Cell(bound.get(name, UNKNOWN)) for name in names if name in bound or name in mentioned}
+
+
+def _deduced(cell: Cell, is_pointer: bool) -> CppType | None:
+    value = cell.value
+    if type(value) is Closure:
+        return CppType(CALLABLE, (value,))
+    own: CppType | None = value.type if type(value) in (Address, Instance) or not is_known(value) else None
+    if own and (is_pointer or type(value) is not Address):
+        return _pointee(own) if is_pointer and type(value) is not Address else own
+    return cell.type if cell.type and not is_pointer and cell.type.name in SIZES else None
+
+
+def _pointee(pointer: CppType) -> CppType | None:
+    return pointer.arguments[0] if pointer.name == POINTER else None

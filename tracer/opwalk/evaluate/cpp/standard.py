@@ -320,6 +320,10 @@ STANDARD.table(
 )
 
 
+def _digits(name: str) -> int:
+    return 8 * INTEGERS[name] - (name[0] != "u") if name in INTEGERS else {"float": 24, "double": 53}[name]
+
+
 def _is_same(use: Use, a: CppType, b: CppType) -> Value:
     """Lookup's own number types are no one type."""
     return (
@@ -333,6 +337,10 @@ TRAITS.table(
     "",
     {
         "is_same": _is_same,
+        "is_void": lambda use, given: given.name == "void",
+        "numeric_limits": lambda use, given: CppType("numeric_limits", (given,)),
+        "numeric_limits::digits": lambda use: _digits(use.this.arguments[0].name),
+        "numeric_limits::is_integer": lambda use: use.this.arguments[0].name in (*INTEGERS, INTEGER, "bool"),
         "is_integral": lambda use, given: given.name in (*INTEGERS, INTEGER, "bool", "char"),
         "is_floating_point": lambda use, given: given.name in ("float", "double", REAL),
         "is_signed": lambda use, given: given.name.startswith(("int", "float", "double")),

@@ -3,8 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 from opwalk.evaluate.cpp.library import Library
+from opwalk.evaluate.cpp.templates import Templates
 from opwalk.evaluate.operators import truth_of
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
@@ -24,6 +26,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
     is_known,
+    same,
 )
 from opwalk.link.cpp import types as linked
 from opwalk.link.cpp.types import LIST, OPTIONAL, POINTER, TUPLE, Type
@@ -32,6 +35,7 @@ from opwalk.read import _native
 from opwalk.read.facts import TypeKind
 from opwalk.syntax.cpp import lower_expression, split_template
 
+CALLABLE = "callable"  # the type of a lambda, which is its one argument
 # The lookup's own number types say only which sort a number is.
 INTEGER, REAL, BOOL, STRING, MAP = "integer", "real", "bool", "string", "map"
 INTEGERS = {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -61,6 +65,7 @@ class Types(ABC):
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.library = Library(machine)
+        self.templates = Templates(self)
         self._system = self.library.signatures.headers.conventions.types
         self._aliases: dict[TypeSymbol, CppType | None] = {}
 
@@ -88,6 +93,8 @@ class Types(ABC):
             return cell.value if type(cell.value) is CppType else None
         if spelled := _SPELLINGS.get(text.removeprefix("std::")):
             return CppType(spelled)
+        if (member := self.dependent(text, frame)) is not NotImplemented:
+            return member if type(member) is CppType else None
         name, listed = split_template(text)
         simple = name.removesuffix("::type").rpartition("::")[2]
         arguments = tuple(self.template_argument(each, frame) for each in listed)
@@ -118,6 +125,37 @@ class Types(ABC):
         there = Frame(frame.language, frame.visit, self.library.home(alias.path, alias.scope))
         found = self._aliases[alias] = self.type_of(alias.bases[0], there)
         return found
+
+    def dependent_owner(self, text: str, frame: Frame) -> tuple[CppType | None, str]:
+        """For `T::rest` and `Class<T>::rest`: the class, and the rest."""
+        if "::" not in text:
+            return None, ""
+        text = re.sub(r"\b(template|typename) ", "", text)
+        first, _, rest = text.partition("::")
+        if cell := frame.find(first):
+            return cell.value if type(cell.value) is CppType else CppType("?"), rest
+        end = _native.blank_angles(text).find(">::") + 1 if ">::" in text else 0
+        if not end or split_template(text[:end])[0].rpartition("::")[2] in self._whole_traits:
+            return None, ""
+        return self.type_of(text[:end], frame), text[end + 2 :]
+
+    def dependent(self, text: str, frame: Frame) -> Value:
+        """The type or the constant that such a name stands for, or `NotImplemented`."""
+        owner, rest = self.dependent_owner(text, frame)
+        if owner is None:
+            return NotImplemented
+        name, listed = split_template(rest)
+        if trait := self.machine.type_traits.get(f"{owner.name}::{name}"):
+            given = [self.template_argument(each, frame) for each in listed]
+            return self.machine.apply(trait, Use(self.machine, frame, owner), *given)
+        return UNKNOWN if owner.name == "?" else self.templates.member(owner, name, frame)
+
+    @cached_property
+    def _whole_traits(self) -> set[str]:
+        """Those that give their `::type` or `::value` at once."""
+        return {name for name in self.machine.type_traits if "::" not in name} - {
+            name.partition("::")[0] for name in self.machine.type_traits if "::" in name
+        }
 
     def linked_type(self, cell: Cell) -> Type | None:
         """For choosing among overloads."""
@@ -210,6 +248,9 @@ class Types(ABC):
             return Items(tuple(bool(number >> at & 1) for at in range(count)) if is_sure else UNKNOWN, wanted)
         if not is_known(value) and (value.type is None or value.type.name == LIST):
             return Items(Unknown(value.why), wanted)
+        is_array = len(wanted.arguments) > 2 and same(wanted.arguments[-1], "array")
+        if is_array and type(value) is Braces and len(value) == 1 and type(value[0]) is Braces:
+            value = value[0]  # its one field is a plain array
         if (
             type(value) is Braces
             and len(value) == 1
@@ -315,7 +356,7 @@ def _from_lookup(found: Type) -> CppType | None:
 
 
 def _for_lookup(known: CppType | None) -> Type | None:
-    if known is None or known.name == "void":
+    if known is None or known.name in ("void", CALLABLE):
         return None
     name = (
         "double"
@@ -336,6 +377,8 @@ def _number(value: Value, wanted: CppType) -> Value:
         return value.number if is_known(value.number) else value
     if type(value) is Address:
         value = _FIRST_ADDRESS + value.offset
+    if value is None:
+        value = 0
     if type(value) is str and wanted.name == "char":
         return value
     if not isinstance(value, int | float):

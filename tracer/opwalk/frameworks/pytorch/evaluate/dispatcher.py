@@ -137,7 +137,7 @@ class Dispatcher(Machine):
         )
         return [prefix + own, *["CPU"] * (is_open and own != "CPU")]
 
-    def _kernels(self, node: Node, key: str) -> list[Edge]:
+    def kernels(self, node: Node, key: str) -> list[Edge]:
         edges = [edge for edge in serving(self.store.out_edges(node.id), key) if self._is_built(edge)]
         # A kernel that calls its own stub only loads the library that holds the real one.
         return [
@@ -152,7 +152,7 @@ class Dispatcher(Machine):
         return bool(is_registered and library.is_built(self.store.node(edge.target)))
 
     def _served(self, frame: Frame, operator: Operator, values: Sequence[Value], key: str) -> Value:
-        edges = self._kernels(frame.visit.node, key)
+        edges = self.kernels(frame.visit.node, key)
         if not edges:
             if (
                 key == "Meta"
@@ -260,7 +260,7 @@ class Dispatcher(Machine):
         """Generated code has no branches, so its edges are its route."""
         frame, node = self._frame_of(visit, outer), visit.node
         visit.computes = True
-        for edge in self._kernels(node, key) if node.kind == NodeKind.STUB else self.store.out_edges(node.id):
+        for edge in self.kernels(node, key) if node.kind == NodeKind.STUB else self.store.out_edges(node.id):
             target = self.store.node(edge.target)
             if target.generated or target.kind == NodeKind.STUB:
                 self._follow_generated(frame.record(target, edge.kind, edge.key), outer, key)
@@ -268,7 +268,7 @@ class Dispatcher(Machine):
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         visit, device = frame.record(stub), plain(arguments[0].value) if arguments else UNKNOWN
         key = getattr(device, "name", DEVICE_KEYS[self.device])
-        for edge in self._kernels(stub, key)[:1]:
+        for edge in self.kernels(stub, key)[:1]:
             inner = self._frame_of(visit, frame)
             inner.site = Place(edge.tree, edge.file or "", edge.line or 0)
             kernel = inner.record(self.store.node(edge.target), EdgeKind.DISPATCH, key)

@@ -1,59 +1,23 @@
 """What the source cannot tell: the build, the hardware and global settings."""
 
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Instance, Items, Maybe, Value
+from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Instance, Items, Maybe, Unknown, Value
+
+
+def _each(names: str, value: Value) -> dict[str, Value]:
+    return dict.fromkeys(names.split(), value)
+
 
 # The official Linux wheel. A macro that is False is undefined.
 _LINUX: dict[str, Value] = {
-    **dict.fromkeys(
-        (
-            "AT_MKLDNN_ENABLED",
-            "AT_MKL_ENABLED",
-            "AT_BUILD_WITH_BLAS",
-            "AT_BUILD_WITH_LAPACK",
-            "AT_NNPACK_ENABLED",
-        ),
-        1,
-    ),
-    **dict.fromkeys(
-        ("AT_PARALLEL_OPENMP", "AT_CUDNN_ENABLED", "AT_MAGMA_ENABLED", "AT_CUSPARSELT_ENABLED"), 1
-    ),
-    **dict.fromkeys(
-        (
-            "AT_ROCM_ENABLED",
-            "AT_POCKETFFT_ENABLED",
-            "AT_MKLDNN_ACL_ENABLED",
-            "AT_BLAS_F2C",
-            "AT_PARALLEL_NATIVE",
-            "AT_MKL_SEQUENTIAL",
-        ),
-        0,
-    ),
-    **dict.fromkeys(
-        (
-            "USE_CUDA",
-            "USE_FBGEMM",
-            "USE_XNNPACK",
-            "USE_FLASH_ATTENTION",
-            "USE_MEM_EFF_ATTENTION",
-            "CPU_CAPABILITY_AVX2",
-        ),
-        1,
-    ),
-    **dict.fromkeys(
-        (
-            "USE_ROCM",
-            "USE_MPS",
-            "USE_XPU",
-            "C10_MOBILE",
-            "C10_IOS",
-            "FBCODE_CAFFE2",
-            "CPU_CAPABILITY_AVX512",
-            "STRIP_ERROR_MESSAGES",
-        ),
-        False,
-    ),
-    "AT_BLAS_USE_CBLAS_DOT": 1,
+    **_each("AT_MKLDNN_ENABLED AT_MKL_ENABLED AT_BUILD_WITH_BLAS AT_BUILD_WITH_LAPACK AT_NNPACK_ENABLED", 1),
+    **_each("AT_PARALLEL_OPENMP AT_CUDNN_ENABLED AT_MAGMA_ENABLED AT_CUSPARSELT_ENABLED", 1),
+    **_each("AT_ROCM_ENABLED AT_POCKETFFT_ENABLED AT_MKLDNN_ACL_ENABLED AT_PARALLEL_NATIVE", 0),
+    **_each("AT_BLAS_F2C AT_BLAS_USE_CBLAS_DOT AT_MKL_SEQUENTIAL", 0),
+    **_each("USE_CUDA USE_FBGEMM USE_XNNPACK USE_PYTORCH_QNNPACK CPU_CAPABILITY_AVX2", 1),
+    **_each("USE_FLASH_ATTENTION USE_MEM_EFF_ATTENTION", 1),
+    **_each("USE_ROCM USE_MPS USE_XPU C10_MOBILE C10_IOS FBCODE_CAFFE2 CPU_CAPABILITY_AVX512", False),
+    "STRIP_ERROR_MESSAGES": False,
     "CUDA_VERSION": 12040,
     "CUDART_VERSION": 12040,
     "CUDNN_VERSION": 90100,
@@ -63,23 +27,22 @@ _LINUX: dict[str, Value] = {
     "CUSPARSE_VERSION": 12301,
     "INTEL_MKL_VERSION": 20240002,
 }
+# The wheels of 1.13, which stand for every release before 2.
+_OLD_LINUX: dict[str, Value] = {
+    "CUDA_VERSION": 11070,
+    "CUDART_VERSION": 11070,
+    "CUDNN_VERSION": 8500,
+    "CUB_VERSION": 101500,
+    "CUBLAS_VERSION": 111003,
+    "CUSOLVER_VERSION": 11400,
+    "CUSPARSE_VERSION": 11704,
+    "INTEL_MKL_VERSION": 20200000,
+    "AT_CUDNN_V8_ENABLED": 1,
+}
 _MAC: dict[str, Value] = {
-    **dict.fromkeys(
-        (
-            "AT_MKLDNN_ENABLED",
-            "AT_MKL_ENABLED",
-            "AT_CUDNN_ENABLED",
-            "AT_MAGMA_ENABLED",
-            "AT_CUSPARSELT_ENABLED",
-        ),
-        0,
-    ),
-    **dict.fromkeys(
-        ("USE_CUDA", "USE_FBGEMM", "USE_FLASH_ATTENTION", "USE_MEM_EFF_ATTENTION", "CPU_CAPABILITY_AVX2"),
-        False,
-    ),
-    "USE_MPS": 1,
-    "AT_POCKETFFT_ENABLED": 1,
+    **_each("AT_MKLDNN_ENABLED AT_MKL_ENABLED AT_CUDNN_ENABLED AT_MAGMA_ENABLED AT_CUSPARSELT_ENABLED", 0),
+    **_each("USE_CUDA USE_FBGEMM USE_FLASH_ATTENTION USE_MEM_EFF_ATTENTION CPU_CAPABILITY_AVX2", False),
+    **_each("USE_MPS AT_POCKETFFT_ENABLED", 1),
 }
 # What the compiler itself defines, which no answer lists.
 COMPILER_MACROS = {
@@ -95,23 +58,23 @@ _SETTINGS: dict[str, Value] = {
     "compute_capability": 9.0,
     "multiprocessors": 132,
     "threads": 8,
-    **dict.fromkeys(
-        ("grad_enabled", "cudnn.enabled", "mkldnn.enabled", "nnpack.enabled", "cudnn.allow_tf32"), True
-    ),
-    **dict.fromkeys(
-        ("flash_sdp", "mem_efficient_sdp", "math_sdp", "cudnn_sdp", "reduced_precision_reduction"), True
-    ),
-    **dict.fromkeys(
-        ("deterministic", "cudnn.benchmark", "cudnn.deterministic", "matmul.allow_tf32", "tunable_op"), False
-    ),
-    "mkldnn.bf16": False,
-    "mkldnn.fp16": False,
+    **_each("grad_enabled cudnn.enabled mkldnn.enabled nnpack.enabled cudnn.allow_tf32", True),
+    **_each("flash_sdp mem_efficient_sdp math_sdp cudnn_sdp reduced_precision_reduction", True),
+    **_each("deterministic cudnn.benchmark cudnn.deterministic matmul.allow_tf32 tunable_op", False),
+    **_each("mkldnn.bf16 mkldnn.fp16", False),
 }
+# By compute capability: threads on a multiprocessor, and the KiB of shared memory that a block may ask for.
+_HARDWARE = {50: (2048, 48), 70: (2048, 96), 75: (1024, 64), 80: (2048, 163), 86: (1536, 99), 90: (2048, 227)}
 ENVIRONMENT = Primitives()
 
 
-def defaults(device: str) -> dict[str, Value]:
-    return _LINUX | (_MAC if device == "mps" else {}) | _SETTINGS
+def defaults(device: str, version: str | None = None) -> dict[str, Value]:
+    return (
+        _LINUX
+        | (_OLD_LINUX if (version or "").startswith("1.") else {})
+        | (_MAC if device == "mps" else {})
+        | _SETTINGS
+    )
 
 
 def _assuming(name: str) -> Primitive:
@@ -120,6 +83,7 @@ def _assuming(name: str) -> Primitive:
 
 def _properties(use: Use, *_: Value) -> Instance:
     major, minor = divmod(round(10 * use.machine.assume("compute_capability")), 10)
+    threads, shared = _HARDWARE[max(each for each in _HARDWARE if each <= max(10 * major + minor, 50))]
     return Instance(
         CppType("cudaDeviceProp"),
         major=major,
@@ -127,11 +91,21 @@ def _properties(use: Use, *_: Value) -> Instance:
         multiProcessorCount=use.machine.assume("multiprocessors"),
         warpSize=32,
         maxThreadsPerBlock=1024,
-        maxThreadsPerMultiProcessor=2048,
+        maxThreadsPerMultiProcessor=threads,
+        sharedMemPerBlockOptin=shared * 1024,
+        sharedMemPerMultiprocessor=(shared + (major >= 8)) * 1024,
+        regsPerBlock=65536,
+        regsPerMultiprocessor=65536,
         sharedMemPerBlock=48 * 1024,
         maxGridSize=Items((2**31 - 1, 65535, 65535)),
         maxThreadsDim=Items((1024, 1024, 64)),
     )
+
+
+def _vector_width(use: Use, pointers: Value) -> Value:
+    """How many elements can be loaded at once, which only the addresses decide."""
+    offsets = [each.offset for each in (pointers if type(pointers) is Items else [pointers])]
+    return 4 if all(offset % 64 == 0 for offset in offsets) else Unknown("the data's alignment")
 
 
 _CONTEXT = {
@@ -169,7 +143,7 @@ ENVIRONMENT.table("at::CUDAHooksInterface::", {names: _assuming(name) for names,
 ENVIRONMENT.table(
     "",
     {
-        "at::globalContext": lambda use: Instance(CppType("at::Context")),
+        "at::globalContext": lambda use: use.machine.context,  # its other settings are as declared
         "at::detail::getCUDAHooks": lambda use: Instance(CppType("at::CUDAHooksInterface")),
         "at::CUDAHooksInterface::supportsBFloat16ConvolutionWithCuDNNv8": lambda use: (
             use.machine.assume("compute_capability") >= 8
@@ -181,6 +155,11 @@ ENVIRONMENT.table(
             "at::Float32MatmulPrecision", "HIGH" if use.machine.assume("matmul.allow_tf32") else "HIGHEST"
         ),
         "at::cuda::getCurrentDeviceProperties at::cuda::getDeviceProperties": _properties,
+        "c10::cuda::current_device at::cuda::current_device": lambda use: 0,
+        "at::cuda::currentStreamCaptureStatus c10::cuda::currentStreamCaptureStatusMayInitCtx": lambda use: (
+            Enumerator("c10::cuda::CaptureStatus", "None")
+        ),
+        "at::native::memory::can_vectorize_up_to at::native::jitted_can_vectorize_up_to": _vector_width,
         "at::cuda::warp_size": lambda use: 32,
         "at::cuda::tunable::getTuningContext": lambda use: Instance(
             CppType("at::cuda::tunable::TuningContext")

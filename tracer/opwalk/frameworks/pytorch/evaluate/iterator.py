@@ -7,7 +7,7 @@ from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, plain
 from opwalk.frameworks.pytorch.evaluate.values import Options, Tensor, attempt, name_of
 from opwalk.frameworks.pytorch.evaluate.views import changed
 
@@ -172,6 +172,7 @@ ITERATOR.table(
             name_of(_operand(use, at).value.device) == "CPU" and _is_scalar(use, at)
         ),
         "scalar_value original_scalar_value": lambda use, at: _operand(use, at).value.number,
+        "data_ptr": lambda use, at: TENSORS["at::Tensor::data_ptr"](use._replace(this=_operand(use, at))),
         "remove_operand": _without,
         "can_use_32bit_indexing": lambda use: v.fresh(None, use.this["whole"], None).numel < 2**27 or UNKNOWN,
         "is_contiguous": lambda use: (
@@ -183,7 +184,7 @@ ITERATOR.table(
         ),
         "for_each serial_for_each parallel_reduce foreach_reduced_elt": _each_element,
         # These tell of its own, reordered and merged, dimensions.
-        "ndim shape strides data_ptr operand view_offsets "
+        "ndim shape strides operand view_offsets "
         "num_reduce_dims is_dim_reduced is_trivial_1d "
         "with_32bit_indexing": lambda use, *_: UNKNOWN,
         "cast_outputs should_accumulate is_final_output "

@@ -20,6 +20,7 @@ _INTERNAL = r"TORCH_INTERNAL_ASSERT\w*|AT_ASSERTM?|CUDA_KERNEL_ASSERT\w*|assert|
 _SILENT = r"TORCH_WARN\w*|RECORD_\w+|static_assert|[DV]?LOG|C10_LOG_\w+|C10_CUDA_KERNEL_LAUNCH_CHECK"
 _STATUS = r"(AT|C10|TORCH)_(CU\w+|MAGMA\w*|NCCL|MKL\w*)_CHECK\w*|MKL_DFTI_CHECK|CUFFT_CHECK"
 _SWITCH = r"_?AT_DISPATCH\w*"
+_HINT = re.compile(r"USING_HINT\(\s*[\w:]+,\s*(\w+_t)\b")
 _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
 
 
@@ -106,7 +107,7 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
         elif not is_known(value):
             allowed = None
     if body:
-        yield allowed, body, "index_t" if "INDEX_TYPES" in name else "scalar_t"
+        yield allowed, body, next(iter(_HINT.findall(text)), "scalar_t")
 
 
 def _dtype_switch(use: Use, call: t.Call) -> Value:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
+from opwalk.evaluate.cpp.types import CALLABLE
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
 from opwalk.evaluate.rules import Primitives, Use
@@ -72,8 +73,28 @@ _CONSTANTS: dict[str, Value] = {
     "torch.strided": v.STRIDED,
     "torch.channels_last": v.CHANNELS_LAST,
     "torch.channels_last_3d": v.CHANNELS_LAST_3D,
+    "in_place": "in_place",
     "math.inf": float("inf"),
 }
+
+
+def _signature(use: Use, function: CppType) -> CppType:
+    """What a lambda or a functor returns, and then what it takes."""
+    cpp = use.machine.cpp
+    if function.name == CALLABLE:
+        written, home, scopes = function.arguments[0]
+        texts = [written.returns, *(each.type for each in written.parameters if each.default is None)]
+        inside = Frame(cpp, home.visit, home.home, scopes)
+    else:
+        found = cpp.templates.instantiated(function, use.frame)
+        (written,) = (
+            f for f in found.home.file.facts.functions if f.name == "operator()" and found.holds(f.line)
+        )
+        texts = [written.returns, *(each.type for each in written.parameters)]
+        inside = cpp.templates.frame(found.home, found.bound)
+    return CppType("function_traits", tuple(cpp.type_of(text, inside) or UNKNOWN for text in texts))
+
+
 _TRAITS = Primitives(TRAITS)
 _TRAITS.table(
     "",
@@ -82,10 +103,16 @@ _TRAITS.table(
             v.facts(TENSORS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
         ),
         "acc_type": lambda use, of, on_gpu: _accumulating(v.dtype_for(of), on_gpu),
+        "function_traits": _signature,
+        "function_traits::arity": lambda use: len(use.this.arguments) - 1,
+        "function_traits::result_type": lambda use: use.this.arguments[0],
+        "function_traits::arg::type": lambda use, at: use.this.arguments[at + 1],
+        "CppTypeToScalarType": lambda use, of: CppType("CppTypeToScalarType", (of,)),
+        "CppTypeToScalarType::value": lambda use: v.dtype_for(use.this.arguments[0]),
+        "Array": lambda use, item, size, *_: CppType("list", (item, size, "array")),
         "scalar_value_type": lambda use, of: of.arguments[0] if of.arguments else of,
         "is_reduced_floating_point": lambda use, of: of.name in ("c10::Half", "c10::BFloat16"),
         "is_complex": lambda use, of: of.name == "c10::complex",
-        "CppTypeToScalarType": lambda use, of: v.dtype_for(of),
         "ScalarTypeToCPPType ScalarTypeToCPPTypeT": lambda use, of: v.facts(of).cpp,
     },
 )
@@ -106,8 +133,9 @@ class TorchMachine(Dispatcher):
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
 
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
-        super().__init__(store, device, environment.defaults(device), changed)
+        super().__init__(store, device, environment.defaults(device, store.trees[0].version), changed)
         self._symbols = torch_symbols(store.symbols)
+        self.context = Instance(CppType("at::Context"))
         self._names = TorchNames(self._symbols, store.package)
 
     def python_names(self) -> Names:
@@ -311,6 +339,9 @@ class TorchMachine(Dispatcher):
 _Notation = CppType("described")
 TorchMachine.primitives["described.__getitem__"] = lambda use, sizes: v.fresh(
     use.this["dtype"], _sizes(use, sizes), use.machine.default_device().type
+)
+TorchMachine.primitives["stub::is_device_supported"] = lambda use, device: bool(
+    use.machine.kernels(use.this, v.name_of(device))
 )
 _macro_use = cache(macros.macro_use)
 _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)

@@ -378,7 +378,7 @@ TENSORS.table(
     "c10::MaybeOwned::",
     {
         "borrowed": lambda use, value: value,
-        "owned": lambda use, *given: given[-1] if type(given[-1]) is Tensor else UNKNOWN,
+        "owned": lambda use, *given: v.undefined() if given == ("in_place",) else given[-1],
     },
 )
 TENSORS.table(
