@@ -9,10 +9,21 @@ if sys.platform == "win32":
 
 from opwalk.api.index import Index
 from opwalk.api.workspace import installed_source, open_index
-from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, OpwalkError
+from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, NotReachedError, OpwalkError
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.findings import Coverage, Finding, Report, Severity
-from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, TableRow, Tree
+from opwalk.base.model import (
+    Definition,
+    DispatchTable,
+    Edge,
+    Failure,
+    Graph,
+    Node,
+    Place,
+    Result,
+    TableRow,
+    Tree,
+)
 
 if TYPE_CHECKING:
     from opwalk.api.running import load_recording
@@ -42,16 +53,19 @@ __all__ = [
     "Entry",
     "Explanation",
     "ExplanationKind",
+    "Failure",
     "Finding",
     "Graph",
     "Index",
     "InputError",
     "Node",
     "NotFoundError",
+    "NotReachedError",
     "OpwalkError",
     "Place",
     "Recording",
     "Report",
+    "Result",
     "Run",
     "Section",
     "Severity",

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,7 +17,7 @@ from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks import Framework, framework_with
-from opwalk.query import names
+from opwalk.query import names, notation
 from opwalk.query.callers import callers
 from opwalk.query.operators import operators_behind
 from opwalk.query.routes import source_notes
@@ -70,16 +70,25 @@ class Index:
         to: str | Node | None = None,
         backward: bool = False,
         unfold_all: bool = False,
+        assume: Mapping[str, object] | None = None,
     ) -> Graph:
-        """Routes from `name` to its kernels or, with `to`, to that place."""
+        """Routes from a name or a described call to its kernels or, with `to`, to that place."""
         device = self._framework.query.checked_device(device)
         with self._asking() as store:
+            ends = [] if to is None else [to] if isinstance(to, Node) else names.candidates(store, to)
+            if isinstance(name, str) and notation.is_described(self._framework.query, name):
+                from opwalk.query.described.answer import Question, answer
+
+                question = Question(name.strip(), device, assume or {}, ends, backward, unfold_all)
+                if graph := answer(store, self._framework.evaluate, question):
+                    return graph
+            if assume:
+                raise InputError("assumptions apply to a described call, such as 'torch.ones(3) + 1'")
             starts = _resolve(store, name, device)
             if to is None:
                 return (unfold if unfold_all else trace)(store, starts, device, backward=backward)
             from opwalk.query.connect import connect
 
-            ends = [to] if isinstance(to, Node) else names.candidates(store, to)
             backward |= all(end.kind == NodeKind.DERIVATIVE for end in ends)
             return connect(store, starts, ends, device, backward=backward)
 

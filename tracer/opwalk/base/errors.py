@@ -7,10 +7,15 @@ class OpwalkError(Exception):
     """Base of every expected failure. The message names the cause."""
 
     exit_code = 2
+    details: Sequence[str] = ()  # lines that follow the message
 
 
 class InputError(OpwalkError):
     """Bad usage or unreadable input."""
+
+    def __init__(self, message: str, details: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.details = tuple(details)
 
 
 class NotFoundError(OpwalkError):
@@ -20,7 +25,15 @@ class NotFoundError(OpwalkError):
 
     def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.suggestions = tuple(suggestions)
+        self.details = self.suggestions = tuple(suggestions)
+
+
+class NotReachedError(NotFoundError):
+    """A described call does not get to a place; `details` are the conditions on the way, outermost first."""
+
+    def __init__(self, message: str, details: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.details = tuple(details)
 
 
 class AmbiguousError(NotFoundError):

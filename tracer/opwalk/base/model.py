@@ -1,5 +1,6 @@
 """The graph that every stage after reading speaks in."""
 
+from collections.abc import Iterator
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -96,6 +97,9 @@ class Edge(NamedTuple):
     traits: int = 0
     clauses: tuple[str, ...] = ()
     obvious: tuple[str, ...] = ()  # the clauses that only rule out an unusual input
+    # For a described call: whether it is sure to take this edge, and the condition that decides that.
+    certain: bool | None = None
+    because: str | None = None
 
 
 class Hop(NamedTuple):
@@ -106,6 +110,52 @@ class Hop(NamedTuple):
     device: str | None = None
 
 
+Assumption = bool | int | float | str
+
+
+class Failure(NamedTuple):
+    """A check that a described call is sure to fail."""
+
+    message: str
+    tree: int
+    file: str | None
+    line: int | None
+
+
+class Result(NamedTuple):
+    """The tensor that a described call returns. Each part is None when it is unknown."""
+
+    dtype: str | None
+    shape: tuple[int, ...] | None
+
+
+class Call(NamedTuple):
+    """A function as a described call runs it. Unlike a graph's node, it may recur with other calls."""
+
+    node: Node
+    edge: Edge | None
+    calls: tuple["Call", ...]  # in order of execution
+    is_open: bool = False  # it may not run when its caller does
+    times: int = 1
+    tensors: tuple[str, ...] = ()  # an operator's arguments, as they would be described
+    cut: str | None = None  # why it is not followed to its end
+    weight: int = 0  # a view folds the lightest first
+
+    def walk(self) -> Iterator["Call"]:
+        yield self
+        for call in self.calls:
+            yield from call.walk()
+
+
+class Evaluated(NamedTuple):
+    """What views show of a described call; not part of the public interface."""
+
+    text: str
+    device: str
+    route: Call
+    returns: str  # as it would be described; empty if that is unknown
+
+
 class Graph(NamedTuple):
     """An answer: routes that start at `roots`. A node's edges come in the order a view shows them."""
 
@@ -114,6 +164,11 @@ class Graph(NamedTuple):
     nodes: dict[str, Node]
     edges: tuple[Edge, ...]
     notes: tuple[str, ...] = ()
+    # The rest are None for a name.
+    raises: Failure | None = None
+    result: Result | None = None
+    assumed: dict[str, Assumption] | None = None
+    evaluated: Evaluated | None = None
 
 
 class Definition(NamedTuple):

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from opwalk.base.errors import InputError, NotFoundError, OpwalkError
+from opwalk.base.errors import InputError, OpwalkError
 from opwalk.view.terminal import printable
 
 COMMAND_HELP = {
@@ -129,6 +129,5 @@ def _require_command_first(words: Sequence[str]) -> None:
 
 def _report(error: OpwalkError) -> None:
     print(f"opwalk: {printable(str(error))}", file=sys.stderr)
-    if isinstance(error, NotFoundError):
-        for suggestion in error.suggestions:
-            print(f"  {printable(suggestion)}", file=sys.stderr)
+    for line in error.details:
+        print(f"  {printable(line)}", file=sys.stderr)

@@ -47,6 +47,19 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, mps, xpu, ...: leave out other devices' kernels")
 
 
+def add_assume_option(parser: argparse.ArgumentParser) -> None:
+    def assumption(text: str) -> tuple[str, str]:
+        name, sign, value = text.partition("=")
+        if not sign:
+            raise argparse.ArgumentTypeError(printable(f"write it as {name}=VALUE"))
+        return name.strip(), value.strip()
+
+    said = "for a described call: change a build flag, a setting or the hardware; repeatable"
+    parser.add_argument(
+        "--assume", action="append", default=[], type=assumption, metavar="NAME=VALUE", help=said
+    )
+
+
 def workspace(args: argparse.Namespace) -> Workspace:
     return Workspace.find(args.src or (), installed=args.installed, python=args.python)
 

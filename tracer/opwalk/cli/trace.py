@@ -5,10 +5,13 @@ from opwalk.cli import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", metavar="NAME", help="Tensor.to, F.conv2d, aten::add.Tensor, copy_impl, FILE:LINE, ..."
+        "name",
+        metavar="NAME",
+        help="a call such as 'f32[8, 4] @ f32[4]', or Tensor.to, aten::add.Tensor, copy_impl, FILE:LINE, ...",
     )
     common.add_device_option(parser)
     parser.add_argument("--backward", action="store_true", help="follow the derivative instead")
+    common.add_assume_option(parser)
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument("--to", metavar="TARGET", help="only the best routes to this name or FILE:LINE")
     extent.add_argument("--all", action="store_true", help="unfold every call that can be reached")
@@ -18,7 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
     graph = index.trace(
-        args.name, device=args.device, to=args.to, backward=args.backward, unfold_all=args.all
+        args.name,
+        device=args.device,
+        to=args.to,
+        backward=args.backward,
+        unfold_all=args.all,
+        assume=dict(args.assume),
     )
     common.write_graph(
         index, graph, args, args.device, "backward" * args.backward, "+N: calls folded" * (not args.all)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from opwalk.base.model import EdgeKind, Node
+from opwalk.base.model import EdgeKind, Node, Result
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, CppType, UndecidedError, Unknown, Value
@@ -57,6 +57,7 @@ class Machine(Interpreter, ABC):
     type_sizes: Mapping[str, int]  # of its own number types
     cpp: Any  # the two languages, which `evaluate` gives it
     python: Any
+    follows_views = False  # for a call that does nothing else
 
     def __init__(
         self, store: Store, device: str, defaults: Mapping[str, Value], changed: Mapping[str, Value]
@@ -103,6 +104,10 @@ class Machine(Interpreter, ABC):
         self, frame: Frame, candidate: Candidate, name: str, this: Value, arguments: list[Value]
     ) -> Value:
         """A C++ function that only the build would write."""
+
+    @abstractmethod
+    def result_of(self, value: Value) -> Result | None:
+        """None unless it is one tensor."""
 
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         return UNKNOWN

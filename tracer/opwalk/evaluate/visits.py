@@ -3,6 +3,7 @@
 One function can run twice with other values, so they belong to a visit.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, Place
@@ -48,6 +49,11 @@ class Visit:
         self.is_incidental = False  # it only allocates, copies or views
         self.computes = False  # it switched on a dtype, or looped over data
         self.cut: str | None = None  # why it was not followed to its end
+
+    def walk(self) -> Iterator["Visit"]:
+        yield self
+        for call in self.calls:
+            yield from call.walk()
 
 
 class RaisedError(Exception):

@@ -1,5 +1,6 @@
 """What answering questions needs to know about a framework."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, cast
@@ -34,6 +35,14 @@ class Weights(ABC):
     def own_work(self, node: Node) -> float:
         """How good a place this is for a route to end."""
 
+    def external(self, caller: Node, edge: Edge, callee: Node) -> float:
+        """That a call of a vendor's library computes something."""
+        return 1.0
+
+    def only_prepares(self, operator: Node) -> bool:
+        """It allocates, moves or checks data for another operator."""
+        return False
+
     def overload(self, node: Node) -> float:
         """That someone who gives only the name means this overload."""
         return 1.0
@@ -63,6 +72,7 @@ class QueryRules(ABC):
     devices: Mapping[str, str]  # as users type them, each with the key on its dispatch edges
     weights: Weights
     tensor_class: str  # as users type it; `a + b` is one of its methods
+    described_tensor: re.Pattern[str] | None = None  # finds one in a call
     composite_keys: tuple[str, ...] = ()  # their kernels get a derivative from the operators that they call
 
     def checked_device(self, device: str | None) -> str | None:

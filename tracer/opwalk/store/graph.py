@@ -160,7 +160,7 @@ class Store:
                 place, guard = (tree, path, row.line, len(edges)), guard_text(row.clauses)
                 obvious = tuple(c for c in row.clauses if is_negated(c) and self._is_special_case(c))
                 details = (row.key, guard, row.confidence, False, row.traits, row.clauses, obvious)
-                edges.append(Edge._make((source, row.target, row.kind, *place, *details)))
+                edges.append(Edge._make((source, row.target, row.kind, *place, *details, None, None)))
         supplied = (
             {(edge.kind, edge.key) for edge in edges if edge.tree} if edges[:1] and not edges[0].tree else ()
         )

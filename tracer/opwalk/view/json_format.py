@@ -21,7 +21,8 @@ def node_json(node: Node) -> JsonObject:
 
 
 def edge_json(edge: Edge) -> JsonObject:
-    return {"from": edge.source, "to": edge.target, **{field: getattr(edge, field) for field in _EDGE}}
+    fields = _EDGE if edge.certain is None else (*_EDGE, "certain", "because")
+    return {"from": edge.source, "to": edge.target, **{field: getattr(edge, field) for field in fields}}
 
 
 def table_json(table: DispatchTable) -> JsonObject:
@@ -64,4 +65,16 @@ def graph_json(graph: Graph, links: Links | None = None) -> str:
         nodes=[node_json(node) for node in graph.nodes.values()],
         edges=[edge_json(edge) for edge in graph.edges],
         notes=graph.notes,
+        **_described_json(graph),
     )
+
+
+def _described_json(graph: Graph) -> JsonObject:
+    if graph.evaluated is None:
+        return {}
+    return {
+        "device": graph.evaluated.device,
+        "raises": graph.raises and graph.raises._asdict(),
+        "result": graph.result and graph.result._asdict(),
+        "assumed": graph.assumed,
+    }

@@ -27,11 +27,17 @@ class File:
         return self._store.facts(self.tree, self.path)
 
     @cached_property
+    def text(self) -> str:
+        return self._store.text(self.tree, self.path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
     def built(self) -> BuiltFile:
         library = self._library
-        return BuiltFile(
-            self.path, self._store.text(self.tree, self.path), library.machine.dialect, library.macro
-        )
+        return BuiltFile(self.path, self.text, library.machine.dialect, library.macro)
 
     @cached_property
     def callees(self) -> Callees:

@@ -33,8 +33,6 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 
 class Dispatcher(Machine):
-    follows_views = False  # for a call that does nothing else
-
     def call_operator(self, frame: Frame, name: str, *values: Value) -> Value:
         """For a primitive. Arguments that are left out take their defaults."""
         operator = torch_symbols(self.store.symbols).operator(f"{terms.OPERATOR_NAMESPACE}::{name}")

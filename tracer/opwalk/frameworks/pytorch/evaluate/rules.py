@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 
-from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.model import EdgeKind, Node, NodeKind, Result
 from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
 from opwalk.evaluate.cpp.types import CALLABLE
 from opwalk.evaluate.python.builtins import BUILTINS
@@ -143,7 +143,7 @@ class TorchMachine(Dispatcher):
 
     def build_macro(self, name: str) -> Macro | bool | None:
         if name in self.assumptions:
-            value = self.assume(name)
+            value = self.assumptions[name]
             # The generated configuration's macros are written as calls.
             return value is not False and Macro(() if name.startswith("AT_") else None, str(int(value)))
         own = environment.COMPILER_MACROS.get(name) or (
@@ -237,6 +237,15 @@ class TorchMachine(Dispatcher):
             for each in declared
         ]
         return self.dispatch(frame, operator, values, candidate.key)
+
+    def result_of(self, value: Value) -> Result | None:
+        if type(value) is not v.Tensor:
+            return None
+        dtype, shape = value.value.dtype, value.value.shape
+        return Result(
+            v.DTYPES[dtype.name].python if is_known(dtype) and dtype.name in v.DTYPES else None,
+            tuple(shape) if is_known(shape) and all(map(is_known, shape)) else None,
+        )
 
     def default_device(self) -> v.Device:
         """A described tensor is on the traced device, wherever the library would put one of its own."""

@@ -15,6 +15,7 @@ class TorchQueries(QueryRules):
     devices = DEVICE_KEYS
     weights = TorchWeights()
     tensor_class = "Tensor"
+    described_tensor = re.compile(r"(?<![\w.])(b?f|[ciub]|float|int)\d{1,3} *\[")
     composite_keys = (IMPLICIT,)
     device_of_file = staticmethod(device_of_file)
     device_of_key = staticmethod(device_of_key)

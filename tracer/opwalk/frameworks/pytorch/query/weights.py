@@ -66,6 +66,12 @@ class TorchWeights(Weights):
             return 0.75 if is_shared_loop else 0.5
         return 0.15 if node.kind in (NodeKind.PYTHON, NodeKind.BINDING) else 0.3
 
+    def external(self, caller: Node, edge: Edge, callee: Node) -> float:
+        return _external_weight(caller, edge, callee)
+
+    def only_prepares(self, operator: Node) -> bool:
+        return bool(vocabulary.HOUSEKEEPING_OPERATORS.fullmatch(last_part(operator.name)))
+
     def overload(self, node: Node) -> float:
         if node.kind != NodeKind.OPERATOR:
             return 1.0

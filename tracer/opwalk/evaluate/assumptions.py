@@ -1,0 +1,45 @@
+"""What the source cannot tell: changing it, and finding which of it an answer rests on."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from opwalk.base.errors import InputError
+from opwalk.base.model import Assumption, NodeKind
+from opwalk.evaluate.rules import Machine
+from opwalk.evaluate.visits import Visit
+
+_FLAGS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+def checked(defaults: Mapping[str, Assumption], changed: Mapping[str, object]) -> dict[str, Assumption]:
+    """Each value, which may be text as it was typed, as one of its default's kind."""
+    for name in changed.keys() - defaults.keys():
+        raise InputError(f"nothing is assumed about {name!r}; choose from {', '.join(sorted(defaults))}")
+    return {name: _like(defaults[name], name, str(value)) for name, value in changed.items()}
+
+
+def _like(default: Assumption, name: str, text: str) -> Assumption:
+    if isinstance(default, str):
+        return text
+    if default in (0, 1):
+        if text.lower() not in _FLAGS:
+            raise InputError(f"{name} is true or false, not {text!r}")
+        # A macro that the build always defines is 0 when it is off, and any other flag is False.
+        return type(default)(_FLAGS[text.lower()])
+    with suppress(ValueError):
+        if 0 < (number := type(default)(text)) < 2**63:
+            return number
+    kind = "whole number" if isinstance(default, int) else "number"
+    raise InputError(f"{name} is a positive {kind} such as {default}, not {text!r}")
+
+
+def rested_on(machine: Machine, root: Visit) -> dict[str, Assumption]:
+    """The settings that were asked for, and the build's macros that a function on the way mentions."""
+    texts = []
+    for node in {visit.node for visit in root.walk() if not visit.node.plumbing}:
+        if node.kind == NodeKind.FUNCTION and node.file and node.line and not node.generated:
+            lines = machine.cpp.library.file(node.file).lines
+            texts += [node.condition or "", *lines[node.line - 1 : node.end_line]]
+    mentioned = set(re.findall(r"\b[A-Z_][A-Z0-9_]+\b", "\n".join(texts)))
+    return machine.assumed | {name: value for name, value in machine.assumptions.items() if name in mentioned}

@@ -1,0 +1,1 @@
+"""From an evaluation's visits to the answer for a described call."""

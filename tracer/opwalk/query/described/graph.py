@@ -1,0 +1,89 @@
+"""The kept visits as a tree of calls, and that tree as a graph."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from opwalk.base.model import Call, Edge, Graph, NodeKind
+from opwalk.evaluate.values import Described, Items, Maybe, Value, is_known, shown
+from opwalk.query.described.conditions import Reasons
+from opwalk.query.described.work import Kept
+from opwalk.query.routes import Routes
+from opwalk.store.graph import Store
+
+
+def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
+    """Calls that take the same route are counted, at the first of them."""
+    visit, merged = kept.visit, dict[Hashable, Call]()
+    heaviest = max(reversed(kept.calls), key=lambda call: (call.weight, call.is_certain), default=None)
+    for order, (inner, because) in enumerate(zip(kept.calls, reasons.of(kept), strict=True)):
+        made = inner.visit
+        tree, file, line = made.site or (0, None, None)
+        hop = Edge(visit.node.id, made.node.id, made.kind, tree, file, line, order, made.key)._replace(
+            main=inner is heaviest and (edge is None or edge.main),
+            certain=inner.is_certain and (edge is None or edge.certain),
+            because=because,
+        )
+        call = calls_of(inner, reasons, hop)
+        route = _route(call)
+        merged[route] = _counted(merged[route], call) if route in merged else call
+    tensors = (
+        [shown(each) for each in _tensors(visit.arguments)] if visit.node.kind == NodeKind.OPERATOR else []
+    )
+    return Call(
+        visit.node,
+        edge,
+        tuple(merged.values()),
+        not kept.is_certain,
+        1,
+        tuple(tensors),
+        visit.cut,
+        kept.weight,
+    )
+
+
+def _route(call: Call) -> Hashable:
+    return call.node.id, call.is_open, call.cut, tuple(map(_route, call.calls))
+
+
+def _counted(first: Call, again: Call) -> Call:
+    """Two calls that only may run are as likely to be the two sides of one fork."""
+    return _shared(first, again)._replace(times=1 if first.is_open else first.times + 1)
+
+
+def _shared(first: Call, again: Call) -> Call:
+    """What holds for both, since a condition's values or an operator's tensors may differ."""
+    assert first.edge
+    assert again.edge
+    edge = first.edge._replace(main=first.edge.main or again.edge.main)
+    return first._replace(
+        edge=edge,
+        calls=tuple(_shared(*pair) for pair in zip(first.calls, again.calls, strict=True)),
+        tensors=first.tensors if first.tensors == again.tensors else (),
+    )
+
+
+def _tensors(values: Sequence[Value]) -> Iterator[Value]:
+    for value in values:
+        held = value.value if type(value) is Maybe else value
+        if isinstance(held, Described) and getattr(held.value, "is_defined", True) is not False:
+            yield held
+        elif type(held) is Items and is_known(held.value):
+            yield from _tensors(held.value)
+
+
+def graph_of(store: Store, root: Call, notes: Sequence[str]) -> Graph:
+    """The main route comes first, and the rest in order of execution."""
+    routes, edges = Routes(store), dict[tuple[str, str], Edge]()
+    routes.add_root(root.node)
+    calls = sorted(root.walk(), key=lambda call: not (call.edge and call.edge.main))
+    for call in calls:
+        if edge := call.edge:
+            routes.nodes.setdefault(edge.target, call.node)
+            known = edges.setdefault((edge.source, edge.target), edge)
+            if edge.certain and not known.certain:
+                edges[edge.source, edge.target] = edge._replace(main=known.main)
+    for edge in edges.values():
+        routes.add([edge], main=edge.main)
+    cuts = dict.fromkeys(
+        f"{call.node.name} is not followed to its end: {call.cut}" for call in calls if call.cut
+    )
+    return routes.graph([*notes, *cuts])

@@ -1,0 +1,143 @@
+"""Which visits lead to work. Allocation, views, checks and predicates do not."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
+from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.visits import Visit
+from opwalk.query.rules import rules_of
+from opwalk.store.graph import Store
+
+# How much each kind of end says about a call; the main route goes to the heaviest.
+_MENTION, _OPERATOR, _LOOP, _KERNEL, _LAUNCH, _GOAL = range(1, 7)
+_NO_WORK_OF_ITS_OWN = NodeTrait.VIEW | NodeTrait.FACTORY | NodeTrait.QUERY
+_BOOKKEEPING = NodeTrait.QUERY | NodeTrait.META | NodeTrait.SPECIAL_MEMBER
+_LEAST_OWN_WORK = 0.5
+_LEAST_VENDOR_WEIGHT = 0.1
+
+
+class Kept(NamedTuple):
+    visit: Visit
+    within: Visit  # whose decisions led to it: its caller, or a lambda of its caller's
+    is_certain: bool  # given that its caller runs
+    calls: list["Kept"]
+    weight: int
+
+    @property
+    def does_work(self) -> bool:
+        return self.weight > _MENTION
+
+
+class _Made(NamedTuple):
+    visit: Visit
+    within: Visit
+    is_certain: bool
+
+
+def _calls_by_author(root: Visit) -> dict[Visit, list[_Made]]:
+    """What a lambda calls belongs to the function that wrote it, not to the helper that calls it back."""
+    made: dict[Visit, list[_Made]] = {}
+
+    def gather(visit: Visit, above: list[Visit], author: int) -> None:
+        """`above` ends with the visit, and `author` is a position in it."""
+        for call in visit.calls:
+            path = [*above, call]
+            if call.kind == EdgeKind.REFERENCE:
+                writers = (at for at in reversed(range(len(above))) if above[at] in made)
+                writer = next((at for at in writers if above[at].node.id == call.node.id), author)
+                above[writer].computes |= call.computes
+                gather(call, path, writer)
+            else:
+                is_certain = all(step.is_certain for step in path[author + 1 :])
+                made[above[author]].append(_Made(call, visit, is_certain))
+                made[call] = []
+                gather(call, path, len(above))
+
+    made[root] = []
+    gather(root, [root], 0)
+    return made
+
+
+class Work:
+    def __init__(self, store: Store, device: str, root: Visit) -> None:
+        self._store, self._device, self._root = store, device, root
+        self._weights = rules_of(store).weights
+        self._made = _calls_by_author(root)
+
+    def leading_to(self, is_goal: Callable[[Visit], bool]) -> Kept | None:
+        return self._kept(
+            lambda visit, *_: _GOAL * is_goal(visit), goes_into=lambda visit: not is_goal(visit)
+        )
+
+    def route(self, failing: Visit | None, *, with_copies: bool, with_views: bool = False) -> Kept:
+        def weigh(visit: Visit, above: list[Visit]) -> int:
+            if visit is failing:
+                return _GOAL
+            is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
+            is_listed = visit.node.kind == NodeKind.OPERATOR and (with_views or (is_first and with_copies))
+            return self._weight(visit, above, with_copies) or _MENTION * is_listed
+
+        while failing and failing not in self._made:  # a lambda
+            failing = next((each for each in self._made if each.node.id == failing.node.id), None)
+        return self._kept(weigh) or Kept(self._root, self._root, True, [], 0)
+
+    def _kept(
+        self, weigh: Callable[[Visit, list[Visit]], int], goes_into: Callable[[Visit], bool] = bool
+    ) -> Kept | None:
+        def keep(made: _Made, above: list[Visit]) -> Kept | None:
+            visit = made.visit
+            inner = self._made[visit] if goes_into(visit) else []
+            calls = [kept for call in inner if (kept := keep(call, [*above, visit]))]
+            weight = max([weigh(visit, above), *(call.weight for call in calls)])
+            if not weight:
+                return None
+            return Kept(*made, calls or [*_kernels(inner)], weight)
+
+        return keep(_Made(self._root, self._root, True), [])
+
+    def _weight(self, visit: Visit, above: list[Visit], with_copies: bool) -> int:
+        node, path = visit.node, [*above, visit]
+        if not with_copies and any(each.is_incidental for each in path):
+            return 0
+        if node.kind == NodeKind.KERNEL or visit.kind == EdgeKind.LAUNCH:
+            return _LAUNCH
+        if node.kind == NodeKind.OPERATOR:
+            is_idle = (
+                visit.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._weights.only_prepares(node)
+            )
+            return 0 if is_idle else _OPERATOR
+        # A condition's own code is no work, though an operator that it runs is.
+        start = max((at for at, each in enumerate(path) if each.node.kind == NodeKind.OPERATOR), default=0)
+        inside = path[start + 1 :]
+        if not above or any(each.in_test for each in inside):
+            return 0
+        if node.kind == NodeKind.EXTERNAL:
+            return _LAUNCH * self._computes(above[-1].node, node)
+        if node.kind == NodeKind.STUB:
+            return _KERNEL * (not any(call.node.traits & NodeTrait.QUERY for call in visit.calls))
+        if any(each.node.traits & _BOOKKEEPING and each.kind != EdgeKind.DISPATCH for each in inside):
+            return 0
+        if self._loops(visit):
+            # Inside the loop, only its own file's routines are more than arithmetic.
+            outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
+            return _LOOP * (outer.node.file == node.file)
+        return _MENTION * (visit.cut is not None and not node.plumbing and node.kind == NodeKind.FUNCTION)
+
+    def _loops(self, visit: Visit) -> bool:
+        is_looping = visit.computes or self._loops_over_data(visit.node)
+        return (
+            is_looping and not visit.node.plumbing and self._weights.own_work(visit.node) >= _LEAST_OWN_WORK
+        )
+
+    def _loops_over_data(self, node: Node) -> bool:
+        return bool(node.traits & NodeTrait.LOOPS_OVER_DATA)
+
+    def _computes(self, caller: Node, vendors: Node) -> bool:
+        edge = Edge(caller.id, vendors.id, EdgeKind.CALL)
+        return self._weights.external(caller, edge, vendors) >= _LEAST_VENDOR_WEIGHT
+
+
+def _kernels(calls: list[_Made]) -> Iterator[Kept]:
+    """An operator or a stub is never shown without the kernel that serves it."""
+    return (Kept(*call, [], _MENTION) for call in calls if call.visit.kind == EdgeKind.DISPATCH)
