@@ -7,7 +7,7 @@ import pytest
 import tiny
 from reliability.support import finish, start
 
-# A call to `launch_X` stands for `X_cpu` or `X_gpu`, whichever the device has.
+# `loom.core` has every C++ function, and `launch_X` stands for `X_cpu` or `X_gpu`, by device.
 LOOM = """
 #- loom/__init__.py
 #- loom/files/__init__.py
@@ -27,6 +27,7 @@ RULES = Files()
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.reader import CppReader
 from opwalk.read.facts import Facts
+from opwalk.read.python.reader import PythonReader
 from opwalk.read.rules import ReadRules
 
 class Reading(ReadRules):
@@ -34,7 +35,10 @@ class Reading(ReadRules):
 
     def read(self, path, text, module, macros):
         facts = Facts(path)
-        CppReader(facts, self.dialect, text, macros).read()
+        if path.endswith(".py"):
+            PythonReader(facts, text, module).read()
+        else:
+            CppReader(facts, self.dialect, text, macros).read()
         return facts
 
 RULES = Reading()
@@ -44,7 +48,21 @@ from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.functions import FunctionLinker
 from opwalk.link.cpp.signatures import Signatures
+from opwalk.link.python.edges import PythonLinker
+from opwalk.link.python.names import Names, Sort, Value
 from opwalk.link.rules import LinkRules
+
+class LoomNames(Names):
+    tensor_class = "Cloth"
+
+    def _is_compiled(self, qualified):
+        return qualified == "loom.core"
+
+    def _native(self, owner, name):
+        if (owner, name) == ("loom", "core"):
+            return Value(Sort.NAMESPACE, "loom.core")
+        bound = self._symbols.functions(name) if owner == "loom.core" else ()
+        return Value(Sort.CALLABLE, f"{owner}.{name}", (bound[0].id,)) if bound else None
 
 class LoomConventions(Conventions):
     title, own_prefixes = "Loom", ("loom::",)
@@ -55,6 +73,8 @@ class Linking(LinkRules):
 
     def link(self, unit, signatures):
         FunctionLinker(unit, Callees(unit, signatures)).link()
+        if unit.facts.python_names:
+            PythonLinker(unit, LoomNames(unit.symbols, "loom"), "Loom").link()
         for node in [node for node in unit.nodes.values() if node.name.startswith("launch_")]:
             for key in ("cpu", "gpu"):
                 for kernel in unit.symbols.functions(f"{node.name.removeprefix('launch_')}_{key}"):
@@ -63,7 +83,7 @@ class Linking(LinkRules):
 RULES = Linking()
 #- loom/query/rules.py
 from opwalk.base.model import DispatchTable
-from opwalk.query.names import cpp_named
+from opwalk.query.names import cpp_named, python_named
 from opwalk.query.rules import QueryRules, Weights
 
 class Even(Weights):
@@ -84,7 +104,9 @@ class Even(Weights):
 
 class Queries(QueryRules):
     devices, weights, tensor_class = {"cpu": "cpu", "gpu": "gpu"}, Even(), "Cloth"
-    named = staticmethod(cpp_named)
+
+    def named(self, store, name):
+        return python_named(store, name) if "." in name else cpp_named(store, name)
 
     def device_of_file(self, path):
         return next((device for device in self.devices if path.startswith(f"{device}/")), None)
@@ -96,6 +118,10 @@ RULES = Queries()
 """
 TREE = """
 #- loom.build
+#- loom/__init__.py
+from loom import core
+def make(n):
+    return core.weave(n)
 //- ops.cpp
 namespace loom {
 void launch_weave(int n) {}
@@ -122,11 +148,11 @@ def loom(tmp_path):
 
 def test_its_tree_is_recognised_indexed_and_traced(loom):
     for device, kernels in {"cpu": ["weave_cpu"], "gpu": ["weave_gpu", "shuttle"]}.items():
-        code, out, err = loom("trace", "loom::weave", "--device", device, "--format", "json")
+        code, out, err = loom("trace", "loom.make", "--device", device, "--format", "json")
         assert code == 0, err
         graph = json.loads(out)
         assert [tree["name"] for tree in graph["trees"]] == ["loom"]
-        assert [node["name"] for node in graph["nodes"]] == ["weave", "launch_weave", *kernels]
+        assert [node["name"] for node in graph["nodes"]] == ["loom.make", "weave", "launch_weave", *kernels]
     assert "weave_gpu [gpu]" in loom("callers", "shuttle")[1]
 
 
