@@ -74,6 +74,41 @@ class Items(Cell):
         return self.value[at]
 
 
+class Slot(Cell):
+    """One item of a list, as a place that can be referred to and assigned."""
+
+    __slots__ = ("at", "items")
+
+    def __init__(self, items: Items, at: Value) -> None:
+        self.items, self.at = items, at.number if type(at) is Enumerator else at
+        held = items.type.arguments[0] if items.type and items.type.arguments else None
+        self.type, self.source = held if type(held) is CppType else None, None
+
+    @property
+    def is_placed(self) -> bool:
+        return (
+            is_known(listed := self.items.value) and isinstance(self.at, int) and 0 <= self.at < len(listed)
+        )
+
+    @property
+    def value(self) -> Value:  # type: ignore[override]
+        listed = self.items.value
+        return listed[self.at] if self.is_placed else Unknown(getattr(listed, "why", ""), self.type)
+
+    def list_with(self, value: Value) -> Value:
+        old = self.items.value
+        if self.is_placed:
+            return (*old[: self.at], value, *old[self.at + 1 :])
+        return tuple(join(each, value) for each in old) if is_known(old) else old
+
+
+class Char(int):
+    """A number that prints as its letter."""
+
+    def __str__(self) -> str:
+        return chr(self)
+
+
 class Pairs(Cell):
     """A dictionary or a map: its value is a dict that is replaced, never changed."""
 

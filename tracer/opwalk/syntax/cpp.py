@@ -23,6 +23,8 @@ _JUMPS = {
     "break_statement": t.Jump.BREAK,
     "continue_statement": t.Jump.CONTINUE,
 }
+_ESCAPED = {"\\n": "\n", "\\t": "\t", "\\0": "\0"}
+_QUOTED = re.compile(r""""(?:\\.|[^"\\\n])*+"|'[^\W_]'|'([^\\'\n]|\\[nt0])'""")
 _PARAMETER = re.compile(r"(.*?[\s*&>.])(\w+)\s*((?:\[[^\]]*\]\s*)*)", re.S)
 
 
@@ -51,6 +53,11 @@ def split_template(written: str) -> tuple[str, tuple[str, ...]]:
     return re.sub(r"< *>| ", "", flat), tuple(
         part.strip() for part in _native.split_commas(listed) if part.strip()
     )
+
+
+def spell_characters(text: str) -> str:
+    """Masking keeps only the letters and digits of a character literal, so `','` becomes `'x2c'`."""
+    return _QUOTED.sub(lambda m: f"'x{ord(_ESCAPED.get(m[1], m[1])):x}'" if m[1] else m[0], text)
 
 
 def lower_function(parameters: str, rest: str, line: int) -> t.Function | None:
@@ -159,7 +166,9 @@ class _Lowering:
 
     def char_literal(self, line: int, node: Node) -> t.Syntax:
         character = _text(node)[1:-1]
-        return t.Constant(line, node, character) if character.isalnum() else t.Opaque(line, node, [])
+        if not character.isalnum():
+            return t.Opaque(line, node, [])
+        return t.Character(line, node, int(character[1:], 16) if character[1:] else ord(character))
 
     def parenthesized_expression(self, line: int, node: Node) -> t.Syntax:
         parts = self.each(node.named_children)

@@ -13,7 +13,7 @@ from opwalk.read.cpp.macros import Expander, ExpansionLimitError
 from opwalk.read.facts import Function, Macro
 from opwalk.syntax import tree as t
 from opwalk.syntax.build import Macros, as_built
-from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements
+from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements, spell_characters
 
 _AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
 _LONGEST_STATEMENT, _LONGEST_HEAD = 60, 24  # in lines
@@ -30,7 +30,7 @@ class BuiltFile:
         self._path = path
         self._dialect = dialect
         self._macros = macros
-        self._directives = read_directives(as_built(clean(text), macros))
+        self._directives = read_directives(as_built(clean(spell_characters(text)), macros))
 
     @cached_property
     def _lines(self) -> list[str]:

@@ -26,6 +26,10 @@ class Constant(Syntax):
     value: object
 
 
+class Character(Syntax):
+    code: int
+
+
 class Name(Syntax):
     name: str
     template_arguments: tuple[str, ...] = ()  # of the last part that has some

@@ -14,6 +14,7 @@ from opwalk.evaluate.values import (
     Bound,
     Braces,
     Cell,
+    Char,
     CppType,
     Enumerator,
     Instance,
@@ -41,7 +42,7 @@ _CATEGORIES: dict[type, str] = {
     Pairs: "map",
     Position: "position",
     Node: "stub",
-    **dict.fromkeys((bool, int, float, complex), "number"),
+    **dict.fromkeys((bool, int, Char, float, complex), "number"),
 }
 
 

@@ -15,15 +15,16 @@ from opwalk.evaluate.values import (
     Address,
     Braces,
     Cell,
+    Char,
     CppType,
     Described,
     Enumerator,
     Instance,
     Items,
     Maybe,
-    Pairs,
     Pointer,
     Position,
+    Slot,
     Unknown,
     Value,
     is_known,
@@ -39,11 +40,20 @@ from opwalk.syntax.cpp import lower_expression, split_template
 _NOTHING = {
     "nullopt": Maybe(),
     "NULL": None,
+    "npos": 2**64 - 1,
     "ignore": UNKNOWN,
     "INFINITY": math.inf,
     "INT_MAX": 2**31 - 1,
     "UINT_MAX": 2**32 - 1,
 }
+_CHANGING = ("push_back", "emplace_back", "pop_back", "insert", "erase", "clear", "resize", "assign")
+_ENDS = ("at", "front", "back")
+
+
+class _Temporary(Cell):
+    """What a class's own subscript gives."""
+
+    __slots__ = ()
 
 
 class Cpp(Calls):
@@ -65,6 +75,7 @@ class Cpp(Calls):
             t.Keyword,
             t.Spread,
             t.Case,
+            t.Character,
         )
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
             kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
@@ -87,12 +98,7 @@ class Cpp(Calls):
         return cell if target.type.endswith("&") and "const" not in target.type else None
 
     def store_item(self, items: Items, at: Value, value: Value) -> None:
-        old = items.value
-        if is_known(old):
-            is_placed = type(at) is int and 0 <= at < len(old)
-            self.machine.set(
-                items, (*old[:at], value, *old[at + 1 :]) if is_placed else (UNKNOWN,) * len(old)
-            )
+        self.machine.set(Slot(items, at), value)
 
     def _declare(self, syntax: t.Declaration, cell: Cell, frame: Frame) -> Cell:
         if len(syntax.names) == 1:
@@ -112,6 +118,9 @@ class Cpp(Calls):
 
     def _alias(self, syntax: t.Alias, frame: Frame) -> None:
         frame.scopes[-1][syntax.name] = Cell(self.type_of(syntax.type, frame) or UNKNOWN)
+
+    def _character(self, syntax: t.Character, frame: Frame) -> Value:
+        return Char(syntax.code)
 
     def _case(self, syntax: t.Case, frame: Frame) -> Value:
         return UNKNOWN
@@ -141,10 +150,33 @@ class Cpp(Calls):
             return self._field(self.machine.run(syntax.subject, frame), syntax.name)
         elif type(syntax) is t.Unary and syntax.sign == "*":
             return self._pointee(self.machine.run(syntax.operand, frame))
+        elif type(syntax) is t.Item:
+            return self._item_place(syntax, frame)
         calls, count = frame.visit.calls, len(frame.visit.calls)
+        if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ENDS:
+            return self._end_place(syntax, syntax.callee, frame)
         cell = Cell(self.machine.run(syntax, frame))
         cell.source = calls[-1] if len(calls) > count else None
         return cell
+
+    def _item_place(self, syntax: t.Item, frame: Frame) -> Cell:
+        subject, index = self.machine.run(syntax.subject, frame), self.place(syntax.index, frame)
+        subject = subject.value if type(subject) is Maybe else subject
+        if type(subject) is Items:
+            return Slot(subject, index.value)
+        if type(subject) in (Braces, str):
+            return Cell(_item(subject, index.value))
+        if type(subject) in (Address, Position):
+            return self._pointee(self.binary("+", subject, index.value, frame))
+        frame.line = syntax.line
+        return _Temporary(self.call_method(subject, "operator[]", [index], (), frame))
+
+    def _end_place(self, syntax: t.Call, method: t.Member, frame: Frame) -> Cell:
+        subject, arguments = self.machine.run(method.subject, frame), self.arguments(syntax.arguments, frame)
+        if type(subject) is not Items:
+            return Cell(self.call_method(subject, method.name, arguments, (), frame))
+        last = len(subject.value) - 1 if is_known(subject.value) else UNKNOWN
+        return Slot(subject, arguments[0].value if arguments else 0 if method.name == "front" else last)
 
     def _variable_named(self, name: str, frame: Frame) -> Cell | None:
         return frame.find(name) or (frame.this.fields.get(name) if type(frame.this) is Instance else None)
@@ -154,6 +186,8 @@ class Cpp(Calls):
             return subject.fields.setdefault(name, Cell(UNKNOWN))
         if type(subject) in (tuple, Braces) and len(subject) == 2 and name in ("first", "second"):
             return Cell(subject[name == "second"])
+        if type(subject) is str and name == "npos":
+            return Cell(_NOTHING[name])
         return Cell(Unknown(subject.why) if type(subject) is Unknown else UNKNOWN)
 
     def _pointee(self, pointer: Value) -> Cell:
@@ -161,7 +195,7 @@ class Cpp(Calls):
             case Pointer(cell):
                 return cell
             case Position(items, at):
-                return Cell(_item(items, at))
+                return Slot(items, at)
             case Address(held):
                 return Cell(Unknown("the tensor's values", held))
             case Maybe(value):
@@ -289,6 +323,8 @@ class Cpp(Calls):
         arguments = self.arguments(listed[is_launch:], frame)
         frame.line = callee.line
         if subject and type(callee) is t.Member:
+            if type(subject) is Slot and not subject.is_placed and callee.name in _CHANGING:
+                self.machine.set(subject, UNKNOWN)
             if callee.name in ("reset", "emplace") and type(subject.value) is Maybe:
                 return self.machine.set(
                     subject,
@@ -372,78 +408,28 @@ class Cpp(Calls):
         return self.converted(value, wanted, frame)
 
     def _item(self, syntax: t.Item, frame: Frame) -> Value:
-        subject, index = self.machine.run(syntax.subject, frame), self.place(syntax.index, frame)
-        subject = subject.value if type(subject) is Maybe else subject
-        if type(subject) in (Items, Braces, str):
-            return _item(subject, index.value)
-        if type(subject) in (Address, Position):
-            return self._pointee(self.binary("+", subject, index.value, frame)).value
-        return self.call_method(subject, "operator[]", [index], (), frame)
+        return self._item_place(syntax, frame).value
 
     def _assignment(self, syntax: t.Assignment, frame: Frame) -> Value:
         given, target = self.place(syntax.value, frame), syntax.target
-        items: Value = None
-        at: Value = None
-        if type(target) is t.Item:
-            items, at = self.machine.run(target.subject, frame), self.machine.run(target.index, frame)
-        elif (
-            type(target) is t.Call
-            and type(callee := target.callee) is t.Member
-            and callee.name in ("at", "front", "back")
-        ):
-            items = self.machine.run(callee.subject, frame)
-            at = (
-                self.machine.run(target.arguments[0], frame)
-                if target.arguments
-                else 0
-                if callee.name == "front"
-                else len(self.items_of(items) or ()) - 1
-            )
-        if isinstance(items, Described) and type(target) is t.Item:
-            frame.line = syntax.line
-            part = self.call_method(items, "operator[]", [Cell(at)], (), frame)
-            return self._assign_to_temporary(part, syntax.sign, given, frame)
         if type(target) is t.Call and type(target.callee) is t.Member and target.callee.name == "value":
             target = target.callee.subject  # an optional that is given a value holds it
-        if type(items) is Position:
-            at, items = items.at + at, items.items
-        cell = self.place(target, frame) if items is None else Cell(_item(items, at))
+        cell = self.place(target, frame)
         old, value = cell.value, given.value
         frame.line = syntax.line
         if syntax.sign and "::" in class_of(old) and type(old) is not Enumerator:
             return self.call_method(old, f"operator{syntax.sign}=", [given], (), frame)
-        if isinstance(old, Described) and items is None and self._is_temporary(target):
-            return self._assign_to_temporary(old, "", given, frame)
+        is_made = type(syntax.target) is t.Call and bool(syntax.target.arguments) and type(cell) is not Slot
+        if isinstance(old, Described) and (is_made or type(cell) is _Temporary):
+            return self.machine.assign_into(frame, old, value)
         value = self.binary(syntax.sign, old, value, frame) if syntax.sign else value
-        if type(items) is Items:
-            self.store_item(items, at, value)
-        elif type(items) is Pairs:
-            self.machine.set(items, UNKNOWN)
-        elif type(old) is tuple and old and type(old[0]) is Pointer:
+        if type(old) is tuple and old and type(old[0]) is Pointer:
             for at, (part,) in enumerate(old):
                 self.machine.set(part, self.converted(_item(value, at), part.type, frame))
         else:
-            wanted = cell.type or (
-                old.type
-                if type(old) is Items
-                else CppType("optional", (None,))
-                if type(old) is Maybe
-                else None
-            )
-            self.machine.set(cell, copied(self.converted(value, wanted, frame)))
+            self.machine.set(cell, copied(self.converted(value, cell.type or _type_held(old), frame)))
             cell.source = given.source
         return old if syntax.gives_old else value
-
-    def _is_temporary(self, target: t.Syntax) -> bool:
-        """A method's result, unless that is how a container or a wrapper hands out what it holds."""
-        is_method = type(target) is t.Call and type(target.callee) is t.Member
-        return is_method and bool(target.arguments)  # type: ignore[attr-defined]
-
-    def _assign_to_temporary(self, subject: Value, sign: str, given: Cell, frame: Frame) -> Value:
-        """Only its class can give that a meaning."""
-        if sign:
-            return self.call_method(subject, f"operator{sign}=", [given], (), frame)
-        return self.machine.assign_into(frame, subject, given.value)
 
     def unary(self, syntax: t.Unary, frame: Frame) -> Value:
         if syntax.sign == "*":
@@ -460,7 +446,7 @@ class Cpp(Calls):
         if type(a) is int and type(b) is int and sign in ("/", "%"):
             quotient = b and abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
             return UNKNOWN if not b else quotient if sign == "/" else a - quotient * b
-        if type(a) is str and sign == "<<":
+        if type(a) is str and (sign == "<<" or (sign == "+" and type(b) is Char)):
             return a + shown(b)
         if type(a) is Position and sign in ("+", "-", "<"):
             return (
@@ -490,6 +476,13 @@ class Cpp(Calls):
         return operators.binary(sign, a, b)
 
 
+def _type_held(value: Value) -> CppType | None:
+    """For a variable that was declared `auto`."""
+    if type(value) is Items:
+        return value.type
+    return CppType("optional", (None,)) if type(value) is Maybe else None
+
+
 def _item(items: Value, at: Value) -> Value:
     listed = items.value if type(items) is Items else items
     at = at.number if type(at) is Enumerator else at
@@ -499,6 +492,6 @@ def _item(items: Value, at: Value) -> Value:
         and isinstance(at, int)
         and 0 <= at < len(listed)
     ):
-        return listed[at]
+        return Char(ord(listed[at])) if type(listed) is str else listed[at]
     held = items.type.arguments[0] if type(items) is Items and items.type and items.type.arguments else None
     return Unknown(getattr(listed, "why", ""), held if type(held) is CppType else None)

@@ -8,7 +8,7 @@ from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Address, Cell, CppType, Instance, Value, is_known, same
 from opwalk.link.cpp.overloads import Candidate
-from opwalk.link.cpp.types import POINTER, parse_type
+from opwalk.link.cpp.types import POINTER, Type, parse_type
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.read import _native
 
@@ -40,6 +40,8 @@ def chosen(
         fitting = _linked(types, fitting, frame) or fitting
     general = [c for c in fitting if not _is_special(c)]
     best = library.signatures.choose(fitting, typed).candidates
+    if best and getattr(best[0].symbol, "template_parameters", ()) and not given:
+        best = tuple(c for c in fitting if _is_plain_match(types, c, typed)) or best
     best = best or library.signatures.choose(general or fitting, [None] * len(arguments)).candidates
     if best and isinstance(first := best[0].symbol, FunctionSymbol):
         # One that is written for these very types beats the template that it comes from.
@@ -53,6 +55,16 @@ def chosen(
         )
     defined = [c for c in best if getattr(c.symbol, "id", True)] or list(best)
     return (len(defined) > 1 and _linked(types, defined, frame)) or defined
+
+
+def _is_plain_match(types: Types, candidate: Candidate, typed: Sequence[Type | None]) -> bool:
+    """A generated function that needs no conversion beats a template."""
+    cost = types.library.signatures.headers.conventions.types.conversion_cost
+    return (
+        not isinstance(candidate.symbol, FunctionSymbol)
+        and candidate.required <= len(typed) <= len(candidate.parameters)
+        and all(cost(given, wanted) == 0 for given, wanted in zip(typed, candidate.parameters, strict=False))
+    )
 
 
 def _linked(types: Types, candidates: Sequence[Candidate], frame: Frame) -> list[Candidate]:

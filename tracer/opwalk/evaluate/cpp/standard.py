@@ -13,6 +13,7 @@ from opwalk.evaluate.values import (
     Bound,
     Braces,
     Cell,
+    Char,
     CppType,
     Instance,
     Items,
@@ -129,6 +130,8 @@ STANDARD.table(
         "reserve shrink_to_fit capacity": lambda use, *_: UNKNOWN,
         "clear": lambda use: use.machine.set(use.this, ()),
         "push_back emplace_back": _changing(lambda use, old, *parts: [*old, _item(use, *parts)]),
+        "push_front emplace_front": _changing(lambda use, old, *parts: [_item(use, *parts), *old]),
+        "pop_front": _changing(lambda use, old: old[1:]),
         "pop_back": _changing(lambda use, old: old[:-1]),
         "insert": _changing(_inserted),
         "append": _changing(lambda use, old, *rest: _inserted(use, old, Position(use.this, len(old)), *rest)),
@@ -185,8 +188,10 @@ STANDARD.table(
         "size length": lambda use: len(use.this),
         "empty": lambda use: not use.this,
         "c_str data str": lambda use: use.this,
-        "at": lambda use, at: use.this[at],
-        "find": lambda use, part, start=0: use.this.find(part, start) % 2**64,
+        "at": lambda use, at: Char(ord(use.this[at])),
+        "find": lambda use, part, start=0: (
+            use.this.find(chr(part) if type(part) is Char else part, start) % 2**64
+        ),
         "substr": lambda use, start, count=2**32: use.this[start : start + count],
         "compare": lambda use, other: (use.this > other) - (use.this < other),
     },
@@ -216,6 +221,10 @@ STANDARD.table(
         **{
             name: lambda use, value, name=name: getattr(math, name)(value)
             for name in ("sqrt", "log", "log2", "exp", "isnan", "isinf", "isfinite")
+        },
+        **{
+            name: lambda use, letter, name=name: getattr(chr(letter), name)()
+            for name in ("isalpha", "isupper", "islower", "isdigit", "isspace")
         },
         "multiplies": lambda use: Bound(lambda _, a, b: a * b),
         "plus": lambda use: Bound(lambda _, a, b: a + b),

@@ -15,6 +15,7 @@ from opwalk.evaluate.values import (
     Address,
     Braces,
     Cell,
+    Char,
     CppType,
     Enumerator,
     Instance,
@@ -53,6 +54,7 @@ _SPELLINGS = {
     "size_t": "uint64_t",
     "uintptr_t": "uint64_t",
     **dict.fromkeys(("stringstream", "ostringstream"), STRING),
+    **dict.fromkeys(("deque", "list"), LIST),
     **dict.fromkeys(("map", "unordered_map"), MAP),
 }
 _IS_VALUE = re.compile(r"[-\d!(]|true$|false$|sizeof\b|.*(?:[|=?+/%]|&&.|::value$|_v<)")
@@ -293,7 +295,7 @@ class Types(ABC):
                     item = _argument(made)
                     return Items(
                         tuple(
-                            self.converted(fill[0], item, frame)
+                            copied(self.converted(fill[0], item, frame))
                             if fill
                             else self.construct(item, (), frame)
                             if item
@@ -323,6 +325,8 @@ class Types(ABC):
 
 def copied(value: Value) -> Value:
     """What a declaration by value holds."""
+    if type(value) is Items and is_known(listed := value.value) and listed and type(listed[0]) is Items:
+        return Items(tuple(map(copied, listed)), value.type)
     if type(value) in (Items, Pairs):
         return type(value)(value.value, value.type)
     if type(value) is Instance:
@@ -334,7 +338,13 @@ def copied(value: Value) -> Value:
 
 _NUMBERS = frozenset({*SIZES, INTEGER, REAL})
 _REALS = ("float", "double", REAL)
-_LINKED: dict[type, Type] = {bool: linked.BOOL, int: linked.INT, float: linked.DOUBLE, str: linked.STRING}
+_LINKED: dict[type, Type] = {
+    bool: linked.BOOL,
+    int: linked.INT,
+    Char: linked.INT,
+    float: linked.DOUBLE,
+    str: linked.STRING,
+}
 
 
 def _is_bitset(made: CppType) -> bool:
@@ -379,7 +389,7 @@ def _number(value: Value, wanted: CppType) -> Value:
         value = _FIRST_ADDRESS + value.offset
     if value is None:
         value = 0
-    if type(value) is str and wanted.name == "char":
+    if type(value) is Char and wanted.name in ("char", "uint8_t"):
         return value
     if not isinstance(value, int | float):
         return Unknown(getattr(value, "why", ""), wanted)

@@ -13,6 +13,7 @@ from opwalk.evaluate.values import (
     Braces,
     CppType,
     Enumerator,
+    Instance,
     Items,
     Maybe,
     Unknown,
@@ -31,6 +32,8 @@ _LAYOUTS = {
     "is_sparse_csr": ("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"),
     "is_mkldnn": ("Mkldnn",),
 }
+_KEY_SET = CppType("c10::DispatchKeySet")
+_WRAPPER_KEYS = ("Python", "Func", "Batched", "ZeroTensor", "Nested", "Named", "Meta", "XLA", "Lazy")
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _NEVER = "is_quantized is_nested has_names is_neg is_inference _is_zerotensor is_pinned retains_grad"
 
@@ -154,8 +157,9 @@ TENSORS.table(
             use.this, use.this.value._replace(is_wrapped=flag)
         ),
         "_set_conj": lambda use, flag: use.machine.set(use.this, use.this.value._replace(is_conj=flag)),
-        "_set_neg names key_set storage use_count accessor "
+        "_set_neg names storage use_count accessor "
         "packed_accessor32 packed_accessor64 toString": lambda use, *_: UNKNOWN,
+        "key_set": lambda use: Instance(_KEY_SET, of=use.this),
         "support_as_strided": lambda use: True,
         "has_symbolic_sizes_strides": lambda use: False,
     },
@@ -183,6 +187,20 @@ TENSORS.table(
             use.machine.set(use.this, use.this.value._replace(requires_grad=requires_grad)) or use.this
         ),
     },
+)
+
+
+def _has_key(use: Use, key: Value) -> Value:
+    """A described tensor has no wrapper, and only its own device's keys."""
+    name = (key["of"] if type(key) is Instance else key).name.removesuffix("Bit")
+    if name in DEVICE_KEYS.values():
+        return name_of(use.this["of"].value.device) == name
+    return False if name.startswith(_WRAPPER_KEYS) else UNKNOWN
+
+
+TENSORS.table(
+    f"{_KEY_SET.name}::",
+    {"DispatchKeySet": lambda use, key: Instance(_KEY_SET, of=key), "has has_all has_any": _has_key},
 )
 
 
