@@ -79,7 +79,7 @@ def as_declared(value: Value, declared: str) -> Value:
     if declared == "Tensor" and type(value) in _NUMBERS:
         return v.wrapped(value)
     if declared != "Tensor" and type(value) is v.Tensor:
-        value = value.value.number
+        value = value.number
     return device_named(value) if declared == "Device" and type(value) is str else value
 
 
@@ -126,6 +126,8 @@ def _bound(
         and rest[0].type in ("int[]", "SymInt[]")
         and values[is_method:]
         and type(values[is_method]) not in (Items, tuple, Enumerator)
+        # One unknown value may be a size or all of them.
+        and (is_known(values[is_method]) or len(values) > is_method + 1)
     ):
         values = [*values[:is_method], tuple(values[is_method:])]
     names = {argument.name for argument in arguments}

@@ -1,19 +1,21 @@
 """From an operator or a stub to the kernel that these arguments reach."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from opwalk.base import limits
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import NodeTrait
-from opwalk.evaluate.rules import Machine, Use
+from opwalk.evaluate.rules import Machine, Primitive, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Unknown, Value, is_known
-from opwalk.evaluate.visits import Visit
+from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate import wrappers
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -33,6 +35,8 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 
 class Dispatcher(Machine):
+    _is_below_autograd = False
+
     def call_operator(self, frame: Frame, name: str, *values: Value) -> Value:
         """For a primitive. Arguments that are left out take their defaults."""
         operator = torch_symbols(self.store.symbols).operator(f"{terms.OPERATOR_NAMESPACE}::{name}")
@@ -71,26 +75,23 @@ class Dispatcher(Machine):
         visit.arguments = tuple(values)
         keys = [key] if key else self._keys(values)
         primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
-        if primitive is None or (self.follows_views and self.is_tracing):
-            self.progress += 1
-            inner = self._frame_of(visit, native)
-            visit.result = self._served(inner, operator, values, keys[0])
-            for kernel in visit.calls if len(keys) > 1 else ():
-                kernel.is_certain = False
-        if primitive:
-            visit.is_incidental = True
-            visit.result = self.apply(
-                primitive,
-                Use(self, frame),
-                **{each.name: plain(value) for each, value in zip(arguments, values, strict=True)},
-            )
+        inner = self._frame_of(visit, native)
+        with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
+            if primitive is None or (self.follows_views and self.is_tracing):
+                self.progress += 1
+                visit.result = self._served(inner, operator, values, keys[0])
+                for kernel in visit.calls if len(keys) > 1 else ():
+                    kernel.is_certain = False
+            if primitive:
+                visit.is_incidental = True
+                visit.result = self._viewed(inner, primitive, operator, values, keys[0])
         written = [
             value
             for each, value in zip(arguments, values, strict=True)
             if each.is_mutable and type(value) is v.Tensor
         ]
         for tensor in written if primitive is None else ():
-            self.set(tensor, tensor.value._replace(number=UNKNOWN))
+            self.forget_elements(tensor)
         results = [written.pop(0) if each.is_mutable and written else None for each in schema.returns]
         given = (
             visit.result
@@ -102,7 +103,53 @@ class Dispatcher(Machine):
             for own, value, each in zip(results, given, schema.returns, strict=True)
         ]
         visit.result = results[0] if len(results) == 1 else tuple(results) or None
+        mark(visit.result)
         return visit.result
+
+    def _viewed(
+        self, frame: Frame, primitive: Primitive, operator: Operator, values: Sequence[Value], key: str
+    ) -> Value:
+        arguments = zip(operator.schema.arguments or (), values, strict=True)
+        try:
+            return self.apply(primitive, Use(self, frame), **{a.name: plain(each) for a, each in arguments})
+        except RaisedError:
+            if not frame.visit.calls:
+                self._served(frame, operator, values, key)  # its source has the words and the line
+            raise
+
+    @contextmanager
+    def _differentiated(
+        self, frame: Frame, operator: Operator, values: Sequence[Value], key: str, primitive: Primitive | None
+    ) -> Iterator[Callable[[Value], None]]:
+        """Gives what marks the results. Autograd sees through a composite, and into no other kernel."""
+        use, node, was_below = Use(self, frame), frame.visit.node, self._is_below_autograd
+        is_written = operator.schema.is_inplace or operator.schema.is_out
+        is_view = primitive is not None and not is_written
+        needed = wrappers.needs_gradient(values[:1] if is_view else values)
+        if needed is False or (not primitive and any(e.key == IMPLICIT for e in self.kernels(node, key))):
+            yield lambda result: None
+            return
+        if was_below or not self.assume("grad_enabled"):
+            needed = False
+        elif needed is True and not self.depth and self.is_tracing:
+            wrappers.check_differentiable(use, operator, values)
+        if needed is True and not primitive:
+            needed = wrappers.has_formula(use, node)
+
+        def mark(result: Value) -> None:
+            if not (is_view and wrappers.needs_gradient([result]) is False):
+                wrappers.mark_results(use, result, values, needed, is_written)
+
+        self._is_below_autograd = True
+        try:
+            yield mark
+        finally:
+            self._is_below_autograd = was_below
+
+    def forget_elements(self, tensor: v.Tensor) -> None:
+        """It may have been written, and so may its views."""
+        if type(memory := tensor.value.memory) is Cell and memory.value is False:
+            self.set(memory, True)
 
     def _as_returned(self, value: Value, declared: str, native: Frame, keys: list[str]) -> Value:
         return self.cpp.converted(value, self.cpp.type_of(cpp_type(declared), native), native)
@@ -115,7 +162,7 @@ class Dispatcher(Machine):
 
     def _keys(self, values: Sequence[Value]) -> list[str]:
         """The backend key. With a second, the first is only the likelier."""
-        tensors = [each.value for each in _tensors(values) if each.value.is_defined is not False]
+        tensors = [each.value for each in wrappers.tensors_in(values) if each.value.is_defined is not False]
         devices = [each.device for each in tensors] or [
             each.type for each in map(plain, values) if type(each) is v.Device
         ]
@@ -165,7 +212,9 @@ class Dispatcher(Machine):
             )
         edge, kernel = edges[0], self.store.node(edges[0].target)
         frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
-        if kernel.traits & NodeTrait.TWO_STEP:
+        is_structured = bool(kernel.traits & NodeTrait.TWO_STEP)
+        wrappers.check_devices(Use(self, frame), operator, values, edge.key or "", is_structured)
+        if is_structured:
             return self._structured(frame, operator, edge, values)
         visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
         if operator.generated_from and kernel.generated:
@@ -180,7 +229,7 @@ class Dispatcher(Machine):
         if base is None:
             return UNKNOWN
         inputs = [
-            given[a.name].but(memory=object())
+            given[a.name].but(memory=Cell(True))
             if a.is_mutable and type(given.get(a.name)) is v.Tensor
             else given.get(a.name, Maybe())
             for a in base.schema.arguments or ()
@@ -279,11 +328,3 @@ class Dispatcher(Machine):
             return visit.result
         visit.cut = f"no kernel for {key} was found"
         return UNKNOWN
-
-
-def _tensors(values: Sequence[Value]) -> Iterator[v.Tensor]:
-    for value in map(plain, values):
-        if type(value) is v.Tensor:
-            yield value
-        elif type(value) is tuple:
-            yield from _tensors(value)

@@ -1,20 +1,23 @@
 """TensorIterator, and the outputs of a structured operator's `meta`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from opwalk.evaluate.cpp.standard import called
+from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, plain
 from opwalk.frameworks.pytorch.evaluate.values import Options, Tensor, attempt, name_of
-from opwalk.frameworks.pytorch.evaluate.views import changed
+from opwalk.frameworks.pytorch.evaluate.views import changed, check_written, overwritten, refuse
 
 ITERATOR = Primitives()
 _FLAGS = {
     "check_all_same_dtype": True,
     "resize_outputs": True,
+    "check_all_same_device": True,
+    "allow_cpu_scalars": False,
     **dict.fromkeys(
         ("promote_inputs_to_common_dtype", "promote_integer_inputs_to_float", "is_reduction"), False
     ),
@@ -67,69 +70,89 @@ def _shape(use: Use, config: Instance) -> Value:
 
 def _common_dtype(use: Use, config: Instance) -> Value:
     inputs, outputs = config["inputs"], [each for each in config["outputs"] if each.value.is_defined]
-    if not config["promote_inputs_to_common_dtype"]:
-        common = (inputs or outputs)[0].value.dtype
-        for other in (*inputs, *outputs) if config["check_all_same_dtype"] else ():
-            if name_of(other.value.dtype) != name_of(common):
-                raise use.machine.fail(
-                    use.frame, ["Found dtype ", other.value.dtype, " but expected ", common]
-                )
-    else:
-        common = (
-            v.result_type(inputs)
-            if len({name_of(each.value.dtype) for each in inputs}) > 1
-            else inputs[0].value.dtype
-        )
-    common = (
-        v.FLOAT if config["promote_integer_inputs_to_float"] and v.facts(common).sort < v.REALS else common
-    )
-    for output in outputs if config["enforce_safe_casting_to_output"] else ():
-        if attempt(lambda output=output: v.can_cast(common, output.value.dtype)) is False:
-            raise use.machine.fail(
-                use.frame,
-                ["result type ", common, " can't be cast to the desired output type ", output.value.dtype],
-            )
+    common = (inputs or outputs)[0].value.dtype
+    for other in (each.value.dtype for each in (*outputs, *inputs) if config["check_all_same_dtype"]):
+        if v.differs(other, common):
+            raise use.machine.fail(use.frame, ["Found dtype ", other, " but expected ", common])
+    if config["promote_inputs_to_common_dtype"] and inputs:
+        common = v.result_type(inputs)
+    if config["promote_integer_inputs_to_float"] and v.facts(common).sort < v.REALS:
+        common = v.FLOAT
+    for wanted in (each.value.dtype for each in outputs if config["enforce_safe_casting_to_output"]):
+        if attempt(lambda wanted=wanted: v.can_cast(common, wanted)) is False:
+            fault = ["result type ", common, " can't be cast to the desired output type ", wanted]
+            raise use.machine.fail(use.frame, fault)
     return common
 
 
-def _output_strides(shape: Value, inputs: tuple[Tensor, ...]) -> Value:
-    """As the first input that has every dimension."""
-    like = next((each for each in inputs if each.dim == len(shape) and all(each.value.strides)), None)
-    return v.dense_strides(shape, v.stride_order(like) if like and not v.is_contiguous(like) else None)
+def _common_device(use: Use, config: Instance) -> Value:
+    outputs, inputs = config["outputs"], config["inputs"]
+    defined = [each for each in (*outputs, *inputs) if each.value.is_defined is not False]
+    devices = sorted((each.value.device for each in defined), key=lambda each: not is_known(each))
+    common = next((each for each in devices if equal(each, v.CPU) is not True), v.CPU)
+    for tensor in defined if config["check_all_same_device"] is True else ():
+        may_be_scalar = config["allow_cpu_scalars"] is not False and any(tensor is each for each in inputs)
+        if v.differs(tensor.value.device, common) and (
+            not may_be_scalar or v.differs(tensor.value.shape, ())
+        ):
+            raise use.machine.fail(use.frame, [mixed_devices(common, tensor.value.device)])
+    return common
+
+
+def mixed_devices(first: Value, second: Value) -> str:
+    return (
+        "Expected all tensors to be on the same device, but found at least two devices, "
+        f"{v.Device(first)} and {v.Device(second)}!"
+    )
+
+
+def _output_strides(shape: Value, operands: Sequence[Tensor]) -> Value:
+    """Dense, with its dimensions in the order that the operands' are."""
+    if all(map(v.is_contiguous, operands)) and not any(
+        v.differs(each.value.shape, shape) for each in operands
+    ):
+        return v.dense_strides(shape)
+    if len(shape) < 2:
+        return v.dense_strides(shape)
+    stretched = []
+    for known in (each.value for each in operands):
+        added = len(shape) - len(known.shape)
+        own = zip(known.shape, shape[added:], known.strides, strict=True)
+        stretched.append(
+            [*[0] * added, *(stride if have is want or have == want else 0 for have, want, stride in own)]
+        )
+    return v.dense_strides(shape, v.stride_order(shape, *stretched))
+
+
+def _output(use: Use, config: Instance, at: int, like: Tensor) -> Tensor:
+    """Made, resized, or checked to fit."""
+    output, shape = config["outputs"][at], like.value.shape
+    if output.value.is_defined is False:
+        return _set_result(
+            use, at, like.but(dtype=config["static_dtype"] or like.value.dtype, memory=Cell(True))
+        )
+    if config["static_shape"] is None and config["is_reduction"] is False:
+        if config["resize_outputs"] is False or any(output is each for each in config["inputs"]):
+            check_written(use, output, shape)
+        elif equal(output.value.shape, shape) is not True:
+            changed(use, output, shape=shape, strides=like.value.strides)
+    return overwritten(use, output)
 
 
 @ITERATOR.add("at::TensorIteratorBase::")
 def _build(use: Use, config: Instance) -> Instance:
-    shape, common = attempt(lambda: _shape(use, config)), attempt(lambda: _common_dtype(use, config))
-    inputs = config["inputs"]
-    devices = [
-        each.value.device for each in (*inputs, *config["outputs"]) if each.value.is_defined is not False
-    ]
-    device = next((each for each in devices if not is_known(each) or each.name != "CPU"), v.CPU)
-    strides, outputs = attempt(lambda: _output_strides(shape, inputs)), []
-    for at, output in enumerate(config["outputs"]):
-        if output.value.is_defined is False:
-            output = v.fresh(
-                config["static_dtype"] or common if is_known(common) else UNKNOWN, shape, device, strides
-            )
-            output = _set_result(use, at, output)
-        elif (
-            config["resize_outputs"] is True
-            and not any(output is each for each in inputs)
-            and attempt(lambda o=output: bool(o.value.shape == shape)) is not True
-        ):
-            changed(use, output, shape=shape, strides=strides)
-        outputs.append(changed(use, output, number=UNKNOWN))
+    inputs, shape = config["inputs"], attempt(lambda: _shape(use, config))
+    device, common = _common_device(use, config), attempt(lambda: _common_dtype(use, config))
+    like = v.fresh(common, shape, device, attempt(lambda: _output_strides(shape, inputs)))
+    outputs = [_output(use, config, at, like) for at in range(len(config["outputs"]))]
     # Only on the CPU are operands of another dtype copied first.
-    is_cast = config["promote_inputs_to_common_dtype"] is True and is_known(device) and device.name == "CPU"
+    is_cast = config["promote_inputs_to_common_dtype"] is True and equal(device, v.CPU) is True
+    casts_outputs = is_cast and config["cast_common_dtype_to_outputs"] is True
     operands = (
-        *(
-            each.but(dtype=common) if is_cast and config["cast_common_dtype_to_outputs"] is True else each
-            for each in outputs
-        ),
+        *(each.but(dtype=common) if casts_outputs else each for each in outputs),
         *(each.but(dtype=common) if is_cast else each for each in inputs),
     )
-    return _put(use, use.this, operands=operands, made=tuple(outputs), whole=shape, common=common, on=device)
+    return _put(use, use.this, operands=operands, made=tuple(outputs), whole=shape, common=common)
 
 
 def _operand(use: Use, at: int = 0) -> Tensor:
@@ -171,8 +194,8 @@ ITERATOR.table(
         "is_cpu_scalar": lambda use, at: (
             name_of(_operand(use, at).value.device) == "CPU" and _is_scalar(use, at)
         ),
-        "scalar_value original_scalar_value": lambda use, at: _operand(use, at).value.number,
         "data_ptr": lambda use, at: TENSORS["at::Tensor::data_ptr"](use._replace(this=_operand(use, at))),
+        "scalar_value original_scalar_value": lambda use, at: _operand(use, at).number,
         "remove_operand": _without,
         "can_use_32bit_indexing": lambda use: v.fresh(None, use.this["whole"], None).numel < 2**27 or UNKNOWN,
         "is_contiguous": lambda use: (
@@ -231,8 +254,33 @@ def _set_output(use: Use, at: int, sizes: Value, strides: Value, options: Value,
                 steps,
             ),
         )
-    elif attempt(lambda: bool(output.value.shape == shape)) is not True and not use.this["is_inplace"]:
-        changed(use, output, shape=shape, strides=steps)
+    elif use.this["is_inplace"]:
+        _check_in_place(use, output, shape, options.dtype)
+    else:
+        have = output.value.dtype
+        refuse(
+            use,
+            lambda: options.dtype is not None and v.differs(have, options.dtype),
+            *(
+                "Expected out tensor to have dtype ",
+                v.meta_name(options.dtype),
+                ", but got ",
+                v.meta_name(have),
+                " instead",
+            ),
+        )
+        if equal(output.value.shape, shape) is not True:
+            changed(use, output, shape=shape, strides=steps)
+
+
+def _check_in_place(use: Use, output: Tensor, shape: Value, of: Value) -> None:
+    for part, have, wanted in (
+        ("dtype", v.meta_name(output.value.dtype), v.meta_name(of)),
+        ("size", output.value.shape, shape),
+    ):
+        if v.differs(have, wanted):
+            fault = [f"Bad in-place call: input tensor {part} ", have, f" and output tensor {part} ", wanted]
+            raise use.machine.fail(use.frame, [*fault, " should match"])
 
 
 ITERATOR.table(
@@ -289,9 +337,7 @@ ITERATOR.table(
             f"add{how}{const}_input" for how in ("", "_owned", "_borrowed") for const in ("", "_const")
         ): _adding("inputs"),
         **{name: _flag(name) for name in _FLAGS},
-        "set_check_mem_overlap check_all_same_device "
-        "enforce_linear_iteration allow_cpu_scalars "
-        "declare_static_device": lambda use, *_: use.this,
+        "set_check_mem_overlap enforce_linear_iteration declare_static_device": lambda use, *_: use.this,
         "declare_static_dtype declare_static_dtype_and_device": lambda use, of, *_: _put(
             use, use.this, static_dtype=of
         ),

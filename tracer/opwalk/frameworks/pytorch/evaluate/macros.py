@@ -30,10 +30,18 @@ class EvaluatedDialect(TorchDialect):
     checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}"
 
 
+def _printed(use: Use, part: t.Syntax) -> Value:
+    """As a stream prints it. A tensor's `dtype()` is no `ScalarType`, though it is held as one here."""
+    value = use.machine.run(part, use.frame)
+    if type(part) is t.Call and type(part.callee) is t.Member and part.callee.name == "dtype":
+        return v.meta_name(value)
+    return int(value) if type(value) is bool else value
+
+
 def _check(use: Use, call: t.Call) -> None:
     test, *message = call.arguments
     if (decision := use.machine.decide(test, use.frame)).truth is False:
-        parts = [use.machine.run(part, use.frame) for part in message] or [
+        parts = [_printed(use, part) for part in message] or [
             f"Expected {test.text} to be true, but got false."
         ]
         use.frame.line = call.line
@@ -58,7 +66,7 @@ def _internal(use: Use, call: t.Call) -> None:
 
 
 def _error(use: Use, call: t.Call) -> None:
-    parts = [use.machine.run(part, use.frame) for part in call.arguments[call.callee.text != "AT_ERROR" :]]
+    parts = [_printed(use, part) for part in call.arguments[call.callee.text != "AT_ERROR" :]]
     use.frame.line = call.line
     raise use.machine.fail(use.frame, parts)
 

@@ -5,6 +5,7 @@ from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, Instance, Items, Maybe, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
+from opwalk.frameworks.pytorch.evaluate.views import refuse
 
 PYTHON = Primitives()
 ALIASES = {
@@ -32,47 +33,73 @@ def _keep(use: Use, name: str, value: Value, *_: Value, **__: Value) -> None:
 def _tensor(
     use: Use, data: Value, dtype: Value = None, device: Value = None, requires_grad: Value = False
 ) -> Value:
-    shape, first = [], plain(data)
-    while type(first) is tuple:
-        shape.append(len(first))
-        first = max(map(plain, first), key=lambda each: isinstance(each, float), default=0.0)
-    like = first if type(first) is v.Tensor else v.wrapped(first)
+    shape, leaves = [], [plain(data)]
+    while leaves and type(leaves[0]) is tuple:
+        shape.append(len(leaves[0]))
+        leaves = [plain(item) for each in leaves for item in each]
+    likes = [each if type(each) is v.Tensor else v.wrapped(each) for each in leaves or [0.0]]
+    is_sure = all(map(is_known, leaves))
     where = device_named(device) if type(device) is str else device or use.machine.default_device()
-    made = v.fresh(dtype or v.result_type([like]), (*shape, *like.value.shape), where.type)
-    return made.but(requires_grad=requires_grad, number=UNKNOWN if shape else like.value.number)
+    made = v.fresh(
+        v.attempt(lambda: v.result_type(likes)) if dtype is None else dtype,
+        (*shape, *likes[0].value.shape) if is_sure else UNKNOWN,
+        likes[0].value.device if device is None and type(data) is v.Tensor else where.type,
+    )
+    return made.but(requires_grad=requires_grad, number=UNKNOWN if shape else likes[0].number)
+
+
+def _indices(use: Use, tensor: v.Tensor, index: Value) -> list[Value]:
+    """A short list that holds more than numbers stands for a tuple."""
+    is_spread = type(index) is tuple or (
+        type(index) is Items and len(index) < 32 and any(not isinstance(each, int) for each in index)
+    )
+    where = v.Device(tensor.value.device)
+    return [
+        _tensor(use, each, None if len(each) else v.LONG, where) if type(each) in (Items, tuple) else each
+        for each in (index if is_spread else [index])
+    ]
 
 
 def _indexed(use: Use, tensor: v.Tensor, index: Value) -> tuple[Value, list[Value]]:
     """The view that integers and slices make, and the tensors to index it with."""
-    indices = index if type(index) is tuple else (index,)
-    used = sum(each.dim if _is_mask(each) else each is not None and each is not ... for each in indices)
-    dim, spare, tensors = 0, tensor.dim - used, list[Value]()
+
+    def viewed(name: str, *values: Value) -> Value:
+        return use.machine.call_operator(use.frame, name, tensor, dim, *values)
+
+    indices, whole = _indices(use, tensor, index), tensor.dim
+    used = sum(map(_dims_used, indices))
+    refuse(use, lambda: used > whole, f"too many indices for tensor of dimension {whole}")
+    dim, tensors = 0, list[Value]()
     for each in indices:
-        each = _tensor(use, each, device=v.Device(tensor.value.device)) if type(each) is Items else each
+        if type(each) is bool:
+            tensor, each = viewed("unsqueeze"), v.fresh(v.LONG, (int(each),), tensor.value.device)
+        elif type(each) is v.Tensor and not each.dim and v.facts(each.value.dtype).sort == v.INTEGERS:
+            each = each.number
         if type(each) is v.Tensor:
-            tensors += [Maybe()] * (dim - len(tensors)) + [Maybe(each)]
-            dim += each.dim if _is_mask(each) else 1
+            tensors += [Maybe()] * (dim - sum(_dims_used(plain(t)) or 1 for t in tensors)) + [Maybe(each)]
+            dim += _dims_used(each)
         elif type(each) is slice:
             step = 1 if each.step is None else each.step
-            tensor, dim = (
-                use.machine.call_operator(
-                    use.frame, "slice.Tensor", tensor, dim, each.start, each.stop, step
-                ),
-                dim + 1,
-            )
-        elif each is None or each is ...:
-            tensor, dim = (
-                (tensor, dim + spare)
-                if each
-                else (use.machine.call_operator(use.frame, "unsqueeze", tensor, dim), dim + 1)
-            )
+            refuse(use, lambda step=step: step <= 0, "step must be greater than zero")  # type: ignore[misc]
+            tensor, dim = viewed("slice.Tensor", each.start, each.stop, step), dim + 1
+        elif each is None:
+            tensor, dim = viewed("unsqueeze"), dim + 1
+        elif each is ...:
+            dim += whole - used
         else:
-            tensor = use.machine.call_operator(use.frame, "select.int", tensor, dim, int(each))
+            size, at = tensor.value.shape[dim], dim + whole - tensor.dim
+            fault = ("index ", each, " is out of bounds for dimension ", at, " with size ", size)
+            refuse(use, lambda each=each, size=size: not -size <= each < size, *fault)  # type: ignore[misc]
+            tensor = viewed("select.int", each)
     return tensor, tensors
 
 
-def _is_mask(index: Value) -> bool:
-    return type(index) is v.Tensor and v.name_of(index.value.dtype) in ("Bool", "Byte")
+def _dims_used(index: Value) -> int:
+    if type(index) is v.Tensor:
+        return index.dim if v.name_of(index.value.dtype) in ("Bool", "Byte") else 1
+    if index is None or index is ... or type(index) is bool:
+        return 0
+    return 1 if type(index) in (int, slice) else int(UNKNOWN)
 
 
 def get_item(use: Use, tensor: v.Tensor, index: Value) -> Value:
@@ -105,12 +132,9 @@ def _module_to(use: Use, *values: Value, **keywords: Value) -> Value:
         if type(cell.value) is Instance:
             _module_to(use._replace(this=cell.value), *values, **keywords)
         elif type(cell.value) is v.Tensor and v.facts(cell.value.value.dtype).sort >= v.REALS:
-            use.machine.set(
-                cell,
-                use.machine.call_native(
-                    use.frame, ("torch", "Tensor", "()", "to"), [cell.value, *values], keywords
-                ),
-            )
+            path = ("torch", "Tensor", "()", "to")
+            moved = use.machine.call_native(use.frame, path, [cell.value, *values], keywords)
+            use.machine.set(cell, use.machine.as_tensor(moved).but(is_leaf=True))
     return use.this
 
 
@@ -154,7 +178,9 @@ PYTHON.table(
         "SymInt SymFloat SymBool": abstract_class(()),
         "get_default_dtype": lambda use: v.FLOAT,
         "numel": lambda use, tensor: tensor.numel,
-        "nn.parameter.Parameter": lambda use, data, requires_grad=True: data.but(requires_grad=requires_grad),
+        "nn.parameter.Parameter": lambda use, data, requires_grad=True: data.but(
+            requires_grad=requires_grad, is_leaf=True
+        ),
         "_C._infer_size": lambda use, a, b: v.broadcast(plain(a), plain(b)),
     },
 )

@@ -181,6 +181,8 @@ class TorchMachine(Dispatcher):
 
     def forget(self, value: Value) -> None:
         """An empty tensor is most often an output that is yet to be sized."""
+        if type(value) is v.Tensor:
+            self.forget_elements(value)
         if (
             type(value) is v.Tensor
             and value.value.is_defined is True

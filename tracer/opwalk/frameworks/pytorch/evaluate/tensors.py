@@ -16,7 +16,6 @@ from opwalk.evaluate.values import (
     Instance,
     Items,
     Maybe,
-    Unknown,
     Value,
     is_known,
 )
@@ -34,6 +33,7 @@ _LAYOUTS = {
 }
 _KEY_SET = CppType("c10::DispatchKeySet")
 _WRAPPER_KEYS = ("Python", "Func", "Batched", "ZeroTensor", "Nested", "Named", "Meta", "XLA", "Lazy")
+_GETTERS = {"T": "numpy_T", "H": "matrix_H", **{name: name for name in ("mT", "mH", "real", "imag")}}
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _NEVER = "is_quantized is_nested has_names is_neg is_inference _is_zerotensor is_pinned retains_grad"
 
@@ -49,10 +49,15 @@ def device_named(text: str) -> Device:
     return Device(Enumerator(v.DEVICE_TYPE, DEVICE_KEYS[text.partition(":")[0].lower()]))
 
 
-def wrap_dim(use: Use, dim: Value, count: Value, *_: Value) -> Value:
+def wrap_dim(use: Use, dim: Value, count: Value, wraps_scalar: Value = True) -> Value:
     if type(count) is Items:
+        if not len(count):
+            return dim
         count = count[0]
-    count = max(count.dim if type(count) is Tensor else count, 1)
+    count = count.dim if type(count) is Tensor else count
+    if not count and wraps_scalar is False:
+        raise use.machine.fail(use.frame, [f"Dimension specified as {dim} but tensor has no dimensions"])
+    count = max(count, 1)
     if not -count <= dim < count:
         raise use.machine.fail(
             use.frame,
@@ -80,6 +85,11 @@ def options_of(tensor: Tensor) -> Options:
     return Options(tensor.value.dtype, tensor.value.layout, tensor.value.device)
 
 
+def _writable_address(use: Use) -> Address:
+    use.machine.forget_elements(use.this)
+    return _address(use)
+
+
 def _address(use: Use) -> Address:
     known = use.this.value
     held = use.types[0] if use.types and type(use.types[0]) is CppType else None
@@ -90,8 +100,25 @@ def _address(use: Use) -> Address:
 
 
 def _item(use: Use) -> Value:
-    number = use.this.value.number if is_known(use.this.value.number) else Unknown("the tensor's values")
+    number = use.this.number
+    if v.differs(count := v.attempt(lambda: use.this.numel), 1):
+        raise use.machine.fail(
+            use.frame, ["a Tensor with ", count, " elements cannot be converted to Scalar"]
+        )
     return number if use.types or not use.frame.language.has_block_scope else Scalar(number)
+
+
+def _type_name(tensor: Tensor) -> str:
+    known = tensor.value
+    prefix = "" if name_of(known.layout) == v.STRIDED.name else name_of(known.layout)
+    return f"{prefix}{name_of(known.device)}{name_of(known.dtype)}Type"
+
+
+def _requiring_grad(use: Use, requires_grad: Value = True) -> Value:
+    if requires_grad is True and v.attempt(lambda: facts(use.this.value.dtype).sort < v.REALS) is True:
+        raise use.machine.fail(use.frame, ["only Tensors of floating point dtype can require gradients"])
+    use.machine.set(use.this, use.this.value._replace(requires_grad=requires_grad))
+    return use.this
 
 
 def _on_device(name: str, of: Callable[[Value], Value]) -> Callable[[Use], Value]:
@@ -114,6 +141,7 @@ _PROPERTIES: dict[str, Any] = {
     "device": lambda use: Device(use.this.value.device),
     "layout": lambda use: use.this.value.layout,
     "requires_grad": lambda use: use.this.value.requires_grad,
+    "is_leaf": lambda use: use.this.value.is_leaf,
     _NEVER: lambda use: False,
     **{f"is_{name}": _on_device(name, lambda tensor: tensor.value.device) for name in _DEVICES},
     **{
@@ -128,8 +156,8 @@ TENSORS.table(
         "defined": lambda use: use.this.value.is_defined,
         "sizes sym_sizes": lambda use: Items(use.this.value.shape, _INTS),
         "strides sym_strides": lambda use: Items(use.this.value.strides, _INTS),
-        "size sym_size": lambda use, dim: use.this.value.shape[wrap_dim(use, dim, use.this)],
-        "stride sym_stride": lambda use, dim: use.this.value.strides[wrap_dim(use, dim, use.this)],
+        "size sym_size": lambda use, dim: use.this.value.shape[wrap_dim(use, dim, use.this, False)],
+        "stride sym_stride": lambda use, dim: use.this.value.strides[wrap_dim(use, dim, use.this, False)],
         "nbytes": lambda use: use.this.numel * facts(use.this.value.dtype).size,
         "options": lambda use: options_of(use.this),
         "get_device": lambda use: 0 - (name_of(use.this.value.device) == "CPU"),
@@ -141,8 +169,13 @@ TENSORS.table(
             *(Address(None, each.value.memory, 0) for each in (use.this, other))
         ),
         "is_non_overlapping_and_dense": lambda use: v.is_dense(use.this),
-        "suggest_memory_format": lambda use, *_: v.suggested_format(use.this),
-        "data_ptr const_data_ptr mutable_data_ptr": _address,
+        "suggest_memory_format": lambda use, *exactly: v.suggested_format(use.this, *exactly),
+        "const_data_ptr": _address,
+        "data_ptr mutable_data_ptr": _writable_address,
+        "accessor packed_accessor32 packed_accessor64": lambda use: (
+            use.machine.forget_elements(use.this) or UNKNOWN
+        ),
+        "toString": lambda use: _type_name(use.this),
         "has_storage": lambda use: name_of(use.this.value.layout) == "Strided",
         "_fw_grad": lambda use, *_: v.undefined(),
         "opt_names": lambda use: Maybe(),
@@ -157,8 +190,7 @@ TENSORS.table(
             use.this, use.this.value._replace(is_wrapped=flag)
         ),
         "_set_conj": lambda use, flag: use.machine.set(use.this, use.this.value._replace(is_conj=flag)),
-        "_set_neg names storage use_count accessor "
-        "packed_accessor32 packed_accessor64 toString": lambda use, *_: UNKNOWN,
+        "_set_neg names storage use_count": lambda use, *_: UNKNOWN,
         "key_set": lambda use: Instance(_KEY_SET, of=use.this),
         "support_as_strided": lambda use: True,
         "has_symbolic_sizes_strides": lambda use: False,
@@ -178,14 +210,18 @@ TENSORS.table(
         "ndim=": lambda use: use.this.dim,
         "data=": lambda use: use.this.but(requires_grad=False),
         "size": lambda use, dim=None: (
-            use.this.value.shape if dim is None else use.this.value.shape[wrap_dim(use, dim, use.this)]
+            use.this.value.shape if dim is None else use.this.value.shape[wrap_dim(use, dim, use.this, False)]
         ),
         "stride": lambda use, dim=None: (
             use.this.value.strides if dim is None else use.this.value.strides[dim]
         ),
-        "requires_grad_": lambda use, requires_grad=True: (
-            use.machine.set(use.this, use.this.value._replace(requires_grad=requires_grad)) or use.this
-        ),
+        "requires_grad_": _requiring_grad,
+        **{
+            f"{name}=": lambda use, operator=operator: use.machine.call_operator(
+                use.frame, operator, use.this
+            )
+            for name, operator in _GETTERS.items()
+        },
     },
 )
 

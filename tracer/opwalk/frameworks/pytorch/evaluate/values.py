@@ -7,7 +7,18 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from opwalk.evaluate.interpreter import UNFIT
-from opwalk.evaluate.values import UNKNOWN, CppType, Described, Enumerator, Value, is_known
+from opwalk.evaluate.operators import equal
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Cell,
+    CppType,
+    Described,
+    Enumerator,
+    Unknown,
+    Value,
+    is_known,
+    same,
+)
 from opwalk.frameworks.pytorch import terms
 
 
@@ -20,6 +31,13 @@ class DtypeFacts(NamedTuple):
 
 
 BOOLS, INTEGERS, REALS, COMPLEXES = range(4)
+_SPELLED = {
+    "uint8_t": "unsigned char",
+    "int8_t": "signed char",
+    "int16_t": "short int",
+    "int32_t": "int",
+    "int64_t": "long int",
+}
 _HALF = CppType("c10::Half")
 DTYPES = {
     "Bool": DtypeFacts("bool", "b8", CppType("bool"), 1, BOOLS),
@@ -68,6 +86,14 @@ def facts(of: Value) -> DtypeFacts:
     return DTYPES[name_of(of)]
 
 
+def meta_name(of: Value) -> Value:
+    """As a `TypeMeta` prints: the compiler's name for the C++ type."""
+    if type(of) is not Enumerator or of.name not in DTYPES:
+        return UNKNOWN
+    held = facts(of).cpp
+    return f"{held.name}<{held.arguments[0].name}>" if held.arguments else _SPELLED.get(held.name, held.name)
+
+
 def sort_of(of: Value) -> int | None:
     return DTYPES[name].sort if (name := name_of(of)) in DTYPES else None
 
@@ -110,12 +136,13 @@ class Description(NamedTuple):
     device: Value = UNKNOWN
     layout: Value = STRIDED
     offset: Value = 0
-    memory: Value = UNKNOWN  # a token, the same for views of one allocation
+    memory: Value = UNKNOWN  # a cell that views share: whether it was written since it was filled
     requires_grad: Value = False
     is_defined: Value = True
     is_conj: Value = False
     is_wrapped: Value = False  # made from a Python number, so that it counts least in promotion
-    number: Value = UNKNOWN  # what every element is
+    number: Value = UNKNOWN  # what every element was at first
+    is_leaf: Value = True
 
     def is_joinable(self) -> None:
         """Its fields are known or unknown one by one."""
@@ -144,7 +171,14 @@ class Tensor(Described):
 
     @property
     def numel(self) -> Value:
-        return math.prod(self.value.shape)
+        return product(self.value.shape)
+
+    @property
+    def number(self) -> Value:
+        """What every element is."""
+        known = self.value
+        is_kept = type(known.memory) is Cell and known.memory.value is False
+        return known.number if is_kept and is_known(known.number) else Unknown("the tensor's values")
 
 
 class Scalar(NamedTuple):
@@ -166,7 +200,8 @@ class Device(NamedTuple):
         return DEVICE
 
     def __str__(self) -> str:
-        return str(getattr(self.type, "name", "?")).lower()
+        name = str(getattr(self.type, "name", "?")).lower()
+        return name if name in ("cpu", "meta", "?") else f"{name}:0"
 
 
 class Options(NamedTuple):
@@ -196,7 +231,16 @@ def attempt(work: Any) -> Value:
 
 def fresh(of: Value, shape: Value, device: Value, strides: Value = None, layout: Value = STRIDED) -> Tensor:
     strides = attempt(lambda: dense_strides(shape)) if strides is None else strides
-    return Tensor(Description(of, shape, strides, device, layout, 0, object()))
+    return Tensor(Description(of, shape, strides, device, layout, 0, Cell(False)))
+
+
+def differs(a: Value, b: Value) -> bool:
+    """Whether two sizes, shapes or enumerators are sure to differ."""
+    return equal(a, b) is False
+
+
+def product(sizes: Sequence[Value]) -> Value:
+    return 0 if any(type(size) is int and not size for size in sizes) else math.prod(sizes)
 
 
 def wrapped(number: Value) -> Tensor:
@@ -218,8 +262,26 @@ def dense_strides(shape: Sequence[Value], order: Iterable[int] | None = None) ->
     return tuple(strides)
 
 
-def stride_order(tensor: Tensor) -> list[int]:
-    return sorted(range(tensor.dim - 1, -1, -1), key=lambda dim: tensor.value.strides[dim])
+def stride_order(shape: Sequence[Value], *operands: Sequence[Value]) -> list[int]:
+    """Dimensions from the innermost outwards, by the first operand's strides that tell two apart.
+
+    A stride of 0 tells nothing, so this is no total order and `sorted` would not do.
+    """
+
+    def is_outside(a: int, b: int) -> bool | None:
+        for strides in operands:
+            if strides[a] and strides[b] and (strides[a] != strides[b] or shape[a] > shape[b]):
+                return bool(strides[a] >= strides[b])
+        return None
+
+    order = order_of(CONTIGUOUS, len(shape))
+    for at in range(1, len(order)):
+        for before in range(at - 1, -1, -1):
+            if (swaps := is_outside(order[before], order[at])) is False:
+                break
+            if swaps:
+                order[before], order[at], at = order[at], order[before], before
+    return order
 
 
 def is_dense_in(tensor: Tensor, order: Sequence[int]) -> bool:
@@ -234,20 +296,31 @@ def is_contiguous(tensor: Tensor, memory_format: Value = CONTIGUOUS) -> bool:
         wanted := {"ChannelsLast": 4, "ChannelsLast3d": 5}.get(name_of(memory_format))
     ) and tensor.dim != wanted:
         return False
-    return is_dense_in(tensor, order_of(memory_format, tensor.dim)) or (not wanted and tensor.numel == 0)
+    is_empty = not wanted and equal(tensor.numel, 0) is True
+    return is_empty or is_dense_in(tensor, order_of(memory_format, tensor.dim))
 
 
 def is_dense(tensor: Tensor) -> bool:
-    return is_contiguous(tensor) or is_dense_in(tensor, stride_order(tensor))
+    return is_contiguous(tensor) or is_dense_in(
+        tensor, sorted(range(tensor.dim), key=tensor.value.strides.__getitem__)
+    )
 
 
-def suggested_format(tensor: Tensor, *_: Value) -> Enumerator:
+def suggested_format(tensor: Tensor, exactly: Value = False) -> Enumerator:
     """Channels-last only where the strides clearly say so."""
     last = {4: CHANNELS_LAST, 5: CHANNELS_LAST_3D}.get(tensor.dim)
-    if not last or name_of(tensor.value.layout) != STRIDED.name or is_contiguous(tensor):
+    if not last or name_of(tensor.value.layout) != STRIDED.name:
         return CONTIGUOUS
-    strides = [tensor.value.strides[dim] for dim in order_of(last, tensor.dim)]
-    return last if strides[0] and strides == sorted(strides) else CONTIGUOUS
+    shape, strides, order = tensor.value.shape, tensor.value.strides, order_of(last, tensor.dim)
+    if same(strides, dense_strides(shape)) and not all(map(is_known, shape)):
+        return CONTIGUOUS
+    spanned = 0
+    for dim in order:
+        # With one element in each sample, the strides fit either format.
+        if not (shape[dim] and strides[1]) or strides[dim] < spanned or (dim == 0 and spanned == strides[1]):
+            return CONTIGUOUS
+        spanned = strides[dim] * shape[dim]
+    return CONTIGUOUS if exactly and strides != dense_strides(shape, order) else last
 
 
 def broadcast(a: Sequence[Value], b: Sequence[Value]) -> tuple[Value, ...] | str:

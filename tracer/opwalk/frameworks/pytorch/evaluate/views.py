@@ -1,20 +1,55 @@
-"""The operators that only allocate, copy or view. Every other operator's result comes from its source."""
+"""The operators that only allocate, copy or view. Every other operator's result comes from its source.
 
-import math
-from collections.abc import Sequence
+One that refuses its arguments only says so in brief: the dispatcher then asks its source for the message.
+"""
 
+from collections.abc import Callable, Sequence
+
+from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Enumerator, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, Enumerator, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import wrap_dim
-from opwalk.frameworks.pytorch.evaluate.values import Tensor, attempt, fresh, name_of
+from opwalk.frameworks.pytorch.evaluate.values import Tensor, attempt, differs, fresh, name_of
 
 # By operator name; each is given its schema's arguments by name, as plain values.
 VIEWS = Primitives()
+_TRANSPOSED = {
+    "SparseCsr": "SparseCsc",
+    "SparseCsc": "SparseCsr",
+    "SparseBsr": "SparseBsc",
+    "SparseBsc": "SparseBsr",
+}
 
 
 def _or(given: Value, default: Value) -> Value:
     return default if given is None else given.type if type(given) is v.Device else given
+
+
+def refuse(use: Use, is_wrong: Callable[[], Value], *message: Value) -> None:
+    """Only when that is sure."""
+    if attempt(lambda: bool(is_wrong())) is True:
+        raise use.machine.fail(use.frame, message)
+
+
+def overwritten(use: Use, tensor: Tensor) -> Tensor:
+    use.machine.forget_elements(tensor)
+    return tensor
+
+
+def _check_sizes(use: Use, shape: Value) -> None:
+    for size in shape if is_known(shape) else ():
+        if is_known(size) and size < 0:
+            raise use.machine.fail(
+                use.frame, ["Trying to create tensor with negative dimension ", size, ": ", shape]
+            )
+
+
+def _check_format(use: Use, shape: Value, memory_format: Value) -> None:
+    name = getattr(memory_format, "name", "")
+    if rank := {v.CHANNELS_LAST.name: 4, v.CHANNELS_LAST_3D.name: 5}.get(name):
+        spelled = "channels_last" + "_3d" * (rank == 5)
+        refuse(use, lambda: len(shape) != rank, f"required rank {rank} tensor to use {spelled} format")
 
 
 def strides_for(shape: Value, memory_format: Value) -> Value:
@@ -31,6 +66,8 @@ def _allocating(number: Value = UNKNOWN) -> Primitive:
         s: Value = None,
         **given: Value,
     ) -> Tensor:
+        _check_sizes(use, size)
+        _check_format(use, size, given.get("memory_format"))
         like = self.value if self else v.Description(v.FLOAT, device=v.CPU)
         filled = next((each for each in (fill_value, s) if each is not None), number)
         of = (
@@ -50,33 +87,28 @@ def _allocating(number: Value = UNKNOWN) -> Primitive:
     return made
 
 
+def _kept_strides(self: Tensor) -> Value:
+    shape, strides = self.value.shape, self.value.strides
+    return strides if v.is_dense(self) else v.dense_strides(shape, v.stride_order(shape, strides))
+
+
 def _like(number: Value = UNKNOWN, *, copies: bool = False) -> Primitive:
     def made(
         use: Use, self: Tensor, memory_format: Value = None, fill_value: Value = None, **given: Value
     ) -> Tensor:
         known = self.value
-        keeps = memory_format is None or (is_known(memory_format) and memory_format.name == "Preserve")
-        strides = (
-            attempt(
-                lambda: (
-                    known.strides
-                    if v.is_dense(self)
-                    else v.dense_strides(known.shape, v.stride_order(self) if all(known.strides) else None)
-                )
-            )
-            if keeps
-            else strides_for(known.shape, memory_format)
-        )
+        _check_format(use, known.shape, memory_format)
+        keeps = memory_format is None or equal(memory_format, v.PRESERVE) is True
         result = fresh(
             _or(given.get("dtype"), known.dtype),
             known.shape,
             _or(given.get("device"), known.device),
-            strides,
+            attempt(lambda: _kept_strides(self)) if keeps else strides_for(known.shape, memory_format),
             _or(given.get("layout"), known.layout),
         )
-        is_kept = copies and given.get("dtype") is None
+        is_kept = copies and equal(result.value.dtype, known.dtype) is True
         return result.but(
-            number=known.number if is_kept else _or(fill_value, number),
+            number=self.number if is_kept else _or(fill_value, number),
             requires_grad=copies and known.requires_grad,
         )
 
@@ -93,12 +125,10 @@ def changed(use: Use, tensor: Tensor, **changes: Value) -> Tensor:
 
 @VIEWS.add("", "resize_")
 def _resize_(use: Use, self: Tensor, size: Value, memory_format: Value = None) -> Tensor:
-    is_same = attempt(lambda: memory_format is None and bool(self.value.shape == size)) is True
-    return (
-        self
-        if is_same
-        else changed(use, self, shape=size, strides=strides_for(size, memory_format), number=UNKNOWN)
-    )
+    _check_sizes(use, size)
+    if memory_format is None and equal(self.value.shape, size) is True:
+        return self
+    return changed(use, overwritten(use, self), shape=size, strides=strides_for(size, memory_format))
 
 
 @VIEWS.add("")
@@ -120,24 +150,25 @@ def _to(
 ) -> Tensor:
     given |= {"dtype": other.value.dtype, "device": other.value.device} if other else {}
     made: Tensor = _clone(use, self, **given)
-    is_same = attempt(
-        lambda: all(name_of(a) == name_of(b) for a, b in zip(made.value[:5:3], self.value[:5:3], strict=True))
+    is_same = all(
+        equal(getattr(made.value, part), getattr(self.value, part)) is True
+        or getattr(made.value, part) is getattr(self.value, part)
+        for part in ("dtype", "device", "layout")
     )
+    wanted = _or(given.get("memory_format"), v.PRESERVE)
     keeps = attempt(
-        lambda: (
-            given.get("memory_format") is None
-            or name_of(given["memory_format"]) in ("Preserve", v.suggested_format(self).name)
-        )
+        lambda: name_of(wanted) == v.PRESERVE.name or wanted.name == v.suggested_format(self).name
     )
-    return self if is_same is True and keeps is True and copy is False else made
+    return self if is_same and keeps is True and copy is False else made
 
 
 def _inferred(use: Use, self: Tensor, shape: Sequence[Value]) -> tuple[Value, ...]:
-    rest = math.prod(size for size in shape if not is_known(size) or size != -1)
-    count = attempt(lambda: self.numel)
-    sizes = tuple(attempt(lambda: count // rest) if is_known(size) and size == -1 else size for size in shape)
-    if attempt(lambda: bool(math.prod(sizes) != count)) is True:
-        raise use.machine.fail(use.frame, ["shape '", tuple(shape), "' is invalid for input of size ", count])
+    fault = ("shape '", tuple(shape), "' is invalid for input of size ", count := attempt(lambda: self.numel))
+    negative = [size for size in shape if is_known(size) and size < 0]
+    rest = v.product([size for size in shape if not is_known(size) or size >= 0])
+    refuse(use, lambda: negative not in ([], [-1]) or (negative and rest == 0), *fault)
+    sizes = tuple(count // rest if is_known(size) and size < 0 else size for size in shape)
+    refuse(use, lambda: v.product(sizes) != count, *fault)
     return sizes
 
 
@@ -162,11 +193,25 @@ def _viewed_strides(self: Tensor, shape: tuple[Value, ...]) -> tuple[Value, ...]
     return tuple(strides[::-1])
 
 
+def _reinterpreted(use: Use, self: Tensor, of: Value) -> Tensor:
+    old, new = v.facts(self.value.dtype).size, v.facts(of).size
+    if old == new:
+        return self.but(dtype=of, number=UNKNOWN)
+    shape, strides = self.value.shape, self.value.strides
+    refuse(use, lambda: not shape or strides[-1] != 1 or shape[-1] * old % new, "it cannot be viewed as ", of)
+    return self.but(
+        dtype=of,
+        shape=(*shape[:-1], shape[-1] * old // new),
+        strides=attempt(lambda: (*(each * old // new for each in strides[:-1]), 1)),
+        offset=self.value.offset * old // new,
+        number=UNKNOWN,
+    )
+
+
 @VIEWS.add("", "view _unsafe_view")
 def _view(use: Use, self: Tensor, size: Value = None, dtype: Value = None) -> Tensor:
     if dtype is not None:
-        is_same = v.facts(dtype).size == v.facts(self.value.dtype).size
-        return self.but(dtype=dtype) if is_same else self.but(dtype=dtype, shape=UNKNOWN, strides=UNKNOWN)
+        return _reinterpreted(use, self, dtype)
     shape = _inferred(use, self, size) if is_known(size) else UNKNOWN
     if (strides := attempt(lambda: _viewed_strides(self, shape))) is None:
         raise use.machine.fail(use.frame, ["view size is not compatible with input tensor's size and stride"])
@@ -180,7 +225,9 @@ def _reshape(use: Use, self: Tensor, shape: Value) -> Tensor:
     return (
         self.but(shape=shape, strides=strides)
         if strides is not None
-        else self.but(shape=shape, strides=v.dense_strides(shape), memory=object(), offset=0)
+        else self.but(
+            shape=shape, strides=v.dense_strides(shape), memory=Cell(False), offset=0, number=self.number
+        )
     )
 
 
@@ -190,19 +237,13 @@ def _expand(use: Use, self: Tensor, size: Value, **_: Value) -> Tensor:
         return self.but(
             shape=attempt(lambda: tuple(UNKNOWN if each == -1 else each for each in size)), strides=UNKNOWN
         )
+    refuse(use, lambda: len(size) < self.dim, "too few sizes to expand to")
     old = (*[1] * (len(size) - self.dim), *self.value.shape)
     shape = tuple(
         have if is_known(want) and want == -1 else want for have, want in zip(old, size, strict=True)
     )
-    for at, (have, want) in enumerate(zip(old, shape, strict=True)):
-        if is_known(have) and is_known(want) and have not in (1, want):
-            raise use.machine.fail(
-                use.frame,
-                [
-                    f"The expanded size of the tensor ({want}) must match the existing size ({have}) "
-                    f"at non-singleton dimension {at}"
-                ],
-            )
+    is_wrong = any(differs(have, 1) and differs(have, want) for have, want in zip(old, shape, strict=True))
+    refuse(use, lambda: is_wrong, self.value.shape, " cannot be expanded to ", size)
     steps = attempt(lambda: (*[0] * (len(size) - self.dim), *self.value.strides))
     return self.but(
         shape=shape,
@@ -222,13 +263,25 @@ def _rearranged(self: Tensor, dims: Sequence[int]) -> Tensor:
 
 @VIEWS.add("")
 def _permute(use: Use, self: Tensor, dims: Value) -> Tensor:
-    return _rearranged(self, [wrap_dim(use, dim, self) for dim in dims])
+    refuse(use, lambda: len(dims) != self.dim, "a permutation names every dimension")
+    order = [wrap_dim(use, dim, self) for dim in dims]
+    refuse(use, lambda: len(set(order)) != self.dim, "a permutation names each dimension once")
+    return _rearranged(self, order)
 
 
 @VIEWS.add("")
 def _transpose(use: Use, self: Tensor, dim0: Value, dim1: Value) -> Tensor:
     a, b = wrap_dim(use, dim0, self), wrap_dim(use, dim1, self)
-    return _rearranged(self, [{a: b, b: a}.get(dim, dim) for dim in range(self.dim)])
+    swapped = _rearranged(self, [{a: b, b: a}.get(dim, dim) for dim in range(self.dim)])
+    # Compressed rows become compressed columns.
+    layout = _TRANSPOSED.get(getattr(self.value.layout, "name", "")) if a != b else None
+    return swapped.but(layout=Enumerator(v.LAYOUT, layout)) if layout else swapped
+
+
+@VIEWS.add("")
+def _t(use: Use, self: Tensor) -> Tensor:
+    refuse(use, lambda: self.dim > 2, "t() is for at most two dimensions")
+    return _transpose(use, self, 0, -1)
 
 
 @VIEWS.add("")
@@ -250,19 +303,80 @@ def _squeeze(use: Use, self: Tensor, dim: Value = None) -> Tensor:
 
 @VIEWS.add("")
 def _select(use: Use, self: Tensor, dim: Value, index: Value) -> Tensor:
+    refuse(use, lambda: not self.dim, "select() needs a dimension")
     at = wrap_dim(use, dim, self)
+    refuse(
+        use, lambda: not -self.value.shape[at] <= index < self.value.shape[at], "the index is out of range"
+    )
     offset = attempt(lambda: self.value.offset + index % self.value.shape[at] * self.value.strides[at])
     return _rearranged(self, [each for each in range(self.dim) if each != at]).but(offset=offset)
 
 
 @VIEWS.add("")
 def _slice(use: Use, self: Tensor, dim: Value, start: Value, end: Value, step: Value) -> Tensor:
+    refuse(use, lambda: not self.dim or step <= 0, "slice() needs a dimension and a positive step")
     at, (shape, strides) = wrap_dim(use, dim, self), self.value[1:3]
+    if all(
+        given is None or equal(given, idle) is True for given, idle in ((start, 0), (end, None), (step, 1))
+    ):
+        return self.but()
     taken = attempt(lambda: range(shape[at])[start:end:step])
     return self.but(
         shape=(*shape[:at], attempt(lambda: len(taken)), *shape[at + 1 :]),
         strides=attempt(lambda: (*strides[:at], strides[at] * step, *strides[at + 1 :])),
         offset=attempt(lambda: self.value.offset + taken.start * strides[at]),
+    )
+
+
+@VIEWS.add("", "copy_")
+def _copy_(use: Use, self: Tensor, src: Tensor, **_: Value) -> Tensor:
+    shape = attempt(lambda: v.broadcast(self.value.shape, src.value.shape))
+    refuse(use, lambda: isinstance(shape, str), shape)
+    check_written(use, self, shape)
+    return overwritten(use, self)
+
+
+def check_written(use: Use, output: Tensor, shape: Value) -> None:
+    """For an output that is not resized."""
+    known = output.value
+    refuse(
+        use,
+        lambda: any(size > 1 and not stride for size, stride in zip(known.shape, known.strides, strict=True)),
+        "unsupported operation: more than one element of the written-to tensor refers to a single memory "
+        "location. Please clone() the tensor before performing the operation.",
+    )
+    fault = ("output with shape ", known.shape, " doesn't match the broadcast shape ", shape)
+    refuse(use, lambda: differs(known.shape, shape), *fault)
+
+
+@VIEWS.add("")
+def _view_as_real(use: Use, self: Tensor) -> Tensor:
+    known = self.value
+    refuse(use, lambda: v.sort_of(known.dtype) != v.COMPLEXES, "it is not complex")
+    return self.but(
+        dtype=attempt(lambda: v.real_of(known.dtype)),
+        shape=attempt(lambda: (*known.shape, 2)),
+        strides=attempt(lambda: (*(2 * each for each in known.strides), 1)),
+        offset=2 * known.offset,
+        number=UNKNOWN,
+    )
+
+
+@VIEWS.add("")
+def _view_as_complex(use: Use, self: Tensor) -> Tensor:
+    known = self.value
+    refuse(use, lambda: name_of(known.dtype) not in ("Half", "Float", "Double"), "it has no complex dtype")
+    refuse(
+        use,
+        lambda: not known.shape or known.shape[-1] != 2 or known.strides[-1] != 1,
+        "it does not end in pairs",
+    )
+    return self.but(
+        dtype=attempt(lambda: v.complex_of(known.dtype)),
+        shape=attempt(lambda: known.shape[:-1]),
+        strides=attempt(lambda: tuple(each // 2 for each in known.strides[:-1])),
+        offset=known.offset // 2,
+        number=UNKNOWN,
     )
 
 
@@ -285,7 +399,7 @@ VIEWS.table(
         "ones_like": _like(1),
         "clone _to_copy": _clone,
         "alias lift_fresh resolve_neg": lambda use, self: self.but(),
-        "detach": lambda use, self: self.but(requires_grad=False),
+        "detach": lambda use, self: self.but(requires_grad=False, is_leaf=True),
         "_conj": lambda use, self: self.but(is_conj=not self.value.is_conj),
         "resolve_conj": lambda use, self: _clone(use, self) if self.value.is_conj else self,
         "type_as": lambda use, self, other: _to(use, self, other=other),
@@ -295,11 +409,10 @@ VIEWS.table(
         "resize_as_": lambda use, self, the_template, memory_format=None: _resize_(
             use, self, the_template.value.shape, memory_format
         ),
-        "t": lambda use, self: _transpose(use, self, 0, -1),
         "result_type": lambda use, **given: v.result_type(
             each if type(each) is Tensor else v.wrapped(each) for each in given.values()
         ),
-        "_local_scalar_dense item": lambda use, self: v.Scalar(self.value.number),
+        "_local_scalar_dense item": lambda use, self: v.Scalar(self.number),
         "_reshape_alias": lambda use, self, size, stride: self.but(shape=size, strides=stride),
         "as_strided": lambda use, self, size, stride, storage_offset: self.but(
             shape=size, strides=stride, offset=_or(storage_offset, self.value.offset)
@@ -307,22 +420,15 @@ VIEWS.table(
         "as_strided_": lambda use, self, size, stride, storage_offset: changed(
             use, self, shape=size, strides=stride, offset=_or(storage_offset, self.value.offset)
         ),
-        "copy_ fill_ zero_": lambda use, self, **_: changed(use, self, number=UNKNOWN),
-        "view_as_real": lambda use, self: self.but(
-            dtype=v.real_of(self.value.dtype),
-            shape=(*self.value.shape, 2),
-            strides=(*(2 * each for each in self.value.strides), 1),
-        ),
-        "view_as_complex": lambda use, self: self.but(
-            dtype=v.complex_of(self.value.dtype),
-            shape=self.value.shape[:-1],
-            strides=tuple(each // 2 for each in self.value.strides[:-1]),
-        ),
+        "fill_ zero_": lambda use, self, **_: overwritten(use, self),
         **{
-            f"to_sparse{suffix}": lambda use, self, name=name, **_: self.but(
-                layout=Enumerator(v.LAYOUT, name), strides=UNKNOWN, memory=object()
+            f"to_sparse{suffix}": lambda use, self, name=name, layout=None, **_: self.but(
+                layout=_or(layout, Enumerator(v.LAYOUT, name)), strides=UNKNOWN, memory=Cell(True)
             )
-            for suffix, name in {"": "Sparse", "_csr": "SparseCsr", "_csc": "SparseCsc"}.items()
+            for suffix, name in {
+                "": "Sparse",
+                **{f"_{name[-3:].lower()}": name for name in _TRANSPOSED},
+            }.items()
         },
     },
 )
