@@ -13,7 +13,7 @@ from opwalk.evaluate.python.language import Python
 from opwalk.evaluate.python.modules import Home
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN
+from opwalk.evaluate.values import UNKNOWN, is_known
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.syntax import tree as t
 from opwalk.syntax.python import lower_statement, parse_python
@@ -28,9 +28,9 @@ def evaluate(machine: Machine, text: str) -> Evaluation:
     machine.cpp, machine.python = Cpp(machine), Python(machine)
     top = machine.top
     frame = Frame(machine.python, top, Home(0, "", ""))
-    result, raised = UNKNOWN, None
+    result, raised, not_understood = UNKNOWN, None, list[str]()
     try:
-        outermost = _with_operands_known(machine, lower_statement(text, 1), frame)
+        outermost = _with_operands_known(machine, lower_statement(text, 1), frame, not_understood)
     except RaisedError as error:
         raise InputError(f"the described call cannot be made: {error.message}") from None
     top.calls.clear()
@@ -44,16 +44,21 @@ def evaluate(machine: Machine, text: str) -> Evaluation:
     root = top.calls[-1] if top.calls else None
     if root:
         root.cut = root.cut or top.cut
-    return Evaluation(root, result, raised, machine.assumed)
+    return Evaluation(root, result, raised, machine.assumed, tuple(not_understood))
 
 
-def _with_operands_known(machine: Machine, syntax: t.Syntax, frame: Frame) -> t.Syntax:
+def _with_operands_known(
+    machine: Machine, syntax: t.Syntax, frame: Frame, not_understood: list[str]
+) -> t.Syntax:
     """Only the outermost call is traced."""
 
     def known(part: t.Syntax) -> t.Syntax:
         if isinstance(part, t.Keyword | t.Spread):
             return replace(part, value=known(part.value))
-        return t.Constant(part.line, part.origin, machine.run(part, frame))
+        value = machine.run(part, frame)
+        if not is_known(value) and type(part) is not t.Name:
+            not_understood.append(part.text)
+        return t.Constant(part.line, part.origin, value)
 
     match syntax:
         case t.Call():
@@ -68,7 +73,7 @@ def _with_operands_known(machine: Machine, syntax: t.Syntax, frame: Frame) -> t.
             return replace(syntax, subject=known(syntax.subject))
         case t.Assignment():
             target = (
-                _with_operands_known(machine, syntax.target, frame)
+                _with_operands_known(machine, syntax.target, frame, not_understood)
                 if not syntax.sign
                 else known(syntax.target)
             )

@@ -1,5 +1,6 @@
 """Statements, conditions and loops. What a name or a call means is left to the frame's language."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ class Interpreter(State):
 
     def __init__(self) -> None:
         super().__init__()
+        self.keeps_names = False  # to explain a condition by the variables in it
+        self.last_logic: Decision | None = None  # a flag that is set from it keeps its reasons
         self.steps = 0
         self.depth = 0
         self.open_loops = 0  # those whose rounds are not counted
@@ -138,7 +141,8 @@ class Interpreter(State):
             operands = (value,)
         cell = frame.find(subject.name) if type(subject) is t.Name else None
         source = calls[-1] if len(calls) > count else cell.source if cell else None
-        return value, (Fact(test, truth_of(value), operands, source),)
+        names = _variables(test, frame) if self.keeps_names else ()
+        return value, (Fact(test, truth_of(value), operands, source, names),)
 
     def _logic(self, test: t.Binary, frame: Frame) -> tuple[Value, tuple[Fact, ...]]:
         settles = test.sign == "or"
@@ -221,7 +225,9 @@ class Interpreter(State):
 
     def _binary(self, syntax: t.Binary, frame: Frame) -> Value:
         if syntax.sign in ("and", "or"):
-            return frame.language.logical(self._logic(syntax, frame)[0])
+            value, facts = self._logic(syntax, frame)
+            self.last_logic = Decision(syntax, truth_of(value), facts)
+            return frame.language.logical(value)
         left, right = self.run(syntax.left, frame), self.run(syntax.right, frame)
         frame.line = syntax.line
         return frame.language.binary(syntax.sign, left, right, frame)
@@ -274,7 +280,7 @@ class Interpreter(State):
         starts = [at for at, match in enumerate(matches) if match is True][:1]
         starts = starts or [*(at for at, match in enumerate(matches) if not is_known(match)), default]
         if len(starts) > 1:
-            frame.visit.decisions.append(decision := Decision(syntax.subject, None, facts))
+            frame.visit.decisions.append(decision := Decision(syntax.subject, None, facts, cases=cases))
             starts = [
                 at for at in starts if at >= len(cases) or cases[at].body.statements or at == starts[-1]
             ]
@@ -285,7 +291,7 @@ class Interpreter(State):
             (case.line, case.end_line) for at, case in enumerate(cases) if not starts[0] <= at <= first
         )
         label = cases[starts[0]].label if starts[0] < len(cases) else None
-        frame.visit.decisions.append(decision := Decision(syntax.subject, True, facts, skipped, label))
+        frame.visit.decisions.append(decision := Decision(syntax.subject, True, facts, skipped, label, cases))
         return self.within(
             frame, Jump.BREAK, lambda: self._under(decision, frame, lambda: run_from(starts[0]))
         )
@@ -358,3 +364,8 @@ class Interpreter(State):
         finally:
             self.open_loops -= 1
         return None
+
+
+def _variables(test: t.Syntax, frame: Frame) -> tuple[tuple[str, Value], ...]:
+    cells = ((name, frame.find(name)) for name in re.findall(r"(?<![\w.:])[A-Za-z_]\w*", test.text))
+    return tuple((name, cell.value) for name, cell in cells if cell)

@@ -3,12 +3,12 @@
 One function can run twice with other values, so they belong to a visit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, Place
 from opwalk.evaluate.values import UNKNOWN, Value
-from opwalk.syntax.tree import Syntax
+from opwalk.syntax.tree import Case, Syntax
 
 
 class Fact(NamedTuple):
@@ -17,7 +17,8 @@ class Fact(NamedTuple):
     syntax: Syntax
     truth: bool | None
     operands: tuple[Value, ...]  # of a comparison; otherwise its own value
-    source: "Visit | None"  # the visit that computed it
+    source: "Visit | Decision | None"  # what computed it
+    names: tuple[tuple[str, Value], ...] = ()  # the variables in it, if they were asked for
 
 
 class Decision(NamedTuple):
@@ -28,6 +29,7 @@ class Decision(NamedTuple):
     facts: tuple[Fact, ...]  # the parts that settled it, or that left it open
     skipped: tuple[tuple[int, int], ...] = ()  # first and last lines of what it kept from running
     label: Syntax | None = None  # for a switch: the case taken
+    cases: Sequence[Case] = ()
 
 
 class Visit:
@@ -71,3 +73,4 @@ class Evaluation(NamedTuple):
     result: Value
     raised: RaisedError | None
     assumed: dict[str, Value]  # those that were asked for
+    not_understood: tuple[str, ...] = ()  # operands that say more than a name, yet are unknown

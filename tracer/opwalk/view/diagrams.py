@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opwalk.base.model import Edge, Graph, Node
 from opwalk.base.text import shorten
-from opwalk.view.labels import Links, hop_label, kind_label
+from opwalk.view.labels import Links, hop_label, is_doubtful, kind_label, remarks
 from opwalk.view.terminal import printable
 
 _FILLS = {
@@ -57,10 +57,10 @@ def dot(graph: Graph, links: Links | None = None) -> Iterator[str]:
         yield f"  {ids[node.id]} [{', '.join(attributes)}];"
     for edge in graph.edges:
         attributes = [f"label={_dot_string(hop)}"] if (hop := _hop(graph, edge)) else []
-        attributes += ["penwidth=2.5"] * edge.main + ["style=dashed"] * (edge.confidence != "exact")
+        attributes += ["penwidth=2.5"] * edge.main + ["style=dashed"] * is_doubtful(edge)
         listed = f" [{', '.join(attributes)}]" if attributes else ""
         yield f"  {ids[edge.source]} -> {ids[edge.target]}{listed};"
-    yield from (f"  // note: {printable(note)}." for note in graph.notes)
+    yield from (f"  // note: {printable(note)}." for note in remarks(graph))
     yield "}"
 
 
@@ -80,12 +80,12 @@ def mermaid(graph: Graph, links: Links | None = None) -> Iterator[str]:
         if url := links and links.url(node.tree, node.file, node.line):
             yield f'  click {ids[node.id]} href "{url}"'
     for edge in graph.edges:
-        arrow = "==>" if edge.main else "-->" if edge.confidence == "exact" else "-.->"
+        arrow = "==>" if edge.main else "-.->" if is_doubtful(edge) else "-->"
         label = f'|"{_mermaid_text(hop)}"|' if (hop := _hop(graph, edge)) else ""
         yield f"  {ids[edge.source]} {arrow}{label} {ids[edge.target]}"
     kinds = {node.kind for node in graph.nodes.values()}
     yield from (f"  classDef {kind} fill:{fill},color:#000" for kind, fill in _FILLS.items() if kind in kinds)
-    yield from (f"  %% note: {_mermaid_text(printable(note))}" for note in graph.notes)
+    yield from (f"  %% note: {_mermaid_text(printable(note))}" for note in remarks(graph))
 
 
 def drawable_mermaid(graph: Graph, links: Links | None = None) -> list[str]:

@@ -1,11 +1,11 @@
 """How nodes, guards and trees are put into words, the same in every view."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from opwalk.base.guards import BUILT_WITH, WHEN
-from opwalk.base.model import Edge, Node, Tree
+from opwalk.base.model import Assumption, Edge, Graph, Node, Tree
 from opwalk.base.traits import NodeTrait
 
 
@@ -35,6 +35,11 @@ def kind_label(node: Node) -> str:
     return node.kind
 
 
+def assumed_label(assumed: Mapping[str, Assumption]) -> str:
+    """As `--assume` takes them."""
+    return "assumes " + " ".join(f"{name}={str(value).lower()}" for name, value in assumed.items())
+
+
 def place(node: Node, edge: Edge | None) -> tuple[int, str | None, int | None]:
     """A node's tree, file and line. One with no source is placed at the edge that leads to it."""
     cited = edge if edge and node.file is None else node
@@ -57,6 +62,8 @@ def guard_label(edge: Edge) -> str:
 
 def hop_label(edge: Edge, target: Node, *, with_key: bool = True) -> str:
     """Why, or when, a hop is taken; empty for a plain call."""
+    if edge.certain is not None:
+        return ", ".join(filter(None, [edge.key if with_key else "", edge.because]))
     is_built_with = any(clause[0] == BUILT_WITH for clause in edge.clauses)
     parts = [
         edge.key if with_key else "",
@@ -66,3 +73,19 @@ def hop_label(edge: Edge, target: Node, *, with_key: bool = True) -> str:
         f"#if {target.condition}" if target.condition and not is_built_with else "",
     ]
     return ", ".join(filter(None, parts))
+
+
+def is_doubtful(edge: Edge) -> bool:
+    return edge.confidence != "exact" or edge.certain is False
+
+
+def remarks(graph: Graph) -> list[str]:
+    """Its notes and, for a described call, how it ends."""
+    if graph.evaluated is None:
+        return list(graph.notes)
+    failure, returns = graph.raises, graph.evaluated.returns or "an unknown value"
+    ending = (
+        f"raises at {failure.file}:{failure.line}: {failure.message}" if failure else f"returns {returns}"
+    )
+    assumed = [assumed_label(graph.assumed)] if graph.assumed else []
+    return [f"on {graph.evaluated.device}, {ending}", *assumed, *graph.notes]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opwalk.base.model import Edge, Graph, Node
 from opwalk.view.chains import chains
-from opwalk.view.labels import Links, hop_label, kind_label, place
+from opwalk.view.labels import Links, hop_label, kind_label, place, remarks
 from opwalk.view.terminal import printable
 
 _BACKTICKS = re.compile("`+")
@@ -23,7 +23,7 @@ def markdown(graph: Graph, links: Links | None = None) -> Iterator[str]:
             yield f"{number}. " + " · ".join(
                 filter(None, [f"**{code_span(node.name)}**", *details, code_span(why)])
             )
-    for note in graph.notes:
+    for note in remarks(graph):
         yield from ("", f"> Note: {code_span(note)}")
 
 

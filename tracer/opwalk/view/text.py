@@ -38,6 +38,14 @@ class TextView:
             return self._terminal.paint(url, "dim")
         return self._terminal.link(f"{file}:{line}", self._trees[tree].root / file, line)
 
+    def short_location(self, tree: int, file: str | None, line: int | None, room: int) -> str:
+        """As much of the path's end as fits, which is still a name for the place."""
+        if file is None or self._links:
+            return self.location(tree, file, line)
+        ends = (f"{'/'.join(file.split('/')[-count:])}:{line}" for count in (2, 1))
+        text = next((end for end in ends if len(end) <= room), "")
+        return text and self._terminal.link(text, self._trees[tree].root / file, line)
+
     def name(self, node: Node, text: str | None = None) -> str:
         return self._terminal.paint(text or node.name, _STYLES.get(node.kind, "bold"))
 

@@ -156,7 +156,8 @@ class Cpp(Calls):
         if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ENDS:
             return self._end_place(syntax, syntax.callee, frame)
         cell = Cell(self.machine.run(syntax, frame))
-        cell.source = calls[-1] if len(calls) > count else None
+        logic = self.machine.last_logic
+        cell.source = logic if logic and logic.test is syntax else calls[-1] if len(calls) > count else None
         return cell
 
     def _item_place(self, syntax: t.Item, frame: Frame) -> Cell:

@@ -333,7 +333,7 @@ class Python(Modules):
             elif parameter.default:
                 value = self.machine.run(parameter.default, frame)
             else:
-                raise self.machine.fail(frame, [frame.visit.node.name, "() is missing its argument ", name])
+                raise self._misfit(frame, f"is missing its argument {name}")
             frame.scopes[-1][name.lstrip("*")] = Cell(value)
         if left or spare:
             fault = (
@@ -341,8 +341,13 @@ class Python(Modules):
                 if spare
                 else "got too many arguments"
             )
-            raise self.machine.fail(frame, [frame.visit.node.name, "() ", fault])
+            raise self._misfit(frame, fault)
         return self.machine.enter(frame, function.body)
+
+    def _misfit(self, frame: Frame, fault: str) -> Exception:
+        message = f"{frame.visit.node.name}() {fault}"
+        frame.visit.signatures = (message,)
+        return self.machine.fail(frame, [message])
 
     def unary(self, syntax: t.Unary, frame: Frame) -> Value:
         value = self.machine.run(syntax.operand, frame)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from opwalk.base.errors import InputError
-from opwalk.base.model import Evaluated, Failure, Graph, Node
+from opwalk.base.model import Evaluated, Failure, Graph, Node, NodeKind
 from opwalk.evaluate import assumptions
 from opwalk.evaluate.call import evaluate
 from opwalk.evaluate.rules import Machine
@@ -12,10 +12,13 @@ from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query.described.conditions import Reasons
 from opwalk.query.described.graph import calls_of, graph_of
-from opwalk.query.described.work import Work
+from opwalk.query.described.work import Kept, Work
 from opwalk.query.notation import describes_tensor
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
+
+NewMachine = Callable[[Store, str, Mapping[str, object]], Machine]
+_DEFAULT_DEVICE = "cpu"
 
 
 class Question(NamedTuple):
@@ -33,54 +36,93 @@ class _Run(NamedTuple):
     root: Visit
     work: Work
 
+    def route(self, *, with_copies: bool = False, with_views: bool = False) -> Kept:
+        raised = self.evaluation.raised
+        return self.work.route(
+            raised.visit if raised else None, with_copies=with_copies, with_views=with_views
+        )
 
-def answer(
-    store: Store, new_machine: Callable[[Store, str, Mapping[str, object]], Machine], question: Question
-) -> Graph | None:
-    """None if the call reaches nothing that the trees define."""
-    text, device = question.text, question.device or "cpu"
+
+def answer(store: Store, new_machine: NewMachine, question: Question) -> Graph | None:
+    """None for text that is better read as a name: it describes no tensor, and cannot be evaluated."""
     if question.backward:
-        if describes_tensor(rules_of(store), text):
+        if describes_tensor(rules_of(store), question.text):
             raise InputError("a described call is followed forward only; for its derivative, trace its name")
         return None
-    changed = (
-        assumptions.checked(new_machine(store, device, {}).assumptions, question.assume)
-        if question.assume
-        else {}
-    )
-
-    def run(*, follows_views: bool) -> _Run | None:
-        machine = new_machine(store, device, changed)
-        machine.follows_views = follows_views
-        evaluation = evaluate(machine, text)
-        root = evaluation.root
-        return _Run(machine, evaluation, root, Work(store, device, root)) if root else None
-
-    if (done := run(follows_views=question.unfold_all)) is None:
-        return None
-    _refuse_unfit(done)
-    raised, everything = done.evaluation.raised, question.unfold_all
-    kept = done.work.route(raised.visit if raised else None, with_copies=everything, with_views=everything)
-    if not kept.weight:
-        done = run(follows_views=True) or done
-        raised = done.evaluation.raised
-        kept = done.work.route(raised.visit if raised else None, with_copies=True)
-        if not kept.does_work:
-            kept = done.work.route(raised.visit if raised else None, with_copies=True, with_views=True)
-    route, result = calls_of(kept, Reasons(store, device)), done.evaluation.result
-    place = raised.place if raised and raised.place and raised.place.file else None
-    return graph_of(store, route, ())._replace(
-        raises=Failure(raised.message, *(place or (0, route.node.file, route.node.line))) if raised else None,
-        result=None if raised else done.machine.result_of(result),
-        assumed=assumptions.rested_on(done.machine, done.root),
-        evaluated=Evaluated(text, device, route, shown(result)),
-    )
+    asking = _Asking(store, new_machine, question)
+    if run := asking.run(follows_views=question.unfold_all):
+        return asking.graph(*(asking.to_ends(run) if question.ends else asking.to_work(run)))
+    return None
 
 
-def _refuse_unfit(done: _Run) -> None:
-    """Deeper down, it more likely shows a gap in what is known here than a fault in the call."""
-    visit = done.root
-    while len(visit.calls) == 1 and visit.node.generated | (visit.calls[0].kind in ("alias", "bind")):
+class _Asking:
+    def __init__(self, store: Store, new_machine: NewMachine, question: Question) -> None:
+        self._store, self._new_machine, self._question = store, new_machine, question
+        self._device = question.device or _DEFAULT_DEVICE
+        self._changed = assumptions.checked(new_machine(store, self._device, {}).assumptions, question.assume)
+
+    def run(self, *, follows_views: bool) -> _Run | None:
+        machine = self._new_machine(self._store, self._device, self._changed)
+        machine.follows_views, machine.keeps_names = follows_views, bool(self._question.ends)
+        evaluation = evaluate(machine, self._question.text)
+        if (root := evaluation.root) is None:
+            if not describes_tensor(rules_of(self._store), self._question.text):
+                return None
+            from opwalk.query.described.mistakes import lone_visit
+
+            root = lone_visit(self._store, self._question.text, evaluation)
+        _refuse_unfit(root)
+        return _Run(machine, evaluation, root, Work(self._store, self._device, root))
+
+    def to_work(self, run: _Run) -> tuple[_Run, Kept]:
+        """A call that only copies shows its copying, and one that only views shows its views."""
+        if self._question.unfold_all:
+            return run, run.route(with_copies=True, with_views=True)
+        if (kept := run.route()).does_work:
+            return run, kept
+        run = self.run(follows_views=True) or run
+        kept = run.route(with_copies=True)
+        return run, kept if kept.does_work else run.route(with_copies=True, with_views=True)
+
+    def to_ends(self, run: _Run) -> tuple[_Run, Kept]:
+        from opwalk.query.described.why_not import WhyNot, nearest_gaps
+
+        ends = self._question.ends
+        wanted = {end.id for end in ends}
+        if kept := run.work.leading_to(lambda visit: visit.node.id in wanted):
+            return run, kept
+        gaps = nearest_gaps(self._store, run.root, ends, self._device)
+        is_behind_a_view = any(gap.visit.is_incidental for gap in gaps) and not run.machine.follows_views
+        if is_behind_a_view and (deeper := self.run(follows_views=True)):
+            return self.to_ends(deeper)
+        raise WhyNot(self._store, run.evaluation).error(ends[0].name, gaps)
+
+    def graph(self, run: _Run, kept: Kept) -> Graph:
+        route, evaluation = calls_of(kept, Reasons(self._store, self._device)), run.evaluation
+        failure = None
+        if raised := evaluation.raised:
+            is_placed = raised.place and raised.place.file
+            tree, file, line = (
+                raised.place if raised.place and is_placed else (0, route.node.file, route.node.line)
+            )
+            failure = Failure(raised.message, tree, file, line)
+        notes = [f"nothing is known of {text}" for text in evaluation.not_understood]
+        returns = shown(evaluation.result)
+        return graph_of(self._store, route, notes)._replace(
+            raises=failure,
+            result=None if failure else run.machine.result_of(evaluation.result),
+            assumed=assumptions.rested_on(run.machine, run.root),
+            evaluated=Evaluated(
+                self._question.text, self._device, route, returns if any(map(str.isalnum, returns)) else ""
+            ),
+        )
+
+
+def _refuse_unfit(root: Visit) -> None:
+    """Only the user's own arguments: deeper down, a misfit more likely shows a gap in what is known here."""
+    visit = root
+    while len(visit.calls) == 1 and (visit.node.generated or visit.calls[0].kind in ("alias", "bind")):
         visit = visit.calls[0]
-    if visit.signatures:
-        raise InputError(f"these arguments fit no signature of {done.root.node.name}:", visit.signatures)
+    # A binding that is written by hand may take more than its operators do.
+    if visit.signatures and (visit.node.generated or visit.node.kind != NodeKind.BINDING):
+        raise InputError(f"these arguments fit no signature of {root.node.name}:", visit.signatures)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from opwalk.base.model import Edge
+from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.base.text import shorten
+from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.values import Unknown, Value, shown
 from opwalk.evaluate.visits import Decision, Fact, Visit
 from opwalk.query.described.work import Kept
@@ -17,7 +18,7 @@ _OPPOSITES |= {opposite: sign for sign, opposite in _OPPOSITES.items()}
 _QUALIFIERS = re.compile(r"(?:::)?\b(?:\w+::)+")
 _LONGEST_PART = 90
 _MOST_DECISIONS = 2
-_LEAST_RIVAL_WEIGHT = 0.05
+_LEAST_RIVAL_WEIGHT = 0.1
 
 
 def code(syntax: t.Syntax) -> str:
@@ -46,27 +47,31 @@ def _value(value: Value) -> str:
 
 
 def decision_text(decision: Decision) -> str:
-    facts = decision.facts
-    if len(facts) == 1 and (
-        decision.label or (decision.truth and not facts[0].truth and _is_switch(decision))
-    ):
-        return f"{code(decision.test)} is {_value(facts[0].operands[0])}"
-    return ", ".join(dict.fromkeys(map(fact_text, facts)))
+    if decision.cases and len(decision.facts) == 1:
+        return f"{code(decision.test)} is {_value(decision.facts[0].operands[0])}"
+    return ", ".join(dict.fromkeys(map(fact_text, decision.facts)))
 
 
-def _is_switch(decision: Decision) -> bool:
-    return decision.facts[0].syntax is decision.test
+def _explained(decision: Decision) -> str:
+    """A flag that one part of a longer condition has settled is given with that part."""
+    source = decision.facts[0].source if len(decision.facts) == 1 else None
+    is_brief = isinstance(source, Decision) and len(source.facts) == 1
+    return decision_text(decision) + (
+        f": {decision_text(source)}" if isinstance(source, Decision) and is_brief else ""
+    )
 
 
-def open_text(decision: Decision) -> str:
-    """What the call needs, and what would have to be known."""
+def _open_text(decision: Decision, line: int) -> str:
+    """What a call on that line needs, and what would have to be known."""
     unknown = (value for fact in decision.facts for value in fact.operands if type(value) is Unknown)
     needed = ", ".join(dict.fromkeys(value.why for value in unknown if value.why))
-    is_settling = isinstance(decision.test, t.Binary) and decision.test.sign in ("and", "or")
     left_open = [code(fact.syntax) for fact in decision.facts if fact.truth is None]
-    if is_settling and len(left_open) == 1:
+    if len(left_open) == 1 and isinstance(decision.test, t.Binary) and decision.test.sign in ("and", "or"):
         needed = needed or left_open[0]
     text = f"{'if' if decision.label is None else 'unless'} {code(decision.test)}"
+    if decision.cases:
+        label = next((case.label for case in decision.cases if case.line <= line <= case.end_line), None)
+        text = f"if {code(decision.test)} is {code(label) if label else 'anything else'}"
     return f"{text}; depends on {needed}" if needed else text
 
 
@@ -88,7 +93,7 @@ class Reasons:
                 continue
             deciding = [each for each in self._deciding(call, caller) if each.test not in told]
             told.update(each.test for each in deciding)
-            yield ", ".join(dict.fromkeys(map(decision_text, deciding[-_MOST_DECISIONS:]))) or None
+            yield ", ".join(dict.fromkeys(map(_explained, deciding[-_MOST_DECISIONS:]))) or None
 
     def _deciding(self, call: Kept, caller: Kept) -> list[Decision]:
         """The branches around it or, failing those, before it, that kept other work from running."""
@@ -96,31 +101,42 @@ class Reasons:
         around = [
             each
             for each in visit.under
-            if each.truth is not None and (not each.skipped or self._shuts_out_work(each, caller.visit))
+            if each.truth is not None
+            and (each.cases or not each.skipped or self._chooses(each, caller.visit, visit))
         ]
         before = (
             each
             for each in call.within.decisions
             if site and each.skipped and each.skipped[-1][1] <= site.line and each not in visit.under
         )
-        return around or [each for each in before if self._shuts_out_work(each, caller.visit)]
+        return around or [each for each in before if self._chooses(each, caller.visit, visit)]
 
-    def _shuts_out_work(self, decision: Decision, caller: Visit) -> bool:
-        edges = self._store.out_edges(caller.node.id)
-        return any(self._is_work(caller, edge) for edge in edges if is_skipped(edge.line, decision))
+    def _chooses(self, decision: Decision, caller: Visit, call: Visit) -> bool:
+        """Its other side does work, and does not make the same call."""
+        edges = [edge for edge in self._store.out_edges(caller.node.id) if is_skipped(edge.line, decision)]
+        if family(call.node) in (family(self._store.node(edge.target)) for edge in edges):
+            return False
+        return any(self._is_work(caller, edge) for edge in edges)
 
     def _is_work(self, caller: Visit, edge: Edge) -> bool:
-        return self._weights.call(self._store, caller.node, edge, self._device) >= _LEAST_RIVAL_WEIGHT
+        callee = self._store.node(edge.target)
+        is_helper = callee.kind == NodeKind.PYTHON and not (
+            callee.generated or callee.traits & NodeTrait.PUBLIC
+        )
+        weight = self._weights.call(self._store, caller.node, edge, self._device)
+        return weight >= _LEAST_RIVAL_WEIGHT and not is_helper
+
+
+def family(node: Node) -> str:
+    """The same for overloads."""
+    return node.name.partition(".")[0] if node.kind == NodeKind.OPERATOR else node.name
 
 
 def _doubt(call: Kept, caller: Kept) -> str:
     visit = call.visit
     if undecided := [each for each in visit.under if each.truth is None and each.facts]:
-        return open_text(undecided[-1])
+        return _open_text(undecided[-1], visit.site.line if visit.site else 0)
     twins = (each.visit for each in caller.calls if each.visit.node.id != visit.node.id)
-    if any(
-        each.site == visit.site and each.node.name.split(".")[0] == visit.node.name.split(".")[0]
-        for each in twins
-    ):
+    if any(each.site == visit.site and family(each.node) == family(visit.node) for each in twins):
         return "if this overload is the one meant"
     return "in a loop or a branch that the description leaves open"

@@ -1,0 +1,38 @@
+"""A described call that entered no function: either a mistake, or something answered without one."""
+
+import ast
+
+from opwalk.base.errors import InputError
+from opwalk.base.model import EdgeKind, NodeKind
+from opwalk.evaluate.values import is_known
+from opwalk.evaluate.visits import Evaluation, Visit
+from opwalk.query import names
+from opwalk.query.rules import rules_of
+from opwalk.store.graph import Store
+
+
+def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
+    """Of an accessor, say, whose value is known without its source."""
+    try:
+        outermost = ast.parse(text, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        outermost = None
+    callee = outermost.func if isinstance(outermost, ast.Call) else outermost
+    if not isinstance(callee, ast.Attribute | ast.Name):
+        raise InputError(
+            f"{text!r} calls nothing in these trees; a described tensor is an argument or an operand"
+        )
+    name = ast.unparse(callee)
+    if isinstance(callee, ast.Attribute) and not name.replace(".", "_").isidentifier():
+        name = f"{rules_of(store).tensor_class}.{callee.attr}"
+    node = names.candidates(store, name)[0]
+    if is_known(evaluation.result):
+        return Visit(node, EdgeKind.CALL, None)
+    if isinstance(callee, ast.Name) and node.kind != NodeKind.PYTHON:
+        raise InputError(
+            f"a described call is Python: write {name} with its module, as in {store.package}.{name}"
+        )
+    receiver = ast.unparse(callee.value) if isinstance(callee, ast.Attribute) else name
+    raise InputError(
+        f"the call cannot be evaluated: too little is known of {receiver}; {name} can be traced by name"
+    )
