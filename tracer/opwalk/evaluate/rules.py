@@ -112,6 +112,9 @@ class Machine(Interpreter, ABC):
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         return UNKNOWN
 
+    def compiles(self, path: str) -> bool:
+        return True
+
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
         return None
 

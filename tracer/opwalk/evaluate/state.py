@@ -1,12 +1,13 @@
 """Forks: each side runs from the same state, and afterwards only what all agree on is known."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
 from opwalk.base.model import EdgeKind, Node, Place
-from opwalk.evaluate.values import UNKNOWN, Cell, Slot, Value, join, same
+from opwalk.evaluate.values import UNKNOWN, Cell, Slot, Value, join, now, same
 from opwalk.evaluate.visits import Decision, RaisedError, Visit
 from opwalk.syntax.tree import Jump
 
@@ -25,6 +26,7 @@ class Region:
         self.jump = jump
         self.mark = mark
         self.exits: list[tuple[Value, Changes]] = []  # of the sides that have left it
+        self.parted = 0  # when the last of them left
         self.doubt: Decision | None = None  # why the rest of it may not run
 
 
@@ -83,10 +85,12 @@ class State:
         self._journal.append((cell, cell.value))
         cell.value = value
 
-    def _undo(self, mark: int) -> Changes:
+    def _undo(self, mark: int, began: float = math.inf) -> Changes:
+        """Cells made after `began` exist on one side of a fork only, so they stay as it left them."""
         changes = self._changes(mark)
         for cell, old in reversed(self._journal[mark:]):
-            cell.value = old
+            if cell.born < began:
+                cell.value = old
         del self._journal[mark:]
         return changes
 
@@ -108,7 +112,7 @@ class State:
         exits = [len(region.exits) for region in frame.regions]
         doubts = [region.doubt for region in frame.regions]
         for number, side in enumerate(sides):
-            start, scopes, under = len(calls), len(frame.scopes), len(frame.under)
+            start, scopes, under, began = len(calls), len(frame.scopes), len(frame.under), now()
             frame.under += [why._replace(label=None if number == 0 else why.test)] if why else []
             try:
                 value = side()
@@ -125,7 +129,7 @@ class State:
             except RaisedError as error:
                 failure = error
                 del calls[start:]
-            self._undo(mark)
+            self._undo(mark, max([began, *(region.parted for region in frame.regions)]))
             del frame.scopes[scopes:], frame.under[under:]
             for region, doubt in zip(frame.regions, doubts, strict=True):
                 region.doubt = doubt
@@ -133,6 +137,7 @@ class State:
             visit.is_certain = False
         for region, before in zip(frame.regions, exits, strict=True):
             if len(region.exits) > before:
+                region.parted = now()
                 region.doubt = region.doubt or (why and why._replace(label=why.test)) or _OPEN
         if ends:
             return self._merge(ends)
@@ -158,7 +163,7 @@ class State:
             if isinstance(left, Jump) and left != jump:
                 outer = next(outer for outer in reversed(frame.regions) if outer.jump == left)
                 outer.exits.append((frame.result, self._changes(outer.mark)))
-                outer.doubt = outer.doubt or region.doubt
+                outer.doubt, outer.parted = outer.doubt or region.doubt, now()
             else:
                 region.exits.append(
                     (frame.result if left == Jump.RETURN else None, self._changes(region.mark))
@@ -169,7 +174,7 @@ class State:
         finally:
             frame.regions.pop()
             del frame.scopes[scopes:], frame.under[under:]
-        self._undo(region.mark)
+        self._undo(region.mark, region.parted)
         return self._merge(region.exits)
 
     def changes_anything(self, run: Callable[[], object]) -> bool:

@@ -4,9 +4,11 @@ All that can change is a `Cell` around something that cannot, so one journal und
 """
 
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
 Value = Any
+now = count().__next__  # orders the making of cells
 
 
 class UndecidedError(Exception):
@@ -51,12 +53,20 @@ def is_known(value: Value) -> bool:
 class Cell:
     """A variable, a field, or the changing part of an object."""
 
-    __slots__ = ("source", "type", "value")
+    __slots__ = ("born", "source", "type", "value")
 
     def __init__(self, value: Value, type: CppType | None = None) -> None:
         self.value = value
+        self.born = now()
         self.type = type  # as declared
         self.source: Any = None  # the visit whose result it was last given
+
+
+def latent(value: Value = UNKNOWN) -> Cell:
+    """For a variable or a field that is only noticed now, but was there before any fork."""
+    cell = Cell(value)
+    cell.born = -1
+    return cell
 
 
 class Items(Cell):

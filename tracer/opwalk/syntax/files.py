@@ -83,15 +83,23 @@ class BuiltFile:
                     return part
         return None
 
-    def template_default(self, parameter: str, line: int) -> str:
-        """The code for a default argument of the template whose head includes the line."""
+    def _template_parameters(self, line: int) -> Iterator[str]:
+        """As written, of the template whose head includes the line."""
         before = re.split(r"[;{}]", "\n".join(self._lines[max(line - _LONGEST_HEAD, 0) : line - 1]))[-1]
         rest = re.split(r"[;{]", "\n".join(self._lines[line - 1 : line + _LONGEST_HEAD]))[0]
-        for opening in re.finditer(r"\btemplate\s*(?=<)", head := before + " " + rest):
-            for written in _listed(head[opening.end() :]):
-                if found := re.fullmatch(rf"[^=]*\b{parameter}\s*=(.*)", written):
-                    return found[1].strip()
-        return ""
+        for opening in re.finditer(r"\btemplate\s*(?=<)", head := f"{before} {rest}"):
+            yield from _listed(head[opening.end() :])
+
+    def template_default(self, parameter: str, line: int) -> str:
+        defaults = (
+            re.fullmatch(rf"[^=<]*\b{parameter} ?=(.*)", each) for each in self._template_parameters(line)
+        )
+        return next((found[1].strip() for found in defaults if found), "")
+
+    def template_conditions(self, line: int) -> list[str]:
+        """What its `enable_if`s ask for."""
+        found = (re.search(r"\benable_if(?:_t)? ?(<.*)", each) for each in self._template_parameters(line))
+        return [text for each in found if each for text in _listed(each[1])[:1]]
 
     def specialized_for(self, name: str, line: int) -> list[str]:
         """`["T", "0"]` for `struct name<T, 0>`."""

@@ -28,6 +28,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
     is_known,
+    latent,
     shown,
 )
 from opwalk.evaluate.visits import Visit
@@ -43,6 +44,7 @@ _NOTHING = {
     "npos": 2**64 - 1,
     "ignore": UNKNOWN,
     "INFINITY": math.inf,
+    "FP_ZERO": 2,
     "INT_MAX": 2**31 - 1,
     "UINT_MAX": 2**32 - 1,
 }
@@ -184,7 +186,7 @@ class Cpp(Calls):
 
     def _field(self, subject: Value, name: str) -> Cell:
         if type(subject) is Instance:
-            return subject.fields.setdefault(name, Cell(UNKNOWN))
+            return subject.fields.setdefault(name, latent())
         if type(subject) in (tuple, Braces) and len(subject) == 2 and name in ("first", "second"):
             return Cell(subject[name == "second"])
         if type(subject) is str and name == "npos":

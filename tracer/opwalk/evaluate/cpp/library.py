@@ -93,6 +93,8 @@ class Library:
         return self._macros[name]
 
     def is_built(self, node: Node) -> bool:
+        if node.file and not self.machine.compiles(node.file):
+            return False
         return not (node.condition and node.file) or self.file(node.file).built.is_built(node.line or 1)
 
     def definition(self, node: Node) -> Function | None:

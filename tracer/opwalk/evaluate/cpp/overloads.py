@@ -110,6 +110,11 @@ def _fits(
             return False
     if symbol.specialization and given and not all(map(is_known, given)):
         return False
+    if symbol.id and symbol.template_parameters and any(is_known(c.value) for c in there.scopes[0].values()):
+        node = types.machine.store.node(symbol.id)
+        conditions = types.library.file(symbol.path).built.template_conditions(node.line or 1)
+        if any(types.template_argument(text, there) is False for text in conditions):
+            return False
     enabling = parse_type(symbol.returns.removesuffix("::type"))
     is_conditional = "enable_if" in enabling.name and enabling.arguments
     return not is_conditional or types.template_argument(enabling.arguments[0], there) is not False

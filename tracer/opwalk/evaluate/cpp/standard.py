@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, copied
+from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS, copied
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,
@@ -206,6 +206,7 @@ STANDARD.table(
         "make_shared make_unique": lambda use, *parts: use.machine.cpp.construct(
             use.types[0], [*map(Cell, parts)], use.frame
         ),
+        "fpclassify": lambda use, value: {0.0: 2, math.inf: 1}.get(abs(value), 4 if value == value else 0),
         "to_string": lambda use, value: shown(value),
         "begin": lambda use, items: Position(items, 0),
         "end": lambda use, items: Position(items, len(items)),
@@ -299,6 +300,8 @@ STANDARD.table(
 @STANDARD.add("", "sizeof")
 def _sizeof(use: Use) -> Value:
     measured = use.types[0]
+    if measured.name in VECTORS:
+        return VECTORS[measured.name]
     if measured.name.endswith("::complex"):
         return 2 * _sizeof(use._replace(types=measured.arguments))
     return (

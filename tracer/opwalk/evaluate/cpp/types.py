@@ -41,8 +41,14 @@ CALLABLE = "callable"  # the type of a lambda, which is its one argument
 INTEGER, REAL, BOOL, STRING, MAP = "integer", "real", "bool", "string", "map"
 INTEGERS = {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)}
 SIZES = {**INTEGERS, "float": 4, "double": 8, BOOL: 1, "char": 1}
+# CUDA's own, such as `float4`, by their sizes.
+VECTORS = {
+    f"{name}{count}": size * count
+    for name, size in (("float", 4), ("double", 8), ("int", 4), ("uint", 4))
+    for count in (2, 4)
+}
 _SPELLINGS = {
-    **{name: name for name in (*SIZES, "void")},
+    **{name: name for name in (*SIZES, *VECTORS, "void")},
     "int": "int32_t",
     "short": "int16_t",
     "long": "int64_t",

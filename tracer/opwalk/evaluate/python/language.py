@@ -21,6 +21,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
     is_known,
+    latent,
     shown,
 )
 from opwalk.syntax import tree as t
@@ -87,7 +88,7 @@ class Python(Modules):
     def bind(self, target: t.Syntax, value: Value, frame: Frame) -> None:
         if type(target) is t.Name:
             # The cell is made unknown, so that a side of a fork that does not set it says so.
-            self.machine.set(frame.scopes[-1].setdefault(target.name, Cell(UNKNOWN)), value)
+            self.machine.set(frame.scopes[-1].setdefault(target.name, latent()), value)
         elif type(target) is t.Group:
             items, count = self.items_of(value), len(target.items)
             star = next((at for at, each in enumerate(target.items) if type(each) is t.Spread), None)
@@ -103,7 +104,7 @@ class Python(Modules):
         elif (
             type(target) is t.Member and type(subject := self.machine.run(target.subject, frame)) is Instance
         ):
-            self.machine.set(subject.fields.setdefault(target.name, Cell(UNKNOWN)), value)
+            self.machine.set(subject.fields.setdefault(target.name, latent()), value)
         elif type(target) is t.Item:
             subject, index = self.machine.run(target.subject, frame), self.machine.run(target.index, frame)
             self.call(self.attribute(subject, "__setitem__", frame), [index, value], {}, frame)

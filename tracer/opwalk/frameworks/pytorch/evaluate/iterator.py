@@ -6,7 +6,7 @@ from functools import reduce
 from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, plain
 from opwalk.frameworks.pytorch.evaluate.values import Options, Tensor, attempt, name_of
@@ -28,7 +28,7 @@ _ITERATOR = CppType("at::TensorIterator")
 
 def _put(use: Use, holder: Instance, **fields: Value) -> Instance:
     for name, value in fields.items():
-        use.machine.set(holder.fields.setdefault(name, Cell(None)), value)
+        use.machine.set(holder.fields.setdefault(name, latent(None)), value)
     return holder
 
 

@@ -20,6 +20,7 @@ _INTERNAL = r"TORCH_INTERNAL_ASSERT\w*|AT_ASSERTM?|CUDA_KERNEL_ASSERT\w*|assert|
 _SILENT = r"TORCH_WARN\w*|RECORD_\w+|static_assert|[DV]?LOG|C10_LOG_\w+|C10_CUDA_KERNEL_LAUNCH_CHECK"
 _STATUS = r"(AT|C10|TORCH)_(CU\w+|MAGMA\w*|NCCL|MKL\w*)_CHECK\w*|MKL_DFTI_CHECK|CUFFT_CHECK"
 _SWITCH = r"_?AT_DISPATCH\w*"
+_HINTED = "AT_PRIVATE_CASE_TYPE_USING_HINT"
 _HINT = re.compile(r"USING_HINT\(\s*[\w:]+,\s*(\w+_t)\b")
 _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
 
@@ -28,6 +29,10 @@ class EvaluatedDialect(TorchDialect):
     """Any other check is expanded, and comes down to one of these."""
 
     checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}"
+
+    def as_plain_cpp(self, text: str, path: str) -> str:
+        text = super().as_plain_cpp(text, path)
+        return re.sub(rf"\)(\s*{_HINTED})", r"),\1", text) if _HINTED in text else text
 
 
 def _printed(use: Use, part: t.Syntax) -> Value:
@@ -90,12 +95,16 @@ def _definitions(use: Use, name: str, seen: set[str]) -> Iterator[str]:
 
 def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set[str] | None, t.Syntax, str]]:
     """For each body: the dtypes that lead to it (None if unknown), and its name for the type."""
+    if name == _HINTED:  # a file's own switch is expanded down to these
+        of = use.machine.run(arguments[0], use.frame)
+        yield {of.name} if is_known(of) else None, arguments[-1], arguments[1].text
+        return
     text = " ".join(_definitions(use, name, set()))
     allowed: set[str] | None = None if "?" in text.split() else set(_DTYPE_WORD.findall(text))
     body = None
     for argument in arguments:
         inner = argument.callee.text if isinstance(argument, t.Call) else ""
-        if isinstance(argument, t.Call) and re.fullmatch(_SWITCH, inner):
+        if isinstance(argument, t.Call) and re.fullmatch(f"{_SWITCH}|{_HINTED}", inner):
             yield from _cases(use, inner, argument.arguments)
         elif isinstance(argument, t.Call) and inner == "AT_EXPAND":
             allowed = (

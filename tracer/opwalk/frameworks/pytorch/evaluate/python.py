@@ -2,7 +2,7 @@
 
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Cell, Instance, Items, Maybe, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Instance, Items, Maybe, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import refuse
@@ -27,7 +27,7 @@ def _moving(**given: Value) -> Primitive:
 
 
 def _keep(use: Use, name: str, value: Value, *_: Value, **__: Value) -> None:
-    use.machine.set(use.this.fields.setdefault(name, Cell(UNKNOWN)), value)
+    use.machine.set(use.this.fields.setdefault(name, latent()), value)
 
 
 def _tensor(

@@ -151,6 +151,9 @@ class TorchMachine(Dispatcher):
         )
         return Macro(None, own) if own else False if name.startswith("__") else None
 
+    def compiles(self, path: str) -> bool:
+        return not path.endswith(".hip") or bool(self.assume("USE_ROCM"))
+
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
         return _macro_use(name)
 

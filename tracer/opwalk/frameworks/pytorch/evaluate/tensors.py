@@ -388,6 +388,7 @@ TENSORS.table(
         "has_value": lambda use: True,
         "is_symbolic is_heap_allocated": lambda use: False,
         "expect_size": lambda use, *_: use.this >= 0,
+        "sqrt": lambda use: math.sqrt(use.this),
         "real": lambda use: use.this.real,
         "imag": lambda use: use.this.imag,
         "max": lambda use, other: max(use.this, other),
@@ -426,6 +427,15 @@ TENSORS.table(
         "value_or_else": lambda use, given, make: (
             plain(given) if given.value is not None else use.machine.cpp.call_value(make, [], use.frame)
         ),
+    },
+)
+TENSORS.table(
+    "at::symint::",
+    {
+        name: lambda use, tensor, *rest, name=name: TENSORS[f"at::Tensor::{name}"](
+            use._replace(this=tensor), *rest
+        )
+        for name in ("size", "sizes", "stride", "strides", "numel")
     },
 )
 TENSORS.table(
