@@ -109,6 +109,14 @@ class Machine(Interpreter, ABC):
     def result_of(self, value: Value) -> Result | None:
         """None unless it is one tensor."""
 
+    def generated_method(self, this: Value, name: str, arguments: list[Value]) -> Value:
+        """Of a class that only the build would write, or `NotImplemented`."""
+        return NotImplemented
+
+    def stand_in(self, symbol: FunctionSymbol) -> Primitive | None:
+        """The primitive for one overload of a function."""
+        return None
+
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         return UNKNOWN
 

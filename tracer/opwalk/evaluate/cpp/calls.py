@@ -33,7 +33,7 @@ from opwalk.link.symbols import FunctionSymbol, node_id
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
-_MOST_TWINS = 3
+_MOST_TWINS, _MOST_RECURSIONS = 3, 8
 _CATEGORIES: dict[type, str] = {
     Items: "list",
     Braces: "list",
@@ -98,6 +98,9 @@ class Calls(Types):
                 return self.call_among(name, candidates, arguments, given, frame, this)
             if type(this) is Instance and name in this.fields:
                 return self.call_value(this[name], arguments, frame)
+            values = [cell.value for cell in arguments]
+            if (made := self.machine.generated_method(this, name, values)) is not NotImplemented:
+                return made
             self.leave_trees(f"{owner}::{name}", frame)
         if type(this) in (Items, Pairs):
             self.machine.set(this, UNKNOWN)
@@ -148,6 +151,8 @@ class Calls(Types):
                 return self.machine.call_generated(
                     frame, candidate, name, this, [cell.value for cell in arguments]
                 )
+            if primitive := self.machine.stand_in(symbol):
+                return self._primitive(primitive, this, given, arguments, frame)
             if not symbol.id:
                 self.leave_trees(symbol.name, frame, declared=True)
                 return self.unfollowed(arguments, symbol)
@@ -222,9 +227,15 @@ class Calls(Types):
     ) -> Value:
         if visit.node.kind == NodeKind.KERNEL:
             return None
-        visit.result = self.machine.guarded(
-            visit, lambda: self._run_body(visit, arguments, types, this, symbol)
-        )
+        if self.running.count(visit.node.id) >= _MOST_RECURSIONS:
+            visit.cut = "it calls itself too deeply"
+        self.running.append(visit.node.id)
+        try:
+            visit.result = self.machine.guarded(
+                visit, lambda: self._run_body(visit, arguments, types, this, symbol)
+            )
+        finally:
+            self.running.pop()
         if visit.cut:
             self.unfollowed(arguments)
         return visit.result

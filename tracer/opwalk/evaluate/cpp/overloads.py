@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from opwalk.evaluate.cpp.types import CALLABLE, SIZES, Types
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Address, Cell, CppType, Instance, Value, is_known, same
+from opwalk.evaluate.values import UNKNOWN, Address, Braces, Cell, CppType, Instance, Value, is_known, same
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import POINTER, Type, parse_type
 from opwalk.link.symbols import FunctionSymbol
@@ -54,7 +54,17 @@ def chosen(
             else best
         )
     defined = [c for c in best if getattr(c.symbol, "id", True)] or list(best)
+    if len(defined) > 1:
+        # Overloads that lookup cannot tell apart most often hand over to one another.
+        defined = [c for c in defined if getattr(c.symbol, "id", None) not in types.running[-1:]] or defined
+    if len(defined) > 1:
+        is_braced = any(type(cell.value) is Braces for cell in arguments)
+        defined = [c for c in defined if _takes_braces(c) == is_braced] or defined
     return (len(defined) > 1 and _linked(types, defined, frame)) or defined
+
+
+def _takes_braces(candidate: Candidate) -> bool:
+    return any("initializer_list" in text for text in getattr(candidate.symbol, "parameters", ()))
 
 
 def _is_plain_match(types: Types, candidate: Candidate, typed: Sequence[Type | None]) -> bool:

@@ -73,6 +73,7 @@ class Types(ABC):
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.library = Library(machine)
+        self.running: list[str] = []  # the functions that have been entered and not left
         self.templates = Templates(self)
         self._system = self.library.signatures.headers.conventions.types
         self._aliases: dict[TypeSymbol, CppType | None] = {}
@@ -269,7 +270,18 @@ class Types(ABC):
         if type(value) is Braces and value and type(value[0]) is Position:
             return self.construct(wanted, [*map(Cell, value)], frame)
         given = value if type(value) in (Braces, tuple) else (value,)
-        return Items(tuple(self.converted(each, _argument(wanted), frame) for each in given), wanted)
+        return Items(tuple(self._element(each, _argument(wanted), frame) for each in given), wanted)
+
+    def _element(self, value: Value, wanted: CppType | None, frame: Frame) -> Value:
+        """A list's item may be made by its class's converting constructor."""
+        made = self.converted(value, wanted, frame)
+        if not wanted or "::" not in wanted.name or made is not value or not is_known(value):
+            return made
+        own = value.type.name if type(value) is Instance else getattr(value, "cpp_name", "")
+        if own == wanted.name or self.machine.converted(value, wanted) is not NotImplemented:
+            return made
+        built = self.construct(wanted, [Cell(value)], frame) if type(value) is not Enumerator else None
+        return built if type(built) is Instance else made
 
     def empty(self, wanted: CppType | None, frame: Frame) -> Value:
         """A variable that was given no value."""

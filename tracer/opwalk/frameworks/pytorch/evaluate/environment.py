@@ -165,6 +165,8 @@ ENVIRONMENT.table(
             CppType("at::cuda::tunable::TuningContext")
         ),
         "at::cuda::tunable::TuningContext::IsTunableOpEnabled": _assuming("tunable_op"),
+        "fbgemm::is_radix_sort_accelerated_with_openmp": _assuming("AT_PARALLEL_OPENMP"),
+        "at::namedinference::are_names_equal": lambda use, *_: True,
         "at::get_num_threads": _assuming("threads"),
         "c10::GradMode::is_enabled torch.is_grad_enabled": _assuming("grad_enabled"),
         "torch.are_deterministic_algorithms_enabled": _assuming("deterministic"),

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.rules import Use
-from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Bound, Cell, CppType, Enumerator, Instance, Value, is_known
 from opwalk.evaluate.visits import Decision, Fact
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.read.dialect import TorchDialect
 from opwalk.syntax import tree as t
 
+PRECOMPUTED = CppType("precomputed")  # what a `meta` hands to its implementation
 _COMPARING = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 _CHECK = r"TORCH_(SYM_)?CHECK(_(INDEX|VALUE|TYPE|NOT_IMPLEMENTED|LINALG))?"
 _COMPARISON = f"TORCH_CHECK_({'|'.join(_COMPARING)})"
@@ -19,6 +20,7 @@ _ERROR = "AT_ERROR|C10_THROW_ERROR"
 _INTERNAL = r"TORCH_INTERNAL_ASSERT\w*|AT_ASSERTM?|CUDA_KERNEL_ASSERT\w*|assert|TORCH_DCHECK\w*"
 _SILENT = r"TORCH_WARN\w*|RECORD_\w+|static_assert|[DV]?LOG|C10_LOG_\w+|C10_CUDA_KERNEL_LAUNCH_CHECK"
 _STATUS = r"(AT|C10|TORCH)_(CU\w+|MAGMA\w*|NCCL|MKL\w*)_CHECK\w*|MKL_DFTI_CHECK|CUFFT_CHECK"
+_PRECOMPUTED = "TORCH_PRECOMPUTE_STRUCT2?"
 _SWITCH = r"_?AT_DISPATCH\w*"
 _HINTED = "AT_PRIVATE_CASE_TYPE_USING_HINT"
 _HINT = re.compile(r"USING_HINT\(\s*[\w:]+,\s*(\w+_t)\b")
@@ -28,7 +30,7 @@ _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
 class EvaluatedDialect(TorchDialect):
     """Any other check is expanded, and comes down to one of these."""
 
-    checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}"
+    checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}|{_PRECOMPUTED}"
 
     def as_plain_cpp(self, text: str, path: str) -> str:
         text = super().as_plain_cpp(text, path)
@@ -161,6 +163,7 @@ _FORMS: list[tuple[str, Callable[[Use, t.Call], Value]]] = [
     (_SILENT, lambda use, call: None),
     (_STATUS, _status),
     (_ERROR, _error),
+    (_PRECOMPUTED, lambda use, call: Bound(lambda _: Instance(PRECOMPUTED))),
     (_SWITCH, _dtype_switch),
     (TorchDialect.transparent, lambda use, call: use.machine.run(call.arguments[0], use.frame)),
 ]

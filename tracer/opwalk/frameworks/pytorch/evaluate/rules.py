@@ -1,15 +1,15 @@
 """How PyTorch's names, conversions and generated code are evaluated."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, partial
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Result
 from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
 from opwalk.evaluate.cpp.types import CALLABLE
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
     UNKNOWN,
@@ -29,9 +29,11 @@ from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
+from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.frameworks.pytorch.read.schema import Argument
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import FunctionSymbol
@@ -252,6 +254,22 @@ class TorchMachine(Dispatcher):
             tuple(shape) if is_known(shape) and all(map(is_known, shape)) else None,
         )
 
+    def generated_method(self, this: Value, name: str, arguments: list[Value]) -> Value:
+        if type(this) is not Instance or this.type != macros.PRECOMPUTED or len(arguments) != 1:
+            return NotImplemented
+        earlier = {field: this[field] for field in this.fields}
+        return Instance(this.type, **earlier | {name.removeprefix("set_"): arguments[0]})
+
+    def stand_in(self, symbol: FunctionSymbol) -> Primitive | None:
+        """A kernel that is called directly does what its operator does."""
+        if symbol.scope != terms.NATIVE_SCOPE or re.sub("_(symint|cpu|cuda)$", "", symbol.name) not in VIEWS:
+            return None
+        for user in self._symbols.kernel_users(symbol.name, before=len(self.store.trees)):
+            declared, view = user.schema.arguments or (), VIEWS.get(user.schema.name)
+            if view and len(declared) == len(symbol.parameters) and not user.schema.is_out:
+                return partial(_by_position, view, declared)
+        return None
+
     def default_device(self) -> v.Device:
         """A described tensor is on the traced device, wherever the library would put one of its own."""
         return device_named(self.device) if not self.is_tracing or not self.depth else v.Device(v.CPU)
@@ -359,6 +377,11 @@ TorchMachine.primitives["stub::is_device_supported"] = lambda use, device: bool(
 )
 _macro_use = cache(macros.macro_use)
 _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
+
+
+def _by_position(view: Primitive, declared: Sequence[Argument], use: Use, *given: Value) -> Value:
+    values = [*given, *(default_of(use, each) for each in declared[len(given) :])]
+    return view(use, **{each.name: plain(value) for each, value in zip(declared, values, strict=True)})
 
 
 def _sizes(use: Use, given: Value) -> tuple[Value, ...]:
