@@ -115,7 +115,8 @@ class Interpreter(State):
         return visit.cut is None
 
     def fail(self, frame: Frame, parts: Iterable[Value]) -> RaisedError:
-        return RaisedError("".join(map(shown, parts)), frame.place, frame.visit)
+        place = frame.place if frame.line else frame.site or frame.place
+        return RaisedError("".join(map(shown, parts)), place, frame.visit)
 
     def decide(self, test: t.Syntax, frame: Frame) -> Decision:
         frame.tests += 1

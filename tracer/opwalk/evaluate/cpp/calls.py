@@ -1,5 +1,6 @@
 """Calls of functions, methods, lambdas and constructors."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +35,11 @@ from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
 _MOST_TWINS, _MOST_RECURSIONS = 3, 8
+# A name, with the subscripts after it and any sign of its being changed.
+_USES = re.compile(
+    r"(\+\+|--)? ?(?<![\w.>])([A-Za-z_]\w*)(?=((?:\[[^\]]*\])*) ?"
+    r"((?:[-+*/|&^]?=(?!=)|\+\+|--|\.(?:push|emplace|insert|store|fetch_))?))"
+)
 _CATEGORIES: dict[type, str] = {
     Items: "list",
     Braces: "list",
@@ -213,9 +219,26 @@ class Calls(Types):
                 self.machine.set(
                     target, UNKNOWN if type(target.value) is not tuple else (UNKNOWN,) * len(target.value)
                 )
+            elif type(value) is Closure:
+                self._forget_captured(value, set())
             else:
                 self.machine.forget(value)
         return UNKNOWN
+
+    def _forget_captured(self, closure: Closure, seen: set[str]) -> None:
+        """It may run any number of times, so whatever it or the lambdas that it calls assign is unknown."""
+        captured = {name: cell for scope in closure.scopes for name, cell in scope.items()}
+        text = closure.function.text
+        for before, name, part, after in _USES.findall(text):
+            cell = captured.get(name)
+            value = cell.value if cell else UNKNOWN
+            if type(value) is Closure and name not in seen:
+                self._forget_captured(value, seen | {name})
+            elif cell and type(value) is Items and after:
+                keeps_length = part and is_known(value.value)
+                self.machine.set(value, (UNKNOWN,) * len(value) if keeps_length else UNKNOWN)
+            elif cell and (before or after) and not part and is_known(value):
+                self.machine.set(cell, UNKNOWN)
 
     def enter(
         self,

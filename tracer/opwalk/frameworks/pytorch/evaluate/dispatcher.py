@@ -274,6 +274,7 @@ class Dispatcher(Machine):
             if is_known(this["results"])
             else (self.as_tensor(UNKNOWN),) * count,
         )
+        described = [each.value for each in results]
         for kernel in [node for node in callees if not node.traits & NodeTrait.META][:1]:
             visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
             passed = [*self._precomputed(source, inputs, precomputed), *results]
@@ -281,6 +282,9 @@ class Dispatcher(Machine):
                 self._follow_generated(visit, frame, edge.key or "")
             else:
                 self.cpp.enter(visit, [*map(Cell, passed)], this=this)
+        # A kernel that reshapes an output while it works may not have been followed to its end.
+        for output, known in zip(results, described, strict=True):
+            self.set(output, known)
         return results[0] if len(results) == 1 else results
 
     def _precomputed(self, source: Operator, inputs: dict[str, Value], computed: Value) -> Iterator[Value]:
@@ -325,6 +329,9 @@ class Dispatcher(Machine):
             self.progress += 1
             with self.allowing(kernel, limits.KERNEL_STEPS):
                 visit.result = self.cpp.enter(kernel, arguments[1:])
+            if kernel.cut:
+                self.cpp.unfollowed(arguments)
             return visit.result
+        self.cpp.unfollowed(arguments)
         visit.cut = f"no kernel for {key} was found"
         return UNKNOWN

@@ -169,7 +169,8 @@ def _without(use: Use, at: int) -> None:
     _put(use, use.this, operands=(*use.this["operands"][:at], *use.this["operands"][at + 1 :]))
 
 
-def _each_element(use: Use, *_: Value) -> None:
+def _each_element(use: Use, *given: Value) -> None:
+    use.machine.cpp.unfollowed([*map(Cell, given)])
     use.frame.visit.computes = True
 
 
@@ -301,7 +302,9 @@ def _in_parallel(use: Use, *given: Value) -> Value:
     """The work is cut into stretches that no description tells."""
     use.frame.visit.computes = True
     body = given[3] if len(given) < 6 else given[4]
+    use.machine.cpp.unfollowed([Cell(body)])
     called(use, body, UNKNOWN, UNKNOWN, UNKNOWN)
+    use.machine.cpp.unfollowed([Cell(body)])
     return UNKNOWN
 
 

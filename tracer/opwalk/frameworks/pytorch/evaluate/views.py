@@ -380,14 +380,25 @@ def _view_as_complex(use: Use, self: Tensor) -> Tensor:
     )
 
 
+def _at_least_alike(view: Primitive) -> Primitive:
+    """Where its shape cannot be told, a view still has its base's dtype and device."""
+
+    def made(use: Use, self: Tensor, **given: Value) -> Value:
+        result = attempt(lambda: view(use, self, **given))
+        return result if is_known(result) else self.but(shape=UNKNOWN, strides=UNKNOWN, offset=UNKNOWN)
+
+    return made
+
+
 def _in_place(name: str) -> Primitive:
     return lambda use, self, **given: changed(use, self, **VIEWS[name](use, self, **given).value._asdict())
 
 
+_RESHAPING = "t transpose squeeze unsqueeze permute select slice expand reshape"
+VIEWS.table("", {name: _at_least_alike(VIEWS[name]) for name in _RESHAPING.split()})
 VIEWS.table(
     "", {f"{name}_": _in_place(name) for name in ("t", "transpose", "squeeze", "unsqueeze", "detach")}
 )
-
 VIEWS.table(
     "",
     {
