@@ -76,7 +76,7 @@ class Index:
         device = self._framework.query.checked_device(device)
         with self._asking() as store:
             ends = [] if to is None else [to] if isinstance(to, Node) else names.candidates(store, to)
-            if isinstance(name, str) and notation.is_described(self._framework.query, name):
+            if isinstance(name, str) and self.is_described(name):
                 from opwalk.query.described.answer import Question, answer
 
                 question = Question(name.strip(), device, assume or {}, ends, backward, unfold_all)
@@ -179,6 +179,10 @@ class Index:
         """The overloads that a question about `name` would start from."""
         with self._asking() as store:
             return names.resolve(store, name, device)
+
+    def is_described(self, text: str) -> bool:
+        """Whether it reads as a call to evaluate rather than as a name."""
+        return notation.is_described(self._framework.query, text)
 
     def meanings(self, text: str) -> list[Node]:
         """All that `text` names, however unrelated; empty if it is no name."""

@@ -10,7 +10,9 @@ from opwalk.cli import common, has_terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="where to start: Tensor.to, copy_impl, ...")
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="where to start: a described call, Tensor.to, ..."
+    )
     common.add_device_option(parser)
     parser.add_argument("--load", type=Path, metavar="REC", help="open a saved recording")
     common.add_tree_options(parser)

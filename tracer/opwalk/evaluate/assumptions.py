@@ -1,6 +1,7 @@
 """What the source cannot tell: changing it, and finding which of it an answer rests on."""
 
 import re
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -15,7 +16,8 @@ _FLAGS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0"
 def checked(defaults: Mapping[str, Assumption], changed: Mapping[str, object]) -> dict[str, Assumption]:
     """Each value, which may be text as it was typed, as one of its default's kind."""
     for name in changed.keys() - defaults.keys():
-        raise InputError(f"nothing is assumed about {name!r}; choose from {', '.join(sorted(defaults))}")
+        choices = textwrap.wrap(" ".join(sorted(defaults, key=str.swapcase)), 100)
+        raise InputError(f"nothing is assumed about {name!r}; choose from:", choices)
     return {name: _like(defaults[name], name, str(value)) for name, value in changed.items()}
 
 

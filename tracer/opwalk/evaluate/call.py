@@ -1,10 +1,10 @@
 """From a described call's text to its evaluation. The text is parsed, never executed."""
 
+import ast
 import sys
-from collections.abc import Iterator
+import warnings
 
 from msgspec.structs import replace
-from tree_sitter import Node
 
 from opwalk.base import limits
 from opwalk.base.errors import InputError
@@ -16,10 +16,14 @@ from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, is_known
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.syntax import tree as t
-from opwalk.syntax.python import lower_statement, parse_python
+from opwalk.syntax.python import lower_statement
 
 # An evaluated call costs some tens of the interpreter's own.
 _STACK = 100 * limits.EVALUATION_DEPTH
+
+
+class OperandError(InputError):
+    """Something inside the outermost call fails."""
 
 
 def evaluate(machine: Machine, text: str) -> Evaluation:
@@ -32,7 +36,7 @@ def evaluate(machine: Machine, text: str) -> Evaluation:
     try:
         outermost = _with_operands_known(machine, lower_statement(text, 1), frame, not_understood)
     except RaisedError as error:
-        raise InputError(f"the described call cannot be made: {error.message}") from None
+        raise OperandError(f"the described call cannot be made: {error.message}") from None
     top.calls.clear()
     machine.assumed.clear()
     machine.is_tracing = True
@@ -82,23 +86,16 @@ def _with_operands_known(
 
 
 def _refuse_bad_syntax(text: str) -> None:
-    root = parse_python(text)
-    if fault := next(_faults(root), None):
-        before = text.encode()[: fault.start_byte].decode(errors="replace")
-        what = f"a {fault.type} is missing" if fault.is_missing else "it is not Python"
-        raise InputError(
-            f"the call cannot be read: {what} after {before[-30:]!r}"
-            if before
-            else f"the call cannot be read: {what}"
-        )
-    if root.named_child_count != 1:
+    """Python's own parser words its complaints best."""
+    if len(text) > limits.NAME_CHARS:
+        raise InputError(f"a described call has at most {limits.NAME_CHARS:,} characters")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except SyntaxError as error:
+        pointer = [error.text.rstrip(), " " * (error.offset - 1) + "^"] if error.text and error.offset else []
+        raise InputError(f"the call cannot be read: {error.msg}", pointer) from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"the call cannot be read: {str(error) or 'it nests too deeply'}") from None
+    if len(statements) != 1:
         raise InputError("describe one call")
-
-
-def _faults(node: Node) -> Iterator[Node]:
-    while node.has_error:
-        inner = next((child for child in node.children if child.has_error), None)
-        if inner is None:
-            yield node
-            return
-        node = inner

@@ -72,7 +72,8 @@ class QueryRules(ABC):
     devices: Mapping[str, str]  # as users type them, each with the key on its dispatch edges
     weights: Weights
     tensor_class: str  # as users type it; `a + b` is one of its methods
-    described_tensor: re.Pattern[str] | None = None  # finds one in a call
+    described_tensor: re.Pattern[str] | None = None  # finds one in a call; its group may be misspelt
+    described_dtypes: Sequence[str] = ()
     composite_keys: tuple[str, ...] = ()  # their kernels get a derivative from the operators that they call
 
     def checked_device(self, device: str | None) -> str | None:

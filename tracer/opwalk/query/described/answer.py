@@ -6,12 +6,13 @@ from typing import NamedTuple
 from opwalk.base.errors import InputError
 from opwalk.base.model import Evaluated, Failure, Graph, Node, NodeKind
 from opwalk.evaluate import assumptions
-from opwalk.evaluate.call import evaluate
+from opwalk.evaluate.call import OperandError, evaluate
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query.described.conditions import Reasons
 from opwalk.query.described.graph import calls_of, graph_of
+from opwalk.query.described.mistakes import lone_visit, refuse_unknown_dtypes, refuse_unknown_names
 from opwalk.query.described.work import Kept, Work
 from opwalk.query.notation import describes_tensor
 from opwalk.query.rules import rules_of
@@ -49,6 +50,7 @@ def answer(store: Store, new_machine: NewMachine, question: Question) -> Graph |
         if describes_tensor(rules_of(store), question.text):
             raise InputError("a described call is followed forward only; for its derivative, trace its name")
         return None
+    refuse_unknown_dtypes(store, question.text)
     asking = _Asking(store, new_machine, question)
     if run := asking.run(follows_views=question.unfold_all):
         return asking.graph(*(asking.to_ends(run) if question.ends else asking.to_work(run)))
@@ -64,12 +66,14 @@ class _Asking:
     def run(self, *, follows_views: bool) -> _Run | None:
         machine = self._new_machine(self._store, self._device, self._changed)
         machine.follows_views, machine.keeps_names = follows_views, bool(self._question.ends)
-        evaluation = evaluate(machine, self._question.text)
+        try:
+            evaluation = evaluate(machine, self._question.text)
+        except OperandError as error:
+            refuse_unknown_names(self._store, self._question.text, str(error))
+            raise
         if (root := evaluation.root) is None:
             if not describes_tensor(rules_of(self._store), self._question.text):
                 return None
-            from opwalk.query.described.mistakes import lone_visit
-
             root = lone_visit(self._store, self._question.text, evaluation)
         _refuse_unfit(root)
         return _Run(machine, evaluation, root, Work(self._store, self._device, root))

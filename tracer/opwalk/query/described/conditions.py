@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.base.text import shorten
-from opwalk.base.traits import NodeTrait
+from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.evaluate.values import Unknown, Value, shown
 from opwalk.evaluate.visits import Decision, Fact, Visit
 from opwalk.query.described.work import Kept
@@ -109,14 +109,18 @@ class Reasons:
             for each in call.within.decisions
             if site and each.skipped and each.skipped[-1][1] <= site.line and each not in visit.under
         )
-        return around or [each for each in before if self._chooses(each, caller.visit, visit)]
+        return around or [
+            each
+            for each in before
+            if self._chooses(each, caller.visit, visit, EdgeTrait.EARLY_EXIT | EdgeTrait.RESULT)
+        ]
 
-    def _chooses(self, decision: Decision, caller: Visit, call: Visit) -> bool:
+    def _chooses(self, decision: Decision, caller: Visit, call: Visit, traits: int = 0) -> bool:
         """Its other side does work, and does not make the same call."""
         edges = [edge for edge in self._store.out_edges(caller.node.id) if is_skipped(edge.line, decision)]
         if family(call.node) in (family(self._store.node(edge.target)) for edge in edges):
             return False
-        return any(self._is_work(caller, edge) for edge in edges)
+        return any(self._is_work(caller, edge) for edge in edges if not traits or edge.traits & traits)
 
     def _is_work(self, caller: Visit, edge: Edge) -> bool:
         callee = self._store.node(edge.target)

@@ -1,4 +1,4 @@
-"""A described call that entered no function: either a mistake, or something answered without one."""
+"""What is wrong with a described call that could not be followed."""
 
 import ast
 
@@ -22,9 +22,7 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
         raise InputError(
             f"{text!r} calls nothing in these trees; a described tensor is an argument or an operand"
         )
-    name = ast.unparse(callee)
-    if isinstance(callee, ast.Attribute) and not name.replace(".", "_").isidentifier():
-        name = f"{rules_of(store).tensor_class}.{callee.attr}"
+    name = _name_of(store, callee)
     node = names.candidates(store, name)[0]
     if is_known(evaluation.result):
         return Visit(node, EdgeKind.CALL, None)
@@ -36,3 +34,25 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
     raise InputError(
         f"the call cannot be evaluated: too little is known of {receiver}; {name} can be traced by name"
     )
+
+
+def refuse_unknown_dtypes(store: Store, text: str) -> None:
+    rules = rules_of(store)
+    for found in rules.described_tensor.finditer(text) if rules.described_tensor else ():
+        if found[1] not in rules.described_dtypes:
+            raise InputError(f"{found[1]} is no dtype; choose from {' '.join(rules.described_dtypes)}")
+
+
+def refuse_unknown_names(store: Store, text: str, complaint: str) -> None:
+    """Raises NotFoundError, with suggestions, if the complaint is about a function that does not exist."""
+    for part in ast.walk(ast.parse(text)):
+        callee = part.func if isinstance(part, ast.Call) else None
+        if isinstance(callee, ast.Attribute) and complaint.endswith(f" {callee.attr}"):
+            names.candidates(store, _name_of(store, callee))
+
+
+def _name_of(store: Store, callee: ast.Attribute | ast.Name) -> str:
+    name = ast.unparse(callee)
+    if isinstance(callee, ast.Attribute) and not name.replace(".", "_").isidentifier():
+        return f"{rules_of(store).tensor_class}.{callee.attr}"
+    return name

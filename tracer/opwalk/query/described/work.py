@@ -107,13 +107,13 @@ class Work:
                 visit.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._weights.only_prepares(node)
             )
             return 0 if is_idle else _OPERATOR
-        # A condition's own code is no work, though an operator that it runs is.
+        # A condition's own code is no work, though an operator or a library that it runs is.
         start = max((at for at, each in enumerate(path) if each.node.kind == NodeKind.OPERATOR), default=0)
         inside = path[start + 1 :]
-        if not above or any(each.in_test for each in inside):
-            return 0
         if node.kind == NodeKind.EXTERNAL:
             return _LAUNCH * self._computes(above[-1].node, node)
+        if any(each.in_test for each in inside):
+            return 0
         if node.kind == NodeKind.STUB:
             return _KERNEL * (not any(call.node.traits & NodeTrait.QUERY for call in visit.calls))
         if any(each.node.traits & _BOOKKEEPING and each.kind != EdgeKind.DISPATCH for each in inside):
@@ -122,7 +122,7 @@ class Work:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
             return _LOOP * (outer.node.file == node.file)
-        return _MENTION * (visit.cut is not None and not node.plumbing and node.kind == NodeKind.FUNCTION)
+        return _MENTION * (visit.cut is not None and not node.plumbing)
 
     def _loops(self, visit: Visit) -> bool:
         is_looping = visit.computes or self._loops_over_data(visit.node)

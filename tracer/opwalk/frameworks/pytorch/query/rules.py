@@ -15,7 +15,22 @@ class TorchQueries(QueryRules):
     devices = DEVICE_KEYS
     weights = TorchWeights()
     tensor_class = "Tensor"
-    described_tensor = re.compile(r"(?<![\w.])(b?f|[ciub]|float|int)\d{1,3} *\[")
+    described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
+    described_dtypes = (
+        "f32",
+        "f64",
+        "f16",
+        "bf16",
+        "c32",
+        "c64",
+        "c128",
+        "i64",
+        "i32",
+        "i16",
+        "i8",
+        "u8",
+        "b8",
+    )
     composite_keys = (IMPLICIT,)
     device_of_file = staticmethod(device_of_file)
     device_of_key = staticmethod(device_of_key)
