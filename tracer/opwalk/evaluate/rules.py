@@ -120,6 +120,9 @@ class Machine(Interpreter, ABC):
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         return UNKNOWN
 
+    def is_list_view(self, written: str) -> bool:
+        return False
+
     def compiles(self, path: str) -> bool:
         return True
 

@@ -1,12 +1,13 @@
 """Forks: each side runs from the same state, and afterwards only what all agree on is known."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
-from opwalk.base.model import EdgeKind, Node, Place
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place
 from opwalk.evaluate.values import UNKNOWN, Cell, Slot, Value, join, now, same
 from opwalk.evaluate.visits import Decision, RaisedError, Visit
 from opwalk.syntax.tree import Jump
@@ -75,6 +76,10 @@ class Frame:
         return visit
 
 
+def _is_leaf(visit: Visit) -> bool:
+    return visit.node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL)
+
+
 class State:
     def __init__(self) -> None:
         self._journal: list[tuple[Cell, Value]] = []
@@ -109,6 +114,7 @@ class State:
         """A side that fails is no part of a call that succeeds, so it leaves no doubt."""
         mark, calls = len(self._journal), frame.visit.calls
         first_call, alive, ends, failure = len(calls), 0, [], None
+        leaves: Counter[str] = Counter()  # how many sides are sure to end in each
         exits = [len(region.exits) for region in frame.regions]
         doubts = [region.doubt for region in frame.regions]
         for number, side in enumerate(sides):
@@ -129,12 +135,16 @@ class State:
             except RaisedError as error:
                 failure = error
                 del calls[start:]
+            leaves.update({visit.node.id for visit in calls[start:] if visit.is_certain and _is_leaf(visit)})
             self._undo(mark, max([began, *(region.parted for region in frame.regions)]))
             del frame.scopes[scopes:], frame.under[under:]
             for region, doubt in zip(frame.regions, doubts, strict=True):
                 region.doubt = doubt
         for visit in calls[first_call:] if alive > 1 else ():
-            visit.is_certain = False
+            if not _is_leaf(visit) or leaves[visit.node.id] < alive:
+                visit.is_certain = False
+            elif why:
+                visit.under = tuple(each for each in visit.under if each.test is not why.test)
         for region, before in zip(frame.regions, exits, strict=True):
             if len(region.exits) > before:
                 region.parted = now()

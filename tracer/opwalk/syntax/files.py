@@ -54,7 +54,8 @@ class BuiltFile:
             code, last = f"{code}\n{self._lines[last]}", last + 1
         with suppress(ExpansionLimitError):
             code = self._expander.expand(code, first)
-        return self._dialect.as_plain_cpp(code, self._path)
+        # The parser does not take `typename` in an expression.
+        return self._dialect.as_plain_cpp(re.sub(r"\btypename (?=[\w:<>, ]+[{(])", "", code), self._path)
 
     def function(self, function: Function) -> t.Function | None:
         code = self._code(function.line, function.end_line)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
-from opwalk.evaluate.cpp.overloads import bindings, chosen
+from opwalk.evaluate.cpp.overloads import bindings, chosen, with_specializations
 from opwalk.evaluate.cpp.types import Types, copied
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.rules import Primitive, Use
@@ -98,7 +98,10 @@ class Calls(Types):
             for ancestor in callees.scopes.lineage(owner)[1:]:
                 if primitive := self.machine.primitives.get(f"{ancestor}::{name}"):
                     return self._primitive(primitive, this, given, arguments, frame)
-            if candidates := callees.members(owner, name):
+            candidates = callees.members(owner, name)
+            if type(this) is Unknown and self._is_virtual(candidates):
+                return self.unfollowed(arguments)  # the object may be of any class below
+            if candidates:
                 if type(this) is Instance and not this.fields:  # a primitive's stand-in
                     self._default_fields(this, frame)
                 return self.call_among(name, candidates, arguments, given, frame, this)
@@ -112,6 +115,14 @@ class Calls(Types):
             self.machine.set(this, UNKNOWN)
         self.unfollowed(arguments)
         return Unknown(this.why) if type(this) is Unknown else UNKNOWN
+
+    def _is_virtual(self, candidates: Sequence[Candidate]) -> bool:
+        return any(
+            "virtual" in twin.specifiers and twin.scope == symbol.scope
+            for candidate in candidates[:1]
+            if isinstance(symbol := candidate.symbol, FunctionSymbol)
+            for twin in self.machine.store.symbols.functions(symbol.name)
+        )
 
     def _primitive(
         self,
@@ -146,6 +157,7 @@ class Calls(Types):
                     return self._primitive(primitive, this, given, arguments, frame)
                 if self.machine.is_idle(symbol.qualified):
                     return UNKNOWN
+        candidates = with_specializations(self, candidates) if given else candidates
         candidates, outer = self._of_specialization(candidates, owner, frame)
         best = chosen(self, candidates, arguments, given, frame)
         if not 0 < len(best) <= _MOST_TWINS:

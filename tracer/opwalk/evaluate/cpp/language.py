@@ -151,7 +151,8 @@ class Cpp(Calls):
         elif type(syntax) is t.Member:
             return self._field(self.machine.run(syntax.subject, frame), syntax.name)
         elif type(syntax) is t.Unary and syntax.sign == "*":
-            return self._pointee(self.machine.run(syntax.operand, frame))
+            pointer = self.machine.run(syntax.operand, frame)
+            return self._pointee(self._unwrapped(pointer, syntax, frame))
         elif type(syntax) is t.Item:
             return self._item_place(syntax, frame)
         calls, count = frame.visit.calls, len(frame.visit.calls)
@@ -192,6 +193,18 @@ class Cpp(Calls):
         if type(subject) is str and name == "npos":
             return Cell(_NOTHING[name])
         return Cell(Unknown(subject.why) if type(subject) is Unknown else UNKNOWN)
+
+    def _unwrapped(self, pointer: Value, syntax: t.Unary, frame: Frame) -> Value:
+        """An object whose class makes it act as a pointer. Any other stands for a pointer to itself."""
+        if type(pointer) is not Instance or pointer is frame.this:
+            return pointer
+        is_arrow = not syntax.text.startswith("*")
+        name = "operator->" if is_arrow else "operator*"
+        members = self.library.callees_for(owner := pointer.type.name, frame.home.file).members(owner, name)
+        if not any(not member.parameters for member in members):
+            return pointer
+        inner = self.call_method(pointer, name, [], (), frame)
+        return inner if is_arrow else Pointer(Cell(inner))
 
     def _pointee(self, pointer: Value) -> Cell:
         match pointer:

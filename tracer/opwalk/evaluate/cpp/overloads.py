@@ -67,6 +67,17 @@ def _takes_braces(candidate: Candidate) -> bool:
     return any("initializer_list" in text for text in getattr(candidate.symbol, "parameters", ()))
 
 
+def with_specializations(types: Types, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+    """Lookup leaves out those of a template that has very many."""
+    symbols = [c.symbol for c in candidates if isinstance(c.symbol, FunctionSymbol)]
+    if not symbols or any(symbol.specialization for symbol in symbols):
+        return candidates
+    group = [s for s in types.machine.store.symbols.functions(symbols[0].name) if s.scope == symbols[0].scope]
+    special = [types.library.signatures.function(s) for s in group if s.specialization and s.id]
+    borrowed = {getattr(c.symbol, "id", None) for c in special}
+    return [*(c for c in candidates if getattr(c.symbol, "id", None) not in borrowed), *special]
+
+
 def _is_plain_match(types: Types, candidate: Candidate, typed: Sequence[Type | None]) -> bool:
     """A generated function that needs no conversion beats a template."""
     cost = types.library.signatures.headers.conventions.types.conversion_cost

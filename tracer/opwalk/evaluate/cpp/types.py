@@ -66,6 +66,7 @@ _SPELLINGS = {
 _IS_VALUE = re.compile(r"[-\d!(]|true$|false$|sizeof\b|.*(?:[|=?+/%]|&&.|::value$|_v<)")
 _FIRST_ADDRESS = 1 << 20  # fresh memory is aligned
 _LARGEST_ARRAY = 4096
+_VIEW = "view"  # marks a list that owns no items, so that one number makes one item and is no count
 _BITSET = "bitset"  # held as a list of truths
 
 
@@ -104,6 +105,12 @@ class Types(ABC):
             return CppType(spelled)
         if (member := self.dependent(text, frame)) is not NotImplemented:
             return member if type(member) is CppType else None
+        found = self._declared_type(text, frame)
+        if found and found.name == LIST and self.machine.is_list_view(split_template(text)[0]):
+            return CppType(LIST, (_argument(found), _VIEW))
+        return found
+
+    def _declared_type(self, text: str, frame: Frame) -> CppType | None:
         name, listed = split_template(text)
         simple = name.removesuffix("::type").rpartition("::")[2]
         arguments = tuple(self.template_argument(each, frame) for each in listed)
@@ -309,6 +316,10 @@ class Types(ABC):
                 case [Position(items, start), end] if is_known(items.value) and is_known(start):
                     stop = end.at if type(end) is Position else start + end
                     return Items(items.value[start:stop] if is_known(stop) else UNKNOWN, made)
+                case [Pointer(cell), 1]:
+                    return Items((cell.value,), made)
+                case [int()] if made.arguments and made.arguments[-1] is _VIEW:
+                    return Items(tuple(values), made)
                 case [int(count), *fill] if 0 <= count < _LARGEST_ARRAY:
                     item = _argument(made)
                     return Items(

@@ -8,6 +8,8 @@ from typing import Any
 from opwalk.base import limits
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.cpp.overloads import bindings
+from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Machine, Primitive, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Unknown, Value, is_known
@@ -31,6 +33,7 @@ _KEY_PREFIXES = {
     "Mkldnn": "Mkldnn",
     **dict.fromkeys(("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"), "SparseCsr"),
 }
+SIGNATURE = "function_traits"  # a type whose arguments are a function's result and parameters
 _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 
@@ -280,6 +283,8 @@ class Dispatcher(Machine):
             passed = [*self._precomputed(source, inputs, precomputed), *results]
             if kernel.generated:
                 self._follow_generated(visit, frame, edge.key or "")
+                if edge.key == DEVICE_KEYS["cuda"]:
+                    self._launch_elementwise(visit, frame, this)
             else:
                 self.cpp.enter(visit, [*map(Cell, passed)], this=this)
         # A kernel that reshapes an output while it works may not have been followed to its end.
@@ -315,6 +320,23 @@ class Dispatcher(Machine):
             target = self.store.node(edge.target)
             if target.generated or target.kind == NodeKind.STUB:
                 self._follow_generated(frame.record(target, edge.kind, edge.key), outer, key)
+
+    def _launch_elementwise(self, visit: Visit, outer: Frame, iterator: Instance) -> None:
+        """A generated GPU kernel folds a plain number into its functor, and hands that to the loops."""
+        loops = [each for each in self.store.symbols.functions("gpu_kernel") if each.id]
+        if not loops or "operands" not in iterator.fields:
+            return
+        while visit.calls:
+            visit = visit.calls[-1]
+        output, *inputs = iterator["operands"]
+        kept = [each for each in inputs if equal(each.value.device, v.CPU) is not True]
+        self.set(iterator.fields["operands"], (output, *kept))
+        held = v.attempt(lambda: v.facts(iterator["common"]).cpp)
+        functor = Unknown(type=CppType(SIGNATURE, (held,) * (1 + len(kept))))
+        frame = self._frame_of(visit, outer)
+        arguments = [Cell(iterator), Cell(functor)]
+        types = bindings(loops[0], arguments, ())
+        self.cpp.enter(frame.record(self.store.node(loops[0].id or "")), arguments, types, None, loops[0])
 
     def call_stub(self, frame: Frame, stub: Node, arguments: Sequence[Any]) -> Value:
         visit, device = frame.record(stub), plain(arguments[0].value) if arguments else UNKNOWN

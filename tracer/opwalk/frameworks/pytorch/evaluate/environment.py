@@ -1,7 +1,12 @@
 """What the source cannot tell: the build, the hardware and global settings."""
 
+from functools import reduce
+
 from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Instance, Items, Maybe, Unknown, Value
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain, with_option
+from opwalk.frameworks.pytorch.evaluate.views import strides_for
 
 
 def _each(names: str, value: Value) -> dict[str, Value]:
@@ -108,6 +113,13 @@ def _vector_width(use: Use, pointers: Value) -> Value:
     return 4 if all(offset % 64 == 0 for offset in offsets) else Unknown("the data's alignment")
 
 
+def _empty_on_gpu(use: Use, sizes: Value, *given: Value) -> Value:
+    """Given options, or else their parts one by one."""
+    options = reduce(with_option, (each for each in given if plain(each) not in (None, False)), v.Options())
+    strides = strides_for(plain(sizes), options.memory_format)
+    return v.fresh(options.dtype or v.FLOAT, plain(sizes), device_named("cuda").type, strides)
+
+
 _CONTEXT = {
     "userEnabledCuDNN": "cudnn.enabled",
     "userEnabledMkldnn": "mkldnn.enabled",
@@ -144,7 +156,9 @@ ENVIRONMENT.table(
     "",
     {
         "at::globalContext": lambda use: use.machine.context,  # its other settings are as declared
-        "at::detail::getCUDAHooks": lambda use: Instance(CppType("at::CUDAHooksInterface")),
+        "at::detail::getCUDAHooks": lambda use: Unknown(type=CppType("at::CUDAHooksInterface")),
+        "at::cuda::device_count c10::cuda::device_count at::cuda::getNumGPUs": lambda use: 1,
+        "at::detail::empty_cuda": _empty_on_gpu,
         "at::CUDAHooksInterface::supportsBFloat16ConvolutionWithCuDNNv8": lambda use: (
             use.machine.assume("compute_capability") >= 8
         ),

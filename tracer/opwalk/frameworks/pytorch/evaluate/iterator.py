@@ -8,16 +8,18 @@ from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.loops import LOOPS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, plain
 from opwalk.frameworks.pytorch.evaluate.values import Options, Tensor, attempt, name_of
 from opwalk.frameworks.pytorch.evaluate.views import changed, check_written, overwritten, refuse
 
-ITERATOR = Primitives()
+ITERATOR = Primitives(LOOPS)
 _FLAGS = {
     "check_all_same_dtype": True,
     "resize_outputs": True,
     "check_all_same_device": True,
     "allow_cpu_scalars": False,
+    "set_check_mem_overlap": True,
     **dict.fromkeys(
         ("promote_inputs_to_common_dtype", "promote_integer_inputs_to_float", "is_reduction"), False
     ),
@@ -133,7 +135,8 @@ def _output(use: Use, config: Instance, at: int, like: Tensor) -> Tensor:
         )
     if config["static_shape"] is None and config["is_reduction"] is False:
         if config["resize_outputs"] is False or any(output is each for each in config["inputs"]):
-            check_written(use, output, shape)
+            may_overlap = config["set_check_mem_overlap"] is not True
+            check_written(use, output.but(strides=UNKNOWN) if may_overlap else output, shape)
         elif equal(output.value.shape, shape) is not True:
             changed(use, output, shape=shape, strides=like.value.strides)
     return overwritten(use, output)
@@ -152,6 +155,7 @@ def _build(use: Use, config: Instance) -> Instance:
         *(each.but(dtype=common) if casts_outputs else each for each in outputs),
         *(each.but(dtype=common) if is_cast else each for each in inputs),
     )
+    _put(use, use.this, is_reduction=config["is_reduction"], is_static=config["static_shape"] is not None)
     return _put(use, use.this, operands=operands, made=tuple(outputs), whole=shape, common=common)
 
 
@@ -198,22 +202,9 @@ ITERATOR.table(
         "data_ptr": lambda use, at: TENSORS["at::Tensor::data_ptr"](use._replace(this=_operand(use, at))),
         "scalar_value original_scalar_value": lambda use, at: _operand(use, at).number,
         "remove_operand": _without,
-        "can_use_32bit_indexing": lambda use: v.fresh(None, use.this["whole"], None).numel < 2**27 or UNKNOWN,
-        "is_contiguous": lambda use: (
-            all(
-                v.is_contiguous(each) and each.value.shape == use.this["whole"]
-                for each in use.this["operands"]
-            )
-            or UNKNOWN
-        ),
         "for_each serial_for_each parallel_reduce foreach_reduced_elt": _each_element,
-        # These tell of its own, reordered and merged, dimensions.
-        "ndim shape strides operand view_offsets "
-        "num_reduce_dims is_dim_reduced is_trivial_1d "
-        "with_32bit_indexing": lambda use, *_: UNKNOWN,
-        "cast_outputs should_accumulate is_final_output "
-        "has_contiguous_first_dim get_strides get_base_ptrs "
-        "get_dim_names": lambda use, *_: UNKNOWN,
+        "operand view_offsets with_32bit_indexing cast_outputs "
+        "get_strides get_base_ptrs get_dim_names": lambda use, *_: UNKNOWN,
     },
 )
 ITERATOR.table(
@@ -340,7 +331,7 @@ ITERATOR.table(
             f"add{how}{const}_input" for how in ("", "_owned", "_borrowed") for const in ("", "_const")
         ): _adding("inputs"),
         **{name: _flag(name) for name in _FLAGS},
-        "set_check_mem_overlap enforce_linear_iteration declare_static_device": lambda use, *_: use.this,
+        "enforce_linear_iteration declare_static_device": lambda use, *_: use.this,
         "declare_static_dtype declare_static_dtype_and_device": lambda use, of, *_: _put(
             use, use.this, static_dtype=of
         ),

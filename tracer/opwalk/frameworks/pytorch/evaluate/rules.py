@@ -26,7 +26,7 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
-from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
+from opwalk.frameworks.pytorch.evaluate.dispatcher import SIGNATURE, Dispatcher
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -44,7 +44,10 @@ from opwalk.syntax import tree as t
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
     r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)|at::(native::)?\w+Descriptor"
-    r"|at::vec::.*"
+    r"|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
+    # These only prepare a kernel's arguments, or its text.
+    r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
+    r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
 _ENUMS = {
     "ScalarType": v.SCALAR_TYPE,
@@ -83,6 +86,8 @@ _CONSTANTS: dict[str, Value] = {
 def _signature(use: Use, function: CppType) -> CppType:
     """What a lambda or a functor returns, and then what it takes."""
     cpp = use.machine.cpp
+    if function.name == SIGNATURE:
+        return function
     if function.name == CALLABLE:
         written, home, scopes = function.arguments[0]
         texts = [written.returns, *(each.type for each in written.parameters if each.default is None)]
@@ -94,7 +99,7 @@ def _signature(use: Use, function: CppType) -> CppType:
         )
         texts = [written.returns, *(each.type for each in written.parameters)]
         inside = cpp.templates.frame(found.home, found.bound)
-    return CppType("function_traits", tuple(cpp.type_of(text, inside) or UNKNOWN for text in texts))
+    return CppType(SIGNATURE, tuple(cpp.type_of(text, inside) or UNKNOWN for text in texts))
 
 
 _TRAITS = Primitives(TRAITS)
@@ -152,6 +157,9 @@ class TorchMachine(Dispatcher):
             name in environment.PLATFORM_MACROS[self.device == "mps"] and "1"
         )
         return Macro(None, own) if own else False if name.startswith("__") else None
+
+    def is_list_view(self, written: str) -> bool:
+        return written.endswith("ArrayRef")
 
     def compiles(self, path: str) -> bool:
         return not path.endswith(".hip") or bool(self.assume("USE_ROCM"))
