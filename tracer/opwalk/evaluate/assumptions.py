@@ -2,11 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from posixpath import dirname
 
 from opwalk.base.errors import InputError
-from opwalk.base.model import Assumption, NodeKind
+from opwalk.base.model import Assumption, Node, NodeKind
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.visits import Visit
 
@@ -36,11 +37,16 @@ def _like(default: Assumption, name: str, text: str) -> Assumption:
     raise InputError(f"{name} is a positive {kind} such as {default}, not {text!r}")
 
 
-def rested_on(machine: Machine, root: Visit) -> dict[str, Assumption]:
-    """The settings that were asked for, and the build's macros that a function on the way mentions."""
+def rested_on(machine: Machine, root: Visit, route: Collection[Node]) -> dict[str, Assumption]:
+    """The settings that were asked for, and the build's macros that the route or its helpers mention.
+
+    A helper in a folder of its own serves every call alike, so its `#if` says nothing about this one.
+    """
+    folders = {dirname(node.file) for node in route if node.file}
     texts = []
-    for node in {visit.node for visit in root.walk() if not visit.node.plumbing}:
-        if node.kind == NodeKind.FUNCTION and node.file and node.line and not node.generated:
+    for node in {visit.node for visit in root.walk()}:
+        is_written = node.kind == NodeKind.FUNCTION and not node.generated
+        if is_written and node.file and node.line and dirname(node.file) in folders:
             lines = machine.cpp.library.file(node.file).lines
             texts += [node.condition or "", *lines[node.line - 1 : node.end_line]]
     mentioned = set(re.findall(r"\b[A-Z_][A-Z0-9_]+\b", "\n".join(texts)))

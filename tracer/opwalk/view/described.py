@@ -4,11 +4,14 @@ import re
 import textwrap
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from enum import IntEnum, auto
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from opwalk.base.model import Call, Graph, NodeKind
 from opwalk.base.text import shorten
+from opwalk.base.traits import NodeTrait
 from opwalk.view.labels import assumed_label, kind_label, place
 from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView
@@ -44,43 +47,63 @@ class _Row(NamedTuple):
         return len(self.indent) + sum(word.width for word in self.words) - len(self.words[0].joint)
 
 
+class _Brevity(IntEnum):
+    """Each step gives up one more thing, to save lines."""
+
+    NONE = auto()
+    NO_TENSORS = auto()  # and an operator need not start a line
+    NO_CONDITIONS_IN_KERNELS = auto()
+    NO_FOLDED_ENDS = auto()
+    NO_SETTLED_CONDITIONS = auto()
+
+
 class _Layout:
-    def __init__(self, width: int, *, is_tight: bool = False, folded: Sequence[Call] = ()) -> None:
+    def __init__(self, width: int, brevity: _Brevity, folded: Sequence[Call] = ()) -> None:
         self._width = width
-        self._is_tight = is_tight  # an operator need not start a line
+        self._brevity = brevity
         self._folded = set(map(id, folded))
 
-    def rows(self, call: Call, branch: str = "", below: str = "") -> Iterator[_Row]:
+    def rows(
+        self, call: Call, branch: str = "", below: str = "", *, in_kernel: bool = False
+    ) -> Iterator[_Row]:
         row = _Row(branch, [self._word(call)])
-        while len(call.calls) == 1 and self._runs_on(call, call.calls[0]):
-            longer = _Row(branch, [*row.words, self._word(call.calls[0])])
+        in_kernel = _is_in_kernel(call, in_kernel)
+        while len(call.calls) == 1 and self._runs_on(call, only := call.calls[0], in_kernel):
+            longer = _Row(branch, [*row.words, self._word(only)])
             if longer.width > self._width:
                 break
-            row, call = longer, call.calls[0]
+            row, call, in_kernel = longer, only, _is_in_kernel(only, in_kernel)
         yield row
         if call.cut:
-            yield _Row(below, remark=f"not followed further: {call.cut}")
+            yield _Row(below, remark=f"not followed to its end: {call.cut}")
         groups = [] if self._is_folded(call) else list(self._groups(call.calls, len(below) + 2))
         for group in groups:
             is_last, first = group is groups[-1], group[0]
-            if first.edge and first.edge.because and not self._is_folded(first):
-                yield _Row(below, remark=first.edge.because)
             branch = f"{below}{'└' if is_last else '├'} "
             if self._is_folded(first):
                 yield _Row(branch, [self._word(each)._replace(joint=", ") for each in group])
-            else:
-                deeper = "│ " if not is_last else "  " * (len(below) < _DEEPEST_INDENT)
-                yield from self.rows(first, branch, below + deeper)
+                continue
+            yield from self._remarks(below, self._because(first, in_kernel))
+            deeper = "│ " if not is_last else "  " * (len(below) < _DEEPEST_INDENT)
+            yield from self.rows(first, branch, below + deeper, in_kernel=in_kernel)
+
+    def _remarks(self, indent: str, text: str) -> list[_Row]:
+        width, most = self._width + _PLACE_COLUMNS - len(indent) - 2, 1 + (self._brevity == _Brevity.NONE)
+        return [_Row(indent, remark=line) for line in _wrapped(text, width, most)]
+
+    def _because(self, call: Call, in_kernel: bool) -> str:
+        least = _Brevity.NO_CONDITIONS_IN_KERNELS if in_kernel else _Brevity.NO_SETTLED_CONDITIONS
+        is_dropped = self._brevity >= least and (in_kernel or not call.is_open)
+        return "" if is_dropped or not call.edge else call.edge.because or ""
 
     def _is_folded(self, call: Call) -> bool:
         return id(call) in self._folded
 
-    def _runs_on(self, call: Call, only: Call) -> bool:
-        is_plain = not (
-            call.cut or only.is_open or (only.edge and only.edge.because) or self._is_folded(call)
-        )
+    def _runs_on(self, call: Call, only: Call, in_kernel: bool) -> bool:
+        if call.cut or self._is_folded(call) or self._because(only, in_kernel):
+            return False
         is_new_step = only.node.kind == NodeKind.OPERATOR and call.node.kind == NodeKind.FUNCTION
-        return is_plain and (self._is_tight or not is_new_step)
+        return self._brevity > _Brevity.NONE or not is_new_step
 
     def _groups(self, calls: Sequence[Call], indent: int) -> Iterator[list[Call]]:
         """Folded neighbours share a line."""
@@ -103,23 +126,58 @@ class _Layout:
             tensors[-2:] = ["…"]
         kind = kind_label(node) if node.kind in (NodeKind.KERNEL, NodeKind.STUB, NodeKind.EXTERNAL) else ""
         tags = [
-            f"({', '.join(tensors)})" * (bool(tensors) and not self._is_tight),
+            f"({', '.join(tensors)})" * (bool(tensors) and self._brevity == _Brevity.NONE),
             f" [{kind}]" * bool(kind),
             f" ×{call.times}" * (call.times > 1),
             " ?" * call.is_open,
             _FOLD * is_folded,
+            f" {_end_of(call).node.name}" if is_folded and self._brevity < _Brevity.NO_FOLDED_ENDS else "",
         ]
         return _Word(call, "".join(tags))
 
 
+def _is_in_kernel(call: Call, was: bool) -> bool:
+    return call.node.kind == NodeKind.STUB or (was and call.node.kind != NodeKind.OPERATOR)
+
+
+def _end_of(call: Call) -> Call:
+    """Its stub's kernel, whose name says more than the shared launchers below it, or else its last step."""
+    while call.calls:
+        is_stub, call = (
+            call.node.kind == NodeKind.STUB,
+            max(reversed(call.calls), key=lambda each: each.weight),
+        )
+        if is_stub:
+            break
+    return call
+
+
+def _wrapped(text: str, width: int, most: int) -> list[str]:
+    if len(text) <= width and "\n" not in text:
+        return [text] * bool(text)
+    return textwrap.wrap(text, max(width, 20), subsequent_indent="  ", max_lines=most, placeholder=" …")
+
+
+def _only_passes_on(call: Call) -> bool:
+    """A generated step from Python, `a * b` in C++, or an overload that calls its namesake."""
+    if len(call.calls) != 1 or call.cut:
+        return False
+    node, only = call.node, call.calls[0]
+    is_glue = node.generated and node.kind in (NodeKind.PYTHON, NodeKind.BINDING)
+    is_spelling = node.traits & NodeTrait.FORWARDS or (node.name, node.kind) == (
+        only.node.name,
+        only.node.kind,
+    )
+    return bool(is_glue or is_spelling) and not only.is_open and not (only.edge and only.edge.because)
+
+
 def _for_reading(call: Call, tensors: tuple[str, ...]) -> Call:
-    """Less the generated steps from Python to an operator, and the tensors that were just shown."""
+    """Less the steps that only pass a call on, and the tensors that were just shown."""
 
     def through(inner: Call) -> Call:
-        while inner.node.generated and inner.node.kind in (NodeKind.PYTHON, NodeKind.BINDING):
-            if len(inner.calls) != 1 or inner.calls[0].is_open or inner.cut:
-                break
-            inner = inner.calls[0]._replace(edge=inner.edge, is_open=inner.is_open, times=inner.times)
+        while _only_passes_on(inner):
+            only = inner.calls[0]
+            inner = only._replace(edge=inner.edge, is_open=inner.is_open, times=inner.times * only.times)
         return inner
 
     calls = tuple(_for_reading(through(each), call.tensors or tensors) for each in call.calls)
@@ -141,22 +199,30 @@ def _height(call: Call) -> int:
 
 
 def _fitted(route: Call, width: int, height: int | None) -> list[_Row]:
-    rows = list(_Layout(width).rows(route))
-    if height is None or len(rows) <= height:
-        return rows
     lesser = _lesser_first(route)
 
-    def folding(count: int) -> list[_Row]:
-        return list(_Layout(width, is_tight=True, folded=lesser[:count]).rows(route))
+    def laid_out(brevity: _Brevity, count: int) -> list[_Row]:
+        return list(_Layout(width, brevity, lesser[:count]).rows(route))
 
-    rows = folding(bisect_left(range(len(lesser)), True, key=lambda count: len(folding(count)) <= height))
-    if len(rows) > height:
-        rows = [row for row in rows if row.words]
-    if len(rows) > height:
-        rest = _Row("", remark=f"{len(rows) - height + 1} more lines")
-        start = height // 2
-        rows = [*rows[:start], rest, *rows[start + 1 - height :]]
-    return rows
+    def fits(brevity: _Brevity, count: int) -> bool:
+        return height is None or len(laid_out(brevity, count)) <= height
+
+    for brevity in _Brevity:
+        most = len(lesser) * (brevity >= _Brevity.NO_CONDITIONS_IN_KERNELS)
+        rows = laid_out(brevity, most)
+        if height is None or len(rows) <= height:
+            return (
+                laid_out(brevity, bisect_left(range(most), True, key=partial(fits, brevity)))
+                if most
+                else rows
+            )
+    assert height
+    start = height // 2
+    return [
+        *rows[:start],
+        _Row("", remark=f"{len(rows) - height + 1} more lines"),
+        *rows[start + 1 - height :],
+    ]
 
 
 def described_text(
@@ -172,7 +238,7 @@ def described_text(
     yield view.heading(
         graph.evaluated.device + " (no --device given)" * (not is_device_given),
         "?: may not run" * any(word.call.is_open for word in words),
-        "…: --all unfolds" * any(word.tags.endswith(_FOLD) for word in words),
+        "…: --all unfolds" * any(_FOLD in word.tags.rpartition(")")[2] for word in words),
     )
     column = min(max(row.width for row in rows if row.words), width)
     for row in rows:
@@ -195,14 +261,10 @@ def described_text(
 def _ending(graph: Graph, view: TextView, terminal: Terminal) -> Iterator[str]:
     assert graph.evaluated
 
-    def wrapped(text: str, most: int) -> list[str]:
-        return textwrap.wrap(
-            text, max(terminal.width, 20), subsequent_indent="  ", max_lines=most, placeholder=" …"
-        )
-
     if failure := graph.raises:
         yield from (
-            terminal.paint(line, "red") for line in wrapped(f"raises: {failure.message}", _MOST_MESSAGE_LINES)
+            terminal.paint(line, "red")
+            for line in _wrapped(f"raises: {failure.message}", terminal.width, _MOST_MESSAGE_LINES)
         )
         yield f"  at {view.location(failure.tree, failure.file, failure.line)}"
     else:
@@ -210,7 +272,9 @@ def _ending(graph: Graph, view: TextView, terminal: Terminal) -> Iterator[str]:
             shorten(f"returns {graph.evaluated.returns or 'an unknown value'}", terminal.width), "bold"
         )
     if graph.assumed:
-        yield from (terminal.paint(line, "dim") for line in wrapped(assumed_label(graph.assumed), 2))
+        yield from (
+            terminal.paint(line, "dim") for line in _wrapped(assumed_label(graph.assumed), terminal.width, 2)
+        )
     cuts = tuple(call.cut for call in graph.evaluated.route.walk() if call.cut)
     for note in graph.notes:
         if not note.endswith(cuts):  # the tree has those

@@ -111,11 +111,12 @@ class _Asking:
             )
             failure = Failure(raised.message, tree, file, line)
         notes = [f"nothing is known of {text}" for text in evaluation.not_understood]
+        assumed = assumptions.rested_on(run.machine, run.root, [call.node for call in route.walk()])
         returns = shown(evaluation.result)
         return graph_of(self._store, route, notes)._replace(
             raises=failure,
             result=None if failure else run.machine.result_of(evaluation.result),
-            assumed=assumptions.rested_on(run.machine, run.root),
+            assumed=dict(sorted(assumed.items(), key=lambda entry: entry[0] not in self._changed)),
             evaluated=Evaluated(
                 self._question.text, self._device, route, returns if any(map(str.isalnum, returns)) else ""
             ),

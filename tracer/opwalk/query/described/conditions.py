@@ -36,10 +36,15 @@ def fact_text(fact: Fact) -> str:
     sign = _OPPOSITES[syntax.sign] if fact.truth is False else syntax.sign
     sides = zip((syntax.left, syntax.right), (left, right), map(_value, operands), strict=True)
     values = [
-        value for side, text, value in sides if type(side) is not t.Constant and not text.endswith(value)
+        value for side, text, value in sides if type(side) is not t.Constant and not _names(text, value)
     ]
     says_more = set(values) - {"?"} and not (sign in ("==", "is") and len(values) == 1)
     return f"{left} {sign} {right}" + f" ({', '.join(values)})" * bool(says_more)
+
+
+def _names(text: str, value: str) -> bool:
+    """As `kHalf` does."""
+    return text.rpartition(".")[2] in (value, f"k{value}")
 
 
 def _value(value: Value) -> str:
@@ -59,6 +64,18 @@ def _explained(decision: Decision) -> str:
     return decision_text(decision) + (
         f": {decision_text(source)}" if isinstance(source, Decision) and is_brief else ""
     )
+
+
+def _telling(decisions: list[Decision]) -> list[Decision]:
+    """Once `mode == "floor"`, it is no news that `mode != "trunc"`."""
+
+    def compared(decision: Decision, truth: bool) -> str | None:
+        fact = decision.facts[0] if len(decision.facts) == 1 else None
+        test = fact.syntax if fact and fact.truth is truth else None
+        return test.left.text if isinstance(test, t.Binary) and test.sign == "==" else None
+
+    known = {compared(each, True) for each in decisions} - {None}
+    return [each for each in decisions if compared(each, False) not in known]
 
 
 def _open_text(decision: Decision, line: int) -> str:
@@ -93,7 +110,25 @@ class Reasons:
                 continue
             deciding = [each for each in self._deciding(call, caller) if each.test not in told]
             told.update(each.test for each in deciding)
-            yield ", ".join(dict.fromkeys(map(_explained, deciding[-_MOST_DECISIONS:]))) or None
+            yield ", ".join(dict.fromkeys(map(_explained, _telling(deciding)[-_MOST_DECISIONS:]))) or None
+
+    def main(self, caller: Kept) -> Kept | None:
+        """The call that does most of its caller's work."""
+
+        def share(call: Kept) -> tuple[bool, float]:
+            node = caller.visit.node
+            edges = (edge for edge in self._store.out_edges(node.id) if edge.target == call.visit.node.id)
+            weights = (
+                self._weights.call(self._store, node, edge._replace(clauses=()), self._device)
+                for edge in edges
+            )
+            return call.is_goal, call.weight * max(weights, default=0.7) * (1 if call.is_certain else 0.9)
+
+        return (
+            max(reversed(caller.calls), key=share)
+            if len(caller.calls) > 1
+            else next(iter(caller.calls), None)
+        )
 
     def _deciding(self, call: Kept, caller: Kept) -> list[Decision]:
         """The branches around it or, failing those, before it, that kept other work from running."""

@@ -13,7 +13,7 @@ from opwalk.store.graph import Store
 def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
     """Calls that take the same route are counted, at the first of them."""
     visit, merged = kept.visit, dict[Hashable, Call]()
-    heaviest = max(reversed(kept.calls), key=lambda call: (call.weight, call.is_certain), default=None)
+    heaviest = reasons.main(kept)
     for order, (inner, because) in enumerate(zip(kept.calls, reasons.of(kept), strict=True)):
         made = inner.visit
         tree, file, line = made.site or (0, None, None)

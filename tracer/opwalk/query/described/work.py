@@ -10,7 +10,7 @@ from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
 # How much each kind of end says about a call; the main route goes to the heaviest.
-_MENTION, _OPERATOR, _LOOP, _KERNEL, _LAUNCH, _GOAL = range(1, 7)
+_MENTION, _OPERATOR, _LOOP, _KERNEL, _LAUNCH, _LIBRARY, _GOAL = range(1, 8)
 _NO_WORK_OF_ITS_OWN = NodeTrait.VIEW | NodeTrait.FACTORY | NodeTrait.QUERY
 _BOOKKEEPING = NodeTrait.QUERY | NodeTrait.META | NodeTrait.SPECIAL_MEMBER
 _LEAST_OWN_WORK = 0.5
@@ -27,6 +27,10 @@ class Kept(NamedTuple):
     @property
     def does_work(self) -> bool:
         return self.weight > _MENTION
+
+    @property
+    def is_goal(self) -> bool:
+        return self.weight == _GOAL
 
 
 class _Made(NamedTuple):
@@ -101,17 +105,14 @@ class Work:
         if not with_copies and any(each.is_incidental for each in path):
             return 0
         if node.kind == NodeKind.KERNEL or visit.kind == EdgeKind.LAUNCH:
-            return _LAUNCH
+            return _KERNEL if any(each.node.kind == NodeKind.STUB for each in above) else _LAUNCH
         if node.kind == NodeKind.OPERATOR:
-            is_idle = (
-                visit.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._weights.only_prepares(node)
-            )
-            return 0 if is_idle else _OPERATOR
+            return 0 if self._is_idle(visit) else _OPERATOR
         # A condition's own code is no work, though an operator or a library that it runs is.
         start = max((at for at, each in enumerate(path) if each.node.kind == NodeKind.OPERATOR), default=0)
         inside = path[start + 1 :]
         if node.kind == NodeKind.EXTERNAL:
-            return _LAUNCH * self._computes(above[-1].node, node)
+            return _LIBRARY * self._computes(above[-1].node, node)
         if any(each.in_test for each in inside):
             return 0
         if node.kind == NodeKind.STUB:
@@ -122,7 +123,14 @@ class Work:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
             return _LOOP * (outer.node.file == node.file)
-        return _MENTION * (visit.cut is not None and not node.plumbing)
+        is_aside = node.plumbing or (start > 0 and self._is_idle(path[start]) and not with_copies)
+        return _MENTION * (visit.cut is not None and not is_aside)
+
+    def _is_idle(self, operator: Visit) -> bool:
+        node = operator.node
+        return bool(
+            operator.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._weights.only_prepares(node)
+        )
 
     def _loops(self, visit: Visit) -> bool:
         is_looping = visit.computes or self._loops_over_data(visit.node)
