@@ -149,7 +149,7 @@ class Cpp(Calls):
             if cell := self._variable_named(syntax.name, frame):
                 return cell
         elif type(syntax) is t.Member:
-            return self._field(self.machine.run(syntax.subject, frame), syntax.name)
+            return self._field(self.machine.run(syntax.subject, frame), syntax.name, frame)
         elif type(syntax) is t.Unary and syntax.sign == "*":
             pointer = self.machine.run(syntax.operand, frame)
             return self._pointee(self._unwrapped(pointer, syntax, frame))
@@ -185,9 +185,13 @@ class Cpp(Calls):
     def _variable_named(self, name: str, frame: Frame) -> Cell | None:
         return frame.find(name) or (frame.this.fields.get(name) if type(frame.this) is Instance else None)
 
-    def _field(self, subject: Value, name: str) -> Cell:
+    def _field(self, subject: Value, name: str, frame: Frame) -> Cell:
         if type(subject) is Instance:
             return subject.fields.setdefault(name, latent())
+        if isinstance(subject, Described) and (
+            read := self.machine.primitives.get(f"{subject.cpp_name}::{name}")
+        ):
+            return Cell(self.machine.apply(read, Use(self.machine, frame, subject)))
         if type(subject) in (tuple, Braces) and len(subject) == 2 and name in ("first", "second"):
             return Cell(subject[name == "second"])
         if type(subject) is str and name == "npos":

@@ -202,6 +202,7 @@ STANDARD.table(
         "move forward as_const ref cref": lambda use, value: value,
         "get": lambda use, whole: part.cell.value if hasattr(part := whole[use.types[0]], "cell") else part,
         "make_tuple make_pair forward_as_tuple": lambda use, *parts: tuple(map(copied, parts)),
+        "apply": lambda use, function, parts: called(use, function, *parts if type(parts) is tuple else ()),
         "make_optional": lambda use, value: Maybe(value),
         "make_shared make_unique": lambda use, *parts: use.machine.cpp.construct(
             use.types[0], [*map(Cell, parts)], use.frame

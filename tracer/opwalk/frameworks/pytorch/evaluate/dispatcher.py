@@ -1,5 +1,6 @@
 """From an operator or a stub to the kernel that these arguments reach."""
 
+from functools import cached_property
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,10 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 class Dispatcher(Machine):
     _is_below_autograd = False
+
+    @cached_property
+    def is_engine(self) -> bool:
+        return self.store.package == terms.ENGINE.package
 
     def call_operator(self, frame: Frame, name: str, *values: Value) -> Value:
         """For a primitive. Arguments that are left out take their defaults."""
@@ -80,7 +85,7 @@ class Dispatcher(Machine):
         primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
         inner = self._frame_of(visit, native)
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
-            if primitive is None or (self.follows_views and self.is_tracing):
+            if primitive is None or ((self.follows_views or self.is_engine) and self.is_tracing):
                 self.progress += 1
                 visit.result = self._served(inner, operator, values, keys[0])
                 for kernel in visit.calls if len(keys) > 1 else ():
@@ -216,7 +221,10 @@ class Dispatcher(Machine):
         edge, kernel = edges[0], self.store.node(edges[0].target)
         frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
         is_structured = bool(kernel.traits & NodeTrait.TWO_STEP)
-        wrappers.check_devices(Use(self, frame), operator, values, edge.key or "", is_structured)
+        if self.is_engine and is_structured:
+            return self._structured_in_engine(frame, operator, edge, values)
+        if not self.is_engine:
+            wrappers.check_devices(Use(self, frame), operator, values, edge.key or "", is_structured)
         if is_structured:
             return self._structured(frame, operator, edge, values)
         visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
@@ -291,6 +299,28 @@ class Dispatcher(Machine):
         for output, known in zip(results, described, strict=True):
             self.set(output, known)
         return results[0] if len(results) == 1 else results
+
+    def _structured_in_engine(
+        self, frame: Frame, operator: Operator, edge: Edge, values: Sequence[Value]
+    ) -> Value:
+        """The object that holds the output is one of the tree's own classes."""
+        given = list(zip(operator.schema.arguments or (), map(Cell, values), strict=True))
+        inputs = [cell for each, cell in given if not each.is_output]
+        this = self.cpp.construct(CppType("at::TensorIteratorBase"), (), frame)
+        unrecorded = self._frame_of(Visit(frame.visit.node, EdgeKind.CALL, None), frame)
+        for output in (cell for each, cell in given if each.is_mutable):
+            self.cpp.call_method(
+                this, "provide_output", [output, Cell(operator.schema.is_out)], (), unrecorded
+            )
+        callees = [self.store.node(call.target) for call in self.store.out_edges(edge.target)]
+        for meta in (node for node in callees if node.traits & NodeTrait.META):
+            self.cpp.enter(frame.record(meta), inputs, this=this)
+        result = self.cpp.call_method(this, "maybe_get_output", (), (), unrecorded)
+        for kernel in (node for node in callees if not node.traits & NodeTrait.META):
+            self.cpp.enter(
+                frame.record(kernel, EdgeKind.DISPATCH, edge.key), [*inputs, Cell(result)], this=this
+            )
+        return result
 
     def _precomputed(self, source: Operator, inputs: dict[str, Value], computed: Value) -> Iterator[Value]:
         """The implementation's inputs, with those that the YAML says `meta` works out in their place."""

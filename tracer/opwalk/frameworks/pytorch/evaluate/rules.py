@@ -1,5 +1,7 @@
 """How PyTorch's names, conversions and generated code are evaluated."""
 
+from opwalk.evaluate.visits import RaisedError
+from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
@@ -142,6 +144,9 @@ class TorchMachine(Dispatcher):
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
         super().__init__(store, device, environment.defaults(device, store.trees[0].version), changed)
         self._symbols = torch_symbols(store.symbols)
+        if self.is_engine:
+            kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
+            self.primitives = Primitives(kept | ENGINE)
         self.context = Instance(CppType("at::Context"))
         self._names = TorchNames(self._symbols, store.package)
 
@@ -285,6 +290,8 @@ class TorchMachine(Dispatcher):
     def described_name(self, name: str) -> Value:
         package = self.store.package
         if of := next((v.dtype(each) for each, known in v.DTYPES.items() if known.short == name), None):
+            if self.is_engine and of.name not in self.cpp.enumerators(v.SCALAR_TYPE):
+                raise RaisedError(f"{package} has no dtype {v.facts(of).python}", None)
             return Instance(_Notation, dtype=of)
         if name in terms.ABBREVIATIONS:
             return self.python.at((package, *terms.ABBREVIATIONS[name].split(".")))
@@ -323,7 +330,14 @@ class TorchMachine(Dispatcher):
             type(each) is v.Tensor for each in arguments
         ):
             keywords["device"] = keywords.get("device") or self.default_device()
-        takes_numbers = any(each.schema.name in self._taking_numbers for each in overloads)
+        if name == "to" and "dtype" not in keywords and [*map(type, arguments[1:])] in ([str], [v.Device]):
+            arguments, keywords["device"] = (
+                arguments[:1],
+                arguments[1],
+            )  # no operator takes it alone by position
+        takes_numbers = not self.is_engine and any(
+            each.schema.name in self._taking_numbers for each in overloads
+        )
         fits = parsed(
             Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
         )
