@@ -18,6 +18,7 @@ from opwalk.evaluate.values import (
     Instance,
     Items,
     Maybe,
+    Pointer,
     Position,
     Unknown,
     Value,
@@ -363,3 +364,16 @@ TRAITS.table(
         "decay decay_t remove_const remove_const_t remove_cv_t remove_reference_t": lambda use, given: given,
     },
 )
+
+
+def _checked(sign: str) -> Callable[..., Value]:
+    """Stores its result, and says whether that overflowed."""
+
+    def builtin(use: Use, a: Value, b: Value, out: Pointer) -> Value:
+        use.machine.set(out.cell, result := operators.binary(sign, a, b))
+        return not -(2**63) <= result < 2**63
+
+    return builtin
+
+
+STANDARD.table("__builtin_", {"mul_overflow": _checked("*"), "add_overflow": _checked("+")})

@@ -158,3 +158,6 @@ def abstract_class(types: tuple[type, ...]) -> Callable[..., Value]:
 BUILTINS.table(
     "collections.abc. typing. numbers.", {name: abstract_class(types) for name, types in _ABSTRACT.items()}
 )
+# A described call holds none of NumPy's values.
+BUILTINS.table("numpy.", {"ndarray generic integer floating bool_": abstract_class(())})
+BUILTINS.table("", {"slice.indices": lambda use, size: use.this.indices(size)})

@@ -48,7 +48,7 @@ _METHODS = {
     ">=": "ge",
 }
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_TYPE_NAMES: dict[type, str] = {Items: "list", Pairs: "dict", str: "str", tuple: "tuple"}
+_TYPE_NAMES: dict[type, str] = {Items: "list", Pairs: "dict", str: "str", tuple: "tuple", slice: "slice"}
 _LONGEST = 4096
 
 
@@ -382,6 +382,8 @@ class Python(Modules):
             return any(each is True for each in results) or next(
                 (each for each in results if each is not False), False
             )
+        if sign == "|" and {type(a), type(b)} <= {Class, Bound, tuple}:
+            return a, b  # a union of types, which `isinstance` takes as it does a tuple
         if isinstance(a, Described):
             return self.call(self.attribute(a, f"__{_METHODS[sign]}__", frame), [b], {}, frame)
         if isinstance(b, Described) and is_known(a):

@@ -1,9 +1,9 @@
 """From an operator or a stub to the kernel that these arguments reach."""
 
-from functools import cached_property
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from opwalk.base import limits
@@ -34,6 +34,7 @@ _KEY_PREFIXES = {
     "Mkldnn": "Mkldnn",
     **dict.fromkeys(("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"), "SparseCsr"),
 }
+_PACKING = ("clone", "_to_copy", "to")  # in the engine, a copy does not keep the order of strides
 SIGNATURE = "function_traits"  # a type whose arguments are a function's result and parameters
 _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
@@ -85,13 +86,16 @@ class Dispatcher(Machine):
         primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
         inner = self._frame_of(visit, native)
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
-            if primitive is None or ((self.follows_views or self.is_engine) and self.is_tracing):
+            # The engine words its errors in its own way, and its views are few and short.
+            follows = self.follows_views or (self.is_engine and not schema.name.startswith("empty"))
+            is_read = primitive is None or (self.is_engine and schema.name in _PACKING)
+            if is_read or (follows and self.is_tracing):
                 self.progress += 1
                 visit.result = self._served(inner, operator, values, keys[0])
                 for kernel in visit.calls if len(keys) > 1 else ():
                     kernel.is_certain = False
-            if primitive:
-                visit.is_incidental = True
+            visit.is_incidental = primitive is not None
+            if primitive and not is_read:
                 visit.result = self._viewed(inner, primitive, operator, values, keys[0])
         written = [
             value

@@ -1,8 +1,8 @@
 """Where the bundled engine differs. Its iterator is small, so that is read from the source like the rest."""
 
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import Value
-from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.evaluate.values import UNKNOWN, Value
+from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, plain
 from opwalk.frameworks.pytorch.evaluate.values import Tensor
 
 ENGINE = Primitives()
@@ -18,3 +18,8 @@ def _alias_with_sizes_and_strides(
 @ENGINE.add("at::Tensor::")
 def _shallow_copy_from(use: Use, other: Tensor) -> None:
     use.machine.set(use.this, other.value)
+
+
+@ENGINE.add("at::")
+def _may_overlap(use: Use, a: Tensor, b: Tensor) -> Value:
+    return TENSORS["at::Tensor::is_alias_of"](use._replace(this=a), b) and UNKNOWN

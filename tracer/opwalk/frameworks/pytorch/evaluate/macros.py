@@ -41,7 +41,7 @@ def _printed(use: Use, part: t.Syntax) -> Value:
     """As a stream prints it. A tensor's `dtype()` is no `ScalarType`, though it is held as one here."""
     value = use.machine.run(part, use.frame)
     if type(part) is t.Call and type(part.callee) is t.Member and part.callee.name == "dtype":
-        return v.meta_name(value)
+        return value if use.machine.is_engine else v.meta_name(value)
     return int(value) if type(value) is bool else value
 
 

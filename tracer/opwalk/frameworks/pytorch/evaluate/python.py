@@ -22,7 +22,7 @@ ALIASES = {
 
 def _moving(**given: Value) -> Primitive:
     return lambda use, *_, **__: use.machine.call_native(
-        use.frame, ("torch", "Tensor", "()", "to"), [use.this], given
+        use.frame, (use.machine.store.package, "Tensor", "()", "to"), [use.this], given
     )
 
 
@@ -132,7 +132,7 @@ def _module_to(use: Use, *values: Value, **keywords: Value) -> Value:
         if type(cell.value) is Instance:
             _module_to(use._replace(this=cell.value), *values, **keywords)
         elif type(cell.value) is v.Tensor and v.facts(cell.value.value.dtype).sort >= v.REALS:
-            path = ("torch", "Tensor", "()", "to")
+            path = (use.machine.store.package, "Tensor", "()", "to")
             moved = use.machine.call_native(use.frame, path, [cell.value, *values], keywords)
             use.machine.set(cell, use.machine.as_tensor(moved).but(is_leaf=True))
     return use.this

@@ -1,7 +1,5 @@
 """How PyTorch's names, conversions and generated code are evaluated."""
 
-from opwalk.evaluate.visits import RaisedError
-from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
@@ -23,12 +21,14 @@ from opwalk.evaluate.values import (
     Value,
     is_known,
 )
+from opwalk.evaluate.visits import RaisedError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
 from opwalk.frameworks.pytorch.evaluate.dispatcher import SIGNATURE, Dispatcher
+from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -179,7 +179,9 @@ class TorchMachine(Dispatcher):
         *outer, simple = name.split("::")
         if outer and outer[-1] in _ENUMS:
             return Enumerator(_ENUMS[outer[-1]], simple)
-        return _CONSTANTS.get(simple.replace(f"{self.store.package}.", "torch.", 1), NotImplemented)
+        module, dot, simple = simple.rpartition(".")
+        is_own = module in (self.store.package, f"{self.store.package}._C")
+        return _CONSTANTS.get(("torch" if is_own else module) + dot + simple, NotImplemented)
 
     def converted(self, value: Value, wanted: CppType) -> Value:
         kind, name = type(value), wanted.name
