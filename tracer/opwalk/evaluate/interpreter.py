@@ -231,7 +231,16 @@ class Interpreter(State):
             return frame.language.logical(value)
         left, right = self.run(syntax.left, frame), self.run(syntax.right, frame)
         frame.line = syntax.line
-        return frame.language.binary(syntax.sign, left, right, frame)
+        value = frame.language.binary(syntax.sign, left, right, frame)
+        if syntax.sign == "<<" and type(left) is str:
+            self._keep_streamed(syntax, value, frame)
+        return value
+
+    def _keep_streamed(self, stream: t.Syntax, text: Value, frame: Frame) -> None:
+        while type(stream) is t.Binary:
+            stream = stream.left
+        if cell := frame.find(stream.name) if type(stream) is t.Name else None:
+            self.set(cell, text)
 
     def _unary(self, syntax: t.Unary, frame: Frame) -> Value:
         if syntax.sign == "not":

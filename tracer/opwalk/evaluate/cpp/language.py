@@ -462,10 +462,20 @@ class Cpp(Calls):
             return self.call_method(value, f"operator{syntax.sign}", [], (), frame)
         return operators.binary("-", -1 if syntax.sign == "~" else 0, value) if syntax.sign != "+" else value
 
+    def _printed(self, value: Instance, frame: Frame) -> str:
+        """By the stream operator that is written for its class, or for one that it converts to."""
+        cells = [Cell(""), Cell(value)]
+        callees = self.library.callees_for(class_of(value), frame.home.file)
+        candidates = callees.by_arguments("operator<<", [None, self.linked_type(cells[1])])
+        text = self.call_among("operator<<", candidates, cells, (), frame)
+        return text if type(text) is str else "?"
+
     def binary(self, sign: str, a: Value, b: Value, frame: Frame) -> Value:
         if type(a) is int and type(b) is int and sign in ("/", "%"):
             quotient = b and abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
             return UNKNOWN if not b else quotient if sign == "/" else a - quotient * b
+        if type(a) is str and sign == "<<" and type(b) is Instance:
+            return a + self._printed(b, frame)
         if type(a) is str and (sign == "<<" or (sign == "+" and type(b) is Char)):
             return a + shown(b)
         if type(a) is Position and sign in ("+", "-", "<"):

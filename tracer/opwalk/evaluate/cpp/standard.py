@@ -31,6 +31,16 @@ STANDARD, TRAITS = Primitives(), Primitives()
 _LARGEST_LIST = 4096
 
 
+class _Reversed(Items):
+    """What a reverse iterator walks."""
+
+    __slots__ = ("forward",)
+
+    def __init__(self, forward: Items) -> None:
+        super().__init__(forward.value[::-1], forward.type)
+        self.forward = forward
+
+
 def called(use: Use, function: Value, *arguments: Value) -> Value:
     return use.machine.cpp.call_value(function, [*map(Cell, arguments)], use.frame)
 
@@ -45,13 +55,19 @@ def _span(start: Position, end: Position) -> list[Value]:
     return list(start.items.value[start.at : end.at])
 
 
+def _store(use: Use, items: Items, new: Value) -> None:
+    use.machine.set(items, new)
+    if type(items) is _Reversed:
+        use.machine.set(items.forward, new[::-1] if is_known(new) else new)
+
+
 def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
     """A method that gives a list new items. If it cannot tell which, they are unknown."""
 
     def method(use: Use, *arguments: Value) -> None:
         items = use.this if type(use.this) is Items else arguments[0].items
         new = use.machine.apply(lambda _: tuple(change(use, list(items.value), *arguments)), use)
-        use.machine.set(items, new)
+        _store(use, items, new)
 
     return method
 
@@ -102,10 +118,36 @@ def _sorted(use: Use, items: list[Value], *before: Value) -> list[Value]:
     return result
 
 
+def _removing(keeps: Callable[..., Any]) -> Callable[..., Value]:
+    """An algorithm that moves what it keeps to the front, and gives where that ends."""
+
+    def algorithm(use: Use, start: Position, end: Position, *rest: Value) -> Value:
+        def kept() -> list[Value]:
+            items = _span(start, end)
+            return [item for at, item in enumerate(items) if keeps(use, items, at, *rest)]
+
+        return _written(use, start, kept)
+
+    return algorithm
+
+
+def _partitioned(use: Use, start: Position, end: Position, test: Value) -> Value:
+    def passes(item: Value) -> bool:
+        return holds(called(use, test, item))
+
+    _written(use, start, lambda: sorted(_span(start, end), key=lambda item: not passes(item)))
+    return start._replace(at=start.at + sum(map(passes, _span(start, end))))
+
+
+def _are_equal(a: Value, b: Value) -> bool:
+    return holds(operators.equal(a, b))
+
+
 def _written(use: Use, out: Position, make: Callable[[], list[Value]]) -> Value:
     new = use.machine.apply(lambda _: make(), use)
     old = out.items.value
-    use.machine.set(
+    _store(
+        use,
         out.items,
         (*old[: out.at], *new, *old[out.at + len(new) :])
         if is_known(new) and is_known(old) and is_known(out.at)
@@ -126,8 +168,8 @@ STANDARD.table(
         "end cend": lambda use: Position(
             use.this, len(use.this.value) if is_known(use.this.value) else UNKNOWN
         ),
-        "rbegin": lambda use: Position(Items(use.this.value[::-1]), 0),
-        "rend": lambda use: Position(use.this, len(use.this)),
+        "rbegin crbegin": lambda use: Position(_Reversed(use.this), 0),
+        "rend crend": lambda use: Position(_Reversed(use.this), len(use.this)),
         "reserve shrink_to_fit capacity": lambda use, *_: UNKNOWN,
         "clear": lambda use: use.machine.set(use.this, ()),
         "push_back emplace_back": _changing(lambda use, old, *parts: [*old, _item(use, *parts)]),
@@ -175,6 +217,7 @@ STANDARD.table(
         "none": lambda use: not any(use.this),
     },
 )
+STANDARD["position::base"] = lambda use: Position(use.this.items.forward, len(use.this.items) - use.this.at)
 STANDARD.table(
     "optional::",
     {
@@ -279,6 +322,29 @@ STANDARD.table(
         "iota": _rewritten(lambda use, items, first: range(first, first + len(items))),
         "reverse": _rewritten(lambda use, items: items[::-1]),
         "sort stable_sort": _rewritten(_sorted),
+        "rotate": lambda use, start, middle, end: _written(
+            use, start, lambda: [*_span(middle, end), *_span(start, middle)]
+        )._replace(at=start.at + end.at - middle.at),
+        "remove": _removing(lambda use, items, at, value: not _are_equal(items[at], value)),
+        "remove_if": _removing(lambda use, items, at, test: not holds(called(use, test, items[at]))),
+        "unique": _removing(lambda use, items, at: not at or not _are_equal(items[at - 1], items[at])),
+        "partition stable_partition": _partitioned,
+        "adjacent_find": lambda use, start, end: next(
+            (
+                start._replace(at=at)
+                for at in range(start.at, end.at - 1)
+                if _are_equal(start.items[at], start.items[at + 1])
+            ),
+            end,
+        ),
+        "is_sorted": lambda use, start, end: _span(start, end) == sorted(_span(start, end)),
+        "prev": lambda use, start, by=1: start._replace(at=start.at - by),
+        "tuple_cat": lambda use, *tuples: tuple(part for each in tuples for part in each),
+        "copy_n": lambda use, start, count, out: _written(
+            use, out, lambda: _span(start, start._replace(at=start.at + count))
+        ),
+        "fill_n": lambda use, out, count, value: _written(use, out, lambda: [value] * _count(count)),
+        "reverse_copy": lambda use, start, end, out: _written(use, out, lambda: _span(start, end)[::-1]),
         "back_inserter": lambda use, items: Position(items, len(items)),
         "copy": lambda use, start, end, out: _written(use, out, lambda: _span(start, end)),
         "transform": lambda use, start, end, out, how: _written(

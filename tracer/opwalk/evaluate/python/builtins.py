@@ -68,7 +68,7 @@ BUILTINS.table(
             value.value.shape[0] if isinstance(value, Described) else len(_items(use, value))
         ),
         "list": lambda use, value=(): Items(tuple(_items(use, value))),
-        "tuple": lambda use, value=(): tuple(_items(use, value)),
+        "tuple iter": lambda use, value=(): tuple(_items(use, value)),
         "dict": lambda use, **pairs: Pairs(pairs),
         "slice": lambda use, *bounds: slice(*bounds),
         "min": _extreme(min),
@@ -161,3 +161,4 @@ BUILTINS.table(
 # A described call holds none of NumPy's values.
 BUILTINS.table("numpy.", {"ndarray generic integer floating bool_": abstract_class(())})
 BUILTINS.table("", {"slice.indices": lambda use, size: use.this.indices(size)})
+BUILTINS["collections.OrderedDict"] = abstract_class(())

@@ -7,7 +7,7 @@ from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import class_of
 from opwalk.evaluate.interpreter import UNFIT, Closure
-from opwalk.evaluate.python.modules import Aliased, Class, Definition, Module, Modules, Native
+from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home, Module, Modules, Native
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
@@ -24,6 +24,7 @@ from opwalk.evaluate.values import (
     latent,
     shown,
 )
+from opwalk.evaluate.visits import Visit
 from opwalk.syntax import tree as t
 
 _METHODS = {
@@ -82,6 +83,9 @@ class Python(Modules):
         return value if type(value) is bool else operators.truth_of(value)
 
     def items_of(self, value: Value) -> Sequence[Value] | None:
+        if type(value) is Instance and type(value.type) is Class:
+            frame = Frame(self, Visit(self._store.node(""), EdgeKind.CALL, None), Home(0, "", "builtins"))
+            value = self.call(self.attribute(value, "__iter__", frame), [], {}, frame)
         items = value.value if type(value) in (Items, Pairs) else value
         return list(items) if type(items) is dict else items if type(items) in (tuple, range, str) else None
 
@@ -175,7 +179,8 @@ class Python(Modules):
             case Instance() if name in subject.fields:
                 return subject[name]
             case Super(after, this):
-                return self._bound(self.inherited(this.type, name, after), this, frame)
+                own = this.type if type(this) is Instance else after
+                return self._bound(self.inherited(own, name, after), this, frame)
             case Instance(type=Class()):
                 return self._bound(self.inherited(subject.type, name), subject, frame)
         owner = (

@@ -103,7 +103,9 @@ class Modules:
         if (own := self._own(module, name, None)) is not NotImplemented:
             return own
         if (found := self._names.value((module, name))) is None or found.sort == Sort.MISSING:
-            return NotImplemented
+            inner = f"{module}.{name}."
+            has_primitives = any(each.startswith(inner) for each in self.machine.primitives)
+            return Module(inner[:-1]) if has_primitives else NotImplemented
         owner, _, simple = found.qualified.rpartition(".")
         if found.sort == Sort.NAMESPACE:
             return Module(found.qualified)

@@ -42,7 +42,7 @@ def _printed(use: Use, part: t.Syntax) -> Value:
     value = use.machine.run(part, use.frame)
     if type(part) is t.Call and type(part.callee) is t.Member and part.callee.name == "dtype":
         return value if use.machine.is_engine else v.meta_name(value)
-    return int(value) if type(value) is bool else value
+    return use.machine.cpp.binary("<<", "", int(value) if type(value) is bool else value, use.frame)
 
 
 def _check(use: Use, call: t.Call) -> None:

@@ -2,7 +2,7 @@
 
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Instance, Items, Maybe, Value, is_known, latent
+from opwalk.evaluate.values import UNKNOWN, Instance, Items, Maybe, Pairs, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import refuse
@@ -28,6 +28,24 @@ def _moving(**given: Value) -> Primitive:
 
 def _keep(use: Use, name: str, value: Value, *_: Value, **__: Value) -> None:
     use.machine.set(use.this.fields.setdefault(name, latent()), value)
+
+
+def _start_module(use: Use, *_: Value, **__: Value) -> None:
+    _keep(use, "training", True)
+    _keep(use, "_modules", Pairs({}))
+
+
+def _add_module(use: Use, name: str, module: Value) -> None:
+    _keep(use, name, module)
+    _keep(use, "_modules", Pairs(use.this["_modules"].value | {name: module}))
+
+
+def _train(use: Use, mode: Value = True) -> Value:
+    _keep(use, "training", mode)
+    for cell in use.this.fields.values():
+        if type(cell.value) is Instance and "training" in cell.value.fields:
+            _train(use._replace(this=cell.value), mode)
+    return use.this
 
 
 def _tensor(
@@ -151,11 +169,13 @@ PYTHON.table("Tensor.", {name: _moving(device=name) for name in ("cpu", "cuda", 
 PYTHON.table(
     "torch.nn.modules.module.Module.",
     {
-        "__init__": lambda use, *_, **__: _keep(use, "training", True),
-        "register_parameter register_buffer add_module": _keep,
+        "__init__": _start_module,
+        "register_parameter register_buffer": _keep,
+        "add_module register_module": _add_module,
         "__call__": _module_call,
-        "train": lambda use, mode=True: _keep(use, "training", mode) or use.this,  # type: ignore[func-returns-value]
-        "eval": lambda use: _keep(use, "training", False) or use.this,  # type: ignore[func-returns-value]
+        "train": _train,
+        "eval": lambda use: _train(use, False),
+        **{name: lambda use, *_, name=name: _module_to(use, name) for name in ("cpu", "cuda")},
         "to": _module_to,
         **{
             name: lambda use, of=of: _module_to(use, v.dtype(of))

@@ -110,8 +110,9 @@ def _item(use: Use) -> Value:
 
 def _type_name(tensor: Tensor) -> str:
     known = tensor.value
-    prefix = "" if name_of(known.layout) == v.STRIDED.name else name_of(known.layout)
-    return f"{prefix}{name_of(known.device)}{name_of(known.dtype)}Type"
+    device = [name_of(known.device).lower()] * v.differs(known.device, v.CPU)
+    sparse = ["sparse"] * v.differs(known.layout, v.STRIDED)
+    return ".".join(["torch", *device, *sparse, f"{name_of(known.dtype)}Tensor"])
 
 
 def _requiring_grad(use: Use, requires_grad: Value = True) -> Value:
