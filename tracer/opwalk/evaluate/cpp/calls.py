@@ -111,6 +111,8 @@ class Calls(Types):
             if (made := self.machine.generated_method(this, name, values)) is not NotImplemented:
                 return made
             self.leave_trees(f"{owner}::{name}", frame)
+        if type(this) is Unknown:
+            self.leave_trees(name, frame)  # through a table of a library's functions
         if type(this) in (Items, Pairs):
             self.machine.set(this, UNKNOWN)
         self.unfollowed(arguments)

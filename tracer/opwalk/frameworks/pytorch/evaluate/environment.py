@@ -107,8 +107,9 @@ def _properties(use: Use, *_: Value) -> Instance:
     )
 
 
-def _vector_width(use: Use, pointers: Value) -> Value:
+def _vector_width(use: Use, *given: Value) -> Value:
     """How many elements can be loaded at once, which only the addresses decide."""
+    pointers = given[-1]
     offsets = [each.offset for each in (pointers if type(pointers) is Items else [pointers])]
     return 4 if all(offset % 64 == 0 for offset in offsets) else Unknown("the data's alignment")
 
@@ -173,7 +174,7 @@ ENVIRONMENT.table(
         "at::cuda::currentStreamCaptureStatus c10::cuda::currentStreamCaptureStatusMayInitCtx": lambda use: (
             Enumerator("c10::cuda::CaptureStatus", "None")
         ),
-        "at::native::memory::can_vectorize_up_to at::native::jitted_can_vectorize_up_to": _vector_width,
+        "at::native::memory::can_vectorize_up_to at::cuda::jit::can_vectorize_up_to": _vector_width,
         "at::cuda::warp_size": lambda use: 32,
         "at::cuda::tunable::getTuningContext": lambda use: Instance(
             CppType("at::cuda::tunable::TuningContext")
