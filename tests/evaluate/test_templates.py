@@ -11,6 +11,10 @@ CASES = {
     "static_member": "using old = Version<8, 0>; if (newer<old>(9) && !newer<old>(7)) right(); else wrong();",
     "partial_specialization": "if (Count<float>::down() == 3) right(); else wrong();",
     "member_type": "if (sizeof(typename Wider<float>::type) == 8) right(); else wrong();",
+    "alias_template": "if (is_wide<double>::value && !is_wide<float>::value) right(); else wrong();",
+    "constant_base": "if (Always<float>::value) right(); else wrong();",
+    "accessor": "typed(self.accessor<float, 2>()[0].data());",
+    "list_of_one_list": "TensorList one = {self, self}; if (lists(one) == 1) right(); else wrong();",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """
@@ -37,6 +41,7 @@ SOURCE = """
   AT_PRIVATE_CASE_TYPE_USING_HINT(at::ScalarType::Long, index_t, __VA_ARGS__))
 namespace at {
 using IntArrayRef = ArrayRef<int64_t>;
+using TensorList = ArrayRef<Tensor>;
 class Context {
  public:
   int order() const { return order_; }
@@ -50,8 +55,8 @@ __global__ void right_kernel() {}
 __global__ void wrong_kernel() {}
 void right() { right_kernel<<<1, 1>>>(); }
 void wrong() { wrong_kernel<<<1, 1>>>(); }
-template <bool is_wide = true>
-bool wide() { return is_wide; }
+template <bool flag = true>
+bool wide() { return flag; }
 template <typename T, typename U = T>
 bool same_size() { return sizeof(T) == sizeof(U); }
 template <int Major, int Minor>
@@ -101,6 +106,13 @@ struct Base {
   virtual void check() const { TORCH_CHECK(false, "not implemented"); }
 };
 Base& unseen() { return mystery(); }
+template <typename T>
+using is_wide = std::integral_constant<bool, sizeof(T) == 8>;
+template <typename T>
+struct Always : std::true_type {};
+void typed(const double* data) { wrong(); }
+void typed(const float* data) { right(); }
+int lists(ArrayRef<TensorList> given) { return given.size(); }
 void take(double value) { right(); }
 """.replace("SPECIAL", SPECIAL)
 

@@ -165,7 +165,7 @@ class Instance:
 
     __slots__ = ("fields", "type")
 
-    def __init__(self, type: Any, **fields: Value) -> None:
+    def __init__(self, type: Any, /, **fields: Value) -> None:
         self.type = type
         self.fields = {name: Cell(value) for name, value in fields.items()}
 

@@ -16,6 +16,8 @@ from opwalk.syntax.build import Macros, as_built
 from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements, spell_characters
 
 _AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
+# The parser takes neither in an expression, and neither changes its value.
+_UNPARSED = re.compile(r"\btypename (?=[\w:<>, ]+[{(])|\bdecltype\(\w+\) ?\{(\w+)\}")
 _LONGEST_STATEMENT, _LONGEST_HEAD = 60, 24  # in lines
 
 
@@ -54,8 +56,7 @@ class BuiltFile:
             code, last = f"{code}\n{self._lines[last]}", last + 1
         with suppress(ExpansionLimitError):
             code = self._expander.expand(code, first)
-        # The parser does not take `typename` in an expression.
-        return self._dialect.as_plain_cpp(re.sub(r"\btypename (?=[\w:<>, ]+[{(])", "", code), self._path)
+        return self._dialect.as_plain_cpp(_UNPARSED.sub(r"\1", code), self._path)
 
     def function(self, function: Function) -> t.Function | None:
         code = self._code(function.line, function.end_line)

@@ -159,7 +159,7 @@ class Calls(Types):
                     return self._primitive(primitive, this, given, arguments, frame)
                 if self.machine.is_idle(symbol.qualified):
                     return UNKNOWN
-        candidates = with_specializations(self, candidates) if given else candidates
+        candidates = with_specializations(self, candidates)
         candidates, outer = self._of_specialization(candidates, owner, frame)
         best = chosen(self, candidates, arguments, given, frame)
         if not 0 < len(best) <= _MOST_TWINS:

@@ -70,7 +70,7 @@ def _takes_braces(candidate: Candidate) -> bool:
 def with_specializations(types: Types, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     """Lookup leaves out those of a template that has very many."""
     symbols = [c.symbol for c in candidates if isinstance(c.symbol, FunctionSymbol)]
-    if not symbols or any(symbol.specialization for symbol in symbols):
+    if not (symbols and symbols[0].template_parameters) or any(symbol.specialization for symbol in symbols):
         return candidates
     group = [s for s in types.machine.store.symbols.functions(symbols[0].name) if s.scope == symbols[0].scope]
     special = [types.library.signatures.function(s) for s in group if s.specialization and s.id]
@@ -121,7 +121,7 @@ def _fits(
         held = cell.value.type if type(cell.value) is Address else None
         if held and held.name != "void" and text.endswith("*"):
             wanted = types.type_of(text[:-1], there)
-            if wanted and (wanted.name in SIZES or "::" in wanted.name) and not same(wanted, held):
+            if wanted and _is_one_type(wanted) and not same(wanted, held):
                 return False
     for text, value in zip(
         _native.split_commas(symbol.specialization) if symbol.specialization else (), given, strict=False
@@ -141,6 +141,12 @@ def _fits(
     return not is_conditional or types.template_argument(enabling.arguments[0], there) is not False
 
 
+def _is_one_type(known: CppType | None) -> bool:
+    if known and known.name == POINTER:
+        return _is_one_type(_pointee(known))
+    return known is not None and (known.name in SIZES or "::" in known.name)
+
+
 def bindings(symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...]) -> dict[str, Cell]:
     """A class's template parameters come first, then the function's own, given or deduced.
 
@@ -151,7 +157,7 @@ def bindings(symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Val
     for text, cell in zip(symbol.parameters, arguments, strict=False) if len(bound) < len(names) else ():
         name = text.rstrip("*")
         if name in names and name not in bound and (found := _deduced(cell, text.endswith("*"))):
-            bound[name] = found
+            bound[name] = (_pointee(found) or UNKNOWN) if text.endswith("**") else found
     mentioned = re.findall(r"\w+", " ".join(symbol.parameters)) if len(bound) < len(names) else ()
     return {name: Cell(bound.get(name, UNKNOWN)) for name in names if name in bound or name in mentioned}
 

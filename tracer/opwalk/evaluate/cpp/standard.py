@@ -417,6 +417,8 @@ TRAITS.table(
     "",
     {
         "is_same": _is_same,
+        "integral_constant": lambda use, of, value: CppType("integral_constant", (of, value)),
+        "integral_constant::value": lambda use: use.this.arguments[1],
         "is_void": lambda use, given: given.name == "void",
         "numeric_limits": lambda use, given: CppType("numeric_limits", (given,)),
         "numeric_limits::digits": lambda use: _digits(use.this.arguments[0].name),

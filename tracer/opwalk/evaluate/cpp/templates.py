@@ -1,5 +1,6 @@
 """Class templates: default arguments, the choice of a specialization, and static members."""
 
+import re
 from typing import Any, NamedTuple
 
 from opwalk.base.model import EdgeKind
@@ -7,10 +8,12 @@ from opwalk.evaluate.cpp.library import Home
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Value, is_known, same
 from opwalk.evaluate.visits import Visit
+from opwalk.link.symbols import TypeSymbol
 from opwalk.read.facts import TypeDeclaration, TypeKind
 from opwalk.syntax.cpp import split_template
 
 _DEEPEST = 16
+_CONSTANT = re.compile(r"std::(?:(true|false)_type|(?:bool_constant<|integral_constant<\w+,)(.*)>)")
 
 
 class Instantiation(NamedTuple):
@@ -99,6 +102,19 @@ class Templates:
             return bool(wanted == value)
         return same(wanted, value) if is_known(wanted) and type(wanted) is type(value) else None
 
+    def aliased(self, alias: TypeSymbol, arguments: tuple[Value, ...]) -> CppType | None:
+        """What an alias template stands for."""
+        if self._depth > _DEEPEST or len(arguments) != len(alias.template_parameters):
+            return None
+        bound = dict(zip(alias.template_parameters, arguments, strict=True))
+        inside = self.frame(self._language.library.home(alias.path, alias.scope), bound)
+        self._depth += 1
+        try:
+            found: CppType | None = self._language.type_of(alias.bases[0], inside)
+        finally:
+            self._depth -= 1
+        return found
+
     def member(self, owner: CppType, name: str, frame: Frame) -> Value:
         """A class's alias or static constant, or `NotImplemented`."""
         if self._depth > _DEEPEST or (found := self.instantiated(owner, frame)) is None:
@@ -121,6 +137,8 @@ class Templates:
                 if written and written.value:
                     return self._language.variable(written, inside).value
         for text in found.declared.bases:
+            if name == "value" and (constant := _CONSTANT.fullmatch(text)):
+                return self._language.template_argument(constant[1] or constant[2], inside)
             base = self._language.type_of(text, inside)
             if base and (value := self.member(base, name, inside)) is not NotImplemented:
                 return value

@@ -124,6 +124,9 @@ class Types(ABC):
         if simple == _BITSET and arguments:
             return CppType(LIST, (CppType(BOOL), arguments[0], _BITSET))
         scopes = frame.home.file.callees.scopes
+        alias = listed and scopes.find_type(*scopes.conventions.split_name(name), frame.home.scope)
+        if alias and alias.kind == TypeKind.ALIAS and (meant := self.templates.aliased(alias, arguments)):
+            return meant
         known = scopes.type(
             text if simple in self._system.templates or "Optional" in simple else name, frame.home.scope
         )
@@ -257,7 +260,10 @@ class Types(ABC):
 
     def _list(self, value: Value, wanted: CppType, frame: Frame) -> Value:
         if type(value) is Items:
-            return value
+            first = value.value[0] if is_known(value.value) and value.value else UNKNOWN
+            is_one_item = is_known(first) and type(first) not in (Items, Braces, tuple)
+            holds_lists = (_argument(wanted) or CppType("")).name == LIST
+            return Items((value,), wanted) if holds_lists and is_one_item else value
         if _is_bitset(wanted):
             number, count = _number(value, CppType("uint64_t")), wanted.arguments[1]
             is_sure = type(number) is int and type(count) is int and count < _LARGEST_ARRAY

@@ -212,7 +212,7 @@ class Dispatcher(Machine):
         edges = self.kernels(frame.visit.node, key)
         if not edges:
             if (
-                key == "Meta"
+                key in ("Meta", "MPS")  # both have a fallback
                 or operator.manual_registration
                 or self.store.sources[0].layout.compiled
                 or not operator.native
@@ -232,6 +232,9 @@ class Dispatcher(Machine):
         if is_structured:
             return self._structured(frame, operator, edge, values)
         visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
+        if kernel.file and kernel.file.endswith(".py"):
+            visit.cut = "a kernel in Python is not evaluated, since its decorators do much of the work"
+            return UNKNOWN
         if operator.generated_from and kernel.generated:
             return self._forwarded(self._frame_of(visit, frame), operator, values)
         return self.cpp.enter(visit, [*map(Cell, values)])
@@ -291,6 +294,9 @@ class Dispatcher(Machine):
         )
         described = [each.value for each in results]
         for kernel in [node for node in callees if not node.traits & NodeTrait.META][:1]:
+            if kernel.kind == NodeKind.OPERATOR:  # with no kernel for this key, the `out` variant is asked
+                self.dispatch(frame, source, [*inputs.values(), *results])
+                break
             visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
             passed = [*self._precomputed(source, inputs, precomputed), *results]
             if kernel.generated:

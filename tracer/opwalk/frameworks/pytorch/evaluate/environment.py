@@ -1,5 +1,6 @@
 """What the source cannot tell: the build, the hardware and global settings."""
 
+import re
 from functools import reduce
 
 from opwalk.evaluate.rules import Primitive, Primitives, Use
@@ -48,6 +49,7 @@ _MAC: dict[str, Value] = {
     **_each("AT_MKLDNN_ENABLED AT_MKL_ENABLED AT_CUDNN_ENABLED AT_MAGMA_ENABLED AT_CUSPARSELT_ENABLED", 0),
     **_each("USE_CUDA USE_FBGEMM USE_FLASH_ATTENTION USE_MEM_EFF_ATTENTION CPU_CAPABILITY_AVX2", False),
     **_each("USE_MPS AT_POCKETFFT_ENABLED", 1),
+    "macos": 15.2,
 }
 # What the compiler itself defines, which no answer lists.
 COMPILER_MACROS = {
@@ -121,6 +123,11 @@ def _empty_on_gpu(use: Use, sizes: Value, *given: Value) -> Value:
     return v.fresh(options.dtype or v.FLOAT, plain(sizes), device_named("cuda").type, strides)
 
 
+def _is_macos(use: Use, least: Value = None) -> Value:
+    version = ".".join(re.findall(r"\d+", v.name_of(least))) if least else "13"
+    return use.machine.assume("macos") >= float(version)
+
+
 _CONTEXT = {
     "userEnabledCuDNN": "cudnn.enabled",
     "userEnabledMkldnn": "mkldnn.enabled",
@@ -175,6 +182,7 @@ ENVIRONMENT.table(
             Enumerator("c10::cuda::CaptureStatus", "None")
         ),
         "at::native::memory::can_vectorize_up_to at::cuda::jit::can_vectorize_up_to": _vector_width,
+        "at::mps::is_macos_13_or_newer": _is_macos,
         "at::cuda::warp_size": lambda use: 32,
         "at::cuda::tunable::getTuningContext": lambda use: Instance(
             CppType("at::cuda::tunable::TuningContext")

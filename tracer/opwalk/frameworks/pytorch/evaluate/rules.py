@@ -46,7 +46,7 @@ from opwalk.syntax import tree as t
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
     r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)|at::(native::)?\w+Descriptor"
-    r"|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
+    r"|ska::.*|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
     # These only prepare a kernel's arguments, or its text.
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"

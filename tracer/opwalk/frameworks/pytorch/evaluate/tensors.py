@@ -16,6 +16,7 @@ from opwalk.evaluate.values import (
     Instance,
     Items,
     Maybe,
+    Unknown,
     Value,
     is_known,
 )
@@ -24,6 +25,7 @@ from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.values import Device, Options, Scalar, Tensor, facts, name_of
 
 TENSORS = Primitives()
+_ACCESSOR = "at::TensorAccessor"  # of a type, and a number of dimensions
 _INTS = CppType("list", (CppType("int64_t"),))
 _DEVICES = [*DEVICE_KEYS, "xla", "lazy", "ipu", "ve", "maia", "privateuseone"]
 _LAYOUTS = {
@@ -174,7 +176,7 @@ TENSORS.table(
         "const_data_ptr": _address,
         "data_ptr mutable_data_ptr": _writable_address,
         "accessor packed_accessor32 packed_accessor64": lambda use: (
-            use.machine.forget_elements(use.this) or UNKNOWN
+            use.machine.forget_elements(use.this) or Unknown(type=CppType(_ACCESSOR, use.types))
         ),
         "toString": lambda use: _type_name(use.this),
         "has_storage": lambda use: name_of(use.this.value.layout) == "Strided",
@@ -475,3 +477,14 @@ TENSORS.table(
         )
     },
 )
+
+
+@TENSORS.add(f"{_ACCESSOR}::", "operator[]")
+def _part(use: Use, at: Value) -> Value:
+    held, dim, *_ = use.this.type.arguments
+    return (
+        Unknown(type=CppType(_ACCESSOR, (held, dim - 1))) if dim > 1 else Unknown("the tensor's values", held)
+    )
+
+
+TENSORS[f"{_ACCESSOR}::data"] = lambda use: Address(use.this.type.arguments[0])
