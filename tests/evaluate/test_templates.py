@@ -15,6 +15,7 @@ CASES = {
     "constant_base": "if (Always<float>::value) right(); else wrong();",
     "accessor": "typed(self.accessor<float, 2>()[0].data());",
     "list_of_one_list": "TensorList one = {self, self}; if (lists(one) == 1) right(); else wrong();",
+    "deduced_inside": "if (major_of(Version<8, 0>()) == 8) right(); else wrong();",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """
@@ -113,6 +114,8 @@ struct Always : std::true_type {};
 void typed(const double* data) { wrong(); }
 void typed(const float* data) { right(); }
 int lists(ArrayRef<TensorList> given) { return given.size(); }
+template <int n>
+int major_of(Version<n, 0> version) { return n; }
 void take(double value) { right(); }
 """.replace("SPECIAL", SPECIAL)
 

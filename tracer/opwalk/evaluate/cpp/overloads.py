@@ -1,16 +1,28 @@
 """Chooses among overloads and specializations by the values at hand, and binds template parameters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from opwalk.evaluate.cpp.types import CALLABLE, SIZES, Types
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Address, Braces, Cell, CppType, Instance, Value, is_known, same
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Address,
+    Braces,
+    Cell,
+    CppType,
+    Instance,
+    Unknown,
+    Value,
+    is_known,
+    same,
+)
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import POINTER, Type, parse_type
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.read import _native
+from opwalk.syntax.cpp import split_template
 
 
 def chosen(
@@ -158,8 +170,18 @@ def bindings(symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Val
         name = text.rstrip("*")
         if name in names and name not in bound and (found := _deduced(cell, text.endswith("*"))):
             bound[name] = (_pointee(found) or UNKNOWN) if text.endswith("**") else found
+        elif text.endswith(">"):
+            bound = {inner: found for inner, found in _inside(text, cell.value) if inner in names} | bound
     mentioned = re.findall(r"\w+", " ".join(symbol.parameters)) if len(bound) < len(names) else ()
     return {name: Cell(bound.get(name, UNKNOWN)) for name in names if name in bound or name in mentioned}
+
+
+def _inside(text: str, value: Value) -> Iterator[tuple[str, Value]]:
+    """`("T", float)` for a `Class<T>` that is given a `Class<float>`."""
+    own = value.type if type(value) in (Instance, Unknown) else None
+    name, listed = split_template(text)
+    if type(own) is CppType and own.name.rpartition("::")[2] == name.rpartition("::")[2]:
+        yield from (pair for pair in zip(listed, own.arguments, strict=False) if is_known(pair[1]))
 
 
 def _deduced(cell: Cell, is_pointer: bool) -> CppType | None:

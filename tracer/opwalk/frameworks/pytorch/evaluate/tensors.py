@@ -482,9 +482,9 @@ TENSORS.table(
 @TENSORS.add(f"{_ACCESSOR}::", "operator[]")
 def _part(use: Use, at: Value) -> Value:
     held, dim, *_ = use.this.type.arguments
-    return (
-        Unknown(type=CppType(_ACCESSOR, (held, dim - 1))) if dim > 1 else Unknown("the tensor's values", held)
-    )
+    return Unknown(type=CppType(_ACCESSOR, (held, dim - 1))) if dim > 1 else Unknown("the tensor's values")
 
 
-TENSORS[f"{_ACCESSOR}::data"] = lambda use: Address(use.this.type.arguments[0])
+TENSORS[f"{_ACCESSOR}::data"] = lambda use: Address(
+    held if is_known(held := use.this.type.arguments[0]) else None
+)
