@@ -17,7 +17,7 @@ GRAPH_FORMATS = "text json markdown dot mermaid"
 # The options of each command, and its formats.
 COMMANDS = {
     "browse": (f"--device --load {TREES}", ""),
-    "trace": (f"--device --backward --to --all --links {TREES}", GRAPH_FORMATS),
+    "trace": (f"--device --backward --to --all --assume --links {TREES}", GRAPH_FORMATS),
     "callers": (f"--device --all --links {TREES}", GRAPH_FORMATS),
     "table": (f"--links {TREES}", "text json"),
     "search": (f"--limit --links {TREES}", "text json"),
@@ -42,6 +42,10 @@ TABLE = {"operator": NODE, "rows": "key reason via kernel registration", "rows.k
 # For each command line, the fields of the objects at each path of its JSON.
 DOCUMENTS = {
     "trace Tensor.to --device cuda": GRAPH,
+    "trace 'f32[2, 3] @ f32[3, 4]' --device cuda": GRAPH
+    | {"": "roots nodes edges notes device raises result assumed", "edges": f"{EDGE} certain because"}
+    | {"result": "dtype shape"},
+    "trace 'f32[2, 3] @ f32[2, 3]'": {"raises": "message tree file line"},
     "callers copy_kernel_cuda": GRAPH,
     "export": GRAPH,
     "table add.Tensor": {"tables.rows.registration": "tree file line"}
@@ -201,6 +205,10 @@ def test_the_python_api(blend_tree):
     assert has(graph.nodes[graph.roots[0]], opwalk.Node, NODE)
     assert has(graph.edges[0], opwalk.Edge, f"source target {HOP}")
     assert (graph.nodes[graph.roots[0]].kind, graph.edges[0].kind) == ("python", "bind")
+    described = index.trace(name="torch.blend(f32[2], f32[2])", assume={"threads": 1})
+    assert has(described, opwalk.Graph, "raises result assumed") and described.edges[0].certain
+    assert has(described.result, opwalk.Result, "dtype shape") and "message" in opwalk.Failure._fields
+    assert issubclass(opwalk.NotReachedError, opwalk.NotFoundError)
     (table,) = index.table(name="blend")
     assert has(table, opwalk.DispatchTable, "operator rows")
     assert has(table.rows[0], opwalk.TableRow, TABLE["rows"]) and table.rows[0].reason == "direct"

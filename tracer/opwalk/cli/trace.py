@@ -1,4 +1,6 @@
 import argparse
+import atexit
+import gc
 
 from opwalk.cli import common
 
@@ -20,6 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
+    # An answer leaves little garbage, and searching for it, now or at exit, would take a tenth of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     graph = index.trace(
         args.name,
         device=args.device,

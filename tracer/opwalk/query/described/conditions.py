@@ -85,7 +85,10 @@ def _open_text(decision: Decision, line: int) -> str:
     left_open = [code(fact.syntax) for fact in decision.facts if fact.truth is None]
     if len(left_open) == 1 and isinstance(decision.test, t.Binary) and decision.test.sign in ("and", "or"):
         needed = needed or left_open[0]
-    text = f"{'if' if decision.label is None else 'unless'} {code(decision.test)}"
+    test, is_taken = decision.test, decision.label is None
+    if isinstance(test, t.Unary) and test.sign == "not":
+        test, is_taken = test.operand, not is_taken
+    text = f"{'if' if is_taken else 'unless'} {code(test)}"
     if decision.cases:
         label = next((case.label for case in decision.cases if case.line <= line <= case.end_line), None)
         text = f"if {code(decision.test)} is {code(label) if label else 'anything else'}"

@@ -34,7 +34,7 @@ def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
         tuple(merged.values()),
         not kept.is_certain,
         1,
-        tuple(tensors),
+        tuple(tensors) if any(map(str.isalnum, "".join(tensors))) else (),
         visit.cut,
         kept.weight,
     )

@@ -3,7 +3,7 @@
 import ast
 
 from opwalk.base.errors import InputError
-from opwalk.base.model import EdgeKind, NodeKind
+from opwalk.base.model import EdgeKind
 from opwalk.evaluate.values import is_known
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query import names
@@ -23,17 +23,19 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
             f"{text!r} calls nothing in these trees; a described tensor is an argument or an operand"
         )
     name = _name_of(store, callee)
-    node = names.candidates(store, name)[0]
+    visit = Visit(names.candidates(store, name)[0], EdgeKind.CALL, None)
     if is_known(evaluation.result):
-        return Visit(node, EdgeKind.CALL, None)
-    if isinstance(callee, ast.Name) and node.kind != NodeKind.PYTHON:
+        return visit
+    if isinstance(callee, ast.Name):
         raise InputError(
             f"a described call is Python: write {name} with its module, as in {store.package}.{name}"
         )
-    receiver = ast.unparse(callee.value) if isinstance(callee, ast.Attribute) else name
-    raise InputError(
-        f"the call cannot be evaluated: too little is known of {receiver}; {name} can be traced by name"
-    )
+    if isinstance(callee.value, ast.Name) and callee.value.id != visit.node.name.partition(".")[0]:
+        raise InputError(
+            f"nothing is known of {callee.value.id}; describe it, or trace {visit.node.name} by name"
+        )
+    visit.cut = "it is not evaluated; tracing its name shows the routes that it may take"
+    return visit
 
 
 def refuse_unknown_dtypes(store: Store, text: str) -> None:

@@ -16,6 +16,7 @@ from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
 
 _MOST_EXPLORED = 20_000
+_FARTHER = 3
 
 
 class Gap(NamedTuple):
@@ -35,24 +36,26 @@ class _Reason(NamedTuple):
 
 
 def nearest_gaps(store: Store, root: Visit, ends: Sequence[Node], device: str) -> list[Gap]:
-    """Those with the fewest hops to go, by the index's own edges."""
+    """By the index's own edges, fewest hops to go first. A little farther ones may be another way there."""
     visits: dict[str, list[Visit]] = {}
     for visit in root.walk():
         if visit.kind != EdgeKind.REFERENCE:
             visits.setdefault(visit.node.id, []).append(visit)
-    rules = rules_of(store)
+    rules, gaps, hops_left = rules_of(store), list[Gap](), _FARTHER
     level, seen = [end.id for end in ends], {end.id for end in ends}
-    elsewhere = not any(rules.may_run_on(end, device) for end in ends)
-    while level and len(seen) < _MOST_EXPLORED:
+    is_elsewhere = not any(rules.may_run_on(end, device) for end in ends)
+    while level and hops_left and len(seen) < _MOST_EXPLORED:
         edges = [
             edge for target in level for edge in store.in_edges(target) if edge.kind != EdgeKind.BACKWARD
         ]
-        if gaps := [Gap(visit, edge) for edge in edges for visit in visits.get(edge.source, ())]:
-            return gaps
-        sources = dict.fromkeys(edge.source for edge in edges if edge.source not in seen)
+        gaps += [Gap(visit, edge) for edge in edges for visit in visits.get(edge.source, ())]
+        hops_left -= bool(gaps)
+        sources = dict.fromkeys(
+            edge.source for edge in edges if edge.source not in seen and edge.source not in visits
+        )
         seen.update(sources)
-        level = [each for each in sources if elsewhere or rules.may_run_on(store.node(each), device)]
-    return []
+        level = [each for each in sources if is_elsewhere or rules.may_run_on(store.node(each), device)]
+    return gaps
 
 
 class WhyNot:
@@ -67,14 +70,18 @@ class WhyNot:
                 )
             )
         trails = [list(self._trail(gap)) for gap in gaps]
-        if trail := next(filter(None, trails), None):
-            consequences = [f"so {reason}" for reason in reversed(trail[:-1])]
-            return NotReachedError(f"{target} is not reached: {trail[-1]}", consequences)
-        visit, edge = gaps[0]
-        why = visit.cut or f"its call of {self._store.node(edge.target).name} is not evaluated"
-        return NotReachedError(
-            f"{target} may be reached, by {visit.node.name}, but {why}  {edge.file}:{edge.line}"
-        )
+        doubts = [self._doubt(gap) for gap, trail in zip(gaps, trails, strict=True) if not trail]
+        trail = next(filter(None, trails), None)
+        if trail is None:
+            return NotReachedError(f"{target} may be reached: {doubts[0]}")
+        consequences = [f"so {reason}" for reason in reversed(trail[:-1])]
+        others = [f"it may be reached another way: {doubt}" for doubt in doubts[:1]]
+        return NotReachedError(f"{target} is not reached: {trail[-1]}", [*consequences, *others])
+
+    def _doubt(self, gap: Gap) -> _Reason:
+        callee = self._store.node(gap.edge.target)
+        why = f" ({gap.visit.cut})" if gap.visit.cut else ""
+        return _Reason(gap.visit, gap.edge.line, f"the call of {callee.name} is not evaluated{why}")
 
     def _trail(self, gap: Gap) -> Iterator[_Reason]:
         """From the branch that passes the call by to the innermost condition behind it."""

@@ -27,7 +27,7 @@ LIBRARY_FOLDERS = re.compile(
 # Vendor calls that set the stage rather than compute.
 VENDOR_SETUP = re.compile(
     r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Memset|constantWith|Free|Occupancy"
-    r"|Handle|Error|Access|Descriptor|_config$|::check_|Attribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
+    r"|Handle|Error|Access|Descriptor|_config$|::check_|[aA]ttribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
     r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
     r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
 )
