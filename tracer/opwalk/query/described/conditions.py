@@ -138,14 +138,14 @@ class Reasons:
         visit, site = call.visit, call.visit.site
         around = [
             each
-            for each in visit.under
+            for each in call.under
             if each.truth is not None
             and (each.cases or not each.skipped or self._chooses(each, caller.visit, visit))
         ]
         before = (
             each
-            for each in call.within.decisions
-            if site and each.skipped and each.skipped[-1][1] <= site.line and each not in visit.under
+            for each in call.met
+            if site and each.skipped and each.skipped[-1][1] <= site.line and each not in call.under
         )
         return around or [
             each
@@ -176,7 +176,7 @@ def family(node: Node) -> str:
 
 def _doubt(call: Kept, caller: Kept) -> str:
     visit = call.visit
-    if undecided := [each for each in visit.under if each.truth is None and each.facts]:
+    if undecided := [each for each in call.under if each.truth is None and each.facts]:
         return _open_text(undecided[-1], visit.site.line if visit.site else 0)
     twins = (each.visit for each in caller.calls if each.visit.node.id != visit.node.id)
     if any(each.site == visit.site and family(each.node) == family(visit.node) for each in twins):

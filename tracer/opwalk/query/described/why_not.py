@@ -175,7 +175,9 @@ def _settled(decisions: Sequence[Decision]) -> list[Decision]:
 
 
 def _variables(decision: Decision, said: str) -> str:
-    values = {name: shown(value) for fact in decision.facts for name, value in fact.names}
+    """For the parts whose own values say nothing."""
+    mute = (fact for fact in decision.facts if {*map(shown, fact.operands)} <= {"?", "True", "False"})
+    values = {name: shown(value) for fact in mute for name, value in fact.names if type(value) is not bool}
     known = [f"{name} is {value}" for name, value in values.items() if value != "?" and value not in said]
     return f" ({', '.join(known)})" if known else ""
 

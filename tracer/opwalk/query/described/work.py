@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.evaluate.visits import Visit
+from opwalk.evaluate.visits import Decision, Visit
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
@@ -19,7 +19,8 @@ _LEAST_VENDOR_WEIGHT = 0.1
 
 class Kept(NamedTuple):
     visit: Visit
-    within: Visit  # whose decisions led to it: its caller, or a lambda of its caller's
+    under: tuple[Decision, ...]  # the branches around it, in its caller and in any lambda between
+    met: list[Decision]  # all those of the same code
     is_certain: bool  # given that its caller runs
     calls: list["Kept"]
     weight: int
@@ -35,7 +36,8 @@ class Kept(NamedTuple):
 
 class _Made(NamedTuple):
     visit: Visit
-    within: Visit
+    under: tuple[Decision, ...]
+    met: list[Decision]
     is_certain: bool
 
 
@@ -54,7 +56,10 @@ def _calls_by_author(root: Visit) -> dict[Visit, list[_Made]]:
                 gather(call, path, writer)
             else:
                 is_certain = all(step.is_certain for step in path[author + 1 :])
-                made[above[author]].append(_Made(call, visit, is_certain))
+                is_called_back = visit is not above[author]
+                under = (*path[author + 1].under, *call.under) if is_called_back else call.under
+                met = [*above[author].decisions, *visit.decisions] if is_called_back else visit.decisions
+                made[above[author]].append(_Made(call, under, met, is_certain))
                 made[call] = []
                 gather(call, path, len(above))
 
@@ -84,7 +89,7 @@ class Work:
 
         while failing and failing not in self._made:  # a lambda
             failing = next((each for each in self._made if each.node.id == failing.node.id), None)
-        return self._kept(weigh) or Kept(self._root, self._root, True, [], 0)
+        return self._kept(weigh) or Kept(self._root, (), [], True, [], 0)
 
     def _kept(
         self, weigh: Callable[[Visit, list[Visit]], int], goes_into: Callable[[Visit], bool] = bool
@@ -98,7 +103,7 @@ class Work:
                 return None
             return Kept(*made, calls or [*_kernels(inner)], weight)
 
-        return keep(_Made(self._root, self._root, True), [])
+        return keep(_Made(self._root, (), [], True), [])
 
     def _weight(self, visit: Visit, above: list[Visit], with_copies: bool) -> int:
         node, path = visit.node, [*above, visit]

@@ -448,7 +448,13 @@ VIEWS.table(
 @VIEWS.add("", "set_")
 def _set_(use: Use, self: Tensor, source: Value = None, size: Value = None, **given: Value) -> Tensor:
     if type(source) is Tensor and size is None:
-        return changed(use, self, **{name: getattr(source.value, name) for name in ("shape", "strides", "offset", "memory")})
+        return changed(
+            use,
+            self,
+            **{name: getattr(source.value, name) for name in ("shape", "strides", "offset", "memory")},
+        )
     shape = size if size is not None else (0,) if source is None else (UNKNOWN,)
     strides = attempt(lambda: given.get("stride") or v.dense_strides(shape))
-    return changed(use, self, shape=shape, strides=strides, offset=given.get("storage_offset", 0), memory=UNKNOWN)
+    return changed(
+        use, self, shape=shape, strides=strides, offset=given.get("storage_offset", 0), memory=UNKNOWN
+    )

@@ -1,0 +1,228 @@
+"""The answer to a described call: what it keeps, why, and how it refuses."""
+
+import pytest
+
+import opwalk
+import tiny
+
+TREE = """
+#- native/native_functions.yaml
+- func: mix(Tensor self, int rounds=1) -> Tensor
+  variants: function, method
+  dispatch:
+    CPU: mix_cpu
+    CUDA: mix_cuda
+- func: attend(Tensor self) -> Tensor
+- func: many(Tensor self) -> Tensor
+- func: t(Tensor(a) self) -> Tensor(a)
+  variants: function, method
+STEPS
+//- native/Mix.cpp
+namespace at::native {
+Tensor t(const Tensor& self) { return self; }
+template <typename F> void run_twice(const F& f) { f(); f(); }
+void small(const Tensor& self) { cblas_saxpy(1); }
+void large(const Tensor& self) { cblas_sgemm(1); }
+bool is_ready(const Tensor& self) { return self.dim() > 0; }
+Tensor mix_cpu(const Tensor& self, int64_t rounds) {
+  TORCH_CHECK(is_ready(self), "expected at least 1 dimension, got ", self.dim());
+  auto size = self.t().size(0);
+  if (size <= 64) {
+    run_twice([&] { small(self); });
+  } else {
+    large(self);
+  }
+#if AT_MKL_ENABLED()
+  cblas_sdot(1);
+#endif
+  return self;
+}
+Tensor mix_cuda(const Tensor& self, int64_t rounds) { cublasSgemm(1); return self; }
+enum class Backend { fast, plain };
+bool has_low_precision(const Tensor& self) {
+  auto kind = self.scalar_type();
+  if (kind != kHalf) {
+    return false;
+  }
+  return true;
+}
+bool can_use_fast(const Tensor& self) { return self.dim() == 2 && has_low_precision(self); }
+Backend select_backend(const Tensor& self) {
+  if (can_use_fast(self)) {
+    return Backend::fast;
+  }
+  return Backend::plain;
+}
+Tensor attend(const Tensor& self) {
+  switch (select_backend(self)) {
+    case Backend::fast:
+      small(self);
+      break;
+    case Backend::plain:
+      large(self);
+      break;
+  }
+  return self;
+}
+Tensor many(const Tensor& self) {
+CALLS
+  return self;
+}
+BODIES
+}
+"""
+STEPS = range(30)
+TREE = (
+    TREE.replace("STEPS", "".join(f"- func: step{n}(Tensor self) -> Tensor\n" for n in STEPS))
+    .replace("CALLS", "".join(f"  at::step{n}(self);\n" for n in STEPS))
+    .replace("BODIES", "".join(f"Tensor step{n}(const Tensor& x) {{ return at::mix(x); }}\n" for n in STEPS))
+)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tiny.write_framework(tmp_path_factory.mktemp("described"), TREE)
+
+
+@pytest.fixture(scope="module")
+def index(root):
+    with opwalk.open_index(root) as opened:
+        yield opened
+
+
+def hops(graph):
+    return {(graph.nodes[edge.source].name, graph.nodes[edge.target].name): edge for edge in graph.edges}
+
+
+def names(graph):
+    return {node.name for node in graph.nodes.values()}
+
+
+@pytest.mark.parametrize("text", ["x.mix(rounds)", "torch.Tensor.mix()", "torch.mix(...)", "x.mix(2)"])
+def test_text_that_describes_nothing_is_a_name(index, text):
+    graph = index.trace(text)
+    assert graph.assumed is None and {"mix_cpu", "mix_cuda"} <= names(graph)
+
+
+def test_only_work_is_kept_and_a_lambdas_calls_belong_to_its_author(index):
+    graph = index.trace("torch.mix(f32[8])")
+    assert not names(graph) & {"large", "mix_cuda", "is_ready", "run_twice", "aten::t"}
+    assert hops(graph)["mix_cpu", "small"].because == "size <= 64 (8)"
+    assert all(edge.certain for edge in graph.edges)
+    assert (graph.raises, graph.result) == (None, ("float32", (8,)))
+
+
+def test_an_open_fork_shows_both_sides_and_what_would_decide_it(index):
+    graph = index.trace("torch.mix(f32[n])")
+    found = hops(graph)
+    assert found["mix_cpu", "small"].because == "if size <= 64; depends on n"
+    assert found["mix_cpu", "large"].because == "unless size <= 64; depends on n"
+    assert [found[hop].certain for hop in (("aten::mix", "mix_cpu"), ("large", "cblas_sgemm"))] == [
+        True,
+        False,
+    ]
+    assert graph.result == ("float32", None)
+
+
+def test_a_failing_check_ends_the_route(index):
+    graph = index.trace("torch.mix(f32[()])")
+    assert graph.raises == ("expected at least 1 dimension, got 0", 0, "aten/src/ATen/native/Mix.cpp", 8)
+    assert tiny.main_route(graph)[-1] == "mix_cpu" and graph.result is None
+
+
+def test_a_call_that_only_views_shows_its_view(index):
+    assert tiny.main_route(index.trace("f32[2, 3].t()"))[-2:] == ["aten::t", "t"]
+
+
+def test_only_assumptions_on_the_route_are_listed_and_each_can_be_changed(index):
+    assert index.trace("torch.mix(f32[8])", device="cuda").assumed == {}
+    usual, changed = (
+        index.trace("torch.mix(f32[8])", assume=each) for each in ({}, {"AT_MKL_ENABLED": "off"})
+    )
+    assert (usual.assumed, changed.assumed) == ({"AT_MKL_ENABLED": 1}, {"AT_MKL_ENABLED": 0})
+    assert names(usual) - names(changed) == {"cblas_sdot"}
+
+
+def test_to_gives_the_route_even_to_what_is_usually_folded(index):
+    assert tiny.main_route(index.trace("torch.mix(f32[8])", to="is_ready"))[-2:] == ["mix_cpu", "is_ready"]
+
+
+@pytest.mark.parametrize(
+    ("call", "target", "options", "reason"),
+    [
+        (
+            "torch.mix(f32[8])",
+            "cblas_sgemm",
+            [],
+            "size <= 64 (8), in mix_cpu  aten/src/ATen/native/Mix.cpp:10",
+        ),
+        ("torch.attend(f32[2, 2])", "small", [], "kind != kHalf (Float), in has_low_precision"),
+        ("torch.attend(f16[2])", "small", [], "self.dim() != 2 (1), in can_use_fast"),
+        ("torch.mix(f32[8])", "cublasSgemm", [], "mix_cpu serves CPU, and mix_cuda is for CUDA"),
+        ("torch.mix(f32[()])", "small", [], "the call fails first (expected at least 1"),
+        (
+            "torch.mix(f32[8])",
+            "cblas_sdot",
+            ["--assume=AT_MKL_ENABLED=0"],
+            "the assumed build does not meet #if",
+        ),
+        ("torch.mix(f32[8])", "select_backend", [], "nothing that runs leads to it"),
+    ],
+)
+def test_why_not_names_the_innermost_condition(cli, root, call, target, options, reason):
+    code, out, err = cli("trace", call, "--to", target, *options, "--src", root)
+    assert (code, out) == (1, "") and err.startswith(f"opwalk: {target} is not reached: {reason}")
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause"),
+    [
+        (["torch.mix(f32[8]"], 2, "'(' was never closed"),
+        (["torch.mix(f32[8], 'a')"], 2, "aten::mix(Tensor self, int rounds=1)"),
+        (["torch.mix(f23[8])"], 2, "f23 is no dtype"),
+        (["torch.mixx(f32[8])"], 1, "  torch.mix\n"),
+        (["mix(f32[8])"], 2, "as in torch.mix"),
+        (["x.mix(f32[8])"], 2, "nothing is known of x"),
+        (["torch.mix(f32[8])", "--backward"], 2, "forward only"),
+        (["torch.mix(f32[8])", "--assume", "thread=1"], 2, " threads"),
+        (["torch.mix(f32[8])", "--assume", "threads=many"], 2, "whole number"),
+        (["torch.mix(f32[8])", "--assume", "deterministic=2"], 2, "true or false"),
+        (["torch.mix(f32[8])", "--assume", "threads"], 2, "threads=VALUE"),
+        (["torch.mix", "--assume", "threads=1"], 2, "described call"),
+    ],
+)
+def test_a_bad_call_is_refused_with_its_cause(cli, root, words, code, cause):
+    outcome = cli("trace", *words, "--src", root)
+    assert (outcome.code, outcome.out) == (code, "") and cause in outcome.err
+
+
+def test_the_text_is_a_tree_in_order_of_execution(cli, root):
+    heading, *lines = cli("trace", "torch.mix(f32[8])", "--src", root).out.splitlines()
+    assert heading.endswith("cpu (no --device given)")
+    assert [" ".join(line.split()) for line in lines] == [
+        "torch.mix → aten::mix → mix_cpu native/Mix.cpp:7",
+        "┊ size <= 64 (8)",
+        "├ small ×2 → cblas_saxpy [BLAS] native/Mix.cpp:4",
+        "└ cblas_sdot [BLAS] native/Mix.cpp:16",
+        "returns f32[8]",
+        "assumes AT_MKL_ENABLED=1",
+    ]
+
+
+def test_a_long_composite_is_folded_to_one_screen_in_text_only(cli, root):
+    words = ("trace", "torch.many(f32[8])", "--src", root)
+    text = cli(*words).out
+    assert len(text.splitlines()) <= 40 and max(map(len, text.splitlines()[1:])) <= 120
+    assert all(f"aten::step{n} " in text for n in STEPS)
+    assert len(cli(*words, "--all").out.splitlines()) > 100
+    assert {f"step{n}" for n in STEPS} <= {
+        node["name"] for node in cli(*words, "--format=json").json()["nodes"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("form", "doubt"), [("dot", "dashed"), ("mermaid", "-.->"), ("markdown", "depends on n")]
+)
+def test_other_formats_mark_open_forks_and_give_the_result(cli, root, form, doubt):
+    text = cli("trace", "torch.mix(f32[n])", "--format", form, "--src", root).out
+    assert doubt in text and "returns f32" in text
