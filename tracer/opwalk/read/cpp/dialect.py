@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from opwalk.base.guards import shortened
 from opwalk.read.cpp import plain
@@ -24,6 +24,13 @@ class Treatment(Enum):
     EXPAND = auto()
 
 
+def _consists_of(part: re.Pattern[str], text: str) -> bool:
+    at = 0
+    while found := part.match(text, at):
+        at = found.end()
+    return not text[at:].strip()
+
+
 class Dialect:
     # Patterns over macros' names. Decoration is dropped, along with any arguments.
     erased = (
@@ -31,9 +38,10 @@ class Dialect:
         r"|__(host|device|shared|constant|forceinline|inline|noinline|restrict)__|__restrict|__block"
     )
     erased_calls = r"API_AVAILABLE|__(attribute|launch_bounds|align)__|__declspec|alignas|_Pragma"
-    decoration = r"inline|constexpr|__\w+|\w+_API"  # what a macro that is mere decoration expands to
+    # What else a macro that is mere decoration expands to.
+    decoration = r"inline|constexpr|__(global|grid_constant|managed)__|__(forceinline|inline|unaligned|cdecl)"
     strings = NOTHING  # their arguments are not code of the function they stand in
-    kept = "__global__"  # a reader needs them as written
+    kept = "__global__|__func__"  # a reader needs them as written
     checks = r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT|LOG_)\w*|[DV]?LOG|static_assert|assert"
     dtype_switches = NOTHING
     transparent = NOTHING  # each stands for its one argument
@@ -68,7 +76,10 @@ class Dialect:
         self.is_primitive = remembered(lambda name: primitive.fullmatch(name) is not None)
         self.is_readout = self.readouts.__contains__
         self.treatment = remembered(self._treatment)
-        self.is_decoration = re.compile(rf"(\b({self.decoration})\b|\(\([^;]*\)\)|\[\[.*\]\]|\s)*+").fullmatch
+        ornament = re.compile(
+            rf"\s*(({self.erased_calls})\s*\([^;]*\)|({self.decoration}|{self.erased})\b|\[\[.*\]\])"
+        )
+        self.is_decoration = remembered(partial(_consists_of, ornament))
 
     def _treatment(self, name: str) -> Treatment:
         kept = f"{self.kept}|{self.transparent}|{self.naming}|{'|'.join(self.hidden_namespaces) or NOTHING}"

@@ -2,15 +2,18 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from opwalk.base import limits
+from opwalk.read import _native
 from opwalk.read.cpp.lexical import readable, string_value
 from opwalk.read.facts import Macro
 
 _DIRECTIVE = re.compile(r"\n(?: ++|\\\n){0,20}+# *(\w*)((?:[^\n\\]++|\\.)*+)", re.S)
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 _SIMPLE = re.compile(r"!?\w+(\(\w*\))?")
+_MOST_EARLIER_ARMS = 32
 
 
 @dataclass
@@ -22,12 +25,16 @@ class Directives:
     lines: list[int] = field(default_factory=lambda: [0])
     conditions: list[tuple[str, ...]] = field(default_factory=lambda: [()])
     unclosed_line: int = 0  # of an `#if` that is never closed, and whose arm is left out
+    # Arms that each open the same bracket cannot stand in one text, so the first shuts out the rest.
+    # These are the lines of the innermost such arms; a reading `without` them has the next ones.
+    blocking: list[int] = field(default_factory=list)
 
     def conditions_at(self, line: int) -> tuple[str, ...]:
         return self.conditions[bisect_right(self.lines, line) - 1]
 
     def condition_at(self, line: int) -> str | None:
-        return " && ".join(self.conditions_at(line)) or None
+        parts = self.conditions_at(line)
+        return " && ".join(f"({p})" if len(parts) > 1 and _has_bare_or(p) else p for p in parts) or None
 
     def exported_macros(self) -> dict[str, Macro]:
         """What including this file defines. Of several `#if` arms, the first that is not empty speaks."""
@@ -39,17 +46,27 @@ class Directives:
         return exported
 
 
+def _has_bare_or(condition: str) -> bool:
+    return "||" in condition and not (
+        condition.startswith("!(") and _native.closing(condition, 1) == len(condition) - 1
+    )
+
+
 @dataclass
 class _Conditional:
-    condition: str | None  # None for an include guard
-    first_piece: int
     line: int
-    earlier: list[str] = field(default_factory=list)
+    # The rest describes its current arm.
+    arm_line: int = 0
+    first_piece: int = 0
+    test: str = ""  # empty for `#else` and for an include guard
+    earlier: tuple[str, ...] = ()  # the tests of the arms above, negated
     dead: bool = False
-    unbalanced: bool = False
+    is_shut_out: bool = False
 
 
-def read_directives(cleaned: str, header_guard: str | None = None) -> Directives:
+def read_directives(
+    cleaned: str, header_guard: str | None = None, without: Set[int] = frozenset()
+) -> Directives:
     found, text = Directives(), "\n" + cleaned
     pieces: list[str] = []
     stack: list[_Conditional] = []
@@ -64,10 +81,14 @@ def read_directives(cleaned: str, header_guard: str | None = None) -> Directives
         if line == 1 and rest.strip() == header_guard:
             continue
         if word.startswith(("if", "el", "endif")):
-            _branch(word, readable(rest), line, stack, pieces)
+            if word.startswith("el") and stack and _is_unbalanced(pieces[stack[-1].first_piece :]):
+                stack[-1].is_shut_out = True
+                if not found.blocking or found.blocking[-1] < stack[-1].arm_line:
+                    found.blocking.append(stack[-1].arm_line)
+            _branch(word, readable(rest), line, stack, len(pieces), line in without)
             found.lines.append(line)
-            found.conditions.append(tuple(c.condition for c in stack[: limits.SCOPE_DEPTH] if c.condition))
-        elif dead:
+            found.conditions.append(tuple(part for c in stack for part in (*c.earlier, c.test) if part))
+        elif dead and any(conditional.test == "0" for conditional in stack):
             continue
         elif word in ("include", "import"):
             found.includes.append(string_value(rest) or rest.strip(" <>"))
@@ -76,37 +97,34 @@ def read_directives(cleaned: str, header_guard: str | None = None) -> Directives
             parameters = None if listed is None else tuple(p.strip() for p in listed.split(",") if p.strip())
             macro = Macro(parameters, " ".join(definition[3].split())) if word == "define" else None
             found.macros.setdefault(name, []).append((line, macro))
-            if len(stack) == 1 and stack[0].condition == f"!defined({name})" and not code.strip():
-                stack[0].condition, found.conditions[-1] = None, ()
+            if len(stack) == 1 and stack[0].test == f"!defined({name})" and not code.strip():
+                stack[0].test, found.conditions[-1] = "", stack[0].earlier
     found.unclosed_line = next((conditional.line for conditional in stack if conditional.dead), 0)
     rest = "\n" * text.count("\n", position) if found.unclosed_line else text[position:]
     found.text = ("".join(pieces) + rest).replace("\\\n", " \n")[1:]
     return found
 
 
-def _branch(word: str, expression: str, line: int, stack: list[_Conditional], pieces: list[str]) -> None:
+def _is_unbalanced(pieces: list[str]) -> bool:
+    arm = "".join(pieces)
+    return arm.count("{") != arm.count("}") or arm.count("(") != arm.count(")")
+
+
+def _branch(word: str, test: str, line: int, stack: list[_Conditional], piece: int, skip: bool) -> None:
     if word.endswith("def"):
-        expression = f"{'!' * word.endswith('ndef')}defined({expression})"
+        test = f"{'!' * word.endswith('ndef')}defined({test})"
     if word.startswith("if"):
         if len(stack) >= limits.SCOPE_DEPTH:
             raise RecursionError
-        stack.append(_Conditional(expression, len(pieces), line, dead=expression == "0"))
-    elif stack and word == "endif":
-        stack.pop()
+        stack.append(_Conditional(line))
+    if word == "endif":
+        del stack[-1:]
     elif stack:
-        conditional = stack[-1]
-        arm = "".join(pieces[conditional.first_piece :])
-        # Arms that each open the same brace cannot both be kept.
-        conditional.unbalanced |= arm.count("{") != arm.count("}") or arm.count("(") != arm.count(")")
-        conditional.first_piece = len(pieces)
-        if conditional.condition and conditional.condition != "0":
-            conditional.earlier = (
-                [negate(conditional.condition)] if not conditional.earlier else conditional.earlier
-            )
-        conditional.dead = conditional.unbalanced
-        conditional.condition = expression if word != "else" else " && ".join(conditional.earlier) or None
-        if word != "else":
-            conditional.earlier.append(negate(expression))
+        arm = stack[-1]
+        if arm.test not in ("", "0") and len(arm.earlier) < _MOST_EARLIER_ARMS:
+            arm.earlier += (negate(arm.test),)
+        arm.arm_line, arm.first_piece, arm.test = line, piece, "" if word == "else" else test
+        arm.dead = skip or arm.is_shut_out or arm.test == "0"
 
 
 def negate(condition: str) -> str:

@@ -1,12 +1,13 @@
 """From a C++ file's text to its facts."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Set
 
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
 from opwalk.read import _native
+from opwalk.read.cpp.arms import merge_reading
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.directives import read_directives
@@ -53,12 +54,15 @@ def _never_closed(what: str) -> str:
 class CppReader:
     """Adds to `facts`. A framework's subclass reads its registrations, in the methods at the end."""
 
-    def __init__(self, facts: Facts, dialect: Dialect, text: str, macros: HeaderMacros) -> None:
+    def __init__(
+        self, facts: Facts, dialect: Dialect, text: str, macros: HeaderMacros, without: Set[int] = frozenset()
+    ) -> None:
         self._facts = facts
         self._dialect = dialect
+        self._text, self._macros = text, macros
         self._position, self._position_line = 0, 1
         cleaned, unclosed_line = _native.mask(text.encode(errors="replace"))
-        self._directives = directives = read_directives(cleaned, dialect.header_guard)
+        self._directives = directives = read_directives(cleaned, dialect.header_guard, without)
         facts.includes = directives.includes
         for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):
             if line:
@@ -71,6 +75,37 @@ class CppReader:
         self._code = dialect.as_plain_cpp(code, facts.path)
 
     def read(self) -> None:
+        self._read(scan(self._code, self._dialect.hidden_namespaces))
+        is_explained = any(message.endswith("never closed") for _, message in self._facts.warnings)
+        if self._code.count("{") != self._code.count("}") and not is_explained:
+            self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
+        if self._directives.blocking:
+            self._read_later_arms()
+
+    def _read_later_arms(self) -> None:
+        """Reads the file again with each arm that was shut out, for the declarations that it touches."""
+        facts, reader, without = self._facts, self, set[int]()
+        seen = self._code_lines()
+        for _ in range(limits.ARM_READINGS):
+            without.update(reader._directives.blocking)
+            reader = type(self)(type(facts)(facts.path), self._dialect, self._text, self._macros, without)
+            new = sorted(reader._code_lines() - seen)
+            seen.update(new)
+            reader._read(
+                found
+                for found in scan(reader._code, self._dialect.hidden_namespaces)
+                if bisect_left(new, reader._line(found.start)) < bisect_right(new, reader._line(found.end))
+            )
+            merge_reading(facts, reader._facts)
+            if not reader._directives.blocking:
+                return
+        message = "skipped: the arms after this one, since too many of them leave a bracket open"
+        facts.warnings += [(line, message) for line in reader._directives.blocking]
+
+    def _code_lines(self) -> set[int]:
+        return {line for line, code in enumerate(self._directives.text.split("\n"), 1) if code.strip()}
+
+    def _read(self, declarations: Iterable[Declaration]) -> None:
         readers: dict[Form, Callable[[Declaration], None]] = {
             Form.STATEMENT: self._statement,
             Form.BLOCK: self._block,
@@ -80,14 +115,11 @@ class CppReader:
             Form.OVERLONG: self._overlong,
             Form.UNCLOSED: lambda found: self._warn(found, _never_closed("declaration's parenthesis")),
         }
-        for declaration in scan(self._code, self._dialect.hidden_namespaces):
+        for declaration in declarations:
             try:
                 readers[declaration.form](declaration)
             except RecursionError:
                 self._warn(declaration, "skipped: it nests too deeply")
-        is_explained = any(message.endswith("never closed") for _, message in self._facts.warnings)
-        if self._code.count("{") != self._code.count("}") and not is_explained:
-            self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
 
     def _warn(self, found: Declaration, message: str) -> None:
         self._facts.warnings.append((self._line(found.start), message))
@@ -128,12 +160,7 @@ class CppReader:
                 facts.functions.append(inherited)
             else:
                 facts.usings.append(f"{name}::*" if using[1] else name)
-                if (
-                    not using[1]
-                    and scope
-                    and not found.scope.anonymous
-                    and name.rpartition("::")[2][:1].isupper()
-                ):
+                if not using[1] and scope and not found.scope.anonymous:
                     self._alias(found, name.rpartition("::")[2], name)
         elif head.startswith("typedef"):
             declared = parse_declarator(head.removeprefix("typedef"))
@@ -265,7 +292,7 @@ class CppReader:
         ):
             outer = self._directives.conditions_at(line)
             for step in body.steps:
-                inner = self._directives.conditions_at(step.line)[len(outer) :]
+                inner = [each for each in self._directives.conditions_at(step.line) if each not in outer]
                 step.clauses = (*(BUILT_WITH + condition for condition in inner), *step.clauses)
         return body
 

@@ -27,7 +27,6 @@ class TorchDialect(Dialect):
         Dialect.erased_calls
         + r"|C10_(LAUNCH_BOUNDS_\d|DEPRECATED_MESSAGE|\w*DIAGNOSTIC\w*|DISABLE_COPY_AND_ASSIGN)"
     )
-    decoration = Dialect.decoration + r"|C10_[A-Z_]+"
     strings = r"jiterator_\w*stringify|jiterator_code|jiterator_also_stringify_as"
     kept = (
         f"{Dialect.kept}|{terms.STUB_DECLARATION}|{terms.STUB_DEFINITION}|{terms.STUB_REGISTRATION_MACRO}"
