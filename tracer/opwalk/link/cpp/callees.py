@@ -7,7 +7,7 @@ from opwalk.base.model import Confidence, EdgeKind
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.scopes import enclosing
-from opwalk.link.cpp.signatures import Signatures, function_candidate
+from opwalk.link.cpp.signatures import Named, Signatures, function_candidate
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, stub_id
 from opwalk.link.unit import Unit
@@ -50,7 +50,7 @@ class Callees:
         self._members: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         self._declared: dict[tuple[str, str], tuple[Candidate, ...]] = {}
         # For `BodyLinker`: what each call it has seen in this file led to, and what it returned.
-        self.calls: dict[object, tuple[tuple[Link, ...], Type | None]] = {}
+        self.calls: dict[object, tuple[tuple[Link, ...], Type | None, str]] = {}
         self._named = self.signatures.named
 
     def meaning(self, written: str, scope: str) -> Meaning:
@@ -63,11 +63,12 @@ class Callees:
         qualifier, name = self._conventions.split_name(written)
         if qualifier == "std":
             return _NOTHING
-        owners, stubs, variables, is_generated = self._named(name)
+        owners, stubs, variables, is_generated, usings = self._named(name)
         if not (stubs or variables or owners or is_generated):
             return _NOTHING
         fallback = _NOTHING
-        for level in self.scopes.levels(scope, qualifier, name):
+        for searched in self.scopes.levels(scope, qualifier, name):
+            level = self._with_usings(searched, name) if usings else searched
             candidates: tuple[Candidate, ...] = ()
             for owner in level:
                 if owner in owners or (is_generated and self.signatures.generates_in(owner)):
@@ -86,6 +87,27 @@ class Callees:
             if candidates and not fallback.candidates:
                 fallback = Meaning(candidates)
         return fallback if fallback.candidates or qualifier is not None else self._through_header_using(name)
+
+    def _with_usings(self, level: Iterable[str], name: str) -> Sequence[str]:
+        """The scopes, and those whose `name` a using-declaration in one of them brings in as an equal."""
+        scopes, named = list(level), self._named(name)
+        for scope in scopes:  # it grows
+            for using in named.usings.get(scope, ()):
+                if using.path in self.scopes.included:
+                    qualifier = self._conventions.split_name(using.bases[0])[0]
+                    sources = (each for level in self.scopes.levels(scope, qualifier, "") for each in level)
+                    source = next((each for each in sources if self._declares(each, named)), scope)
+                    scopes += [source] * (source not in scopes)
+        return scopes
+
+    def _declares(self, scope: str, named: Named) -> bool:
+        return (
+            scope in named.functions
+            or scope in named.usings
+            or any(variable.scope == scope for variable in named.variables)
+            or any(stub.scope == scope for stub in named.stubs)
+            or (named.is_generated and self.signatures.generates_in(scope))
+        )
 
     def stub(self, written: str, scope: str) -> str | None:
         """Where only a stub can be meant, a function of the same name does not hide it."""
@@ -112,7 +134,8 @@ class Callees:
                 argument = argument.item
             if argument is not None:
                 owners[argument.name.rpartition("::")[0]] = None
-        return tuple(candidate for owner in owners for candidate in self.declared_in(owner, name))
+        scopes = self._with_usings(owners, name) if owners else ()
+        return tuple(candidate for owner in scopes for candidate in self.declared_in(owner, name))
 
     def members(self, class_name: str, name: str) -> tuple[Candidate, ...]:
         found = self._members.get((class_name, name))

@@ -42,6 +42,8 @@ class BodyLinker(CallResolver):
         qualifier, name = self._conventions.split_name(written)
         if name in _NULLS:
             return types.NULL
+        if name == "__func__":
+            return types.STRING
         meaning = self._callees.meaning(written, self._scope)
         if meaning.stub:
             self._link(meaning.stub, EdgeKind.REFERENCE)
@@ -82,13 +84,14 @@ class BodyLinker(CallResolver):
         )
         known = self._callees.calls.get(key)
         if known is None:
-            faults = len(self.unresolved) + len(self.unknown_tensor_methods)
+            peculiar = len(self.unresolved) + len(self.unknown_tensor_methods) + self._ties
             result = work_out(step, receiver, arguments)
-            if faults == len(self.unresolved) + len(self.unknown_tensor_methods):
-                self._callees.calls[key] = (links.get(at, ()), result)
+            if peculiar == len(self.unresolved) + len(self.unknown_tensor_methods) + self._ties:
+                self._callees.calls[key] = (links.get(at, ()), result, self._spellings.get(at, ""))
             return result
         if known[0]:
             links[at] = known[0]
+        self._spellings[at] = known[2]
         return known[1]
 
     def _function_call(
@@ -217,7 +220,8 @@ class BodyLinker(CallResolver):
 
     def _constructed(self, made: Type, arguments: Sequence[Type | None]) -> Type:
         if made.name not in _CONTAINERS and made not in types.NUMBERS and made != self._system.tensor:
-            self._draw(self._choose(self._callees.constructors(made.name), arguments), EdgeKind.CALL)
+            choice = self._choose(self._callees.constructors(made.name), arguments)
+            self._draw(self._untied(choice, len(arguments)), EdgeKind.CALL)
             self._refer_to_functor(made)
         return made
 
@@ -232,7 +236,7 @@ class BodyLinker(CallResolver):
             if self._choose(members, operands[1:]).candidates:
                 return self._resolve(members, operands[1:], (), left)
             free = self._callees.by_arguments(name, [self._system.tensor])
-            self._draw(self._choose(free, operands), EdgeKind.CALL)
+            self._draw(self._untied(self._choose(free, operands), len(operands)), EdgeKind.CALL)
             return None if sign == "[]" else self._system.tensor
         if types.SIMD in operands and sign != "[]":
             return types.SIMD
@@ -265,6 +269,7 @@ class BodyLinker(CallResolver):
         return Type(types.BRACES, tuple(map(self._type, step.arguments[:8])))
 
     def _string(self, step: Step) -> Type | None:
+        self._spellings[self._at] = "char*"
         return types.STRING
 
     def _lambda(self, step: Step) -> Type | None:

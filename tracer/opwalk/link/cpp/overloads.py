@@ -1,11 +1,12 @@
 """Chooses among the functions and operators that a name could mean."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
 from opwalk.base.model import Confidence
-from opwalk.link.cpp.types import Type, TypeSystem, innermost_name
+from opwalk.link.cpp.types import DOUBTFUL, Type, TypeSystem, innermost_name
 from opwalk.link.symbols import FunctionSymbol
 
 
@@ -45,6 +46,9 @@ class Choice(NamedTuple):
     candidates: tuple[Candidate, ...] = ()
     confidence: Confidence = Confidence.EXACT
 
+    def doubted(self) -> "Choice":
+        return self._replace(confidence=Confidence.INFERRED) if self.confidence == Confidence.EXACT else self
+
 
 NO_CHOICE = Choice()
 
@@ -73,8 +77,63 @@ def _choose(
         if arguments is not None and not any(isinstance(c.symbol, FunctionSymbol) for c in best):
             return Choice((min(best, key=partial(_rarity, types)),), Confidence.AMBIGUOUS)
         return Choice(tuple(best), Confidence.AMBIGUOUS)
-    is_guess = None in (arguments or ()) and len({(c.parameters, _identity(c)) for _, c in scored}) > 1
+    rivals = [
+        c for _, c in scored if (c.parameters, _identity(c)) != (best[0].parameters, _identity(best[0]))
+    ]
+    is_guess = any(not _surely_beats(types, best[0], rival, arguments or ()) for rival in rivals)
     return Choice(tuple(best), Confidence.INFERRED if is_guess else Confidence.EXACT)
+
+
+def _surely_beats(
+    types: TypeSystem, best: Candidate, rival: Candidate, arguments: Sequence[Type | None]
+) -> bool:
+    """Not if the outcome rests on a type, or a conversion, that is not known."""
+    if None in arguments:
+        return False
+    differing = [
+        each for each in zip(arguments, best.parameters, rival.parameters, strict=False) if each[1] != each[2]
+    ]
+    return all(
+        _is_known(ours)
+        and _is_known(theirs)
+        and (types.conversion_cost(given, ours) or 0) < DOUBTFUL
+        and _is_known(given)
+        for given, ours, theirs in differing
+    )
+
+
+def _is_known(found: Type | None) -> bool:
+    return found is not None and all(map(_is_known, found.arguments))
+
+
+def by_spelling(choice: Choice, spellings: Sequence[str]) -> Choice:
+    """Settles a tie between overloads whose types, such as `int` and `long`, are one to the type system."""
+    symbols = [c.symbol for c in choice.candidates if isinstance(c.symbol, FunctionSymbol)]
+    if len(symbols) < len(choice.candidates):
+        return choice
+    columns = [*zip(*(map(_unqualified, symbol.parameters) for symbol in symbols), strict=False)]
+    # For each argument on which they differ, whether each is written as that argument's type is.
+    fits = [
+        [wanted == _unqualified(given) for wanted in column]
+        for given, column in zip(spellings, columns, strict=False)
+        if len(set(column)) > 1
+    ]
+    counts = [sum(row[at] for row in fits) for at in range(len(symbols))]
+    kept = [at for at, count in enumerate(counts) if count == max(counts)]
+    # Those of one signature are alternatives for the build, unless one build has both, as with `const`.
+    signatures = {(symbols[at].scope, *map(_unqualified, symbols[at].parameters)) for at in kept}
+    builds = {(symbols[at].path, symbols[at].condition, symbols[at].specialization) for at in kept}
+    confidence = choice.confidence
+    if len(signatures) > 1 or len(builds) < len({symbols[at].id for at in kept}):
+        confidence = Confidence.AMBIGUOUS
+    elif len(kept) < len(symbols) and (max(counts) < len(fits) or confidence == Confidence.AMBIGUOUS):
+        confidence = Confidence.INFERRED
+    return Choice(tuple(choice.candidates[at] for at in kept), confidence)
+
+
+@lru_cache(maxsize=16384)
+def _unqualified(written: str) -> str:
+    return re.sub(r"\w*::", "", written)
 
 
 def _identity(candidate: Candidate) -> str:

@@ -7,7 +7,8 @@ from opwalk.base.traits import EdgeTrait
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp import types
 from opwalk.link.cpp.callees import Callees, Link
-from opwalk.link.cpp.overloads import Candidate, Choice, Generated
+from opwalk.link.cpp.overloads import Candidate, Choice, Generated, by_spelling
+from opwalk.link.cpp.signatures import STAND_IN
 from opwalk.link.cpp.types import Type
 from opwalk.link.cpp.vendors import is_builtin
 from opwalk.link.symbols import FunctionSymbol
@@ -54,6 +55,8 @@ class CallResolver:
         self._conventions = callees.scopes.conventions
         self._system = self._conventions.types
         self._choose = callees.signatures.choose
+        self._spellings: dict[Operand, str] = {}  # how the type of a step's value is written
+        self._ties = 0  # how many choices have depended on spellings
         self._at, self._step = 0, _NO_STEP
 
     def connect(self, source: str, links: Mapping[int, Sequence[Link]]) -> None:
@@ -114,15 +117,40 @@ class CallResolver:
             # Our types are approximate: a name with one possible meaning is still that.
             by_count = self._choose(candidates, [None] * len(arguments))
             choice = by_count if by_count.candidates or len(candidates) > 1 else Choice(tuple(candidates))
-            choice = choice._replace(
-                confidence=Confidence.INFERRED if choice.confidence == Confidence.EXACT else choice.confidence
-            )
+            choice = choice.doubted()
         if not choice.candidates:
             return None
         if len(candidates) > 1:
-            choice = self._with_specializations(self._nearest(choice), candidates)
-        self._draw(choice, EdgeKind.CALL, virtual=receiver is not None)
+            choice = self._with_specializations(
+                self._untied(self._nearest(choice), len(arguments)), candidates
+            )
+        self._draw(self._for_dtype(choice, template_arguments), EdgeKind.CALL, virtual=receiver is not None)
+        if len(results := {getattr(c.symbol, "returns", "") for c in choice.candidates}) == 1:
+            self._spellings[self._at] = results.pop()
         return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
+
+    def _untied(self, choice: Choice, count: int) -> Choice:
+        """`count` arguments were matched: the step's last ones."""
+        if len(choice.candidates) < 2:
+            return choice
+        self._ties += len({getattr(c.symbol, "parameters", ()) for c in choice.candidates}) > 1
+        operands = [*[None] * count, *self._step.arguments][len(self._step.arguments) :]
+        return by_spelling(
+            choice, [o if isinstance(o, str) else self._spellings.get(o, "") for o in operands]
+        )
+
+    def _for_dtype(self, choice: Choice, template_arguments: tuple[str, ...]) -> Choice:
+        """Of a table of specializations, the one that the call names; the stand-in is only a guess."""
+        symbol = choice.candidates[0].symbol
+        if not isinstance(symbol, FunctionSymbol) or STAND_IN not in symbol.specifiers:
+            return choice
+        wanted = (symbol.scope, symbol.parameters, ",".join(template_arguments))
+        named = [
+            Candidate(other, (), 0)
+            for other in self._unit.symbols.functions(symbol.name)
+            if other.id and (other.scope, other.parameters, other.specialization) == wanted
+        ]
+        return Choice(tuple(named), choice.confidence) if named else choice.doubted()
 
     def _nearest(self, choice: Choice) -> Choice:
         """Of equal twins, as for each processor, a header means its own."""

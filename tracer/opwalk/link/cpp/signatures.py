@@ -8,12 +8,13 @@ from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.overloads import Candidate, Generated, choose
 from opwalk.link.cpp.scopes import Scopes
 from opwalk.link.cpp.types import ANY, Type
-from opwalk.link.symbols import FunctionSymbol, StubSymbol, VariableSymbol
+from opwalk.link.symbols import FunctionSymbol, StubSymbol, TypeSymbol, VariableSymbol
 from opwalk.link.table import SymbolTable
-from opwalk.read.facts import Facts
+from opwalk.read.facts import Facts, TypeKind
 
 # Past this many, specializations are a table of dtypes, and not alternatives to show.
 _MOST_SPECIALIZATIONS = 12
+STAND_IN = "stand-in"  # the specifier of a template that has taken the id of one such specialization
 
 
 class Named(NamedTuple):
@@ -23,6 +24,7 @@ class Named(NamedTuple):
     stubs: Sequence[StubSymbol]
     variables: Sequence[VariableSymbol]
     is_generated: bool
+    usings: dict[str, list[TypeSymbol]]  # `using other::name`, by the namespace that it stands in
 
 
 def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
@@ -40,7 +42,12 @@ def _represented(group: list[FunctionSymbol]) -> list[FunctionSymbol]:
     """Without the specializations. Where the template has no body of its own, float's stands for them all."""
     typical = next((symbol.id for symbol in group if symbol.specialization == "float" and symbol.id), None)
     general = [symbol for symbol in group if not symbol.specialization]
-    return [s._replace(id=typical) if s.template_parameters and not s.id and typical else s for s in general]
+    return [
+        s._replace(id=typical, specifiers=(*s.specifiers, STAND_IN))
+        if s.template_parameters and not s.id and typical
+        else s
+        for s in general
+    ]
 
 
 class Signatures:
@@ -62,7 +69,11 @@ class Signatures:
         for scope, group in groups.items():
             if _is_dtype_table(group):
                 groups[scope] = _represented(group)
-        return Named(groups, symbols.stubs(name), symbols.variables(name), self.is_generated(name))
+        usings = dict[str, list[TypeSymbol]]()
+        for alias in symbols.types(name):
+            if alias.kind == TypeKind.ALIAS and alias.bases[0].endswith(f"::{name}"):
+                usings.setdefault(alias.scope, []).append(alias)
+        return Named(groups, symbols.stubs(name), symbols.variables(name), self.is_generated(name), usings)
 
     def function(self, symbol: FunctionSymbol) -> Candidate:
         found = self._functions.get(symbol)

@@ -34,7 +34,7 @@ INTEGERS = r"u?int\d*(?:_t)?|s?size_t|ptrdiff_t|unsigned|long|short"
 _CLOSED = frozenset({LIST, OPTIONAL, POINTER, TUPLE, "int", "double", "bool", "string", "null", "simd"})
 _UNKNOWN = 4
 _USER_CONVERSION = 7
-_DOUBTFUL = 25
+DOUBTFUL = 25
 
 
 class WrittenType(NamedTuple):
@@ -125,7 +125,7 @@ class TypeSystem:
         if source == target:
             return self.conversion_cost(given.item, wanted.item) if source in (LIST, OPTIONAL) else 0
         if source == "null":
-            return 1 if target in (OPTIONAL, POINTER) else None if target in self._closed else _DOUBTFUL
+            return 1 if target in (OPTIONAL, POINTER) else None if target in self._closed else DOUBTFUL
         if target in (OPTIONAL, LIST) and source != OPTIONAL:
             inner = self.conversion_cost(given, wanted.item)
             is_one_item = target == LIST and (inner is None or inner > 3)
@@ -135,9 +135,10 @@ class TypeSystem:
         if source in self.converts_from.get(target, ()):
             return 1 if target in self.bases else _USER_CONVERSION
         if target == POINTER:
-            # Taking an address is not tracked.
-            return _DOUBTFUL
-        return None if source in self._closed and target in self._closed else _DOUBTFUL
+            # Taking an address is not always tracked, so a value may stand for a pointer to its own type.
+            is_other = source in self._closed and wanted.item not in (None, ANY, given)
+            return None if is_other and self.conversion_cost(given, wanted.item) not in (0, 1) else DOUBTFUL
+        return None if source in self._closed and target in self._closed else DOUBTFUL
 
     def _braces_cost(self, items: tuple[Type | None, ...], wanted: Type) -> int | None:
         if not items:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opwalk.base.model import Confidence, EdgeKind, NodeKind
+from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
@@ -92,12 +92,7 @@ class TorchBodyLinker(BodyLinker):
         choice = self._choose(candidates, arguments)
         if not choice.candidates or not self._only_tensor_has(name):
             return None
-        self._draw(
-            choice._replace(
-                confidence=Confidence.INFERRED if choice.confidence == Confidence.EXACT else choice.confidence
-            ),
-            EdgeKind.CALL,
-        )
+        self._draw(choice.doubted(), EdgeKind.CALL)
         return self._result(choice.candidates[0].symbol, arguments, (), None)
 
     def _named_by_string(self, method: str, operands: Sequence[Operand]) -> None:
