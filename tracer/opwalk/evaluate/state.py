@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
-from opwalk.evaluate.values import UNKNOWN, Cell, Slot, Value, join, now, same
+from opwalk.evaluate.values import UNKNOWN, Cell, Part, Value, join, now, same
 from opwalk.evaluate.visits import Decision, RaisedError, Visit
 from opwalk.syntax.tree import Jump
 
@@ -85,8 +85,8 @@ class State:
         self._journal: list[tuple[Cell, Value]] = []
 
     def set(self, cell: Cell, value: Value) -> None:
-        if type(cell) is Slot:
-            cell, value = cell.items, cell.list_with(value)
+        while isinstance(cell, Part):
+            cell, value = cell.whole, cell.whole_with(value)
         self._journal.append((cell, cell.value))
         cell.value = value
 

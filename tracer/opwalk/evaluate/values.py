@@ -84,29 +84,56 @@ class Items(Cell):
         return self.value[at]
 
 
-class Slot(Cell):
-    """One item of a list, as a place that can be referred to and assigned."""
+class Part(Cell):
+    """A place inside another cell's value, which can be referred to and assigned."""
 
-    __slots__ = ("at", "items")
+    __slots__ = ("whole",)
+    whole: Cell
+
+    def whole_with(self, value: Value) -> Value:
+        raise NotImplementedError
+
+
+class Held(Part):
+    """What an optional holds."""
+
+    __slots__ = ()
+
+    def __init__(self, optional: Cell) -> None:
+        self.whole, self.type, self.source = optional, None, optional.source
+
+    @property
+    def value(self) -> Value:  # type: ignore[override]
+        optional = self.whole.value
+        return optional.value if type(optional) is Maybe and optional.value is not None else UNKNOWN
+
+    def whole_with(self, value: Value) -> Value:
+        return Maybe(value)
+
+
+class Slot(Part):
+    """One item of a list."""
+
+    __slots__ = ("at",)
 
     def __init__(self, items: Items, at: Value) -> None:
-        self.items, self.at = items, at.number if type(at) is Enumerator else at
+        self.whole, self.at = items, at.number if type(at) is Enumerator else at
         held = items.type.arguments[0] if items.type and items.type.arguments else None
         self.type, self.source = held if type(held) is CppType else None, None
 
     @property
     def is_placed(self) -> bool:
         return (
-            is_known(listed := self.items.value) and isinstance(self.at, int) and 0 <= self.at < len(listed)
+            is_known(listed := self.whole.value) and isinstance(self.at, int) and 0 <= self.at < len(listed)
         )
 
     @property
     def value(self) -> Value:  # type: ignore[override]
-        listed = self.items.value
+        listed = self.whole.value
         return listed[self.at] if self.is_placed else Unknown(getattr(listed, "why", ""), self.type)
 
-    def list_with(self, value: Value) -> Value:
-        old = self.items.value
+    def whole_with(self, value: Value) -> Value:
+        old = self.whole.value
         if self.is_placed:
             return (*old[: self.at], value, *old[self.at + 1 :])
         return tuple(join(each, value) for each in old) if is_known(old) else old

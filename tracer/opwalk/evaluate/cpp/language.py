@@ -19,6 +19,7 @@ from opwalk.evaluate.values import (
     CppType,
     Described,
     Enumerator,
+    Held,
     Instance,
     Items,
     Maybe,
@@ -49,7 +50,7 @@ _NOTHING = {
     "UINT_MAX": 2**32 - 1,
 }
 _CHANGING = ("push_back", "emplace_back", "pop_back", "insert", "erase", "clear", "resize", "assign")
-_ENDS = ("at", "front", "back")
+_ACCESSORS = ("at", "front", "back", "value")
 
 
 class _Temporary(Cell):
@@ -151,13 +152,15 @@ class Cpp(Calls):
         elif type(syntax) is t.Member:
             return self._field(self.machine.run(syntax.subject, frame), syntax.name, frame)
         elif type(syntax) is t.Unary and syntax.sign == "*":
-            pointer = self.machine.run(syntax.operand, frame)
+            outer = self.place(syntax.operand, frame)
+            if type(pointer := outer.value) is Maybe and pointer.value is not None:
+                return Held(outer)
             return self._pointee(self._unwrapped(pointer, syntax, frame))
         elif type(syntax) is t.Item:
             return self._item_place(syntax, frame)
         calls, count = frame.visit.calls, len(frame.visit.calls)
-        if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ENDS:
-            return self._end_place(syntax, syntax.callee, frame)
+        if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ACCESSORS:
+            return self._accessed_place(syntax, syntax.callee, frame)
         cell = Cell(self.machine.run(syntax, frame))
         logic = self.machine.last_logic
         cell.source = logic if logic and logic.test is syntax else calls[-1] if len(calls) > count else None
@@ -175,9 +178,11 @@ class Cpp(Calls):
         frame.line = syntax.line
         return _Temporary(self.call_method(subject, "operator[]", [index], (), frame))
 
-    def _end_place(self, syntax: t.Call, method: t.Member, frame: Frame) -> Cell:
-        subject, arguments = self.machine.run(method.subject, frame), self.arguments(syntax.arguments, frame)
-        if type(subject) is not Items:
+    def _accessed_place(self, syntax: t.Call, method: t.Member, frame: Frame) -> Cell:
+        outer, arguments = self.place(method.subject, frame), self.arguments(syntax.arguments, frame)
+        if type(subject := outer.value) is Maybe and method.name == "value":
+            return Held(outer)
+        if type(subject) is not Items or method.name == "value":
             return Cell(self.call_method(subject, method.name, arguments, (), frame))
         last = len(subject.value) - 1 if is_known(subject.value) else UNKNOWN
         return Slot(subject, arguments[0].value if arguments else 0 if method.name == "front" else last)
@@ -432,8 +437,6 @@ class Cpp(Calls):
 
     def _assignment(self, syntax: t.Assignment, frame: Frame) -> Value:
         given, target = self.place(syntax.value, frame), syntax.target
-        if type(target) is t.Call and type(target.callee) is t.Member and target.callee.name == "value":
-            target = target.callee.subject  # an optional that is given a value holds it
         cell = self.place(target, frame)
         old, value = cell.value, given.value
         frame.line = syntax.line

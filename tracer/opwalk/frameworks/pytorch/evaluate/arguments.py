@@ -156,7 +156,8 @@ def _parser_order(operator: Operator) -> list[str]:
     for argument in operator.schema.arguments or ():
         listed = _LIST.fullmatch(plain := argument.type.removesuffix("?"))
         spelled = f"{listed[1][0].upper()}{listed[1][1:]}List" if listed else _SPELLED.get(plain, plain)
-        order.append("*" * argument.keyword_only + spelled.removeprefix("Sym"))
+        spelled = spelled.removeprefix("Sym") + "=" * (argument.default is not None)
+        order.append("*" * argument.keyword_only + spelled)
     return order
 
 

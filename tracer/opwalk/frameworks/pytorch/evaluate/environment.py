@@ -216,6 +216,5 @@ ENVIRONMENT.table(
         "torch._jit_internal.is_scripting torch.jit._trace.is_tracing "
         "torch.compiler.is_compiling torch.is_autocast_enabled": lambda use, *_: False,
         "torch._C._get_tracing_state": lambda use: None,
-        "at::has_internal_overlap": lambda use, *_: UNKNOWN,
     },
 )

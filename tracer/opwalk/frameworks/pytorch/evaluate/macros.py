@@ -21,7 +21,8 @@ _INTERNAL = r"TORCH_INTERNAL_ASSERT\w*|AT_ASSERTM?|CUDA_KERNEL_ASSERT\w*|assert|
 _SILENT = r"TORCH_WARN\w*|RECORD_\w+|static_assert|[DV]?LOG|C10_LOG_\w+|C10_CUDA_KERNEL_LAUNCH_CHECK"
 _STATUS = r"(AT|C10|TORCH)_(CU\w+|MAGMA\w*|NCCL|MKL\w*)_CHECK\w*|MKL_DFTI_CHECK|CUFFT_CHECK"
 _PRECOMPUTED = "TORCH_PRECOMPUTE_STRUCT2?"
-_SWITCH = r"_?AT_DISPATCH\w*"
+_NOT_ON_LAYOUT = r"(?!\w*_LAYOUTS\b)"  # such a switch is expanded like any macro
+_SWITCH = rf"{_NOT_ON_LAYOUT}_?AT_DISPATCH\w*"
 _HINTED = "AT_PRIVATE_CASE_TYPE_USING_HINT"
 _HINT = re.compile(r"USING_HINT\(\s*[\w:]+,\s*(\w+_t)\b")
 _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
@@ -30,6 +31,7 @@ _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
 class EvaluatedDialect(TorchDialect):
     """Any other check is expanded, and comes down to one of these."""
 
+    dtype_switches = _NOT_ON_LAYOUT + TorchDialect.dtype_switches
     checks = f"{_CHECK}|{_COMPARISON}|{_INTERNAL}|{_SILENT}|{_STATUS}|{_ERROR}|{_PRECOMPUTED}"
 
     def as_plain_cpp(self, text: str, path: str) -> str:

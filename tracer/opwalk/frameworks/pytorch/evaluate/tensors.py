@@ -33,6 +33,7 @@ _LAYOUTS = {
     "is_sparse_csr": ("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"),
     "is_mkldnn": ("Mkldnn",),
 }
+_SPARSE_PARTS = CppType("sparse parts")
 _KEY_SET = CppType("c10::DispatchKeySet")
 _WRAPPER_KEYS = ("Python", "Func", "Batched", "ZeroTensor", "Nested", "Named", "Meta", "XLA", "Lazy")
 _GETTERS = {"T": "numpy_T", "H": "matrix_H", **{name: name for name in ("mT", "mH", "real", "imag")}}
@@ -124,6 +125,31 @@ def _requiring_grad(use: Use, requires_grad: Value = True) -> Value:
     return use.this
 
 
+def _implementation(use: Use) -> Value:
+    """A dense tensor stands for its own. A sparse one's has other methods under the same names."""
+    is_sparse = is_known(layout := use.this.value.layout) and layout.name.startswith("Sparse")
+    return Instance(_SPARSE_PARTS, of=use.this) if is_sparse else use.this
+
+
+def _stored(of: Value, shape: Value) -> Callable[[Use], Value]:
+    return lambda use: v.fresh(of or use.this["of"].value.dtype, shape, use.this["of"].value.device)
+
+
+def _resized(use: Use, *_: Value) -> None:
+    use.machine.set(use.this["of"], use.this["of"].value._replace(shape=UNKNOWN))
+
+
+TENSORS.table(
+    f"{_SPARSE_PARTS.name}::",
+    {
+        "values": _stored(None, UNKNOWN),
+        "indices": _stored(v.LONG, (UNKNOWN, UNKNOWN)),
+        "compressed_indices plain_indices": _stored(UNKNOWN, UNKNOWN),
+        "resize_ raw_resize_ resize_and_clear_ resize_as_sparse_compressed_tensor_ set_member_tensors": _resized,
+    },
+)
+
+
 def _on_device(name: str, of: Callable[[Value], Value]) -> Callable[[Use], Value]:
     return lambda use: name_of(of(use.this)).lower() == name
 
@@ -185,7 +211,8 @@ TENSORS.table(
         "expect_contiguous": lambda use, *given: use.machine.call_operator(
             use.frame, "contiguous", use.this, *given
         ),
-        "unsafeGetTensorImpl getIntrusivePtr tensor_data variable_data toTensor getTensorRef": lambda use: (
+        "unsafeGetTensorImpl": _implementation,
+        "getIntrusivePtr tensor_data variable_data toTensor getTensorRef": lambda use: (
             use.this
         ),
         "is_wrapped_number": lambda use: use.this.value.is_wrapped,
