@@ -254,10 +254,8 @@ class Interpreter(State):
                 value.sign in ("and", "or", "not") or value.sign in COMPARISONS
             ):
                 result, facts = self._condition(value, frame)  # a predicate keeps its reasons
-                frame.result, reasons = (
-                    frame.language.logical(result),
-                    [*reasons, Decision(value, truth_of(result), facts)],
-                )
+                frame.result = result if value.sign in COMPARISONS else frame.language.logical(result)
+                reasons = [*reasons, Decision(value, truth_of(result), facts)]
             else:
                 frame.result = value and self.run(value, frame)
             frame.visit.left_under, frame.visit.left_at = tuple(reasons), syntax.line

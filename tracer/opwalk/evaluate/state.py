@@ -76,6 +76,10 @@ class Frame:
         return visit
 
 
+def _is_work(visit: Visit) -> bool:
+    return visit.node.kind == NodeKind.OPERATOR and not (visit.is_incidental or visit.in_test)
+
+
 def _is_leaf(visit: Visit) -> bool:
     return visit.node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL)
 
@@ -111,9 +115,12 @@ class State:
         return reduce(join, [value for value, _ in ends])
 
     def fork(self, frame: Frame, why: Decision | None, *sides: Side) -> Value:
-        """A side that fails is no part of a call that succeeds, so it leaves no doubt."""
+        """A side that fails is no part of a call that succeeds, so it leaves no doubt.
+
+        One that fails only after running an operator more likely shows a gap in what is known here.
+        """
         mark, calls = len(self._journal), frame.visit.calls
-        first_call, alive, ends, failure = len(calls), 0, [], None
+        first_call, alive, suspect, ends, failure = len(calls), 0, 0, [], None
         leaves: Counter[str] = Counter()  # how many sides are sure to end in each
         exits = [len(region.exits) for region in frame.regions]
         doubts = [region.doubt for region in frame.regions]
@@ -134,14 +141,15 @@ class State:
                 alive += 1
             except RaisedError as error:
                 failure = error
+                suspect += any(map(_is_work, calls[start:]))
                 del calls[start:]
             leaves.update({visit.node.id for visit in calls[start:] if visit.is_certain and _is_leaf(visit)})
             self._undo(mark, max([began, *(region.parted for region in frame.regions)]))
             del frame.scopes[scopes:], frame.under[under:]
             for region, doubt in zip(frame.regions, doubts, strict=True):
                 region.doubt = doubt
-        for visit in calls[first_call:] if alive > 1 else ():
-            if not _is_leaf(visit) or leaves[visit.node.id] < alive:
+        for visit in calls[first_call:] if alive + suspect > 1 else ():
+            if not _is_leaf(visit) or leaves[visit.node.id] < alive + suspect:
                 visit.is_certain = False
             elif why:
                 visit.under = tuple(each for each in visit.under if each.test is not why.test)

@@ -290,9 +290,12 @@ class _Lowering:
         return t.Alias(line, node, _text(_field(node, "declarator")), _text(_field(node, "type")))
 
     def static_assert_declaration(self, line: int, node: Node) -> t.Syntax:
+        return t.Requirement(line, node, self._of(node, "condition"))
+
+    def using_declaration(self, line: int, node: Node) -> t.Syntax:
         return t.Opaque(line, node, [])
 
-    using_declaration = struct_specifier = class_specifier = enum_specifier = static_assert_declaration
+    struct_specifier = class_specifier = enum_specifier = using_declaration
 
     def if_statement(self, line: int, node: Node) -> t.Syntax:
         *before, test = self.each(_field(node, "condition").named_children)

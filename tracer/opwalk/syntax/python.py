@@ -169,15 +169,22 @@ class _Lowering:
         return t.Assignment(line, node, self._of(node, "name"), self._of(node, "value"))
 
     def list_comprehension(self, line: int, node: Node) -> t.Syntax:
-        item, first, *rest = _parts(node)
-        if any(clause.type != "if_clause" for clause in rest):
-            return t.Opaque(line, node, [])
-        tests = [self._each(clause)[0] for clause in rest]
-        return t.Comprehension(
-            line, node, self.any(item), self._of(first, "left"), self._of(first, "right"), tests
-        )
+        item, *clauses = _parts(node)
+        made, tests, flattens = self.any(item), list[t.Syntax](), False
+        for clause in reversed(clauses):
+            if clause.type == "if_clause":
+                tests.insert(0, self._each(clause)[0])
+                continue
+            target, items = self._of(clause, "left"), self._of(clause, "right")
+            makes_pairs = item.type == "pair" and clause == clauses[0]
+            made = t.Comprehension(line, node, made, target, items, tests, flattens, makes_pairs)
+            tests, flattens = [], True
+        return made
 
-    generator_expression = set_comprehension = list_comprehension
+    generator_expression = set_comprehension = dictionary_comprehension = list_comprehension
+
+    def pair(self, line: int, node: Node) -> t.Syntax:
+        return t.Group(line, node, t.Shape.TUPLE, self._each(node))
 
     def _parameters(self, node: Node) -> list[t.Parameter]:
         listed = node.child_by_field_name("parameters")

@@ -109,6 +109,14 @@ class Comprehension(Syntax):
     target: Syntax
     items: Syntax
     tests: list[Syntax]
+    flattens: bool = False  # its item is the comprehension of a further `for`
+    makes_pairs: bool = False
+
+
+class Requirement(Syntax):
+    """A `static_assert`: it holds wherever the code is compiled."""
+
+    test: Syntax
 
 
 class Conversion(Syntax):

@@ -78,6 +78,7 @@ class Cpp(Calls):
             t.Keyword,
             t.Spread,
             t.Case,
+            t.Requirement,
             t.Character,
         )
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
@@ -125,8 +126,10 @@ class Cpp(Calls):
     def _character(self, syntax: t.Character, frame: Frame) -> Value:
         return Char(syntax.code)
 
-    def _case(self, syntax: t.Case, frame: Frame) -> Value:
+    def _case(self, syntax: t.Case | t.Requirement, frame: Frame) -> Value:
         return UNKNOWN
+
+    _requirement = _case
 
     def _keyword(self, syntax: t.Keyword | t.Spread, frame: Frame) -> Value:
         return self.machine.run(syntax.value, frame)
@@ -162,6 +165,8 @@ class Cpp(Calls):
         if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ACCESSORS:
             return self._accessed_place(syntax, syntax.callee, frame)
         cell = Cell(self.machine.run(syntax, frame))
+        if type(syntax) is t.Conversion and isinstance(cell.value, Described):
+            cell.type = self.type_of(syntax.type, frame)  # a cast to its base chooses an overload
         logic = self.machine.last_logic
         cell.source = logic if logic and logic.test is syntax else calls[-1] if len(calls) > count else None
         return cell

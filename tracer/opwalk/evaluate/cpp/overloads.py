@@ -22,6 +22,7 @@ from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import POINTER, Type, parse_type
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.read import _native
+from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
 
@@ -69,10 +70,26 @@ def chosen(
     if len(defined) > 1:
         # Overloads that lookup cannot tell apart most often hand over to one another.
         defined = [c for c in defined if getattr(c.symbol, "id", None) not in types.running[-1:]] or defined
+    if len(defined) > 1 and given:
+        defined = [c for c in defined if _would_compile(types, c, arguments, given)] or defined
     if len(defined) > 1:
         is_braced = any(type(cell.value) is Braces for cell in arguments)
         defined = [c for c in defined if _takes_braces(c) == is_braced] or defined
     return (len(defined) > 1 and _linked(types, defined, frame)) or defined
+
+
+def _would_compile(
+    types: Types, candidate: Candidate, arguments: Sequence[Cell], given: tuple[Value, ...]
+) -> bool:
+    """The program was built, so an overload whose `static_assert` fails is not the one that is called."""
+    if not isinstance(symbol := candidate.symbol, FunctionSymbol) or not symbol.id:
+        return True
+    function = types.library.body(types.machine.store.node(symbol.id))
+    statements = function.body.statements if function and isinstance(function.body, t.Block) else ()
+    there = types.templates.frame(types.library.home(symbol.path, symbol.scope), {})
+    there.scopes.append(bindings(symbol, arguments, given))
+    tests = (each.test for each in statements if isinstance(each, t.Requirement))
+    return all(types.machine.decide(test, there).truth is not False for test in tests)
 
 
 def _takes_braces(candidate: Candidate) -> bool:

@@ -211,6 +211,8 @@ class Types(ABC):
             if kind is Enumerator
             else getattr(value, "cpp_name", None)
         )
+        if name and cell.type and cell.type.name in self.library.signatures.headers.lineage(name):
+            name = cell.type.name
         return Type(name) if name else None
 
     def converted(self, value: Value, wanted: CppType | None, frame: Frame) -> Value:

@@ -8,7 +8,7 @@ from opwalk.evaluate.cpp.standard import holds
 from opwalk.evaluate.operators import equal, negated
 from opwalk.evaluate.python.modules import Class
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Bound, Described, Instance, Items, Pairs, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Bound, Described, Instance, Items, Pairs, Value, is_known, latent
 
 BUILTINS = Primitives()
 _LONGEST = 4096
@@ -37,6 +37,10 @@ def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
         use.machine.set(use.this, use.machine.apply(lambda _: change(use, use.this.value, *arguments), use))
 
     return method
+
+
+def _set_attribute(use: Use, subject: Instance, name: str, value: Value) -> None:
+    use.machine.set(subject.fields.setdefault(name, latent()), value)
 
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -87,6 +91,7 @@ BUILTINS.table(
             )
             or UNKNOWN
         ),
+        "setattr": _set_attribute,
         "getattr": lambda use, value, name, *other: use.machine.python.attribute(value, name, use.frame),
     },
 )
@@ -118,7 +123,7 @@ BUILTINS.table(
         "dict.values": lambda use: tuple(use.this.value.values()),
         **{
             f"str.{name}": lambda use, *values, name=name: _plain(getattr(use.this, name))(use, *values)
-            for name in ("lower", "upper", "startswith", "endswith", "strip", "replace", "count")
+            for name in ("lower", "upper", "startswith", "endswith", "strip", "replace", "count", "format")
         },
     },
 )

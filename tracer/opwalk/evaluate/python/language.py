@@ -244,20 +244,28 @@ class Python(Modules):
         return values, keywords
 
     def _comprehension(self, syntax: t.Comprehension, frame: Frame) -> Value:
-        items, made = self.items_of(self.machine.run(syntax.items, frame)), []
-        if items is None or len(items) > _LONGEST:
-            return Items(UNKNOWN)
-        frame.scopes.append({})
-        for item in items:
-            self.bind(syntax.target, item, frame)
-            truths = [self.machine.decide(test, frame).truth for test in syntax.tests]
-            made += (
-                []
-                if False in truths
-                else [NotImplemented if None in truths else self.machine.run(syntax.item, frame)]
-            )
-        frame.scopes.pop()
-        return Items(UNKNOWN if any(each is NotImplemented for each in made) else tuple(made))
+        items = self.items_of(self.machine.run(syntax.items, frame))
+        parts: list[Sequence[Value] | None] = [None]
+        if items is not None and len(items) <= _LONGEST:
+            frame.scopes.append({})
+            parts = [self._made_of(item, syntax, frame) for item in items]
+            frame.scopes.pop()
+        is_told = all(part is not None for part in parts)
+        made = tuple(each for part in parts for each in part or ()) if is_told else UNKNOWN
+        if not syntax.makes_pairs:
+            return Items(made)
+        return Pairs(
+            dict(made) if is_told and all(isinstance(key, str | int) for key, _ in made) else UNKNOWN
+        )
+
+    def _made_of(self, item: Value, syntax: t.Comprehension, frame: Frame) -> Sequence[Value] | None:
+        """What one round of a comprehension adds, if that is known."""
+        self.bind(syntax.target, item, frame)
+        for test in syntax.tests:
+            if (truth := self.machine.decide(test, frame).truth) is not True:
+                return None if truth is None else ()
+        made = self.machine.run(syntax.item, frame)
+        return self.items_of(made) if syntax.flattens else (made,)
 
     def _item(self, syntax: t.Item, frame: Frame) -> Value:
         subject, index = self.machine.run(syntax.subject, frame), self.machine.run(syntax.index, frame)

@@ -4,7 +4,7 @@ import re
 from functools import reduce
 
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Instance, Items, Maybe, Unknown, Value
+from opwalk.evaluate.values import CppType, Enumerator, Instance, Items, Maybe, Unknown, Value
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.views import strides_for
@@ -190,6 +190,7 @@ ENVIRONMENT.table(
         "at::cuda::tunable::TuningContext::IsTunableOpEnabled": _assuming("tunable_op"),
         "fbgemm::is_radix_sort_accelerated_with_openmp": _assuming("AT_PARALLEL_OPENMP"),
         "at::namedinference::are_names_equal": lambda use, *_: True,
+        "torch._C._get_cudnn_enabled": _assuming("cudnn.enabled"),
         "at::get_num_threads": _assuming("threads"),
         "c10::GradMode::is_enabled torch.is_grad_enabled": _assuming("grad_enabled"),
         "torch.are_deterministic_algorithms_enabled": _assuming("deterministic"),
@@ -215,6 +216,7 @@ ENVIRONMENT.table(
         "torch.overrides.has_torch_function_variadic": lambda use, *_: False,
         "torch._jit_internal.is_scripting torch.jit._trace.is_tracing "
         "torch.compiler.is_compiling torch.is_autocast_enabled": lambda use, *_: False,
+        "torch._C._is_any_autocast_enabled": lambda use: False,
         "torch._C._get_tracing_state": lambda use: None,
     },
 )

@@ -14,9 +14,11 @@ from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
     UNKNOWN,
     Braces,
+    Cell,
     CppType,
     Enumerator,
     Instance,
+    Pairs,
     Unknown,
     Value,
     is_known,
@@ -24,7 +26,7 @@ from opwalk.evaluate.values import (
 from opwalk.evaluate.visits import RaisedError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.evaluate import environment, macros, python
+from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
 from opwalk.frameworks.pytorch.evaluate.dispatcher import SIGNATURE, Dispatcher
@@ -51,6 +53,7 @@ _IDLE = re.compile(
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
+_BINDING = "THPVariable_"
 _ENUMS = {
     "ScalarType": v.SCALAR_TYPE,
     "DeviceType": v.DEVICE_TYPE,
@@ -136,7 +139,7 @@ def _accumulating(of: Enumerator, on_gpu: Value) -> CppType:
 class TorchMachine(Dispatcher):
     dialect = macros.EvaluatedDialect()
     primitives = Primitives(
-        STANDARD | BUILTINS | TENSORS | ITERATOR | environment.ENVIRONMENT | python.PYTHON
+        STANDARD | BUILTINS | TENSORS | ITERATOR | environment.ENVIRONMENT | python.PYTHON | bindings.BINDINGS
     )
     type_traits = _TRAITS
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
@@ -270,6 +273,8 @@ class TorchMachine(Dispatcher):
         )
 
     def generated_method(self, this: Value, name: str, arguments: list[Value]) -> Value:
+        if type(this) is Instance and this.type == bindings.PARSED:
+            return bindings.parsed_argument(this, name, arguments)
         if type(this) is not Instance or this.type != macros.PRECOMPUTED or len(arguments) != 1:
             return NotImplemented
         earlier = {field: this[field] for field in this.fields}
@@ -309,6 +314,7 @@ class TorchMachine(Dispatcher):
         if not nodes:
             return UNKNOWN
         is_method, name, keywords = terms.METHOD_TABLE in nodes[0].qualified, path[-1], dict(keywords)
+        by_hand = None
         while len(nodes) == 1 and nodes[0].kind != NodeKind.OPERATOR:
             frame = self._frame_of(
                 frame.record(nodes[0], EdgeKind.BIND if nodes[0].kind == NodeKind.BINDING else EdgeKind.CALL),
@@ -323,7 +329,10 @@ class TorchMachine(Dispatcher):
                         Use(self, frame),
                         *arguments,
                     )
-                nodes = self._bound_by_hand(nodes[0], name)
+                if generated := self._generated_bindings(nodes[0], path):
+                    nodes = generated
+                    continue
+                by_hand, nodes = nodes[0], self._bound_by_hand(nodes[0], name)
                 break
             nodes = [self.store.node(edge.target) for edge in self.store.out_edges(nodes[0].id)]
         overloads = [operator for node in nodes if (operator := self._symbols.operator(node.qualified))]
@@ -343,6 +352,13 @@ class TorchMachine(Dispatcher):
         fits = parsed(
             Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
         )
+        if by_hand and not overloads:
+            return UNKNOWN
+        if by_hand and not fits:
+            given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
+            result = self.cpp.enter(frame.visit, [*map(Cell, given)])
+            if any(visit.is_certain for visit in frame.visit.calls):
+                return _for_python(result)
         if not fits:
             frame.visit.cut = "no signature fits these arguments"
             frame.visit.signatures = tuple(each.qualified + each.schema.text for each in overloads)
@@ -356,6 +372,18 @@ class TorchMachine(Dispatcher):
             if requires_grad is True and type(result) is v.Tensor
             else result
         )
+
+    def _generated_bindings(self, binding: Node, path: PythonPath) -> list[Node]:
+        """Those to which a hand-written one passes its arguments on. No source declares them."""
+        for edge in self.store.out_edges(binding.id):
+            callee = self.store.node(edge.target)
+            if callee.name.startswith(_BINDING) and callee.kind != NodeKind.FUNCTION and not edge.clauses:
+                names = self._names.targets((*path[:-1], callee.name.removeprefix(_BINDING)))
+                bound = [
+                    self.store.node(each.target) for name in names for each in self.store.out_edges(name)
+                ]
+                return [node for node in bound if node.kind == NodeKind.BINDING and node.generated]
+        return []
 
     def _bound_by_hand(self, binding: Node, name: str) -> list[Node]:
         """The operators of its own name, or else those that it or the helpers in its file call."""
