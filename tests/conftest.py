@@ -11,6 +11,7 @@ import pytest
 
 from opwalk import open_index
 from opwalk.cli import main
+from opwalk.evaluate.interpreter import Interpreter
 
 pytest.register_assert_rewrite("tiny")
 
@@ -21,11 +22,12 @@ _USERS_CACHE = os.environ.get("OPWALK_CACHE")
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
-    """No test sees the user's indexes, chosen trees or terminal size."""
+    """No test sees the user's indexes, chosen trees or terminal size, nor misses an evaluator's fault."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPWALK_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in ("OPWALK_SRC", "COLUMNS", "LINES"):
             patch.delenv(name, raising=False)
+        patch.setattr(Interpreter, "is_strict", True)
         yield
 
 

@@ -59,7 +59,7 @@ def _with_operands_known(
     def known(part: t.Syntax) -> t.Syntax:
         if isinstance(part, t.Keyword | t.Spread):
             return replace(part, value=known(part.value))
-        value = machine.run(part, frame)
+        value = machine.guarded(frame.visit, lambda: machine.run(part, frame))
         if not is_known(value) and type(part) is not t.Name:
             not_understood.append(part.text)
         return t.Constant(part.line, part.origin, value)

@@ -96,7 +96,8 @@ class Interpreter(State):
             raise
         except Exception as error:
             if self.is_strict:
-                raise AssertionError(f"evaluating {visit.node.name} failed") from error
+                # No primitive takes this for a value that it was not written for.
+                raise AssertionError(f"in {visit.node.name}: {error}") from error
             self._forget_since(mark)
             self.depth, self.open_loops = depth, loops
             visit.cut = f"opwalk could not evaluate it ({type(error).__name__})"

@@ -82,7 +82,7 @@ class Dispatcher(Machine):
         ]
         visit = frame.record(self.store.node(operator_id(schema.qualified)))
         visit.arguments = tuple(values)
-        keys = [key] if key else self._keys(values)
+        keys = [key] if key else self._keys(values, has_options=schema.options_position is not None)
         primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
         inner = self._frame_of(visit, native)
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
@@ -172,15 +172,15 @@ class Dispatcher(Machine):
         frame.site = Place(visit.node.tree, visit.node.file or "", visit.node.line or 0)
         return frame
 
-    def _keys(self, values: Sequence[Value]) -> list[str]:
+    def _keys(self, values: Sequence[Value], *, has_options: bool) -> list[str]:
         """The backend key. With a second, the first is only the likelier."""
         tensors = [each.value for each in wrappers.tensors_in(values) if each.value.is_defined is not False]
         devices = [each.device for each in tensors] or [
             each.type for each in map(plain, values) if type(each) is v.Device
         ]
-        layouts = [each.layout for each in tensors] or [
-            each for each in map(plain, values) if getattr(each, "enum", "") == v.LAYOUT
-        ]
+        layouts = [each.layout for each in tensors]
+        if has_options or not tensors:
+            layouts += [each for each in map(plain, values) if getattr(each, "enum", "") == v.LAYOUT]
         device = next((each.name for each in devices if is_known(each) and each.name != "CPU"), None)
         prefix = next(
             (_KEY_PREFIXES[each.name] for each in layouts if is_known(each) and each.name in _KEY_PREFIXES),
@@ -213,6 +213,8 @@ class Dispatcher(Machine):
         if not edges:
             if (
                 key in ("Meta", "MPS")  # both have a fallback
+                or not all(is_known(each.value.layout) for each in wrappers.tensors_in(values))
+                or not all(map(is_known, values))
                 or operator.manual_registration
                 or self.store.sources[0].layout.compiled
                 or not operator.native
