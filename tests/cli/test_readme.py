@@ -15,7 +15,7 @@ COMMANDS = [
     for line in block.splitlines()
 ]
 EXPECTED = {
-    "trace": "MmBackward0",
+    "trace": "MmBackward0|gemm_kernel.*returns f32",
     "callers": "Tensor.copy_",
     "table": "delegate",
     "search": "cholesky",
@@ -33,7 +33,7 @@ def test_a_command_answers_on_the_bundled_engine(cli, words, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     outcome = cli(*words)
     assert outcome.code == 0, outcome.err
-    assert EXPECTED[words[0]] in outcome.out
+    assert re.search(EXPECTED[words[0]], outcome.out, re.S)
 
 
 def test_make_run_shows_the_engines_chain(cli, tmp_path, monkeypatch):
@@ -46,15 +46,11 @@ def test_make_run_shows_the_engines_chain(cli, tmp_path, monkeypatch):
     assert re.search(r"└ to .*└ _to_copy .*└ copy_ .*└ copy_kernel_cuda ", cli(*words).out, re.S)
 
 
-def without_counts(line):
-    return re.sub(r" \+\d+", "", line).split()
-
-
 def test_the_pytorch_chain_is_what_opwalk_prints(cli, corpus, monkeypatch):
     command, *shown = re.findall(r"```console\n\$ (.*?)```", README, re.S)[0].splitlines()
     monkeypatch.setenv("OPWALK_CACHE", str(corpus.cache))
-    printed = cli(*shlex.split(command)[1:-1], corpus.path()).out.splitlines()[2:]
-    assert list(map(without_counts, shown)) == list(map(without_counts, printed[: len(shown)]))
+    printed = cli(*shlex.split(command)[1:-1], corpus.path()).out.splitlines()[1:]
+    assert shown == printed
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

@@ -13,6 +13,7 @@ TREE = """
     CPU: mix_cpu
     CUDA: mix_cuda
 - func: attend(Tensor self) -> Tensor
+- func: pack(Tensor self) -> Tensor
 - func: many(Tensor self) -> Tensor
 - func: t(Tensor(a) self) -> Tensor(a)
   variants: function, method
@@ -38,6 +39,12 @@ Tensor mix_cpu(const Tensor& self, int64_t rounds) {
   return self;
 }
 Tensor mix_cuda(const Tensor& self, int64_t rounds) { cublasSgemm(1); return self; }
+Tensor pack(const Tensor& self) {
+#ifdef USE_FBGEMM
+  large(self);
+#endif
+  return self;
+}
 enum class Backend { fast, plain };
 bool has_low_precision(const Tensor& self) {
   auto kind = self.scalar_type();
@@ -125,7 +132,7 @@ def test_an_open_fork_shows_both_sides_and_what_would_decide_it(index):
 
 
 def test_a_failing_check_ends_the_route(index):
-    graph = index.trace("torch.mix(f32[()])")
+    graph = index.trace("torch.mix(f32[])")
     assert graph.raises == ("expected at least 1 dimension, got 0", 0, "aten/src/ATen/native/Mix.cpp", 8)
     assert tiny.main_route(graph)[-1] == "mix_cpu" and graph.result is None
 
@@ -141,6 +148,11 @@ def test_only_assumptions_on_the_route_are_listed_and_each_can_be_changed(index)
     )
     assert (usual.assumed, changed.assumed) == ({"AT_MKL_ENABLED": 1}, {"AT_MKL_ENABLED": 0})
     assert names(usual) - names(changed) == {"cblas_sdot"}
+
+
+def test_a_macro_that_is_turned_off_is_undefined(index):
+    assert "large" in names(index.trace("torch.pack(f32[8])"))
+    assert "large" not in names(index.trace("torch.pack(f32[8])", assume={"USE_FBGEMM": False}))
 
 
 def test_to_gives_the_route_even_to_what_is_usually_folded(index):

@@ -28,7 +28,6 @@ def _like(default: Assumption, name: str, text: str) -> Assumption:
     if default in (0, 1):
         if text.lower() not in _FLAGS:
             raise InputError(f"{name} is true or false, not {text!r}")
-        # A macro that the build always defines is 0 when it is off, and any other flag is False.
         return type(default)(_FLAGS[text.lower()])
     with suppress(ValueError):
         if 0 < (number := type(default)(text)) < 2**63:

@@ -1,6 +1,7 @@
 """From a described call's text to its evaluation. The text is parsed, never executed."""
 
 import ast
+import re
 import sys
 import warnings
 
@@ -26,8 +27,13 @@ class OperandError(InputError):
     """Something inside the outermost call fails."""
 
 
+def as_python(text: str) -> str:
+    """A tensor with no dimensions is printed `f32[]`, which Python cannot read."""
+    return re.sub(r"(?<=\w)\[\s*\]", "[()]", text)
+
+
 def evaluate(machine: Machine, text: str) -> Evaluation:
-    _refuse_bad_syntax(text)
+    _refuse_bad_syntax(text := as_python(text))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK))
     machine.cpp, machine.python = Cpp(machine), Python(machine)
     top = machine.top

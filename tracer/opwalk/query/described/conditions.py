@@ -90,8 +90,9 @@ def _open_text(decision: Decision, line: int) -> str:
         test, is_taken = test.operand, not is_taken
     text = f"{'if' if is_taken else 'unless'} {code(test)}"
     if decision.cases:
-        label = next((case.label for case in decision.cases if case.line <= line <= case.end_line), None)
-        text = f"if {code(decision.test)} is {code(label) if label else 'anything else'}"
+        labels = [case.label for case in decision.cases if case.line <= line <= case.end_line]
+        named = " or ".join(code(label) if label else "anything else" for label in labels)
+        text = f"if {code(decision.test)} is {shorten(named, _LONGEST_PART // 2) or 'another case'}"
     return f"{text}; depends on {needed}" if needed else text
 
 
@@ -142,10 +143,18 @@ class Reasons:
             if each.truth is not None
             and (each.cases or not each.skipped or self._chooses(each, caller.visit, visit))
         ]
+        if around and not any(each.truth for each in around):
+            # In a chain of `else if`, the arm that was taken says more than those that were not.
+            around = [each for each in call.under if each.truth and each.test.line > around[-1].test.line][
+                :1
+            ] or around
         before = (
             each
             for each in call.met
-            if site and each.skipped and each.skipped[-1][1] <= site.line and each not in call.under
+            if site
+            and each.skipped
+            and each.skipped[-1][1] <= site.line
+            and all(each is not outer for outer in call.under)
         )
         return around or [
             each

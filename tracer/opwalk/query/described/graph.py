@@ -9,6 +9,9 @@ from opwalk.query.described.work import Kept
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
 
+_OR = "; or "
+_MOST_REASONS = 2
+
 
 def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
     """Calls that take the same route are counted, at the first of them."""
@@ -53,12 +56,22 @@ def _shared(first: Call, again: Call) -> Call:
     """What holds for both, since a condition's values or an operator's tensors may differ."""
     assert first.edge
     assert again.edge
-    edge = first.edge._replace(main=first.edge.main or again.edge.main)
+    edge = _either(first.edge, again.edge)
     return first._replace(
         edge=edge,
         calls=tuple(_shared(*pair) for pair in zip(first.calls, again.calls, strict=True)),
         tensors=first.tensors if first.tensors == again.tensors else (),
     )
+
+
+def _either(first: Edge, again: Edge) -> Edge:
+    """A hop that is made twice. One sure call is reason enough; otherwise each has its own."""
+    main = first.main or again.main
+    if first.certain or again.certain:
+        return (first if first.certain else again)._replace(main=main)
+    reasons = [*dict.fromkeys(filter(None, [*(first.because or "").split(_OR), again.because]))]
+    listed = [*reasons[:_MOST_REASONS], *["…"] * (len(reasons) > _MOST_REASONS)]
+    return first._replace(main=main, because=_OR.join(listed) or None)
 
 
 def _tensors(values: Sequence[Value]) -> Iterator[Value]:
@@ -78,9 +91,8 @@ def graph_of(store: Store, root: Call, notes: Sequence[str]) -> Graph:
     for call in calls:
         if edge := call.edge:
             routes.nodes.setdefault(edge.target, call.node)
-            known = edges.setdefault((edge.source, edge.target), edge)
-            if edge.certain and not known.certain:
-                edges[edge.source, edge.target] = edge._replace(main=known.main)
+            known = edges.get((edge.source, edge.target))
+            edges[edge.source, edge.target] = _either(known, edge) if known else edge
     for edge in edges.values():
         routes.add([edge], main=edge.main)
     cuts = dict.fromkeys(

@@ -4,6 +4,7 @@ import ast
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import EdgeKind
+from opwalk.evaluate.call import as_python
 from opwalk.evaluate.values import is_known
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query import names
@@ -14,7 +15,7 @@ from opwalk.store.graph import Store
 def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
     """Of an accessor, say, whose value is known without its source."""
     try:
-        outermost = ast.parse(text, mode="eval").body
+        outermost = ast.parse(as_python(text), mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
         outermost = None
     callee = outermost.func if isinstance(outermost, ast.Call) else outermost
@@ -24,7 +25,7 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
         )
     name = _name_of(store, callee)
     visit = Visit(names.candidates(store, name)[0], EdgeKind.CALL, None)
-    if is_known(evaluation.result):
+    if is_known(evaluation.result) or evaluation.raised:
         return visit
     if isinstance(callee, ast.Name):
         raise InputError(
@@ -47,7 +48,7 @@ def refuse_unknown_dtypes(store: Store, text: str) -> None:
 
 def refuse_unknown_names(store: Store, text: str, complaint: str) -> None:
     """Raises NotFoundError, with suggestions, if the complaint is about a function that does not exist."""
-    for part in ast.walk(ast.parse(text)):
+    for part in ast.walk(ast.parse(as_python(text))):
         callee = part.func if isinstance(part, ast.Call) else None
         if isinstance(callee, ast.Attribute) and complaint.endswith(f" {callee.attr}"):
             names.candidates(store, _name_of(store, callee))

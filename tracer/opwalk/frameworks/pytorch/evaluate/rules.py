@@ -160,7 +160,8 @@ class TorchMachine(Dispatcher):
         if name in self.assumptions:
             value = self.assumptions[name]
             # The generated configuration's macros are written as calls.
-            return value is not False and Macro(() if name.startswith("AT_") else None, str(int(value)))
+            is_call = name.startswith("AT_")
+            return bool(value or is_call) and Macro(() if is_call else None, str(int(value)))
         own = environment.COMPILER_MACROS.get(name) or (
             name in environment.PLATFORM_MACROS[self.device == "mps"] and "1"
         )

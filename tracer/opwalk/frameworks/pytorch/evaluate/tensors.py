@@ -212,9 +212,7 @@ TENSORS.table(
             use.frame, "contiguous", use.this, *given
         ),
         "unsafeGetTensorImpl": _implementation,
-        "getIntrusivePtr tensor_data variable_data toTensor getTensorRef": lambda use: (
-            use.this
-        ),
+        "getIntrusivePtr tensor_data variable_data toTensor getTensorRef": lambda use: use.this,
         "is_wrapped_number": lambda use: use.this.value.is_wrapped,
         "set_wrapped_number": lambda use, flag: use.machine.set(
             use.this, use.this.value._replace(is_wrapped=flag)
