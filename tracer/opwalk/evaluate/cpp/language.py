@@ -45,6 +45,11 @@ _NOTHING = {
     "npos": 2**64 - 1,
     "ignore": UNKNOWN,
     "INFINITY": math.inf,
+    "NAN": math.nan,
+    "M_PI": math.pi,
+    "M_SQRT2": math.sqrt(2),
+    "M_SQRT1_2": math.sqrt(0.5),
+    "M_2_SQRTPI": 2 / math.sqrt(math.pi),
     "FP_ZERO": 2,
     "INT_MAX": 2**31 - 1,
     "UINT_MAX": 2**32 - 1,
@@ -472,11 +477,15 @@ class Cpp(Calls):
 
     def _printed(self, value: Instance, frame: Frame) -> str:
         """By the stream operator that is written for its class, or for one that it converts to."""
-        cells = [Cell(""), Cell(value)]
-        callees = self.library.callees_for(class_of(value), frame.home.file)
-        candidates = callees.by_arguments("operator<<", [None, self.linked_type(cells[1])])
-        text = self.call_among("operator<<", candidates, cells, (), frame)
-        return text if type(text) is str else "?"
+        callees = self.library.callees_for(own := class_of(value), frame.home.file)
+        for candidate in callees.by_arguments("operator<<", [None, self.linked_type(Cell(value))]):
+            wanted = getattr(candidate.parameters[-1], "name", "")
+            makers = callees.constructors(wanted) if "::" in wanted else ()
+            if wanted == own or any([getattr(p, "name", "") for p in c.parameters] == [own] for c in makers):
+                given = self.construct(CppType(wanted), [Cell(value)], frame)
+                text = self.call_among("operator<<", [candidate], [Cell(""), Cell(given)], (), frame)
+                return text if type(text) is str else "?"
+        return "?"
 
     def binary(self, sign: str, a: Value, b: Value, frame: Frame) -> Value:
         if type(a) is int and type(b) is int and sign in ("/", "%"):

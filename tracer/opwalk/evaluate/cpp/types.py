@@ -345,13 +345,10 @@ class Types(ABC):
                     return copied(self.converted(one, made, frame))
             return Items(UNKNOWN, made)
         if name == TUPLE:
-            return (
-                self.converted(tuple(values), made, frame)
-                if len(values) > 1
-                else values[0]
-                if values
-                else tuple(self.empty(_argument(made, at), frame) for at in range(len(made.arguments)))
-            )
+            if len(values) == 1 and (len(made.arguments) != 1 or type(values[0]) is tuple):
+                return values[0]
+            empties = (self.empty(_argument(made, at), frame) for at in range(len(made.arguments)))
+            return self.converted(tuple(values), made, frame) if values else tuple(empties)
         if name in (*_NUMBERS, OPTIONAL, POINTER, STRING, MAP):
             nothing = {OPTIONAL: None, POINTER: None, STRING: "", MAP: Braces()}.get(name, 0)
             return (

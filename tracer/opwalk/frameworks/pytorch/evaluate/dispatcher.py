@@ -17,8 +17,8 @@ from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Mayb
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT
+from opwalk.frameworks.pytorch.evaluate import meta, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate import wrappers
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -115,6 +115,8 @@ class Dispatcher(Machine):
             for own, value, each in zip(results, given, schema.returns, strict=True)
         ]
         visit.result = results[0] if len(results) == 1 else tuple(results) or None
+        if not primitive:
+            meta.complete(Use(self, inner), operator, values, visit.result)
         mark(visit.result)
         return visit.result
 
@@ -237,9 +239,21 @@ class Dispatcher(Machine):
         if kernel.file and kernel.file.endswith(".py"):
             visit.cut = "a kernel in Python is not evaluated, since its decorators do much of the work"
             return UNKNOWN
+        if kernel.generated and "view_copy" in operator.tags and not operator.schema.is_out:
+            return self._copied_view(self._frame_of(visit, frame), operator, values)
         if operator.generated_from and kernel.generated:
             return self._forwarded(self._frame_of(visit, frame), operator, values)
         return self.cpp.enter(visit, [*map(Cell, values)])
+
+    def _copied_view(self, frame: Frame, operator: Operator, values: Sequence[Value]) -> Value:
+        """The generator writes `t_copy` as `t` and a contiguous clone."""
+
+        def cloned(view: Value) -> Value:
+            return self.call_operator(frame, "clone", view, Maybe(v.CONTIGUOUS))
+
+        name = re.sub(r"_copy(?=\.|$)", "", operator.schema.local_name)
+        made = plain(self.call_operator(frame, name, *values))
+        return Items(tuple(map(cloned, made))) if type(made) is tuple else cloned(made)
 
     def _forwarded(self, frame: Frame, operator: Operator, values: Sequence[Value]) -> Value:
         """A variant that the generator makes of another: it copies that one's result, or first its input."""
@@ -280,8 +294,8 @@ class Dispatcher(Machine):
         callees = [self.store.node(call.target) for call in self.store.out_edges(edge.target)]
         callees = [node for node in callees if self.cpp.library.is_built(node)]
         precomputed: Value = UNKNOWN
-        for meta in [node for node in callees if node.traits & NodeTrait.META][:1]:
-            precomputed = self.cpp.enter(frame.record(meta), [*map(Cell, inputs.values())], this=this)
+        for shaping in [node for node in callees if node.traits & NodeTrait.META][:1]:
+            precomputed = self.cpp.enter(frame.record(shaping), [*map(Cell, inputs.values())], this=this)
         # An output that `meta` was not seen to set is still a tensor.
         self.set(
             this.fields["results"],
@@ -325,8 +339,8 @@ class Dispatcher(Machine):
                 this, "provide_output", [output, Cell(operator.schema.is_out)], (), unrecorded
             )
         callees = [self.store.node(call.target) for call in self.store.out_edges(edge.target)]
-        for meta in (node for node in callees if node.traits & NodeTrait.META):
-            self.cpp.enter(frame.record(meta), inputs, this=this)
+        for shaping in (node for node in callees if node.traits & NodeTrait.META):
+            self.cpp.enter(frame.record(shaping), inputs, this=this)
         result = self.cpp.call_method(this, "maybe_get_output", (), (), unrecorded)
         for kernel in (node for node in callees if not node.traits & NodeTrait.META):
             self.cpp.enter(

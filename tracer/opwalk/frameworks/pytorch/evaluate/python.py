@@ -21,9 +21,11 @@ ALIASES = {
 
 
 def _moving(**given: Value) -> Primitive:
-    return lambda use, *_, **__: use.machine.call_native(
-        use.frame, (use.machine.store.package, "Tensor", "()", "to"), [use.this], given
-    )
+    def method(use: Use, *_: Value, memory_format: Value = None, **__: Value) -> Value:
+        keywords = given | {"memory_format": memory_format}
+        return use.machine.call_native(use.frame, ("torch", "Tensor", "()", "to"), [use.this], keywords)
+
+    return method
 
 
 def _keep(use: Use, name: str, value: Value, *_: Value, **__: Value) -> None:

@@ -54,6 +54,8 @@ _IDLE = re.compile(
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
 _BINDING = "THPVariable_"
+# No described tensor has one of these, but dtype switches list them.
+_OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
 _ENUMS = {
     "ScalarType": v.SCALAR_TYPE,
     "DeviceType": v.DEVICE_TYPE,
@@ -183,6 +185,8 @@ class TorchMachine(Dispatcher):
         *outer, simple = name.split("::")
         if outer and outer[-1] in _ENUMS:
             return Enumerator(_ENUMS[outer[-1]], simple)
+        if _OTHER_DTYPE.fullmatch(simple):
+            return v.dtype(simple[1:])
         module, dot, simple = simple.rpartition(".")
         is_own = module in (self.store.package, f"{self.store.package}._C")
         return _CONSTANTS.get(("torch" if is_own else module) + dot + simple, NotImplemented)

@@ -208,7 +208,7 @@ TENSORS.table(
         "has_storage": lambda use: name_of(use.this.value.layout) == "Strided",
         "_fw_grad": lambda use, *_: v.undefined(),
         "opt_names": lambda use: Maybe(),
-        "expect_contiguous": lambda use, *given: use.machine.call_operator(
+        "expect_contiguous __dispatch_contiguous": lambda use, *given: use.machine.call_operator(
             use.frame, "contiguous", use.this, *given
         ),
         "unsafeGetTensorImpl": _implementation,
@@ -330,6 +330,12 @@ TENSORS.table(
 )
 
 
+def _complex_type(use: Use, of: Value) -> Value:
+    if facts(of).sort < v.REALS:
+        raise use.machine.fail(use.frame, ["Unknown Complex ScalarType for ", of])
+    return v.complex_of(of)
+
+
 def _sort(*sorts: int) -> Callable[..., Value]:
     return lambda use, of: v.sort_of(of) in sorts
 
@@ -348,7 +354,7 @@ TENSORS.table(
             UNKNOWN if v.sort_of(of) is None else False
         ),
         "toRealValueType": lambda use, of: v.real_of(of),
-        "toComplexType": lambda use, of: v.complex_of(of),
+        "toComplexType": _complex_type,
         "toOpMathType": lambda use, of: v.promoted(of, v.FLOAT) if facts(of).sort >= v.REALS else of,
         "promoteTypes": lambda use, a, b: v.promoted(a, b),
         "canCast": lambda use, a, b: v.can_cast(a, b),
@@ -513,3 +519,4 @@ def _part(use: Use, at: Value) -> Value:
 TENSORS[f"{_ACCESSOR}::data"] = lambda use: Address(
     held if is_known(held := use.this.type.arguments[0]) else None
 )
+TENSORS["at::OptionalTensorRef::OptionalTensorRef"] = lambda use, tensor=None: Maybe(plain(tensor))

@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from opwalk.evaluate.cpp.types import INTEGER, REAL
 from opwalk.evaluate.interpreter import UNFIT
 from opwalk.evaluate.operators import equal
 from opwalk.evaluate.values import (
@@ -243,8 +244,17 @@ def product(sizes: Sequence[Value]) -> Value:
     return 0 if any(type(size) is int and not size for size in sizes) else math.prod(sizes)
 
 
+_OF_NUMBER = {
+    "bool": BOOL,
+    **dict.fromkeys(("float", "double", REAL), DOUBLE),
+    **dict.fromkeys(("int32_t", "int64_t", INTEGER), LONG),
+}
+
+
 def wrapped(number: Value) -> Tensor:
     of = {bool: BOOL, int: LONG, float: DOUBLE, complex: dtype("ComplexDouble")}.get(type(number), UNKNOWN)
+    if not is_known(number) and number.type:
+        of = _OF_NUMBER.get(number.type.name, UNKNOWN)
     return fresh(of, (), CPU).but(is_wrapped=True, number=number)
 
 
