@@ -20,7 +20,7 @@ _KEYS = (META, "Fake")
 
 
 def complete(use: Use, operator: Operator, values: Sequence[Value], result: Value) -> None:
-    """Fills in only what is unknown. The kernel does not run in a real call, so it is no part of the route."""
+    """Fills in only what is unknown. A real call does not run that kernel, so the route leaves it out."""
     results, given = [*tensors_in([result])], [*tensors_in(values)]
     if operator.schema.is_out or all(map(_is_described, results)) or not all(map(_is_described, given)):
         return
