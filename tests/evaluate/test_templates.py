@@ -16,6 +16,8 @@ CASES = {
     "accessor": "typed(self.accessor<float, 2>()[0].data());",
     "list_of_one_list": "TensorList one = {self, self}; if (lists(one) == 1) right(); else wrong();",
     "deduced_inside": "if (major_of(Version<8, 0>()) == 8) right(); else wrong();",
+    "type_of_a_variable": "Version<8, 0> v; using V = decltype(v); if (V::major == 8) right(); else wrong();",
+    "older_if_constexpr": "c10::guts::if_constexpr<(1 > 2)>([] { wrong(); }, [](auto _) { right(); });",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """

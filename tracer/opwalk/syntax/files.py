@@ -1,7 +1,7 @@
 """A C++ file as one build compiles it, from which functions, constants and enums are read when wanted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -45,6 +45,10 @@ class BuiltFile:
     def macro(self, name: str) -> Macro | None:
         """As the file leaves it."""
         return self._directives.macros.get(name, [(0, None)])[-1][1]
+
+    @property
+    def includes(self) -> Sequence[str]:
+        return self._directives.includes
 
     def is_built(self, line: int) -> bool:
         return bool("".join(self._lines[line - 1 : line]).strip())

@@ -162,6 +162,8 @@ class Calls(Types):
         candidates = with_specializations(self, candidates)
         candidates, outer = self._of_specialization(candidates, owner, frame)
         best = chosen(self, candidates, arguments, given, frame)
+        if not best:
+            self.leave_trees(name, frame)  # the tree may stand in for a library only in another build
         if not 0 < len(best) <= _MOST_TWINS:
             return self.unfollowed(arguments)
 

@@ -320,9 +320,10 @@ class Cpp(Calls):
                         self.enumerators(f"{enum.scope}::{enum.name}".lstrip(":")).get(name, UNKNOWN)
                     )
                 elif (written := home.file.built.variable(name, line)) and home.file.built.is_constant(line):
-                    self._constants[key] = self.variable(
-                        written, Frame(self, Visit(frame.visit.node, EdgeKind.CALL, None), home)
-                    )
+                    self._constants[key] = self.variable(written, self.templates.frame(home, {}))
+                elif written:
+                    declared = self.type_of(written.type, self.templates.frame(home, {}))
+                    self._constants[key] = Cell(Unknown(type=declared))
         return self._constants[key]
 
     def enumerators(self, qualified: str) -> dict[str, Enumerator]:

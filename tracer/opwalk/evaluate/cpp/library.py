@@ -45,6 +45,11 @@ class File:
         return Callees(unit, self._library.signatures)
 
     @cached_property
+    def left_out(self) -> tuple[str, ...]:
+        """The headers that it includes only in another build."""
+        return tuple({*self.facts.includes} - {*self.built.includes})
+
+    @cached_property
     def functions(self) -> dict[str | None, Function]:
         return dict(zip(function_ids(self.facts, self.tree), self.facts.functions, strict=True))
 

@@ -40,6 +40,8 @@ def chosen(
         for c in candidates
         if not isinstance(s := c.symbol, FunctionSymbol) or not s.id or library.is_built(store.node(s.id))
     ]
+    if len(built) > 1 and (left_out := frame.home.file.left_out):
+        built = [c for c in built if not getattr(c.symbol, "path", "").endswith(left_out)] or built
     if len(built) < 2:
         return built
     fitting = [

@@ -394,6 +394,7 @@ STANDARD.table(
             0 if use.types[0].name[0] == "u" else -_largest(use) - (use.types[0].name in INTEGERS)
         ),
         "min": lambda use: INTEGERS[use.types[0].name] and STANDARD["std::numeric_limits::lowest"](use),
+        "quiet_NaN": lambda use: math.nan,
         "infinity": lambda use: 0 if use.types[0].name in INTEGERS else math.inf,
         "epsilon": lambda use: {"float": 2.0**-23, "double": 2.0**-52}[use.types[0].name],
     },

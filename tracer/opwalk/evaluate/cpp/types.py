@@ -64,6 +64,7 @@ _SPELLINGS = {
     **dict.fromkeys(("map", "unordered_map"), MAP),
 }
 _IS_VALUE = re.compile(r"[-\d!(]|true$|false$|sizeof\b|.*(?:[|=?+/%]|&&.|::value$|_v<)")
+_DECLTYPE = re.compile(r"decltype ?\((\w+)\)")
 _FIRST_ADDRESS = 1 << 20  # fresh memory is aligned
 _LARGEST_ARRAY = 4096
 _VIEW = "view"  # marks a list that owns no items, so that one number makes one item and is no count
@@ -101,6 +102,8 @@ class Types(ABC):
     def _named_type(self, text: str, frame: Frame) -> CppType | None:
         if cell := frame.find(text):
             return cell.value if type(cell.value) is CppType else None
+        if (of := _DECLTYPE.fullmatch(text)) and (cell := frame.find(of[1])):
+            return cell.value.type if type(cell.value) is Instance else cell.type
         if spelled := _SPELLINGS.get(text.removeprefix("std::")):
             return CppType(spelled)
         if (member := self.dependent(text, frame)) is not NotImplemented:
@@ -153,6 +156,8 @@ class Types(ABC):
         first, _, rest = text.partition("::")
         if cell := frame.find(first):
             return cell.value if type(cell.value) is CppType else CppType("?"), rest
+        if _DECLTYPE.fullmatch(first):
+            return self._named_type(first, frame) or CppType("?"), rest
         end = _native.blank_angles(text).find(">::") + 1 if ">::" in text else 0
         if not end or split_template(text[:end])[0].rpartition("::")[2] in self._whole_traits:
             return None, ""

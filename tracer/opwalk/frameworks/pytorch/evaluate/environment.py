@@ -43,7 +43,6 @@ _OLD_LINUX: dict[str, Value] = {
     "CUSOLVER_VERSION": 11400,
     "CUSPARSE_VERSION": 11704,
     "INTEL_MKL_VERSION": 20200000,
-    "AT_CUDNN_V8_ENABLED": 1,
 }
 _MAC: dict[str, Value] = {
     **_each("AT_MKLDNN_ENABLED AT_MKL_ENABLED AT_CUDNN_ENABLED AT_MAGMA_ENABLED AT_CUSPARSELT_ENABLED", 0),
@@ -181,7 +180,8 @@ ENVIRONMENT.table(
         "at::cuda::currentStreamCaptureStatus c10::cuda::currentStreamCaptureStatusMayInitCtx": lambda use: (
             Enumerator("c10::cuda::CaptureStatus", "None")
         ),
-        "at::native::memory::can_vectorize_up_to at::cuda::jit::can_vectorize_up_to": _vector_width,
+        "at::native::memory::can_vectorize_up_to at::native::memory::jitted_can_vectorize_up_to "
+        "at::cuda::jit::can_vectorize_up_to": _vector_width,
         "at::mps::is_macos_13_or_newer": _is_macos,
         "at::cuda::warp_size": lambda use: 32,
         "at::cuda::tunable::getTuningContext": lambda use: Instance(

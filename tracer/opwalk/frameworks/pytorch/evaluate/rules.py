@@ -47,7 +47,8 @@ from opwalk.syntax import tree as t
 
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
-    r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)|at::(native::)?\w+Descriptor"
+    r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)"
+    r"|at::(native::)?\w+Descriptor(::\w+)?"
     r"|ska::.*|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
     # These only prepare a kernel's arguments, or its text.
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
@@ -56,6 +57,8 @@ _IDLE = re.compile(
 _BINDING = "THPVariable_"
 # No described tensor has one of these, but dtype switches list them.
 _OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
+_ROCM_ONLY = re.compile(r"\.hip$|/hip/|ATen/miopen/")
+_BACKENDS = "torch.backends."
 _ENUMS = {
     "ScalarType": v.SCALAR_TYPE,
     "DeviceType": v.DEVICE_TYPE,
@@ -123,6 +126,7 @@ _TRAITS.table(
         "function_traits::arg::type": lambda use, at: use.this.arguments[at + 1],
         "CppTypeToScalarType": lambda use, of: CppType("CppTypeToScalarType", (of,)),
         "CppTypeToScalarType::value": lambda use: v.dtype_for(use.this.arguments[0]),
+        "identity::type_identity": lambda use, given: given,
         "Array": lambda use, item, size, *_: CppType("list", (item, size, "array")),
         "scalar_value_type": lambda use, of: of.arguments[0] if of.arguments else of,
         "is_reduced_floating_point": lambda use, of: of.name in ("c10::Half", "c10::BFloat16"),
@@ -173,7 +177,7 @@ class TorchMachine(Dispatcher):
         return written.endswith("ArrayRef")
 
     def compiles(self, path: str) -> bool:
-        return not path.endswith(".hip") or bool(self.assume("USE_ROCM"))
+        return not _ROCM_ONLY.search(path) or bool(self.assume("USE_ROCM"))
 
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
         return _macro_use(name)
@@ -188,6 +192,8 @@ class TorchMachine(Dispatcher):
         if _OTHER_DTYPE.fullmatch(simple):
             return v.dtype(simple[1:])
         module, dot, simple = simple.rpartition(".")
+        if name.startswith(_BACKENDS) and (setting := name.removeprefix(_BACKENDS)) in self.assumptions:
+            return self.assume(setting)
         is_own = module in (self.store.package, f"{self.store.package}._C")
         return _CONSTANTS.get(("torch" if is_own else module) + dot + simple, NotImplemented)
 

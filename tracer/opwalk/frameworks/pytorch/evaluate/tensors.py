@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from opwalk.evaluate.cpp.standard import holds
+from opwalk.evaluate.cpp.standard import called, holds
 from opwalk.evaluate.operators import equal, negated
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
@@ -395,6 +395,9 @@ TENSORS.table(
     "c10::Scalar::",
     {
         "Scalar": lambda use, number=0: Scalar(plain(number)),
+        # What a reference to an optional scalar answers, when it has one.
+        "has_value": lambda use: True,
+        "get": lambda use: use.this,
         "isFloatingPoint": _number_is(float),
         "isBoolean": _number_is(bool),
         "isComplex": _number_is(complex),
@@ -520,3 +523,25 @@ TENSORS[f"{_ACCESSOR}::data"] = lambda use: Address(
     held if is_known(held := use.this.type.arguments[0]) else None
 )
 TENSORS["at::OptionalTensorRef::OptionalTensorRef"] = lambda use, tensor=None: Maybe(plain(tensor))
+
+
+TENSORS["identity::operator()"] = lambda use, value: value
+
+
+@TENSORS.add("c10::guts::")
+def _if_constexpr(use: Use, then: Value, otherwise: Value = None) -> Value:
+    """`if constexpr`, as releases in C++14 write it."""
+    taken = then if holds(use.types[0]) else otherwise
+    return taken and called(use, taken, Instance(CppType("identity")))
+
+
+@TENSORS.add("at::")
+def _has_internal_overlap(use: Use, tensor: Tensor) -> Value:
+    known = tensor.value
+    if v.is_dense(tensor):
+        answer = "no"
+    else:
+        repeats = any(size > 1 and not step for size, step in zip(known.shape, known.strides, strict=True))
+        answer = "yes" if repeats else "toohard"
+    choices = use.machine.cpp.enumerators("at::MemOverlap")
+    return {name.lower().replace("_", ""): each for name, each in choices.items()}[answer]
