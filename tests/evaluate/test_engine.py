@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import reftensor as rt
 from opwalk import InputError, open_index
 from opwalk.api.running import record
 from opwalk.base.recording import Request
@@ -66,7 +67,7 @@ def as_python(call, device):
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("call", WORKING)
 def test_the_result_is_the_one_that_the_engine_gives(index, call, device):
-    real, graph = eval(as_python(call, device)), index.trace(call, device=device)
+    real, graph = eval(as_python(call, device), {"rt": rt}), index.trace(call, device=device)
     assert graph.raises is None
     assert (graph.result.dtype, list(graph.result.shape)) == (
         str(real.dtype).split(".")[-1],
@@ -78,7 +79,7 @@ def test_the_result_is_the_one_that_the_engine_gives(index, call, device):
 @pytest.mark.parametrize("call", FAILING)
 def test_the_error_is_the_one_that_the_engine_raises(index, call, device):
     with pytest.raises((RuntimeError, IndexError)) as real:
-        eval(as_python(call, device))
+        eval(as_python(call, device), {"rt": rt})
     assert index.trace(call, device=device).raises.message == str(real.value)
 
 

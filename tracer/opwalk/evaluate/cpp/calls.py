@@ -230,7 +230,7 @@ class Calls(Types):
         """A callee that is not entered may change what it was pointed to."""
         for cell in arguments:
             value = cell.value
-            if type(value) in (Pointer, Position):
+            if type(value) in (Pointer, Position) and isinstance(value[0], Cell):
                 target = value[0]
                 self.machine.set(
                     target, UNKNOWN if type(target.value) is not tuple else (UNKNOWN,) * len(target.value)
