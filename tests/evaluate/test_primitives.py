@@ -1,4 +1,4 @@
-"""The written-out rules of dtypes, shapes and strides, on seeded random tensors, against NumPy and PyTorch."""
+"""The rules of dtypes, shapes and strides, on seeded random tensors, against NumPy and PyTorch."""
 
 import itertools
 import json

@@ -94,7 +94,9 @@ std::ostream& operator<<(std::ostream& out, const Named& named) {{
 }}
 Tensor t(const Tensor& self) {{ TORCH_CHECK(self.dim() <= 2, "too many: ", self.dim()); return self; }}
 Tensor pair(const Tensor& self, const Tensor& other) {{ return at::empty({{1}}); }}
-Tensor seen_through(const Tensor& self) {{ return at::empty({{at::pair(self, self).requires_grad() ? 1 : 2}}); }}
+Tensor seen_through(const Tensor& self) {{
+  return at::empty({{at::pair(self, self).requires_grad() ? 1 : 2}});
+}}
 Tensor opaque(const Tensor& self) {{ return seen_through(self); }}
 {bodies}
 }}
