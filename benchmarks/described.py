@@ -98,7 +98,8 @@ def run(calls: Sequence[str], python: str) -> Recording:
 def spellings(frame: Frame) -> set[str]:
     if frame.kind == NodeKind.OPERATOR:
         return {frame.qualified, *frame.aliases}
-    return {simple_name(name) for name in (frame.name, frame.qualified, *frame.aliases)}
+    wrapped = re.findall(r"<&\(?([\w:]+)", frame.symbol)  # a template's argument, compiled into it
+    return {simple_name(name) for name in (frame.name, frame.qualified, *frame.aliases, *wrapped)}
 
 
 def simple_name(name: str) -> str:

@@ -26,6 +26,9 @@ CPP = {
         std::string text = "a,b"; int commas = 0;
         for (size_t i = 0; i < text.size(); ++i) { switch (text[i]) { case ',': ++commas; } }
         CHECKED(commas == 1 && text[2] - 'a' == 1 && text.find('-') == std::string::npos)""",
+    "deduced_number": "CHECKED(twice(1 + 2) == 6)",
+    "reference_field": "int a = 1; Counter counter(a); counter.add(); CHECKED(a == 2)",
+    "template_argument": "made_of<Box>(self);",
     "converted_items": "CHECKED(first_kind({self}) == 2)",
     "precomputed": "auto made = TORCH_PRECOMPUTE_STRUCT(any)().set_dim(3); CHECKED(made.dim == 3)",
     "on_layout": "AT_DISPATCH_SOME_LAYOUTS(self.layout(), [&] { self.right(); }, [&] { self.wrong(); });",
@@ -33,6 +36,7 @@ CPP = {
 PYTHON = {
     "nested": "[a for a in (1, 2) for _ in range(a) if a > 1] == [2, 2]",
     "pairs": "{k: v + 1 for k, v in {'a': 1, 'b': 2}.items() if k != 'a'}['b'] == 3",
+    "popped": "{'a': 1}.pop('a', 2) + [3, 4].pop() + {}.setdefault('b', 5) == 10",
     "formatted": "'w{}'.format(1) == 'w1'",
 }
 OPEN = {
@@ -100,6 +104,19 @@ struct Index {
   int kind;
 };
 int first_kind(std::vector<Index> indices) { return indices[0].kind; }
+template <typename T>
+T twice(T a) { return T(a) * 2; }
+struct Counter {
+  Counter(int& count) : count_(count) {}
+  void add() { ++count_; }
+  int& count_;
+};
+template <typename T>
+struct Box {
+  void operator()(const Tensor& x) { x.right(); }
+};
+template <template <typename> class Outer>
+void made_of(const Tensor& x) { Outer<int> box; box(x); }
 void doubled(int& a) { a *= 2; }
 void unlucky(const Tensor& x) { x.wrong(); }
 KERNELS

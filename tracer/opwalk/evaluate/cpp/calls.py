@@ -60,6 +60,12 @@ class Functions(NamedTuple):
     given: tuple[Value, ...] = ()
 
 
+class _Unbound(Cell):
+    """A field that is a reference, until a constructor says to what."""
+
+    __slots__ = ()
+
+
 def class_of(value: Value) -> str:
     """The scope of its methods."""
     kind = type(value)
@@ -415,6 +421,8 @@ class Calls(Types):
         if syntax.value:
             return self.declared(syntax.type, self.place(syntax.value, frame), frame)
         wanted = self.type_of(syntax.type, frame)
+        if syntax.type.endswith("&") and syntax.arguments is None:
+            return _Unbound(UNKNOWN, wanted)
         arguments = [self.place(each, frame) for each in syntax.arguments or ()]
         if arguments and not wanted:
             return Cell(
@@ -422,15 +430,9 @@ class Calls(Types):
                 if "auto" in syntax.type and len(arguments) == 1
                 else self.unfollowed(arguments)
             )
-        is_made = wanted and syntax.arguments is not None
-        return Cell(
-            self.construct(wanted, arguments, frame)
-            if wanted and is_made
-            else UNKNOWN
-            if syntax.type.endswith("&")
-            else self.empty(wanted, frame),
-            wanted,
-        )
+        if wanted and syntax.arguments is not None:
+            return Cell(self.construct(wanted, arguments, frame), wanted)
+        return Cell(self.empty(wanted, frame), wanted)
 
     def _run_constructor(self, this: Instance, owner: str, arguments: Sequence[Cell], frame: Frame) -> None:
         constructors = [
@@ -445,7 +447,9 @@ class Calls(Types):
             field.value = copied(self.converted(cell.value, field.type, frame))
 
     def _initialize(self, this: Instance, name: str, arguments: list[Cell], frame: Frame) -> None:
-        if field := this.fields.get(name):
+        if type(field := this.fields.get(name)) is _Unbound and len(arguments) == 1:
+            this.fields[name] = arguments[0]
+        elif field:
             is_given = len(arguments) == 1 and not (
                 field.type
                 and ("::" in field.type.name or field.type.name == "list")

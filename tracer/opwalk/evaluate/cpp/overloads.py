@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from opwalk.evaluate.cpp.types import CALLABLE, SIZES, Types
+from opwalk.evaluate.cpp.types import BOOL, CALLABLE, INTEGER, REAL, SIZES, Types
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
@@ -24,6 +24,8 @@ from opwalk.link.symbols import FunctionSymbol
 from opwalk.read import _native
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
+
+_SORTS: dict[type, str] = {bool: BOOL, int: INTEGER, float: REAL}
 
 
 def chosen(
@@ -52,7 +54,9 @@ def chosen(
     typed = [types.linked_type(cell) for cell in arguments]
     if None in typed and len(fitting) > 1:
         # The index knows the declared types of values that are unknown here.
-        fitting = _linked(types, fitting, frame) or fitting
+        linked = _linked(types, fitting, frame)
+        is_itself = [getattr(c.symbol, "id", None) for c in linked] == types.running[-1:]
+        fitting = fitting if is_itself else linked or fitting
     general = [c for c in fitting if not _is_special(c)]
     best = library.signatures.choose(fitting, typed).candidates
     if best and getattr(best[0].symbol, "template_parameters", ()) and not given:
@@ -210,7 +214,11 @@ def _deduced(cell: Cell, is_pointer: bool) -> CppType | None:
     own: CppType | None = value.type if type(value) in (Address, Instance) or not is_known(value) else None
     if own and (is_pointer or type(value) is not Address):
         return _pointee(own) if is_pointer and type(value) is not Address else own
-    return cell.type if cell.type and not is_pointer and cell.type.name in SIZES else None
+    if is_pointer:
+        return None
+    if cell.type and cell.type.name in SIZES:
+        return cell.type
+    return CppType(_SORTS[type(value)]) if type(value) in _SORTS else None
 
 
 def _pointee(pointer: CppType) -> CppType | None:

@@ -117,6 +117,8 @@ class Types(ABC):
         name, listed = split_template(text)
         simple = name.removesuffix("::type").rpartition("::")[2]
         arguments = tuple(self.template_argument(each, frame) for each in listed)
+        if cell := listed and frame.find(name):  # a template that is itself a template's argument
+            return CppType(cell.value.name, arguments) if type(cell.value) is CppType else None
         if trait := listed and self.machine.type_traits.get(simple):
             found = self.machine.apply(trait, Use(self.machine, frame), *arguments)
             return found if type(found) is CppType else None

@@ -33,10 +33,25 @@ def _extreme(pick: Callable[..., Any]) -> Callable[..., Value]:
 
 
 def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
-    def method(use: Use, *arguments: Value) -> None:
-        use.machine.set(use.this, use.machine.apply(lambda _: change(use, use.this.value, *arguments), use))
+    def method(use: Use, *arguments: Value, **named: Value) -> None:
+        new = use.machine.apply(lambda _: change(use, use.this.value, *arguments, **named), use)
+        use.machine.set(use.this, new)
 
     return method
+
+
+def _pop(use: Use, *given: Value) -> Value:
+    old = use.this.value
+    use.machine.set(use.this, UNKNOWN)  # unless it can be told
+    rest = dict(old) if type(old) is dict else list(old)
+    taken = rest.pop(*given)
+    use.machine.set(use.this, rest if type(rest) is dict else tuple(rest))
+    return taken
+
+
+def _set_default(use: Use, key: Value, value: Value = None) -> Value:
+    _changing(lambda _, old: old | {key: old.get(key, value)})(use)
+    return use.this.value[key]
 
 
 def _set_attribute(use: Use, subject: Instance, name: str, value: Value) -> None:
@@ -110,9 +125,14 @@ BUILTINS.table(
         "list.extend": _changing(lambda use, old, more: (*old, *_items(use, more))),
         "list.insert": _changing(lambda use, old, at, value: (*old[:at], value, *old[at:])),
         "list.__setitem__": _changing(lambda use, old, at, value: (*old[:at], value, *old[at:][1:])),
-        "list.pop list.remove list.sort list.reverse dict.pop dict.update dict.setdefault": _changing(
-            lambda *_: UNKNOWN
+        "list.pop dict.pop": _pop,
+        "list.reverse": _changing(lambda use, old: old[::-1]),
+        "list.remove list.sort list.clear dict.clear": _changing(lambda *_, **__: UNKNOWN),
+        "list.copy dict.copy": lambda use: type(use.this)(use.this.value),
+        "dict.update": _changing(
+            lambda use, old, more=None, **named: old | ({} if more is None else more.value) | named
         ),
+        "dict.setdefault": _set_default,
         "list.index tuple.index": lambda use, value: next(
             at for at, item in enumerate([*_items(use, use.this), UNKNOWN]) if equal(item, value)
         ),

@@ -140,6 +140,8 @@ class Modules:
                     node = self._store.node(python_id(qualified))
                     value = self._assigned(owner, name, holder)
                     value = self.at(symbol.paths[0]) if value is NotImplemented or value is UNKNOWN else value
+                    if value is UNKNOWN and symbol.paths[0][-1] == name:
+                        return Native((owner, name))  # it documents the native function that it hides
                     return Aliased(node, value) if node.file else value
         return self._assigned(owner, name, holder)
 

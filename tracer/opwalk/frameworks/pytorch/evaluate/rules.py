@@ -127,6 +127,7 @@ _TRAITS.table(
         "CppTypeToScalarType": lambda use, of: CppType("CppTypeToScalarType", (of,)),
         "CppTypeToScalarType::value": lambda use: v.dtype_for(use.this.arguments[0]),
         "identity::type_identity": lambda use, given: given,
+        "SmallBuffer": lambda use, item, *_: CppType("list", (item,)),
         "Array": lambda use, item, size, *_: CppType("list", (item, size, "array")),
         "scalar_value_type": lambda use, of: of.arguments[0] if of.arguments else of,
         "is_reduced_floating_point": lambda use, of: of.name in ("c10::Half", "c10::BFloat16"),
