@@ -18,6 +18,9 @@ CASES = {
     "deduced_inside": "if (major_of(Version<8, 0>()) == 8) right(); else wrong();",
     "type_of_a_variable": "Version<8, 0> v; using V = decltype(v); if (V::major == 8) right(); else wrong();",
     "older_if_constexpr": "c10::guts::if_constexpr<(1 > 2)>([] { wrong(); }, [](auto _) { right(); });",
+    "size_of_a_class": "if (sizeof(Opaque<4>) == 4 && alignof(int4) == 16) right(); else wrong();",
+    "plain_beats_template": "apply(the_assign);",
+    "conditional_parameter": "shortened(1);",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """
@@ -118,6 +121,18 @@ void typed(const float* data) { right(); }
 int lists(ArrayRef<TensorList> given) { return given.size(); }
 template <int n>
 int major_of(Version<n, 0> version) { return n; }
+template <unsigned N>
+struct Opaque { char data[N]; };
+struct Assign {};
+static Assign the_assign;
+template <typename F>
+void apply(const F& f) { wrong(); }
+void apply(const Assign& f) { right(); }
+void shortened(
+#ifdef USE_ROCM
+    int unused,
+#endif
+    int size = 0) { right(); }
 void take(double value) { right(); }
 """.replace("SPECIAL", SPECIAL)
 

@@ -208,6 +208,9 @@ class _Lowering:
         measured = re.sub(r"^sizeof ?\(?|\)$", "", _text(node))
         return t.Call(line, node, t.Name(line, node, "sizeof", (measured,)), [])
 
+    def alignof_expression(self, line: int, node: Node) -> t.Syntax:
+        return t.Call(line, node, t.Name(line, node, "alignof", (_text(_field(node, "type")),)), [])
+
     def subscript_expression(self, line: int, node: Node) -> t.Syntax:
         index = node.children[-1].named_children
         return t.Item(line, node, self._of(node, "argument"), self.any(index[0]))

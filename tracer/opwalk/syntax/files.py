@@ -67,9 +67,9 @@ class BuiltFile:
         found = list(_definitions(code, function))
         if not found:
             return None
-        # One use of a macro can define several overloads.
+        # One use of a macro can define several overloads, and an `#if` can stand among the parameters.
         wanted = [parameter.type for parameter in function.parameters]
-        listed, start = max(found, key=lambda each: _parameter_types(each[0]) == wanted)
+        listed, start = max(found, key=lambda each: _likeness(each[0], wanted))
         lowered = lower_function(listed, code[start:], function.line + code.count("\n", 0, start))
         if lowered:
             lowered.returns = function.returns
@@ -83,6 +83,8 @@ class BuiltFile:
         code = re.sub(
             r"\b(mutable|public:|private:|protected:)|(?<=\w) *: *\d+ *(?=;)", "", self._code(line, last)
         )
+        if opening := re.match(r"[^;=\n]*\b(?:struct|class)\b[^;={\n]*\{", code):  # a class on one line
+            code = code[opening.end() :].rpartition("}")[0] or code[opening.end() :]
         for statement in lower_statements(code, line).statements:
             for part in statement.parts if isinstance(statement, t.Sequence) else [statement]:
                 if isinstance(part, t.Declaration) and part.names == [name]:
@@ -124,7 +126,7 @@ class BuiltFile:
 
 
 def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
-    """For each that has its name and as many parameters: those, and where the rest of it starts."""
+    """For each that has its name: its parameters, and where the rest of it starts."""
     name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
     owner = function.scope.rpartition("::")[2]
     for qualifier in (rf"\b{owner}\s*::\s*", r"(?<![\w~])"):
@@ -132,9 +134,10 @@ def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
             close = _native.closing(code, found.end() - 1)
             after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
             listed = code[found.end() : close]
-            if after and after[1] != ";" and len(lower_parameters(listed, 0)) == len(function.parameters):
+            if after and after[1] != ";":
                 yield listed, after.start(1)
 
 
-def _parameter_types(listed: str) -> list[str]:
-    return [_native.type_text(parameter.type) for parameter in lower_parameters(listed, 0)]
+def _likeness(listed: str, wanted: list[str]) -> tuple[bool, bool]:
+    types = [_native.type_text(parameter.type) for parameter in lower_parameters(listed, 0)]
+    return types == wanted, len(types) == len(wanted)

@@ -384,7 +384,9 @@ class Cpp(Calls):
         callees, scope = frame.home.file.callees, frame.home.scope
         if name in ("std::tie", "std::swap"):
             return self._on_places(name, arguments)
-        if name.startswith(("std::", "sizeof")) and (primitive := self.machine.primitives.get(name)):
+        if name.startswith(("std::", "sizeof", "alignof")) and (
+            primitive := self.machine.primitives.get(name)
+        ):
             return self._primitive(primitive, None, given, arguments, frame)
         owner, member = self.dependent_owner(callee.text, frame) if "::" in name else (None, "")
         if owner and owner.arguments and (members := callees.members(owner.name, split_template(member)[0])):

@@ -73,6 +73,8 @@ def chosen(
             else best
         )
     defined = [c for c in best if getattr(c.symbol, "id", True)] or list(best)
+    if len(defined) > 1 and not given:
+        defined = [c for c in defined if _names_its_classes(c, typed)] or defined
     if len(defined) > 1:
         # Overloads that lookup cannot tell apart most often hand over to one another.
         defined = [c for c in defined if getattr(c.symbol, "id", None) not in types.running[-1:]] or defined
@@ -96,6 +98,19 @@ def _would_compile(
     there.scopes.append(bindings(symbol, arguments, given))
     tests = (each.test for each in statements if isinstance(each, t.Requirement))
     return all(types.machine.decide(test, there).truth is not False for test in tests)
+
+
+def _names_its_classes(candidate: Candidate, typed: Sequence[Type | None]) -> bool:
+    """A plain function that is written for the very classes at hand beats a template that fits as well."""
+    pairs = list(zip(typed, candidate.parameters, strict=False))
+    classes = [(given, wanted) for given, wanted in pairs if given and "::" in given.name]
+    return (
+        isinstance(candidate.symbol, FunctionSymbol)
+        and {*candidate.symbol.template_parameters}.isdisjoint(candidate.symbol.parameters)
+        and None not in typed
+        and bool(classes)
+        and all(wanted and given.name == wanted.name for given, wanted in classes)
+    )
 
 
 def _takes_braces(candidate: Candidate) -> bool:

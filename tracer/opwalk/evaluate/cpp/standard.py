@@ -370,11 +370,19 @@ def _sizeof(use: Use) -> Value:
     measured = use.types[0]
     if measured.name in VECTORS:
         return VECTORS[measured.name]
+    if measured.name == "list" and measured.arguments[2:] == ("array",):
+        return _sizeof(use._replace(types=measured.arguments)) * measured.arguments[1]
+    if "::" in measured.name and measured.arguments and not measured.name.endswith("::complex"):
+        (only,) = use.machine.cpp.construct(measured, (), use.frame).fields.values()  # so there is no padding
+        return _sizeof(use._replace(types=(only.type,)))
     if measured.name.endswith("::complex"):
         return 2 * _sizeof(use._replace(types=measured.arguments))
     return (
         8 if measured.name == "pointer" else SIZES.get(measured.name) or use.machine.type_sizes[measured.name]
     )
+
+
+STANDARD["alignof"] = lambda use: (SIZES | VECTORS)[use.types[0].name]
 
 
 @STANDARD.add("std::numeric_limits::", "max")

@@ -22,8 +22,9 @@ ALIASES = {
 
 def _moving(**given: Value) -> Primitive:
     def method(use: Use, *_: Value, memory_format: Value = None, **__: Value) -> Value:
-        keywords = given | {"memory_format": memory_format}
-        return use.machine.call_native(use.frame, ("torch", "Tensor", "()", "to"), [use.this], keywords)
+        keywords = given if memory_format is None else given | {"memory_format": memory_format}
+        path = (use.machine.store.package, "Tensor", "()", "to")
+        return use.machine.call_native(use.frame, path, [use.this], keywords)
 
     return method
 

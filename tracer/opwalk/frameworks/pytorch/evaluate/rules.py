@@ -120,6 +120,7 @@ _TRAITS.table(
             v.facts(TENSORS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
         ),
         "acc_type": lambda use, of, on_gpu: _accumulating(v.dtype_for(of), on_gpu),
+        "acc_type_device": lambda use, of, device: _accumulating(v.dtype_for(of), v.name_of(device) != "CPU"),
         "function_traits": _signature,
         "function_traits::arity": lambda use: len(use.this.arguments) - 1,
         "function_traits::result_type": lambda use: use.this.arguments[0],
@@ -354,10 +355,8 @@ class TorchMachine(Dispatcher):
         ):
             keywords["device"] = keywords.get("device") or self.default_device()
         if name == "to" and "dtype" not in keywords and [*map(type, arguments[1:])] in ([str], [v.Device]):
-            arguments, keywords["device"] = (
-                arguments[:1],
-                arguments[1],
-            )  # no operator takes it alone by position
+            # No operator takes a device alone by position.
+            arguments, keywords["device"] = arguments[:1], arguments[1]
         takes_numbers = not self.is_engine and any(
             each.schema.name in self._taking_numbers for each in overloads
         )

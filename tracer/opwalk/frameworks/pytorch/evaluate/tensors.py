@@ -545,3 +545,12 @@ def _has_internal_overlap(use: Use, tensor: Tensor) -> Value:
         answer = "yes" if repeats else "toohard"
     choices = use.machine.cpp.enumerators("at::MemOverlap")
     return {name.lower().replace("_", ""): each for name, each in choices.items()}[answer]
+
+
+@TENSORS.add("at::")
+def _get_overlap_status(use: Use, a: Tensor, b: Tensor) -> Value:
+    is_apart = not holds(TENSORS["at::Tensor::is_alias_of"](use._replace(this=a), b))
+    choices = {
+        name.lower(): each for name, each in use.machine.cpp.enumerators("at::MemOverlapStatus").items()
+    }
+    return choices["full"] if a is b else choices["no"] if is_apart else UNKNOWN
