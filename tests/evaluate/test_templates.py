@@ -27,6 +27,7 @@ CASES = {
         for (auto& check : array_of<bool (*)(int)>(is_small, is_over<2>)) { if (!check(4)) wrong(); }
         right();""",
     "lambda_signature": "arity([](float a, float b) -> double { return a; });",
+    "deduced_result": "arity([](double a, float b) { return a; });",
     "made_in_a_branch": "if (listed(mystery()).at(1) == 5) right(); else wrong();",
     "arrow": "Holder held{self}; if (held->dim() == 2) right(); else wrong();",
     "virtual_call": "unseen().check(); right();",

@@ -21,6 +21,7 @@ from opwalk.frameworks.pytorch.evaluate import meta, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.traits import SIGNATURE
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.link.kernels import structured_source
 from opwalk.frameworks.pytorch.link.table import torch_symbols
@@ -35,7 +36,6 @@ _KEY_PREFIXES = {
     **dict.fromkeys(("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"), "SparseCsr"),
 }
 _PACKING = ("clone", "_to_copy", "to")  # in the engine, a copy does not keep the order of strides
-SIGNATURE = "function_traits"  # a type whose arguments are a function's result and parameters
 _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 

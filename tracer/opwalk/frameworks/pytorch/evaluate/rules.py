@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Result
-from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
-from opwalk.evaluate.cpp.types import CALLABLE
+from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
 from opwalk.evaluate.rules import Primitive, Primitives, Use
@@ -29,10 +28,11 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
-from opwalk.frameworks.pytorch.evaluate.dispatcher import SIGNATURE, Dispatcher
+from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
+from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
@@ -93,63 +93,12 @@ _CONSTANTS: dict[str, Value] = {
 }
 
 
-def _signature(use: Use, function: CppType) -> CppType:
-    """What a lambda or a functor returns, and then what it takes."""
-    cpp = use.machine.cpp
-    if function.name == SIGNATURE:
-        return function
-    if function.name == CALLABLE:
-        written, home, scopes = function.arguments[0]
-        texts = [written.returns, *(each.type for each in written.parameters if each.default is None)]
-        inside = Frame(cpp, home.visit, home.home, scopes)
-    else:
-        found = cpp.templates.instantiated(function, use.frame)
-        (written,) = (
-            f for f in found.home.file.facts.functions if f.name == "operator()" and found.holds(f.line)
-        )
-        texts = [written.returns, *(each.type for each in written.parameters)]
-        inside = cpp.templates.frame(found.home, found.bound)
-    return CppType(SIGNATURE, tuple(cpp.type_of(text, inside) or UNKNOWN for text in texts))
-
-
-_TRAITS = Primitives(TRAITS)
-_TRAITS.table(
-    "",
-    {
-        "opmath_type OpMathType vec_scalar_t": lambda use, of: (
-            v.facts(TENSORS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
-        ),
-        "acc_type": lambda use, of, on_gpu: _accumulating(v.dtype_for(of), on_gpu),
-        "acc_type_device": lambda use, of, device: _accumulating(v.dtype_for(of), v.name_of(device) != "CPU"),
-        "function_traits": _signature,
-        "function_traits::arity": lambda use: len(use.this.arguments) - 1,
-        "function_traits::result_type": lambda use: use.this.arguments[0],
-        "function_traits::arg::type": lambda use, at: use.this.arguments[at + 1],
-        "CppTypeToScalarType": lambda use, of: CppType("CppTypeToScalarType", (of,)),
-        "CppTypeToScalarType::value": lambda use: v.dtype_for(use.this.arguments[0]),
-        "identity::type_identity": lambda use, given: given,
-        "SmallBuffer": lambda use, item, *_: CppType("list", (item,)),
-        "Array": lambda use, item, size, *_: CppType("list", (item, size, "array")),
-        "scalar_value_type": lambda use, of: of.arguments[0] if of.arguments else of,
-        "is_reduced_floating_point": lambda use, of: of.name in ("c10::Half", "c10::BFloat16"),
-        "is_complex": lambda use, of: of.name == "c10::complex",
-        "ScalarTypeToCPPType ScalarTypeToCPPTypeT": lambda use, of: v.facts(of).cpp,
-    },
-)
-
-
-def _accumulating(of: Enumerator, on_gpu: Value) -> CppType:
-    if v.facts(of).sort < v.REALS:
-        return v.facts(of if of.name == "Bool" else v.LONG).cpp
-    return v.facts(v.promoted(of, v.FLOAT if on_gpu or v.facts(v.real_of(of)).size == 2 else v.DOUBLE)).cpp
-
-
 class TorchMachine(Dispatcher):
     dialect = macros.EvaluatedDialect()
     primitives = Primitives(
         STANDARD | BUILTINS | TENSORS | ITERATOR | environment.ENVIRONMENT | python.PYTHON | bindings.BINDINGS
     )
-    type_traits = _TRAITS
+    type_traits = TYPE_TRAITS
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
 
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
