@@ -51,6 +51,7 @@ def evaluate(machine: Machine, text: str) -> Evaluation:
             result = machine.guarded(top, lambda: machine.run(outermost, frame))
         except RaisedError as error:
             raised = error
+    result = None if isinstance(outermost, t.Assignment) and not outermost.sign else result
     root = top.calls[-1] if top.calls else None
     if root:
         root.cut = root.cut or top.cut

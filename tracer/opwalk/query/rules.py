@@ -39,8 +39,8 @@ class Weights(ABC):
         """That a call of a vendor's library computes something."""
         return 1.0
 
-    def only_prepares(self, operator: Node) -> bool:
-        """It allocates, moves or checks data for another operator."""
+    def only_prepares(self, node: Node) -> bool:
+        """It allocates, moves or checks data for the code that does the work."""
         return False
 
     def overload(self, node: Node) -> float:

@@ -12,6 +12,7 @@ from opwalk.syntax.cpp import lower_expression
 _DIRECTIVE = re.compile(
     r"^ *# *(if|ifdef|ifndef|elif|else|endif|define|undef)\b((?:[^\n\\]++|\\.)*+)", re.M | re.S
 )
+_FLAG = re.compile(r"\s*# *define\s+(\w+)\s*\n")
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _WORD = re.compile(r"\b([A-Za-z_]\w*)(\s*\([^()]*\))?")
 _SIGNS: dict[str, Callable[[Any, Any], Any]] = {
@@ -59,9 +60,8 @@ def as_built(masked: str, outer: Macros) -> str:
                 Macro(() if defined[2] else None, defined[3].strip()) if word == "define" else None
             )
         elif word.startswith("if"):
-            is_guard = word == "ifndef" and re.match(
-                rf"\s*# *define\s+{re.escape(rest.strip())}\s*\n", masked[copied : copied + 200]
-            )
+            flag = _FLAG.match(masked, copied) if word == "ifndef" else None
+            is_guard = flag and flag[1] == rest.strip()
             test = rest if word == "if" else f"{'!' * (word == 'ifndef')}defined({rest})"
             arms.append((bool(is_guard) or holds(test, macros)) if is_live else None)
         elif arms and word == "endif":

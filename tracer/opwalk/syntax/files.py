@@ -15,6 +15,9 @@ from opwalk.syntax import tree as t
 from opwalk.syntax.build import Macros, as_built
 from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements, spell_characters
 
+_QUALIFIER = re.compile(r"(\w+)\s*::\s*$")
+_WORD_PART = re.compile(r"[\w~]")
+_OPENING = re.compile(r"\s*(?:<[^;{}()]*>\s*)?\(")
 _AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
 # The parser takes neither in an expression, and neither changes its value.
 _UNPARSED = re.compile(r"\btypename (?=[\w:<>, ]+[{(])|\bdecltype\(\w+\) ?\{(\w+)\}")
@@ -129,13 +132,19 @@ def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
     """For each that has its name: its parameters, and where the rest of it starts."""
     name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
     owner = function.scope.rpartition("::")[2]
-    for qualifier in (rf"\b{owner}\s*::\s*", r"(?<![\w~])"):
-        for found in re.finditer(rf"{qualifier}{name}\s*(?:<[^;{{}}()]*>\s*)?\(", code):
-            close = _native.closing(code, found.end() - 1)
-            after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
-            listed = code[found.end() : close]
-            if after and after[1] != ";":
-                yield listed, after.start(1)
+    # Only the name is compiled anew: a whole pattern for each function would cost more than parsing it.
+    heads = [
+        (_QUALIFIER.search(code, max(found.start() - len(owner) - 16, 0), found.start()), opening.end())
+        for found in re.finditer(name, code)
+        if not _WORD_PART.match(code[found.start() - 1 : found.start()])
+        and (opening := _OPENING.match(code, found.end()))
+    ]
+    for _, start in sorted(heads, key=lambda head: not (head[0] and head[0][1] == owner)):
+        close = _native.closing(code, start - 1)
+        after = _AFTER_PARAMETERS.match(code, close + 1) if close > 0 else None
+        listed = code[start:close]
+        if after and after[1] != ";":
+            yield listed, after.start(1)
 
 
 def _likeness(listed: str, wanted: list[str]) -> tuple[bool, bool]:

@@ -77,13 +77,16 @@ class _Layout:
         if call.cut:
             yield _Row(below, remark=f"not followed to its end: {call.cut}")
         groups = [] if self._is_folded(call) else list(self._groups(call.calls, len(below) + 2))
+        said = ""
         for group in groups:
             is_last, first = group is groups[-1], group[0]
             branch = f"{below}{'└' if is_last else '├'} "
             if self._is_folded(first):
                 yield _Row(branch, [self._word(each)._replace(joint=", ") for each in group])
                 continue
-            yield from self._remarks(below, self._because(first, in_kernel))
+            because = self._because(first, in_kernel)
+            yield from self._remarks(below, "" if because == said else because)
+            said = because
             deeper = "│ " if not is_last else "  " * (len(below) < _DEEPEST_INDENT)
             yield from self.rows(first, branch, below + deeper, in_kernel=in_kernel)
 

@@ -54,7 +54,9 @@ def _value(value: Value) -> str:
 def decision_text(decision: Decision) -> str:
     if decision.cases and len(decision.facts) == 1:
         return f"{code(decision.test)} is {_value(decision.facts[0].operands[0])}"
-    return ", ".join(dict.fromkeys(map(fact_text, decision.facts)))
+    return ", ".join(
+        dict.fromkeys(fact_text(fact) for fact in decision.facts if type(fact.syntax) is not t.Constant)
+    )
 
 
 def _explained(decision: Decision) -> str:
@@ -114,7 +116,10 @@ class Reasons:
                 continue
             deciding = [each for each in self._deciding(call, caller) if each.test not in told]
             told.update(each.test for each in deciding)
-            yield ", ".join(dict.fromkeys(map(_explained, _telling(deciding)[-_MOST_DECISIONS:]))) or None
+            yield (
+                ", ".join(dict.fromkeys(filter(None, map(_explained, _telling(deciding)[-_MOST_DECISIONS:]))))
+                or None
+            )
 
     def main(self, caller: Kept) -> Kept | None:
         """The call that does most of its caller's work."""

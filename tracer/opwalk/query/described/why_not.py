@@ -130,7 +130,9 @@ class WhyNot:
             deeper = list(self._behind(visit, source))
         else:
             deeper = list(self._returning(source)) if source else []
-        text = decision_text(decision) + f", not {wanted}" * bool(wanted and decision.cases)
+        text = (decision_text(decision) or code(decision.test)) + f", not {wanted}" * bool(
+            wanted and decision.cases
+        )
         yield _Reason(visit, decision.test.line, text + ("" if deeper else _variables(decision, text)))
         yield from deeper
 

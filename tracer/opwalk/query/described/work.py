@@ -124,7 +124,7 @@ class Work:
             return _KERNEL * (not any(call.node.traits & NodeTrait.QUERY for call in visit.calls))
         if any(each.node.traits & _BOOKKEEPING and each.kind != EdgeKind.DISPATCH for each in inside):
             return 0
-        if self._loops(visit):
+        if self._loops(visit) and not path[start].node.traits & NodeTrait.VIEW:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
             return _LOOP * (outer.node.file == node.file)
@@ -139,6 +139,7 @@ class Work:
 
     def _loops(self, visit: Visit) -> bool:
         is_looping = visit.computes or self._loops_over_data(visit.node)
+        is_looping &= not self._weights.only_prepares(visit.node)
         return (
             is_looping and not visit.node.plumbing and self._weights.own_work(visit.node) >= _LEAST_OWN_WORK
         )

@@ -69,8 +69,10 @@ class TorchWeights(Weights):
     def external(self, caller: Node, edge: Edge, callee: Node) -> float:
         return _external_weight(caller, edge, callee)
 
-    def only_prepares(self, operator: Node) -> bool:
-        return bool(vocabulary.HOUSEKEEPING_OPERATORS.fullmatch(last_part(operator.name)))
+    def only_prepares(self, node: Node) -> bool:
+        if node.kind == NodeKind.OPERATOR:
+            return bool(vocabulary.HOUSEKEEPING_OPERATORS.fullmatch(last_part(node.name)))
+        return not _words(node.name).isdisjoint(("check", "validate", "verify"))
 
     def overload(self, node: Node) -> float:
         if node.kind != NodeKind.OPERATOR:
