@@ -4,6 +4,7 @@ import pytest
 
 import opwalk
 import tiny
+from opwalk.syntax.cpp import lower_statements
 
 TREE = """
 #- native/native_functions.yaml
@@ -238,3 +239,9 @@ def test_a_long_composite_is_folded_to_one_screen_in_text_only(cli, root):
 def test_other_formats_mark_open_forks_and_give_the_result(cli, root, form, doubt):
     text = cli("trace", "torch.mix(f32[n])", "--format", form, "--src", root).out
     assert doubt in text and "returns f32" in text
+
+
+def test_a_long_body_keeps_its_text_after_the_time_to_parse_it(monkeypatch):
+    first, *_ = lower_statements("use(x);" * 1000, 1).statements
+    monkeypatch.setattr("time.thread_time", lambda: float("inf"))
+    assert first.text.startswith("use(x)")

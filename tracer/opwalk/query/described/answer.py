@@ -46,7 +46,7 @@ class _Run(NamedTuple):
 
 def answer(store: Store, new_machine: NewMachine, question: Question) -> Graph | None:
     """None for text that is better read as a name: it describes no tensor, and cannot be evaluated."""
-    if question.backward:
+    if question.backward or any(end.kind == NodeKind.DERIVATIVE for end in question.ends):
         if describes_tensor(rules_of(store), question.text):
             raise InputError("a described call is followed forward only; for its derivative, trace its name")
         return None

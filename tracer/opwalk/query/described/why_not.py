@@ -189,5 +189,6 @@ def _is_lambda_of(visit: Visit, author: Visit) -> bool:
 
 
 def _is_overload(call: Visit, edge: Edge, callee: Node) -> bool:
-    is_namesake = family(call.node) == family(callee)
+    # A template's own body, which only refuses, is entered when its argument is unknown.
+    is_namesake = family(call.node) == family(callee) and call.is_certain and bool(call.calls or call.left_at)
     return is_namesake and (edge.kind == EdgeKind.BIND or bool(call.site and call.site.line == edge.line))
