@@ -37,6 +37,7 @@ PYTHON = {
     "nested": "[a for a in (1, 2) for _ in range(a) if a > 1] == [2, 2]",
     "pairs": "{k: v + 1 for k, v in {'a': 1, 'b': 2}.items() if k != 'a'}['b'] == 3",
     "popped": "{'a': 1}.pop('a', 2) + [3, 4].pop() + {}.setdefault('b', 5) == 10",
+    "named": "callable(replaced) and replaced.__name__ == 'replaced'",
     "formatted": "'w{}'.format(1) == 'w1'",
 }
 OPEN = {

@@ -90,7 +90,8 @@ class State:
 
     def set(self, cell: Cell, value: Value) -> None:
         while isinstance(cell, Part):
-            cell, value = cell.whole, cell.whole_with(value)
+            value = cell.whole_with(value)
+            cell = cell.whole
         self._journal.append((cell, cell.value))
         cell.value = value
 

@@ -103,7 +103,7 @@ class Held(Part):
         self.whole, self.type, self.source = optional, None, optional.source
 
     @property
-    def value(self) -> Value:  # type: ignore[override]
+    def value(self) -> Value:
         optional = self.whole.value
         return optional.value if type(optional) is Maybe and optional.value is not None else UNKNOWN
 
@@ -128,7 +128,7 @@ class Slot(Part):
         )
 
     @property
-    def value(self) -> Value:  # type: ignore[override]
+    def value(self) -> Value:
         listed = self.whole.value
         return listed[self.at] if self.is_placed else Unknown(getattr(listed, "why", ""), self.type)
 

@@ -230,7 +230,7 @@ def _deduced(cell: Cell, is_pointer: bool) -> CppType | None:
     if own and (is_pointer or type(value) is not Address):
         return _pointee(own) if is_pointer and type(value) is not Address else own
     if is_pointer:
-        return None
+        return cell.type and _pointee(cell.type)  # a null one has only its declaration
     if cell.type and cell.type.name in SIZES:
         return cell.type
     return CppType(_SORTS[type(value)]) if type(value) in _SORTS else None

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opwalk.evaluate.cpp.standard import holds
+from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.operators import equal, negated
-from opwalk.evaluate.python.modules import Class
+from opwalk.evaluate.python.modules import Class, Definition
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Bound, Described, Instance, Items, Pairs, Value, is_known, latent
 
@@ -106,6 +107,7 @@ BUILTINS.table(
             )
             or UNKNOWN
         ),
+        "callable": lambda use, value: type(value) in (Definition, Class, Bound, Closure) or UNKNOWN,
         "setattr": _set_attribute,
         "getattr": lambda use, value, name, *other: use.machine.python.attribute(value, name, use.frame),
     },

@@ -167,6 +167,8 @@ class Python(Modules):
                 return self.member(module, name)
             case Native(path):
                 return Native((*path, name))
+            case Definition(node) if name == "__name__":
+                return node.qualified.rpartition(".")[2]
             case Class():
                 found = self.inherited(subject, name)
                 return (

@@ -67,7 +67,7 @@ _SETTINGS: dict[str, Value] = {
     **_each("grad_enabled mha.fastpath cudnn.enabled mkldnn.enabled nnpack.enabled cudnn.allow_tf32", True),
     **_each("flash_sdp mem_efficient_sdp math_sdp cudnn_sdp reduced_precision_reduction", True),
     **_each("deterministic cudnn.benchmark cudnn.deterministic matmul.allow_tf32 tunable_op", False),
-    **_each("mkldnn.bf16 mkldnn.fp16", False),
+    **_each("mkldnn.bf16 mkldnn.fp16 opt_einsum", False),
 }
 # By compute capability: threads on a multiprocessor, and the KiB of shared memory that a block may ask for.
 _HARDWARE = {50: (2048, 48), 70: (2048, 96), 75: (1024, 64), 80: (2048, 163), 86: (1536, 99), 90: (2048, 227)}
@@ -192,6 +192,7 @@ ENVIRONMENT.table(
         "at::namedinference::are_names_equal": lambda use, *_: True,
         "torch._C._get_cudnn_enabled": _assuming("cudnn.enabled"),
         "torch.backends.mha.get_fastpath_enabled": _assuming("mha.fastpath"),
+        "torch.backends.opt_einsum.is_available": _assuming("opt_einsum"),
         "at::get_num_threads": _assuming("threads"),
         "c10::GradMode::is_enabled torch.is_grad_enabled": _assuming("grad_enabled"),
         "torch.are_deterministic_algorithms_enabled": _assuming("deterministic"),

@@ -86,6 +86,11 @@ _CONSTANTS: dict[str, Value] = {
     "torch.contiguous_format": v.CONTIGUOUS,
     "torch.preserve_format": v.PRESERVE,
     "torch.strided": v.STRIDED,
+    "torch.sparse_coo": Enumerator(v.LAYOUT, "Sparse"),
+    **{
+        f"torch.sparse_{kind.lower()}": Enumerator(v.LAYOUT, f"Sparse{kind}")
+        for kind in ("Csr", "Csc", "Bsr", "Bsc")
+    },
     "torch.channels_last": v.CHANNELS_LAST,
     "torch.channels_last_3d": v.CHANNELS_LAST_3D,
     "in_place": "in_place",
