@@ -9,6 +9,7 @@ import pytest
         ("i8[7] == 1", "eq.Scalar", "eq.Tensor"),
         ("torch.nonzero(f32[5], as_tuple=True)", "nonzero_numpy", "nonzero.out"),
         ("torch.std(f32[3, 4], 1)", "std.dim", "std"),
+        ("torch.range(0, 3)", "range.step", "range"),
         ("F.dropout(f32[3, 4], 0.2)", "mul.Tensor", "mul_.Tensor"),
         ("torch.einsum('bik,bkj->bij', f32[2, 3, 4], f32[2, 4, 5])", "bmm", "mul.Tensor"),
         ("f32[4, 5].to_sparse_csr().relu()", "relu", "ccol_indices"),

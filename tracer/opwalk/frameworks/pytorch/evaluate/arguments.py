@@ -150,7 +150,7 @@ def _bound(
     )
 
 
-def _parser_order(operator: Operator) -> list[str]:
+def parser_order(operator: Operator) -> list[str]:
     """Among signatures that fit equally, the parser takes the first in the order of their C++ spelling."""
     order = []
     for argument in operator.schema.arguments or ():
@@ -172,7 +172,7 @@ def parsed(
 ) -> list[tuple[Operator, list[Value]]]:
     """The best fit; several if only what is unknown could tell them apart."""
     fits = []
-    for operator in sorted(overloads, key=_parser_order):
+    for operator in overloads:
         bound, arguments = (
             _bound(operator.schema, values, keywords, is_method),
             operator.schema.arguments or (),

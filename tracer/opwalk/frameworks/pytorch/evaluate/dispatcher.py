@@ -117,8 +117,21 @@ class Dispatcher(Machine):
         visit.result = results[0] if len(results) == 1 else tuple(results) or None
         if not primitive:
             meta.complete(Use(self, inner), operator, values, visit.result)
+            if schema.options_position is not None and type(visit.result) is v.Tensor:
+                self._as_asked(visit.result, *map(plain, values[schema.options_position :][:3]))
         mark(visit.result)
         return visit.result
+
+    def _as_asked(self, made: v.Tensor, dtype: Value, layout: Value, device: Value) -> None:
+        """Where a factory's source does not tell, its options do."""
+        asked = {
+            "dtype": dtype,
+            "layout": layout,
+            "device": device.type if type(device) is v.Device else None,
+        }
+        known = made.value
+        told = {part: value for part, value in asked.items() if value is not None}
+        self.set(made, known._replace(**{p: told[p] for p in told if not is_known(getattr(known, p))}))
 
     def _viewed(
         self, frame: Frame, primitive: Primitive, operator: Operator, values: Sequence[Value], key: str

@@ -27,7 +27,7 @@ from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed
+from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
@@ -314,6 +314,8 @@ class TorchMachine(Dispatcher):
         takes_numbers = not self.is_engine and any(
             each.schema.name in self._taking_numbers for each in overloads
         )
+        if not by_hand:
+            overloads.sort(key=parser_order)
         fits = parsed(
             Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
         )
@@ -351,7 +353,7 @@ class TorchMachine(Dispatcher):
         return []
 
     def _bound_by_hand(self, binding: Node, name: str) -> list[Node]:
-        """The operators of its own name, or else those that it or the helpers in its file call."""
+        """The operators of its own name, or else those that it or its helpers call. Those come first."""
         reached, found = [binding], []
         for node in reached:
             for target in map(self.store.node, (edge.target for edge in self.store.out_edges(node.id))):
@@ -363,7 +365,8 @@ class TorchMachine(Dispatcher):
             self.store.node(node)
             for node in self._names.targets((self.store.package, "ops", terms.OPERATOR_NAMESPACE, name))
         ]
-        return [node for node in own if node.kind == NodeKind.OPERATOR] or found
+        own = [node for node in own if node.kind == NodeKind.OPERATOR]
+        return sorted(own, key=lambda node: node not in found) or found
 
     @cached_property
     def _taking_numbers(self) -> set[str]:
