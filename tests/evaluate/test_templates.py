@@ -21,6 +21,7 @@ CASES = {
     "size_of_a_class": "if (sizeof(Opaque<4>) == 4 && alignof(int4) == 16) right(); else wrong();",
     "plain_beats_template": "apply(the_assign);",
     "conditional_parameter": "shortened(1);",
+    "narrowed_by_a_pointer": "auto alpha = 1.0f; scaled(alpha, self.data_ptr<float>());",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """
@@ -134,6 +135,8 @@ void shortened(
     int unused,
 #endif
     int size = 0) { right(); }
+template <typename T>
+void scaled(T alpha, T* data) { if (std::is_same_v<T, float>) right(); else wrong(); }
 void take(double value) { right(); }
 """.replace("SPECIAL", SPECIAL)
 

@@ -13,6 +13,7 @@ from opwalk.evaluate.values import (
     Cell,
     CppType,
     Instance,
+    Pointer,
     Unknown,
     Value,
     is_known,
@@ -168,7 +169,7 @@ def _fits(
         return False
     there = Frame(frame.language, frame.visit, frame.home, [bindings(symbol, arguments, given)])
     for text, cell in zip(symbol.parameters, arguments, strict=False):
-        held = cell.value.type if type(cell.value) is Address else None
+        held = _pointed_to(cell.value)
         if held and held.name != "void" and text.endswith("*"):
             wanted = types.type_of(text[:-1], there)
             if wanted and _is_one_type(wanted) and not same(wanted, held):
@@ -206,12 +207,24 @@ def bindings(symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Val
     bound = dict(zip(names, given, strict=False))
     for text, cell in zip(symbol.parameters, arguments, strict=False) if len(bound) < len(names) else ():
         name = text.rstrip("*")
-        if name in names and name not in bound and (found := _deduced(cell, text.endswith("*"))):
+        # A bare number tells only its sort, which a later argument may narrow.
+        is_open = name not in bound or (name in names[len(given) :] and _is_vague(bound[name]))
+        if name in names and is_open and (found := _deduced(cell, text.endswith("*"))):
             bound[name] = (_pointee(found) or UNKNOWN) if text.endswith("**") else found
         elif text.endswith(">"):
             bound = {inner: found for inner, found in _inside(text, cell.value) if inner in names} | bound
     mentioned = re.findall(r"\w+", " ".join(symbol.parameters)) if len(bound) < len(names) else ()
     return {name: Cell(bound.get(name, UNKNOWN)) for name in names if name in bound or name in mentioned}
+
+
+def _is_vague(known: Value) -> bool:
+    return type(known) is CppType and known.name in (INTEGER, REAL)
+
+
+def _pointed_to(value: Value) -> CppType | None:
+    if type(value) is Pointer and (inner := _pointed_to(value.cell.value)):
+        return CppType(POINTER, (inner,))
+    return value.type if type(value) is Address else None
 
 
 def _inside(text: str, value: Value) -> Iterator[tuple[str, Value]]:

@@ -417,7 +417,6 @@ class Dispatcher(Machine):
             kernel.is_certain = is_known(device) or self.device == "cpu"
             if kernel.node.generated:
                 return None
-            self.progress += 1
             with self.allowing(kernel, limits.KERNEL_STEPS):
                 visit.result = self.cpp.enter(kernel, arguments[1:])
             if kernel.cut:

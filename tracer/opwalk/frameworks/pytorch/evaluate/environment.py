@@ -64,6 +64,7 @@ _SETTINGS: dict[str, Value] = {
     "compute_capability": 9.0,
     "multiprocessors": 132,
     "threads": 8,
+    "unknown_sizes_fit_32_bits": True,
     **_each("grad_enabled mha.fastpath cudnn.enabled mkldnn.enabled nnpack.enabled cudnn.allow_tf32", True),
     **_each("flash_sdp mem_efficient_sdp math_sdp cudnn_sdp reduced_precision_reduction", True),
     **_each("deterministic cudnn.benchmark cudnn.deterministic matmul.allow_tf32 tunable_op", False),

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import CppType, Items, Value
+from opwalk.evaluate.values import CppType, Items, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 
 LOOPS = Primitives()
@@ -56,8 +56,9 @@ def _is_contiguous(use: Use) -> bool:
     return math.prod(whole) == 1 or (len(loops) == 1 and _is_packed(use, loops[0]))
 
 
-def _fits_32_bits(use: Use) -> bool:
-    loops = _loops(use)
+def _fits_32_bits(use: Use) -> Value:
+    if not is_known(loops := v.attempt(lambda: _loops(use))):
+        return use.machine.assume("unknown_sizes_fit_32_bits")
     ends = (
         sum((each.size - 1) * each.steps[at] for each in loops) for at in range(len(use.this["operands"]))
     )
