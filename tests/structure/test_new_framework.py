@@ -159,4 +159,5 @@ def test_its_tree_is_recognised_indexed_and_traced(loom):
 def test_its_limits_are_told_in_its_own_words(loom, blend_tree):
     assert "choose from cpu, gpu" in loom("trace", "weave", "--device", "cuda")[2]
     assert "not available for Loom" in loom("check")[2]
+    assert "described calls are not available for Loom" in loom("trace", "loom.make(3)")[2]
     assert "both frameworks" in loom("index", "--src", "..", "--src", blend_tree)[2]

@@ -55,6 +55,7 @@ class _Brevity(IntEnum):
     NO_CONDITIONS_IN_KERNELS = auto()
     NO_FOLDED_ENDS = auto()
     NO_SETTLED_CONDITIONS = auto()
+    FUNCTIONS_FOLDED = auto()  # as well as operators
 
 
 class _Layout:
@@ -134,7 +135,9 @@ class _Layout:
             f" ×{call.times}" * (call.times > 1),
             " ?" * call.is_open,
             _FOLD * is_folded,
-            f" {_end_of(call).node.name}" if is_folded and self._brevity < _Brevity.NO_FOLDED_ENDS else "",
+            f" {_end_of(call).node.name}"
+            if is_folded and self._brevity < _Brevity.NO_FOLDED_ENDS and _end_of(call) is not call
+            else "",
         ]
         return _Word(call, "".join(tags))
 
@@ -144,12 +147,9 @@ def _is_in_kernel(call: Call, was: bool) -> bool:
 
 
 def _end_of(call: Call) -> Call:
-    """Its stub's kernel, whose name says more than the shared launchers below it, or else its last step."""
-    while call.calls:
-        is_stub, call = (
-            call.node.kind == NodeKind.STUB,
-            max(reversed(call.calls), key=lambda each: each.weight),
-        )
+    """Its stub's kernel, whose name says more than the shared launchers below, or else its last sure step."""
+    while sure := [each for each in call.calls if not each.is_open]:
+        is_stub, call = call.node.kind == NodeKind.STUB, max(reversed(sure), key=lambda each: each.weight)
         if is_stub:
             break
     return call
@@ -188,13 +188,9 @@ def _for_reading(call: Call, tensors: tuple[str, ...]) -> Call:
 
 
 def _lesser_first(route: Call) -> list[Call]:
-    """The operators off the main route: the light before the heavy, the inner before the outer."""
-    operators = [
-        call
-        for call in route.walk()
-        if call.node.kind == NodeKind.OPERATOR and call.calls and call.edge and not call.edge.main
-    ]
-    return sorted(operators, key=lambda call: (_height(call), call.weight))
+    """The calls off the main route: operators first, inner before outer, and light before heavy."""
+    lesser = [call for call in route.walk() if call.calls and call.edge and not call.edge.main]
+    return sorted(lesser, key=lambda call: (call.node.kind != NodeKind.OPERATOR, _height(call), call.weight))
 
 
 def _height(call: Call) -> int:
@@ -203,6 +199,7 @@ def _height(call: Call) -> int:
 
 def _fitted(route: Call, width: int, height: int | None) -> list[_Row]:
     lesser = _lesser_first(route)
+    operators = sum(call.node.kind == NodeKind.OPERATOR for call in lesser)
 
     def laid_out(brevity: _Brevity, count: int) -> list[_Row]:
         return list(_Layout(width, brevity, lesser[:count]).rows(route))
@@ -211,7 +208,8 @@ def _fitted(route: Call, width: int, height: int | None) -> list[_Row]:
         return height is None or len(laid_out(brevity, count)) <= height
 
     for brevity in _Brevity:
-        most = len(lesser) * (brevity >= _Brevity.NO_CONDITIONS_IN_KERNELS)
+        most = operators * (brevity >= _Brevity.NO_CONDITIONS_IN_KERNELS)
+        most = len(lesser) if brevity == _Brevity.FUNCTIONS_FOLDED else most
         rows = laid_out(brevity, most)
         if height is None or len(rows) <= height:
             return (
