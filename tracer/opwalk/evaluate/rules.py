@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from opwalk.base.model import EdgeKind, Node, Result
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, CppType, UndecidedError, Unknown, Value
+from opwalk.evaluate.values import UNKNOWN, CppType, UndecidedError, Unknown, Value, shown
 from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.python.names import Names
@@ -139,6 +139,12 @@ class Machine(Interpreter, ABC):
 
     def generated_defaults(self, symbol: FunctionSymbol) -> Mapping[int, Value]:
         return {}
+
+    def formatted(self, value: Value) -> str:
+        """As Python prints it."""
+        if type(value) is not tuple:
+            return shown(value)
+        return f"({', '.join(map(self.formatted, value))}{',' * (len(value) == 1)})"
 
     def is_idle(self, qualified: str) -> bool:
         """Whether a function or class only keeps books, so that it need not be entered."""

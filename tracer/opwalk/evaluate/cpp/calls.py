@@ -27,6 +27,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
     is_known,
+    same,
 )
 from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.overloads import Candidate
@@ -425,11 +426,10 @@ class Calls(Types):
             return _Unbound(UNKNOWN, wanted)
         arguments = [self.place(each, frame) for each in syntax.arguments or ()]
         if arguments and not wanted:
-            return Cell(
-                arguments[0].value
-                if "auto" in syntax.type and len(arguments) == 1
-                else self.unfollowed(arguments)
-            )
+            # A template's parameter that is made from 0 is a number, though its type may be unknown.
+            is_zero = same(arguments[0].value, 0) and frame.find(syntax.type) is not None
+            is_kept = len(arguments) == 1 and ("auto" in syntax.type or is_zero)
+            return Cell(arguments[0].value if is_kept else self.unfollowed(arguments))
         if wanted and syntax.arguments is not None:
             return Cell(self.construct(wanted, arguments, frame), wanted)
         return Cell(self.empty(wanted, frame), wanted)

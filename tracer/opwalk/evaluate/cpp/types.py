@@ -437,4 +437,6 @@ def _number(value: Value, wanted: CppType) -> Value:
     if wanted.name in _REALS:
         return float(value)
     number = int(value) if abs(value) < float("inf") else UNKNOWN
+    if wanted.name == "char" and is_known(number) and 0 <= number < 128:
+        return Char(number)
     return number % (1 << 8 * INTEGERS[wanted.name]) if wanted.name.startswith("uint") else number

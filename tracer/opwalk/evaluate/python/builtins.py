@@ -33,6 +33,21 @@ def _extreme(pick: Callable[..., Any]) -> Callable[..., Value]:
     )
 
 
+def _format(use: Use, *values: Value, **named: Value) -> Value:
+    def printed(value: Value) -> Value:
+        return value if isinstance(value, int | float) else use.machine.formatted(value)
+
+    text = use.this.format(*map(printed, values), **{name: printed(each) for name, each in named.items()})
+    return text if all(map(is_known, (*values, *named.values()))) else UNKNOWN
+
+
+def _absolute(use: Use, value: Value) -> Value:
+    python = use.machine.python
+    if isinstance(value, Described):
+        return python.call(python.attribute(value, "__abs__", use.frame), [], {}, use.frame)
+    return _plain(abs)(use, value)
+
+
 def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
     def method(use: Use, *arguments: Value, **named: Value) -> None:
         new = use.machine.apply(lambda _: change(use, use.this.value, *arguments, **named), use)
@@ -81,8 +96,9 @@ BUILTINS.table(
     {
         **{
             function.__name__: _plain(function)
-            for function in (int, float, str, complex, abs, round, range, divmod)
+            for function in (int, float, str, complex, round, range, divmod)
         },
+        "abs": _absolute,
         "bool": lambda use, value: negated(negated(value)),
         "len": lambda use, value: (
             value.value.shape[0] if isinstance(value, Described) else len(_items(use, value))
@@ -139,6 +155,7 @@ BUILTINS.table(
             at for at, item in enumerate([*_items(use, use.this), UNKNOWN]) if equal(item, value)
         ),
         "dict.__setitem__": _changing(lambda use, old, key, value: old | {key: value}),
+        "str.format": _format,
         "dict.get": lambda use, key, other=None: use.this.value.get(key, other),
         "dict.items": lambda use: tuple(use.this.value.items()),
         "dict.keys": lambda use: tuple(use.this.value),

@@ -22,7 +22,6 @@ from opwalk.evaluate.values import (
     Value,
     is_known,
     latent,
-    shown,
 )
 from opwalk.evaluate.visits import Visit
 from opwalk.syntax import tree as t
@@ -214,7 +213,8 @@ class Python(Modules):
             return Items(UNKNOWN) if syntax.shape == t.Shape.LIST else UNKNOWN
         match syntax.shape:
             case t.Shape.TEXT:
-                return "".join(map(shown, values)) if all(map(is_known, values)) else UNKNOWN
+                text = "".join(map(self.machine.formatted, values))
+                return text if all(map(is_known, values)) else UNKNOWN
             case t.Shape.SLICE:
                 return slice(*values)
             case t.Shape.PAIRS:

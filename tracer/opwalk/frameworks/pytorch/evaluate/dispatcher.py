@@ -137,6 +137,8 @@ class Dispatcher(Machine):
         self, frame: Frame, primitive: Primitive, operator: Operator, values: Sequence[Value], key: str
     ) -> Value:
         arguments = zip(operator.schema.arguments or (), values, strict=True)
+        if key.startswith("Sparse") and not self.kernels(frame.visit.node, key):
+            self._served(frame, operator, values, key)  # most views are for strided tensors only
         try:
             return self.apply(primitive, Use(self, frame), **{a.name: plain(each) for a, each in arguments})
         except RaisedError:

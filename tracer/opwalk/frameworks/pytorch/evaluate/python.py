@@ -1,5 +1,6 @@
 """What PyTorch's Python takes from its compiled module, beyond operators."""
 
+from opwalk.evaluate.operators import truth_of
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Instance, Items, Maybe, Pairs, Value, is_known, latent
@@ -56,7 +57,10 @@ def _tensor(
 ) -> Value:
     shape, leaves = [], [plain(data)]
     while leaves and type(leaves[0]) is tuple:
-        shape.append(len(leaves[0]))
+        shape.append(length := len(leaves[0]))
+        for other in (len(each) for each in leaves if type(each) is tuple and len(each) != length):
+            fault = f"expected sequence of length {length} at dim {len(shape) - 1} (got {other})"
+            raise use.machine.fail(use.frame, [fault])
         leaves = [plain(item) for each in leaves for item in each]
     likes = [each if type(each) is v.Tensor else v.wrapped(each) for each in leaves or [0.0]]
     is_sure = all(map(is_known, leaves))
@@ -143,6 +147,17 @@ def set_item(use: Use, tensor: v.Tensor, index: Value, value: Value) -> None:
         use.machine.call_operator(use.frame, "copy_" if source is value else "fill_.Tensor", view, source)
 
 
+def _check(use: Use, test: Value, message: Value = "Expected cond to be True, but got False.") -> None:
+    if truth_of(test) is False:
+        text = message if type(message) is str else use.machine.python.call(message, [], {}, use.frame)
+        raise use.machine.fail(use.frame, [text])
+
+
+def _new_tensor(use: Use, data: Value, **given: Value) -> Value:
+    own = {"dtype": use.this.value.dtype, "device": v.Device(use.this.value.device)}
+    return _tensor(use, data, **own | {name: each for name, each in given.items() if each is not None})
+
+
 def _module_call(use: Use, *values: Value, **keywords: Value) -> Value:
     python = use.machine.python
     return python.call(python.attribute(use.this, "forward", use.frame), list(values), keywords, use.frame)
@@ -195,7 +210,8 @@ PYTHON.table(
     "torch.",
     {
         "_C._add_docstr": lambda use, function, *_: function,
-        "_C._log_api_usage_once _check _check_is_size _assert": lambda use, *_: None,
+        "_C._log_api_usage_once _check_is_size": lambda use, *_: None,
+        "_check _check_value _check_index _check_type _assert": _check,
         "tensor as_tensor": _tensor,
         "Size": lambda use, sizes: plain(sizes),
         "SymInt SymFloat SymBool": abstract_class(()),
@@ -207,3 +223,4 @@ PYTHON.table(
         "_C._infer_size": lambda use, a, b: v.broadcast(plain(a), plain(b)),
     },
 )
+PYTHON["Tensor.new_tensor"] = _new_tensor

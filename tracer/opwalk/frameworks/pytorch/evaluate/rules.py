@@ -21,6 +21,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
     is_known,
+    shown,
 )
 from opwalk.evaluate.visits import RaisedError
 from opwalk.frameworks.pytorch import terms
@@ -113,6 +114,7 @@ class TorchMachine(Dispatcher):
             kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
             self.primitives = Primitives(kept | ENGINE)
         self.context = Instance(CppType("at::Context"))
+        self.shapes: list[Value] = []  # the tuples that Python was given as a `torch.Size`
         self._names = TorchNames(self._symbols, store.package)
 
     def python_names(self) -> Names:
@@ -137,6 +139,13 @@ class TorchMachine(Dispatcher):
 
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
         return _macro_use(name)
+
+    def formatted(self, value: Value) -> str:
+        if any(value is shape for shape in self.shapes):
+            return f"torch.Size({shown(value)})"
+        if type(value) is Enumerator and value.enum == v.SCALAR_TYPE and value.name in v.DTYPES:
+            return f"torch.{v.facts(value).python}"
+        return super().formatted(value)
 
     def is_idle(self, qualified: str) -> bool:
         return _is_idle(qualified)
@@ -334,11 +343,11 @@ class TorchMachine(Dispatcher):
         result = frame.visit.result = _for_python(
             sides[0]() if len(sides) == 1 else self.fork(frame, None, *sides)
         )
-        return (
-            result.but(requires_grad=requires_grad)
-            if requires_grad is True and type(result) is v.Tensor
-            else result
-        )
+        if requires_grad is False or type(result) is not v.Tensor:
+            return result
+        if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
+            raise self.fail(frame, ["Only Tensors of floating point and complex dtype can require gradients"])
+        return result.but(requires_grad=requires_grad)
 
     def _generated_bindings(self, binding: Node, path: PythonPath) -> list[Node]:
         """Those to which a hand-written one passes its arguments on. No source declares them."""

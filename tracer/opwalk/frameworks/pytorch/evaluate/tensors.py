@@ -150,6 +150,23 @@ TENSORS.table(
 )
 
 
+def _size(use: Use) -> Value:
+    use.machine.shapes.append(shape := (*use.this.value.shape,))
+    return shape
+
+
+def check_fits(use: Use, number: Value, of: Value) -> None:
+    """A `Scalar` is never narrowed silently."""
+    if v.attempt(lambda: v.overflows(number, of)) is True:
+        spelled = facts(of).cpp.name.replace("c10::", "at::").replace("int32_t", "int")
+        raise use.machine.fail(use.frame, [f"value cannot be converted to type {spelled} without overflow"])
+
+
+def _scalar_to(use: Use) -> Value:
+    check_fits(use, use.this.value, v.attempt(lambda: v.dtype_for(use.types[0])))
+    return use.machine.cpp.converted(use.this.value, use.types[0], use.frame)
+
+
 def _on_device(name: str, of: Callable[[Value], Value]) -> Callable[[Use], Value]:
     return lambda use: name_of(of(use.this)).lower() == name
 
@@ -234,11 +251,11 @@ TENSORS.table(
 TENSORS.table(
     "Tensor.",
     {
-        "shape=": lambda use: use.this.value.shape,
+        "shape=": _size,
         "ndim=": lambda use: use.this.dim,
         "data=": lambda use: use.this.but(requires_grad=False),
         "size": lambda use, dim=None: (
-            use.this.value.shape if dim is None else use.this.value.shape[wrap_dim(use, dim, use.this, False)]
+            _size(use) if dim is None else use.this.value.shape[wrap_dim(use, dim, use.this, False)]
         ),
         "stride": lambda use, dim=None: (
             use.this.value.strides if dim is None else use.this.value.strides[dim]
@@ -373,9 +390,8 @@ TENSORS.table(
     "",
     {
         f"{v.SCALAR_TYPE}::itemsize {v.SCALAR_TYPE}.itemsize=": lambda use: facts(use.this).size,
-        f"{v.SCALAR_TYPE}::toScalarType {v.SCALAR_TYPE}::scalarType {v.SCALAR_TYPE}::name": lambda use: (
-            use.this
-        ),
+        f"{v.SCALAR_TYPE}::toScalarType {v.SCALAR_TYPE}::scalarType": lambda use: use.this,
+        f"{v.SCALAR_TYPE}::name": lambda use: v.meta_name(use.this),
         f"{v.SCALAR_TYPE}::isScalarType": lambda use, *of: not of or equal(use.this, of[0]),
         f"{v.SCALAR_TYPE}.is_floating_point=": lambda use: v.sort_of(use.this) == v.REALS,
         f"{v.SCALAR_TYPE}.is_complex=": lambda use: v.sort_of(use.this) == v.COMPLEXES,
@@ -409,7 +425,7 @@ TENSORS.table(
         ),
         "toLong toInt toSymInt": lambda use: _as_number(use, "int64_t"),
         "toBool": lambda use: _as_number(use, "bool"),
-        "to": lambda use: use.machine.cpp.converted(use.this.value, use.types[0], use.frame),
+        "to": _scalar_to,
         "equal": lambda use, other: equal(use.this.value, plain(other)),
         "operator-": lambda use: Scalar(-use.this.value),
         "conj": lambda use: Scalar(use.this.value.conjugate()),
@@ -554,3 +570,10 @@ def _get_overlap_status(use: Use, a: Tensor, b: Tensor) -> Value:
         name.lower(): each for name, each in use.machine.cpp.enumerators("at::MemOverlapStatus").items()
     }
     return choices["full"] if a is b else choices["no"] if is_apart else UNKNOWN
+
+
+# No described tensor has names, and these hand back the tensor that they would name.
+TENSORS.table(
+    "at::namedinference::",
+    {"propagate_names_if_nonempty propagate_names_if_present_and_nonempty": lambda use, tensor, *_: tensor},
+)

@@ -39,6 +39,7 @@ _SPELLED = {
     "int32_t": "int",
     "int64_t": "long int",
 }
+_LARGEST = {"Half": 65504, "BFloat16": (2 - 2**-7) * 2**127, "Float": (2 - 2**-23) * 2**127}
 _HALF = CppType("c10::Half")
 DTYPES = {
     "Bool": DtypeFacts("bool", "b8", CppType("bool"), 1, BOOLS),
@@ -124,6 +125,18 @@ def promoted(a: Value, b: Value) -> Enumerator:
     if (facts(low).sort, facts(low).size) == (facts(high).sort, facts(high).size):
         return FLOAT if facts(high).sort == REALS else dtype("Short")  # neither holds the other
     return high  # type: ignore[no-any-return]
+
+
+def overflows(number: Value, of: Value) -> bool:
+    """Infinity fits any float, and a negative integer wraps into an unsigned type."""
+    held = facts(of)
+    if type(number) not in (int, float) or held.sort not in (INTEGERS, REALS):
+        return False
+    if held.sort == REALS:
+        return _LARGEST.get(of.name, math.inf) < abs(number) < math.inf
+    if of.name == "Byte":
+        return not -255 * (type(number) is int) <= number <= 255
+    return not -(limit := 1 << 8 * held.size - 1) <= number <= limit - (held.size < 8)
 
 
 def can_cast(source: Value, target: Value) -> bool:

@@ -9,7 +9,7 @@ from opwalk.evaluate.operators import equal
 from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, Enumerator, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.tensors import wrap_dim
+from opwalk.frameworks.pytorch.evaluate.tensors import check_fits, wrap_dim
 from opwalk.frameworks.pytorch.evaluate.values import Tensor, attempt, differs, fresh, name_of
 
 # By operator name; each is given its schema's arguments by name, as plain values.
@@ -52,6 +52,12 @@ def _check_format(use: Use, shape: Value, memory_format: Value) -> None:
         refuse(use, lambda: len(shape) != rank, f"required rank {rank} tensor to use {spelled} format")
 
 
+def _check_filling(use: Use, shape: Value, number: Value, of: Value) -> None:
+    """A single element is set by other code, which is not as strict."""
+    if attempt(lambda: bool(v.product(shape) > 1)) is True:
+        check_fits(use, number, of)
+
+
 def strides_for(shape: Value, memory_format: Value) -> Value:
     return attempt(lambda: v.dense_strides(shape, v.order_of(_or(memory_format, v.CONTIGUOUS), len(shape))))
 
@@ -75,6 +81,7 @@ def _allocating(number: Value = UNKNOWN) -> Primitive:
             if fill_value is not None and not self and given.get("dtype") is None
             else like.dtype
         )
+        _check_filling(use, size, fill_value, _or(given.get("dtype"), of))
         strides = strides_for(size, given.get("memory_format")) if stride is None else stride
         return fresh(
             _or(given.get("dtype"), of),
@@ -195,6 +202,7 @@ def _viewed_strides(self: Tensor, shape: tuple[Value, ...]) -> tuple[Value, ...]
 
 def _reinterpreted(use: Use, self: Tensor, of: Value) -> Tensor:
     old, new = v.facts(self.value.dtype).size, v.facts(of).size
+    refuse(use, lambda: self.value.is_conj and differs(of, self.value.dtype), "it is a conjugate view")
     if old == new:
         return self.but(dtype=of, number=UNKNOWN)
     shape, strides = self.value.shape, self.value.strides
@@ -336,6 +344,11 @@ def _copy_(use: Use, self: Tensor, src: Tensor, **_: Value) -> Tensor:
     return overwritten(use, self)
 
 
+def _fill(use: Use, self: Tensor, value: Value = 0) -> Tensor:
+    _check_filling(use, self.value.shape, value, self.value.dtype)
+    return overwritten(use, self)
+
+
 def check_written(use: Use, output: Tensor, shape: Value) -> None:
     """For an output that is not resized."""
     known = output.value
@@ -431,7 +444,7 @@ VIEWS.table(
         "as_strided_": lambda use, self, size, stride, storage_offset: changed(
             use, self, shape=size, strides=stride, offset=_or(storage_offset, self.value.offset)
         ),
-        "fill_ zero_": lambda use, self, **_: overwritten(use, self),
+        "fill_ zero_": _fill,
         **{
             f"to_sparse{suffix}": lambda use, self, name=name, layout=None, **_: self.but(
                 layout=_or(layout, Enumerator(v.LAYOUT, name)), strides=UNKNOWN, memory=Cell(True)
