@@ -33,3 +33,12 @@ def test_the_kernel_that_is_launched_is_certain(corpus, call, assume, runs, neve
     assert graph.raises is None
     assert runs in {names[edge.target] for edge in graph.edges if edge.certain}
     assert never not in names.values()
+
+
+@pytest.mark.parametrize(
+    ("device", "last"), [("mps", "additionWithPrimaryTensor"), ("meta", "torch._refs.add")]
+)
+def test_other_devices_end_at_their_own_kernels(corpus, device, last):
+    graph = corpus.index().trace("f32[8, 8] + f32[8]", device=device)
+    assert graph.raises is None
+    assert last in {node.name for node in graph.nodes.values()}

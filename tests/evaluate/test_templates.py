@@ -22,6 +22,7 @@ CASES = {
     "plain_beats_template": "apply(the_assign);",
     "conditional_parameter": "shortened(1);",
     "narrowed_by_a_pointer": "auto alpha = 1.0f; scaled(alpha, self.data_ptr<float>());",
+    "unknown_argument": "packed<Mystery>(); right();",
     "enable_if": "only<double>();",
     "many_specializations": "sized<7>();",
     "predicates": """
@@ -137,6 +138,10 @@ void shortened(
     int size = 0) { right(); }
 template <typename T>
 void scaled(T alpha, T* data) { if (std::is_same_v<T, float>) right(); else wrong(); }
+template <typename T>
+void packed() { TORCH_CHECK(false, "only its specializations are meant to run"); }
+template <>
+void packed<float>() {}
 void take(double value) { right(); }
 """.replace("SPECIAL", SPECIAL)
 

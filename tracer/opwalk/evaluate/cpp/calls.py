@@ -98,6 +98,8 @@ class Calls(Types):
         self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
     ) -> Value:
         owner = class_of(this)
+        if type(this) is Unknown and owner == _CATEGORIES[Items]:
+            this = Items(Unknown(this.why), this.type)
         callees = self.library.callees_for(owner, frame.home.file)
         if primitive := self.machine.primitives.get(f"{owner}::{name}"):
             return self._primitive(primitive, this, given, arguments, frame)

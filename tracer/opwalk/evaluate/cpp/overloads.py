@@ -52,6 +52,8 @@ def chosen(
         for c in built
         if not isinstance(c.symbol, FunctionSymbol) or _fits(types, c.symbol, arguments, given, frame)
     ]
+    if not all(map(is_known, given)) and any(map(_is_special, fitting)):
+        return [c for c in fitting if c.required <= len(arguments) <= len(c.parameters)]  # any may be meant
     typed = [types.linked_type(cell) for cell in arguments]
     if None in typed and len(fitting) > 1:
         # The index knows the declared types of values that are unknown here.
@@ -180,8 +182,6 @@ def _fits(
         wanted = types.template_argument(text.strip(), there)
         if is_known(wanted) and is_known(value) and not same(wanted, value):
             return False
-    if symbol.specialization and given and not all(map(is_known, given)):
-        return False
     if symbol.id and symbol.template_parameters and any(is_known(c.value) for c in there.scopes[0].values()):
         node = types.machine.store.node(symbol.id)
         conditions = types.library.file(symbol.path).built.template_conditions(node.line or 1)

@@ -423,6 +423,8 @@ class Dispatcher(Machine):
                 visit.result = self.cpp.enter(kernel, arguments[1:])
             if kernel.cut:
                 self.cpp.unfollowed(arguments)
+            else:
+                self.progress += 1  # a loop around one that is cut short is not worth counting
             return visit.result
         self.cpp.unfollowed(arguments)
         visit.cut = f"no kernel for {key} was found"
