@@ -43,6 +43,8 @@ SHAPES = {
         "Tensor n = at::zeros({1}); unseen(at::t(n)); return at::empty({n.item<int>()});",
         None,
     ),
+    "filled_unseen": ("std::vector<int64_t> sizes; unseen(sizes); return at::empty(sizes);", None),
+    "resized_too_deep": ("Tensor out = at::empty({1}); deep(out, 50); return out;", None),
     "by_vendor": ("return unseen(self);", (3, 3)),
 }
 ERRORS = {
@@ -97,6 +99,7 @@ Tensor pair(const Tensor& self, const Tensor& other) {{ return at::empty({{1}});
 Tensor seen_through(const Tensor& self) {{
   return at::empty({{at::pair(self, self).requires_grad() ? 1 : 2}});
 }}
+void deep(Tensor& out, int left) {{ if (left) deep(out, left - 1); else out.resize_({{9}}); }}
 Tensor opaque(const Tensor& self) {{ return seen_through(self); }}
 {bodies}
 }}

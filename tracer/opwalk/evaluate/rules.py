@@ -154,5 +154,5 @@ class Machine(Interpreter, ABC):
         """`x[0] = value` in C++, where `x[0]` is one of the framework's own values."""
         return view
 
-    def forget(self, value: Value) -> None:
+    def forget(self, value: Value, *, is_output: bool = False) -> None:
         """Something that is not evaluated was handed the value, and may have changed it."""

@@ -244,6 +244,8 @@ class Calls(Types):
                 self.machine.set(
                     target, UNKNOWN if type(target.value) is not tuple else (UNKNOWN,) * len(target.value)
                 )
+            elif type(value) is Items and same(value.value, ()):
+                self.machine.set(value, UNKNOWN)  # most likely it is there to be filled
             elif type(value) is Closure:
                 self._forget_captured(value, set())
             else:
@@ -279,27 +281,31 @@ class Calls(Types):
             visit.cut = "it calls itself too deeply"
         self.running.append(visit.node.id)
         try:
+            body = self.machine.guarded(visit, lambda: self.library.body(visit.node))
+            body = body if is_known(body) else None
             visit.result = self.machine.guarded(
-                visit, lambda: self._run_body(visit, arguments, types, this, symbol)
+                visit, lambda: self._run_body(visit, body, arguments, types, this, symbol)
             )
         finally:
             self.running.pop()
         if visit.cut:
-            self.unfollowed(arguments)
+            self._forget_references(body, arguments, and_outputs=True)
         return visit.result
 
     def _run_body(
         self,
         visit: Visit,
+        body: t.Function | None,
         arguments: Sequence[Cell],
         types: dict[str, Cell] | None,
         this: Value,
         symbol: FunctionSymbol | None,
     ) -> Value:
         node = visit.node
-        body = self.library.body(node)
         if body is None:
-            visit.cut = "its source could not be read" if node.file else "it has no source here"
+            visit.cut = visit.cut or (
+                "its source could not be read" if node.file else "it has no source here"
+            )
         if body is None or not self.machine.may_enter(visit) or self.machine.open_loops > 1:
             self._forget_references(body, arguments)
             return UNKNOWN
@@ -319,15 +325,18 @@ class Calls(Types):
         """The cell that an expression names, or a new one for its value."""
         return Cell(self.machine.run(syntax, frame))
 
-    def _forget_references(self, body: t.Function | None, arguments: Sequence[Cell]) -> None:
+    def _forget_references(
+        self, body: t.Function | None, arguments: Sequence[Cell], *, and_outputs: bool = False
+    ) -> None:
+        """The outputs are the framework's own values, which a call in a loop over data does not resize."""
         self.unfollowed(arguments)
         for parameter, cell in zip(body.parameters if body else (), arguments, strict=False):
-            if (
-                parameter.type.endswith("&")
-                and "const" not in parameter.type
-                and not hasattr(cell.value, "cpp_name")
-            ):
+            if not parameter.type.endswith("&") or "const" in parameter.type:
+                continue
+            if not hasattr(cell.value, "cpp_name"):
                 self.machine.set(cell, UNKNOWN)
+            elif and_outputs:
+                self.machine.forget(cell.value, is_output=True)
 
     def _bind(
         self,

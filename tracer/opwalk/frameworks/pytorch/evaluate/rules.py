@@ -178,15 +178,15 @@ class TorchMachine(Dispatcher):
         name = "copy_" if type(value) is v.Tensor else "fill_.Scalar"
         return self.call_operator(frame, name, view, value)
 
-    def forget(self, value: Value) -> None:
+    def forget(self, value: Value, *, is_output: bool = False) -> None:
         """An empty tensor is most often an output that is yet to be sized."""
-        if type(value) is v.Tensor:
-            self.forget_elements(value)
-        if (
-            type(value) is v.Tensor
-            and value.value.is_defined is True
-            and v.attempt(lambda: bool(value.numel == 0)) is True
-        ):
+        if type(value) is not v.Tensor:
+            return
+        self.forget_elements(value)
+        if value.value.is_defined is not True:
+            if is_output:
+                self.set(value, self.as_tensor(UNKNOWN).value)
+        elif is_output or v.attempt(lambda: bool(value.numel == 0)) is True:
             self.set(value, value.value._replace(shape=UNKNOWN, strides=UNKNOWN))
 
     def generated_defaults(self, symbol: FunctionSymbol) -> Mapping[int, Value]:

@@ -145,7 +145,8 @@ TENSORS.table(
         "values": _stored(None, UNKNOWN),
         "indices": _stored(v.LONG, (UNKNOWN, UNKNOWN)),
         "compressed_indices plain_indices": _stored(UNKNOWN, UNKNOWN),
-        "resize_ raw_resize_ resize_and_clear_ resize_as_sparse_compressed_tensor_ set_member_tensors": _resized,
+        "resize_ raw_resize_ resize_and_clear_": _resized,
+        "resize_as_sparse_compressed_tensor_ set_member_tensors": _resized,
     },
 )
 

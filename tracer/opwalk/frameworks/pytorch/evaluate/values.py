@@ -133,7 +133,7 @@ def overflows(number: Value, of: Value) -> bool:
     if type(number) not in (int, float) or held.sort not in (INTEGERS, REALS):
         return False
     if held.sort == REALS:
-        return _LARGEST.get(of.name, math.inf) < abs(number) < math.inf
+        return bool(_LARGEST.get(of.name, math.inf) < abs(number) < math.inf)
     if of.name == "Byte":
         return not -255 * (type(number) is int) <= number <= 255
     return not -(limit := 1 << 8 * held.size - 1) <= number <= limit - (held.size < 8)
