@@ -32,6 +32,7 @@ from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, par
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
+from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -102,7 +103,14 @@ _CONSTANTS: dict[str, Value] = {
 class TorchMachine(Dispatcher):
     dialect = macros.EvaluatedDialect()
     primitives = Primitives(
-        STANDARD | BUILTINS | TENSORS | ITERATOR | environment.ENVIRONMENT | python.PYTHON | bindings.BINDINGS
+        STANDARD
+        | BUILTINS
+        | TENSORS
+        | SCALARS
+        | ITERATOR
+        | environment.ENVIRONMENT
+        | python.PYTHON
+        | bindings.BINDINGS
     )
     type_traits = TYPE_TRAITS
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012

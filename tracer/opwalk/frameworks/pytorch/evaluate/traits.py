@@ -6,7 +6,7 @@ from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, CppType, Enumerator, Value
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS
+from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.syntax import tree as t
 
 TYPE_TRAITS = Primitives(TRAITS)
@@ -46,7 +46,7 @@ TYPE_TRAITS.table(
     "",
     {
         "opmath_type OpMathType vec_scalar_t": lambda use, of: (
-            v.facts(TENSORS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
+            v.facts(SCALARS["c10::toOpMathType"](use, v.dtype_for(of))).cpp
         ),
         "acc_type": lambda use, of, on_gpu: _accumulating(v.dtype_for(of), on_gpu),
         "acc_type_device": lambda use, of, device: _accumulating(v.dtype_for(of), v.name_of(device) != "CPU"),
