@@ -1,5 +1,6 @@
 """Runs tree-sitter within a time limit."""
 
+import math
 import time
 
 from tree_sitter import Language, Node, Parser
@@ -22,4 +23,5 @@ def parse_within(seconds: float, language: Language, code: bytes) -> Node:
         raise first from None
     if time.thread_time() >= deadline:
         raise TimeoutError
+    deadline = math.inf  # a node reads its text through the same callback, however much later
     return tree.root_node

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node
 
 from opwalk.base import limits
 from opwalk.read import _native
@@ -14,7 +14,6 @@ from opwalk.read.cpp.lexical import string_value
 from opwalk.read.trees import parse_within
 from opwalk.syntax import tree as t
 
-_SURELY_QUICK = 4096  # bytes
 _LANGUAGE = Language(tree_sitter_cpp.language())
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _LOGIC = {"&&": "and", "||": "or", "!": "not"}
@@ -30,10 +29,7 @@ _PARAMETER = re.compile(r"(.*?[\s*&>.])(\w+)\s*((?:\[[^\]]*\]\s*)*)", re.S)
 
 
 def _parsed(code: str) -> Node:
-    """A tree that was parsed against the clock has no text once its time is up, and these are kept longer."""
-    if len(source := code.encode()) > _SURELY_QUICK:
-        parse_within(limits.BODY_SECONDS, _LANGUAGE, source)
-    return Parser(_LANGUAGE).parse(source).root_node
+    return parse_within(limits.BODY_SECONDS, _LANGUAGE, code.encode())
 
 
 def _text(node: Node | None) -> str:
