@@ -9,6 +9,9 @@ import pytest
         ("i8[7] == 1", "eq.Scalar", "eq.Tensor"),
         ("torch.nonzero(f32[5], as_tuple=True)", "nonzero_numpy", "nonzero.out"),
         ("torch.std(f32[3, 4], 1)", "std.dim", "std"),
+        ("torch.add(f32[3], 2, f32[3])", "add.Tensor", "add.Scalar"),
+        ("f32[2, 4].addmm(0.5, f32[2, 3], f32[3, 4])", "addmm", "addmm.out"),
+        ("torch.sub(f32[3], 2, f32[3], out=f32[3])", "sub.out", "sub.Tensor"),
         ("torch.range(0, 3)", "range.step", "range"),
         ("F.dropout(f32[3, 4], 0.2)", "mul.Tensor", "mul_.Tensor"),
         ("torch.einsum('bik,bkj->bij', f32[2, 3, 4], f32[2, 4, 5])", "bmm", "mul.Tensor"),
@@ -21,3 +24,8 @@ def test_the_operator_that_runs_is_certain(corpus, call, runs, never):
     assert graph.raises is None
     assert f"aten::{runs}" in certain
     assert f"aten::{never}" not in {node.qualified for node in graph.nodes.values()}
+
+
+@pytest.mark.parametrize("device", ["hpu", "xpu", "privateuse1"])
+def test_a_backend_from_another_tree_is_not_said_to_lack_a_kernel(corpus, device):
+    assert corpus.index().trace("torch.cumsum(f32[3], 0)", device=device).raises is None

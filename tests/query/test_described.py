@@ -243,5 +243,5 @@ def test_other_formats_mark_open_forks_and_give_the_result(cli, root, form, doub
 
 def test_a_long_body_keeps_its_text_after_the_time_to_parse_it(monkeypatch):
     first, *_ = lower_statements("use(x);" * 1000, 1).statements
-    monkeypatch.setattr("time.thread_time", lambda: float("inf"))
+    monkeypatch.setattr("time.thread_time", lambda: 1e12)
     assert first.text.startswith("use(x)")

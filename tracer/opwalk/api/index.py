@@ -83,7 +83,7 @@ class Index:
                 if graph := answer(store, self._framework.evaluate, question):
                     return graph
             if assume:
-                raise InputError("assumptions apply to a described call, such as 'torch.ones(3) + 1'")
+                raise InputError("assumptions apply to a described call, such as 'f32[3] + 1'")
             starts = _resolve(store, name, device)
             if to is None:
                 return (unfold if unfold_all else trace)(store, starts, device, backward=backward)

@@ -15,7 +15,7 @@ def describes_tensor(rules: QueryRules, text: str) -> bool:
 
 
 def is_described(rules: QueryRules, text: str) -> bool:
-    """`x.to(device)` and `x[0]` are names; `f32[8].to(device)` and `torch.ones(3)` are calls."""
+    """`x.to(device)` and `x[0]` are names; `f32[8].to(device)` and `ones(3)` are calls."""
     if describes_tensor(rules, text):
         return True
     arguments = text.find("(")

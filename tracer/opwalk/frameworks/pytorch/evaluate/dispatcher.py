@@ -16,7 +16,7 @@ from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Unknown, Value, is_known
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.frameworks.pytorch.evaluate import meta, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
@@ -228,9 +228,11 @@ class Dispatcher(Machine):
     def _served(self, frame: Frame, operator: Operator, values: Sequence[Value], key: str) -> Value:
         edges = self.kernels(frame.visit.node, key)
         if not edges:
+            if not all(is_known(each.value.layout) for each in wrappers.tensors_in(values)):
+                frame.visit.cut = "its kernel depends on a layout that is unknown"
+                return UNKNOWN
             if (
-                key in ("Meta", "MPS")  # both have a fallback
-                or not all(is_known(each.value.layout) for each in wrappers.tensors_in(values))
+                device_of_key(key) not in ("cpu", "cuda")  # the rest have a fallback, or live in another tree
                 or not all(map(is_known, values))
                 or operator.manual_registration
                 or self.store.sources[0].layout.compiled
