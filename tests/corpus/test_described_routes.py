@@ -29,3 +29,13 @@ def test_the_operator_that_runs_is_certain(corpus, call, runs, never):
 @pytest.mark.parametrize("device", ["hpu", "xpu", "privateuse1"])
 def test_a_backend_from_another_tree_is_not_said_to_lack_a_kernel(corpus, device):
     assert corpus.index().trace("torch.cumsum(f32[3], 0)", device=device).raises is None
+
+
+def test_an_unknown_dtype_is_named_as_what_ends_a_route(cli, corpus):
+    answer = cli("trace", "torch.mm(x, f32[3, 3])", "--device", "cuda", "--src", corpus.index().trees[0].root)
+    assert "gemm it calls depends on a type that is unknown" in answer.out
+
+
+def test_a_list_of_unknown_items_takes_the_overload_that_its_declared_type_does(corpus):
+    graph = corpus.index().trace("torch.isin(f32[5], f32[20])", unfold_all=True)
+    assert "aten::index_put_" in {node.qualified for node in graph.nodes.values()}

@@ -173,6 +173,8 @@ class Calls(Types):
         best = chosen(self, candidates, arguments, given, frame)
         if not best:
             self.leave_trees(name, frame)  # the tree may stand in for a library only in another build
+        if len(best) > _MOST_TWINS and not all(map(is_known, given)):
+            frame.visit.cut = f"which {name} it calls depends on a type that is unknown"
         if not 0 < len(best) <= _MOST_TWINS:
             return self.unfollowed(arguments)
 

@@ -55,7 +55,7 @@ def chosen(
     if not all(map(is_known, given)) and any(map(_is_special, fitting)):
         return [c for c in fitting if c.required <= len(arguments) <= len(c.parameters)]  # any may be meant
     typed = [types.linked_type(cell) for cell in arguments]
-    if None in typed and len(fitting) > 1:
+    if len(fitting) > 1 and any(each is None or None in each.arguments for each in typed):
         # The index knows the declared types of values that are unknown here.
         linked = _linked(types, fitting, frame)
         is_itself = [getattr(c.symbol, "id", None) for c in linked] == types.running[-1:]
