@@ -29,7 +29,6 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
-from opwalk.frameworks.pytorch.evaluate.deprecated import parsed_as_deprecated
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
@@ -344,7 +343,10 @@ class TorchMachine(Dispatcher):
             result = self.cpp.enter(frame.visit, [*map(Cell, given)])
             if any(visit.is_certain for visit in frame.visit.calls):
                 return _for_python(result)
-        fits = fits or parsed_as_deprecated(Use(self, frame), overloads, arguments, keywords, is_method)
+        if not fits:  # rare, and it imports a YAML parser
+            from opwalk.frameworks.pytorch.evaluate.deprecated import parsed_as_deprecated
+
+            fits = parsed_as_deprecated(Use(self, frame), overloads, arguments, keywords, is_method)
         if not fits:
             frame.visit.cut = "no signature fits these arguments"
             frame.visit.signatures = tuple(each.qualified + each.schema.text for each in overloads)
