@@ -1,5 +1,7 @@
 """The answer to a described call: what it keeps, why, and how it refuses."""
 
+import sys
+
 import pytest
 
 import opwalk
@@ -245,3 +247,10 @@ def test_a_long_body_keeps_its_text_after_the_time_to_parse_it(monkeypatch):
     first, *_ = lower_statements("use(x);" * 1000, 1).statements
     monkeypatch.setattr("time.thread_time", lambda: 1e12)
     assert first.text.startswith("use(x)")
+
+
+def test_evaluating_leaves_the_programs_recursion_limit_as_it_was(root):
+    with opwalk.open_index(root) as index:
+        before = sys.getrecursionlimit()
+        index.trace("torch.mix(f32[n])")
+    assert sys.getrecursionlimit() == before < 5000

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 import warnings
 
 from msgspec.structs import replace
@@ -13,14 +12,12 @@ from opwalk.evaluate.cpp.language import Cpp
 from opwalk.evaluate.python.language import Python
 from opwalk.evaluate.python.modules import Home
 from opwalk.evaluate.rules import Machine
+from opwalk.evaluate.stack import deep_stack
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, is_known
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.syntax import tree as t
 from opwalk.syntax.python import lower_statement
-
-# An evaluated call costs some tens of the interpreter's own.
-_STACK = 100 * limits.EVALUATION_DEPTH
 
 
 class OperandError(InputError):
@@ -32,9 +29,9 @@ def as_python(text: str) -> str:
     return re.sub(r"(?<=\w)\[\s*\]", "[()]", text)
 
 
+@deep_stack()
 def evaluate(machine: Machine, text: str) -> Evaluation:
     _refuse_bad_syntax(text := as_python(text))
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK))
     machine.cpp, machine.python = Cpp(machine), Python(machine)
     top = machine.top
     frame = Frame(machine.python, top, Home(0, "", ""))
