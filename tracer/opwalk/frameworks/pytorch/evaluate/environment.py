@@ -160,6 +160,17 @@ _HOOKS = {
 }
 ENVIRONMENT.table("at::Context::", {names: _assuming(name) for names, name in _CONTEXT.items()})
 ENVIRONMENT.table("at::CUDAHooksInterface::", {names: _assuming(name) for names, name in _HOOKS.items()})
+# A described call is a plain eager one, on plain tensors.
+_NEVER_TRUE = """
+    at::isTensorSubclassLike at::areAnyTensorSubclassLike at::areAnyOptionalTensorSubclassLike
+    at::in_parallel_region at::has_names at::impl::has_names at::functionalization::impl::isFunctionalTensor
+    torch::jit::tracer::isTracing c10::InferenceMode::is_enabled at::autocast::is_autocast_enabled
+    c10::impl::dispatch_mode_enabled torch._C._has_torch_function torch._C._has_torch_function_unary
+    torch._C._has_torch_function_variadic torch.overrides.has_torch_function
+    torch.overrides.has_torch_function_unary torch.overrides.has_torch_function_variadic
+    torch._jit_internal.is_scripting torch.jit._trace.is_tracing torch.compiler.is_compiling
+    torch.is_autocast_enabled
+"""
 ENVIRONMENT.table(
     "",
     {
@@ -202,23 +213,7 @@ ENVIRONMENT.table(
         "at::native::_nnpack_available": _assuming("AT_NNPACK_ENABLED"),
         "c10::utils::check_env c10::utils::get_env": lambda use, name: Maybe(),
         "c10::utils::has_env": lambda use, name: False,
-        # A described call is a plain eager one, on plain tensors.
-        "at::isTensorSubclassLike at::areAnyTensorSubclassLike "
-        "at::areAnyOptionalTensorSubclassLike at::in_parallel_region": lambda use, *_: False,
-        "at::has_names at::impl::has_names "
-        "at::functionalization::impl::isFunctionalTensor "
-        "torch::jit::tracer::isTracing": lambda use, *_: False,
-        "c10::InferenceMode::is_enabled "
-        "at::autocast::is_autocast_enabled "
-        "c10::impl::dispatch_mode_enabled": lambda use, *_: False,
-        "torch._C._has_torch_function "
-        "torch._C._has_torch_function_unary "
-        "torch._C._has_torch_function_variadic": lambda use, *_: False,
-        "torch.overrides.has_torch_function "
-        "torch.overrides.has_torch_function_unary "
-        "torch.overrides.has_torch_function_variadic": lambda use, *_: False,
-        "torch._jit_internal.is_scripting torch.jit._trace.is_tracing "
-        "torch.compiler.is_compiling torch.is_autocast_enabled": lambda use, *_: False,
+        _NEVER_TRUE: lambda use, *_: False,
         "torch._C._is_any_autocast_enabled": lambda use: False,
         "torch._C._get_tracing_state": lambda use: None,
     },
