@@ -17,7 +17,7 @@ GRAPH_FORMATS = "text json markdown dot mermaid"
 # The options of each command, and its formats.
 COMMANDS = {
     "browse": (f"--device --load {TREES}", ""),
-    "trace": (f"--device --backward --to --all --assume --links {TREES}", GRAPH_FORMATS),
+    "trace": (f"--device --backward --to --all --assume --under --links {TREES}", GRAPH_FORMATS),
     "callers": (f"--device --all --links {TREES}", GRAPH_FORMATS),
     "table": (f"--links {TREES}", "text json"),
     "search": (f"--limit --links {TREES}", "text json"),

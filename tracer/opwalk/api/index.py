@@ -71,19 +71,22 @@ class Index:
         backward: bool = False,
         unfold_all: bool = False,
         assume: Mapping[str, object] | None = None,
+        under: str | Sequence[str] = (),
     ) -> Graph:
         """Routes from a name or a described call to its kernels or, with `to`, to that place."""
         device = self._framework.query.checked_device(device)
+        modes = [under] if isinstance(under, str) else under
         with self._asking() as store:
             ends = [] if to is None else [to] if isinstance(to, Node) else names.candidates(store, to)
             if isinstance(name, str) and self.is_described(name):
                 from opwalk.query.described.answer import Question, answer
 
-                question = Question(name.strip(), device, assume or {}, ends, backward, unfold_all)
+                question = Question(name.strip(), device, assume or {}, ends, backward, unfold_all, modes)
                 if graph := answer(store, self._framework.evaluate, question):
                     return graph
-            if assume:
-                raise InputError("assumptions apply to a described call, such as 'f32[3] + 1'")
+            if assume or modes:
+                given = "assumptions" if assume else "modes"
+                raise InputError(f"{given} apply to a described call, such as 'f32[3] + 1'")
             starts = _resolve(store, name, device)
             if to is None:
                 return (unfold if unfold_all else trace)(store, starts, device, backward=backward)

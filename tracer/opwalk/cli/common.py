@@ -60,6 +60,11 @@ def add_assume_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_under_option(parser: argparse.ArgumentParser) -> None:
+    said = "make the call under autocast, no_grad, inference_mode or vmap; repeatable"
+    parser.add_argument("--under", action="append", default=[], metavar="MODE", help=said)
+
+
 def workspace(args: argparse.Namespace) -> Workspace:
     return Workspace.find(args.src or (), installed=args.installed, python=args.python)
 

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_device_option(parser)
     parser.add_argument("--backward", action="store_true", help="follow the derivative instead")
     common.add_assume_option(parser)
+    common.add_under_option(parser)
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument("--to", metavar="TARGET", help="only the best routes to this name or FILE:LINE")
     extent.add_argument("--all", action="store_true", help="unfold every call that can be reached")
@@ -32,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
         backward=args.backward,
         unfold_all=args.all,
         assume=dict(args.assume),
+        under=args.under,
     )
     common.write_graph(
         index, graph, args, args.device, "backward" * args.backward, "+N: calls folded" * (not args.all)

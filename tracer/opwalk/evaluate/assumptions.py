@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from posixpath import dirname
 
@@ -20,6 +20,13 @@ def checked(defaults: Mapping[str, Assumption], changed: Mapping[str, object]) -
         choices = textwrap.wrap(" ".join(sorted(defaults, key=str.swapcase)), 100)
         raise InputError(f"nothing is assumed about {name!r}; choose from:", choices)
     return {name: _like(defaults[name], name, str(value)) for name, value in changed.items()}
+
+
+def checked_modes(known: Sequence[str], asked: Collection[str]) -> frozenset[str]:
+    for mode in (each for each in asked if each not in known):
+        choices = f"choose from {', '.join(known)}" if known else "this framework has none"
+        raise InputError(f"there is no mode {mode!r}; {choices}")
+    return frozenset(asked)
 
 
 def _like(default: Assumption, name: str, text: str) -> Assumption:

@@ -58,6 +58,8 @@ class Machine(Interpreter, ABC):
     cpp: Any  # the two languages, which `evaluate` gives it
     python: Any
     follows_views = False  # for a call that does nothing else
+    known_modes: tuple[str, ...] = ()
+    modes: frozenset[str] = frozenset()  # those that the call is made under
 
     def __init__(
         self, store: Store, device: str, defaults: Mapping[str, Value], changed: Mapping[str, Value]

@@ -29,6 +29,7 @@ class Question(NamedTuple):
     ends: Sequence[Node] = ()
     backward: bool = False
     unfold_all: bool = False
+    under: Sequence[str] = ()
 
 
 class _Run(NamedTuple):
@@ -61,11 +62,14 @@ class _Asking:
     def __init__(self, store: Store, new_machine: NewMachine, question: Question) -> None:
         self._store, self._new_machine, self._question = store, new_machine, question
         self._device = question.device or _DEFAULT_DEVICE
-        self._changed = assumptions.checked(new_machine(store, self._device, {}).assumptions, question.assume)
+        plain = new_machine(store, self._device, {})
+        self._changed = assumptions.checked(plain.assumptions, question.assume)
+        self._modes = assumptions.checked_modes(plain.known_modes, question.under)
 
     def run(self, *, follows_views: bool) -> _Run | None:
         machine = self._new_machine(self._store, self._device, self._changed)
         machine.follows_views, machine.keeps_names = follows_views, bool(self._question.ends)
+        machine.modes = self._modes
         try:
             evaluation = evaluate(machine, self._question.text)
         except OperandError as error:

@@ -17,7 +17,7 @@ from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Mayb
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
-from opwalk.frameworks.pytorch.evaluate import meta, wrappers
+from opwalk.frameworks.pytorch.evaluate import meta, modes, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
@@ -41,6 +41,11 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 class Dispatcher(Machine):
     _is_below_autograd = False
+
+    def is_grad_enabled(self) -> bool:
+        """The operands were made before the mode was entered."""
+        is_off = self.is_tracing and not self.modes.isdisjoint((modes.NO_GRAD, modes.INFERENCE))
+        return not is_off and bool(self.assume("grad_enabled"))
 
     @cached_property
     def is_engine(self) -> bool:
@@ -158,7 +163,7 @@ class Dispatcher(Machine):
         if needed is False or (not primitive and any(e.key == IMPLICIT for e in self.kernels(node, key))):
             yield lambda result: None
             return
-        if was_below or not self.assume("grad_enabled"):
+        if was_below or not self.is_grad_enabled():
             needed = False
         elif needed is True and not self.depth and self.is_tracing:
             wrappers.check_differentiable(use, operator, values)

@@ -206,7 +206,7 @@ ENVIRONMENT.table(
         "torch.backends.mha.get_fastpath_enabled": _assuming("mha.fastpath"),
         "torch.backends.opt_einsum.is_available": _assuming("opt_einsum"),
         "at::get_num_threads": _assuming("threads"),
-        "c10::GradMode::is_enabled torch.is_grad_enabled": _assuming("grad_enabled"),
+        "c10::GradMode::is_enabled torch.is_grad_enabled": lambda use: use.machine.is_grad_enabled(),
         "torch.are_deterministic_algorithms_enabled": _assuming("deterministic"),
         "at::mkldnn_bf16_device_check": _assuming("mkldnn.bf16"),
         "at::mkldnn_fp16_device_check": _assuming("mkldnn.fp16"),

@@ -26,7 +26,7 @@ from opwalk.evaluate.values import (
 from opwalk.evaluate.visits import RaisedError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, python
+from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
@@ -112,6 +112,7 @@ class TorchMachine(Dispatcher):
         | python.PYTHON
         | bindings.BINDINGS
     )
+    known_modes = modes.MODES
     type_traits = TYPE_TRAITS
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
 
