@@ -15,7 +15,7 @@ HEADER_SUFFIXES = (
 CPP_SUFFIXES = (
     *HEADER_SUFFIXES,
     *(".cpp", ".cc", ".cxx", ".c++", ".cp", ".c", ".C", ".CC", ".CPP", ".cppm", ".ixx"),
-    *(".cu", ".mm", ".hip", ".sycl", ".mu"),
+    *(".cu", ".mm", ".metal", ".hip", ".sycl", ".mu"),
 )
 _COARSEST_TICK_NS = 2 * 10**9
 

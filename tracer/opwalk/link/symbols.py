@@ -9,12 +9,13 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from opwalk.files.listing import HEADER_SUFFIXES
-from opwalk.read.facts import Facts, Function, Macro, PythonKind, PythonPath, TypeKind
+from opwalk.read.facts import Facts, Function, Macro, PythonKind, PythonPath, Spelling, TypeKind
 
 HEADER_PREFIX = "header:"
 MACRO_PREFIX = "macro:"
 TYPE_PREFIX = "type:"
 _SHARED_SUFFIXES = (*HEADER_SUFFIXES, ".yaml")
+SHADERS_KEY = "shader:<all>"  # one key, since they are looked for by parts of their names
 FRAMEWORK_KEY = "framework:"  # exported by a file that only the framework's own tree has
 
 
@@ -96,6 +97,22 @@ class PythonSymbol(NamedTuple):
     paths: tuple[PythonPath, ...] = ()
 
 
+class ShaderSymbol(NamedTuple):
+    """The names that one file gives to one Metal function."""
+
+    path: str
+    function: str
+    names: str  # one to a line
+    includes: tuple[str, ...]
+
+
+class AskerSymbol(NamedTuple):
+    """A function that asks for a kernel whose name its callers complete."""
+
+    id: str
+    spellings: tuple[Spelling, ...]
+
+
 def function_ids(facts: Facts, tree: int) -> list[str | None]:
     """One for each of `facts.functions`."""
     seen: dict[str, int] = {}
@@ -116,6 +133,12 @@ def exports(facts: Facts, tree: int) -> Iterator[tuple[str, object]]:
         yield HEADER_PREFIX + path.rpartition("/")[2], HeaderSymbol(path, tuple(facts.includes))
     for function, identifier in zip(facts.functions, function_ids(facts, tree), strict=True):
         yield f"function:{function.name}", _function_symbol(function, identifier, path)
+        if identifier and function.kernel_requests:
+            spellings = (each for request in function.kernel_requests for each in request.spellings)
+            if open_ones := tuple(each for each in spellings if int in map(type, each)):
+                yield f"asker:{function.name}", AskerSymbol(identifier, open_ones)
+    for shader in _shader_symbols(facts):
+        yield SHADERS_KEY, shader
     for kind, scope, name, _, _, bases, parameters in facts.types:
         yield TYPE_PREFIX + name, TypeSymbol(kind, scope, name, path, bases, parameters)
     for variable in facts.variables:
@@ -125,6 +148,14 @@ def exports(facts: Facts, tree: int) -> Iterator[tuple[str, object]]:
     for bound in facts.python_names:
         prefix = "star" if bound.kind == PythonKind.STAR else "python"
         yield f"{prefix}:{bound.qualified}", PythonSymbol(bound.kind, bound.qualified, bound.paths)
+
+
+def _shader_symbols(facts: Facts) -> Iterator[ShaderSymbol]:
+    names: dict[str, list[str]] = {}
+    for each in facts.shader_names:
+        names.setdefault(each.function, []).append(each.name)
+    for function, listed in names.items():
+        yield ShaderSymbol(facts.path, function, "\n".join(listed), tuple(facts.includes))
 
 
 def _function_symbol(function: Function, identifier: str | None, path: str) -> FunctionSymbol:

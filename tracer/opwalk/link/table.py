@@ -7,11 +7,14 @@ from opwalk.link.symbols import (
     FRAMEWORK_KEY,
     HEADER_PREFIX,
     MACRO_PREFIX,
+    SHADERS_KEY,
     TYPE_PREFIX,
+    AskerSymbol,
     FunctionSymbol,
     HeaderSymbol,
     MacroSymbol,
     PythonSymbol,
+    ShaderSymbol,
     StubSymbol,
     TypeSymbol,
     VariableSymbol,
@@ -52,6 +55,8 @@ class SymbolTable:
         "python": PythonSymbol,
         "star": PythonSymbol,
         "framework": str,
+        "shader": ShaderSymbol,
+        "asker": AskerSymbol,
     }
 
     def __init__(self, fetch: Fetch) -> None:
@@ -120,6 +125,12 @@ class SymbolTable:
 
     def star_imports(self, module: str) -> Sequence[PythonSymbol]:
         return self._get(f"star:{module}")
+
+    def shaders(self) -> Sequence[ShaderSymbol]:
+        return self._get(SHADERS_KEY)
+
+    def shader_askers(self, name: str) -> Sequence[AskerSymbol]:
+        return self._get(f"asker:{name}")
 
     def has_framework(self) -> bool:
         return bool(self._get(FRAMEWORK_KEY))

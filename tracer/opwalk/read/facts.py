@@ -82,6 +82,26 @@ class Registration(NamedTuple):
     fallthrough: bool = False
 
 
+# A string in pieces: known text, the position of a parameter, or None for what is unknown.
+Spelling = tuple[str | int | None, ...]
+
+
+class KernelRequest(NamedTuple):
+    """A call of `lookup`, which finds a kernel by its name."""
+
+    lookup: str
+    line: int
+    spellings: tuple[Spelling, ...]
+
+
+class ShaderName(NamedTuple):
+    """A name that a Metal kernel is given, other than its function's own."""
+
+    name: str
+    function: str
+    line: int
+
+
 class Function(NamedTuple):
     """A C++ definition or, without a body, a prototype."""
 
@@ -100,6 +120,7 @@ class Function(NamedTuple):
     body: Body | None = None
     registrations: tuple[Registration, ...] = ()
     parameter_text: str = ""
+    kernel_requests: tuple[KernelRequest, ...] = ()
 
     @property
     def qualified(self) -> str:
@@ -204,3 +225,5 @@ class Facts(Struct):
     stubs: list[Stub] = []
     python_names: list[PythonName] = []
     warnings: list[tuple[int, str]] = []  # line, what could not be read
+    shader_names: list[ShaderName] = []
+    may_name_kernels: bool = False

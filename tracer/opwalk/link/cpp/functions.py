@@ -7,6 +7,7 @@ from opwalk.base.traits import NodeTrait
 from opwalk.link.cpp.callees import Callees, Link
 from opwalk.link.cpp.calls import BodyLinker
 from opwalk.link.cpp.scopes import join
+from opwalk.link.cpp.shaders import link_shaders
 from opwalk.link.symbols import function_ids, stub_id
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Function
@@ -43,6 +44,8 @@ class FunctionLinker:
             links = self._register(function, linker) if function.registrations else linker.links
             if identifier and links:
                 linker.connect(identifier, links)
+            if identifier and self._unit.facts.may_name_kernels:
+                link_shaders(self._unit, function, identifier, linker)
 
     def _define(self, function: Function, identifier: str) -> None:
         kind, name, traits = self._role(function)

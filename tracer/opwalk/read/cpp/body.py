@@ -20,6 +20,14 @@ def _walker(dialect: Dialect) -> _native.Walker:
     return _native.Walker(_LANGUAGE, Node, dialect)
 
 
+def parse_body(braced: str) -> Node:
+    return parse_within(limits.BODY_SECONDS, _LANGUAGE, _as_function(braced))
+
+
+def _as_function(braced: str) -> bytes:
+    return b"void f()" + braced.encode("ascii", "replace")
+
+
 def read_body(
     dialect: Dialect,
     braced: str,
@@ -27,7 +35,7 @@ def read_body(
     parameters: Iterable[Parameter] = (),
     template_parameters: Iterable[str] = (),
 ) -> Body:
-    source = b"void f()" + braced.encode("ascii", "replace")
+    source = _as_function(braced)
     root = parse_within(limits.BODY_SECONDS, _LANGUAGE, source)
     return Body(
         *_walker(dialect).read(root, source, first_line, parameters, template_parameters, limits.BODY_DEPTH)

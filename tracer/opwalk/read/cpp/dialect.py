@@ -50,6 +50,10 @@ class Dialect:
     builtin_macros: Mapping[str, Macro] = {}  # used instead of the tree's definitions
     header_guard: str | None = None  # an `#if` on the first line that is no condition
 
+    # Patterns over functions' names.
+    kernel_lookups = "newFunction(WithName)?"  # each finds a kernel by the first string that it is given
+    appenders = NOTHING  # each adds its other arguments to the string that is its first
+
     hidden_namespaces: frozenset[str] = frozenset()  # left out of qualified names
     opaque_types: frozenset[str] = frozenset()  # their methods' bodies are not read
     number_types = NOTHING  # the framework's own aliases
@@ -74,6 +78,7 @@ class Dialect:
             lambda called: ((match := roles.fullmatch(called)) and match.lastgroup) or ""
         )
         self.is_primitive = remembered(lambda name: primitive.fullmatch(name) is not None)
+        self.asks_for_kernel = re.compile(rf"\b(?:{self.kernel_lookups})\s*\(").search
         self.is_readout = self.readouts.__contains__
         self.treatment = remembered(self._treatment)
         ornament = re.compile(
@@ -101,6 +106,10 @@ class Dialect:
     def made_name(self, arguments: str) -> str:
         """What a naming macro stands for, given its arguments joined by `_`."""
         return arguments
+
+    def may_name_kernels(self, path: str) -> bool:
+        """Only these files are searched for `kernel_lookups`, and for the names that they give to helpers."""
+        return path.endswith(".mm") or "metal" in path.lower() or "mps" in path.lower()
 
     def as_plain_cpp(self, text: str, path: str) -> str:
         return plain.as_plain_cpp(text, path)

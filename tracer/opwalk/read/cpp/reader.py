@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Set
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
 from opwalk.read import _native
+from opwalk.read.cpp import metal
 from opwalk.read.cpp.arms import merge_reading
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialect import Dialect
@@ -14,14 +15,17 @@ from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.heads import FunctionHead, parse_declarator, parse_function_head
 from opwalk.read.cpp.lexical import clean, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
+from opwalk.read.cpp.requests import kernel_requests
 from opwalk.read.cpp.scanner import Declaration, Form, scan
 from opwalk.read.facts import (
     Body,
     Facts,
     Function,
+    KernelRequest,
     Macro,
     Parameter,
     Registration,
+    ShaderName,
     TypeDeclaration,
     TypeKind,
     Variable,
@@ -72,7 +76,12 @@ class CppReader:
             code = Expander(directives, macros, dialect).expand(code)
         except ExpansionLimitError as error:
             facts.warnings.append((1, f"read without expanding macros: {error}"))
+        self._is_metal = metal.is_metal(directives.text, facts.path)
+        if self._is_metal:
+            facts.shader_names += metal.instantiations(code)
+            code = metal.as_plain_cpp(code)
         self._code = dialect.as_plain_cpp(code, facts.path)
+        facts.may_name_kernels = dialect.may_name_kernels(facts.path)
 
     def read(self) -> None:
         self._read(scan(self._code, self._dialect.hidden_namespaces))
@@ -81,6 +90,20 @@ class CppReader:
             self._facts.warnings.append((1, "its braces do not balance, so some definitions may be missing"))
         if self._directives.blocking:
             self._read_later_arms()
+        if 'R"' in self._text and "kernel" in self._text:
+            self._read_embedded_shaders()
+
+    def _read_embedded_shaders(self) -> None:
+        """Metal source in a raw string is compiled on its own, so no other code can call it."""
+        source, names = metal.embedded_source(self._text)
+        if source:
+            inner = Facts(self._facts.path + metal.SUFFIX)
+            CppReader(inner, self._dialect, source, lambda name: None).read()
+            self._facts.functions += [
+                f._replace(specifiers=f.specifiers | {"static"}) for f in inner.functions
+            ]
+            renamed = {each.function for each in names}
+            self._facts.shader_names += [*names, *(n for n in inner.shader_names if n.name not in renamed)]
 
     def _read_later_arms(self) -> None:
         """Reads the file again with each arm that was shut out, for the declarations that it touches."""
@@ -242,6 +265,7 @@ class CppReader:
             specialization = head.returns
         body: Body | None = None
         registrations: tuple[Registration, ...] = ()
+        requests: tuple[KernelRequest, ...] = ()
         if found.brace >= 0:
             code, start = self._code_of(found, head)
             if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in self._dialect.opaque_types:
@@ -249,6 +273,10 @@ class CppReader:
             else:
                 body = self._body(code, self._line(start), parameters, template_parameters)
                 registrations = self._registrations(body, code)
+                if self._facts.may_name_kernels and self._dialect.asks_for_kernel(code):
+                    requests = kernel_requests(self._dialect, code, self._line(start), parameters)
+            if self._is_metal and "__global__" in specifiers and not template_parameters:
+                self._facts.shader_names.append(ShaderName(head.name, head.name, line))
         function = Function(
             owner,
             head.name,
@@ -263,6 +291,7 @@ class CppReader:
             body,
             registrations,
             readable(head.parameter_text) if '"' in head.parameter_text else head.parameter_text,
+            requests,
         )
         self._facts.functions.append(function)
         return True

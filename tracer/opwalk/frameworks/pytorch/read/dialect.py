@@ -38,6 +38,7 @@ class TorchDialect(Dialect):
     naming = "ATEN_FN2?"
     lower_case_macros = (*Dialect.lower_case_macros, "jiterator_")
     builtin_macros = _STRUCTURED
+    kernel_lookups = f"{Dialect.kernel_lookups}|getPipelineStateForFunc|getMTLFunction|getKernelFunction"
     header_guard = terms.INSTALLED_HEADER_GUARD
     hidden_namespaces = terms.CAPABILITY_NAMESPACES
     opaque_types = terms.OPAQUE_TYPES
