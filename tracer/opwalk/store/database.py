@@ -32,13 +32,16 @@ CREATE TABLE nodes (
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
 CREATE TABLE callers (file INTEGER, target TEXT, count INTEGER, sources TEXT);
+CREATE TABLE raises (file INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE raise_keys (file INTEGER, key TEXT, numbers BLOB);
+CREATE INDEX "raise_keys (file)" ON raise_keys (file);
 CREATE INDEX "symbols (file)" ON symbols (file);
 CREATE INDEX "nodes (file)" ON nodes (file);
 CREATE INDEX "edges (file)" ON edges (file);
 CREATE INDEX "callers (file)" ON callers (file);
 """
 # Made once their rows are in: sorting those is quicker than keeping them in order.
-SYMBOL_TREE = "symbols (key)"
+SYMBOL_TREE, RAISE_TREE = "symbols (key)", "raise_keys (key)"
 GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (target)")
 
 _PACKAGE = Path(__file__).parent.parent

@@ -16,6 +16,7 @@ from opwalk.files.listing import Listing
 from opwalk.files.trees import SourceTree
 from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
+from opwalk.read.raises.sites import Raise
 from opwalk.store.database import fetch_rows
 from opwalk.store.packing import unpack, unpack_facts
 from opwalk.store.rules import IndexRules
@@ -193,6 +194,19 @@ class Store:
         query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
         rows = fetch_rows(self._connections[tree], query, (path,))
         return unpack_facts(self.rules.link.facts, rows[0][0]) if rows else self.rules.link.facts(path)
+
+    def raises(self, tree: int, path: str) -> list[Raise]:
+        query = "SELECT value FROM raises JOIN files ON files.id = raises.file WHERE path = ?"
+        rows = fetch_rows(self._connections[tree], query, (path,))
+        return unpack(Raise, rows[0][0]) if rows else []
+
+    def raises_with(self, keys: Iterable[str]) -> dict[tuple[int, str], list[int]]:
+        """For each tree and path, where among its `raises` those stand that have any of the keys."""
+        found: dict[tuple[int, str], set[int]] = {}
+        for key in keys:
+            for tree, row in self._rows("SELECT file, numbers FROM raise_keys WHERE key = ?", (key,)):
+                found.setdefault((tree, self._paths[tree][row[0]]), set()).update(unpack(int, row[1]))
+        return {file: sorted(found[file]) for file in sorted(found)}
 
     def text(self, tree: int, path: str) -> str:
         """A file as it was indexed. After an edit its lines would not match the graph's, so it raises."""

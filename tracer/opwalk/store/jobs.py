@@ -18,6 +18,8 @@ from opwalk.link.table import subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
+from opwalk.read.raises.files import read_raises
+from opwalk.read.raises.sites import Raise, keys_of
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
 from opwalk.store.packing import pack, pack_facts, pack_symbols, unpack_facts
@@ -47,6 +49,8 @@ class ReadResult(NamedTuple):
     warnings: bytes | None
     symbols: SymbolRows
     macro_keys: bytes
+    raises: bytes
+    raise_keys: dict[str, bytes]  # for each key, the numbers of the sites that have it
 
 
 class LinkResult(NamedTuple):
@@ -100,23 +104,25 @@ class Worker:
         def analyse() -> ReadResult:
             text = decode(data := self._bytes(task))
             facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
-            return self._read_result(content_digest(data), facts)
+            return self._read_result(content_digest(data), facts, read_raises(task.path, text))
 
         def skip(reason: str) -> ReadResult:
             self._refuse_if_essential(task.path, reason)
             facts = self._linking.facts(task.path)
             facts.warnings.append((1, f"skipped: {reason}"))
-            return self._read_result(None, facts)
+            return self._read_result(None, facts, [])
 
         return contained(analyse, skip)
 
-    def _read_result(self, digest: bytes | None, facts: Facts) -> ReadResult:
+    def _read_result(self, digest: bytes | None, facts: Facts, raises: list[Raise]) -> ReadResult:
         return ReadResult(
             digest,
             pack_facts(facts),
             pack(facts.warnings) if facts.warnings else None,
             pack_symbols(self._linking.exports(facts, self._tree, self._source.layout)),
             key_hashes(self._symbols.asked).tobytes(),
+            pack(raises),
+            pack_symbols((key, number) for number, site in enumerate(raises) for key in keys_of(site)),
         )
 
     def _header_macro(self, text: str, name: str) -> Macro | None:

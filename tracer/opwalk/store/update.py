@@ -12,7 +12,7 @@ from opwalk.base.progress import Progress
 from opwalk.files.content import content_digest, on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
-from opwalk.store.database import GRAPH_TREES, SYMBOL_TREE
+from opwalk.store.database import GRAPH_TREES, RAISE_TREE, SYMBOL_TREE
 from opwalk.store.inserting import Inserter
 from opwalk.store.jobs import SymbolRows, Task, Worker, key_hashes
 from opwalk.store.pool import Pool, Result
@@ -44,7 +44,7 @@ class Update:
         self._distrust_edited(headers, stamps)
         relink_all |= self._is_new or self._shared_changed
         self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
-        self._make_search_trees(SYMBOL_TREE, *GRAPH_TREES)
+        self._make_search_trees(SYMBOL_TREE, RAISE_TREE, *GRAPH_TREES)
 
     def _register(self, stamps: dict[str, str]) -> set[int]:
         """Records the listing, and returns the files whose content is new."""
@@ -86,7 +86,7 @@ class Update:
         stored = self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
         self._note_changes(path, (key for (key,) in stored))
         self._unlink(file)
-        for table in ("symbols", "facts", "macro_keys"):
+        for table in ("symbols", "facts", "macro_keys", "raises", "raise_keys"):
             self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
         self._db.execute("DELETE FROM files WHERE id = ?", (file,))
 
@@ -114,6 +114,10 @@ class Update:
             self._db.execute("REPLACE INTO facts VALUES (?, ?)", (file, result.facts))
             self._db.execute("REPLACE INTO macro_keys VALUES (?, ?)", (file, result.macro_keys))
             self._replace_symbols(file, result.symbols, macros=False)
+            self._db.execute("REPLACE INTO raises VALUES (?, ?)", (file, result.raises))
+            if not self._is_new:
+                self._db.execute("DELETE FROM raise_keys WHERE file = ?", (file,))
+            self._inserter.add("raise_keys", [(file, *row) for row in result.raise_keys.items()])
 
     def _replace_symbols(self, file: int, rows: SymbolRows, *, macros: bool) -> None:
         if not self._is_new:
@@ -144,7 +148,7 @@ class Update:
                 self._unlink(file)
         for done, (task, result) in enumerate(self._phase("Linking", Worker.link, files)):
             if not done:  # the workers have started, so this does not keep them waiting
-                self._make_search_trees(SYMBOL_TREE)
+                self._make_search_trees(SYMBOL_TREE, RAISE_TREE)
             self._inserter.add("nodes", result.nodes)
             self._inserter.add("edges", result.edges)
             self._inserter.add("callers", result.callers)

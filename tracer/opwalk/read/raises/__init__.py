@@ -1,0 +1,1 @@
+"""The statements that raise an error or a warning, or that spell its text."""
