@@ -17,6 +17,7 @@ CPP_SUFFIXES = (
     *(".cpp", ".cc", ".cxx", ".c++", ".cp", ".c", ".C", ".CC", ".CPP", ".cppm", ".ixx"),
     *(".cu", ".mm", ".metal", ".hip", ".sycl", ".mu"),
 )
+CMAKE_FILE = "CMakeLists.txt"
 _COARSEST_TICK_NS = 2 * 10**9
 
 
@@ -39,6 +40,10 @@ class Listing(NamedTuple):
     def stamps(self, root: Path) -> dict[str, str]:
         base = f"{root}/"
         return {storable(path): stamp for path in self.files if (stamp := stamp_of(base + path))}
+
+
+def is_build_script(path: str) -> bool:
+    return path.rpartition("/")[2] in ("setup.py", CMAKE_FILE) or path.endswith(".cmake")
 
 
 def entries_of(folder: str) -> set[str] | None:

@@ -46,6 +46,10 @@ class FileRules:
         """For a file that is not C++."""
         return path.endswith(".py")
 
+    def reads_builds(self, layout: Layout) -> bool:
+        """Whether its setup.py and CMake files are read as build scripts."""
+        return not layout.compiled
+
     def locator(self, root: Path) -> Locator:
         """For a compiled tree, which git knows nothing of."""
         return lambda path: None

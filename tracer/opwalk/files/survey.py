@@ -10,7 +10,7 @@ from pathlib import Path
 from opwalk.base.errors import InputError
 from opwalk.files.content import read_source, storable
 from opwalk.files.ignore import IGNORE_FILE, Checkout, Patterns
-from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, entries_of, stamp_of
+from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, entries_of, is_build_script, stamp_of
 from opwalk.files.rules import FileRules, Layout
 
 TESTS = "tests or benchmarks"
@@ -156,6 +156,8 @@ class _Survey:
         return None if reason else path
 
     def _is_code(self, path: str, name: str) -> bool:
+        if is_build_script(name) and self._rules.reads_builds(self._layout):
+            return True
         return name.endswith(CPP_SUFFIXES) or self._rules.is_source(self._layout, path)
 
     def _reason(self, folder: str, name: str, path: str, checkout: Checkout | None) -> str | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.read.facts import Facts, Function, Macro, PythonKind, PythonPath, Spelling, TypeKind
 
+BUILD_KEY = "build:"
 HEADER_PREFIX = "header:"
 MACRO_PREFIX = "macro:"
 TYPE_PREFIX = "type:"
@@ -129,6 +130,8 @@ def function_ids(facts: Facts, tree: int) -> list[str | None]:
 
 def exports(facts: Facts, tree: int) -> Iterator[tuple[str, object]]:
     path = facts.path
+    if facts.build:
+        yield BUILD_KEY, facts.build._replace(tree=tree)
     if path.endswith(HEADER_SUFFIXES):
         yield HEADER_PREFIX + path.rpartition("/")[2], HeaderSymbol(path, tuple(facts.includes))
     for function, identifier in zip(facts.functions, function_ids(facts, tree), strict=True):

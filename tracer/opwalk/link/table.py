@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from opwalk.link.symbols import (
+    BUILD_KEY,
     FRAMEWORK_KEY,
     HEADER_PREFIX,
     MACRO_PREFIX,
@@ -19,6 +20,7 @@ from opwalk.link.symbols import (
     TypeSymbol,
     VariableSymbol,
 )
+from opwalk.read.build.facts import BuildScript
 
 Answer = TypeVar("Answer")
 Fetch = Callable[[str], Sequence[Any]]
@@ -55,6 +57,7 @@ class SymbolTable:
         "python": PythonSymbol,
         "star": PythonSymbol,
         "framework": str,
+        "build": BuildScript,
         "shader": ShaderSymbol,
         "asker": AskerSymbol,
     }
@@ -131,6 +134,9 @@ class SymbolTable:
 
     def shader_askers(self, name: str) -> Sequence[AskerSymbol]:
         return self._get(f"asker:{name}")
+
+    def build_scripts(self) -> Sequence[BuildScript]:
+        return self._get(BUILD_KEY)
 
     def has_framework(self) -> bool:
         return bool(self._get(FRAMEWORK_KEY))

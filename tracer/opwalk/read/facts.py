@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from opwalk.base.guards import Clauses
 from opwalk.base.model import EdgeKind
+from opwalk.read.build.facts import BuildScript
 
 # What an expression is made from: the index of an earlier step, a type's text, or nothing known.
 Operand = int | str | None
@@ -225,5 +226,6 @@ class Facts(Struct):
     stubs: list[Stub] = []
     python_names: list[PythonName] = []
     warnings: list[tuple[int, str]] = []  # line, what could not be read
+    build: BuildScript | None = None
     shader_names: list[ShaderName] = []
     may_name_kernels: bool = False

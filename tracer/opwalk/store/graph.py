@@ -12,7 +12,7 @@ from opwalk.base.model import Edge, Node, NodeKind, Tree
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.files.content import content_digest, read_source, storable
-from opwalk.files.listing import Listing
+from opwalk.files.listing import Listing, is_build_script
 from opwalk.files.trees import SourceTree
 from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
@@ -246,7 +246,8 @@ class Store:
 
     def barren_tree(self) -> Tree | None:
         """One with no source, or the first if it is no framework and nothing in any of them uses one."""
-        empty = next((tree for tree, paths in zip(self.trees, self._paths, strict=True) if not paths), None)
+        listed = zip(self.trees, self._paths, strict=True)
+        empty = next((tree for tree, paths in listed if all(map(is_build_script, paths.values()))), None)
         if empty or self.sources[0].layout.marker:
             return empty
         query = "SELECT 1 FROM nodes WHERE kind IN ('operator', 'stub', 'binding') OR signature = ? LIMIT 1"

@@ -12,10 +12,12 @@ from opwalk.base.model import Node
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.files.content import content_digest, read_source
+from opwalk.files.listing import is_build_script
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol
 from opwalk.link.table import subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
+from opwalk.read.build.reader import read_build_script
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.read.raises.files import read_raises
@@ -77,6 +79,7 @@ class Worker:
         self._source = setting.source
         self._reading, self._linking = setting.rules.read, setting.rules.link
         self._essential = setting.rules.files.essential
+        self._reads_builds = setting.rules.files.reads_builds(setting.source.layout)
         self._tree = len(setting.indexes) - 1
         self._connections = [open_readonly(index) for index in setting.indexes]
         self._symbols = symbol_table(self._connections, self._linking)
@@ -103,7 +106,11 @@ class Worker:
 
         def analyse() -> ReadResult:
             text = decode(data := self._bytes(task))
-            facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
+            if self._reads_builds and is_build_script(task.path):
+                facts = self._linking.facts(task.path)
+                facts.build, facts.warnings = read_build_script(task.path, text)
+            else:
+                facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
             return self._read_result(content_digest(data), facts, read_raises(task.path, text))
 
         def skip(reason: str) -> ReadResult:

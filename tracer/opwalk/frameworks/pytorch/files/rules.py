@@ -38,8 +38,12 @@ class TorchFiles(FileRules):
         name = path.rpartition("/")[2]
         if name.endswith(".py"):
             is_read = path.startswith(f"{layout.package}/") or path.endswith(terms.BINDING_GENERATOR)
-            return is_read if layout.marker else name != "setup.py"
+            return is_read or not layout.marker
         return name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
+
+    def reads_builds(self, layout: Layout) -> bool:
+        """PyTorch's own lists of sources are in Bazel's files, and come from its generator."""
+        return not layout.marker
 
     def example(self) -> Path:
         """The engine's source: inside the installed package, or around it in a checkout."""
