@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from opwalk.base.model import Obstacle
+
 
 class OpwalkError(Exception):
     """Base of every expected failure. The message names the cause."""
@@ -31,9 +33,10 @@ class NotFoundError(OpwalkError):
 class NotReachedError(NotFoundError):
     """A described call does not get to a place; `details` are the conditions on the way, outermost first."""
 
-    def __init__(self, message: str, details: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, details: Sequence[str] = (), obstacles: Sequence[Obstacle] = ()) -> None:
         super().__init__(message)
         self.details = tuple(details)
+        self.obstacles = tuple(obstacles)  # innermost first; not part of the public interface
 
 
 class AmbiguousError(NotFoundError):

@@ -5,6 +5,8 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from opwalk.base.passage import Passage
+
 
 class NodeKind(StrEnum):
     """docs/json.md says what each is, and likewise for edges."""
@@ -140,11 +142,21 @@ class Call(NamedTuple):
     tensors: tuple[str, ...] = ()  # an operator's arguments, as they would be described
     cut: str | None = None  # why it is not followed to its end
     weight: int = 0  # a view folds the lightest first
+    passage: Passage = Passage()
 
     def walk(self) -> Iterator["Call"]:
         yield self
         for call in self.calls:
             yield from call.walk()
+
+
+class Obstacle(NamedTuple):
+    """A line at which a described call turns away from a place that was asked for."""
+
+    node: Node
+    line: int | None
+    text: str
+    passage: Passage
 
 
 class Evaluated(NamedTuple):

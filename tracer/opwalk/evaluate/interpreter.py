@@ -198,8 +198,11 @@ class Interpreter(State):
         if has_scope := frame.language.has_block_scope:
             frame.scopes.append({})
         left = None
+        ran = set() if frame.site else frame.visit.ran  # with a site, this code is not the visit's own
+        ran.add(syntax)
         for statement in syntax.statements:
             frame.line = statement.line
+            ran.add(statement)
             if type(value := self.run(statement, frame)) is Jump:
                 left = value
                 break

@@ -43,6 +43,7 @@ class Visit:
         self.in_test = False  # it only computes a condition
         self.calls: list[Visit] = []
         self.decisions: list[Decision] = []
+        self.ran: set[Syntax] = set()  # the blocks that it entered, and their statements that it began
         self.left_under: tuple[Decision, ...] = ()  # the branches around its `return`
         self.left_at: int | None = None
         self.result: Value = UNKNOWN

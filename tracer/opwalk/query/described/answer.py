@@ -103,10 +103,10 @@ class _Asking:
         is_behind_a_view = any(gap.visit.is_incidental for gap in gaps) and not run.machine.follows_views
         if is_behind_a_view and (deeper := self.run(follows_views=True)):
             return self.to_ends(deeper)
-        raise WhyNot(self._store, run.evaluation).error(ends[0].name, gaps)
+        raise WhyNot(run.machine, run.evaluation).error(ends[0].name, gaps)
 
     def graph(self, run: _Run, kept: Kept) -> Graph:
-        route, evaluation = calls_of(kept, Reasons(self._store, self._device)), run.evaluation
+        route, evaluation = calls_of(run.machine, kept, Reasons(self._store, self._device)), run.evaluation
         failure = None
         if raised := evaluation.raised:
             is_placed = raised.place and raised.place.file

@@ -3,8 +3,10 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from opwalk.base.model import Call, Edge, Graph, NodeKind
+from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import Described, Items, Maybe, Value, is_known, shown
 from opwalk.query.described.conditions import Reasons
+from opwalk.query.described.passages import passage_of
 from opwalk.query.described.work import Kept
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
@@ -13,7 +15,7 @@ _OR = "; or "
 _MOST_REASONS = 2
 
 
-def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
+def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
     """Calls that take the same route are counted, at the first of them."""
     visit, merged = kept.visit, dict[Hashable, Call]()
     heaviest = reasons.main(kept)
@@ -25,7 +27,7 @@ def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
             certain=inner.is_certain and (edge is None or edge.certain),
             because=because,
         )
-        call = calls_of(inner, reasons, hop)
+        call = calls_of(machine, inner, reasons, hop)
         route = _route(call)
         merged[route] = _counted(merged[route], call) if route in merged else call
     tensors = (
@@ -40,6 +42,7 @@ def calls_of(kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
         tuple(tensors) if any(map(str.isalnum, "".join(tensors))) else (),
         visit.cut,
         kept.weight,
+        passage_of(machine, visit),
     )
 
 
@@ -61,6 +64,7 @@ def _shared(first: Call, again: Call) -> Call:
         edge=edge,
         calls=tuple(_shared(*pair) for pair in zip(first.calls, again.calls, strict=True)),
         tensors=first.tensors if first.tensors == again.tensors else (),
+        passage=first.passage.shared_with(again.passage),
     )
 
 

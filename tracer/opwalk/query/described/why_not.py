@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from opwalk.base.errors import NotReachedError
 from opwalk.base.guards import BUILT_WITH, guard_text
-from opwalk.base.model import Edge, EdgeKind, Node
+from opwalk.base.model import Edge, EdgeKind, Node, Obstacle
+from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Decision, Evaluation, Visit
 from opwalk.query.described.conditions import code, decision_text, family, is_skipped
+from opwalk.query.described.passages import passage_of
 from opwalk.query.routes import source_notes
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
@@ -59,8 +61,8 @@ def nearest_gaps(store: Store, root: Visit, ends: Sequence[Node], device: str) -
 
 
 class WhyNot:
-    def __init__(self, store: Store, evaluation: Evaluation) -> None:
-        self._store, self._raised = store, evaluation.raised
+    def __init__(self, machine: Machine, evaluation: Evaluation) -> None:
+        self._machine, self._store, self._raised = machine, machine.store, evaluation.raised
 
     def error(self, target: str, gaps: Sequence[Gap]) -> NotReachedError:
         if not gaps:
@@ -76,7 +78,11 @@ class WhyNot:
             return NotReachedError(f"{target} may be reached: {doubts[0]}")
         consequences = [f"so {reason}" for reason in reversed(trail[:-1])]
         others = [f"it may be reached another way: {doubt}" for doubt in doubts[:1]]
-        return NotReachedError(f"{target} is not reached: {trail[-1]}", [*consequences, *others])
+        obstacles = [
+            Obstacle(visit.node, line, text, passage_of(self._machine, visit))
+            for visit, line, text in reversed(trail)
+        ]
+        return NotReachedError(f"{target} is not reached: {trail[-1]}", [*consequences, *others], obstacles)
 
     def _doubt(self, gap: Gap) -> _Reason:
         callee = self._store.node(gap.edge.target)
