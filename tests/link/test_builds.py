@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from opwalk import open_index
 from opwalk.base.logic import ALWAYS, NEVER, example, from_cases, switch
-from opwalk.link.build.modules import builds
+from opwalk.link.builds.modules import builds
 from tiny import write_tree
 
 OPERATOR = '//- op.cpp\nTORCH_LIBRARY(a, m) { m.def("f() -> ()"); }\n'

@@ -20,7 +20,7 @@ from opwalk.link.symbols import (
     TypeSymbol,
     VariableSymbol,
 )
-from opwalk.read.build.facts import BuildScript
+from opwalk.read.builds.facts import BuildScript
 
 Answer = TypeVar("Answer")
 Fetch = Callable[[str], Sequence[Any]]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from opwalk.base.guards import Clauses
 from opwalk.base.model import EdgeKind
-from opwalk.read.build.facts import BuildScript
+from opwalk.read.builds.facts import BuildScript
 
 # What an expression is made from: the index of an earlier step, a type's text, or nothing known.
 Operand = int | str | None

@@ -17,7 +17,7 @@ from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol
 from opwalk.link.table import subject_of
 from opwalk.link.unit import UNLINKED, Gap, Unit
-from opwalk.read.build.reader import read_build_script
+from opwalk.read.builds.reader import read_build_script
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.read.raises.files import read_raises

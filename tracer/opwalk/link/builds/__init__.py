@@ -1,0 +1,1 @@
+"""Joins a tree's build scripts: which sources make which module, and when."""

@@ -1,0 +1,85 @@
+"""One thing that a build makes."""
+
+import re
+from functools import lru_cache
+from glob import has_magic
+from typing import NamedTuple
+
+from opwalk.base.logic import ALWAYS, NEVER, Condition
+from opwalk.read.builds.facts import UNKNOWN, ModuleKind
+
+_WILDCARDS = {
+    "**/": "(?:.*/)?",
+    "**": ".*",
+    "*": "[^/]*",
+    "?": "[^/]",
+    "[!": "[^",
+    "[": "[",
+    "]": "]",
+    "-": "-",
+}
+_WILDCARD_OR_CHARACTER = re.compile(r"\*\*/?|\[!|.", re.S)
+_MOST_STARS = 8  # more would make matching slow
+
+
+class Listed(NamedTuple):
+    text: str
+    condition: Condition
+    is_removed: bool = False
+
+
+class Module:
+    def __init__(self, name: str, kind: ModuleKind, script: str, condition: Condition = ALWAYS) -> None:
+        self.name = name  # as the script writes it: `pkg._C`, or a target's output name
+        self.kind = kind
+        self.script = script
+        self.condition = condition  # it is built at all
+        self.sources: list[Listed] = []  # paths and patterns from the tree's top, in order
+        self.defines: list[Listed] = []  # `NAME` or `NAME=VALUE`
+        self.links: list[tuple[Module, Condition]] = []  # the tree's other modules that it is linked with
+        self._by_path: dict[str, list[int]] | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Every source could be worked out, so a file that is not among them is not in it."""
+        return not any(UNKNOWN in source.text for source in self.sources)
+
+    def compiles(self, path: str) -> Condition:
+        """When the file is one of its own sources."""
+        if self._by_path is None:
+            self._by_path = {"": []}
+            for at, source in enumerate(self.sources):
+                self._by_path.setdefault("" if has_magic(source.text) else source.text, []).append(at)
+        patterns = [at for at in self._by_path[""] if _matches(self.sources[at].text, path)]
+        listed = NEVER
+        for at in sorted([*self._by_path.get(path, ()), *patterns]):
+            _, condition, is_removed = self.sources[at]
+            listed = listed & ~condition if is_removed else listed | condition
+        return listed & self.condition
+
+    def reached(self, *, parts_only: bool = False) -> dict["Module", Condition]:
+        """Itself and all that it is linked with, each with when."""
+        found = {self: self.condition}
+        pending = [self]
+        while pending:
+            module = pending.pop()
+            for other, condition in module.links:
+                when = found.get(other, NEVER) | (found[module] & condition)
+                if when is not found.get(other, NEVER) and (other.kind == ModuleKind.PART or not parts_only):
+                    found[other] = when
+                    pending.append(other)
+        return found
+
+
+def _matches(pattern: str, path: str) -> bool:
+    compiled = _compiled(pattern)
+    return bool(compiled and compiled.fullmatch(path))
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> re.Pattern[str] | None:
+    pieces = (_WILDCARDS.get(piece, re.escape(piece)) for piece in _WILDCARD_OR_CHARACTER.findall(pattern))
+    try:
+        return re.compile("".join(pieces)) if pattern.count("*") <= _MOST_STARS else None
+    except re.error:
+        return None

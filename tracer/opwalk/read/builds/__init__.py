@@ -1,0 +1,1 @@
+"""Build scripts, which are read and never run."""
