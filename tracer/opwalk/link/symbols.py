@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from opwalk.files.listing import HEADER_SUFFIXES
-from opwalk.read.facts import Facts, Function, Macro, PythonKind, PythonPath, Spelling, TypeKind
+from opwalk.read.facts import BindingKind, Facts, Function, Macro, PythonKind, PythonPath, Spelling, TypeKind
 
 BUILD_KEY = "build:"
 HEADER_PREFIX = "header:"
@@ -18,6 +18,12 @@ TYPE_PREFIX = "type:"
 _SHARED_SUFFIXES = (*HEADER_SUFFIXES, ".yaml")
 SHADERS_KEY = "shader:<all>"  # one key, since they are looked for by parts of their names
 FRAMEWORK_KEY = "framework:"  # exported by a file that only the framework's own tree has
+
+_BOUND_AS = {
+    BindingKind.MODULE: PythonKind.MODULE,
+    BindingKind.CLASS: PythonKind.CLASS,
+    **dict.fromkeys((BindingKind.FUNCTION, BindingKind.PROPERTY, BindingKind.ALIAS), PythonKind.BINDING),
+}
 
 
 def node_id(*identity: object) -> str:
@@ -140,6 +146,10 @@ def exports(facts: Facts, tree: int) -> Iterator[tuple[str, object]]:
             spellings = (each for request in function.kernel_requests for each in request.spellings)
             if open_ones := tuple(each for each in spellings if int in map(type, each)):
                 yield f"asker:{function.name}", AskerSymbol(identifier, open_ones)
+    for binding in facts.bindings:
+        yield f"binding:{binding.qualified}", path
+        if bound_as := _BOUND_AS.get(binding.kind):
+            yield f"python:{binding.qualified}", PythonSymbol(bound_as, binding.qualified)
     for shader in _shader_symbols(facts):
         yield SHADERS_KEY, shader
     for kind, scope, name, _, _, bases, parameters in facts.types:

@@ -59,6 +59,7 @@ class SymbolTable:
         "framework": str,
         "build": BuildScript,
         "shader": ShaderSymbol,
+        "binding": str,
         "asker": AskerSymbol,
     }
 
@@ -128,6 +129,10 @@ class SymbolTable:
 
     def star_imports(self, module: str) -> Sequence[PythonSymbol]:
         return self._get(f"star:{module}")
+
+    def binding_files(self, qualified: str) -> Sequence[str]:
+        """Those in which nanobind binds the name."""
+        return self._get(f"binding:{qualified}")
 
     def shaders(self) -> Sequence[ShaderSymbol]:
         return self._get(SHADERS_KEY)

@@ -103,6 +103,37 @@ class ShaderName(NamedTuple):
     line: int
 
 
+class BindingKind(StrEnum):
+    MODULE = auto()
+    CLASS = auto()
+    FUNCTION = auto()
+    PROPERTY = auto()
+    ALIAS = auto()
+    CONSTANT = auto()
+
+
+class BoundParameter(NamedTuple):
+    name: str  # empty if it is given by position only
+    default: str  # C++, or empty
+    is_keyword_only: bool
+
+
+class Binding(NamedTuple):
+    """A Python name that nanobind makes. `*` stands for a part that only the build knows."""
+
+    kind: BindingKind
+    qualified: str
+    line: int
+    end_line: int
+    target: str = ""  # a function or class as written, another dotted name, or a constant's code
+    parameters: tuple[BoundParameter, ...] = ()
+    signature: str = ""  # as the binding states it, in Python
+    scope: str = ""  # in which the target is looked up
+
+
+LAMBDA = "lambda"  # the specifier of a function that is a lambda bound to a Python name
+
+
 class Function(NamedTuple):
     """A C++ definition or, without a body, a prototype."""
 
@@ -229,3 +260,4 @@ class Facts(Struct):
     build: BuildScript | None = None
     shader_names: list[ShaderName] = []
     may_name_kernels: bool = False
+    bindings: list[Binding] = []

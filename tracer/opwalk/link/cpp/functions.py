@@ -10,7 +10,7 @@ from opwalk.link.cpp.scopes import join
 from opwalk.link.cpp.shaders import link_shaders
 from opwalk.link.symbols import function_ids, stub_id
 from opwalk.link.unit import Unit
-from opwalk.read.facts import Function
+from opwalk.read.facts import LAMBDA, Function
 
 
 class FunctionLinker:
@@ -69,6 +69,8 @@ class FunctionLinker:
 
     def _role(self, function: Function) -> tuple[NodeKind, str, int]:
         """Its node's kind, name and traits."""
+        if LAMBDA in function.specifiers:
+            return NodeKind.BINDING, function.name, 0
         name, owner = function.name, function.scope.rpartition("::")[2]
         kind = NodeKind.KERNEL if "__global__" in function.specifiers else NodeKind.FUNCTION
         if not ("member" in function.specifiers or self._callees.scopes.declaration(function.scope)):

@@ -18,6 +18,7 @@ from opwalk.read.facts import Body, Operand, Step, StepCode
 # With more possibilities than these, edges would mislead more than they tell.
 _MOST_AMBIGUOUS = 4
 _MOST_TARGETS = 16
+_HAS_NO_BODY = frozenset({"default", "virtual"})  # so that a missing definition is no gap
 _NO_STEP = Step(StepCode.NAME, 0, "")
 
 
@@ -124,7 +125,9 @@ class CallResolver:
             choice = self._with_specializations(
                 self._untied(self._nearest(choice), len(arguments)), candidates
             )
-        self._draw(self._for_dtype(choice, template_arguments), EdgeKind.CALL, virtual=receiver is not None)
+        # A method that is called by its bare name is called on `this`.
+        virtual = receiver is not None or "::" not in self._step.name
+        self._draw(self._for_dtype(choice, template_arguments), EdgeKind.CALL, virtual=virtual)
         if len(results := {getattr(c.symbol, "returns", "") for c in choice.candidates}) == 1:
             self._spellings[self._at] = results.pop()
         return self._result(choice.candidates[0].symbol, arguments, template_arguments, receiver)
@@ -189,9 +192,11 @@ class CallResolver:
                     self._link(target, kind, choice.confidence)
                 continue
             overrides = self._callees.overrides(symbol) if virtual else []
+            if overrides and self._step.code == StepCode.CALL:
+                overrides = [each for each in overrides if self._scope in self._scopes.lineage(each.scope)]
             if symbol.id:
                 self._link(symbol.id, kind, choice.confidence)
-            elif kind == EdgeKind.CALL and not overrides and "default" not in symbol.specifiers:
+            elif kind == EdgeKind.CALL and not overrides and _HAS_NO_BODY.isdisjoint(symbol.specifiers):
                 is_vendor = self._conventions.library_of(symbol.name, declared=True)
                 self._outside(symbol.name if is_vendor else symbol.qualified, declared=True)
             for override in overrides:

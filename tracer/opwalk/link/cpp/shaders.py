@@ -23,15 +23,20 @@ def is_telling(spelling: Spelling) -> bool:
 
 def shaders_named(symbols: SymbolTable, spelling: Spelling) -> list[ShaderSymbol]:
     """Those that have a name which fits. Any piece that is not text may be anything."""
-    if all(isinstance(piece, str) for piece in spelling):
-        name = "".join(map(str, spelling))
-        found = [shader for shader in symbols.shaders() if f"\n{name}\n" in f"\n{shader.names}\n"]
-        formatted = (shader for shader in symbols.shaders() if ANY_TEXT in shader.names)
-        return found or [shader for shader in formatted if fnmatchcase(name, shader.names)]
-    first, *inner, last = "".join(re.escape(p) if isinstance(p, str) else "\0" for p in spelling).split("\0")
+    return symbols.shared(("shaders", spelling), lambda: _fitting(symbols.shaders(), spelling))
+
+
+def _fitting(shaders: Sequence[ShaderSymbol], spelling: Spelling) -> list[ShaderSymbol]:
+    texts = "".join(piece if isinstance(piece, str) else "\0" for piece in spelling).split("\0")
+    first, *rest = map(re.escape, texts)
     # Each inner piece is taken where it first occurs, so that a miss costs no backtracking.
-    pattern = re.compile(f"^{first}{''.join(f'(?>.*?{piece})' for piece in inner)}.*{last}$", re.M)
-    return [shader for shader in symbols.shaders() if pattern.search(shader.names)]
+    later = "".join(f"(?>.*?{piece})" for piece in rest[:-1]) + "".join(f".*{piece}" for piece in rest[-1:])
+    pattern, longest = re.compile(f"\n{first}{later}\n"), max(texts, key=len)
+    found = [each for each in shaders if longest in each.names and pattern.search(f"\n{each.names}\n")]
+    formatted = [each for each in shaders if ANY_TEXT in each.names.partition("\n")[0]]
+    if not rest:
+        return found or [each for each in formatted if fnmatchcase(texts[0], each.names)]
+    return [each for each in formatted if each.names.partition(ANY_TEXT)[0] == texts[0]] or found
 
 
 def kernels_named(symbols: SymbolTable, spelling: Spelling, asker: str) -> list[str]:

@@ -34,7 +34,7 @@ VENDORS = (
 VENDOR_METHODS = frozenset({"execute", "run", "compute", "reorder_to", "feed_from", "to_public"})
 # Calls that are part of the language, its libraries or the processor, and get no node.
 _BUILTIN_CALLS = (
-    r"(std|py|fmt|\?)::.*|\?|__\w+|_?Py\w+|_mm\d*_\w+|vec_\w+|s?v\w+_([fsupb]|bf)\d+\w*|atomic[A-Z]\w+"
+    r"(std|py|nb|fmt|\?)::.*|\?|__\w+|_?Py\w+|_mm\d*_\w+|vec_\w+|s?v\w+_([fsupb]|bf)\d+\w*|atomic[A-Z]\w+"
     r"|\w*printf|mem(cpy|set|move|cmp)|str[a-z]{3,4}|malloc|free|typeid|dim3|objc_array"
     r"|f?(abs|min|max|mod|ma)f?|(r?sqrt|exp|expm1|log|log1p|pow|floor|ceil|round|a?(sin|cos|tan)h?|erfc?)f?"
     r"|is(nan|inf|finite)|(metal|precise)::.*|simd(group)?_\w+|threadgroup_barrier|as_type"

@@ -13,6 +13,8 @@ from opwalk.read.facts import Body, Parameter
 from opwalk.read.trees import parse_within
 
 _LANGUAGE = Language(tree_sitter_cpp.language())
+_HEAD = b"void f()"
+BODY_START = len(_HEAD)  # where a body stands in the text that is parsed
 
 
 @cache
@@ -25,7 +27,7 @@ def parse_body(braced: str) -> Node:
 
 
 def _as_function(braced: str) -> bytes:
-    return b"void f()" + braced.encode("ascii", "replace")
+    return _HEAD + braced.encode("ascii", "replace")
 
 
 def read_body(

@@ -41,7 +41,7 @@ class Dialect:
     # What else a macro that is mere decoration expands to.
     decoration = r"inline|constexpr|__(global|grid_constant|managed)__|__(forceinline|inline|unaligned|cdecl)"
     strings = NOTHING  # their arguments are not code of the function they stand in
-    kept = "__global__|__func__"  # a reader needs them as written
+    kept = "__global__|__func__|NB_MODULE"  # a reader needs them as written
     checks = r"\w*(CHECK|ASSERT|ERROR|WARN|THROW|ENFORCE|EXPECT|LOG_)\w*|[DV]?LOG|static_assert|assert"
     dtype_switches = NOTHING
     transparent = NOTHING  # each stands for its one argument
@@ -106,6 +106,10 @@ class Dialect:
     def made_name(self, arguments: str) -> str:
         """What a naming macro stands for, given its arguments joined by `_`."""
         return arguments
+
+    def bound_module(self, path: str, name: str | None) -> str:
+        """The dotted name of a nanobind module. `name` is None in a function that is only handed one."""
+        return f"*.{name or '*'}"
 
     def may_name_kernels(self, path: str) -> bool:
         """Only these files are searched for `kernel_lookups`, and for the names that they give to helpers."""

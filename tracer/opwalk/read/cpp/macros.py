@@ -36,10 +36,10 @@ class Expander:
         self._characters_left = limits.MACRO_OUTPUT_CHARS
         self._expansions_left = limits.MACRO_EXPANSIONS
         self._unusual = {name for name in self._local if not _native.macro_like_words(name, _NONE)}
-        for start in dialect.lower_case_macros:
-            self._unusual.update(
-                re.findall(rf"{start}\w*", directives.text) if start in directives.text else ()
-            )
+        defined = [macro.replacement for history in self._local.values() for _, macro in history if macro]
+        for text in (directives.text, *defined):
+            for start in dialect.lower_case_macros:
+                self._unusual.update(re.findall(rf"{start}\w*", text) if start in text else ())
         self._inert: set[str] = set()  # names that stay as they are anywhere in this file
 
     def _may_be_macro(self, word: str) -> bool:

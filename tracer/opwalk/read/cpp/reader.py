@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Set
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
 from opwalk.read import _native
-from opwalk.read.cpp import metal
+from opwalk.read.cpp import metal, nanobind
 from opwalk.read.cpp.arms import merge_reading
 from opwalk.read.cpp.body import read_body
 from opwalk.read.cpp.dialect import Dialect
@@ -18,6 +18,9 @@ from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.requests import kernel_requests
 from opwalk.read.cpp.scanner import Declaration, Form, scan
 from opwalk.read.facts import (
+    LAMBDA,
+    Binding,
+    BindingKind,
     Body,
     Facts,
     Function,
@@ -134,7 +137,7 @@ class CppReader:
             Form.BLOCK: self._block,
             Form.CLASS: self._type,
             Form.ENUM: self._type,
-            Form.MACRO: self._macro,
+            Form.MACRO: self._any_macro,
             Form.OVERLONG: self._overlong,
             Form.UNCLOSED: lambda found: self._warn(found, _never_closed("declaration's parenthesis")),
         }
@@ -268,6 +271,8 @@ class CppReader:
         requests: tuple[KernelRequest, ...] = ()
         if found.brace >= 0:
             code, start = self._code_of(found, head)
+            if "nanobind" in self._text and (modules := self._modules_among(parameters)):
+                code = self._without_bindings(code, start, scope.name, modules)
             if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in self._dialect.opaque_types:
                 body = Body([])
             else:
@@ -295,6 +300,44 @@ class CppReader:
         )
         self._facts.functions.append(function)
         return True
+
+    def _any_macro(self, found: Declaration) -> None:
+        if found.head != nanobind.MODULE_MACRO or found.brace < 0:
+            self._macro(found)
+            return
+        name, _, variable = (part.strip() for part in found.detail.partition(","))
+        module = self._dialect.bound_module(self._facts.path, None if name.isupper() else name)
+        line = self._line(found.start)
+        self._facts.bindings.append(Binding(BindingKind.MODULE, module, line, line))
+        code = self._code[found.brace : found.end + 1]
+        self._without_bindings(code, found.brace, found.scope.name, {variable: module})
+
+    def _modules_among(self, parameters: Iterable[Parameter]) -> dict[str, str]:
+        module = self._dialect.bound_module(self._facts.path, None)
+        return {each.name: module for each in parameters if nanobind.MODULE_TYPE.fullmatch(each.type)}
+
+    def _without_bindings(self, code: str, start: int, scope: str, modules: dict[str, str]) -> str:
+        """Notes what the code binds. A bound lambda is a function in its own right, so it is cut out."""
+        first_line = self._line(start)
+        reader = nanobind.NanobindReader(code, first_line, modules)
+        self._facts.bindings += [binding._replace(scope=scope) for binding in reader.bindings]
+        pieces, copied = [], 0
+        for bound in sorted(reader.lambdas, key=lambda each: each.start):
+            listed = _native.split_commas(bound.parameters) if bound.parameters.strip() else []
+            parameters = tuple(parse_declarator(each.strip()) for each in listed)
+            line, body_line, end_line = (
+                self._line(start + at) for at in (bound.start, bound.brace, bound.end)
+            )
+            function = Function(scope, bound.name, line, end_line, parameters, bound.returns)._replace(
+                specifiers=frozenset({LAMBDA, "static"}),
+                condition=self._directives.condition_at(line),
+                body=self._body(code[bound.brace : bound.end], body_line, parameters),
+                parameter_text=readable(bound.parameters),
+            )
+            self._facts.functions.append(function)
+            pieces += [code[copied : bound.start], "0", "\n" * (end_line - line)]
+            copied = bound.end
+        return "".join(pieces) + code[copied:]
 
     def _code_of(self, found: Declaration, head: FunctionHead) -> tuple[str, int]:
         """A function's braces, with a constructor's initialisers inside them, and where that starts."""

@@ -146,7 +146,7 @@ class Source:
             case "class_definition":
                 bases, keywords = self._arguments(child("superclasses"))
                 return ast.ClassDef(
-                    self.text(field(node, "name")), bases, keywords, self.block(child("body")), []
+                    self.text(field(node, "name")), bases, keywords, self.block(child("body")), decorators
                 )
             case "expression_statement" if len(inside := parts(node)) == 1 and inside[0].type != "string":
                 return self._assignment(inside[0])

@@ -1,0 +1,51 @@
+"""MLX's C++ namespaces and types, and which backends can call each other."""
+
+from collections.abc import Sequence
+
+from opwalk.frameworks.mlx import terms
+from opwalk.frameworks.mlx.devices import EITHER_GPU, GPUS, backend_of
+from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.conventions import Conventions
+from opwalk.link.cpp.types import INTEGERS, LIST, Type, TypeSystem
+from opwalk.link.cpp.vendors import VENDORS
+from opwalk.link.symbols import FunctionSymbol
+
+_SHADERS = "shaders"  # compiled apart from the host code of their backend
+
+
+class MlxTypes(TypeSystem):
+    tensor = Type(terms.ARRAY)
+    integers = f"{INTEGERS}|ShapeElem"
+    templates = dict(TypeSystem.templates) | {"SmallVector": LIST}
+    # Their constructors are explicit, so nothing else stands for one.
+    converts_from = {"array": frozenset[str](), "Dtype": frozenset[str](), "Category": frozenset[str]()}  # noqa: RUF012
+
+
+class MlxConventions(Conventions):
+    title, own_prefixes = terms.TITLE, ("mlx::", "mx::")
+    types = MlxTypes()
+    opaque_types = frozenset({"Simd"})
+    vendors = ((r"BNNS\w+|vDSP_\w+", "Accelerate"), *VENDORS)
+
+    def device_of_file(self, path: str) -> str | None:
+        return _SHADERS if "/metal/kernels/" in path else backend_of(path)
+
+
+CONVENTIONS = MlxConventions()
+
+
+class MlxCallees(Callees):
+    def _distance(self, symbol: FunctionSymbol, prototypes: Sequence[FunctionSymbol]) -> int | None:
+        """Every backend defines what one header declares, and a build has only one of the definitions."""
+        if symbol.path not in self.scopes.included and not _may_call(self._unit.path, symbol.path):
+            return None
+        return super()._distance(symbol, prototypes)
+
+
+def _may_call(caller: str, callee: str) -> bool:
+    own, other = CONVENTIONS.device_of_file(caller), CONVENTIONS.device_of_file(callee)
+    if _SHADERS in (own, other):
+        return own == other
+    if own not in (*GPUS, EITHER_GPU) or other is None or other == own:
+        return True
+    return not other.startswith("no_") and not (own in GPUS and other in GPUS)
