@@ -6,4 +6,5 @@
   args: [--src, .]
   language: python
   pass_filenames: false
-  files: \.(h|hh|hpp|cuh|inl|inc|cc|cpp|cxx|cu|hip|mm|py|yaml|toml)$|baseline\.json$
+  # A commit that only deletes a file matches no pattern, and may break a registration.
+  always_run: true

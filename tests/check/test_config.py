@@ -34,6 +34,26 @@ def test_checking_the_engine_for_want_of_a_project_says_so(project):
     assert project.run(project.extension).err == ""
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("opwalk.toml", 'trees = ["csrc"]\ncheck.devices = ["mps"]'),
+        ("pyproject.toml", '[tool]\nopwalk = { check = { devices = ["mps"] } }'),
+        ("pyproject.toml", '[ tool . "opwalk" . check ]\ndevices = ["mps"]'),
+    ],
+)
+def test_a_configuration_applies_however_it_is_written(project, monkeypatch, file, text):
+    (project.extension / "opwalk.toml").unlink()
+    (project.extension / file).write_text(text)
+    monkeypatch.chdir(project.extension)
+    assert project.verdicts(".") == [("error", "missing-device", "paint::mix")]
+
+
+def test_a_configuration_for_other_trees_is_named(project, monkeypatch):
+    monkeypatch.chdir(project.extension)
+    assert "opwalk.toml was not applied" in project.run("csrc").out
+
+
 def test_a_configuration_does_not_apply_to_other_trees(project, monkeypatch):
     monkeypatch.chdir(project.framework)
     report = json.loads(project.run(project.extension, options=["--format", "json"]).out)

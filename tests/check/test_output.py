@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+SCOPE = {"file": "csrc/cpu/mix.cpp", "severity": "error", "about": "paint::mix on CPU"}
+
 
 @pytest.fixture
 def broken(project):
@@ -35,15 +37,29 @@ def test_sarif(broken, tmp_path):
     assert run["originalUriBaseIds"]["%SRCROOT%"]["uri"] == f"{tmp_path.as_uri()}/"
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "paint/csrc/cpu/mix.cpp", "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": 5},
+        "region": {"startLine": 5, "startColumn": 18, "endLine": 5, "endColumn": 25},
     }
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[part]["text"] for part in ("shortDescription", "fullDescription", "help"))
+
+
+def test_sarif_fingerprints_outlive_moved_lines_and_differ(broken):
+    def fingerprints():
+        (run,) = json.loads(broken.run(broken.extension, options=["--format", "sarif"]).out)["runs"]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]]
+
+    broken.edit(broken.extension, "csrc/cpu/mix.cpp", "TORCH_FN(mix_autocast)", "&mix_cpy")
+    before = fingerprints()
+    broken.edit(broken.extension, "csrc/cpu/mix.cpp", "at::Tensor", "\n\nat::Tensor")
+    assert fingerprints() == before and len(set(before)) == 2
 
 
 def test_github_annotations(broken):
     outcome = broken.run(broken.extension, options=["--format", "github"])
     assert outcome.code == 1
     assert outcome.out.startswith(
-        "::error file=paint/csrc/cpu/mix.cpp,line=5,title=unknown-function::mix_cpy is"
+        "::error file=paint/csrc/cpu/mix.cpp,line=5,title=unknown-function::"
+        "paint/csrc/cpu/mix.cpp:5: mix_cpy is"
     )
 
 
@@ -51,14 +67,31 @@ def test_a_baseline_outlives_moved_lines_and_hides_nothing_new(broken, tmp_path)
     use = ["--baseline", tmp_path / "opwalk-baseline.json"]
     assert broken.run(broken.extension, options=["--write-baseline"]).code == 0
     assert json.loads(use[1].read_text()) == {
-        "version": 1,
-        "accepted": [{"rule": "unknown-function", "symbol": "mix_cpy"}],
+        "version": 2,
+        "accepted": [{"rule": "unknown-function", "symbol": "mix_cpy", "applies_to": SCOPE}],
     }
     broken.edit(broken.extension, "csrc/cpu/mix.cpp", "at::Tensor", "\n\n\nat::Tensor")
     assert "0 errors, 0 warnings, 1 in the baseline" in broken.run(broken.extension, options=use).out
     broken.edit(broken.extension, "csrc/cpu/mix.cpp", "&mix_cpy", "&mix_gpu")
     assert broken.verdicts(broken.extension, options=use) == [("error", "unknown-function", "mix_gpu")]
     assert "no longer occur: 1" in broken.run(broken.extension, options=use).out
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("csrc/cpu/mix.cpp", "&mix_cpu", "&nope"),
+        ("csrc/cuda/mix.cu", "#ifdef FAST", 'm.impl("dry", &nope);\n#ifdef FAST'),
+        ("csrc/cuda/mix.cu", "#ifdef FAST", 'm.impl("mix", &nope);\n#ifdef FAST'),
+    ],
+)
+def test_an_accepted_warning_hides_no_new_error_about_its_name(project, file, old, new):
+    project.edit(project.extension, "csrc/cuda/mix.cu", "&mix_cuda", "&nope")
+    project.run(project.extension, options=["--write-baseline"])
+    project.edit(project.extension, file, old, new)
+    verdicts = project.verdicts(project.extension, options=["--baseline", "opwalk-baseline.json"])
+    assert ("error", "unknown-function", "nope") in verdicts
+    assert ("warning", "unknown-function", "nope") not in verdicts
 
 
 def test_writing_a_baseline_keeps_what_people_added(broken, tmp_path):
@@ -68,14 +101,18 @@ def test_writing_a_baseline_keeps_what_people_added(broken, tmp_path):
     file.write_text(json.dumps({"owner": "kernels", "version": 1, "accepted": [mended, known]}))
     file.chmod(0o640)
     assert broken.run(broken.extension, options=["--write-baseline"]).code == 0
-    assert json.loads(file.read_bytes()) == {"owner": "kernels", "version": 1, "accepted": [known]}
+    assert json.loads(file.read_bytes()) == {
+        "owner": "kernels",
+        "version": 2,
+        "accepted": [known | {"applies_to": SCOPE}],
+    }
     assert "für später" in file.read_text("utf-8") and file.stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize(
     ("content", "says"),
     [
-        ('{"version": 2, "accepted": []}', "needs a newer opwalk"),
+        ('{"version": 3, "accepted": []}', "needs a newer opwalk"),
         (
             '{"version": 1, "accepted": [{"rule": "x"}]}',
             "accepted[0]: Object missing required field `symbol`",

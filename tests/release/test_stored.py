@@ -76,4 +76,7 @@ def test_a_baseline_still_accepts_all_that_it_did(cli, project):
     written = file.read_text()
     report = cli("check", "--format", "json").json()
     assert (report["findings"], report["baselined"]) == ([], len(json.loads(written)["accepted"]))
-    assert cli("check", "--write-baseline").code == 0 and file.read_text() == written
+    assert file.read_text() == written
+    assert cli("check", "--write-baseline").code == 0
+    assert holds(json.loads(file.read_text()), json.loads(written) | {"version": 2})
+    assert cli("check", "--format", "json").json()["baselined"] == report["baselined"]

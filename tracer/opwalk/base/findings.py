@@ -25,6 +25,7 @@ class Finding(NamedTuple):
     line: int
     message: str
     excerpt: tuple[str, ...] = ()  # the line before, if there is one, and the line itself
+    about: str = ""  # what needs the symbol, such as an operator and a key
 
     @property
     def place(self) -> Place:
@@ -32,7 +33,7 @@ class Finding(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """What a baseline knows it by. Moving lines does not change it."""
+        """Moving lines does not change it."""
         return self.rule, self.symbol, self.key or ""
 
 

@@ -1,6 +1,7 @@
 """A project's opwalk.toml or [tool.opwalk]; see docs/configuration.md. It is data, and names no program."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from opwalk.files.trees import SourceTree
 
 VERSION = 1
 _OWN_FILE, _SHARED_FILE = "opwalk.toml", "pyproject.toml"
+# However TOML spells our table, its name is followed by one of these.
+_OUR_KEY = re.compile(r"""opwalk["']?\s*(=(?!=)|[.\]])""")
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,9 +51,15 @@ def config_for(sources: Sequence[SourceTree]) -> Config | None:
     roots = [source.tree.root for source in reversed(sources)]
     for start in dict.fromkeys([Path.cwd(), *roots]):
         config = find_config(start)
-        if config and Path(config.trees[-1]) in roots:
+        if config and any(_is_about(config, root) for root in roots):
             return config
     return None
+
+
+def _is_about(config: Config, root: Path) -> bool:
+    """The project's own tree, or a folder of the project that holds it."""
+    own = Path(config.trees[-1])
+    return own == root or (own.is_relative_to(root) and root.is_relative_to(config.file.parent.resolve()))
 
 
 def with_excludes(sources: list[SourceTree]) -> list[SourceTree]:
@@ -81,7 +90,7 @@ def path_in(file: Path, written: str) -> str:
 
 def _read(file: Path) -> Config | None:
     text = read_text(file)
-    if file.name == _SHARED_FILE and "tool.opwalk" not in text:
+    if file.name == _SHARED_FILE and not _OUR_KEY.search(text):
         return None
     import tomllib
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -19,6 +21,7 @@ _SARIF_ROOT = "%SRCROOT%"
 # Warnings of one rule past this many are counted, so that they do not push errors off the screen.
 _MOST_WARNINGS = 5
 _WIDEST_EXCERPT = 160
+_JSON_FIELDS = ("rule", "severity", "symbol", "key", "tree", "file", "line", "message")
 
 
 def _path(trees: Sequence[Tree], place: Place) -> str:
@@ -72,15 +75,22 @@ def _described(found: Finding, trees: Sequence[Tree], terminal: Terminal) -> Ite
         shown = shorten(printable(line.expandtabs(4).rstrip()), _WIDEST_EXCERPT)
         if (shown and is_error) or at == number:
             yield f"{terminal.paint(f'{at:>6} │', 'dim')} {shown}"
-        name = found.symbol.rpartition("::")[2]
-        name = name if name in shown else name.rpartition(".")[2]
-        if at == number and is_error and name and name in shown:
-            marks = " " * shown.rindex(name) + terminal.paint("^" * len(name), "red")
+        if at == number and is_error and (span := _span(found, shown)):
+            marks = " " * span.start + terminal.paint("^" * len(span), "red")
             yield f"{terminal.paint('       │', 'dim')} {marks}"
 
 
+def _span(found: Finding, line: str) -> range | None:
+    """Where the line names the symbol."""
+    name = found.symbol.rpartition("::")[2]
+    name = name if name in line else name.rpartition(".")[2]
+    whole_words = [word.start() for word in re.finditer(rf"\b{re.escape(name)}\b", line)]
+    start = whole_words[-1] if whole_words else line.rfind(name)
+    return range(start, start + len(name)) if name and start >= 0 else None
+
+
 def report_json(report: Report, trees: Sequence[Tree]) -> str:
-    findings = [{k: v for k, v in found._asdict().items() if k != "excerpt"} for found in report.findings]
+    findings = [{field: getattr(found, field) for field in _JSON_FIELDS} for found in report.findings]
     covered = report.covered._asdict()
     return document(trees, findings=findings, covered=covered, baselined=report.baselined, notes=report.notes)
 
@@ -91,17 +101,46 @@ def report_sarif(report: Report, trees: Sequence[Tree]) -> str:
     driver: JsonObject = {"name": "opwalk"}
     with suppress(PackageNotFoundError):
         driver["version"] = version("opwalk")
-    driver["rules"] = [{"id": rule, "shortDescription": {"text": t}} for rule, t in report.rules.items()]
+    driver["rules"] = [_sarif_rule(rule, title) for rule, title in report.rules.items()]
+    seen: Counter[str] = Counter()
     run = {
         "tool": {"driver": driver},
         "originalUriBaseIds": {_SARIF_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
-        "results": [_sarif_result(found, trees, list(report.rules)) for found in report.findings],
+        "columnKind": "unicodeCodePoints",
+        "results": [_sarif_result(found, trees, list(report.rules), seen) for found in report.findings],
     }
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _sarif_result(found: Finding, trees: Sequence[Tree], rules: list[str]) -> JsonObject:
+def _sarif_rule(rule: str, title: str) -> JsonObject:
+    advice = (
+        "Each result says what to change. To accept one, run `opwalk check --write-baseline`; "
+        f'to silence the rule, set {rule} = "off" under [check.rules] in opwalk.toml.'
+    )
+    return {
+        "id": rule,
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": f"{title}."},
+        "help": {"text": f"{title}. {advice}"},
+    }
+
+
+def _sarif_region(found: Finding) -> JsonObject:
+    line = found.excerpt[-1] if found.excerpt else ""
+    span = _span(found, line) or range(len(line) - len(line.lstrip()), len(line))
+    return {
+        "startLine": found.line,
+        "startColumn": span.start + 1,
+        "endLine": found.line,
+        "endColumn": span.stop + 1,
+    }
+
+
+def _sarif_result(found: Finding, trees: Sequence[Tree], rules: list[str], seen: Counter[str]) -> JsonObject:
+    """`seen` counts the results so far that only their lines tell apart."""
     path = _path(trees, found.place)
+    mark = sha256(ascii((*found.identity, found.file, found.about)).encode()).hexdigest()[:16]
+    seen[mark] += 1
     artifact = (
         {"uri": Path(path).as_uri()}
         if os.path.isabs(path)
@@ -114,19 +153,22 @@ def _sarif_result(found: Finding, trees: Sequence[Tree], rules: list[str]) -> Js
         "ruleIndex": rules.index(found.rule),
         "level": found.severity,
         "message": {"text": printable(found.message).translate(str.maketrans(escapes))},
-        "locations": [
-            {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.line}}}
-        ],
-        "partialFingerprints": {"opwalk/v1": sha256(ascii(found.identity).encode()).hexdigest()},
+        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": _sarif_region(found)}}],
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{mark}:{seen[mark]}",  # the only one that GitHub reads
+            "opwalk/v1": sha256(ascii(found.identity).encode()).hexdigest(),
+        },
     }
 
 
 def github_lines(report: Report, trees: Sequence[Tree]) -> Iterator[str]:
     """Workflow commands. A runner takes `::` at the start of a line, and `##[` anywhere, for one."""
     for found in report.findings:
-        file = _command_text(_path(trees, found.place)).replace(":", "%3A").replace(",", "%2C")
+        path = _command_text(_path(trees, found.place))
+        file = path.replace(":", "%3A").replace(",", "%2C")
         where = f"file={file},line={found.line},title={found.rule}"
-        yield f"::{found.severity} {where}::{_command_text(found.message)}"
+        # The log shows the message alone.
+        yield f"::{found.severity} {where}::{path}:{found.line}: {_command_text(found.message)}"
     yield from (_command_text(line).replace("##[", "## [") for line in summary(report))
 
 

@@ -1,17 +1,20 @@
 """What several rules need to know about the indexed trees, worked out once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from opwalk.base.errors import ChangedError
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import EdgeTrait
+from opwalk.features.check.findings import nearest
 from opwalk.features.check.left_out import LeftOut
 from opwalk.features.check.options import Options
 from opwalk.link.unit import Gap
 from opwalk.read.facts import Facts
 from opwalk.store.graph import Store
+
+_MOST_HINTS = 100
 
 
 class Context:
@@ -29,6 +32,12 @@ class Context:
         self._unread_files = dict.fromkeys((unread.tree, unread.file) for unread in store.warnings())
         self.lines = cache(self._lines)
         self._left_out = LeftOut(store, self.defined_in)
+        self._hints_left = _MOST_HINTS
+
+    def nearest(self, name: str, known: Iterable[str]) -> str:
+        """Each hint looks at every name, so only the first findings get one."""
+        self._hints_left -= 1
+        return nearest(name, known) if self._hints_left >= 0 else ""
 
     def _lines(self, tree: int, path: str) -> list[str]:
         try:

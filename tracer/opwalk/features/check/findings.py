@@ -11,12 +11,26 @@ _CLOSE_ENOUGH = 65
 
 
 def finding(
-    place: Place, rule: str, symbol: str, message: str, *, key: str | None = None, doubt: str | None = None
+    place: Place,
+    rule: str,
+    symbol: str,
+    message: str,
+    *,
+    key: str | None = None,
+    doubt: str | None = None,
+    about: str = "",
 ) -> Finding:
     """Only what is certain is an error: a `doubt` says why this is not, and makes it a warning."""
     if doubt:
-        return Finding(rule, Severity.WARNING, symbol, key, *place, f"{message} (a warning, as {doubt})")
-    return Finding(rule, Severity.ERROR, symbol, key, *place, message)
+        return warning(place, rule, symbol, f"{message} (a warning, as {doubt})", key=key, about=about)
+    return Finding(rule, Severity.ERROR, symbol, key, *place, message, about=about)
+
+
+def warning(
+    place: Place, rule: str, symbol: str, message: str, *, key: str | None = None, about: str = ""
+) -> Finding:
+    """For a rule whose message itself says when the fault shows."""
+    return Finding(rule, Severity.WARNING, symbol, key, *place, message, about=about)
 
 
 def conditional(condition: str | None) -> str | None:

@@ -15,7 +15,7 @@ from opwalk.features.check.left_out import with_registering_files
 from opwalk.features.check.options import Options, read_options
 from opwalk.features.check.pins import broken_routes
 from opwalk.features.check.rules import CheckRules
-from opwalk.files.config import config_for, with_excludes
+from opwalk.files.config import config_for, find_config, with_excludes
 from opwalk.files.trees import SourceTree
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
@@ -44,11 +44,18 @@ def check(
         context = rules.context(store, options)
         covered = _coverage(context)
         findings = tuple(_findings(context, rules))
-        report = Report(findings, covered, tuple(context.notes()), titles)
+        notes = (*context.notes(), *(() if config else _unapplied(store)))
+        report = Report(findings, covered, notes, titles)
     baseline = baseline or options.baseline
     if write:
         write_baseline(baseline := baseline or DEFAULT_BASELINE, report)
     return apply_baseline(baseline, report) if baseline else report
+
+
+def _unapplied(store: Store) -> Iterator[str]:
+    """Whoever checks a part of a project may expect its configuration to hold."""
+    if config := find_config(store.trees[-1].root):
+        yield f"{config.file} was not applied, as it is about {config.trees[-1]}"
 
 
 def _findings(context: Context, rules: CheckRules[Any]) -> Iterator[Finding]:
@@ -62,7 +69,7 @@ def _findings(context: Context, rules: CheckRules[Any]) -> Iterator[Finding]:
         # An extension's author can do nothing about the framework's warnings.
         is_of_interest = found.severity == Severity.ERROR and context.has_kernels
         if level and (is_of_interest or found.tree in context.own_trees):
-            first.setdefault((found.place, found.identity), found._replace(severity=level))
+            first.setdefault((found.place, found.identity, found.about), found._replace(severity=level))
     for found in sorted(first.values(), key=lambda found: (found.severity, found.place, found.identity)):
         lines = context.lines(found.tree, found.file)
         yield found._replace(excerpt=tuple(lines[max(found.line - 2, 0) : found.line]))

@@ -182,9 +182,9 @@ class _Project:
             variables.set("PROJECT_NAME", arguments[:1], when)
         elif name == "set" and "PARENT_SCOPE" in words:
             self._scopes[-2].set(words[0], arguments[1:-1], when)
-        elif name == "set" and "CACHE" in words and not {"FORCE", "INTERNAL"} & {*words}:
-            variables.values.setdefault(words[0], variables.get(words[0]))
-        elif name == "option":
+        elif name == "option" or (
+            name == "set" and "CACHE" in words and not {"FORCE", "INTERNAL"} & {*words}
+        ):
             variables.values.setdefault(words[0], variables.get(words[0]))
         elif name in ("set", "unset"):
             variables.set(words[0], list(takewhile(lambda item: item.text != "CACHE", arguments[1:])), when)

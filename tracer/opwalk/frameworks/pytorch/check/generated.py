@@ -1,10 +1,11 @@
 """Rules for the YAML files: what the code generator will call must exist."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import Place
-from opwalk.features.check.findings import finding, nearest, place_of
+from opwalk.features.check.findings import finding, place_of
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import OUT_OF_TREE_DEVICES, TorchContext
 from opwalk.frameworks.pytorch.devices import device_of_key
@@ -16,7 +17,7 @@ def missing_kernels(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.KERNEL):
         name = gap.symbol.rpartition("::")[2]
         native = (other for scope, other in context.functions if scope.endswith("::native"))
-        hint = nearest(name, (other for other in native if not context.symbols.is_kernel_name(other)))
+        hint = context.nearest(name, (other for other in native if not context.symbols.is_kernel_name(other)))
         message = f"{gap.owner} names the {gap.key} kernel {gap.symbol}, but {_why_not(context, name)}{hint}"
         yield finding(place, "missing-kernel", gap.symbol, message, doubt=_doubt(context, place, gap))
 
@@ -41,7 +42,7 @@ def missing_structured(context: TorchContext) -> Iterator[Finding]:
         known = (s.removeprefix(prefix) for s, name in context.functions if name == part and prefix in s)
         message = (
             f"{gap.owner} is structured, but {scope} has no TORCH_{part.upper()}_FUNC for {gap.symbol}; "
-            f"define it or correct the name{nearest(gap.symbol, known)}"
+            f"define it or correct the name{context.nearest(gap.symbol, known)}"
         )
         yield finding(place, f"missing-{gap.kind}", gap.symbol, message, doubt=_doubt(context, place, gap))
 
@@ -53,7 +54,7 @@ def missing_delegates(context: TorchContext) -> Iterator[Finding]:
             problem = "which is not marked `structured: True`; mark it, or delegate to the out variant"
         else:
             known = (node.qualified.partition("::")[2] for node in context.operators)
-            problem = f"which no entry declares; correct the name{nearest(gap.symbol, known)}"
+            problem = f"which no entry declares; correct the name{context.nearest(gap.symbol, known)}"
         message = f"{gap.owner} delegates to {gap.symbol}, {problem}"
         line, doubt = _line_of(context, place, gap.symbol), context.perhaps_unread(gap.symbol, place)
         yield finding(line, "missing-delegate", gap.symbol, message, doubt=doubt)
@@ -62,11 +63,13 @@ def missing_delegates(context: TorchContext) -> Iterator[Finding]:
 def missing_formula_helpers(context: TorchContext) -> Iterator[Finding]:
     for place, gap in context.gaps(Missing.FORMULA):
         name = gap.symbol.rpartition("::")[2]
-        known = [other for scope, other in context.functions if scope == terms.FORMULA_SCOPE]
-        known += [node.qualified.partition("::")[2].partition(".")[0] for node in context.operators]
+        known = chain(
+            (other for scope, other in context.functions if scope == terms.FORMULA_SCOPE),
+            (node.qualified.partition("::")[2].partition(".")[0] for node in context.operators),
+        )
         message = (
             f"the derivative of {gap.owner} calls {gap.symbol}, which is not defined; "
-            f"define it or correct the name{nearest(name, known)}"
+            f"define it or correct the name{context.nearest(name, known)}"
         )
         yield finding(place, "missing-formula-helper", name, message, doubt=_doubt(context, place, gap))
 

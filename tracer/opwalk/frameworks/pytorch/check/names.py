@@ -8,7 +8,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import NodeKind, Place
-from opwalk.features.check.findings import conditional, finding, nearest
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.link.tables import declared_tables
@@ -25,6 +25,10 @@ class UnknownNames:
     def __init__(self, context: TorchContext) -> None:
         self._context = context
         self._known = [node.qualified for node in context.operators]
+        self._namespaces: dict[tuple[int, str], list[str]] = {}  # of the operators of a tree and name
+        for node in context.operators:
+            namespace, _, local_name = node.qualified.partition("::")
+            self._namespaces.setdefault((node.tree, local_name), []).append(namespace)
         self._open = {gap.symbol: place for place, gap in context.gaps(Missing.OPEN_NAMESPACE)}
 
     def __iter__(self) -> Iterator[Finding]:
@@ -72,16 +76,15 @@ class UnknownNames:
             yield finding(place, rule if is_python else "wrong-namespace", gap.symbol, message, doubt=doubt)
         else:
             message = f"{subject}, but no schema declares it; declare it or correct the name"
-            yield finding(place, rule, gap.symbol, message + nearest(gap.symbol, self._known), doubt=doubt)
+            message += self._context.nearest(gap.symbol, self._known)
+            yield finding(place, rule, gap.symbol, message, doubt=doubt, about=gap.key or "")
 
     def _twin(self, place: Place, namespace: str, local_name: str, is_defined: bool) -> str | None:
         """The same operator in the namespace that was meant. An unknown one may be another package's."""
-        for node in self._context.operators:
-            other, _, name = node.qualified.partition("::")
-            if name == local_name and node.tree == place.tree:
-                slips = DamerauLevenshtein.distance(namespace, other)
-                if is_defined or slips <= min(_MOST_SLIPS, len(other) // 4):
-                    return node.qualified
+        for other in self._namespaces.get((place.tree, local_name), ()):
+            slips = DamerauLevenshtein.distance(namespace, other)
+            if is_defined or slips <= min(_MOST_SLIPS, len(other) // 4):
+                return f"{other}::{local_name}"
         return None
 
     def _defined_unseen(self, place: Place, namespace: str, local_name: str) -> str | None:
@@ -119,7 +122,13 @@ class UnknownNames:
         doubt = _probing(gap) or self._context.perhaps_unread(name, place)
         if not self._context.has_kernels:
             doubt = "a wheel does not show its hand-written bindings"
-        yield finding(place, "unknown-python-name", gap.symbol, message + nearest(name, known), doubt=doubt)
+        yield finding(
+            place,
+            "unknown-python-name",
+            gap.symbol,
+            message + self._context.nearest(name, known),
+            doubt=doubt,
+        )
 
 
 def _probing(gap: Gap) -> str | None:

@@ -1,11 +1,12 @@
 """Rules for what is registered: it exists, it is registered once, and every operator has some."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations
 
 from opwalk.base.findings import Finding, Severity
 from opwalk.base.model import Edge, Node, NodeKind, Place, Reason
-from opwalk.features.check.findings import conditional, finding, nearest, place_of
+from opwalk.features.check.findings import conditional, finding, place_of
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
@@ -17,23 +18,31 @@ from opwalk.link.unit import Gap
 
 
 def unknown_functions(context: TorchContext) -> Iterator[Finding]:
+    @cache
+    def defined_in(tree: int, path: str) -> set[str]:
+        return {function.name for function in context.facts(tree, path).functions if function.body}
+
     for place, gap in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL):
         qualifier, _, name = gap.symbol.rpartition("::")
         if qualifier.endswith("native") and context.symbols.is_kernel_name(name):
             continue  # generated, or else reported where the YAML names it
         if not context.has_kernels and qualifier.partition("::")[0] in ("at", "c10", "torch", "native"):
             continue
-        nearby = [f.name for f in context.facts(place.tree, place.file).functions if f.body]
-        hint = nearest(name, nearby) or nearest(name, (other for _, other in context.functions))
+        nearby = defined_in(place.tree, place.file)
+        hint = context.nearest(name, nearby) or context.nearest(
+            name, (other for _, other in context.functions)
+        )
         message = (
             f"{gap.symbol} is registered for {gap.owner} on {gap.key}, but no such function is defined; "
             f"define it or correct the name{hint}"
         )
         doubt = conditional(gap.condition) or _perhaps_defined(context, place, gap, nearby)
-        yield finding(place, "unknown-function", gap.symbol, message, doubt=doubt)
+        yield finding(
+            place, "unknown-function", gap.symbol, message, doubt=doubt, about=f"{gap.owner} on {gap.key}"
+        )
 
 
-def _perhaps_defined(context: TorchContext, place: Place, gap: Gap, nearby: list[str]) -> str | None:
+def _perhaps_defined(context: TorchContext, place: Place, gap: Gap, nearby: set[str]) -> str | None:
     name = gap.symbol.rpartition("::")[2]
     if name in nearby:
         return "this file defines one in another scope"

@@ -10,7 +10,7 @@ from opwalk.base.findings import Finding
 from opwalk.base.guards import BUILT_WITH, guard_text, is_negated
 from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.features.check.findings import conditional, finding, nearest, place_of
+from opwalk.features.check.findings import conditional, finding, place_of
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_file, device_of_key
@@ -41,8 +41,8 @@ def unknown_stubs(context: TorchContext) -> Iterator[Finding]:
         name = gap.symbol.rpartition("::")[2]
         message = (
             f"a {gap.key} kernel is registered for the stub {gap.symbol}, which is not declared; add "
-            f"{terms.STUB_DECLARATION} or correct the name{nearest(name, (stub.name for stub in stubs))}"
-        )
+            f"{terms.STUB_DECLARATION} or correct the name"
+        ) + context.nearest(name, (stub.name for stub in stubs))
         doubt = conditional(gap.condition) or context.perhaps_unread(name, place)
         if not context.has_kernels:
             doubt = "a wheel lacks some of the framework's headers"
