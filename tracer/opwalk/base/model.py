@@ -198,6 +198,9 @@ class Reason(StrEnum):
     DELEGATE = auto()
     FALLBACK = auto()
     NONE = auto()
+    # What a compiler does with the operator, unless it falls back on the eager kernel.
+    DECOMPOSED = auto()
+    LOWERED = auto()
 
 
 class TableRow(NamedTuple):
@@ -208,6 +211,7 @@ class TableRow(NamedTuple):
     via: str | None = None
     kernel: Node | None = None
     registration: Edge | None = None
+    note: str | None = None  # what the names alone do not say
 
 
 class DispatchTable(NamedTuple):

@@ -51,6 +51,7 @@ class Visit:
         self.signatures: tuple[str, ...] = ()  # a binding's, when none fits
         self.is_incidental = False  # it only allocates, copies or views
         self.computes = False  # it switched on a dtype, or looped over data
+        self.because: str | None = None  # why it runs, if no condition in the source says
         self.cut: str | None = None  # why it was not followed to its end
 
     def walk(self) -> Iterator["Visit"]:

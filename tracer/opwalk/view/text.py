@@ -118,6 +118,11 @@ class TextView:
             marks = ["  generated" * kernel.generated, f"  #if {kernel.condition}" * bool(kernel.condition)]
             columns = "  ".join([paint(key), self.name(kernel, name), paint(why, "dim"), where])
             yield f"  {columns}{''.join(paint(mark, 'dim') for mark in marks)}".rstrip()
+            if row.note:
+                cited = row.registration
+                is_apart = cited and (cited.file, cited.line) != place(kernel, cited)[1:]
+                where = self.location(cited.tree, cited.file, cited.line) if cited and is_apart else ""
+                yield f"  {' ' * widths[0]}  {paint(f'┊ {row.note}', 'dim')}  {where}".rstrip()
 
 
 def _tags(edge: Edge | None, node: Node) -> str:

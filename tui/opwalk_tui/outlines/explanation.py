@@ -50,7 +50,7 @@ class ArticleOutline(ChainOutline):
 
     def _table(self, table: DispatchTable) -> Iterator[Row]:
         yield self._entry(Entry(table.operator.name, node=table.operator))
-        for key, reason, via, kernel, _ in table.rows:
+        for key, reason, via, kernel, *_ in table.rows:
             why = " ".join(filter(None, [reason, via])) * bool(kernel)
             text = f"{key}: {kernel.name if kernel else 'no kernel'}"
             yield self._entry(Entry(text, why, node=kernel, depth=1 if kernel else 3))

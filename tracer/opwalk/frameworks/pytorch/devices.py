@@ -7,6 +7,7 @@ IMPLICIT = "CompositeImplicitAutograd"
 EXPLICIT = "CompositeExplicitAutograd"
 NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 IMPLICIT_NESTED = "CompositeImplicitAutogradNestedTensor"
+AUTOCAST = "Autocast"  # and then a device's key
 # Keys that stand for every backend, in the order the dispatcher tries them.
 ALIAS_KEYS = (NON_FUNCTIONAL, EXPLICIT, IMPLICIT)
 DEVICE_KEYS = {

@@ -122,6 +122,8 @@ ABBREVIATIONS = {
     "Tensor": "Tensor",
     "aten": "ops.aten",
 }
+FALLBACK_REGISTRAR = "make_fallback"  # has Inductor call the eager kernel
+POINTWISE_ENTRY = "OverridesData"  # an entry of a table from which Inductor makes lowerings
 # Decorators and calls that give an operator a Python implementation, and the key to file it under.
 PYTHON_REGISTRARS = {
     "custom_op": "CompositeExplicitAutograd",
@@ -130,7 +132,11 @@ PYTHON_REGISTRARS = {
     "impl_abstract": "Fake",
     "register_meta": "Fake",
     "register_decomposition": "Decomposition",
-    "register_lowering": "Lowering",
+    **dict.fromkeys(("register_lowering", "_register_foreach_lowering", FALLBACK_REGISTRAR), "Lowering"),
+    **dict.fromkeys(("register_op_strategy", "register_single_dim_strategy"), "DTensor"),
+    **dict.fromkeys(("register_prop_rule", "register_sharding"), "DTensor"),
+    "register_vmap": "FuncTorchBatched",
+    "register_autocast": "Autocast",
     "register_autograd": "Autograd",
     "register_kernel": "CompositeExplicitAutograd",
     "register_op_override": "Override",
@@ -138,4 +144,4 @@ PYTHON_REGISTRARS = {
 }
 # What the build defines for an extension's module name, and the name that it has by convention.
 EXTENSION_NAME = ("TORCH_EXTENSION_NAME", "_C")
-NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "Subclass", "Override"})
+NOT_EAGER_KEYS = frozenset({"Fake", "Decomposition", "Lowering", "DTensor", "Subclass", "Override"})

@@ -111,8 +111,8 @@ class Reasons:
         """For each of its calls. A condition is given once, at the first call that it decides."""
         told: set[t.Syntax] = set()
         for call in caller.calls:
-            if not call.is_certain:
-                yield _doubt(call, caller)
+            if call.visit.because or not call.is_certain:
+                yield call.visit.because if call.is_certain else _doubt(call, caller)
                 continue
             deciding = [each for each in self._deciding(call, caller) if each.test not in told]
             told.update(each.test for each in deciding)

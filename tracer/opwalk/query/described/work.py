@@ -85,7 +85,7 @@ class Work:
                 return _GOAL
             is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
             is_listed = visit.node.kind == NodeKind.OPERATOR and (with_views or (is_first and with_copies))
-            return self._weight(visit, above, with_copies) or _MENTION * is_listed
+            return self._weight(visit, above, with_copies) or _MENTION * (is_listed or bool(visit.because))
 
         while failing and failing not in self._made:  # a lambda
             failing = next((each for each in self._made if each.node.id == failing.node.id), None)

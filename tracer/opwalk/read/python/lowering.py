@@ -85,6 +85,12 @@ class Other(ast.expr):
     def inside(self) -> list[ast.expr]:
         return self._source.expressions(parts(self._node))
 
+    @property
+    def keys(self) -> list[ast.expr]:
+        """Of a dictionary."""
+        pairs = (part for part in parts(self._node) if part.type == "pair")
+        return self._source.expressions(field(pair, "key") for pair in pairs)
+
 
 class Definition(ast.stmt):
     """A `def` or an `async def`."""

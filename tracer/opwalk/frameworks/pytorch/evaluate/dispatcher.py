@@ -20,9 +20,11 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_k
 from opwalk.frameworks.pytorch.evaluate import meta, modes, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
+from opwalk.frameworks.pytorch.evaluate.autocast import autocast
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
 from opwalk.frameworks.pytorch.evaluate.traits import SIGNATURE
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
+from opwalk.frameworks.pytorch.evaluate.vmap import mark_batched, vmap
 from opwalk.frameworks.pytorch.link.kernels import structured_source
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.query.dispatcher import serving
@@ -90,6 +92,10 @@ class Dispatcher(Machine):
         keys = [key] if key else self._keys(values, has_options=schema.options_position is not None)
         primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
         inner = self._frame_of(visit, native)
+        for mode in (vmap, autocast) if self.modes and not key else ():
+            if (result := mode(Use(self, inner), operator, values)) is not NotImplemented:
+                visit.result = result
+                return result
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
             # The engine words its errors in its own way, and its views are few and short.
             follows = self.follows_views or (self.is_engine and not schema.name.startswith("empty"))
@@ -125,6 +131,8 @@ class Dispatcher(Machine):
             if schema.options_position is not None and type(visit.result) is v.Tensor:
                 self._as_asked(visit.result, *map(plain, values[schema.options_position :][:3]))
         mark(visit.result)
+        if not (self.is_tracing or self.depth):
+            mark_batched(Use(self, inner), visit.result)
         return visit.result
 
     def _as_asked(self, made: v.Tensor, dtype: Value, layout: Value, device: Value) -> None:
@@ -193,6 +201,11 @@ class Dispatcher(Machine):
         frame = Frame(self.cpp, visit, outer.home)
         frame.site = Place(visit.node.tree, visit.node.file or "", visit.node.line or 0)
         return frame
+
+    def dispatched(self, frame: Frame, edge: Edge) -> Frame:
+        """Records the hop from an operator to a kernel, and gives the kernel's frame."""
+        frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+        return self._frame_of(frame.record(self.store.node(edge.target), EdgeKind.DISPATCH, edge.key), frame)
 
     def _keys(self, values: Sequence[Value], *, has_options: bool) -> list[str]:
         """The backend key. With a second, the first is only the likelier."""

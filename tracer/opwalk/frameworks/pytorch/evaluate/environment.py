@@ -64,6 +64,7 @@ _SETTINGS: dict[str, Value] = {
     "compute_capability": 9.0,
     "multiprocessors": 132,
     "threads": 8,
+    "vmap.batch_size": 8,
     "unknown_sizes_fit_32_bits": True,
     **_each("grad_enabled mha.fastpath cudnn.enabled mkldnn.enabled nnpack.enabled cudnn.allow_tf32", True),
     **_each("flash_sdp mem_efficient_sdp math_sdp cudnn_sdp reduced_precision_reduction", True),
@@ -81,6 +82,7 @@ def defaults(device: str, version: str | None = None) -> dict[str, Value]:
         | (_OLD_LINUX if (version or "").startswith("1.") else {})
         | (_MAC if device == "mps" else {})
         | _SETTINGS
+        | {"autocast.dtype": "bfloat16" if device == "cpu" else "float16"}
     )
 
 
@@ -160,16 +162,14 @@ _HOOKS = {
 }
 ENVIRONMENT.table("at::Context::", {names: _assuming(name) for names, name in _CONTEXT.items()})
 ENVIRONMENT.table("at::CUDAHooksInterface::", {names: _assuming(name) for names, name in _HOOKS.items()})
-# A described call is a plain eager one, on plain tensors.
+# A described call is an eager one, on plain tensors.
 _NEVER_TRUE = """
-    at::isTensorSubclassLike at::areAnyTensorSubclassLike at::areAnyOptionalTensorSubclassLike
     at::in_parallel_region at::has_names at::impl::has_names at::functionalization::impl::isFunctionalTensor
-    torch::jit::tracer::isTracing c10::InferenceMode::is_enabled at::autocast::is_autocast_enabled
+    torch::jit::tracer::isTracing
     c10::impl::dispatch_mode_enabled torch._C._has_torch_function torch._C._has_torch_function_unary
     torch._C._has_torch_function_variadic torch.overrides.has_torch_function
     torch.overrides.has_torch_function_unary torch.overrides.has_torch_function_variadic
     torch._jit_internal.is_scripting torch.jit._trace.is_tracing torch.compiler.is_compiling
-    torch.is_autocast_enabled
 """
 ENVIRONMENT.table(
     "",
@@ -214,7 +214,6 @@ ENVIRONMENT.table(
         "c10::utils::check_env c10::utils::get_env": lambda use, name: Maybe(),
         "c10::utils::has_env": lambda use, name: False,
         _NEVER_TRUE: lambda use, *_: False,
-        "torch._C._is_any_autocast_enabled": lambda use: False,
         "torch._C._get_tracing_state": lambda use: None,
     },
 )

@@ -29,6 +29,7 @@ from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
+from opwalk.frameworks.pytorch.evaluate.autocast import CASTS
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
@@ -36,6 +37,7 @@ from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
+from opwalk.frameworks.pytorch.evaluate.vmap import BATCHING, mark_batched
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
@@ -111,6 +113,9 @@ class TorchMachine(Dispatcher):
         | environment.ENVIRONMENT
         | python.PYTHON
         | bindings.BINDINGS
+        | modes.MODE_TESTS
+        | CASTS
+        | BATCHING
     )
     known_modes = modes.MODES
     type_traits = TYPE_TRAITS
@@ -118,11 +123,13 @@ class TorchMachine(Dispatcher):
 
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
         super().__init__(store, device, environment.defaults(device, store.trees[0].version), changed)
+        modes.check_dtype(self.assumptions[modes.AUTOCAST_DTYPE])
         self._symbols = torch_symbols(store.symbols)
         if self.is_engine:
             kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
             self.primitives = Primitives(kept | ENGINE)
         self.context = Instance(CppType("at::Context"))
+        self.batched: set[Cell] = set()  # under vmap, the memory of the tensors that stand for a batch
         self.shapes: list[Value] = []  # the tuples that Python was given as a `torch.Size`
         self._names = TorchNames(self._symbols, store.package)
 
@@ -411,9 +418,6 @@ class TorchMachine(Dispatcher):
 
 
 _Notation = CppType("described")
-TorchMachine.primitives["described.__getitem__"] = lambda use, sizes: v.fresh(
-    use.this["dtype"], _sizes(use, sizes), use.machine.default_device().type
-)
 TorchMachine.primitives["stub::is_device_supported"] = lambda use, device: bool(
     use.machine.kernels(use.this, v.name_of(device))
 )
@@ -424,6 +428,14 @@ _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
 def _by_position(view: Primitive, declared: Sequence[Argument], use: Use, *given: Value) -> Value:
     values = [*given, *(default_of(use, each) for each in declared[len(given) :])]
     return view(use, **{each.name: plain(value) for each, value in zip(declared, values, strict=True)})
+
+
+@TorchMachine.primitives.add("described.", "__getitem__")
+def _described(use: Use, sizes: Value) -> v.Tensor:
+    mark_batched(
+        use, made := v.fresh(use.this["dtype"], _sizes(use, sizes), use.machine.default_device().type)
+    )
+    return made
 
 
 def _sizes(use: Use, given: Value) -> tuple[Value, ...]:

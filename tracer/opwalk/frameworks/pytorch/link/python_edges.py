@@ -4,10 +4,11 @@ from opwalk.base.guards import Clauses, guard_text
 from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.autocast import link_cast_inputs
 from opwalk.frameworks.pytorch.link.meta import serves_meta
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import Missing, TorchUnit
-from opwalk.frameworks.pytorch.read.facts import PythonRegistration
+from opwalk.frameworks.pytorch.read.facts import CAST_INPUTS, PythonRegistration
 from opwalk.link.python.edges import PythonLinker
 from opwalk.link.python.names import Sort
 from opwalk.link.symbols import operator_id, python_id
@@ -50,23 +51,37 @@ class TorchPythonLinker(PythonLinker):
     def _registration(self, registration: PythonRegistration) -> None:
         key, line, target = registration.key, registration.line, registration.target
         written = target[-1] if target else "?"
+        operators = self._operators(registration)
+        if target and target[0] == CAST_INPUTS:
+            for operator in operators:
+                link_cast_inputs(self._unit, operator, key, written, line)
+            return
         kernels = (self._names.targets(target) if target else ()) or (
             self._unit.leaf(NodeKind.UNRESOLVED, written),
         )
-        for operator in self._operators(registration):
+        for operator in operators:
             source = operator_id(operator)
             is_meta = serves_meta(self._unit.symbols, registration, self._unit.symbols.operator(operator))
             traits = EdgeTrait.NOT_EAGER * (key in terms.NOT_EAGER_KEYS) | EdgeTrait.SERVES_META * is_meta
+            traits |= EdgeTrait.STAND_IN * self._fills_gaps(registration)
             for kernel in kernels:
                 if key == "Autograd":
                     self._unit.connect(source, kernel, EdgeKind.BACKWARD, line)
                 self._unit.connect(source, kernel, EdgeKind.DISPATCH, line, key=key, traits=traits)
 
+    def _fills_gaps(self, registration: PythonRegistration) -> bool:
+        """A lowering for all of a name's overloads leaves alone those that have one."""
+        if registration.key != "Lowering" or isinstance(registration.operator, str):
+            return False
+        value = self._names.value(registration.operator)
+        is_fallback = (registration.target or ("",))[-1] == terms.FALLBACK_REGISTRAR
+        return bool(value and "." not in value.qualified and not (is_fallback or registration.is_optional))
+
     def _operators(self, registration: PythonRegistration) -> tuple[str, ...]:
         operator = registration.operator
         if not isinstance(operator, str):
             value = self._names.value(operator)
-            if value and value.sort == Sort.MISSING:
+            if value and value.sort == Sort.MISSING and not registration.is_optional:
                 self._unit.gaps.append(Gap(Missing.PYTHON_OPERATOR, value.qualified, registration.line))
             if value and value.sort == Sort.MISSING and self._is_elsewhere(value.qualified):
                 self._missing_operator(value.qualified)

@@ -3,6 +3,7 @@
 from opwalk.base.guards import BUILT_WITH
 from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.autocast import link_policy, policy_among
 from opwalk.frameworks.pytorch.link.bindings import binding_id, define_bound_name
 from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME, Missing, TorchUnit, bound_name
 from opwalk.frameworks.pytorch.link.tables import bound_overloads
@@ -95,6 +96,11 @@ class Registrar:
             return generated or [
                 (link.target, link.confidence) for link in (found[-1:] if template_arguments else found)
             ]
+        if policy := policy_among(template_arguments):
+            wrapper = link_policy(
+                self._unit, registration.name, registration.key or "", policy, registration.line
+            )
+            return [(wrapper, Confidence.EXACT)]
         if found and code == StepCode.NAME and template_arguments:
             found = found[:1]  # the template itself, not what it was given
         if found:
@@ -115,7 +121,7 @@ class Registrar:
         return [(self._unit.leaf(NodeKind.UNRESOLVED, name or "?"), Confidence.EXACT)]
 
     def _instance(self, registration: Registration, name: str) -> str:
-        """A kernel that templates make, such as autocast's wrapper, stands where it is registered."""
+        """A kernel that templates make stands where it is registered."""
         unit, name = self._unit, name.removeprefix("::")
         identifier = node_id(unit.tree, unit.path, "instance", registration.name, registration.key)
         shown = "::".join(name.split("::")[-3:])

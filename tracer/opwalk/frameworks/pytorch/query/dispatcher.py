@@ -11,6 +11,8 @@ from opwalk.link.symbols import node_id, operator_id
 from opwalk.store.graph import Store
 
 AUTOGRAD, META, NESTED = "Autograd", "Meta", "NestedTensor"
+BATCHED, BATCHED_DECOMPOSITION = "FuncTorchBatched", "FuncTorchBatchedDecomposition"
+NO_BATCHING_RULE = "it has no batching rule, so vmap runs it once for each sample"
 _WITH_AUTOGRAD_KEY = {NESTED, *DEVICE_KEYS.values()} - {"Metal", "Vulkan"}
 # Where a Python kernel for meta tensors is filed, the one that wins first.
 _PYTHON_META_KEYS = (META, "Fake", "Decomposition")
@@ -45,6 +47,8 @@ def _candidates(key: str, registered: set[str]) -> Sequence[str]:
         has_kernel = any(k in (backend, EXPLICIT) or (is_nested and k.startswith(NESTED)) for k in registered)
         own = [key] * (key != AUTOGRAD)
         return (*own, *[IMPLICIT_NESTED] * is_nested, *[IMPLICIT] * (not has_kernel), AUTOGRAD)
+    if key == BATCHED:
+        return (key, BATCHED_DECOMPOSITION)
     if key.startswith(NESTED):
         return (key, IMPLICIT_NESTED, IMPLICIT)
     if devices.device_of_key(key):

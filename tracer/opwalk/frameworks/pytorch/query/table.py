@@ -1,28 +1,63 @@
 """Which kernel the dispatcher would choose for each key, and why."""
 
-from opwalk.base.model import DispatchTable, EdgeKind, Node, Reason, TableRow
+from collections.abc import Sequence
+
+from opwalk.base.model import DispatchTable, EdgeKind, Node, NodeKind, Reason, TableRow
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, AUTOCAST, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.link.autocast import policy_in_words
 from opwalk.frameworks.pytorch.link.table import torch_symbols
-from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, autograd_exceptions, fallback, serving
+from opwalk.frameworks.pytorch.query.dispatcher import (
+    AUTOGRAD,
+    BATCHED,
+    BATCHED_DECOMPOSITION,
+    NO_BATCHING_RULE,
+    autograd_exceptions,
+    fallback,
+    serving,
+)
+from opwalk.frameworks.pytorch.query.inductor import DECOMPOSITION, LOWERING, inductor_rows, lowered
 from opwalk.store.graph import Store
 
 _ALWAYS_LISTED = ("CPU", "CUDA", "MPS", "Meta", "SparseCPU", "SparseCUDA", AUTOGRAD)
+_MODE_KEYS = (f"{AUTOCAST}CPU", f"{AUTOCAST}CUDA", BATCHED)  # listed if the trees have their fallbacks
 
 
 def dispatch_table(store: Store, operator: Node) -> DispatchTable:
     edges = store.out_edges(operator.id)
     registered = {edge.key for edge in edges if edge.kind == EdgeKind.DISPATCH and edge.key}
     exceptions = autograd_exceptions(edges, {*_ALWAYS_LISTED, *registered})
-    others = sorted((registered | exceptions) - {*_ALWAYS_LISTED, *ALIAS_KEYS, IMPLICIT_NESTED})
+    modes = {key for key in _MODE_KEYS if serving(edges, key) or fallback(store, operator, key)}
+    hidden = {*_ALWAYS_LISTED, *ALIAS_KEYS, IMPLICIT_NESTED, BATCHED_DECOMPOSITION}
+    others = sorted((registered | exceptions | modes) - hidden)
     keys = sorted((*_ALWAYS_LISTED, *others), key=lambda key: not device_of_key(key))
-    return DispatchTable(operator, tuple(row for key in keys for row in table_rows(store, operator, key)))
+    compiled = inductor_rows(store, operator)
+    rows = [_noted(row, compiled) for key in keys for row in table_rows(store, operator, key)]
+    return DispatchTable(operator, (*rows, *compiled))
+
+
+def _noted(row: TableRow, compiled: Sequence[TableRow]) -> TableRow:
+    if row.kernel is None:
+        return row
+    if row.key.startswith(AUTOCAST):
+        is_untouched = row.kernel.kind == NodeKind.FALLTHROUGH
+        return row._replace(note="casts nothing" if is_untouched else policy_in_words(row.kernel))
+    if row.key == BATCHED and row.reason == Reason.FALLBACK:
+        return row._replace(note=NO_BATCHING_RULE)
+    is_unused = compiled and all(row.kernel != used.kernel for used in compiled)
+    return (
+        row._replace(note="not used by Inductor")
+        if row.key in (DECOMPOSITION, LOWERING) and is_unused
+        else row
+    )
 
 
 def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
     """More than one when builds differ; placeholders come last."""
     chosen = serving(store.out_edges(operator.id), key)
+    if key == LOWERING:
+        return [row._replace(key=key, reason=Reason.DIRECT, note=None) for row in lowered(store, operator)]
     if not chosen:
         found = fallback(store, operator, key)
         return [TableRow(key, Reason.FALLBACK, None, *found) if found else TableRow(key, Reason.NONE)]

@@ -9,6 +9,7 @@ from opwalk.frameworks.pytorch.read.schema import Schema
 from opwalk.read.facts import Body, Facts, PythonPath
 
 CUSTOM_OP = "custom_op"  # the tag of an operator that the decorator of that name defines
+TRITON_OP = "triton_op"  # and of one whose body the compiler looks into
 
 
 class Operator(NamedTuple):
@@ -53,12 +54,16 @@ class MetaRole(StrEnum):
     ACTIVATED = auto()
 
 
+CAST_INPUTS = "<cast>"  # heads a target that is no function: autocast's wrapper for the dtype that follows
+
+
 class PythonRegistration(NamedTuple):
     operator: str | PythonPath  # its name, or an expression for it
     key: str
     line: int
     target: PythonPath | None
     meta: MetaRole | None = None
+    is_optional: bool = False  # it is made only if the operator exists
 
 
 # The keys of `TorchFacts.lists`.

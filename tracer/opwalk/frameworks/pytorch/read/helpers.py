@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.read.facts import PythonPath
-from opwalk.read.python.lowering import Definition, Source, last_name
+from opwalk.read.python.lowering import Definition, Other, Source, last_name
+
+
+class Made(ast.expr):
+    """What a call of `maker` returns, such as a kernel from a factory."""
+
+    def __init__(self, maker: ast.expr) -> None:
+        self.maker = maker
+
 
 Value = ast.expr | Definition
 Scope = dict[str, Value]
@@ -44,7 +52,7 @@ class Helpers:
     def __init__(self, module: str, operator_arguments: Callable[[ast.Call], Sequence[ast.expr]]) -> None:
         self.functions: dict[str, Definition] = {}
         self.used: set[str] = set()
-        self._sequences: dict[str, ast.expr] = {}
+        self._sequences: dict[str, ast.Tuple] = {}
         self._reference_prefix = module.split(".")[2:]
         self._operator_arguments = operator_arguments
 
@@ -56,12 +64,44 @@ class Helpers:
                 self.used.add(name)
 
     def assignment(self, name: str, value: ast.expr) -> None:
-        if isinstance(value, ast.Tuple | ast.List):
-            self._sequences[name] = value
+        if items := self._items(value):
+            self._sequences[name] = ast.Tuple(items)
 
-    def _uses_locals(self, call: ast.Call, local_names: Scope) -> bool:
+    def _items(self, node: ast.expr) -> list[ast.expr]:
+        """Of a list, a set or a dictionary's keys, however it is put together from the module's others."""
+        match node:
+            case ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items):
+                return [
+                    each
+                    for item in items
+                    for each in (self._items(item.value) if isinstance(item, ast.Starred) else [item])
+                ]
+            case ast.Name(id=name) if name in self._sequences:
+                return self._sequences[name].elts
+            case ast.BinOp(left=left, right=right):
+                return [*self._items(left), *self._items(right)]
+            case ast.Call(func=ast.Name("list" | "tuple" | "set" | "sorted"), args=[whole]):
+                return self._items(whole)
+            case ast.Call(func=ast.Attribute(value=whole, attr="keys")):
+                return self._items(whole)
+            case Other():
+                return node.keys
+        return []
+
+    def _names(self, call: ast.Call) -> set[str]:
+        """Those that a registrar's operator is spelled with."""
         nodes = (node for argument in self._operator_arguments(call) for node in ast.walk(argument))
-        return any(isinstance(node, ast.Name) and node.id in local_names for node in nodes)
+        return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+    def _lists(self, call: ast.Call, scope: Scope) -> set[str]:
+        return (self._names(call) & self._sequences.keys()) - scope.keys()
+
+    def _is_computed(self, call: ast.Call, scope: Scope) -> bool:
+        return bool(self._names(call) & scope.keys() or self._lists(call, scope))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.functions or self._sequences)
 
     def decorating(self, decorator: ast.expr, name: str) -> Iterator[Expansion]:
         """`@helper`, or `@helper(...)` whose result is then given the function."""
@@ -87,9 +127,8 @@ class Helpers:
                 arms = [*node.body, *node.orelse] if holds is None else node.body if holds else node.orelse
                 yield from self.block(arms, scope, depth)
             elif isinstance(node, ast.For):
-                is_global = isinstance(node.iter, ast.Name) and node.iter.id not in scope
-                listed = self._sequences.get(last_name(node.iter)) if is_global else None
-                items = self._value(listed, {}) if listed else self._value(node.iter, scope)
+                listed = last_name(node.iter) not in scope and self._items(node.iter)
+                items = self._value(ast.Tuple(listed) if listed else node.iter, scope)
                 for item in items.elts if isinstance(items, ast.Tuple) else [_UNKNOWN]:
                     _assign(node.target, item, scope)
                     yield from self.block(node.body, scope, depth)
@@ -108,7 +147,7 @@ class Helpers:
         first = call.func if isinstance(call.func, ast.Call) and len(call.args) == 1 else call
         helper = self.functions.get(first.func.id) if isinstance(first.func, ast.Name) else None
         if helper is None:
-            kernel = None if first is call else self._value(call.args[0], scope)
+            kernel = self._handed(call, scope) if first is call else self._value(call.args[0], scope)
             yield from self._registration(first, kernel, scope)
         elif depth < _DEEPEST_CALL:
             self.used.add(helper.name)
@@ -119,9 +158,17 @@ class Helpers:
             if first is not call and isinstance(returned, Definition):
                 yield from self.block(returned.body, inner | self._bound(returned, call, scope), depth + 1)
 
+    def _handed(self, call: ast.Call, scope: Scope) -> Value | None:
+        """The local function in `register(operator, function)`."""
+        given = self._value(call.args[1], scope) if len(call.args) == 2 else None
+        return given if isinstance(given, Definition | Made) else None
+
     def _registration(self, call: ast.Call, kernel: Value | None, scope: Scope) -> Iterator[Expansion]:
-        if self._uses_locals(call, scope):
-            arguments = [self._expression(argument, scope) for argument in call.args]
+        if self._is_computed(call, scope):
+            given = call.args
+            if given and self._lists(call, scope):
+                given = [ast.Tuple(self._items(given[0])), *given[1:]]
+            arguments = [self._expression(argument, scope) for argument in given]
             keywords = [ast.keyword(k.arg, self._expression(k.value, scope)) for k in call.keywords]
             yield Expansion(
                 ast.copy_location(ast.Call(call.func, arguments, keywords), call), kernel, {**scope}
@@ -148,7 +195,7 @@ class Helpers:
 
     def _expression(self, node: ast.expr, scope: Scope) -> ast.expr:
         value = self._value(node, scope)
-        return _UNKNOWN if isinstance(value, Definition) else value
+        return _UNKNOWN if isinstance(value, Definition | Made) else value
 
     def _value(self, node: ast.expr, scope: Scope) -> Value:
         match node:
@@ -180,6 +227,8 @@ class Helpers:
                 return ast.Attribute(namespace, name) if text else _UNKNOWN
             case ast.Call(func=ast.Call(), args=[decorated]):
                 return self._value(decorated, scope)
+            case ast.Call(func=ast.Name(id=name) as maker) if name not in scope:
+                return Made(maker)
         return _UNKNOWN
 
     def _text(self, node: ast.expr, scope: Scope) -> str | None:

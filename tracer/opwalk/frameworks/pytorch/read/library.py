@@ -6,8 +6,15 @@ from collections.abc import Iterable
 from copy import copy
 
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, EXPLICIT, IMPLICIT
-from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, MetaRole, Operator, PythonRegistration, TorchFacts
+from opwalk.frameworks.pytorch.devices import AUTOCAST, DEVICE_KEYS, EXPLICIT, IMPLICIT
+from opwalk.frameworks.pytorch.read.facts import (
+    CAST_INPUTS,
+    CUSTOM_OP,
+    MetaRole,
+    Operator,
+    PythonRegistration,
+    TorchFacts,
+)
 from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
 from opwalk.read.facts import PythonPath
 from opwalk.read.python.lowering import Definition, last_name
@@ -15,7 +22,7 @@ from opwalk.read.python.module import Module
 
 _DEFINING = ("custom_op", "triton_op")
 # These are also methods of the object that a defining decorator returns.
-_METHODS = ("register_kernel", "register_fake", "register_autograd")
+_METHODS = ("register_kernel", "register_fake", "register_autograd", "register_vmap", "register_autocast")
 _OVERRIDE = "register_op_override"
 # Stands for the part of a string that is only known at run time.
 _UNKNOWN = "\0"
@@ -51,6 +58,8 @@ class LibraryReader:
             self._strings[name] = value.value
         elif not isinstance(value, ast.Call):
             self.renaming(name, last_name(value))
+        elif last_name(value.func) == "partial" and value.args:
+            self.renaming(name, last_name(value.args[0]))
         elif last_name(value.func) == "Library" and (namespace := self._text(value, 0, "ns")):
             self._libraries[name] = (namespace, self._text(value, 2, "dispatch_key") or IMPLICIT)
 
@@ -131,7 +140,13 @@ class LibraryReader:
         is_method = registrar in _METHODS and bool(owner) and "library" not in last_name(owner)
         is_method &= "::" not in (name or "")
         position = 0 if is_method else 1  # of the argument after the operator
-        if decorated_end is None:
+        key = terms.PYTHON_REGISTRARS[registrar]
+        if registrar == terms.FALLBACK_REGISTRAR:
+            target = self._module.path(call.func)
+        elif key == AUTOCAST:
+            key += DEVICE_KEYS.get(self._text(call, position, "device_type") or "", "")
+            target = (CAST_INPUTS, last_name(_argument(call, position + 1, "cast_inputs")) or "?")
+        elif decorated_end is None:
             kernel_at = position + (registrar == "register_kernel")
             kernel = _argument(call, kernel_at, "fn", "func", "backward")
             if kernel is None:
@@ -140,14 +155,13 @@ class LibraryReader:
         if registrar in _DEFINING and not name:
             self._computed_name(call, "")
         if registrar in _DEFINING and not (
-            name and self._define(name, "", call.lineno, decorated_end, CUSTOM_OP)
+            name and self._define(name, "", call.lineno, decorated_end, *sorted({CUSTOM_OP, registrar}))
         ):
             return
         if is_method:
             name = self._custom_ops.get(last_name(owner))
         given = owner if is_method else _argument(call, 0, "op")
         operators = [name] if name else [path for item in _items(given) if (path := self._module.path(item))]
-        key = terms.PYTHON_REGISTRARS[registrar]
         devices = _argument(call, -1 if registrar in _DEFINING else position, "device_types")
         for chosen in (self._keys(devices) if key == EXPLICIT else []) or [key]:
             for operator in operators:

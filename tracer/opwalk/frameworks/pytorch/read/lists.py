@@ -1,4 +1,4 @@
-"""The lists in PyTorch's own Python that decide which names get bindings and which Meta kernels count."""
+"""The lists in PyTorch's own Python that decide which names get bindings and which Python kernels count."""
 
 import ast
 import re
@@ -15,6 +15,7 @@ from opwalk.frameworks.pytorch.read.facts import (
 )
 from opwalk.read.python.lowering import Definition, last_name
 
+_OPERATOR = re.compile(r"(?:torch\.ops\.)?(\w+)\.([\w.]+)")
 # By the end of a module's name, the lists that it holds.
 _HOMES = {
     "gen_python_functions": (UNBOUND_NAMES, UNBOUND_SIGNATURES),
@@ -46,6 +47,19 @@ def read_lists(module: str, statements: Sequence[ast.stmt]) -> dict[str, tuple[s
 def read_bound_names(text: str) -> dict[str, tuple[str, ...]]:
     """The keys of one generated dictionary, a line each."""
     return {BOUND_NAMES: tuple(re.findall(r"^ +torch\.([\w.]+):", text, re.MULTILINE))}
+
+
+def operators_given_to(function: str, text: str) -> dict[str, int]:
+    """The operators in the lists that a module hands to `function`, by qualified name, with their lines."""
+    code = re.sub("#.*", "", text)
+    found: dict[str, int] = {}
+    for call in re.finditer(rf"(?<!def )\b{function}\((?:\s*\w+,)?\s*(?:\[([^\]]*)\]|(\w+)\s*\))", code):
+        listed = call if call[1] else re.search(rf"^{call[2]}\b[^=\n]*= *\[([^\]]*)\]", code, re.MULTILINE)
+        line, done = 1, 0
+        for item in _OPERATOR.finditer(code, *listed.span(1)) if listed else ():
+            line, done = line + code.count("\n", done, item.start()), item.start()
+            found.setdefault(f"{item[1]}::{item[2]}", line)
+    return found
 
 
 def _listed(code: ast.AST) -> Iterator[str]:

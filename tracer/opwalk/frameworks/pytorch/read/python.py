@@ -3,12 +3,14 @@
 import ast
 from collections.abc import Iterable, Sequence
 
+from opwalk.base.model import EdgeKind
+from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.read.facts import TorchFacts
-from opwalk.frameworks.pytorch.read.helpers import Expansion, Helpers
+from opwalk.frameworks.pytorch.read.facts import PythonRegistration, TorchFacts
+from opwalk.frameworks.pytorch.read.helpers import Expansion, Helpers, Made
 from opwalk.frameworks.pytorch.read.library import LibraryReader
 from opwalk.frameworks.pytorch.read.lists import read_bound_names, read_lists
-from opwalk.read.facts import LOCAL, SHADOWED, PythonKind, PythonPath
+from opwalk.read.facts import LOCAL, SHADOWED, PythonKind, PythonName, PythonPath, PythonUse
 from opwalk.read.python.lowering import Definition, last_name
 from opwalk.read.python.reader import PythonReader
 from opwalk.read.python.uses import Idioms, UseReader
@@ -28,6 +30,7 @@ def read_python(path: str, text: str, module: str) -> TorchFacts:
 
 
 class TorchPythonReader(PythonReader):
+    _facts: TorchFacts
     idioms = Idioms(
         tensor_parameters=frozenset(
             {
@@ -61,7 +64,7 @@ class TorchPythonReader(PythonReader):
         self._last_definitions = {node.name: node for node in statements if isinstance(node, Definition)}
         for statement in statements:
             self.statement(statement, (self.module.name,))
-            if self._helpers.functions or isinstance(statement, ast.For):
+            if self._helpers.has_work or isinstance(statement, ast.For):
                 self._expand_on_import(statement)
         self._expand_in_functions()
 
@@ -72,9 +75,43 @@ class TorchPythonReader(PythonReader):
     def assigned(self, name: str, value: ast.expr) -> None:
         self._library.assignment(name, value)
         self._helpers.assignment(name, value)
+        match value:
+            case ast.Call(func=ast.Name("dict"), keywords=entries):
+                self._pointwise_table(entries)
+            case ast.Call(func=callee):
+                if self._library.operator_arguments(callee if isinstance(callee, ast.Call) else value):
+                    self.called(value, name)
 
-    def called(self, call: ast.Call) -> None:
-        self._library.call(call)
+    def called(self, call: ast.Call, name: str = "") -> None:
+        match call:
+            case ast.Call(ast.Call() as registrar, [ast.Call(func=maker)]) if (
+                self._library.operator_arguments(registrar)
+            ):
+                self._register([Expansion(registrar, Made(maker), {})], self._library, call.lineno, name)
+            case _:
+                self._library.call(call)
+
+    def _pointwise_table(self, entries: Sequence[ast.keyword]) -> None:
+        """Each entry names an operator and holds the code that Inductor writes for it."""
+        for entry in entries:
+            if isinstance(made := entry.value, ast.Call) and last_name(made.func) == terms.POINTWISE_ENTRY:
+                fields = {keyword.arg: getattr(keyword.value, "value", None) for keyword in made.keywords}
+                kernel = self._made(
+                    f"{entry.arg}{LOCAL}{len(self.names)}", None, made.lineno, made.end_lineno
+                )
+                operator = (terms.PYTORCH.package, "ops", terms.OPERATOR_NAMESPACE, str(fields.get("name")))
+                registration = PythonRegistration(operator, "Lowering", made.lineno, kernel, is_optional=True)
+                self._facts.python_registrations.append(registration)
+
+    def _made(
+        self, name: str, maker: PythonPath | None, line: int, end_line: int | None = None
+    ) -> PythonPath:
+        """A function that has no `def`. It stands where it is made, and leads to what makes it."""
+        qualified = f"{self.module.name}.{name}"
+        self.module.bound.add(name)
+        uses = (PythonUse(maker, line, (), EdgeTrait.RESULT, EdgeKind.CALL),) if maker else ()
+        self.names[qualified] = PythonName(PythonKind.FUNCTION, qualified, line, end_line or line, (), uses)
+        return (self.module.name, name)
 
     def wrapped(self, call: ast.Call) -> list[ast.expr]:
         # The two functions of a `boolean_dispatch`.
@@ -94,11 +131,13 @@ class TorchPythonReader(PythonReader):
             namespace, _, overload = operator.partition("::")
             path = (terms.PYTORCH.package, "ops", namespace, *overload.split("."))
             self.bind(PythonKind.ALIAS, owner, node.name, node, path)
+        if not in_class and self._hands_on_operator(node, body):
+            self._helpers.functions[node.name] = node
         if body.noted:
             if not in_class:
-                library.wrapper(
-                    node, [c for c in body.noted if isinstance(c, ast.Call) and last_name(c.func)]
-                )
+                calls = [call for call in body.noted if isinstance(call, ast.Call)]
+                if not any(_registers_own_kernel(node, call) for call in calls):
+                    library.wrapper(node, [call for call in calls if last_name(call.func)])
                 if self._registers_for_others(node, body):
                     self._helpers.functions[node.name] = node
             self._inner_registrations(body)
@@ -125,6 +164,15 @@ class TorchPythonReader(PythonReader):
         given = [argument for call in calls for argument in self._library.operator_arguments(call)]
         is_computed = not all(isinstance(argument, ast.Constant) for argument in given)
         return is_computed and not self._library.is_registrar(function.name)
+
+    def _hands_on_operator(self, function: Definition, body: UseReader) -> bool:
+        """It is a few lines around a helper, which it gives its own first parameter."""
+        helpers = self._helpers.functions
+        if not helpers or not any(len(use.path) == 2 and use.path[1] in helpers for use in body.uses):
+            return False
+        calls = (node for node in ast.walk(function) if isinstance(node, ast.Call) and node.args)
+        given = (call.args[0] for call in calls if last_name(call.func) in helpers)
+        return any(isinstance(first, ast.Name) and first.id in function.positional[:1] for first in given)
 
     def _expand_on_import(self, node: ast.stmt) -> None:
         if isinstance(node, Definition):
@@ -161,5 +209,27 @@ class TorchPythonReader(PythonReader):
                 known = {n: self.module.path(v) or () for n, v in scope.items() if isinstance(v, ast.expr)}
                 self.define(kernel, path, known)
                 library.register(call, path, call.lineno)
+            elif isinstance(kernel, Made):
+                local = f"{_operator_name(call)}{LOCAL}{len(self.names)}"
+                made = self._made(name or local, self.module.path(kernel.maker), call.lineno)
+                library.register(call, made, call.lineno)
             else:
                 library.register(call, self.module.path(kernel), call.lineno if kernel else None)
+
+
+def _registers_own_kernel(function: Definition, call: ast.Call) -> bool:
+    """`register(op)(made)`, where `made` is one of the function's variables."""
+    if not (isinstance(call.func, ast.Call) and call.args):
+        return False
+    assigned = (each for node in function.body if isinstance(node, ast.Assign) for each in node.targets)
+    return last_name(call.args[0]) in filter(None, map(last_name, assigned))
+
+
+def _operator_name(registration: ast.Call) -> str:
+    """`exp` for `aten.exp` and for `aten.exp.default`."""
+    node = registration.args[0] if registration.args else None
+    while isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute):
+        if last_name(node.value.value) == "ops":
+            break
+        node = node.value
+    return last_name(node) or "kernel"
