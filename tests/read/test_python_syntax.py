@@ -78,7 +78,7 @@ BODIES = [
 
 def calls(facts, name):
     uses = (use for bound in facts.python_names for use in bound.uses)
-    return [line for path, line, _, _, kind in uses if path == ("m", name) and kind == "call"]
+    return [line for path, line, _, _, kind, *_ in uses if path == ("m", name) and kind == "call"]
 
 
 @pytest.mark.parametrize("body", BODIES)
@@ -178,7 +178,7 @@ def test_the_newest_syntax_outside_functions():
         'lazy import a\ntype S = int\nb = f"{d["a"]}"\nclass C[T = int](D):\n  def f[U](self): hit(c.\nd)\n'
     )
     facts = read_python("m.py", text, "m")
-    assert [bound.qualified for bound in facts.python_names] == ["m", "m.a", "m.C", "m.C.f"]
+    assert [bound.qualified for bound in facts.python_names] == ["m", "m.a", "m.C", "m.C.f", "<heirs>.D"]
     assert (facts.warnings, calls(facts, "hit")) == ([], [5])
 
 

@@ -20,6 +20,7 @@ class NodeTrait:
     CLASS = 4096
     LOOPS_OVER_DATA = 16384  # takes a pointer to a tensor's elements, and holds a loop that does something
     COMPILED = 1 << 20  # a wheel has its name and not its source
+    ENTERS_CPP = 1 << 25  # a name that an extension binds, or a function that calls C through ctypes
     FORWARDS = 8192  # another spelling of an operator, such as `a * b`
     TWO_STEP = 1 << 21  # a generated wrapper that calls a shape function and then an implementation
 

@@ -209,12 +209,19 @@ OPERATOR_METHODS = (
 )
 
 
+class Arguments(NamedTuple):
+    positional: int
+    keywords: tuple[str, ...]
+
+
 class PythonUse(NamedTuple):
     path: PythonPath
     line: int
     clauses: Clauses
     traits: int  # an EdgeTrait mask
     kind: EdgeKind
+    others: tuple[PythonPath, ...] = ()  # what else it may be
+    arguments: Arguments | None = None  # of a call that spreads none
 
 
 class PythonKind(StrEnum):
@@ -237,7 +244,7 @@ class PythonName(NamedTuple):
     qualified: str
     line: int
     end_line: int
-    paths: tuple[PythonPath, ...] = ()  # a class's bases, a function's return type, else what it stands for
+    paths: tuple[PythonPath, ...] = ()  # a class's bases, a function's results, else what it stands for
     uses: tuple[PythonUse, ...] = ()
     signature: str = ""
 

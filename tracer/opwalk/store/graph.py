@@ -11,6 +11,7 @@ from opwalk.base.guards import guard_text, is_negated
 from opwalk.base.model import Edge, Node, NodeKind, Tree
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
+from opwalk.base.traits import NodeTrait
 from opwalk.files.content import content_digest, read_source, storable
 from opwalk.files.listing import Listing, is_build_script
 from opwalk.files.trees import SourceTree
@@ -250,5 +251,7 @@ class Store:
         empty = next((tree for tree, paths in listed if all(map(is_build_script, paths.values()))), None)
         if empty or self.sources[0].layout.marker:
             return empty
-        query = "SELECT 1 FROM nodes WHERE kind IN ('operator', 'stub', 'binding') OR signature = ? LIMIT 1"
-        return None if any(self._rows(query, (self.rules.files.title,))) else self.trees[0]
+        query = """SELECT 1 FROM nodes
+            WHERE kind IN ('operator', 'stub', 'binding') OR signature = ? OR traits & ? LIMIT 1"""
+        signs = (self.rules.files.title, NodeTrait.ENTERS_CPP)
+        return None if any(self._rows(query, signs)) else self.trees[0]

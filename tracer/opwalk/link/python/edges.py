@@ -1,12 +1,12 @@
 """Nodes for a Python module's names, and edges for its calls and aliases."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from opwalk.base.guards import Clauses
 from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.base.traits import NodeTrait
-from opwalk.link.python.names import Names, Sort
+from opwalk.link.python.names import C_LIBRARY, Names, Sort, Value, either
 from opwalk.link.symbols import python_id
 from opwalk.link.unit import Unit
 from opwalk.read.facts import (
@@ -21,6 +21,14 @@ from opwalk.read.facts import (
 )
 
 _PRIVATE = re.compile(r"(?<![^.])_[^.]*+(?<!__)")
+
+
+def _used_as(value: Value, kind: EdgeKind) -> Iterator[tuple[Value, EdgeKind]]:
+    """`x[a](b)` launches a kernel, unless `x` is a table of functions."""
+    if value.sort == Sort.TABLE and kind == EdgeKind.LAUNCH:
+        yield from ((item, EdgeKind.CALL) for item in value.options[0].each)
+    else:
+        yield value, kind
 
 
 class PythonLinker:
@@ -49,7 +57,7 @@ class PythonLinker:
         if bound.kind in (PythonKind.FUNCTION, PythonKind.PROPERTY, PythonKind.KERNEL):
             source = self._define(bound, path)
             for use in bound.uses:
-                self._use(source, use)
+                self._use(source, use, path[:-1])
         elif bound.kind == PythonKind.ALIAS:
             value = self._names.value(bound.paths[0])
             if value and value.sort == Sort.CALLABLE:
@@ -96,26 +104,48 @@ class PythonLinker:
             self._offered_by[name] = next(offering, self._module)
         return self._offered_by[name]
 
-    def _use(self, source: str, use: PythonUse) -> None:
-        path, line, clauses, traits, kind = use
-        value = self._names.value(path)
-        if value is None:
-            return
-        targets = self._names.targets(path)
-        if value.sort == Sort.CLASS:
-            targets = self._names.constructors(path) if kind == EdgeKind.CALL else ()
-        elif value.sort == Sort.MISSING:
-            targets = self._missing(value.qualified, line, clauses, is_call=kind == EdgeKind.CALL)
-        elif value.sort == Sort.NAMESPACE and kind == EdgeKind.CALL and self._is_outside(value.qualified):
-            targets = (self._unit.leaf(NodeKind.EXTERNAL, value.qualified, self._title),)
-        elif kind != EdgeKind.CALL and value.sort == Sort.INSTANCE:
-            return
-        confidence: Confidence = Confidence.INFERRED if path[0] == GUESSED_TENSOR else Confidence.EXACT
-        confidence = Confidence.AMBIGUOUS if len(targets) > 1 and value.sort != Sort.CLASS else confidence
+    def _use(self, source: str, use: PythonUse, owner: PythonPath) -> None:
+        """`owner` is the class of the function that it stands in, or else the module."""
+        value = either(map(self._names.value, (use.path, *use.others)))
+        options = [pair for each in (value.each if value else ()) for pair in _used_as(each, use.kind)]
+        reached = [(each, kind, self._targets(each, kind, use)) for each, kind in options]
+        # A class's two constructors both run, so they are no rivals.
+        rivals = {
+            t for each, _, targets in reached for t in (targets[:1] if each.sort == Sort.CLASS else targets)
+        }
+        confidence = Confidence.INFERRED if use.path[0] == GUESSED_TENSOR else Confidence.EXACT
+        confidence = Confidence.AMBIGUOUS if len(rivals) > 1 else confidence
+        for each, kind, targets in reached:
+            self._connect(source, use._replace(kind=kind), targets, confidence)
+            if each.qualified.startswith(C_LIBRARY):
+                node = self._unit.nodes[source]
+                self._unit.nodes[source] = node._replace(traits=node.traits | NodeTrait.ENTERS_CPP)
+        if use.path[:-1] == (*owner, CALLED) and use.kind == EdgeKind.CALL:
+            self._connect(
+                source, use, self._names.overrides(".".join(owner), use.path[-1]), Confidence.INFERRED
+            )
+
+    def _connect(self, source: str, use: PythonUse, targets: Sequence[str], confidence: Confidence) -> None:
         for target in targets:
             self._unit.connect(
-                source, target, kind, line, clauses=clauses, confidence=confidence, traits=traits
+                source,
+                target,
+                use.kind,
+                use.line,
+                clauses=use.clauses,
+                confidence=confidence,
+                traits=use.traits,
             )
+
+    def _targets(self, value: Value, kind: EdgeKind, use: PythonUse) -> tuple[str, ...]:
+        is_call = kind == EdgeKind.CALL
+        if value.sort == Sort.CLASS:
+            return self._names.constructors(value) if is_call else ()
+        if value.sort == Sort.MISSING:
+            return self._missing(value.qualified, use.line, use.clauses, is_call=is_call)
+        if value.sort == Sort.NAMESPACE and is_call and self._is_outside(value.qualified):
+            return (self._unit.leaf(NodeKind.EXTERNAL, value.qualified, self._title),)
+        return self._names.runs(value) if is_call or value.sort != Sort.INSTANCE else ()
 
     def _is_outside(self, qualified: str) -> bool:
         return (

@@ -121,10 +121,18 @@ class Source:
     def __init__(self, text: str) -> None:
         self._root, self.code, self.warnings = parse(text)
         self._bytewise = self.code.decode("latin-1")  # has the nodes' offsets, and is right where it is ASCII
+        self.assigned_nodes: dict[ast.expr, Node] = {}  # what each assigned value was lowered from
 
     def text(self, node: Node) -> str:
         text = self._bytewise[node.start_byte : node.end_byte]
         return text if text.isascii() else text.encode("latin-1").decode(errors="replace")
+
+    def enclosing(self, offset: int, kind: str) -> Node | None:
+        """The innermost node of a kind around a byte of `code`."""
+        node = self._root.descendant_for_byte_range(offset, offset + 1)
+        while node and node.type != kind:
+            node = node.parent
+        return node
 
     def statements(self) -> list[ast.stmt]:
         return self.block(self._root)
@@ -194,9 +202,13 @@ class Source:
             targets.append(self.expression(field(node, "left")))
             if annotation := self.annotation(node.child_by_field_name("type")):
                 value = node.child_by_field_name("right")
-                return ast.AnnAssign(targets[0], annotation, self.expression(value) if value else None, 1)
+                return ast.AnnAssign(targets[0], annotation, self._assigned(value) if value else None, 1)
             node = field(node, "right")
-        return ast.Assign(targets, self.expression(node)) if targets else ast.Expr(self.expression(node))
+        return ast.Assign(targets, self._assigned(node)) if targets else ast.Expr(self.expression(node))
+
+    def _assigned(self, node: Node) -> ast.expr:
+        self.assigned_nodes[value := self.expression(node)] = node
+        return value
 
     def _dotted(self, node: Node) -> str:
         return re.sub(r"[\s\\]", "", self.text(node))

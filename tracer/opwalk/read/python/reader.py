@@ -3,29 +3,26 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
-from opwalk.read.facts import CALLED, Facts, PythonKind, PythonName, PythonPath
-from opwalk.read.python.lowering import Definition, Source, last_name
+from opwalk.read.facts import CALLED, GUESSED_TENSOR, SHADOWED, Facts, PythonKind, PythonName, PythonPath
+from opwalk.read.python.lowering import Definition, Source, field, last_name, parts
 from opwalk.read.python.module import Module
+from opwalk.read.python.paths import HEIRS, HELD, may_be_code
 from opwalk.read.python.uses import Idioms, UseReader
 
 # Decorators that make a function a device kernel.
 _KERNEL_DECORATOR = re.compile(r"(triton\.|gluon\.|cuda\.)?jit|(cute|helion)\.kernel")
+_MOST_RETURNED = 8
+_WITH_NODES = (PythonKind.FUNCTION, PythonKind.PROPERTY, PythonKind.KERNEL, PythonKind.ALIAS)
+
+# The arms that a statement stands in, outermost first: the identity of each `if`, and which way it went.
+Arms = tuple[tuple[int, bool], ...]
 
 
-def _flatten(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
-    """Later statements win, so the arm that usually runs comes last."""
-    for statement in statements:
-        if isinstance(statement, ast.If):
-            yield from _flatten([*statement.body, *statement.orelse])
-        elif isinstance(statement, ast.Try):
-            yield from _flatten(
-                [*(s for h in statement.handlers for s in h.body), *statement.body, *statement.orelse]
-            )
-        elif isinstance(statement, ast.With):
-            yield from _flatten(statement.body)
-        else:
-            yield statement
+def _only_raises(function: Definition) -> bool:
+    code = [each for each in parts(field(function.node, "body")) if each.children[0].type != "string"]
+    return not function.decorator_list and [each.type for each in code] == ["raise_statement"]
 
 
 class PythonReader:
@@ -34,13 +31,17 @@ class PythonReader:
     idioms = Idioms()
 
     def __init__(self, facts: Facts, text: str, module: str) -> None:
-        source = Source(text)
+        self.source = source = Source(text)
         facts.warnings += source.warnings
         self.statements = source.statements()
         self.module = Module(module, facts.path.endswith("__init__.py"))
         self.names: dict[str, PythonName] = {}
         self._facts = facts
         self._exported: list[str] | None = None
+        self._arms: dict[ast.stmt, Arms] = {}
+        self._bound_in: dict[str, Arms] = {}  # where each of `names` was bound
+        self._rivals: dict[str, list[tuple[Arms, PythonName]]] = {}  # what else a name may stand for
+        self._stored: dict[tuple[str, PythonPath], int] = {}  # what is put under a name later, and the line
 
     def top_level(self, statements: Sequence[ast.stmt]) -> None:
         """Hook: all that runs on import, with the arms of `if`, `try` and `with` laid end to end."""
@@ -65,34 +66,85 @@ class PythonReader:
         return []
 
     def read(self) -> None:
-        module, statements = self.module, list(_flatten(self.statements))
+        module, statements = self.module, list(self._flatten(self.statements))
         module.bound = {node.name for node in statements if isinstance(node, Definition | ast.ClassDef)}
         self.top_level(statements)
         exported = () if self._exported is None else (tuple(self._exported),)
         self._facts.python_names += [
             PythonName(PythonKind.MODULE, module.name, 1, 1, exported),
             *self.names.values(),
+            *(rival for rivals in self._rivals.values() for _, rival in reversed(rivals)),
+            *self._stored_names(),
         ]
+
+    def _flatten(self, statements: Sequence[ast.stmt], arms: Arms = ()) -> Iterator[ast.stmt]:
+        """Later statements win, so the part of a `try` that usually runs comes last."""
+        for statement in statements:
+            if isinstance(statement, ast.If) and last_name(statement.test) == "TYPE_CHECKING":
+                yield from self._flatten([*statement.body, *statement.orelse], arms)
+            elif isinstance(statement, ast.If):
+                yield from self._flatten(statement.body, (*arms, (id(statement), True)))
+                yield from self._flatten(statement.orelse, (*arms, (id(statement), False)))
+            elif isinstance(statement, ast.Try):
+                fallbacks = [each for handler in statement.handlers for each in handler.body]
+                yield from self._flatten([*fallbacks, *statement.body, *statement.orelse], arms)
+            elif isinstance(statement, ast.With):
+                yield from self._flatten(statement.body, arms)
+            else:
+                self._arms[statement] = arms
+                yield statement
+
+    def _stored_names(self) -> Iterator[PythonName]:
+        """A method or a property is not displaced by what is assigned to its name on `self`."""
+        for (qualified, path), line in self._stored.items():
+            if qualified not in self.names or self.names[qualified].kind not in _WITH_NODES[:3]:
+                yield PythonName(PythonKind.ATTRIBUTE, qualified, line, line, (path,))
 
     def bind(
         self, kind: PythonKind, owner: PythonPath, name: str, node: ast.stmt, *paths: PythonPath | None
     ) -> PythonName:
         qualified = ".".join((*owner, name))
         known = tuple(path for path in paths if path)
+        self._make_way(qualified, (*owner, name), self._arms.get(node, ()))
         bound = self.names[qualified] = PythonName(
             kind, qualified, node.lineno, node.end_lineno or node.lineno, known
         )
         return bound
 
+    def _make_way(self, qualified: str, path: PythonPath, arms: Arms) -> None:
+        """An earlier binding stays as a rival, unless the new one runs wherever that one did."""
+        earlier, earlier_arms = self.names.get(qualified), self._bound_in.get(qualified, ())
+        self._bound_in[qualified] = arms
+        if earlier is None:
+            return
+        rivals = [each for each in self._rivals.get(qualified, ()) if each[0][: len(arms)] != arms]
+        if earlier_arms[: len(arms)] != arms and earlier.kind != PythonKind.CLASS:
+            rivals.append((earlier_arms, self._set_aside(earlier, path)))
+        self._rivals[qualified] = rivals
+
+    def _set_aside(self, bound: PythonName, path: PythonPath) -> PythonName:
+        """A node needs a name of its own. Returns what leads to it under the old one."""
+        if bound.kind not in _WITH_NODES:
+            return bound
+        suffix = f"{SHADOWED}{len(self.names)}"
+        self.names[bound.qualified + suffix] = bound._replace(qualified=bound.qualified + suffix)
+        moved = (*path[:-1], path[-1] + suffix)
+        return PythonName(PythonKind.IMPORT, bound.qualified, bound.line, bound.end_line, (moved,))
+
     def statement(self, node: ast.stmt, owner: PythonPath) -> None:
         if isinstance(node, Definition):
             decorators = map(last_name, node.decorator_list)
-            if not any("overload" in name or name in ("setter", "deleter") for name in decorators):
+            is_aside = any("overload" in name or name in ("setter", "deleter") for name in decorators)
+            # What stands in for a name where the real thing is missing is no route.
+            is_stopgap = self._arms.get(node) and ".".join((*owner, node.name)) in self.names
+            if not is_aside and not (is_stopgap and _only_raises(node)):
                 self.function(node, owner)
         elif isinstance(node, ast.ClassDef):
             bases = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
-            self.bind(PythonKind.CLASS, owner, node.name, node, *map(self.module.path, bases))
-            for statement in _flatten(node.body):
+            bound = self.bind(PythonKind.CLASS, owner, node.name, node, *map(self.module.path, bases))
+            for base in bound.paths:
+                self._stored.setdefault((f"{HEIRS}.{base[-1]}", (*owner, node.name)), node.lineno)
+            for statement in self._flatten(node.body):
                 self.statement(statement, (*owner, node.name))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             for name, path in self.module.imports(node):
@@ -110,6 +162,11 @@ class PythonReader:
                     self._assignment(node, owner, target.id)
                 elif isinstance(target, ast.Attribute) and (holder := self._own_class(target.value)):
                     self._assignment(node, holder, target.attr)
+                elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
+                    for path in filter(may_be_code, self._paths_of(node.value)):
+                        self._stored.setdefault(
+                            (".".join((*owner, target.value.id)), (*path, HELD)), node.lineno
+                        )
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self.called(node.value)
 
@@ -134,8 +191,15 @@ class PythonReader:
                 # `f = decorate(f)` leaves f what it was.
                 if (*owner, name) not in paths:
                     self.bind(PythonKind.ALIAS, owner, name, node, *paths)
-            elif isinstance(value, ast.Call) and (callee := self.module.path(value.func)):
-                self.bind(PythonKind.ATTRIBUTE, owner, name, node, (*callee, CALLED))
+            elif (computed := self._paths_of(value)) and (*owner, name) not in computed:
+                self.bind(PythonKind.ATTRIBUTE, owner, name, node, *computed)
+
+    def _paths_of(self, value: ast.expr | None) -> list[PythonPath]:
+        """What an assigned value may be."""
+        if value and not isinstance(value, ast.Constant) and (node := self.source.assigned_nodes.get(value)):
+            with suppress(SyntaxError, RecursionError):
+                return UseReader(self.source, self.module, self.idioms, {}).paths_of(node)
+        return []
 
     def _path(self, node: ast.expr, owner: PythonPath) -> PythonPath | None:
         if isinstance(node, ast.Name) and ".".join((*owner, node.id)) in self.names:
@@ -158,21 +222,22 @@ class PythonReader:
         decorators = {last_name(decorator) for decorator in node.decorator_list}
         has_self = bool(owner) and "staticmethod" not in decorators
         first_argument = (owner if "classmethod" in decorators else (*owner, CALLED)) if has_self else ()
-        body = UseReader(node, self.module, self.idioms, outer)
+        body = UseReader(node.source, self.module, self.idioms, outer)
         try:
-            body.read(owner, first_argument)
+            body.read(node, owner, first_argument)
         except (RecursionError, SyntaxError) as error:
             line, reason = getattr(error, "lineno", node.lineno), getattr(error, "msg", "it nests too deeply")
             self._facts.warnings.append((line, f"partly skipped: {reason}"))
-            body = UseReader(node, self.module, self.idioms, outer)
-        bound = self.bind(self._kind(node), path[:-1], path[-1], node, self.module.annotated(node.returns))
+            body = UseReader(node.source, self.module, self.idioms, outer)
+        returned = [each for each in dict.fromkeys(body.returned) if each[0] != GUESSED_TENSOR]
+        results = [self.module.annotated(node.returns), *returned[:_MOST_RETURNED]]
+        bound = self.bind(self._kind(node), path[:-1], path[-1], node, *results)
         signature = f"({', '.join(node.positional)})"
         self.names[bound.qualified] = bound._replace(uses=tuple(body.uses), signature=signature)
-        for name, (value, line) in body.attributes.items() if has_self and node.name == "__init__" else ():
-            qualified = ".".join((*owner, name))
-            self.names.setdefault(
-                qualified, PythonName(PythonKind.ATTRIBUTE, qualified, line, line, (value,))
-            )
+        for stored in body.stored:
+            if stored.is_global or (has_self and (node.name == "__init__" or may_be_code(stored.path))):
+                holder = (self.module.name,) if stored.is_global else owner
+                self._stored.setdefault((".".join((*holder, stored.name)), stored.path), stored.line)
         return body
 
     def _kind(self, node: Definition) -> PythonKind:

@@ -1,6 +1,7 @@
 """The calls in a Python function, each as an absolute dotted path."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -11,9 +12,18 @@ from opwalk.base import limits
 from opwalk.base.guards import OTHERWISE, UNLESS_RETURNED, WHEN, Clauses, shortened
 from opwalk.base.model import EdgeKind
 from opwalk.base.traits import EdgeTrait
-from opwalk.read.facts import CALLED, GUESSED_TENSOR, OPERATOR_METHODS, SUPER, PythonPath, PythonUse
-from opwalk.read.python.lowering import Definition, Parameter, ParameterKind, bare, field, parts
+from opwalk.read.facts import (
+    CALLED,
+    GUESSED_TENSOR,
+    OPERATOR_METHODS,
+    SUPER,
+    Arguments,
+    PythonPath,
+    PythonUse,
+)
+from opwalk.read.python.lowering import Definition, Parameter, ParameterKind, Source, bare, field, parts
 from opwalk.read.python.module import Module
+from opwalk.read.python.paths import HELD, ITEM, NAMED, Choices, may_be_code
 
 _LONGEST_PATH, _MOST_MAKERS, _MOST_CLAUSES = 12, 16, 100
 # An expression's role is a mask of these. They are plain numbers, since enums are slow.
@@ -29,6 +39,8 @@ _PATTERNS = {*_TUPLES, *_STARRED, "list", "list_pattern", "as_pattern_target", "
 _CONSTANTS = {"integer", "float", "true", "false", "none", "ellipsis"}
 _STRINGS = {"string", "concatenated_string"}
 _ORDERINGS = ("<", "<=", ">", ">=")
+_QUOTED_NAME = re.compile(r"""["']([\w.]{1,99})["']""")
+_LEAVING = ("return_statement", "continue_statement", "raise_statement")
 
 
 class Idioms(NamedTuple):
@@ -42,19 +54,32 @@ class Idioms(NamedTuple):
     registries: frozenset[str] = frozenset()  # calls to note, with the variable that keeps the result
 
 
+class Stored(NamedTuple):
+    """What a function leaves on `self` or in a global."""
+
+    name: str
+    is_global: bool
+    path: PythonPath
+    line: int
+
+
 class UseReader:
     """Reads one function. In its paths, an empty one means that nothing is known."""
 
     def __init__(
-        self, function: Definition, module: Module, idioms: Idioms, outer: Mapping[str, PythonPath]
+        self, source: Source, module: Module, idioms: Idioms, outer: Mapping[str, PythonPath]
     ) -> None:
         self.uses: list[PythonUse] = []
         self.locals = {**outer}
-        self.attributes: dict[str, tuple[PythonPath, int]] = {}  # what it sets on self, and where
+        self.choices = Choices()
+        self.returned: list[PythonPath] = []
+        self.stored: list[Stored] = []
+        self._globals: set[str] = set()
+        self._first_parameter = ""
         # The idioms' calls and assignments, and the decorated functions inside, in source order.
         self.noted: list[ast.Call | ast.stmt] = []
-        self._function, self._module, self._idioms = function, module, idioms
-        self._source, self._text = function.source, function.source.text
+        self._module, self._idioms = module, idioms
+        self._source, self._text = source, source.text
         self._owner: PythonPath = ()
         self._makers: defaultdict[str, list[int]] = defaultdict(
             list
@@ -62,13 +87,18 @@ class UseReader:
         self._clauses: Clauses = ()
         self._context = 0  # traits of all that is being read
 
-    def read(self, owner: PythonPath, first_argument: PythonPath) -> None:
+    def read(self, function: Definition, owner: PythonPath, first_argument: PythonPath) -> None:
         """`owner` is a method's class. Raises SyntaxError, or RecursionError."""
-        self._owner, parameters = owner, self._function.parameters
+        self._owner, parameters, given = owner, function.parameters, function.positional
         self._declare(parameters, self._idioms.tensor_parameters)
-        if first_argument and parameters and parameters[0].kind == ParameterKind.POSITIONAL:
-            self.locals[parameters[0].name] = first_argument
-        self._children(field(self._function.node, "body"), 0)
+        if first_argument and given:
+            self.locals[given.pop(0)] = first_argument
+        self._first_parameter = given[0] if given else ""
+        self._children(field(function.node, "body"), 0)
+
+    def paths_of(self, expression: Node) -> list[PythonPath]:
+        """What an expression outside any function may be."""
+        return self.choices.spread(self._value(expression, 0))
 
     def _declare(self, parameters: Iterable[Parameter], tensors: frozenset[str] = frozenset()) -> None:
         for name, kind, annotation, _ in parameters:
@@ -79,8 +109,21 @@ class UseReader:
                     (GUESSED_TENSOR,) if name in tensors and kind != ParameterKind.REST else ()
                 )
 
-    def _use(self, path: PythonPath, row: int, role: int, kind: EdgeKind = EdgeKind.CALL) -> None:
-        self.uses.append(PythonUse(path, row + 1, self._clauses, self._context | role, kind))
+    def _use(
+        self, path: PythonPath, row: int, role: int, kind: EdgeKind = EdgeKind.CALL, call: Node | None = None
+    ) -> None:
+        first, *others = self.choices.spread(path)
+        given = self._given(call) if call else None
+        self.uses.append(
+            PythonUse(first, row + 1, self._clauses, self._context | role, kind, (*others,), given)
+        )
+
+    def _given(self, call: Node) -> Arguments | None:
+        arguments = _arguments(call)
+        if any(argument.type.endswith("_splat") for argument in arguments):
+            return None
+        keywords = [self._text(each.children[0]) for each in arguments if each.type == "keyword_argument"]
+        return Arguments(len(arguments) - len(keywords), (*keywords,))
 
     def _value(self, node: Node, role: int) -> PythonPath:
         """Reads any statement or expression."""
@@ -128,7 +171,11 @@ class UseReader:
 
     def _import(self, node: Node, _: int) -> None:
         if isinstance(statement := self._source.statement(node), ast.Import | ast.ImportFrom):
-            self.locals.update(self._module.imports(statement))
+            for name, path in self._module.imports(statement):
+                self._bind_name(name, path, node)
+
+    def _global(self, node: Node, _: int) -> None:
+        self._globals.update(map(self._text, parts(node)))
 
     def _python_2(self, node: Node, _: int) -> None:
         if parts(node)[0].type != "chevron":  # `print >> a, b` is still an expression
@@ -151,36 +198,57 @@ class UseReader:
             self._nested(defined, 0)
 
     def _nested(self, node: Node, _: int) -> None:
-        outer = self.locals, self._context, self._clauses
-        self.locals = {**self.locals}
+        outer = self.locals, self._context, self._clauses, self.returned
+        self.locals, self.returned = {**self.locals}, []
         self._context |= int(EdgeTrait.LAMBDA)
         self._declare(self._source.parameters(node.child_by_field_name("parameters")))
         self._value(field(node, "body"), _STATEMENT if node.type == "lambda" else 0)
-        self.locals, self._context, self._clauses = outer
+        self.locals, self._context, self._clauses, self.returned = outer
 
     def _if(self, node: Node, _: int) -> None:
         arms = [node, *node.children_by_field_name("alternative")]
         if len(arms) > limits.BODY_DEPTH:
             raise RecursionError
-        after = self._clauses
+        after, before, ends = self._clauses, self.locals, list[dict[str, PythonPath]]()
         for arm in arms:
-            if arm.type == "else_clause":
+            self.locals = {**before}
+            is_last = arm.type == "else_clause"
+            block = field(arm, "body" if is_last else "consequence")
+            if not any(last.type in _LEAVING for last in parts(block)[-1:]):
+                ends.append(self.locals)
+            if is_last:
                 self._within(arm)
                 break
-            test, block = self._test(field(arm, "condition")), field(arm, "consequence")
+            test = self._test(field(arm, "condition"))
             exits = any(last.type in ("return_statement", "continue_statement") for last in parts(block)[-1:])
             self._within(block, 0, (WHEN + test,), EdgeTrait.EARLY_EXIT if exits and arm is arms[-1] else 0)
             self._clauses += (OTHERWISE + test,)
             guards_the_rest = exits and arm is node and len(after) < _MOST_CLAUSES
             if guards_the_rest and not any(word in test for word in self._idioms.override_tests):
                 after += (UNLESS_RETURNED + test,)
-        self._clauses = after
+        else:
+            ends.append(before)
+        self._clauses, self.locals = after, self._merged(before, ends)
+
+    def _merged(
+        self, before: dict[str, PythonPath], ends: list[dict[str, PythonPath]]
+    ) -> dict[str, PythonPath]:
+        """The locals after an `if`, from those at the end of each way through it."""
+        merged = {**before}
+        for name, path in (pair for end in ends if end != before for pair in end.items()):
+            if before.get(name) != path:
+                paths = [end.get(name, ()) for end in ends]
+                merged[name] = self.choices.among(paths) if any(map(may_be_code, paths)) else path
+        return merged
 
     def _loop(self, node: Node, _: int) -> None:
+        outer, rest = self._clauses, parts(node)
         if target := node.child_by_field_name("left"):
+            items, rest = self._value(rest[1], 0), rest[2:]
             self._store(target, 0)
-        outer = self._clauses
-        for part in parts(node)[bool(target) :]:
+            if target.type == "identifier":
+                self.locals[self._text(target)] = _item_of(items)
+        for part in rest:
             self._value(part, 0)
         self._clauses = outer
 
@@ -208,7 +276,8 @@ class UseReader:
     def _return(self, node: Node, _: int) -> None:
         for returned in map(bare, parts(node)):
             for head in parts(returned) if returned.type in _TUPLES else [returned]:
-                self._value(head, _RESULT)
+                path = self._value(head, _RESULT)
+                self.returned += self.choices.spread(path) if head is returned else []
                 while (head := bare(head)).type in ("subscript", "attribute", "call"):
                     head = head.children[0]
                 for at in self._makers.get(self._text(head), ()) if head.type == "identifier" else ():
@@ -255,18 +324,29 @@ class UseReader:
     def _bind(self, target: Node, path: PythonPath) -> None:
         kind = target.type
         if kind == "identifier":
-            # A name that takes different functions in different branches is told by its references.
-            name = self._text(target)
-            is_rebound = path and path[-1] != CALLED and self._clauses and self.locals.get(name)
-            self.locals[name] = () if is_rebound else path
+            self._bind_name(self._text(target), path, target)
         elif kind == "subscript":
-            self._apply(target, self._value(field(target, "value"), 0), "setitem", _STATEMENT)
+            table = field(target, "value")
+            held = self._value(table, 0)
+            self._apply(target, held, "setitem", _STATEMENT)
+            if table.type == "identifier" and self._text(table) in self.locals and _is_named_code(path):
+                self.locals[self._text(table)] = self.choices.among([held, (*path, HELD)])
         elif kind != "attribute":
             self._store(target, 0)
         elif self._text(owner := target.children[0]) != "self":
             self._value(owner, 0)
-        elif path:
-            self.attributes.setdefault(self._last_name(target), (path, target.start_point[0] + 1))
+        else:
+            self._keep(self._last_name(target), path, target, is_global=False)
+
+    def _bind_name(self, name: str, path: PythonPath, where: Node) -> None:
+        if name in self._globals:
+            self._keep(name, path, where, is_global=True)
+        else:
+            self.locals[name] = path
+
+    def _keep(self, name: str, path: PythonPath, where: Node, *, is_global: bool) -> None:
+        line = where.start_point[0] + 1
+        self.stored += [Stored(name, is_global, each, line) for each in self.choices.spread(path)]
 
     def _store(self, target: Node, role: int) -> None:
         """Binds the names in a target to nothing known."""
@@ -311,7 +391,21 @@ class UseReader:
         owner, *indices = node.named_children
         for index in indices:
             self._value(index, _ARGUMENT)
-        return self._apply(node, self._value(owner, role), "getitem", role)
+        subject = self._value(owner, role)
+        return self._apply(node, subject, "getitem", role) or _item_of(subject)
+
+    def _table(self, node: Node, role: int) -> PythonPath:
+        """A list, a tuple or a dictionary, if it holds functions or the like."""
+        held = []
+        for item in parts(node):
+            if item.type == "pair":
+                self._value(field(item, "key"), role)
+            held.append(self._value(field(item, "value") if item.type == "pair" else item, role))
+        return self.choices.among((*path, HELD) for path in held if _is_named_code(path))
+
+    def _alternative(self, node: Node, role: int) -> PythonPath:
+        """`a or b`."""
+        return self.choices.among(filter(_is_named_code, [self._value(part, role) for part in parts(node)]))
 
     def _unary(self, node: Node, role: int) -> PythonPath:
         if (sign := node.children[0].type) != "+":
@@ -357,7 +451,9 @@ class UseReader:
         self._clauses = (*outer, OTHERWISE + test)
         second = self._passed(if_false, role)
         self._clauses = outer
-        return first if first[-1:] == (CALLED,) else second if second[-1:] == (CALLED,) else ()
+        if may_be_code(first) or may_be_code(second):
+            return self.choices.among([first, second])
+        return first or second
 
     def _comprehension(self, node: Node, role: int) -> None:
         element, *clauses = parts(node)
@@ -375,23 +471,57 @@ class UseReader:
         if (self._last_name(callee.children[0]) if form == "call" else called) in idioms.registrars:
             self.noted.append(self._source.call(node))
         if form == "subscript":  # `kernel[grid](...)` launches a Triton kernel
-            path, kind = self._value(self._kernel(bare(callee.children[0])), role), EdgeKind.LAUNCH
+            path, kind = self._value(callee.children[0], role), EdgeKind.LAUNCH
         elif called == "launch" and form == "attribute" and (made := bare(callee.children[0])).type == "call":
             path = self._call(made, role, EdgeKind.LAUNCH)  # `kernel(...).launch(...)` launches a CuTe one
             path = path and (*path, called)
         else:
             path = self._value(callee, role)
         arguments, inner = _arguments(node), _inner(role)
+        if called in idioms.kernel_wrappers and arguments and arguments[0].type != "keyword_argument":
+            return self._value(arguments[0], role)
         given = [self._passed(argument, inner) for argument in arguments]
         if path:
-            self._use(path, row, role, kind)
-        if called == "compile" and given and given[0][-1:] == (CALLED,):
+            self._use(path, row, role, kind, node)
+        if called == "compile" and given and self._is_object(given[0]):
             self._compiled(bare(arguments[0]), given[0], row, role)
-        return (*path, CALLED) if 0 < len(path) <= _LONGEST_PATH else ()
+        if arguments and (meant := self._looked_up(callee, arguments, given[0])) is not None:
+            return meant
+        if not 0 < len(path) <= _LONGEST_PATH:
+            return ()
+        name = self._name_given(arguments)
+        return (*path, NAMED + name, CALLED) if name else (*path, CALLED)
 
-    def _kernel(self, node: Node) -> Node:
-        is_wrapped = node.type == "call" and self._last_name(node.children[0]) in self._idioms.kernel_wrappers
-        return next(iter(_arguments(node)), node) if is_wrapped else node
+    def _is_object(self, path: PythonPath) -> bool:
+        return any(each[-1] == CALLED for each in self.choices.spread(path))
+
+    def _looked_up(self, callee: Node, arguments: list[Node], first: PythonPath) -> PythonPath | None:
+        """What a call gives that only finds something by its name, or wraps it. None for any other call."""
+        called = self._last_name(callee.children[0] if callee.type == "call" else callee)
+        if called == "getattr" and len(arguments) > 1:
+            name = self._name_in(arguments[1])
+            return (*first, name) if first and name else ()
+        if called == "import_module":
+            name = self._name_in(arguments[0])
+            return (self._module.package * name.startswith(".") + name,) if name else ()
+        return first if called == "partial" or called in self._idioms.kernel_wrappers else None
+
+    def _name_in(self, node: Node) -> str:
+        if node.type == "identifier":
+            return NAMED if self._text(node) == self._first_parameter else ""
+        quoted = _QUOTED_NAME.fullmatch(self._text(node)) if node.type == "string" else None
+        return quoted[1] if quoted else ""
+
+    def _name_given(self, arguments: list[Node]) -> str:
+        """A literal that comes first, or is given as `name`."""
+        for at, argument in enumerate(arguments):
+            if argument.type == "keyword_argument" and self._text(argument.children[0]) == "name":
+                argument = argument.children[-1]
+            elif at:
+                continue
+            if argument.type == "string":
+                return self._name_in(argument)
+        return ""
 
     def _compiled(self, node: Node, path: PythonPath, row: int, role: int) -> None:
         """Compiling a callable object is how its code comes to run. Each branch may have made its own."""
@@ -426,6 +556,14 @@ def _inner(role: int) -> int:
     return _ARGUMENT | (_FEEDS_RESULT if role & (_RESULT | _FEEDS_RESULT) else 0) | (role & _CONDITION)
 
 
+def _is_named_code(path: PythonPath) -> bool:
+    return bool(path) and path[0] != GUESSED_TENSOR and (path[-1] != CALLED or path[-2].startswith(NAMED))
+
+
+def _item_of(table: PythonPath) -> PythonPath:
+    return (*table, ITEM) if 0 < len(table) < _LONGEST_PATH and table[-1] != GUESSED_TENSOR else ()
+
+
 def _arguments(call: Node) -> list[Node]:
     listed = call.children[-1]
     return parts(listed) if listed.type == "argument_list" else [listed]
@@ -449,6 +587,7 @@ _READERS: dict[str, Callable[[UseReader, Node, int], PythonPath | None]] = {
         "raise_statement assert_statement": UseReader._check,
         "delete_statement": UseReader._delete,
         "import_statement import_from_statement": UseReader._import,
+        "global_statement": UseReader._global,
         "print_statement exec_statement": UseReader._python_2,
         "type_alias_statement": UseReader._type_alias,
         "function_definition class_definition decorated_definition": UseReader._definition,
@@ -467,6 +606,8 @@ _READERS: dict[str, Callable[[UseReader, Node, int], PythonPath | None]] = {
         "string": UseReader._string,
         "attribute": UseReader._attribute,
         "subscript": UseReader._subscript,
+        "list tuple dictionary": UseReader._table,
+        "boolean_operator": UseReader._alternative,
         "unary_operator": UseReader._unary,
         "binary_operator": UseReader._binary,
         "comparison_operator": UseReader._comparison,

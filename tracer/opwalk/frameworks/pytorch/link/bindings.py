@@ -3,6 +3,7 @@
 from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.modules import ANY_MODULE, is_extensions, modules_holding, placed
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import TorchUnit
 from opwalk.frameworks.pytorch.link.tables import bound_overloads, declared_tables, is_skipped
@@ -16,13 +17,11 @@ def binding_id(table: str, name: str) -> str:
 
 def define_bound_name(unit: TorchUnit, qualified: str, lines: tuple[int, int], *, generated: bool) -> str:
     """The node for a name such as `torch._C.TensorBase.to`, shown as people write it."""
+    if is_extensions(qualified):
+        return _define_in_extension(unit, qualified, lines)
     package = unit.layout.package
     owner, _, name = qualified.rpartition(".")
-    table, shown, is_public = (
-        owner.removeprefix(f"{package}."),
-        qualified.removeprefix("*.").removeprefix("*."),
-        False,
-    )
+    table, shown, is_public = owner.removeprefix(f"{package}."), qualified, False
     if table in (terms.METHOD_TABLE, terms.FUNCTION_TABLE):
         is_method = table == terms.METHOD_TABLE
         usual = (package, "Tensor", name) if is_method else (package, name)
@@ -36,6 +35,16 @@ def define_bound_name(unit: TorchUnit, qualified: str, lines: tuple[int, int], *
     return unit.define(
         python_id(qualified), NodeKind.PYTHON, shown, qualified, lines, generated=generated, traits=traits
     )
+
+
+def _define_in_extension(unit: TorchUnit, bound: str, lines: tuple[int, int]) -> str:
+    """It goes by its module's name where the build tells that."""
+    shown = bound.removeprefix("*.")
+    if bound.startswith(ANY_MODULE):
+        names = {module.name for module in modules_holding(unit.symbols, unit.tree, unit.path)}
+        shown = shown.replace("*", names.pop()) if len(names) == 1 else shown.removeprefix("*.")
+    identifier = python_id(placed(bound, unit.tree, unit.path))
+    return unit.define(identifier, NodeKind.PYTHON, shown, shown, lines, traits=NodeTrait.ENTERS_CPP)
 
 
 def link_generated_bindings(unit: TorchUnit) -> None:

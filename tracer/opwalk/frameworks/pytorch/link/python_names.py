@@ -4,14 +4,15 @@ import sys
 from functools import cache
 
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.modules import bindings_in, is_compiled_module, is_extensions
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
 from opwalk.frameworks.pytorch.link.tables import bound_overloads, is_exported
 from opwalk.frameworks.pytorch.read.facts import Operator
-from opwalk.link.python.names import Names, Sort, Value
+from opwalk.link.python.names import Names, Sort, Value, either
 from opwalk.link.symbols import operator_id, python_id
 from opwalk.read.facts import PythonPath
+from opwalk.read.python.paths import LOADED
 
-_COMPILED_ON_IMPORT = "<compiled>"
 _EXTENSION_LOADERS = frozenset({"torch.utils.cpp_extension.load", "torch.utils.cpp_extension.load_inline"})
 # With the standard library, the modules that are surely not an extension's compiled one.
 _THIRD_PARTY_MODULES = frozenset({"numpy", "scipy", "sympy", "triton", "cutlass", "einops", "transformers"})
@@ -51,7 +52,7 @@ class TorchNames(Names):
 
     def _called(self, callee: Value) -> Value | None:
         if callee.qualified in _EXTENSION_LOADERS:
-            return Value(Sort.NAMESPACE, _COMPILED_ON_IMPORT)
+            return Value(Sort.NAMESPACE, f"{LOADED}.{callee.given}")
         if callee.qualified.partition(".")[2] in terms.BINDING_TABLES.values():
             return Value(Sort.INSTANCE, callee.qualified)
         return super()._called(callee)
@@ -68,6 +69,8 @@ class TorchNames(Names):
         return "._C." in qualified
 
     def _bound_result(self, qualified: str) -> PythonPath | None:
+        if is_extensions(qualified):
+            return None
         name = qualified.rpartition(".")[2]
         if name.startswith("__") and name not in ("__len__", "__bool__", "__int__", "__float__"):
             return self._tensor
@@ -79,12 +82,7 @@ class TorchNames(Names):
         if owner.partition(".")[0] in _NOT_EXTENSIONS:
             return None
         if owner.partition(".")[0] != package:
-            bound = [*self._symbols.python(f"*.{owner.rpartition('.')[2]}.{name}")]
-            is_indexed = self._symbols.python(owner)
-            bound += [] if is_indexed else self._symbols.python(f"*.*.{name}")
-            if bound:
-                return self._symbol(bound[0])
-            return Value(Sort.NAMESPACE, f"{owner}.{name}") if is_indexed and name.startswith("_") else None
+            return self._in_extension(owner, name)
         if not self._symbols.has_framework():
             return Value(Sort.NAMESPACE, f"{owner}.{name}")
         if owner == package and name != "_C":
@@ -102,6 +100,15 @@ class TorchNames(Names):
                 Sort.CALLABLE, f"{owner}.{name}", (python_id(f"{owner}.{name}"),), self._result(overloads)
             )
         return Value(Sort.MISSING, f"{owner}.{name}") if table in (terms.FUNCTION_TABLE, "_C._nn") else None
+
+    def _in_extension(self, owner: str, name: str) -> Value | None:
+        if bound := bindings_in(self._symbols, owner, name):
+            return either(map(self._symbol, bound))
+        qualified = f"{owner}.{name}"
+        is_module = self._symbols.python(owner) and (
+            name.startswith("_") or is_compiled_module(self._symbols, qualified)
+        )
+        return Value(Sort.NAMESPACE, qualified) if is_module else None
 
     def _result(self, overloads: list[Operator]) -> PythonPath | None:
         returns_tensor = any([result.type for result in o.schema.returns] == ["Tensor"] for o in overloads)

@@ -6,11 +6,12 @@ from typing import cast
 
 from opwalk.files.rules import Layout
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.link.modules import binding_exports
 from opwalk.frameworks.pytorch.read.facts import Operator, TorchFacts
-from opwalk.link.symbols import FRAMEWORK_KEY, PythonSymbol, TypeSymbol
+from opwalk.link.symbols import FRAMEWORK_KEY, TypeSymbol
 from opwalk.link.table import SymbolTable
 from opwalk.link.unit import Unit
-from opwalk.read.facts import PythonKind, Registry, TypeKind
+from opwalk.read.facts import Registry, TypeKind
 
 # An operator node that stands for every operator of a namespace; "_" is every namespace.
 FALLBACK_NAME = "{}::*"
@@ -105,7 +106,7 @@ def torch_exports(facts: TorchFacts, tree: int, layout: Layout) -> Iterator[tupl
                 bound.append(bound_name(registration.name, layout))
             elif registration.table == Registry.OPERATOR:
                 yield f"registered:{registration.name}", registration.key
-    yield from ((f"python:{name}", PythonSymbol(PythonKind.BINDING, name)) for name in bound)
+    yield from dict.fromkeys(pair for name in bound for pair in binding_exports(name, tree, facts.path))
 
 
 def _operator_exports(operator: Operator, tree: int, path: str) -> Iterator[tuple[str, object]]:

@@ -6,17 +6,22 @@ from collections.abc import Iterable, Sequence
 from opwalk.base.model import EdgeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.read.cpp import TorchCppReader
+from opwalk.frameworks.pytorch.read.dialect import DIALECT
 from opwalk.frameworks.pytorch.read.facts import PythonRegistration, TorchFacts
 from opwalk.frameworks.pytorch.read.helpers import Expansion, Helpers, Made
 from opwalk.frameworks.pytorch.read.library import LibraryReader
 from opwalk.frameworks.pytorch.read.lists import read_bound_names, read_lists
+from opwalk.frameworks.pytorch.read.loading import inline_cpp, may_load, read_loads
+from opwalk.read.cpp.macros import HeaderMacros
 from opwalk.read.facts import LOCAL, SHADOWED, PythonKind, PythonName, PythonPath, PythonUse
-from opwalk.read.python.lowering import Definition, last_name
+from opwalk.read.python.lowering import Definition, Source, last_name
+from opwalk.read.python.paths import SOURCES
 from opwalk.read.python.reader import PythonReader
 from opwalk.read.python.uses import Idioms, UseReader
 
 
-def read_python(path: str, text: str, module: str) -> TorchFacts:
+def read_python(path: str, text: str, module: str, macros: HeaderMacros = lambda name: None) -> TorchFacts:
     facts = TorchFacts(path)
     if path == terms.BINDING_RECORD:
         facts.lists = read_bound_names(text)
@@ -26,7 +31,20 @@ def read_python(path: str, text: str, module: str) -> TorchFacts:
     # The generator is no part of the package: only its lists matter.
     if not path.endswith(terms.BINDING_GENERATOR):
         reader.read()
+    if may_load(text):
+        _read_loaded(facts, reader.source, macros)
     return facts
+
+
+def _read_loaded(facts: TorchFacts, source: Source, macros: HeaderMacros) -> None:
+    loads = read_loads(source)
+    for load in loads:
+        files = (*load.files, facts.path)
+        facts.python_names.append(
+            PythonName(PythonKind.ATTRIBUTE, f"{SOURCES}.{load.name}", load.line, load.line, (files,))
+        )
+    if (code := inline_cpp(source, loads)).strip():
+        TorchCppReader(facts, DIALECT, code, macros).read()
 
 
 class TorchPythonReader(PythonReader):
@@ -49,7 +67,7 @@ class TorchPythonReader(PythonReader):
         ),
         override_hooks=frozenset({"handle_torch_function", "handle_torch_function_indexing"}),
         override_tests=("torch_function",),
-        kernel_wrappers=frozenset({"wrap_triton", "capture_triton"}),
+        kernel_wrappers=frozenset({"wrap_triton", "capture_triton", "autotune", "heuristics"}),
         registrars=frozenset({"define", "impl", *terms.PYTHON_REGISTRARS}),
         registries=frozenset({"Library"}),
     )

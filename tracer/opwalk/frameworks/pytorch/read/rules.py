@@ -20,7 +20,7 @@ class TorchReading(ReadRules):
         if path.endswith(terms.DERIVATIVES_FILE):
             return read_derivatives(path, text)
         if path.endswith(".py"):
-            return read_python(path, text, module)
+            return read_python(path, text, module, macros)
         facts = TorchFacts(path)
         TorchCppReader(facts, DIALECT, text, macros).read()
         return facts
