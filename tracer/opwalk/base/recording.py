@@ -30,6 +30,8 @@ class Request(NamedTuple):
     timeout: float = 60.0
     # For code that is opwalk's own, which must import nothing from the current folder.
     isolated: bool = False
+    # For a profile: lines and modules are marked in the profiler's trace, and frames are not recorded.
+    by_line: bool = False
 
     @property
     def is_snippet(self) -> bool:

@@ -1,5 +1,7 @@
 """Bytes to text, the same way everywhere, so that line numbers agree."""
 
+from collections.abc import Iterable, Iterator
+
 import webencodings
 
 
@@ -7,6 +9,11 @@ def decode(data: bytes) -> str:
     """UTF-8 unless a byte-order mark says otherwise, with every line ending as `\\n`."""
     text: str = webencodings.decode(data, webencodings.UTF8)[0]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
+    """Likewise for a file that is too large to hold twice, with its line endings left as they are."""
+    return iter(webencodings.iter_decode(pieces, webencodings.UTF8)[0])
 
 
 def shorten(text: str, width: int) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from opwalk.features.check.rules import CheckRules
     from opwalk.features.explain.rules import ExplainRules
     from opwalk.features.live.rules import LiveRules
+    from opwalk.features.profile.rules import ProfileRules
     from opwalk.link.rules import LinkRules
     from opwalk.query.rules import QueryRules
     from opwalk.read.rules import ReadRules
@@ -69,6 +70,10 @@ class Framework(NamedTuple):
     @property
     def live(self) -> "LiveRules":
         return cast("LiveRules", self._rules("live"))
+
+    @property
+    def profile(self) -> "ProfileRules":
+        return cast("ProfileRules", self._rules("profile"))
 
     @cache  # noqa: B019 - frameworks last as long as the process
     def _rules(self, stage: str) -> Any:

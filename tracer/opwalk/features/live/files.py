@@ -13,7 +13,7 @@ from opwalk.base.stored import replace_file
 from opwalk.base.text import decode
 
 FORMAT = 1
-_MARK = "opwalk_recording"
+MARK = "opwalk_recording"
 # In a file, a frame is an object, and no field has a default.
 _StoredFrame: Any = msgspec.defstruct("Frame", Frame.__annotations__.items())
 _Stored = msgspec.defstruct("Recording", (Recording.__annotations__ | {"frames": list[_StoredFrame]}).items())
@@ -62,7 +62,7 @@ def save(recording: Recording, path: Path) -> bool:
     """Replaces `path` only once the whole recording is written. False if a better one is there, and stays."""
     if check_destination(path) > _MERIT.get(recording.status, 0):
         return False
-    document = {_MARK: FORMAT, **vars(recording), "frames": [frame._asdict() for frame in recording.frames]}
+    document = {MARK: FORMAT, **vars(recording), "frames": [frame._asdict() for frame in recording.frames]}
     # Not msgspec's own JSON, which refuses the surrogates that stand for a name's undecodable bytes.
     text = json.dumps(msgspec.to_builtins(document), separators=(",", ":")) + "\n"
     try:
@@ -75,9 +75,10 @@ def save(recording: Recording, path: Path) -> bool:
     return True
 
 
-def load(path: Path) -> Recording:
-    document = _document(path)
-    if (version := document[_MARK]) > FORMAT:
+def load(path: Path, data: bytes | None = None) -> Recording:
+    """`data` is the file's, if it has been read."""
+    document = _document(path, data)
+    if (version := document[MARK]) > FORMAT:
         raise InputError(f"{path} has format {version}, and this opwalk reads up to {FORMAT}; upgrade opwalk")
     try:
         fields = msgspec.structs.asdict(msgspec.convert({"handles": None} | document, _Stored))
@@ -90,13 +91,13 @@ def load(path: Path) -> Recording:
     return Recording(**fields, frames=frames)
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _document(path: Path, data: bytes | None = None) -> dict[str, Any]:
     try:
-        document = json.loads(decode(path.read_bytes()))
+        document = json.loads(decode(path.read_bytes() if data is None else data))
     except OSError as error:
         raise InputError(f"cannot read the recording {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a whole recording: {error}") from error
-    if not (isinstance(document, dict) and isinstance(document.get(_MARK), int)):
-        raise InputError(f"{path} is not a recording from `opwalk run --save`: no integer `{_MARK}` in it")
+    if not (isinstance(document, dict) and isinstance(document.get(MARK), int)):
+        raise InputError(f"{path} is not a recording from `opwalk run --save`: no integer `{MARK}` in it")
     return document

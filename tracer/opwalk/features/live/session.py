@@ -6,10 +6,11 @@ import shutil
 import signal
 import sys
 import tokenize
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import DEVNULL, Popen
-from typing import IO
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from opwalk.base.errors import InputError
 from opwalk.base.recording import Outcome, Recording, Request, Status
@@ -19,7 +20,18 @@ from opwalk.features.live.rules import LiveRules
 from opwalk.features.live.scratch import scratch_folder
 from opwalk.features.live.supervisor import Supervisor, out_of_steps, signal_group
 
+if TYPE_CHECKING:
+    from opwalk.features.live.transcript import Transcript
+
 _Command = list[str | Path]
+
+
+class Ended(NamedTuple):
+    code: str
+    folder: Path
+    transcript: "Transcript"
+    outcome: Outcome
+    was_stopped: bool
 
 
 def record(
@@ -30,6 +42,29 @@ def record(
     output: IO[bytes] | None,
     stop_signal: Callable[[], int],
 ) -> Recording:
+    with supervised(request, rules, progress, cancelled, output, stop_signal) as ended:
+        progress("reading the recording")
+        name = str(request.file) if request.file else ended.code
+        recording = ended.transcript.recording(name, request.max_steps)
+        if request.handles:
+            recording.handles = rules.read_handles(ended.code, ended.folder)
+    is_cut = not ended.was_stopped and len(recording.calls) == request.max_steps
+    recording.status, recording.message = (
+        Outcome(Status.BUDGET, out_of_steps(request)) if is_cut else ended.outcome
+    )
+    return recording
+
+
+@contextmanager
+def supervised(
+    request: Request,
+    rules: LiveRules,
+    progress: Callable[[str], None],
+    cancelled: Callable[[], bool],
+    output: IO[bytes] | None,
+    stop_signal: Callable[[], int],
+) -> Iterator[Ended]:
+    """Runs the request to its end. What its recorders wrote lasts until the block is left."""
     code = _read(request.file, request.is_snippet) if request.file else request.code
     with scratch_folder() as (folder, adopt):
         (folder / "log").touch()
@@ -53,14 +88,8 @@ def record(
             raise InputError(transcript.refusal)
         if transcript.phase == "starting" and not (stopped or request.is_snippet):
             raise InputError(f"{request.python or sys.executable} did not run as Python 3.8 or newer")
-        progress("reading the recording")
-        recording = transcript.recording(str(request.file) if request.file else code, request.max_steps)
-        if not stopped and len(recording.calls) == request.max_steps:
-            stopped = Outcome(Status.BUDGET, out_of_steps(request))
-        if request.handles:
-            recording.handles = rules.read_handles(code, folder)
-    recording.status, recording.message = stopped or _ending(request, transcript.outcome, child.returncode)
-    return recording
+        outcome = stopped or _ending(request, transcript.outcome, child.returncode)
+        yield Ended(code, folder, transcript, outcome, bool(stopped))
 
 
 def _read(path: Path, is_snippet: bool) -> str:

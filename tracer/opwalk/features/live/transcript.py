@@ -41,8 +41,9 @@ class Transcript:
         self.recorder_stopped = False
         self.ignored_signals: list[int] = []
         self._rules, self._reported = rules, Reported(folder)
+        self.notes = self._reported.notes
         self._messages = JsonLines(folder / "log")
-        self._framework: tuple[str | None, str | None] = None, None
+        self.framework: tuple[str | None, str | None] = None, None
         self._python_calls = 0
         self._native = NativeLog(self._reported, rules)
         self._logs = rules.logs(self._reported) | {Method.NATIVE: self._native}
@@ -52,9 +53,9 @@ class Transcript:
         return self._python_calls + (log.count_calls() if log else 0)
 
     def recording(self, code: str, max_steps: int) -> Recording:
-        log, notes = self._logs.get(self.method), self._reported.notes
+        log = self._logs.get(self.method)
         frames, calls = build_calls(log.read_events() if log else self._reported.python_events, max_steps)
-        return Recording(code, self.method, *self._framework, notes=notes, frames=frames, calls=calls)
+        return Recording(code, self.method, *self.framework, notes=self.notes, frames=frames, calls=calls)
 
     def read(self) -> None:
         """Takes in whatever the child has logged since the last time."""
@@ -74,7 +75,7 @@ class Transcript:
                     self._begin(phase)
                     reported.main_thread = reported.main_thread or next(iter(thread), 0)
                 case "framework", package, version:
-                    self._framework = package, version
+                    self.framework = package, version
                 case "method", method:
                     self.method = Method(method)
                 case "note", note:

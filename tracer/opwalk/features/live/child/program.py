@@ -13,13 +13,15 @@ import types
 from importlib.machinery import PathFinder, SourceFileLoader
 
 from .channel import Channel
+from .lines import LineTracer
 from .recorders import Hooks
 from .tracer import Tracer
 
 
 def main(channel: Channel, hooks: Hooks, preloaded: set[str]) -> None:
     """`preloaded` names the modules that the interpreter itself had imported."""
-    request, tracer = channel.request, Tracer(channel, hooks)
+    request = channel.request
+    tracer = (LineTracer if request["by_line"] else Tracer)(channel, hooks)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGURG, lambda *_: tracer.stop())
     # The first to be registered runs last.

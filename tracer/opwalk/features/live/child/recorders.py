@@ -41,7 +41,7 @@ class Recorder:
     def stop(self) -> None:
         self.pause()
 
-    def yields_to(self, builtin: object) -> bool:
+    def yields_to(self, callee: object) -> bool:
         """Whether the recording must end before the code calls this function."""
         return False
 
@@ -49,6 +49,19 @@ class Recorder:
         return None
 
     def leave_python(self, token: object) -> None: ...
+
+    # The rest serve lines.py.
+
+    def enter_module(self, frame: types.FrameType) -> object:
+        """A token for `leave_python`, if the frame is the call of one of a model's modules."""
+        return None
+
+    def operators_run(self) -> int | None:
+        """How many so far, if they are counted."""
+        return None
+
+    def mark(self, place: tuple[object, ...]) -> None:
+        """Says where the operators since the last mark were called."""
 
 
 class Breakpoints(Recorder):

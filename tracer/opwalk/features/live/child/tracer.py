@@ -21,7 +21,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _DISPLACED = "Python calls are missing: the code set its own sys.setprofile, or met the recursion limit"
 _SPAWNERS = {_posixsubprocess.fork_exec, os.posix_spawn, os.posix_spawnp, os.system}
 # Calls that load libraries. What they run is not the code's own work.
-_LOADERS = {
+LOADERS = {
     ("importlib._bootstrap", "_find_and_load"),
     ("_frozen_importlib", "_find_and_load"),
     ("ctypes", "__init__"),
@@ -112,7 +112,7 @@ class Tracer:
                 self._count_loaders(-1)
         elif event == "call":
             code, module = frame.f_code, frame.f_globals.get("__name__", "")
-            if (module, code.co_name) in _LOADERS:
+            if (module, code.co_name) in LOADERS:
                 stack.loader = frame
                 self._count_loaders(+1)
             elif code is self._code:

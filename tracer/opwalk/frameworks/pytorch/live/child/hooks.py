@@ -12,6 +12,7 @@ from typing import Any
 from opwalk.features.live.child.channel import Channel
 from opwalk.features.live.child.recorders import Breakpoints, Hooks, Recorder
 
+from .lines import LineProfiler
 from .profiler import Profiler
 
 ENGINE_EVENTS_PER_CALL = 5
@@ -40,7 +41,7 @@ class TorchHooks(Hooks):
                 channel.send("method", "native")
                 return recorder
         channel.send("method", "profiler")
-        return Profiler(channel, torch)
+        return (LineProfiler if channel.request["by_line"] else Profiler)(channel, torch)
 
     def operator_called(self, frame: types.FrameType, module: str) -> str | None:
         """`torch.ops` calls are boxed, and pass through no function that names the operator."""

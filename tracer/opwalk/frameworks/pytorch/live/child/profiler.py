@@ -53,9 +53,9 @@ class Profiler(Recorder):
         self.leave_python(self._importing)
         self._importing = None
 
-    def yields_to(self, builtin: object) -> bool:
+    def yields_to(self, callee: object) -> bool:
         """PyTorch has room for one profiler."""
-        is_start = builtin is self._ranges._prepare_profiler
+        is_start = callee is self._ranges._prepare_profiler
         return is_start and (self._all_threads or threading.current_thread() is threading.main_thread())
 
     def stop(self) -> None:
@@ -137,6 +137,9 @@ class _Counter:
         profiled = None if slot is None else ctypes.byref(self._counts, 8 * slot)
         anywhere = None if slot is None else ctypes.byref(self._counts, 8 * ON_ANY_THREAD)
         self._library.opwalk_count_into(profiled, anywhere, self._name_of)
+
+    def recorded(self) -> int:
+        return int(self._counts[RECORDED])
 
     def missed(self) -> int:
         return int(self._counts[ON_ANY_THREAD] - self._counts[RECORDED] - self._counts[IMPORTING])
