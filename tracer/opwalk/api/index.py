@@ -4,7 +4,8 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -27,9 +28,12 @@ from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 
 if TYPE_CHECKING:
+    from opwalk.base.changes import DeviceCoverage, Difference, Impact
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run
     from opwalk.files.permalinks import Permalinks
+
+StrPath = str | os.PathLike[str]
 
 
 class Index:
@@ -148,6 +152,58 @@ class Index:
 
         with self._asking() as store:
             return join(recording, framework_with(recording.framework).live, store)
+
+    def affected(
+        self,
+        places: "StrPath | Sequence[StrPath]" = (),
+        *,
+        since: str | None = None,
+        progress: Progress | None = None,
+    ) -> "Impact":
+        """What reaches these files or lines, or the code that has changed since a git revision."""
+        from opwalk.features.changes.affected import affected
+
+        listed = [os.fspath(each) for each in ([places] if isinstance(places, str | os.PathLike) else places)]
+        with self._asking() as store:
+            return affected(store, self._framework.changes, listed, since, progress or (lambda *_: None))
+
+    def diff(
+        self,
+        against: "StrPath | Index",
+        name: str | None = None,
+        *,
+        device: str | None = None,
+        backward: bool = False,
+        assume: Mapping[str, object] | None = None,
+        progress: Progress | None = None,
+    ) -> "Difference":
+        """What has changed since a folder, a git revision or another snapshot; with `name`, on its routes."""
+        from opwalk.api import comparing
+
+        device = self._framework.query.checked_device(device)
+        if name is None and (device or backward or assume):
+            raise InputError(
+                "a device, assumptions and the backward pass apply to a name or a call; give one"
+            )
+        with ExitStack() as held:
+            if not isinstance(against, Index):
+                older = comparing.open_older(self._store.sources, os.fspath(against), progress)
+                against = held.enter_context(Index(older))
+            for index in sorted((against, self), key=id):  # in one order, whichever of the two is asked
+                held.enter_context(index._asking())
+            traces = [
+                partial(index.trace, name, device=device, backward=backward, assume=assume)
+                for index in (against, self)
+                if name is not None
+            ]
+            return comparing.difference(against._store, self._store, self._framework, traces)
+
+    def coverage(self, device: str, *, recording: "StrPath | Recording | None" = None) -> "DeviceCoverage":
+        """How the device serves each operator, or each that a recording or a profiler's trace needs."""
+        from opwalk.api import covering
+
+        with self._asking() as store:
+            return covering.coverage(store, self._framework, device, recording)
 
     def export(self) -> Graph:
         """The whole graph."""

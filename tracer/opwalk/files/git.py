@@ -20,6 +20,10 @@ class GitError(InputError):
 
 def ask_git(folder: Path | str, *arguments: str, given: str = "") -> str:
     """Git's answer about a repository that may be a stranger's: no transport, and so no program, is run."""
+    return os.fsdecode(ask_git_for_bytes(folder, *arguments, given=given))
+
+
+def ask_git_for_bytes(folder: Path | str, *arguments: str, given: str = "") -> bytes:
     with _start(folder, arguments, {"GIT_ALLOW_PROTOCOL": "none"}) as process:
         try:
             answer, complaints = process.communicate(os.fsencode(given), limits.GIT_SECONDS)
@@ -30,7 +34,7 @@ def ask_git(folder: Path | str, *arguments: str, given: str = "") -> str:
     # With 1 and no complaint, git says that nothing matched.
     if process.returncode and (process.returncode != 1 or complaints):
         raise _failure(arguments[0], os.fsdecode(complaints).splitlines())
-    return os.fsdecode(answer)
+    return answer
 
 
 def run_git(folder: Path, *arguments: str, hash_name: str = "sha1") -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from opwalk.evaluate.rules import Machine
+    from opwalk.features.changes.rules import ChangeRules
     from opwalk.features.check.rules import CheckRules
     from opwalk.features.explain.rules import ExplainRules
     from opwalk.features.live.rules import LiveRules
@@ -62,6 +63,14 @@ class Framework(NamedTuple):
     @property
     def guide(self) -> Guide:
         return cast(Guide, self._rules("guide")) if (self.folder / "guide").is_dir() else Guide()
+
+    @property
+    def changes(self) -> "ChangeRules":
+        from opwalk.features.changes.rules import ChangeRules
+
+        return (
+            cast(ChangeRules, self._rules("changes")) if (self.folder / "changes").is_dir() else ChangeRules()
+        )
 
     @property
     def check(self) -> "CheckRules[Any]":

@@ -176,6 +176,20 @@ class Store:
         sources = sorted({source for _, row in rows for source in row[0].split()})
         return [edge for source in sources for edge in self.out_edges(source) if edge.target == target]
 
+    def edges_cited_in(self, tree: int, path: str) -> list[Edge]:
+        query = "SELECT source FROM edges WHERE file IN (SELECT id FROM files WHERE path = ?) ORDER BY source"
+        edges = (
+            e for row in fetch_rows(self._connections[tree], query, (path,)) for e in self.out_edges(row[0])
+        )
+        return [edge for edge in edges if (edge.tree, edge.file) == (tree, path)]
+
+    def called_by(self, least: int) -> list[Node]:
+        """Those that at least so many nodes of one tree lead to."""
+        query = "SELECT target FROM callers GROUP BY target HAVING sum(count) >= ?"
+        targets = sorted({row[0] for _, row in self._rows(query, (least,))})
+        self.load(targets)
+        return [self.node(target) for target in targets]
+
     def fan_in(self, target: str) -> int:
         """How many nodes lead to it, counted up to a ceiling."""
         if target not in self._fan_in:

@@ -15,7 +15,7 @@ from opwalk.files.listing import Listing, stamp_of
 from opwalk.files.rules import FileRules
 from opwalk.files.trees import SourceTree
 
-LISTING, SEAL = ".listing", ".seal"
+LISTING, SEAL, TESTS = ".listing", ".seal", ".tests"
 # SQLite leaves these four bytes of its header, the user version, to the application.
 _CHECKSUM_AT = 60
 # A disk can change a file and leave its times alone, and git's settings can include other files.

@@ -65,7 +65,7 @@ def _forget_deleted_trees(cache: Path) -> None:
     for note in cache.glob(f"index-*{_ROOT_SUFFIX}"):
         with suppress(OSError):
             if (root := note.read_bytes()) and not os.path.isdir(root):
-                for suffix in (".sqlite", notes.LISTING, notes.SEAL, _ROOT_SUFFIX):
+                for suffix in (".sqlite", notes.LISTING, notes.SEAL, notes.TESTS, _ROOT_SUFFIX):
                     note.with_suffix(suffix).unlink(missing_ok=True)
 
 

@@ -1,0 +1,138 @@
+"""`opwalk coverage`: the status of each operator, and whether a recorded run would work."""
+
+import pytest
+
+import opwalk
+import tiny
+from opwalk.base.recording import Call, Ending, Frame, Method, Recording
+
+TREE = """
+#- native/native_functions.yaml
+- func: base(Tensor self) -> Tensor
+  dispatch:
+    CPU: base_cpu
+- func: rare(Tensor self) -> Tensor
+  dispatch:
+    CPU: rare_cpu
+- func: everywhere(Tensor self) -> Tensor
+  dispatch:
+    CPU, CUDA, MPS: everywhere
+- func: built(Tensor self) -> Tensor
+- func: sometimes(Tensor self) -> Tensor
+- func: conv(Tensor self) -> Tensor
+- func: cudnn_conv(Tensor self) -> Tensor
+  dispatch:
+    CUDA: cudnn_conv
+- func: slow_conv(Tensor self) -> Tensor
+  dispatch:
+    CPU: slow_conv
+//- native/Ops.cpp
+namespace at::native {
+Tensor base_cpu(const Tensor& self) { return self; }
+Tensor rare_cpu(const Tensor& self) { return self; }
+Tensor everywhere(const Tensor& self) { return at::rare(self); }
+Tensor built(const Tensor& self) { return at::base(self); }
+Tensor sometimes(const Tensor& self) {
+  if (self.dim() == 7) { return at::rare(self); }
+  return self;
+}
+Tensor cudnn_conv(const Tensor& self) { return self; }
+Tensor slow_conv(const Tensor& self) { return self; }
+Tensor conv(const Tensor& self) {
+  switch (select_backend(self)) {
+    case Backend::Cudnn: return at::cudnn_conv(self);
+    case Backend::Slow: return at::slow_conv(self);
+  }
+}
+}
+"""
+BACKEND = """
+//- backend.cpp
+at::Tensor my_base(const at::Tensor& self) { return self; }
+void on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) { at::native::cpu_fallback(op, stack); }
+void refuse(const c10::OperatorHandle& op, torch::jit::Stack* stack) { TORCH_CHECK(false, "no"); }
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("base", &my_base);
+  m.impl("rare", torch::CppFunction::makeFromBoxedFunction<&on_cpu>());
+}
+TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<&FALLBACK>()); }
+"""
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    return tiny.write_framework(tmp_path_factory.mktemp("coverage"), TREE)
+
+
+@pytest.fixture(scope="module")
+def index(tree):
+    with opwalk.open_index(tree) as opened:
+        yield opened
+
+
+def by_name(coverage):
+    return {each.operator.name.removeprefix("aten::"): each for each in coverage.operators}
+
+
+def recording(*chains):
+    """Each chain is operators that call one another, such as `built>base`."""
+    made = Recording("", Method.NATIVE, "torch")
+    for chain in chains:
+        for depth, name in enumerate(chain.split(">")):
+            qualified, at = name if "::" in name else f"aten::{name}", len(made.calls)
+            made.frames.append(Frame("operator", qualified, qualified))
+            made.calls.append(Call(at, at - 1 if depth else None, 0, 0, 0, Ending.RETURNED, False, ""))
+    return made
+
+
+def test_missing_operators_come_first_by_how_many_public_names_need_them(index):
+    coverage = index.coverage("cuda:0")
+    assert coverage.totals == {"native": 2, "composite": 3, "fallback": 0, "missing": 3}
+    missing = [(name, each.needed_by) for name, each in by_name(coverage).items()][:3]
+    assert missing == [("base", 2), ("rare", 1), ("slow_conv", 1)]
+    assert {name: each.needs for name, each in by_name(coverage).items() if each.needs} == {
+        "built": ("aten::base",)
+    }
+
+
+@pytest.mark.parametrize(("fallback", "rest"), [("on_cpu", "fallback"), ("refuse", "missing")])
+def test_a_backend_in_another_tree_and_a_fallback_that_only_raises(index_of, fallback, rest):
+    found = by_name(index_of(TREE, BACKEND.replace("FALLBACK", fallback)).coverage("privateuse1"))
+    statuses = [found[name].status for name in ("base", "rare", "built", "everywhere")]
+    assert statuses == ["native", "fallback", "composite", rest] and not found["built"].needs
+
+
+@pytest.mark.parametrize(
+    ("chains", "device", "runs", "listed"),
+    [
+        (["everywhere>rare"], "cuda", True, "everywhere"),  # the CPU's kernel made the inner call
+        (["built"], "cuda", False, "base built"),
+        (["sometimes"], "cuda", True, "sometimes"),
+        (["sometimes>rare"], "cuda", False, "rare sometimes"),
+        (["conv>slow_conv"], "cuda", True, "conv"),
+        (["conv>slow_conv"], "cpu", True, "conv slow_conv"),
+        (["conv>slow_conv"], "mps", None, "slow_conv conv"),
+        (["other::op", "everywhere"], "cuda", None, "everywhere"),
+    ],
+)
+def test_whether_a_recorded_run_would_work(index, chains, device, runs, listed):
+    coverage = index.coverage(device, recording=recording(*chains))
+    assert (coverage.runs, list(by_name(coverage))) == (runs, listed.split())
+
+
+def test_the_command_fails_for_a_model_that_would_not_run(cli, tree, tmp_path):
+    from opwalk.api.running import save_recording
+
+    save_recording(recording("built>base"), tmp_path / "run.json")
+    outcome = cli("coverage", tmp_path / "run.json", "--device", "cuda", "--src", tree)
+    assert outcome.code == 1 and "No: cuda lacks" in outcome.out and "needs aten::base" in outcome.out
+    assert cli(
+        "coverage", tmp_path / "run.json", "--device", "cpu", "--src", tree, "--format", "json"
+    ).json()["runs"]
+
+
+def test_bad_input_is_refused_by_name(cli, tree, index, tmp_path):
+    assert "unknown device 'tpu'" in cli("coverage", "--device", "tpu", "--src", tree).err
+    assert "absent.json" in cli("coverage", tmp_path / "absent.json", "--device", "cpu", "--src", tree).err
+    with pytest.raises(opwalk.InputError, match="no operator was recorded"):
+        index.coverage("cpu", recording=recording())

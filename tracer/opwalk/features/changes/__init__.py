@@ -1,0 +1,1 @@
+"""`affected`, `diff` and `coverage`."""

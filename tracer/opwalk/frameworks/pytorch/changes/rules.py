@@ -1,0 +1,44 @@
+"""PyTorch's part in `affected`, `diff` and `coverage`."""
+
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from opwalk.base.model import Edge
+from opwalk.features.changes.rules import ChangeRules
+from opwalk.frameworks.pytorch.changes.declared import declared
+from opwalk.frameworks.pytorch.changes.suite import TABLE_FILES, TorchSuiteReader
+from opwalk.frameworks.pytorch.changes.support import notes, support
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.read.facts import TorchFacts
+from opwalk.read.facts import Facts
+
+_DEVICE_WORDS = re.compile(
+    "|".join(["device", "backend", "cudnn", "miopen", "mkldnn", "nnpack", *DEVICE_KEYS])
+)
+
+
+class TorchChanges(ChangeRules):
+    suite_reader = TorchSuiteReader
+    test_tables = TABLE_FILES
+    whole_suite = "test/run_test.py"
+    declared = staticmethod(declared)
+    support = staticmethod(support)
+    coverage_notes = staticmethod(notes)
+
+    def is_usual(self, edge: Edge) -> bool:
+        return edge.key in (*ALIAS_KEYS, IMPLICIT_NESTED) or device_of_key(edge.key or "") not in (
+            None,
+            "meta",
+        )
+
+    def operators_declared(self, facts: Facts) -> Iterator[tuple[str, int, int]]:
+        own = cast(TorchFacts, facts)
+        yield from ((each.schema.qualified, each.line, each.end_line) for each in own.operators)
+        yield from ((each.schema.qualified, each.line, each.end_line) for each in own.derivatives)
+
+    def chooses_by_device(self, condition: str) -> bool:
+        return bool(_DEVICE_WORDS.search(condition.lower()))
+
+
+RULES = TorchChanges()
