@@ -108,7 +108,7 @@ def test_a_name_may_be_in_one_tree_only_but_not_in_neither(checkout):
 def test_markdown_keeps_a_formula_inside_its_cell(checkout, cli):
     checkout.edit("derivatives.yaml", "at::smooth(grad)", 'f(a || b, "`<b>")')
     out = cli("diff", "--src", checkout.root, "--against", "HEAD", "--format", "markdown").out
-    assert '| `aten::blend` | `self` | `at::smooth(grad)` | `` f(a \\|\\| b, "`<b>") `` |' in out
+    assert '| `self` | `at::smooth(grad)` | `` f(a \\|\\| b, "`<b>") `` |' in out
 
 
 def test_an_extension_is_compared_with_its_own_past(checkout_of, blend_tree, cli):

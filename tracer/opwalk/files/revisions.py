@@ -52,9 +52,8 @@ def edited_since(root: Path, commit: str) -> list[str]:
 
 def _without_filters(root: Path) -> Iterator[str]:
     """Git would run a filter, which may be any program, on a file that was saved as it wrote its index."""
-    for setting in ask_git(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\.").split("\0")[
-        :-1
-    ]:
+    settings = ask_git(root, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    for setting in settings.split("\0")[:-1]:
         if "=" in setting:
             raise InputError(f"the checkout {root} has a git filter that cannot be turned off: {setting}")
         yield from ("-c", f"{setting}=")
