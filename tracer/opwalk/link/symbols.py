@@ -111,6 +111,7 @@ class ShaderSymbol(NamedTuple):
     function: str
     names: str  # one to a line
     includes: tuple[str, ...]
+    functor: str = ""
 
 
 class AskerSymbol(NamedTuple):
@@ -164,11 +165,11 @@ def exports(facts: Facts, tree: int) -> Iterator[tuple[str, object]]:
 
 
 def _shader_symbols(facts: Facts) -> Iterator[ShaderSymbol]:
-    names: dict[str, list[str]] = {}
+    names: dict[tuple[str, str], list[str]] = {}
     for each in facts.shader_names:
-        names.setdefault(each.function, []).append(each.name)
-    for function, listed in names.items():
-        yield ShaderSymbol(facts.path, function, "\n".join(listed), tuple(facts.includes))
+        names.setdefault((each.function, each.functor), []).append(each.name)
+    for (function, functor), listed in names.items():
+        yield ShaderSymbol(facts.path, function, "\n".join(listed), tuple(facts.includes), functor)
 
 
 def _function_symbol(function: Function, identifier: str | None, path: str) -> FunctionSymbol:

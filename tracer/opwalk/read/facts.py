@@ -101,6 +101,7 @@ class ShaderName(NamedTuple):
     name: str
     function: str
     line: int
+    functor: str = ""  # the class that holds its arithmetic, if the function serves many
 
 
 class BindingKind(StrEnum):
@@ -119,7 +120,7 @@ class BoundParameter(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """A Python name that nanobind makes. `*` stands for a part that only the build knows."""
+    """A Python name that nanobind makes, or pybind11 for a class. `*` is a part that only the build knows."""
 
     kind: BindingKind
     qualified: str
@@ -173,6 +174,19 @@ class TypeDeclaration(NamedTuple):
     end_line: int
     bases: tuple[str, ...] = ()  # for an alias, what it stands for
     template_parameters: tuple[str, ...] = ()
+
+
+DEPENDENT = "?"  # heads the type of a field that is one of its class's template parameters
+
+
+def result_of(maker: str) -> str:
+    """The type of a global that is declared `auto` and given a call's result."""
+    return f"decltype({maker}())"
+
+
+def made_by(written: str) -> str | None:
+    is_result = written.startswith("decltype(") and written.endswith("())")
+    return written.removeprefix("decltype(").removesuffix("())") if is_result else None
 
 
 class Variable(NamedTuple):

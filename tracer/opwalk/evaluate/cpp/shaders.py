@@ -3,7 +3,8 @@
 from opwalk.base.model import EdgeKind
 from opwalk.evaluate.rules import Use
 from opwalk.evaluate.values import UNKNOWN, Value
-from opwalk.link.cpp.shaders import kernels_named
+from opwalk.evaluate.visits import Visit
+from opwalk.link.cpp.shaders import functor_named, kernels_named
 
 
 def launch_shader(use: Use, name: Value, *_: Value) -> Value:
@@ -18,4 +19,6 @@ def launch_shader(use: Use, name: Value, *_: Value) -> Value:
     for kernel in kernels:
         visit = frame.record(store.node(kernel), EdgeKind.LAUNCH)
         visit.is_certain &= len(kernels) == 1
+        if functor := functor_named(store.symbols, tuple(pieces)):
+            visit.calls.append(Visit(store.node(functor), EdgeKind.LAUNCH, visit.site))
     return UNKNOWN

@@ -32,7 +32,7 @@ _DEVICE_PATHS = [
     for pattern, device in (
         (r"(^|/)(xpu|sycl)/|\.sycl$", "xpu"),
         (r"(^|/)(hip|miopen)/|\.hip$", "hip"),
-        (r"\.cuh?$|(^|/)(cuda|cudnn)/", "cuda"),
+        (r"\.cuh?$|(^|/)(cuda|cudnn)/|/\w*NCCL\w*\.[ch]pp$", "cuda"),
         (r"(^|/)mps/", "mps"),
         (r"(^|/)vulkan/", "vulkan"),
         (r"(^|/)metal/", "metal"),

@@ -81,6 +81,9 @@ PYBIND_MODULE_MACRO = "PYBIND11_MODULE"
 OPERATOR_NAMESPACE = "aten"
 TENSOR = "at::Tensor"
 TENSOR_BASE = "at::TensorBase"
+MODULE_HOLDER = "torch::nn::ModuleHolder"
+BACKEND_LOOKUP = "getBackend"  # of a process group
+DISPATCHER_SHIMS = ("torch_call_dispatcher", "aoti_torch_call_dispatcher")
 NATIVE_SCOPE = "at::native"
 META_SCOPE = "at::meta"
 BINDING_SCOPE = "torch::autograd"
@@ -122,6 +125,7 @@ ABBREVIATIONS = {
     "Tensor": "Tensor",
     "aten": "ops.aten",
 }
+PREFIXES = ABBREVIATIONS | {"dist": "distributed"}  # those that are understood, if not all shown
 FALLBACK_REGISTRAR = "make_fallback"  # has Inductor call the eager kernel
 POINTWISE_ENTRY = "OverridesData"  # an entry of a table from which Inductor makes lowerings
 # Decorators and calls that give an operator a Python implementation, and the key to file it under.

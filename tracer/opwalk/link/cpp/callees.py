@@ -8,9 +8,10 @@ from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.scopes import enclosing
 from opwalk.link.cpp.signatures import Named, Signatures, function_candidate
-from opwalk.link.cpp.types import Type
-from opwalk.link.symbols import FunctionSymbol, stub_id
+from opwalk.link.cpp.types import POINTER, Type
+from opwalk.link.symbols import FunctionSymbol, VariableSymbol, stub_id
 from opwalk.link.unit import Unit
+from opwalk.read.facts import DEPENDENT, made_by
 
 _MOST_OVERRIDES = 8
 _NOT_CALLABLE = frozenset({"delete", "using"})
@@ -34,6 +35,7 @@ class Link(NamedTuple):
 
 
 _NOTHING = Meaning()
+_WORK_METHODS = ("run", "Run", "execute")
 
 
 class Callees:
@@ -56,6 +58,7 @@ class Callees:
     def meaning(self, written: str, scope: str) -> Meaning:
         found = self._meanings.get((written, scope))
         if found is None:
+            self._meanings[written, scope] = _NOTHING  # a variable may be made from itself
             found = self._meanings[written, scope] = self._look_up(written, scope)
         return found
 
@@ -79,11 +82,11 @@ class Callees:
             for candidate in candidates:
                 if candidate.penalty < _NOT_INCLUDED:
                     return Meaning(candidates)
-            for variable in variables:
+            for variable in sorted(variables, key=lambda each: each.path != self._unit.path):
                 if variable.scope in level and (
                     variable.scope == scope or self.scopes.can_see(variable.path)
                 ):
-                    return Meaning(is_variable=True, type=self.scopes.type(variable.type, variable.scope))
+                    return Meaning(is_variable=True, type=self._type_of(variable, self.own_class(scope)))
             if candidates and not fallback.candidates:
                 fallback = Meaning(candidates)
         return fallback if fallback.candidates or qualifier is not None else self._through_header_using(name)
@@ -241,12 +244,41 @@ class Callees:
     def own_class(self, scope: str) -> Type | None:
         return next((Type(name) for name in enclosing(scope) if name and self.scopes.declaration(name)), None)
 
-    def field(self, class_name: str, name: str) -> Type | None:
-        lineage = self.scopes.lineage(class_name)
+    def field(self, instance: Type, name: str) -> Type | None:
+        lineage = self.scopes.lineage(instance.name)
         found = next(
             (variable for variable in self._symbols.variables(name) if variable.scope in lineage), None
         )
-        return found and self.scopes.type(found.type, found.scope)
+        return found and self._type_of(found, instance)
+
+    def _type_of(self, variable: VariableSymbol, instance: Type | None) -> Type | None:
+        if maker := made_by(variable.type):
+            symbols = [each.symbol for each in self.meaning(maker, variable.scope).candidates]
+            first = next((each for each in symbols if isinstance(each, FunctionSymbol)), None)
+            return first and self.scopes.type(first.returns, first.scope)
+        is_inherited = instance and (instance.arguments or instance.name != variable.scope)
+        bindings = self.scopes.bindings(instance, variable.scope) if instance and is_inherited else None
+        written = variable.type.removeprefix(DEPENDENT) if bindings else variable.type
+        return self.scopes.type(written, variable.scope, bindings)
+
+    def held(self, holder: Type) -> Type | None:
+        """What an object that acts as a pointer points to."""
+        for candidate in self.members(holder.name, "operator->")[:1]:
+            if isinstance(symbol := candidate.symbol, FunctionSymbol):
+                pointer = self.scopes.type(
+                    symbol.returns, symbol.scope, self.scopes.bindings(holder, symbol.scope)
+                )
+                return pointer.item if pointer and pointer.name == POINTER else None
+        return None
+
+    def queued_work(self, made: Type) -> tuple[Candidate, ...]:
+        """The method by which a queue's worker runs the object."""
+        for name in _WORK_METHODS:
+            declaring = self._named(name).functions
+            bases = self.scopes.lineage(made.name)[1:]
+            if any("virtual" in each.specifiers for base in bases for each in declaring.get(base, ())):
+                return tuple(each for each in self.members(made.name, name) if not each.required)
+        return ()
 
     def constructors(self, class_name: str) -> tuple[Candidate, ...]:
         return self.declared_in(class_name, self._conventions.split_name(class_name)[1])

@@ -18,6 +18,7 @@ from opwalk.read.facts import Body, Step, StepCode
 
 _CONTAINERS = (types.LIST, types.OPTIONAL, types.POINTER, types.TUPLE, "string")
 _CallRule = Callable[[Step, Type | None, Sequence[Type | None]], Type | None]
+QUEUEING = frozenset({"enqueue", "Enqueue", "submit", "schedule", "post"})
 _NULLS = frozenset({"nullopt", "NULL"})
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 _ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})
@@ -36,6 +37,14 @@ class BodyLinker(CallResolver):
         for at, step in enumerate(body.steps):
             self._at, self._step = at, step
             values[at] = handlers[step.code](self, step)
+            if step.name in QUEUEING and step.arguments:
+                self._queue(step)
+
+    def _queue(self, step: Step) -> None:
+        """An object that is handed to a queue is run later. It may be any that the function has made."""
+        made = (self._type(at) for at, each in enumerate(self.body.steps[: self._at]) if "make_" in each.name)
+        for work in dict.fromkeys(each.item for each in made if each and each.name == types.POINTER):
+            self._draw(Choice(self._callees.queued_work(work) if work else ()).doubted(), EdgeKind.CALL)
 
     def _name(self, step: Step) -> Type | None:
         written = step.name
@@ -197,7 +206,7 @@ class BodyLinker(CallResolver):
             self._outside(f"{receiver.name}::{name}")
         elif receiver == self._system.tensor:
             self.unknown_tensor_methods.append((f"{receiver.name}::{name}", self._at))
-        return self._call_object(self._callees.field(receiver.name, name), arguments)
+        return self._call_object(self._callees.field(receiver, name), arguments)
 
     def _call_object(self, callee: Type | None, arguments: Sequence[Type | None]) -> Type | None:
         if callee is None or callee.name == types.CALLABLE:
@@ -250,11 +259,13 @@ class BodyLinker(CallResolver):
         owner = self._type(step.subject)
         if owner and owner.name == types.TUPLE:
             return _member(owner, "0" if step.name == "first" else "1")
-        return owner and self._callees.field(owner.name, step.name)
+        return owner and self._callees.field(owner, step.name)
 
     def _pointee(self, step: Step) -> Type | None:
         pointer = self._type(step.subject)
-        return pointer.item if pointer and pointer.name in _CONTAINERS else pointer
+        if pointer is None or pointer.name in _CONTAINERS:
+            return pointer and pointer.item
+        return self._callees.held(pointer) or pointer
 
     def _element(self, step: Step) -> Type | None:
         whole = self._type(step.subject)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.includes import IncludeGraph
-from opwalk.link.cpp.types import SIMD, Type, parse_type, pointer_to
+from opwalk.link.cpp.types import POINTER, SIMD, Type, parse_type, pointer_to
 from opwalk.link.symbols import TypeSymbol, is_shared_source
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Facts, TypeKind
@@ -155,6 +155,21 @@ class Scopes:
             found = self._lineages[qualified] = tuple(dict.fromkeys(found))
         return found
 
+    def bindings(self, instance: Type, owner: str) -> Bindings:
+        """What the template parameters of `owner` are in an instance of it, or of a class below it."""
+        for _ in range(_ALIAS_DEPTH):
+            if (declared := self.declaration(instance.name)) is None:
+                break
+            names = declared.template_parameters
+            bound = dict.fromkeys(names) | dict(zip(names, instance.arguments, strict=False))
+            if instance.name == owner:
+                return bound
+            bases = (self.type(base, declared.scope, bound) for base in declared.bases)
+            if (toward := next((b for b in bases if b and owner in self.lineage(b.name)), None)) is None:
+                break
+            instance = toward
+        return {}
+
     def type(self, text: str, scope: str, bindings: Bindings | None = None) -> Type | None:
         """`bindings` gives values to template parameters."""
         if bindings and any(name in text for name in bindings):
@@ -170,7 +185,9 @@ class Scopes:
         self._types[key] = None
         is_shared = self._is_ordinary and self._own_names.isdisjoint(_words(text) + _words(scope))
         shared = headers.type(text, scope) if is_shared else None
-        found = self._types[key] = shared or self._resolve(text, scope, {})
+        # Only this file's includes can say what a pointer to an unknown class points to.
+        is_whole = shared and (shared.name != POINTER or shared.item)
+        found = self._types[key] = shared if is_whole else self._resolve(text, scope, {})
         return found
 
     def is_universal(self, text: str) -> bool:

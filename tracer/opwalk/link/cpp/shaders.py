@@ -47,6 +47,16 @@ def kernels_named(symbols: SymbolTable, spelling: Spelling, asker: str) -> list[
     return list(kernels) if len(kernels) <= _MOST_KERNELS else []
 
 
+def functor_named(symbols: SymbolTable, spelling: Spelling) -> str | None:
+    """The node of the arithmetic that a shared kernel runs under this name, if that is one class's."""
+    found = shaders_named(symbols, spelling) if is_telling(spelling) else []
+    functors = {(shader.path, shader.functor) for shader in found}
+    if len(functors) != 1 or not found[0].functor:
+        return None
+    methods = (each for each in symbols.functions("operator()") if each.id and each.path == found[0].path)
+    return next((each.id for each in methods if each.scope.rpartition("::")[2] == found[0].functor), None)
+
+
 def kernels_of(symbols: SymbolTable, shader: ShaderSymbol) -> list[str]:
     """A template is in the file that instantiates it, or in a header."""
     kernels = [each for each in symbols.functions(shader.function) if "__global__" in each.specifiers]
@@ -102,5 +112,7 @@ def _launch(unit: Unit, source: str, site: Step, spellings: Iterable[Spelling]) 
         )
         for kernel in kernels:
             surest[kernel] = min(fit, surest.get(kernel, fit), key=list(Confidence).index)
+        if functor := functor_named(unit.symbols, spelling):
+            surest[functor] = Confidence.INFERRED
     for kernel, confidence in surest.items():
         unit.connect(source, kernel, EdgeKind.LAUNCH, site.line, clauses=site.clauses, confidence=confidence)

@@ -15,6 +15,7 @@ _KERNEL = re.compile(r"\bkernel(?=\s+void\b)|(?<=\bvoid )kernel\b")
 _SPACE = re.compile(r"\b(?:device|constant|thread|threadgroup)(?= +[A-Za-z_]|\s*\{)")
 _INSTANTIATION = re.compile(r'\btemplate\s*\[\[\s*host_name\s*\(([\s"\w]*)\)\s*\]\]([^;]*);')
 _INSTANTIATED = re.compile(r"(\w+)\s*<")
+_FUNCTOR = re.compile(r"\b\w+_functor\b")
 _RAW_STRING = re.compile(r'\bR"(\w*)\((.*?)\)\1"', re.S)
 _DEFINES_KERNEL = re.compile(r"^ *(?:kernel|\[\[kernel\]\]) void ([\w{}]+) *\(", re.M)
 _FIELD = re.compile(r"\{\w*\}")
@@ -44,7 +45,8 @@ def instantiations(code: str) -> Iterator[ShaderName]:
     for found in _INSTANTIATION.finditer(code):
         line, counted = line + code.count("\n", counted, found.start()), found.start()
         if function := _INSTANTIATED.search(found[2]):
-            yield ShaderName(string_value(found[1]), function[1], line)
+            functor = _FUNCTOR.search(found[2])
+            yield ShaderName(string_value(found[1]), function[1], line, functor[0] if functor else "")
 
 
 def embedded_source(text: str) -> tuple[str, list[ShaderName]]:

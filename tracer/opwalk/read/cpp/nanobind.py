@@ -1,4 +1,7 @@
-"""The Python names that a function binds with nanobind, and the lambdas that it binds them to."""
+"""The Python names that a function binds with nanobind, and the lambdas that it binds them to.
+
+pybind11 spells a class and its methods in the same way.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,15 +15,20 @@ from opwalk.read.facts import Binding, BindingKind, BoundParameter
 
 MODULE_MACRO = "NB_MODULE"
 MODULE_TYPE = re.compile(r"(?:nb|nanobind)::module_")
+BINDS_CLASS = re.compile(r"(?:\bpy::|\bpybind11::|\w_)class_\s*<")
 
 _KINDS = {
     **dict.fromkeys(("def", "def_static"), BindingKind.FUNCTION),
     **dict.fromkeys(("def_prop_ro", "def_prop_rw", "def_prop_ro_static"), BindingKind.PROPERTY),
+    **dict.fromkeys(("def_property", "def_property_readonly"), BindingKind.PROPERTY),
 }
-_CLASS = re.compile(r"(?:\w+::)*(?:class|enum)_\s*<\s*([\w:]+)")
+# A project may have its own alias of the template, such as `shared_ptr_class_`.
+_CLASS = re.compile(r"(?:\w*::)*(?:\w*class|enum)_\s*<\s*([\w:]+)")
+_SAME_MODULE = re.compile(r"(?:\w+::)*handle\((\w+)\)")
+_INIT = re.compile(r"(?:py|pybind11)::init\b")
 _ARGUMENT = re.compile(r'(?:\w+::)*arg\s*\(\s*("\w*")?\s*\)|("\w*")_a\b')
 _DEFAULT = re.compile(r"[^=]*=(.*)", re.S)
-_ADDRESS = re.compile(r"(?:.*[&(])?\s*([A-Za-z_][\w:]*)\s*(?:<[^()]*>)?\s*(?:,[^()]*)?\)?", re.S)
+_ADDRESS = re.compile(r"(?:.*[&(])?\s*((?:::)?[A-Za-z_][\w:]*)\s*(?:<[^()]*>)?\s*(?:,[^()]*)?\)?", re.S)
 _MARKER = re.compile(r"(?:\w+::)*(sig|kw_only)\s*\(")
 
 
@@ -40,9 +48,16 @@ def _text(node: Node | None) -> str:
 
 
 class NanobindReader:
-    """Reads one body. `modules` gives the dotted name that each of its parameters stands for."""
+    """Reads one body. `modules` gives the dotted name that each of its parameters stands for.
 
-    def __init__(self, braced: str, first_line: int, modules: dict[str, str]) -> None:
+    With `any_module`, only classes are read, and a variable of unknown origin stands for that module.
+    """
+
+    def __init__(
+        self, braced: str, first_line: int, modules: dict[str, str], any_module: str | None = None
+    ) -> None:
+        self._any_module = any_module
+        self._classes: dict[str, str] = {}  # the C++ name of each
         self.bindings: list[Binding] = []
         self.lambdas: list[Lambda] = []
         self._first_line = first_line
@@ -82,7 +97,7 @@ class NanobindReader:
     def _assigned(self, node: Node) -> None:
         """`m.attr("name") = value`, where the value may be another such attribute."""
         value = node.child_by_field_name("right")
-        if name := self._attribute(node.child_by_field_name("left")):
+        if not self._any_module and (name := self._attribute(node.child_by_field_name("left"))):
             other = self._attribute(value)
             kind = BindingKind.ALIAS if other else BindingKind.CONSTANT
             self._add(kind, name, node, other or readable(_text(value)))
@@ -99,20 +114,53 @@ class NanobindReader:
             chain.append((node, *call[1:]))
             node = call[0]
         listed = node.child_by_field_name("arguments")
-        owner = self._class(_text(node), listed) if listed else self._owners.get(_text(node))
+        passed = _SAME_MODULE.fullmatch(_text(node))
+        owner = self._class(_text(node), listed) if listed else None
+        owner = owner or self._owners.get(passed[1] if passed else _text(node))
         for site, method, arguments in reversed(chain):
             name = string_value(_text(arguments[0])) if arguments and "string" in arguments[0].type else None
-            if owner and name and method == "def_submodule":
+            if self._any_module and name and method == "def_submodule":
+                owner = f"{owner or self._any_module}.{name}"
+            elif owner and name and method == "def_submodule":
                 self._add(BindingKind.MODULE, owner := f"{owner}.{name}", arguments[0])
+            elif self._any_module and owner not in self._classes:
+                continue
             elif owner and name and method in _KINDS and len(arguments) > 1:
                 self._function(_KINDS[method], f"{owner}.{name}", site, arguments)
+            elif (
+                owner
+                and owner in self._classes
+                and method == "def"
+                and arguments
+                and _INIT.match(_text(arguments[0]))
+            ):
+                self._constructor(owner, site, arguments)
         return owner
+
+    def _constructor(self, owner: str, site: Node, arguments: list[Node]) -> None:
+        """`init<int>()` names one of the class's own, and `init(f)` a function that makes the object."""
+        given = arguments[0].child_by_field_name("arguments")
+        if given and given.named_children:
+            self._function(
+                BindingKind.FUNCTION,
+                f"{owner}.__init__",
+                site,
+                [given, given.named_children[0], *arguments[1:]],
+            )
+        else:
+            made = self._classes[owner]
+            self._add(
+                BindingKind.FUNCTION, f"{owner}.__init__", arguments[0], f"{made}::{made.rpartition('::')[2]}"
+            )
 
     def _class(self, written: str, listed: Node) -> str | None:
         made, arguments = _CLASS.match(written), listed.named_children
-        if not made or len(arguments) < 2 or not (module := self._owners.get(_text(arguments[0]))):
+        if not made or len(arguments) < 2 or "string" not in arguments[1].type:
+            return None
+        if not (module := self._owners.get(_text(arguments[0]), self._any_module)):
             return None
         name = f"{module}.{string_value(_text(arguments[1]))}"
+        self._classes[name] = made[1]
         self._add(BindingKind.CLASS, name, arguments[1], made[1])
         return name
 

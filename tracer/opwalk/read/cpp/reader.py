@@ -18,6 +18,7 @@ from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.requests import kernel_requests
 from opwalk.read.cpp.scanner import Declaration, Form, scan
 from opwalk.read.facts import (
+    DEPENDENT,
     LAMBDA,
     Binding,
     BindingKind,
@@ -32,6 +33,7 @@ from opwalk.read.facts import (
     TypeDeclaration,
     TypeKind,
     Variable,
+    result_of,
 )
 
 _USING = re.compile(r"\s*+using\s++(namespace\s++)?(?:typename\s++)?([\w:\s]++)(?:=(.*))?", re.S)
@@ -47,6 +49,7 @@ _MAY_CALL = re.compile(r"[(\[{]|return[^;]*[-+*/=<>&|~]")
 _INHERITED = frozenset({"member", "using"})
 _SPECIALIZES = re.compile(r"template\s*<\s*>")
 _INITIALIZED = re.compile(r'(?!template\b|.{0,999}\boperator\b)[^(=]{1,999}(?==|\(\s*")', re.S)
+_MADE_BY_CALL = re.compile(r"=\s*([\w:]+)\s*\([^()]*\)\s*$")
 _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
@@ -208,10 +211,15 @@ class CppReader:
         )
 
     def _variables(self, found: Declaration) -> Parameter:
-        first, *others = _native.split_commas(found.head)
+        head, earlier = found.head, self._facts.variables[-1:]
+        if head.lstrip().startswith(",") and earlier:  # after the braces in `T a{1}, b{2};`
+            head = f"{earlier[0].type.removeprefix(DEPENDENT)} {head.lstrip()[1:]}"
+        first, *others = _native.split_commas(head)
         declared = parse_declarator(first.strip())
         if declared.name and "(" not in declared.type:
-            type_name = "?" if declared.type in found.scope.template_parameters else declared.type
+            type_name = DEPENDENT * (declared.type in found.scope.template_parameters) + declared.type
+            if type_name == "auto" and (call := _MADE_BY_CALL.search(first)):
+                type_name = result_of(call[1])
             for name in (declared.name, *(other.strip() for other in others if other.strip().isidentifier())):
                 self._facts.variables.append(
                     Variable(found.scope.name, name, type_name, self._line(found.start))
@@ -273,6 +281,8 @@ class CppReader:
             code, start = self._code_of(found, head)
             if "nanobind" in self._text and (modules := self._modules_among(parameters)):
                 code = self._without_bindings(code, start, scope.name, modules)
+            else:
+                code = self._without_classes(code, start, scope.name)
             if not _MAY_CALL.search(code, 1) or owner.rpartition("::")[2] in self._dialect.opaque_types:
                 body = Body([])
             else:
@@ -316,10 +326,20 @@ class CppReader:
         module = self._dialect.bound_module(self._facts.path, None)
         return {each.name: module for each in parameters if nanobind.MODULE_TYPE.fullmatch(each.type)}
 
-    def _without_bindings(self, code: str, start: int, scope: str, modules: dict[str, str]) -> str:
+    def _without_classes(self, code: str, start: int, scope: str, module: str | None = None) -> str:
+        """For pybind11, whose other bindings a framework's reader finds among the steps."""
+        if "class_" not in code or not nanobind.BINDS_CLASS.search(code):
+            return code
+        return self._without_bindings(
+            code, start, scope, {}, self._dialect.bound_module(self._facts.path, module)
+        )
+
+    def _without_bindings(
+        self, code: str, start: int, scope: str, modules: dict[str, str], any_module: str | None = None
+    ) -> str:
         """Notes what the code binds. A bound lambda is a function in its own right, so it is cut out."""
         first_line = self._line(start)
-        reader = nanobind.NanobindReader(code, first_line, modules)
+        reader = nanobind.NanobindReader(code, first_line, modules, any_module)
         self._facts.bindings += [binding._replace(scope=scope) for binding in reader.bindings]
         pieces, copied = [], 0
         for bound in sorted(reader.lambdas, key=lambda each: each.start):

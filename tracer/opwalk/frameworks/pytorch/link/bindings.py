@@ -88,3 +88,8 @@ def link_binding_aliases(unit: TorchUnit) -> None:
             unit.symbols, terms.FUNCTION_TABLE, old_name
         ):
             unit.connect(alias, python_id(f"{table}.{old_name}"), EdgeKind.ALIAS, line)
+
+
+def shown_name(qualified: str) -> str:
+    """A bound method is shown with its class alone, since Python modules offer that under other paths."""
+    return ".".join(qualified.lstrip("*.").split(".")[-2:])

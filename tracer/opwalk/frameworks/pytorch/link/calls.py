@@ -1,12 +1,13 @@
 """The calls in PyTorch's C++ that lookup alone would miss or mistake."""
 
+import re
 from collections.abc import Sequence
 
 from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.frameworks.pytorch.link.table import TorchUnit
+from opwalk.frameworks.pytorch.link.table import TorchSymbols, TorchUnit
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.link.cpp import types
 from opwalk.link.cpp.calls import BodyLinker
@@ -24,7 +25,16 @@ _CONTAINER_METHODS = frozenset(
 )
 _SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
 _SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
+_SHIM = re.compile(r"aoti_torch_(?:(?:aten|cpu|cuda|xpu|mps)_)?(\w+)")
 _STANDARD_TWINS = {"make_optional": "make_optional", "make_intrusive": "make_shared"}
+
+
+def shimmed_operator(symbols: TorchSymbols, name: str) -> Operator | None:
+    """`aoti_torch_aten_fill__Scalar`, or a shim that is written by hand in source that a wheel lacks."""
+    shim = _SHIM.fullmatch(name) if name.startswith("aoti_") else None
+    if shim is None or any(each.id for each in symbols.functions(name)):
+        return None
+    return symbols.flat_operator(shim[1]) or symbols.flat_operator(shim[1].removesuffix("_v2"))
 
 
 class TorchBodyLinker(BodyLinker):
@@ -45,7 +55,57 @@ class TorchBodyLinker(BodyLinker):
         if step.name in _SCHEMA_LOOKUPS or step.name in _SHADER_LOOKUPS:
             self._named_by_string(step.name, step.arguments)
             return self._method_call(step, self._type(step.subject), tuple(map(self._type, step.arguments)))
-        return super()._method(step)
+        result = super()._method(step)
+        if self._at in self.links and (device := self._backend_s_device(step.subject)):
+            self._keep_overrides_for(device, step.name)
+        return result
+
+    def _backend_s_device(self, receiver: Operand) -> str | None:
+        """`group->getBackend(DeviceType::CPU)->`."""
+        steps = self.body.steps
+        if not (isinstance(receiver, int) and isinstance(inner := steps[receiver].subject, int)):
+            return None
+        given = steps[inner].arguments if steps[inner].name == terms.BACKEND_LOOKUP else ()
+        if not (given and isinstance(given[0], int) and "DeviceType::" in steps[given[0]].name):
+            return None
+        return steps[given[0]].name.rpartition("::")[2].lower()
+
+    def _keep_overrides_for(self, device: str, method: str) -> None:
+        symbols = self._unit.symbols.functions(method)
+        foreign = {each.id for each in symbols if device_of_file(each.path) not in (None, device)}
+        self.links[self._at] = tuple(link for link in self.links[self._at] if link.target not in foreign)
+
+    def _call(self, step: Step) -> Type | None:
+        """The stable interface reaches an operator by its name, or through a generated shim."""
+        name = step.name.rpartition("::")[2]
+        if name in terms.DISPATCHER_SHIMS:
+            self._named_by_string(name, step.arguments[:2])
+        elif operator := shimmed_operator(self._unit.symbols, name):
+            self._mark_as_work()
+            self._link(operator_id(operator.qualified))
+        else:
+            return super()._call(step)
+        return None
+
+    def _mark_as_work(self) -> None:
+        """Though it stands inside another call, or in a check of its status."""
+        self._step.traits = self._step.traits & ~(EdgeTrait.ARGUMENT | EdgeTrait.CHECK) | EdgeTrait.RESULT
+
+    def _call_object(self, callee: Type | None, arguments: Sequence[Type | None]) -> Type | None:
+        """Calling a module's holder calls the module's `forward`."""
+        if (module := self._module_in(callee)) and (forward := self._callees.members(module.name, "forward")):
+            return self._resolve(forward, arguments, (), module)
+        return super()._call_object(callee, arguments)
+
+    def _constructed(self, made: Type, arguments: Sequence[Type | None]) -> Type:
+        """A holder hands its arguments to the module that it makes."""
+        module = self._module_in(made) if arguments and types.NULL not in arguments else None
+        super()._constructed(module or made, arguments)
+        return made
+
+    def _module_in(self, holder: Type | None) -> Type | None:
+        is_holder = holder and terms.MODULE_HOLDER in self._scopes.lineage(holder.name)
+        return self._callees.held(holder) if holder and is_holder else None
 
     def _function_call(
         self, step: Step, receiver: Type | None, arguments: Sequence[Type | None]
@@ -104,7 +164,7 @@ class TorchBodyLinker(BodyLinker):
         ]
         if not texts or len(texts) < len(operands):
             return
-        self._step.traits = self._step.traits & ~EdgeTrait.ARGUMENT | EdgeTrait.RESULT
+        self._mark_as_work()
         if method in _SHADER_LOOKUPS:
             self._link(self._unit.leaf(NodeKind.EXTERNAL, texts[0], "Metal shader"), EdgeKind.LAUNCH)
         elif self._unit.symbols.operator(qualified := ".".join(filter(None, texts))):

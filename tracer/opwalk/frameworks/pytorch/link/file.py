@@ -1,7 +1,7 @@
 """Runs every linking rule over one file."""
 
 from opwalk.frameworks.pytorch.link.backends import link_backend_kernels
-from opwalk.frameworks.pytorch.link.bindings import link_binding_aliases, link_generated_bindings
+from opwalk.frameworks.pytorch.link.bindings import link_binding_aliases, link_generated_bindings, shown_name
 from opwalk.frameworks.pytorch.link.derivatives import link_derivatives
 from opwalk.frameworks.pytorch.link.functions import TorchFunctionLinker
 from opwalk.frameworks.pytorch.link.generated import TorchSignatures
@@ -9,6 +9,7 @@ from opwalk.frameworks.pytorch.link.operators import link_operators
 from opwalk.frameworks.pytorch.link.python_edges import TorchPythonLinker
 from opwalk.frameworks.pytorch.link.table import Missing, TorchUnit
 from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.nanobind import link_bindings
 from opwalk.link.unit import Gap
 
 
@@ -20,6 +21,7 @@ def link_file(unit: TorchUnit, signatures: TorchSignatures) -> None:
     link_backend_kernels(unit, signatures)
     link_generated_bindings(unit)
     link_binding_aliases(unit)
+    link_bindings(unit, callees, shown_name)
     link_derivatives(unit, callees)
     if facts.python_names:
         TorchPythonLinker(unit).link()

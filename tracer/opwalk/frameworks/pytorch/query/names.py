@@ -52,8 +52,8 @@ def _python(store: Store, name: str) -> list[Node]:
     names, package = TorchNames(torch_symbols(store.symbols), store.package), store.package
     head, *rest = name.split(".")
     paths = [(head, *rest), (package, *rest) if head == terms.PYTORCH.package else (package, head, *rest)]
-    if head in terms.ABBREVIATIONS:
-        paths.insert(0, (package, *terms.ABBREVIATIONS[head].split("."), *rest))
+    if head in (terms.PREFIXES if rest else terms.ABBREVIATIONS):
+        paths.insert(0, (package, *terms.PREFIXES[head].split("."), *rest))
     elif len(rest) == 1 and not store.symbols.python(head):
         if overload := _aten(store, name):
             return overload

@@ -63,6 +63,8 @@ class TorchCppReader(CppReader):
                 body = self._body(code, line, (Parameter(LIBRARY_TYPE, arguments[-1]),))
                 self._add_block(found, body, self._reader(body).calls(Library(arguments[0], key)))
             elif found.head == terms.PYBIND_MODULE_MACRO:
+                named = None if arguments[0].isupper() else arguments[0]
+                code = self._without_classes(code, found.brace, found.scope.name, named)
                 body = self._body(code, line, (Parameter(MODULE_TYPE, arguments[-1]),))
                 module = f"*.{arguments[0] if not arguments[0].isupper() else '*'}"
                 self._add_block(found, body, self._reader(body).calls(Library(), module))

@@ -45,6 +45,9 @@ class TorchDialect(Dialect):
     number_types = "scalar_t|accscalar_t|opmath_t|index_t"
     readouts = frozenset({"item", "const_data_ptr", "data_ptr"})
 
+    def bound_module(self, path: str, name: str | None) -> str:
+        return "torch._C" if path.startswith("torch/csrc/") else super().bound_module(path, name)
+
     def made_name(self, arguments: str) -> str:
         return f"at::_ops::{arguments}::call"
 
