@@ -298,7 +298,19 @@ class _Lowering:
     def using_declaration(self, line: int, node: Node) -> t.Syntax:
         return t.Opaque(line, node, [])
 
-    struct_specifier = class_specifier = enum_specifier = using_declaration
+    struct_specifier = class_specifier = using_declaration
+
+    def enum_specifier(self, line: int, node: Node) -> t.Syntax:
+        """A local one with no name only numbers its constants."""
+        constants: list[t.Syntax] = []
+        following: t.Syntax = t.Constant(line, node, 0)
+        for each in [] if node.child_by_field_name("name") else _field(node, "body").named_children:
+            name = _text(_field(each, "name"))
+            constants.append(
+                t.Declaration(line, each, "int", [name], self._maybe(each, "value") or following)
+            )
+            following = t.Binary(line, each, "+", t.Name(line, each, name), t.Constant(line, each, 1))
+        return t.Sequence(line, node, constants)
 
     def if_statement(self, line: int, node: Node) -> t.Syntax:
         *before, test = self.each(_field(node, "condition").named_children)

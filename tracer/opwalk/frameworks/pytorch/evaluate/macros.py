@@ -131,11 +131,32 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
         yield allowed, body, next(iter(_HINT.findall(text)), "scalar_t")
 
 
+def _subject_position(use: Use, name: str) -> int:
+    """The label comes next."""
+    macro = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
+    listed = [*(macro.parameters or ())] if macro else []
+    return listed.index("TYPE") if "TYPE" in listed else 0
+
+
+def is_dtype_switch(call: t.Call) -> bool:
+    name = call.callee.name if type(call.callee) is t.Name else ""
+    return bool(re.fullmatch(_SWITCH, name)) and "_CASE" not in name and len(call.arguments) > 2
+
+
+def offered(use: Use, call: t.Call) -> tuple[str | None, set[str] | None]:
+    """A switch's label and dtypes, each None if it is unknown. None of its bodies is run."""
+    at = _subject_position(use, call.callee.text)
+    label = use.machine.run(call.arguments[min(at + 1, len(call.arguments) - 1)], use.frame)
+    cases = [
+        case[0] for case in _cases(use, call.callee.text, [*call.arguments[:at], *call.arguments[at + 2 :]])
+    ]
+    dtypes = {name for case in cases for name in case or ()} if cases and None not in cases else None
+    return label if type(label) is str else None, dtypes
+
+
 def _dtype_switch(use: Use, call: t.Call) -> Value:
     machine, frame, name = use.machine, use.frame, call.callee.text
-    macro = frame.home.file.built.macro(name) or machine.cpp.library.macro(name)
-    listed = [*(macro.parameters or ())] if macro else []
-    at = listed.index("TYPE") if "TYPE" in listed else 0
+    at = _subject_position(use, name)
     subject, title = (machine.run(each, frame) for each in call.arguments[at : at + 2])
     cases = list(_cases(use, name, [*call.arguments[:at], *call.arguments[at + 2 :]]))
     frame.line, frame.visit.computes = call.line, True
