@@ -333,6 +333,8 @@ class TorchMachine(Dispatcher):
             type(each) is v.Tensor for each in arguments
         ):
             keywords["device"] = keywords.get("device") or self.default_device()
+        if name == "to" and [*map(type, arguments[1:2])] == [int]:  # a GPU's number
+            arguments = [arguments[0], device_named("cuda"), *arguments[2:]]
         if name == "to" and "dtype" not in keywords and [*map(type, arguments[1:])] in ([str], [v.Device]):
             # No operator takes a device alone by position.
             arguments, keywords["device"] = arguments[:1], arguments[1]
