@@ -43,9 +43,9 @@ def holders(run, source):
 
 
 def test_to_meets_copy(engine):
-    graph, run = results(engine, 1)
+    graph, unchanged, run = results(engine, 1)
     chain = (
-        "dispatch_to",
+        "aten::to.dtype_layout",
         "aten::_to_copy",
         "aten::copy_",
         "copy_stub",
@@ -53,7 +53,8 @@ def test_to_meets_copy(engine):
         "cudaMemcpyAsync",
     )
     assert in_order(tiny.main_route(graph), *chain)
-    assert in_order(ran(run), *chain[:2], "cudaMalloc", *chain[2:])
+    assert in_order(ran(run), "dispatch_to", *chain[:2], "cudaMalloc", *chain[2:])
+    assert "aten::_to_copy" not in {node.name for node in unchanged.nodes.values()}
 
 
 def test_the_2_is_a_position_and_the_data_starts_on_the_cpu(engine):
@@ -75,7 +76,7 @@ def test_cholesky_is_found_by_key_and_then_by_device(engine):
     kernels = {row.key: row.kernel for row in table.rows}
     assert kernels["CPU"] == kernels["CUDA"] and kernels["CPU"].qualified == "at::native::cholesky"
     chain = ("aten::cholesky", "cholesky", "cholesky_stub", "cholesky_kernel", "apply_cholesky")
-    assert in_order(tiny.main_route(graph), *chain)
+    assert in_order([call.node.name for call in graph.evaluated.route.walk()], *chain, "aten::tril_")
     assert in_order(ran(run), *chain)
 
 
@@ -101,8 +102,9 @@ def test_the_command_shows_prose_commands_and_results(cli):
     assert outcome.code == 0
     assert in_order(
         map(str.strip, outcome.out.splitlines()),
+        "returns f32[3]",
         "cuda:0",
-        "$ opwalk trace Tensor.to --device cuda --src 'my pytorch'",
+        "$ opwalk trace 'f32[3].to(0)' --src 'my pytorch'",
     )
     (step,) = cli("tour", 4, "--format", "json").json()["steps"]
     assert [part["action"] for part in step["parts"]] == ["table", "trace", "run"]

@@ -7,6 +7,7 @@ from opwalk.base.explanation import Explanation
 from opwalk.base.model import DispatchTable, Graph, Tree
 from opwalk.base.run import Run
 from opwalk.base.tour import Answer, Result, TourStep
+from opwalk.view.described import described_text
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.handles_text import handles_text
 from opwalk.view.json_format import JsonObject, graph_json, table_json
@@ -38,6 +39,9 @@ class TourView:
             yield paint(f"  this part did not run: {answer.problem}", "red")
 
     def _result(self, result: Result) -> list[str]:
+        if isinstance(result, Graph) and result.evaluated:
+            lines = described_text(result, self._graphs, self._terminal, is_device_given=True, is_whole=False)
+            return list(lines)[1:]
         if isinstance(result, Graph):
             return list(self._graphs.graph(result))[1:]
         if isinstance(result, DispatchTable):
