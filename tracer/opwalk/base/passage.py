@@ -15,6 +15,7 @@ class Outcome(StrEnum):
 class Verdict(NamedTuple):
     """One condition. `values` are those that settled it, or what is missing to settle it."""
 
+    first_line: int
     line: int  # its last
     outcome: Outcome
     values: tuple[str, ...] = ()

@@ -84,11 +84,11 @@ def _between_directives(unbuilt: Sequence[int], lines: Sequence[str]) -> range:
 
 
 def _verdict(met: Sequence[Decision]) -> Verdict:
-    line = met[0].test.end_line
+    lines = met[0].test.line, met[0].test.end_line
     outcomes, values = {*map(_outcome, met)}, {*map(_values, met)}
     if len(outcomes) > 1 or (len(values) > 1 and Outcome.CASE in outcomes):
-        return Verdict(line, Outcome.VARIES)
-    return Verdict(line, outcomes.pop(), values.pop() if len(values) == 1 else ())
+        return Verdict(*lines, Outcome.VARIES)
+    return Verdict(*lines, outcomes.pop(), values.pop() if len(values) == 1 else ())
 
 
 def _outcome(decision: Decision) -> Outcome:
