@@ -2,12 +2,16 @@
 
 import math
 import os
+import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from opwalk.api.index import Index
 from opwalk.api.workspace import Workspace
+from opwalk.base.comparison import Comparison, Trial
 from opwalk.base.errors import InputError
 from opwalk.base.progress import Progress
 from opwalk.base.recording import Recording, Request
@@ -15,6 +19,7 @@ from opwalk.base.run import Run
 from opwalk.features.live import files, runs, session
 from opwalk.features.live.rules import LiveRules
 from opwalk.frameworks import framework_with, frameworks
+from opwalk.query.notation import describes_tensor
 
 _MOST_STEPS = 100_000_000
 
@@ -50,6 +55,48 @@ def record(
     and standard input. Once cancelled, it is sent `stop_signal`. Raises InputError if it cannot start.
     """
     return session.record(request, _rules(workspace), progress, cancelled, output, stop_signal)
+
+
+def try_call(
+    index: Index,
+    request: Request,
+    record: Callable[[Request], Recording],
+    *,
+    device: str | None = None,
+    assume: Mapping[str, object] | None = None,
+    under: Sequence[str] = (),
+) -> Trial:
+    """Predicts the described call that is the request's code, then builds its tensors and records it."""
+    from opwalk.features.live import trial
+
+    rules = index._framework.live
+    trace = partial(index.trace, request.code, device=device, assume=assume, under=under)
+    prediction = trace()
+    if not prediction.evaluated:
+        raise InputError(f"nothing is known of the tensors in {request.code}; describe them, as in f32[2, 3]")
+    with index._asking() as store:
+        program = trial.program_for(store, rules, prediction, assume or {}, under, request)
+    program = program._replace(python=request.python or interpreter(index))
+    return trial.try_call(prediction, trace(unfold_all=True), program, record)
+
+
+def compare(trial: Trial, run: Run) -> Comparison:
+    from opwalk.features.live.comparing import compare
+
+    return compare(trial, run)
+
+
+def is_call(workspace: Workspace, code: str) -> bool:
+    """Whether it describes a tensor in one statement, and so cannot run as it stands."""
+    return describes_tensor(workspace._framework.query, code) and not re.search(r"[;\n]", code.strip())
+
+
+def interpreter(index: Index) -> str | None:
+    """One that has the framework: opwalk's own, an active environment's, or one on the PATH."""
+    from opwalk.files.installed import interpreter_with
+
+    source = index._store.sources[0]
+    return interpreter_with(source.layout, source.tree.version, index._framework.files)
 
 
 def example_request(workspace: Workspace) -> Request:

@@ -1,4 +1,4 @@
-"""`opwalk run`: run code, or reopen a recording, and show what really ran."""
+"""`opwalk run`: run code or a described call, or reopen a recording, and show what really ran."""
 
 import argparse
 import contextlib
@@ -6,15 +6,18 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from opwalk.api import running
 from opwalk.api.workspace import Workspace
+from opwalk.base.comparison import Comparison, Trial
 from opwalk.base.errors import InputError
-from opwalk.base.recording import CompileError, Recording, Request
+from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
 from opwalk.base.run import Run
-from opwalk.cli import INTERRUPTED
+from opwalk.cli import INTERRUPTED, common
 from opwalk.cli.common import add_format_option, add_tree_options, progress_display, warn
+from opwalk.view.comparison import comparison_json, comparison_lines
 from opwalk.view.handles_text import handles_text
 from opwalk.view.perfetto import perfetto_json
 from opwalk.view.run_json import run_json
@@ -25,10 +28,15 @@ from opwalk.view.terminal import Terminal, printable
 def configure(parser: argparse.ArgumentParser) -> None:
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument("-c", dest="code", metavar="CODE", help="Python code to run")
-    subject.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a script or a C++ snippet")
+    subject.add_argument(
+        "file", nargs="?", metavar="FILE", help="a script, a C++ snippet, or a call such as 'f32[2] + 1'"
+    )
     subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
     parser.add_argument("arguments", nargs="*", metavar="ARG", help="the script's arguments, after --")
     add_tree_options(parser)
+    parser.add_argument("--device", help="for a described call: where its tensors are made")
+    common.add_assume_option(parser)
+    common.add_under_option(parser)
     parser.add_argument("--setup", default="", metavar="CODE", help="code to run first, unrecorded")
     parser.add_argument("--warmup", action="store_true", help="run the code twice and record the second time")
     parser.add_argument("--operators", action="store_true", help="record operators only, for whole models")
@@ -47,12 +55,19 @@ def run(args: argparse.Namespace) -> int:
     # A wheel holds no C++ bodies and takes a minute to index, so only --installed makes it the source.
     python = args.python if args.installed else None
     workspace = Workspace.find(args.src or (), installed=args.installed, python=python)
-    recorded = running.load_recording(args.load) if args.load else _record(request, workspace)
+    trial = None
+    if call := _described_call(args, workspace):
+        workspace = common.workspace(args)  # a prediction needs the source, as `trace` finds it
+        trial = _try_call(request._replace(code=call), workspace, args)
+        recorded = trial.recording
+    else:
+        recorded = running.load_recording(args.load) if args.load else _record(request, workspace)
     try:
         is_unsaved = args.save and not running.save_recording(recorded, args.save)
     finally:
         # A run that could not be saved is still shown.
-        _show(_join(recorded, workspace), args)
+        joined = _join(recorded, workspace)
+        _show(joined, args, trial and running.compare(trial, joined))
     if is_unsaved:
         warn(f"not saved: {args.save} holds a run that got further; remove it or name another file")
     elif args.load or recorded.status == "finished":
@@ -66,12 +81,12 @@ def _request(args: argparse.Namespace) -> Request:
     if args.code is None and not (args.file or args.load):
         if not args.arguments:
             args.refuse("one of the arguments -c FILE --load is required")
-        args.file = Path(args.arguments.pop(0))
+        args.file = args.arguments.pop(0)
     if args.load and (args.setup or args.warmup or args.operators or args.arguments):
         raise InputError("--load runs nothing, so arguments, --setup, --warmup and --operators do not apply")
     return Request(
         code=args.code or "",
-        file=args.file,
+        file=None if args.file is None else Path(args.file),
         arguments=tuple(args.arguments),
         setup=args.setup,
         python=args.python,
@@ -80,6 +95,29 @@ def _request(args: argparse.Namespace) -> Request:
         handles=args.handles and not args.load,
         max_steps=args.max_steps,
         timeout=args.timeout,
+    )
+
+
+def _described_call(args: argparse.Namespace, workspace: Workspace) -> str | None:
+    """In place of a file, any call. With -c, only one that plain Python could not run."""
+    call = None
+    if args.file and not os.path.lexists(args.file) and {"(", "["} & set(args.file):
+        call = args.file if Path(args.file).suffix not in (".py", *SNIPPET_SUFFIXES) else None
+    elif args.code and not args.setup and running.is_call(workspace, args.code):
+        call = args.code
+    if call is None and (args.device or args.assume or args.under):
+        raise InputError("--device, --assume and --under apply to a described call, such as 'f32[3] + 1'")
+    if call and args.arguments:
+        raise InputError("give the described call as one argument, in quotes")
+    return call
+
+
+def _try_call(request: Request, workspace: Workspace, args: argparse.Namespace) -> Trial:
+    with progress_display() as progress:
+        index = workspace.snapshot(progress)
+    record = partial(_record, workspace=workspace)
+    return running.try_call(
+        index, request, record, device=args.device, assume=dict(args.assume), under=args.under
     )
 
 
@@ -123,7 +161,7 @@ def _join(recorded: Recording, workspace: Workspace) -> Run:
         raise
 
 
-def _show(joined: Run, args: argparse.Namespace) -> None:
+def _show(joined: Run, args: argparse.Namespace, comparison: Comparison | None) -> None:
     messages = list(joined.warnings)
     if args.handles and joined.recording.handles is None:
         raise InputError(f"{args.load} was recorded without --handles")
@@ -131,8 +169,12 @@ def _show(joined: Run, args: argparse.Namespace) -> None:
         sys.stdout.write(handles_text(joined, Terminal(sys.stdout), args.all))
     elif args.format == "text":
         sys.stdout.write(run_text(joined, Terminal(sys.stdout), args.all))
+        common.write_lines(comparison_lines(comparison, Terminal(sys.stdout)) if comparison else ())
     else:
-        sys.stdout.write(run_json(joined) if args.format == "json" else perfetto_json(joined, args.all))
+        more = {"prediction": comparison_json(comparison)} if comparison else {}
+        sys.stdout.write(
+            run_json(joined, **more) if args.format == "json" else perfetto_json(joined, args.all)
+        )
         messages += joined.recording.notes
     # The text ends with the message; on one terminal, once is enough.
     if joined.recording.message and not (args.format == "text" and os.isatty(1) and os.isatty(2)):

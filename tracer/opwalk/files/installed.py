@@ -1,9 +1,11 @@
 """Finds the package that an interpreter would import, without importing it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from opwalk.base.errors import InputError
@@ -40,6 +42,30 @@ def installed_root(python: str | os.PathLike[str] | None, layout: Layout, rules:
         if rules.layout_of(root):
             return root.resolve()
     raise InputError(f"the {rules.title} in {package} has no {layout.marker}; give its source with --src")
+
+
+def interpreter_with(layout: Layout, version: str | None, rules: FileRules) -> str | None:
+    """One that has the package, in this release if any does. None in a source tree is looked for."""
+    homes = [os.environ.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
+    folders = [*(f"{home}/bin" for home in homes if home), *os.get_exec_path()]
+    found = (shutil.which("python3", path=folder) for folder in folders if os.path.isabs(folder))
+    by_folder: dict[str, str] = {}
+    for python in filter(None, [sys.executable, *found]):
+        by_folder.setdefault(os.path.realpath(os.path.dirname(python)), python)
+    first = None
+    for python in by_folder.values():
+        with suppress(InputError):
+            if origin := _package_origin(python, layout.package):
+                root = Path(origin).parents[1]
+                theirs = rules.layout_of(root)
+                if not theirs or _release(rules.describe(root, theirs)[0]) == _release(version):
+                    return python
+                first = first or python
+    return first
+
+
+def _release(version: str | None) -> list[str]:
+    return re.findall(r"\d+", version or "")[:2]
 
 
 def _usual_interpreters() -> list[str]:

@@ -9,7 +9,7 @@ from opwalk.base.run import Run, Step, walk
 from opwalk.view.json_format import JsonObject, document, edge_json, node_json
 
 
-def run_json(run: Run) -> str:
+def run_json(run: Run, **more: object) -> str:
     roots: list[str] = []
     nodes: list[JsonObject] = []
     edges: list[JsonObject] = []
@@ -35,6 +35,7 @@ def run_json(run: Run) -> str:
         notes=[*run.recording.notes, *run.warnings],
         run={name: getattr(run.recording, name) for name in facts},
         handles=msgspec.to_builtins(run.recording.handles),
+        **more,
     )
 
 

@@ -1,9 +1,10 @@
 """What recording and joining need to know about a framework."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from opwalk.base.errors import InputError
 from opwalk.base.handles import Handles
@@ -33,6 +34,14 @@ class Reported:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
+class Scene(NamedTuple):
+    """How the child makes a described call's names real. trial.py shows what its class `Scene` must do."""
+
+    file: Path
+    arguments: tuple[object, ...]  # literals, which follow the framework's module
+    names: frozenset[str]
+
+
 class Log(Protocol):
     """Reads what one recorder writes."""
 
@@ -53,6 +62,9 @@ class LiveRules(StepRules, ABC):
     @abstractmethod
     def example(self, package: str) -> Request:
         """Something small to run."""
+
+    def scene(self, package: str, device: str, settings: Mapping[str, str], modes: Sequence[str]) -> Scene:
+        raise InputError("a described call cannot be run against this framework")
 
     def python_frame(self, frame: Frame) -> Frame:
         """With the name that users know it by, and marked if it is plumbing."""

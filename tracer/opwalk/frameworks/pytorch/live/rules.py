@@ -1,16 +1,18 @@
 """Recording PyTorch and the engine. What needs NumPy, an index or a C++ parser is imported when used."""
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opwalk.base.errors import InputError
 from opwalk.base.handles import Handles
 from opwalk.base.model import Node
 from opwalk.base.recording import Frame, Method, Recording, Request
 from opwalk.base.run import Nouns
-from opwalk.features.live.rules import LiveRules, Log, Reported
+from opwalk.features.live.rules import LiveRules, Log, Reported, Scene
 from opwalk.frameworks.pytorch.live import naming
-from opwalk.frameworks.pytorch.terms import ENGINE, PYTORCH
+from opwalk.frameworks.pytorch.terms import ABBREVIATIONS, ENGINE, PYTORCH
 
 if TYPE_CHECKING:
     from opwalk.binary.process import Library
@@ -40,6 +42,18 @@ class TorchLive(LiveRules):
         if package == ENGINE.package:
             return Request('x.to("cuda")', setup=f"import {package} as rt; x = rt.ones(2, 3)")
         return Request("x.to(torch.float64)", setup="import torch; x = torch.rand(2, 3)")
+
+    def scene(self, package: str, device: str, settings: Mapping[str, str], modes: Sequence[str]) -> Scene:
+        from opwalk.frameworks.pytorch.evaluate.modes import VMAP
+        from opwalk.frameworks.pytorch.evaluate.values import DTYPES
+
+        if VMAP in modes:
+            raise InputError("a described call cannot be run under vmap; give code that calls vmap with -c")
+        dtypes = {facts.short: facts.python for facts in DTYPES.values() if facts.short}
+        arguments = (device, dtypes, ABBREVIATIONS, dict(settings), list(modes))
+        return Scene(
+            self.child / "notation.py", arguments, frozenset({*dtypes, *ABBREVIATIONS, "torch", "rt"})
+        )
 
     def python_frame(self, frame: Frame) -> Frame:
         qualified = frame.qualified
