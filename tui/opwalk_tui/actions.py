@@ -30,6 +30,8 @@ _KEY_NAMES = {
 GROUPS = {
     "Ask": (
         Action("search", "slash", "Search for a name, or paste what confuses you"),
+        Action("edit_call", "a", "Alter the call, or what is assumed about it"),
+        Action("why", "W", "Why does the call get here, or why not?"),
         Action("trace_here", "f", "Trace from this line"),
         Action("next_device", "d", "Switch device"),
         Action("backward", "b", "Switch between forward and backward"),
@@ -68,7 +70,7 @@ MOVES = (
     ("→ l  enter", "Open a branch ▸, or unfold the side calls +N"),
     ("← h", "Fold, or go up to where the branch starts"),
     ("g G  pgup pgdn", "First and last line; a page up or down"),
-    ("tab", "Next pane. In the source, enter follows a line's call"),
+    ("tab", "Next pane: details, then source, where enter follows a call"),
     ("mouse", "Click to go to a line, again to open it; the wheel scrolls"),
 )
 
@@ -76,6 +78,8 @@ MOVES = (
 # The bottom line's words for the actions most worth knowing, in the order that they earn a place.
 HINTS = {
     "search": "search",
+    "edit_call": "alter call",
+    "why": "why not",
     "step(1)": "step",
     "next_device": "device",
     "backward": "backward",

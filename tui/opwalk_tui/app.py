@@ -15,7 +15,7 @@ from opwalk_tui.history import History
 from opwalk_tui.jobs import Job, Jobs, failure_text
 from opwalk_tui.look import DARK, LIGHT
 from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.described import DescribedOutline
+from opwalk_tui.outlines.described import Asked, answer
 from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.help import HelpScreen
@@ -116,11 +116,8 @@ class OpwalkApp(Shell):
     async def _open_first_view(self, index: Index) -> None:
         name, settings = self.launch.name, self.explorer.settings
         if name and index.is_described(name):
-            graph = await self.jobs.ask(lambda: index.trace(name, device=settings.device))
-            if graph.evaluated:
-                self.explorer.present(await self.jobs.ask(lambda: DescribedOutline(index, graph, settings)))
-                return
-        if name:
+            self.explorer.present(await self.jobs.ask(lambda: answer(index, Asked(name), settings)))
+        elif name:
             try:
                 nodes = await self.jobs.ask(lambda: index.resolve(name, settings.device))
             except OpwalkError:

@@ -11,12 +11,14 @@ from opwalk.base.model import Node
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk_tui.outlines.chain import ChainOutline
+from opwalk_tui.outlines.described import Asked, answer
 from opwalk_tui.outlines.model import Outline, kind_of
 
 _MOST_MATCHES = 20
 _WORDS = re.compile(r"[\w.:]+( \w+){0,2}")
 # A line number, a mangled name, template arguments, a statement or an exception.
 _PASTED = re.compile(r":\d|^_?_Z|\w<|=<|;|Error\b")
+_CALL = re.compile(r"[-~(]*[\w.]+[(\[].*")
 
 
 class Choice(NamedTuple):
@@ -76,6 +78,10 @@ def matches(index: Index, text: str) -> Iterator[Choice]:
     """Explaining the text is always on offer, and is the default unless the text looks like a name."""
     nodes = [] if "\n" in text else index.search(text, limit=_MOST_MATCHES)
     is_name = bool(nodes) and _is_name(index, text, nodes[0])
+    if index.is_described(text) and _CALL.fullmatch(text) and not _PASTED.search(text):
+        yield Choice(
+            "Trace this call", "call", "the route that it takes", partial(answer, index, Asked(text))
+        )
     hint = "a type, a line, an error, a symbol or a backtrace"
     yield Choice("Explain this", "ask", hint, partial(explanation_of, index, text), is_aside=is_name)
     for node in nodes:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from textual.app import App
 from textual.signal import Signal
 
-from opwalk.base.errors import ChangedError, NotFoundError, OpwalkError
+from opwalk.base.errors import ChangedError, OpwalkError
 from opwalk.view.terminal import printable
 
 Answer = TypeVar("Answer")
@@ -101,5 +101,5 @@ class Jobs:
 
 def failure_text(error: Exception) -> str:
     message = str(error) if isinstance(error, OpwalkError) else f"unexpected {type(error).__name__}: {error}"
-    suggestions = error.suggestions[:_MOST_SUGGESTIONS] if isinstance(error, NotFoundError) else ()
+    suggestions = error.details[:_MOST_SUGGESTIONS] if isinstance(error, OpwalkError) else ()
     return "\n".join(map(printable, [*message.split("\n"), *suggestions]))

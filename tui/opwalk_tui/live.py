@@ -3,17 +3,23 @@
 import asyncio
 import os
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from opwalk.api import running
 from opwalk.api.index import Index
+from opwalk.api.walk import Settings
+from opwalk.base.comparison import Trial
 from opwalk.base.errors import InputError
 from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
 from opwalk.base.text import decode
 from opwalk_tui.jobs import Job
+from opwalk_tui.outlines.described import Asked, CallOutline
 from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.model import Outline
 from opwalk_tui.outlines.run import RunOutline
+from opwalk_tui.outlines.trial import TrialOutline
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.forms import RunForm, SaveForm
 from opwalk_tui.shell import Shell
@@ -28,24 +34,39 @@ class Live:
         self._request = running.example_request(app.launch.workspace)._replace(python=app.launch.python)
 
     def ask_what_to_run(self) -> None:
+        """It offers the call on view, or else the last thing that was run."""
+        outline, offered = self._explorer.outline, self._request
+        shown = outline if isinstance(outline, CallOutline) else None
+        if shown and running.is_call(self._app.launch.workspace, shown.text):
+            offered = offered._replace(code=shown.text, setup="")
+
         def chosen(request: Request | None) -> None:
             if request:
                 self._request = request
                 self.run(request)
 
-        self._app.push_screen(RunForm(self._request), chosen)
+        async def find_interpreter(job: Job) -> None:
+            if index := await self._app.wait_for_index():
+                form.offer_interpreter(await asyncio.to_thread(running.interpreter, index))
+
+        self._app.push_screen(form := RunForm(offered), chosen)
+        if not offered.python:
+            self._app.jobs.start("interpreter", "", find_interpreter)
 
     def run(self, request: Request, index: Index | None = None) -> None:
         """The recording is joined to `index`, or else to the app's own."""
 
         async def work(job: Job) -> None:
+            joined = index or await self._app.wait_for_index()
+            if joined is None:
+                return
             # A cancelled run still shows what it had recorded.
-            await self._show(*await asyncio.to_thread(self._record, request, job), index)
+            await self._show(*await asyncio.to_thread(self._record, request, joined, job), joined)
 
         self._app.jobs.start("run", "Running", work)
 
-    def _record(self, request: Request, job: Job) -> tuple[Recording, str]:
-        """The recording and the end of what the program printed. `request.code` may name a file."""
+    def _record(self, request: Request, index: Index, job: Job) -> tuple[Recording | Trial, str]:
+        """What ran, and the end of what the program printed. `request.code` may name a file."""
         path, programs = Path(os.path.expanduser(request.code.strip())), (".py", *SNIPPET_SUFFIXES)
         if os.path.isfile(path):
             if path.suffix not in programs:
@@ -55,20 +76,30 @@ class Live:
             raise InputError(f"{path}: no such file")
         if request.is_snippet:
             request, job.label = Request(file=path, handles=True), f"Compiling {path.name}"
+        else:
+            request = request._replace(python=request.python or running.interpreter(index))
 
         def progress(message: str) -> None:
             job.label = f"Running: {message}"
 
         workspace, cancelled = self._app.launch.workspace, job.cancelled.is_set
         with tempfile.TemporaryFile(buffering=0) as output:
+            record = partial(
+                running.record, workspace=workspace, progress=progress, cancelled=cancelled, output=output
+            )
             try:
-                recording = running.record(
-                    request, workspace, progress=progress, cancelled=cancelled, output=output
-                )
+                is_call = running.is_call(workspace, request.code)
+                ran = self._try_call(request, index, record) if is_call else record(request)
             except CompileError as error:
                 raise InputError("\n".join([str(error), *error.printed[:_MOST_COMPILER_LINES]])) from None
             output.seek(max(output.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
-            return recording, decode(output.read(_MOST_OUTPUT))
+            return ran, decode(output.read(_MOST_OUTPUT))
+
+    def _try_call(self, request: Request, index: Index, record: Callable[[Request], Recording]) -> Trial:
+        """On the device, and under the assumptions, of the call on view."""
+        outline, device = self._explorer.outline, self._explorer.settings.device
+        asked = outline.asked if isinstance(outline, CallOutline) else Asked(request.code)
+        return running.try_call(index, request, record, device=device, assume=asked.assume, under=asked.under)
 
     def load(self, path: Path) -> None:
         async def work(job: Job) -> None:
@@ -76,14 +107,15 @@ class Live:
 
         self._app.jobs.start("run", f"Opening {path.name}", work)
 
-    async def _show(self, recording: Recording, output: str, joined: Index | None = None) -> None:
+    async def _show(self, ran: Recording | Trial, output: str, joined: Index | None = None) -> None:
         app, explorer = self._app, self._explorer
+        recording = ran.recording if isinstance(ran, Trial) else ran
         if index := joined or await app.wait_for_index():
             outline: Outline
             if recording.handles:
                 outline = await app.jobs.ask(lambda: HandlesOutline(index, recording, output))
             else:
-                outline = await app.jobs.ask(lambda: RunOutline(index, recording, output, explorer.settings))
+                outline = await app.jobs.ask(lambda: _run_outline(index, ran, output, explorer.settings))
                 explorer.observed[index] = outline.seen
             explorer.present(outline)
             if recording.message:
@@ -108,3 +140,9 @@ class Live:
                 self._app.jobs.start("save", "Saving", work)
 
         self._app.push_screen(SaveForm(), chosen)
+
+
+def _run_outline(index: Index, ran: Recording | Trial, output: str, settings: Settings) -> RunOutline:
+    if isinstance(ran, Trial):
+        return TrialOutline(index, ran, output, settings)
+    return RunOutline(index, ran, output, settings)

@@ -61,6 +61,7 @@ _ROLES = {
     "defined": ("#7ab8ff", "#0a5cc2"),
     "comment": ("italic #8a93a3", "italic #68717c"),
     "callee": ("bold underline #ffb27d", "bold underline #b03f05"),
+    "verdict": ("italic #f2c46d on #2c2a22", "italic #7a5000 on #fff5d6"),
     "bold": ("bold", "bold"),
     "match": ("bold underline", "bold underline"),
     "cursor": ("on #2b3850", "on #d5e4fa"),

@@ -1,35 +1,90 @@
-"""A described call's route, in order of execution, among the calls that it does not make."""
+"""A described call's route, in order of execution, or the reasons why it does not get to a place."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk.base.model import Call, Graph
-from opwalk.view.labels import hop_label, remarks
+from opwalk.base.errors import NotReachedError
+from opwalk.base.model import Assumption, Call, Graph, Node, Obstacle
+from opwalk.base.passage import Passage
+from opwalk.view.labels import assumed_label, hop_label, remarks
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
-from opwalk_tui.outlines.describe import BLANK
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of
+from opwalk_tui.outlines.describe import BLANK, definition, details, document
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
 
 
-class DescribedOutline(ChainOutline):
-    def __init__(self, index: Index, graph: Graph, settings: Settings) -> None:
+class Asked(NamedTuple):
+    """All that can be edited about a call, but its device."""
+
+    call: str | Node
+    assume: Mapping[str, str] = {}
+    under: tuple[str, ...] = ()
+    to: str | Node | None = None
+
+
+def answer(index: Index, asked: Asked, settings: Settings) -> Outline:
+    call, assume, under, to = asked
+    try:
+        graph = index.trace(call, device=settings.device, to=to, assume=assume, under=under)
+    except NotReachedError as error:
+        whole_route = index.trace(call, device=settings.device, assume=assume, under=under)
+        return WhyNotOutline(index, asked, whole_route, settings, error)
+    if graph.evaluated:
+        return DescribedOutline(index, asked, graph, settings)
+    return ChainOutline(index, [graph.nodes[root] for root in graph.roots], settings).open()
+
+
+class CallOutline(ChainOutline):
+    """Any answer about one call."""
+
+    def __init__(self, index: Index, asked: Asked, graph: Graph, settings: Settings) -> None:
         assert graph.evaluated
-        self._evaluated, self._ending = graph.evaluated, remarks(graph)
-        device = self._evaluated.device
-        super().__init__(index, [], Settings(device, plumbing=settings.plumbing), self._evaluated.text)
-        self.legend = f"what runs on {device}, in order"
-        self._calls: dict[Row, Call] = {}
-        self.roots = [self._row(self._evaluated.route, None)]
-        self._open(self.roots[0])
+        settings = Settings(graph.evaluated.device, plumbing=settings.plumbing)
+        super().__init__(index, [], settings, graph.evaluated.text)
+        self.asked = asked
+        self.text = graph.evaluated.text
+        self.assumed: Mapping[str, Assumption] = graph.assumed or {}
 
     def remade(self, index: Index, settings: Settings) -> Outline:
-        return DescribedOutline(index, index.trace(self._evaluated.text, device=settings.device), settings)
+        return answer(index, self.asked, settings)
+
+    def _legend(self, *last: str) -> str:
+        changed = assumed_label(self.asked.assume) * bool(self.asked.assume)
+        return " · ".join(filter(None, [*self.asked.under, changed, *last]))
+
+
+class DescribedOutline(CallOutline):
+    """The calls that are not made are among the side calls."""
+
+    def __init__(self, index: Index, asked: Asked, graph: Graph, settings: Settings) -> None:
+        super().__init__(index, asked, graph, settings)
+        assert graph.evaluated
+        self._graph, route = graph, graph.evaluated.route
+        returns = f"returns {graph.evaluated.returns or 'an unknown value'}"
+        self.legend = self._legend("raises" if graph.raises else returns)
+        self._calls: dict[Row, Call] = {}
+        self.roots = [self._row(route, None)]
+        self._open(self.roots[0])
+        cuts = tuple(call.cut for call in route.walk() if call.cut)
+        self.roots += [sentence(note, "warning") for note in graph.notes if not note.endswith(cuts)]
+        if graph.raises:
+            self.roots.append(sentence(f"raises: {' '.join(graph.raises.message.split())}", "error"))
+
+    def is_on_route(self, row: Row) -> bool:
+        return row in self._calls
 
     def _row(self, call: Call, parent: HopRow | None) -> Row:
-        notes = [f"{call.times} times" * (call.times > 1), call.edge and hop_label(call.edge, call.node)]
-        row = HopRow(
-            call.node.name, kind_of(call.node), call.node, call.edge, parent, ", ".join(filter(None, notes))
-        )
+        notes = [
+            f"×{call.times}" * (call.times > 1),
+            call.edge and hop_label(call.edge, call.node),
+            call.cut and f"not followed to its end: {call.cut}",
+        ]
+        note = ", ".join(filter(None, notes))
+        row = HopRow(call.node.name, kind_of(call.node), call.node, call.edge, parent, note)
         row.is_likely, row.is_grown = True, not call.calls and not self.walk.goes_on(call.node)
+        row.is_explained, row.is_open = True, call.is_open
         self._calls[row] = call
         return row
 
@@ -58,13 +113,74 @@ class DescribedOutline(ChainOutline):
         row.branches = [*children, *(self.child(row, hop) for hop in rest)]
 
     def describe(self, row: Row) -> Details:
+        if row.node is None:
+            return self._ending()
         found = super().describe(row)
-        said = (
-            self._ending
-            if row.parent is None
-            else [row.edge.because]
-            if row.edge and row.edge.because
-            else []
-        )
-        found.remarks[:0] = [*(Remark(styled((text, "warning"))) for text in said), *[BLANK] * bool(said)]
-        return found
+        if (call := self._calls.get(row)) is None:
+            return found
+        said = [self.text, *remarks(self._graph)] if row.parent is None else [row.edge and row.edge.because]
+        said += [f"given {', '.join(call.tensors)}" * bool(call.tensors)]
+        lines = [Remark(styled((text, "warning"))) for text in said if text]
+        found.remarks[:0] = [*lines, BLANK] if lines else []
+        return found._replace(excerpt=_with_passage(found.excerpt, call.node, call.passage))
+
+    def _ending(self) -> Details:
+        lines = [Remark(styled(text)) for text in remarks(self._graph)]
+        failure = self._graph.raises
+        if not (failure and failure.file and failure.line):
+            return Details("How it ends", lines)
+        excerpt = whole(document(self.index, failure.tree, failure.file), failure.line)
+        for call in self._calls.values():
+            node = call.node
+            if node.file == failure.file and (node.line or 0) <= failure.line <= (node.end_line or 0):
+                around = _with_passage(definition(self.index, node), node, call.passage)
+                excerpt = around._replace(mark=failure.line) if around else excerpt
+        return Details("How it ends", lines, excerpt)
+
+
+class WhyNotOutline(CallOutline):
+    """The innermost condition comes first, and then the steps out from it."""
+
+    def __init__(
+        self, index: Index, asked: Asked, graph: Graph, settings: Settings, error: NotReachedError
+    ) -> None:
+        super().__init__(index, asked, graph, settings)
+        self.legend = self._legend("each line causes the next")
+        self._obstacles: dict[Row, Obstacle] = {}
+        self._said = [str(error), *error.details]
+        target = asked.to.name if isinstance(asked.to, Node) else asked.to
+        self.roots = [sentence(f"{target} is not reached:" if error.obstacles else str(error), "heading")]
+        previous: Row | None = None
+        for obstacle in error.obstacles:
+            node, note = obstacle.node, "so " * bool(previous) + obstacle.text
+            row = Row(node.name, kind_of(node), node, parent=previous, note=note, is_explained=True)
+            row.is_grown = row.is_followed = True
+            self._obstacles[row] = obstacle
+            if previous:
+                previous.onward = row
+            else:
+                self.roots.append(row)
+            previous = row
+        self.cursor = self.roots[-1]
+        doubts = error.details[max(len(error.obstacles) - 1, 0) :]
+        self.roots += [sentence(doubt, "warning") for doubt in doubts]
+
+    def describe(self, row: Row) -> Details:
+        obstacle = self._obstacles.get(row) or next(iter(self._obstacles.values()), None)
+        if obstacle is None:
+            return Details("Why not", [Remark(styled(text)) for text in self._said])
+        found = details(self.index, obstacle.node, None, None)
+        found.remarks[:0] = [Remark(styled((obstacle.text, "warning"))), BLANK]
+        excerpt = _with_passage(found.excerpt, obstacle.node, obstacle.passage)
+        # The values stand beside a condition's last line.
+        ends = (verdict.line for verdict in obstacle.passage.verdicts if verdict.first_line == obstacle.line)
+        return found._replace(excerpt=excerpt and excerpt._replace(mark=next(ends, obstacle.line)))
+
+
+def sentence(text: str, role: str) -> Row:
+    return Row(text, role, is_grown=True)
+
+
+def _with_passage(excerpt: Excerpt | None, node: Node, passage: Passage) -> Excerpt | None:
+    is_its_source = excerpt and (excerpt.document.name, excerpt.first) == (node.file, node.line)
+    return excerpt._replace(passage=passage) if excerpt and is_its_source else excerpt

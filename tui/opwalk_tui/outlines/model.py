@@ -10,6 +10,7 @@ from rich.text import Text
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.model import Edge, Node
+from opwalk.base.passage import Passage
 from opwalk.view.markdown import code_span
 from opwalk.view.terminal import printable
 from opwalk_tui.document import Document
@@ -30,6 +31,10 @@ class Row:
     edge: Edge | None = None
     parent: Self | None = None
     note: str = ""
+    # Its note is shown even where the route has no other way to go.
+    is_explained: bool = False
+    # In a described call: it may not run.
+    is_open: bool = False
     # In a recording: whether it ran. None where that is not known.
     ran: bool | None = None
     # It left no frame, but lies between two that did.
@@ -87,6 +92,7 @@ class Excerpt(NamedTuple):
     calls: dict[int, list[str]] | None = None
     # False for a whole file, which has no first line worth keeping on view.
     is_definition: bool = True
+    passage: Passage = Passage()
 
 
 def whole(document: Document, mark: int | None = None) -> Excerpt:

@@ -65,6 +65,18 @@ class Lines(ScrollView, can_focus=True):
         index = bisect_right(self._starts, row) - 1
         return index, row - self._starts[index]
 
+    def row_starts(self, width: int) -> list[int]:
+        """The first row of each line, and the end."""
+        return _row_starts(self.lines, width)
+
+    def row_text(self, index: int, part: int) -> Text:
+        """One of a line's rows."""
+        text = self.line_text(index)
+        indent, cuts = wrap_points(self.lines[index], self._wrap_width)
+        if cuts:
+            text = text[slice(*list(pairwise((0, *cuts, len(text))))[part])]
+        return Text(" " * (indent if part else 0)).append_text(text)
+
     def cursor_moved(self) -> None: ...
 
     async def action_choose(self) -> None: ...
@@ -79,7 +91,7 @@ class Lines(ScrollView, can_focus=True):
     def set_lines(self, lines: tuple[str, ...], cursor: int = 0) -> None:
         self.lines, self.cursor = lines, max(min(cursor, len(lines) - 1), 0)
         self._wrap_width = self._text_width if self.size.width else _BEFORE_LAYOUT
-        self._starts = _row_starts(lines, self._wrap_width)
+        self._starts = self.row_starts(self._wrap_width)
         self.virtual_size = Size(0, self._starts[-1])
         self.refresh()
 
@@ -175,12 +187,7 @@ class Lines(ScrollView, can_focus=True):
         index, part = self.line_at(y)
         if index >= len(self.lines):
             return paint(self._canvas, "", (), "", y in self._thumb)
-        text, row = self.line_text(index), self.line_gutter(index, part == 0)
-        indent, cuts = wrap_points(self.lines[index], self._wrap_width)
-        if cuts:
-            text = text[slice(*list(pairwise((0, *cuts, len(text))))[part])]
-        row.append(" " * (indent if part else 0))
-        row.append_text(text)
+        row = self.line_gutter(index, part == 0).append_text(self.row_text(index, part))
         return paint(self._canvas, row.plain, tuple(row.spans), self.line_role(index), y in self._thumb)
 
 

@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.message import Message
 
+from opwalk.base.passage import Outcome, Verdict
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.model import Excerpt
 from opwalk_tui.panes.lines import Lines
@@ -24,6 +25,7 @@ class SourcePane(Lines):
     def __init__(self) -> None:
         super().__init__()
         self.excerpt: Excerpt | None = None
+        self._verdicts: dict[int, Text] = {}
 
     def show(self, excerpt: Excerpt | None) -> None:
         self.excerpt = excerpt
@@ -32,7 +34,14 @@ class SourcePane(Lines):
             self.set_lines(())
             return
         self.gutter_width = len(str(len(excerpt.document.lines))) + 3
-        self.set_lines(excerpt.document.lines, (excerpt.mark or excerpt.first) - 1)
+        lines = list(excerpt.document.lines)
+        self._verdicts = {}
+        for verdict in excerpt.passage.verdicts:
+            said = styled("  ", (f"◂ {_verdict_text(verdict)}", "verdict"))
+            if verdict.line <= len(lines):
+                self._verdicts.setdefault(verdict.line, Text()).append_text(said)
+                lines[verdict.line - 1] += said.plain
+        self.set_lines(tuple(lines), (excerpt.mark or excerpt.first) - 1)
         self._frame()
 
     def on_resize(self) -> None:
@@ -64,7 +73,9 @@ class SourcePane(Lines):
             # The pinned line gives way to the cursor.
             self.refresh_line(self.scroll_offset.y)
             room = max(self.size.width - 6, 8)
-            hint = "enter follows the call" * bool(self.has_focus and self._callees(self.cursor))
+            is_skipped = self.excerpt and self.cursor + 1 in self.excerpt.passage.skipped
+            hint = "W says why this call is skipped" if is_skipped else "enter follows the call"
+            hint *= bool(self.has_focus and self.callee)
             self.set_titles(place if len(place) <= room else f"…{place[1 - room :]}", hint)
 
     def on_focus(self) -> None:
@@ -75,6 +86,11 @@ class SourcePane(Lines):
 
     def _callees(self, index: int) -> list[str]:
         return (self.excerpt.calls or {}).get(index + 1, []) if self.excerpt else []
+
+    @property
+    def callee(self) -> str | None:
+        """The id of the outermost call on the cursor's line."""
+        return next(reversed(self._callees(self.cursor)), None)
 
     async def action_choose(self) -> None:
         if callees := self._callees(self.cursor):
@@ -105,15 +121,26 @@ class SourcePane(Lines):
         if index + 1 == self.excerpt.mark:
             return styled((f"{number}▶ ", "heading"))
         is_inside = self.excerpt.first <= index + 1 <= self.excerpt.last
+        is_inside &= index + 1 not in self.excerpt.passage.skipped
         sign = "· " if self._callees(index) else "  "
         return styled((number, "muted" if is_inside else "faint"), (sign, "muted"))
 
     def line_text(self, index: int) -> Text:
         assert self.excerpt
         excerpt = self.excerpt
-        if not excerpt.first <= index + 1 <= excerpt.last and not self.has_focus:
+        is_outside = not excerpt.first <= index + 1 <= excerpt.last and not self.has_focus
+        if is_outside or index + 1 in excerpt.passage.skipped:
             return styled((self.lines[index], "faint"))
         text = excerpt.document.line(index + 1)
         if index + 1 == excerpt.mark and excerpt.word:
             text.highlight_regex(rf"(?<!\w){re.escape(excerpt.word)}(?!\w)", "callee")
-        return text
+        return text.append_text(self._verdicts.get(index + 1, Text()))
+
+
+def _verdict_text(verdict: Verdict) -> str:
+    values = ", ".join(verdict.values)
+    if verdict.outcome == Outcome.CASE:
+        return values
+    if verdict.outcome == Outcome.OPEN:
+        return f"depends on {values}" if values else "unknown"
+    return f"{verdict.outcome}: {values}" if values else verdict.outcome

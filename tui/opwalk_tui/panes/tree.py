@@ -1,8 +1,11 @@
 """The chain: one route reads straight down, and branches step to the right."""
 
+import textwrap
 from collections.abc import Awaitable, Callable
+from itertools import accumulate, pairwise
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -13,6 +16,8 @@ from opwalk_tui.panes.lines import Lines
 
 _WIDE_ENOUGH_FOR_FILES = 56
 _DEEPEST_RAILS = 16
+_MOST_NOTE_ROWS = 4
+_RAILS_BELOW = str.maketrans("├╰─", "│  ")
 _SIGNS = {None: ("  ", ""), True: ("● ", "ran"), False: ("○ ", "faint")}
 
 
@@ -32,6 +37,8 @@ class TreePane(Lines):
         self.outline: Outline | None = None
         self.rows: list[Row] = []
         self._rails: list[str] = []
+        # For each row, the lines of a note that does not fit beside its name.
+        self._notes_below: list[list[str]] = []
         self._follow = follow
         self._has_run = False
         self.gutter_width = 1
@@ -48,13 +55,39 @@ class TreePane(Lines):
         row = row or outline.cursor or outline.roots[0]
         row.reveal()
         visible = list(outline.visible())
-        self._rails, self.rows = [rails for rails, _ in visible], [shown for _, shown in visible]
+        self._rails, self.rows = [_shortened(rails) for rails, _ in visible], [shown for _, shown in visible]
         self.set_titles(outline.title, outline.legend)
         self._has_run = any(outline.did_run(shown) is not None for shown in self.rows)
         # Sentences wrap; a chain keeps one line for each hop.
-        wraps = [outline.layout != "chain" and shown.parent is None for shown in self.rows]
+        is_prose = outline.layout != "chain"
+        wraps = [shown.parent is None and (is_prose or shown.kind not in KINDS) for shown in self.rows]
         self.set_lines(tuple(self._label(at).plain if wrap else "" for at, wrap in enumerate(wraps)))
         self.move_to(self.rows.index(row))
+
+    def row_starts(self, width: int) -> list[int]:
+        self._notes_below = [self._wrapped_note(at, width) for at in range(len(self.lines))]
+        heights = (end - start for start, end in pairwise(super().row_starts(width)))
+        return [0, *accumulate(h + len(note) for h, note in zip(heights, self._notes_below, strict=True))]
+
+    def _wrapped_note(self, index: int, width: int) -> list[str]:
+        row = self.rows[index]
+        if self.lines[index] or row.kind not in KINDS or not _shows_note(row):
+            return []
+        label = self._label(index)
+        if label.cell_len <= width:
+            return []
+        note, room = styled(row.note).plain, max(width - self._note_margin(index).cell_len, 12)
+        room //= 1 if cell_len(note) == len(note) else 2
+        return textwrap.wrap(note, room, max_lines=_MOST_NOTE_ROWS, placeholder=" …")
+
+    def _note_margin(self, index: int) -> Text:
+        indent = " " * (len(badge("function")[0]) + 2 * self._has_run)
+        return styled(indent, (f"{self._rails[index].translate(_RAILS_BELOW)}┊  ", "faint"))
+
+    def row_text(self, index: int, part: int) -> Text:
+        if part and (note := self._notes_below[index]):
+            return styled(self._note_margin(index), (note[part - 1], "muted"))
+        return super().row_text(index, part)
 
     def action_move(self, lines: int) -> None:
         """Steps over a blank row."""
@@ -109,7 +142,7 @@ class TreePane(Lines):
         return styled(("▌" if index == self.cursor else " ", "accent"))
 
     def line_text(self, index: int) -> Text:
-        row, text = self.rows[index], self._label(index)
+        row, text = self.rows[index], self._label(index, with_note=not self._notes_below[index])
         if self.lines[index]:
             return text
         file = row.node.file.rpartition("/")[2] if row.node and row.node.file else ""
@@ -118,7 +151,7 @@ class TreePane(Lines):
             text, styled((file * fits, "muted" if index == self.cursor else "faint")), self.drawn_width
         )
 
-    def _label(self, index: int) -> Text:
+    def _label(self, index: int, *, with_note: bool = True) -> Text:
         assert self.outline
         row, rails = self.rows[index], self._rails[index]
         if row.kind not in KINDS:
@@ -126,7 +159,6 @@ class TreePane(Lines):
         ran = self.outline.did_run(row)
         role = "faint" if ran is False else "muted" if row.is_minor else row.kind
         quiet = "faint" if ran is False else "muted"
-        rails = rails if len(rails) <= _DEEPEST_RAILS else f"…{rails[1 - _DEEPEST_RAILS :]}"
         label = styled(
             ("◐ ", "ran") if ran and row.is_inferred else _SIGNS[ran] if self._has_run else "",
             badge(row.kind, role),
@@ -136,10 +168,11 @@ class TreePane(Lines):
         )
         if index == self.cursor:
             label.stylize("bold", len(label) - len(row.name))
+        if row.is_open:
+            label.append(" ?", "warning")
         if row.is_followed and row.side_calls:
             label.append(f" {'−' if row.is_unfolded else '+'}{row.side_calls}", quiet)
-        has_rivals = row.parent and row.parent.side_calls < len(row.parent.branches)
-        if row.note and (row.is_head or row.ran or has_rivals or (row.edge and row.edge.key)):
+        if with_note and _shows_note(row):
             label.append_text(styled((f"  {row.note}", quiet)))
         return label
 
@@ -150,3 +183,14 @@ class TreePane(Lines):
         if row.goes_on and not row.is_followed:
             return "▸"
         return self.outline.arrow if row.onward else "▾" if row.side_calls < len(row.branches) else "•"
+
+
+def _shortened(rails: str) -> str:
+    return rails if len(rails) <= _DEEPEST_RAILS else f"…{rails[1 - _DEEPEST_RAILS :]}"
+
+
+def _shows_note(row: Row) -> bool:
+    """A condition is left out where the route has no other way to go."""
+    has_rivals = row.parent and row.parent.side_calls < len(row.parent.branches)
+    is_telling = row.is_explained or row.is_head or row.ran or has_rivals or (row.edge and row.edge.key)
+    return bool(row.note and is_telling)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
@@ -19,18 +20,21 @@ from opwalk_tui.editor import edit
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.chain import ChainOutline
+from opwalk_tui.outlines.described import Asked, CallOutline, DescribedOutline, answer
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row
 from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.remarks import RemarksPane
 from opwalk_tui.panes.source import SourcePane
 from opwalk_tui.panes.status import StatusBar
 from opwalk_tui.panes.tree import TreePane
+from opwalk_tui.screens.call_form import CallForm
 from opwalk_tui.shell import Shell
 
 
 class Explorer(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = actions.bindings()
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]  # noqa: RUF012
     ALLOW_IN_MAXIMIZED_VIEW = "StatusBar, KeyBar"
     app: Shell
 
@@ -56,14 +60,20 @@ class Explorer(Screen[None]):
     def on_mount(self) -> None:
         self.app.jobs.changed.subscribe(self, lambda _: self._show_status())
 
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self.set_class(event.widget is self.remarks, "-details")
+
     def _show_status(self) -> None:
         trees = " + ".join(map(tree_label, self.outline.index.trees)) if self.outline else ""
         self._status.show(trees, self.app.jobs.activity, self.settings if self._chain_outline else None)
 
     @property
     def _chain_outline(self) -> ChainOutline | None:
-        """The outline, if it is one name's chain, to which the settings apply."""
-        return self.outline if isinstance(self.outline, ChainOutline) and self.outline.subject else None
+        """The outline, if it is the chain of one name or call, to which the settings apply."""
+        outline = self.outline
+        if isinstance(outline, ChainOutline) and (outline.subject or isinstance(outline, CallOutline)):
+            return outline
+        return None
 
     @property
     def outline(self) -> Outline | None:
@@ -73,6 +83,7 @@ class Explorer(Screen[None]):
         keys = {action.name: action.first_key for action in actions.ACTIONS}
         if isinstance(self.outline, ChainOutline):
             yield Hint("→", "unfold", "screen.unfold")
+        yield Hint("tab", "pane", "app.focus_next")
         for name, label in actions.HINTS.items():
             if self.check_action(name.partition("(")[0], ()):
                 yield Hint(keys[name], label, name if "." in name else f"screen.{name}")
@@ -80,6 +91,8 @@ class Explorer(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("next_device", "device"):
             return self._chain_outline is not None
+        if action in ("edit_call", "why"):
+            return isinstance(self.outline, CallOutline)
         if action in ("backward", "callers", "trace_here", "plumbing", "explain_line"):
             return isinstance(self.outline, ChainOutline)
         return action != "step" or bool(self.outline and self.outline.recording)
@@ -109,7 +122,7 @@ class Explorer(Screen[None]):
         if chain := self._chain_outline:
             self.settings = chain.settings
             chain.observed = self.observed.get(chain.index)
-        for layout in ("prose", "handles"):
+        for layout in ("chain", "prose", "handles"):
             self.set_class(outline.layout == layout, f"-{layout}")
         self._show_status()
         self._keys.show(list(self._hints()))
@@ -202,6 +215,32 @@ class Explorer(Screen[None]):
     async def action_search(self) -> None:
         await self.app.search()
 
+    def action_edit_call(self, *, to: bool = False) -> None:
+        outline = self.outline
+
+        async def ask(asked: Asked) -> None:
+            assert outline
+            self.present(await self.app.jobs.ask(lambda: answer(outline.index, asked, self.settings)))
+
+        if isinstance(outline, CallOutline):
+            self.app.push_screen(CallForm(outline, ask, to=to))
+
+    async def action_why(self) -> None:
+        """About the call on the source's line, or a side call; with neither at hand, it asks which."""
+        outline, row = self.outline, self.chain.row
+        if not (isinstance(outline, CallOutline) and row):
+            return
+        target = self.source.callee if self.source.has_focus else None
+        if not target and row.node and isinstance(outline, DescribedOutline) and not outline.is_on_route(row):
+            target = row.node.id
+        if target is None:
+            self.action_edit_call(to=True)
+            return
+        index, asked = outline.index, outline.asked
+        await self.open(
+            "Tracing", lambda: answer(index, asked._replace(to=index.node(target)), self.settings)
+        )
+
     async def action_trace_here(self) -> None:
         await self._trace(self._node)
 
@@ -209,14 +248,16 @@ class Explorer(Screen[None]):
         await self._trace(self._node, callers=not (self._chain_outline and self.settings.callers))
 
     async def action_backward(self) -> None:
-        if self._chain_outline and not self.settings.callers:
+        if self._chain_outline and self._chain_outline.subject and not self.settings.callers:
             await self.change(self.settings._replace(backward=not self.settings.backward))
         else:
             await self._trace(self._node, backward=True)
 
     async def action_next_device(self) -> None:
         cycle, device = [None, *self.app.devices[:3]], self.settings.device
-        await self.action_device(cycle[(cycle.index(device) + 1) % len(cycle)] if device in cycle else None)
+        if isinstance(self.outline, CallOutline) and cycle[1:]:  # a call is always on some device
+            del cycle[0]
+        await self.action_device(cycle[(cycle.index(device) + 1) % len(cycle) if device in cycle else 0])
 
     async def action_device(self, device: str | None) -> None:
         await self.change(self.settings._replace(device=device))

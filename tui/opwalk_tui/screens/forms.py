@@ -11,6 +11,7 @@ from textual.widgets import Checkbox, Input, Label
 from opwalk.base.recording import Request
 
 Answer = TypeVar("Answer")
+_NO_INTERPRETER = "none on the PATH has the framework; give the path of one"
 
 
 class Form(ModalScreen[Answer]):
@@ -32,13 +33,13 @@ class RunForm(Form[Request]):
         super().__init__()
         self._code = Input(request.code, id="code")
         self._setup = Input(request.setup, "nothing")
-        self._python = Input(request.python or "", "the one that runs opwalk")
+        self._python = Input(request.python or "", "looking for one that has the framework…")
         self._warmup = Checkbox("Warm up: run twice, record the second", request.warmup, compact=True)
         self._operators = Checkbox("Operators only, for whole models", request.operators_only, compact=True)
 
     def compose(self) -> ComposeResult:
         with self.frame("Run", "runs"):
-            yield Label("A statement, or the path of a script, a C++ snippet or a recording")
+            yield Label("A call, a statement, or the path of a script, a snippet or a recording")
             yield self._code
             yield Label("Setup, which is not recorded")
             yield self._setup
@@ -46,6 +47,10 @@ class RunForm(Form[Request]):
             yield self._python
             yield self._warmup
             yield self._operators
+
+    def offer_interpreter(self, python: str | None) -> None:
+        self._python.placeholder = "the first that has the framework" if python else _NO_INTERPRETER
+        self._python.value = self._python.value or python or ""
 
     def on_input_submitted(self) -> None:
         if self._code.value.strip():

@@ -17,9 +17,11 @@ _SIGNS = (
     ("↓ ↑", "leads to the line below; is called by the line below"),
     ("▸", "a branch that can be opened"),
     ("+N", "N side calls are folded here"),
+    ("?", "the call may not run"),
     ("↺", "already on this route"),
     ("● ◐ ○", "in a recording: ran; inferred to have run; not seen to run"),
     ("▶ ·", "in the source: the call to the next hop; another call"),
+    ("◂", "in the source: how a condition comes out. Skipped lines are dim"),
 )
 _KEY_COLUMN = 16
 

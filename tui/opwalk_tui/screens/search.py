@@ -95,7 +95,7 @@ class SearchBox(Input):
 
     def __init__(self, text: str) -> None:
         super().__init__(
-            styled(text).plain, placeholder="Tensor.to, conv2d, copy_impl, Copy.cpp:140, an error message…"
+            styled(text).plain, placeholder="Tensor.to, f32[2, 3] @ f32[3, 4], Copy.cpp:140, an error…"
         )
         self.cursor_blink = False
         self._pasted = ("", "")
