@@ -188,10 +188,22 @@ def test_without_handles_the_calls_are_shown(run, write):
 
 
 def test_a_compile_error_points_at_the_users_line(run, write):
-    code, _, errors = run(write("auto a = torch::ones({1});\n\na.no_such_method();\n"), "--handles")
+    code, _, errors = run(write("auto a = torch::ones({1});\n\nno_such_function(a);\n"), "--handles")
     assert code == 2
     assert "my snippet é.cpp:3:" in errors
     assert errors.endswith("does not compile\n")
+
+
+def test_what_only_libtorch_has_is_said_first(run, write):
+    code, _, errors = run(
+        write("torch::nn::Linear fc(2, 2);\ntorch::randn({2});\ntorch::ones({2}).relu();\n")
+    )
+    first, *rest = errors.splitlines()
+    assert code == 2
+    assert "reference engine" in first
+    assert "torch::nn (line 1), torch::randn (line 2), Tensor::relu (line 3)" in first
+    assert "cholesky" in " ".join(rest)
+    assert "error:" not in errors
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,8 @@ class Transcript:
     def _python_frame(self, kind: str, module: str, name: str, file: str, line: int | None) -> Frame:
         if kind == "operator":
             return Frame(NodeKind.OPERATOR, name.partition("::")[2], name)
+        if kind == "kernel":
+            return Frame(NodeKind.KERNEL, name, name, file=file, line=line)
         qualified = name if module in ("__main__", "") else f"{module}.{name}"
         last = name.rpartition(".")[2]
         plumbing = module.partition(".")[0] in sys.stdlib_module_names or last.startswith("<")

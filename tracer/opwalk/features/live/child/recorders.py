@@ -23,6 +23,10 @@ class Hooks(ABC):
         """The operator that this Python frame stands for."""
         return None
 
+    def kernel_called(self, caller: types.FrameType, callee: object) -> tuple[str, int] | None:
+        """The name and line of a kernel that a compiler generated in the caller's module."""
+        return None
+
     def shows_builtins_of(self, module: str) -> bool:
         return module.partition(".")[0] in self.packages
 

@@ -118,7 +118,10 @@ class Tracer:
             elif code is self._code:
                 stack.calls.clear()
             else:
-                self._enter(stack, self._describe_function(frame, str(module)))
+                # A kernel that Python launches is an object with a method of this name.
+                caller = frame.f_back if code.co_name == "run" else None
+                kernel = caller and self._describe_kernel(caller, frame.f_locals.get("self"))
+                self._enter(stack, kernel or self._describe_function(frame, str(module)))
         elif event == "c_call" and self._recorder and self._recorder.yields_to(argument):
             self._channel.send("note", "the recording ends where the code starts a profiler of its own")
             self._leave_all(stack)
@@ -126,7 +129,9 @@ class Tracer:
         elif event == "c_call":
             if argument in _SPAWNERS:
                 self._note_process()
-            self._enter(stack, _describe_builtin(argument, self._hooks))
+            self._enter(
+                stack, self._describe_kernel(frame, argument) or _describe_builtin(argument, self._hooks)
+            )
         elif stack.calls:
             is_silent = event == "return" and argument is None and stack.calls[-1][0]
             self._leave(stack, event == "c_exception" or (is_silent and _is_unwinding(frame)))
@@ -140,6 +145,10 @@ class Tracer:
             return "operator", "", operator, "", None
         name = getattr(code, "co_qualname", code.co_name)
         return "function", module, name, code.co_filename, code.co_firstlineno
+
+    def _describe_kernel(self, caller: types.FrameType, callee: object) -> tuple[object, ...] | None:
+        found = self._hooks.kernel_called(caller, callee)
+        return found and ("kernel", "", found[0], caller.f_code.co_filename, found[1])
 
     def _note_process(self) -> None:
         # Not through `send`, whose calls into json would be recorded as the program's.

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import importlib
+import linecache
 import os
+import re
 import sys
 import types
 from typing import Any
@@ -16,6 +19,7 @@ from .lines import LineProfiler
 from .profiler import Profiler
 
 ENGINE_EVENTS_PER_CALL = 5
+_KERNEL = re.compile(r"(\w+) = async_compile\.")
 
 
 class TorchHooks(Hooks):
@@ -50,6 +54,14 @@ class TorchHooks(Hooks):
         members = getattr(frame.f_locals.get(frame.f_code.co_varnames[0]), "__dict__", {})
         return members.get("_qualified_op_name") or (members.get("_name") if "_schema" in members else None)
 
+    def kernel_called(self, caller: types.FrameType, callee: object) -> tuple[str, int] | None:
+        """Inductor's kernels do not know their names, which only the module that it wrote gives them."""
+        names = caller.f_globals
+        if "AsyncCompile" not in names or callee is None:
+            return None
+        kernels = _generated_kernels(caller.f_code.co_filename)
+        return next(((name, line) for name, line in kernels if names.get(name) is callee), None)
+
     def shows_builtins_of(self, module: str) -> bool:
         return super().shows_builtins_of(module) and not module.startswith("torch._ops")
 
@@ -75,6 +87,12 @@ class Instrumented(Recorder):
         if self._running:
             self._engine.stop()
         self._running = False
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (functools.cache is newer than Python 3.8)
+def _generated_kernels(path: str) -> list[tuple[str, int]]:
+    found = ((_KERNEL.match(text), line) for line, text in enumerate(linecache.getlines(path), 1))
+    return [(match[1], line) for match, line in found if match]
 
 
 def _operator_names(core: Any) -> list[str]:

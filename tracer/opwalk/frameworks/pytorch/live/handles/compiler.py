@@ -14,6 +14,7 @@ from opwalk.base.errors import InputError
 from opwalk.base.recording import CompileError, Request
 from opwalk.base.text import decode
 from opwalk.frameworks.pytorch.live.child.hooks import ENGINE_EVENTS_PER_CALL
+from opwalk.frameworks.pytorch.live.handles.lacking import refuse_what_the_engine_lacks
 from opwalk.frameworks.pytorch.live.handles.source import as_program, with_probes
 
 MAX_HANDLE_EVENTS = 5000
@@ -38,6 +39,7 @@ def compile_snippet(request: Request, text: str, folder: Path) -> Path:
         raise InputError(f"{path} is nested too deeply for --handles") from None
     # Errors in the user's own text are clearer than the same errors among the probes.
     if (errors or not request.handles) and (own := build(program, "snippet.h")):
+        refuse_what_the_engine_lacks(path, own)
         raise CompileError(f"{path} does not compile", own.splitlines()[:_ERROR_LINES])
     if errors:
         summary = f"{path} compiles, but --handles cannot add its probes to it"
