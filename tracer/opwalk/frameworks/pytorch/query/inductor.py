@@ -14,7 +14,6 @@ from opwalk.frameworks.pytorch.devices import IMPLICIT
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.frameworks.pytorch.read.facts import TRITON_OP
-from opwalk.frameworks.pytorch.read.lists import operators_given_to
 from opwalk.link.symbols import python_id
 from opwalk.store.graph import Store
 
@@ -146,6 +145,8 @@ def _choosing(store: Store, operator: Node) -> Place | None:
 
 
 def _listing(store: Store, module: str, function: str, operator: Node) -> Place | None:
+    from opwalk.frameworks.pytorch.read.lists import operators_given_to  # it loads a parser
+
     if (file := store.module_file(module)) is None:
         return None
     listed = store.symbols.shared((module, function), lambda: operators_given_to(function, store.text(*file)))
