@@ -9,7 +9,8 @@ from opwalk.base import limits
 from opwalk.base.errors import OpwalkError
 from opwalk.evaluate.operators import COMPARISONS, equal, negated, truth_of
 from opwalk.evaluate.state import Frame, GoneError, State
-from opwalk.evaluate.values import UNKNOWN, Cell, Items, UndecidedError, Unknown, Value, is_known, shown
+from opwalk.evaluate.twins import merged_arms, merged_cases
+from opwalk.evaluate.values import UNKNOWN, Cell, Items, UndecidedError, Unknown, Value, code, is_known, shown
 from opwalk.evaluate.visits import Decision, Fact, RaisedError, Visit
 from opwalk.syntax import tree as t
 from opwalk.syntax.tree import Jump
@@ -23,6 +24,7 @@ class ExhaustedError(Exception):
     """The steps allowed for the present part of the call are used up."""
 
 
+@code
 class Closure(NamedTuple):
     """A lambda or an inner function, with the frame that it was made in."""
 
@@ -172,6 +174,8 @@ class Interpreter(State):
         decision = self.decide(test, frame)
         if decision.truth is None:
             frame.visit.decisions.append(decision)
+            if arms := frame.language.has_block_scope and merged_arms(then, otherwise):
+                return self.fork(frame, None, *(lambda arm=arm: arm and run(arm, frame) for arm in arms))
             return self.fork(
                 frame, decision, lambda: run(then, frame), lambda: otherwise and run(otherwise, frame)
             )
@@ -296,6 +300,7 @@ class Interpreter(State):
             starts = [
                 at for at in starts if at >= len(cases) or cases[at].body.statements or at == starts[-1]
             ]
+            cases, starts = merged_cases(cases, starts)
             sides = [lambda at=at: run_from(at) for at in starts]
             return self.within(frame, Jump.BREAK, lambda: self.fork(frame, decision, *sides))
         first = next((at for at in range(starts[0], len(cases)) if cases[at].body.statements), starts[0])

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from opwalk.base.model import EdgeKind, Node, Result
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, CppType, UndecidedError, Unknown, Value, shown
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, UndecidedError, Unknown, Value, shown
 from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.python.names import Names
@@ -84,6 +85,10 @@ class Machine(Interpreter, ABC):
         except UNFIT:
             return UNKNOWN
 
+    def call_each(self, frame: Frame, options: Sequence[Value], call: Callable[[Value], Value]) -> Value:
+        """A call of one of several values. If it succeeds, that one was not None."""
+        return self.fork(frame, None, *(partial(call, each) for each in options if each is not None))
+
     @abstractmethod
     def build_macro(self, name: str) -> Macro | bool | None:
         """What the build defines; False for what it leaves undefined, None to ask the headers."""
@@ -114,6 +119,14 @@ class Machine(Interpreter, ABC):
     def generated_method(self, this: Value, name: str, arguments: list[Value]) -> Value:
         """Of a class that only the build would write, or `NotImplemented`."""
         return NotImplemented
+
+    def call_by_idiom(self, frame: Frame, name: str, arguments: Sequence[Cell]) -> Value:
+        """A C++ call that runs something other than what it names, or `NotImplemented`."""
+        return NotImplemented
+
+    def cpp_in(self, path: str, text: str) -> str:
+        """A file's C++, which a Python file may hold in its strings."""
+        return text
 
     def stand_in(self, symbol: FunctionSymbol) -> Primitive | None:
         """The primitive for one overload of a function."""

@@ -211,6 +211,15 @@ class State:
             self._forget_since(mark)
             raise
 
+    @contextmanager
+    def before_any_fork(self) -> Iterator[None]:
+        """For what ran on import, though it is only evaluated now: no side of a fork undoes it."""
+        mark = len(self._journal)
+        try:
+            yield
+        finally:
+            del self._journal[mark:]
+
     def _forget_since(self, mark: int) -> None:
         self._merge([(None, self._undo(mark)), (None, {})])
 

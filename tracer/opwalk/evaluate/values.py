@@ -3,12 +3,21 @@
 All that can change is a `Cell` around something that cannot, so one journal undoes a side of a fork.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 Value = Any
+_MOST_OPTIONS = 32
 now = count().__next__  # orders the making of cells
+_CODE: set[type] = set()
+Kind = TypeVar("Kind", bound=type)
+
+
+def code(kind: Kind) -> Kind:
+    """Marks a kind of value as a function, a module or a class."""
+    _CODE.add(kind)
+    return kind
 
 
 class UndecidedError(Exception):
@@ -23,9 +32,18 @@ class CppType(NamedTuple):
 class Unknown:
     """Arithmetic passes it on and a decision raises, so primitives are written as if all were known."""
 
-    __slots__ = ("type", "why")
+    __slots__ = ("options", "outside", "type", "why")
 
-    def __init__(self, why: str = "", type: CppType | None = None) -> None:
+    def __init__(
+        self,
+        why: str = "",
+        type: CppType | None = None,
+        *,
+        options: tuple[Value, ...] = (),
+        outside: str = "",
+    ) -> None:
+        self.options = options  # it is one of these, some of which are code: see `one_of`
+        self.outside = outside  # its dotted name, if it is from a Python package that is not in the trees
         self.why = why  # what would have to be known
         self.type = type
 
@@ -167,6 +185,10 @@ class Enumerator(NamedTuple):
     name: str
     number: Value = UNKNOWN
 
+    def __hash__(self) -> int:
+        """A dtype is often a key in a table."""
+        return hash(self[:2])
+
 
 class Pointer(NamedTuple):
     cell: Cell
@@ -208,6 +230,7 @@ class Described(Cell):
     python_name: str  # in the framework's package
 
 
+@code
 class Bound(NamedTuple):
     """Something that a primitive made to be called."""
 
@@ -222,7 +245,38 @@ def same(a: Value, b: Value) -> bool:
         return len(a) == len(b) and all(map(same, a, b))
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
-    return type(a) is Unknown or bool(a == b)
+    if type(a) is Unknown:
+        return a.outside == b.outside and same(a.options, b.options)
+    return bool(a == b)
+
+
+def is_code(value: Value) -> bool:
+    """Whether it is, or holds, a function, a module, a class or an object of a Python class."""
+    kind = type(value)
+    if kind is Unknown:
+        return bool(value.options or value.outside)
+    if kind in (Items, Pairs):
+        return is_code(tuple(held.values()) if type(held := value.value) is dict else held)
+    if kind is tuple:
+        return any(map(is_code, value))
+    return (type(value.type) if kind is Instance else kind) in _CODE
+
+
+def options_of(value: Value) -> tuple[Value, ...]:
+    return (type(value) is Unknown and value.options) or (value,)
+
+
+def one_of(values: Iterable[Value]) -> Value:
+    """Where other values would become unknown, code is kept, so that a call can go to each."""
+    options: list[Value] = []
+    for option in (option for value in values for option in options_of(value)):
+        if not any(same(option, other) for other in options):
+            options.append(option)
+    if len(options) == 1:
+        return options[0]
+    if len(options) <= _MOST_OPTIONS and any(map(is_code, options)):
+        return Unknown(options=tuple(options))
+    return next((each for each in options if type(each) is Unknown and not is_code(each)), UNKNOWN)
 
 
 def join(a: Value, b: Value, depth: int = 0) -> Value:
@@ -231,7 +285,7 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
         return a
     kind = type(a)
     if kind is not type(b) or depth > 6:
-        return next((value for value in (a, b) if type(value) is Unknown), UNKNOWN)
+        return one_of((a, b))
     if isinstance(a, Cell) and kind is not Cell:
         return kind(join(a.value, b.value, depth + 1), a.type)
     if kind is Maybe and (a.value is None or b.value is None):
@@ -247,7 +301,7 @@ def join(a: Value, b: Value, depth: int = 0) -> Value:
     if kind is Instance and same(a.type, b.type):
         shared = a.fields.keys() & b.fields.keys()
         return Instance(a.type, **{name: join(a[name], b[name], depth + 1) for name in shared})
-    return UNKNOWN
+    return one_of((a, b))
 
 
 def shown(value: Value) -> str:

@@ -35,6 +35,10 @@ def lower_statement(code: str, line: int) -> t.Syntax:
     return lowered
 
 
+def lower_module(code: str) -> t.Syntax:
+    return _Lowering(1).block(1, parse_python(code))
+
+
 def _text(node: Node) -> str:
     return (node.text or b"").decode()
 
@@ -238,6 +242,10 @@ class _Lowering:
     def assert_statement(self, line: int, node: Node) -> t.Syntax:
         test, *message = self._each(node)
         return t.If(line, node, t.Unary(line, node, "not", test), t.Throw(line, node, message))
+
+    def global_statement(self, line: int, node: Node) -> t.Syntax:
+        """A local that starts as the global does."""
+        return t.Sequence(line, node, [t.Assignment(line, node, name, name) for name in self._each(node)])
 
     def import_statement(self, line: int, node: Node) -> t.Syntax:
         origin = node.child_by_field_name("module_name")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
@@ -26,6 +27,7 @@ from opwalk.evaluate.values import (
     Position,
     Unknown,
     Value,
+    code,
     is_known,
     same,
 )
@@ -35,7 +37,7 @@ from opwalk.link.symbols import FunctionSymbol, node_id
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
-_MOST_TWINS, _MOST_RECURSIONS = 3, 8
+_MOST_TWINS, _MOST_IN_EXTENSION, _MOST_RECURSIONS = 3, 32, 8
 # A name, with the subscripts after it and any sign of its being changed.
 _USES = re.compile(
     r"(\+\+|--)? ?(?<![\w.>])([A-Za-z_]\w*)(?=((?:\[[^\]]*\])*) ?"
@@ -53,6 +55,7 @@ _CATEGORIES: dict[type, str] = {
 }
 
 
+@code
 class Functions(NamedTuple):
     """A function's name, as a value."""
 
@@ -90,6 +93,9 @@ class Calls(Types):
                 return self.construct(callee, arguments, frame)
             case Bound(call):
                 return self._primitive(call, None, (), arguments, frame)
+            case Unknown(options=options) if options:
+                call = partial(self.call_value, arguments=arguments, frame=frame, is_launch=is_launch)
+                return self.machine.call_each(frame, options, call)
             case Instance() | Unknown(type=CppType()):
                 return self.call_method(callee, "operator()", arguments, (), frame)
         return self.unfollowed(arguments)
@@ -173,9 +179,13 @@ class Calls(Types):
         best = chosen(self, candidates, arguments, given, frame)
         if not best:
             self.leave_trees(name, frame)  # the tree may stand in for a library only in another build
-        if len(best) > _MOST_TWINS and not all(map(is_known, given)):
+        # The framework's own long tables are of dtypes, where an extension's hold its kernels.
+        most = (
+            _MOST_TWINS if self.machine.store.sources[frame.home.tree].layout.marker else _MOST_IN_EXTENSION
+        )
+        if len(best) > most and not all(map(is_known, given)):
             frame.visit.cut = f"which {name} it calls depends on a type that is unknown"
-        if not 0 < len(best) <= _MOST_TWINS:
+        if not 0 < len(best) <= most:
             return self.unfollowed(arguments)
 
         def call(candidate: Candidate) -> Value:

@@ -388,6 +388,8 @@ class Cpp(Calls):
             primitive := self.machine.primitives.get(name)
         ):
             return self._primitive(primitive, None, given, arguments, frame)
+        if (result := self.machine.call_by_idiom(frame, name, arguments)) is not NotImplemented:
+            return result
         owner, member = self.dependent_owner(callee.text, frame) if "::" in name else (None, "")
         if owner and owner.arguments and (members := callees.members(owner.name, split_template(member)[0])):
             own = given if member.endswith(">") else ()

@@ -37,7 +37,9 @@ class File:
     @cached_property
     def built(self) -> BuiltFile:
         library = self._library
-        return BuiltFile(self.path, self.text, library.machine.dialect, library.macro)
+        return BuiltFile(
+            self.path, library.machine.cpp_in(self.path, self.text), library.machine.dialect, library.macro
+        )
 
     @cached_property
     def callees(self) -> Callees:

@@ -49,6 +49,8 @@ VECTORS = {
 }
 _SPELLINGS = {
     **{name: name for name in (*SIZES, *VECTORS, "void")},
+    # Vendors' numbers, whose headers are seldom in the trees.
+    **{f"cutlass::{n}_t": f"cutlass::{n}_t" for n in ("half", "bfloat16", "float_e4m3", "float_e5m2")},
     "int": "int32_t",
     "short": "int16_t",
     "long": "int64_t",

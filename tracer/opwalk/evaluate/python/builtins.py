@@ -7,12 +7,26 @@ from typing import Any
 from opwalk.evaluate.cpp.standard import holds
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.operators import equal, negated
-from opwalk.evaluate.python.modules import Class, Definition
+from opwalk.evaluate.python.language import Partial
+from opwalk.evaluate.python.modules import Class, Definition, Module
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Bound, Described, Instance, Items, Pairs, Value, is_known, latent
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Bound,
+    Described,
+    Instance,
+    Items,
+    Pairs,
+    Value,
+    is_known,
+    latent,
+    one_of,
+)
+from opwalk.link.python.names import C_LIBRARY, C_LOADERS
 
 BUILTINS = Primitives()
 _LONGEST = 4096
+_C_TYPES = "void_p bool float double int uint long longlong size_t int8 uint8 int32 uint32 int64 uint64"
 
 
 def _items(use: Use, value: Value) -> Sequence[Value]:
@@ -70,6 +84,21 @@ def _set_default(use: Use, key: Value, value: Value = None) -> Value:
     return use.this.value[key]
 
 
+def _get_attribute(use: Use, subject: Value, name: Value, *other: Value) -> Value:
+    return use.machine.python.attribute(subject, name, use.frame) if type(name) is str else UNKNOWN
+
+
+def _get(use: Use, key: Value, other: Value = None) -> Value:
+    if is_known(key):
+        return use.this.value.get(key, other)
+    return one_of([use.machine.python.item(use.this, key, use.frame), other])
+
+
+def _import_module(use: Use, name: str, package: Value = None) -> Module:
+    dots = len(name) - len(name.lstrip("."))
+    return Module(f"{package.rsplit('.', dots - 1)[0]}.{name[dots:]}" if dots else name)
+
+
 def _set_attribute(use: Use, subject: Instance, name: str, value: Value) -> None:
     use.machine.set(subject.fields.setdefault(name, latent()), value)
 
@@ -125,7 +154,7 @@ BUILTINS.table(
         ),
         "callable": lambda use, value: type(value) in (Definition, Class, Bound, Closure) or UNKNOWN,
         "setattr": _set_attribute,
-        "getattr": lambda use, value, name, *other: use.machine.python.attribute(value, name, use.frame),
+        "getattr": _get_attribute,
     },
 )
 BUILTINS.table(
@@ -138,6 +167,12 @@ BUILTINS.table(
         "math.prod": lambda use, value: math.prod(_items(use, value)),
         "itertools.repeat": lambda use, value, count: (value,) * min(count, _LONGEST),
         "typing.cast": lambda use, _, value: value,
+        "functools.partial": lambda use, function, *values, **named: Partial(function, values, named),
+        "importlib.import_module": _import_module,
+        # No variable is set.
+        "os.getenv os.environ.get": lambda use, name, default=None: default,
+        C_LOADERS: lambda use, *_, **__: Module(C_LIBRARY),
+        " ".join(f"ctypes.c_{name}" for name in _C_TYPES.split()): lambda use, value=0: value,
         "warnings.warn": lambda use, *_, **__: None,
         "list.append": _changing(lambda use, old, value: (*old, value)),
         "list.extend": _changing(lambda use, old, more: (*old, *_items(use, more))),
@@ -156,7 +191,7 @@ BUILTINS.table(
         ),
         "dict.__setitem__": _changing(lambda use, old, key, value: old | {key: value}),
         "str.format": _format,
-        "dict.get": lambda use, key, other=None: use.this.value.get(key, other),
+        "dict.get": _get,
         "dict.items": lambda use: tuple(use.this.value.items()),
         "dict.keys": lambda use: tuple(use.this.value),
         "dict.values": lambda use: tuple(use.this.value.values()),

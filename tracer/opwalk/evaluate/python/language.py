@@ -7,6 +7,7 @@ from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import class_of
 from opwalk.evaluate.interpreter import UNFIT, Closure
+from opwalk.evaluate.python.foreign import call_cpp, enters_cpp
 from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home, Module, Modules, Native
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
@@ -15,13 +16,19 @@ from opwalk.evaluate.values import (
     Bound,
     Cell,
     Described,
+    Enumerator,
     Instance,
     Items,
     Pairs,
     Unknown,
     Value,
+    code,
+    is_code,
     is_known,
     latent,
+    one_of,
+    options_of,
+    same,
 )
 from opwalk.evaluate.visits import Visit
 from opwalk.syntax import tree as t
@@ -52,14 +59,26 @@ _TYPE_NAMES: dict[type, str] = {Items: "list", Pairs: "dict", str: "str", tuple:
 _LONGEST = 4096
 
 
+@code
 class Method(NamedTuple):
     function: Value
     this: Value
 
 
+@code
+class Partial(NamedTuple):
+    function: Value
+    values: tuple[Value, ...]
+    keywords: dict[str, Value]
+
+
 class Super(NamedTuple):
     after: Class
     this: Instance
+
+
+def _is_key(value: Value) -> bool:
+    return all(map(_is_key, value)) if type(value) is tuple else isinstance(value, str | int | Enumerator)
 
 
 class Python(Modules):
@@ -68,6 +87,8 @@ class Python(Modules):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
+        self._entered: list[tuple[str, Value]] = []  # the running functions, with their first arguments
+        self._demanded: set[tuple[Instance, str]] = set()
         kinds = (t.Name, t.Member, t.Call, t.Item, t.Assignment, t.Group, t.Comprehension, t.Import)
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
             kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
@@ -141,6 +162,9 @@ class Python(Modules):
             return cell.value
         if not frame.home.module:
             return self.machine.described_name(syntax.name)
+        if syntax.name in ("__name__", "__package__"):
+            is_own = syntax.name == "__name__" or frame.home.path.endswith("__init__.py")
+            return frame.home.module if is_own else frame.home.module.rpartition(".")[0]
         if (found := self.member(frame.home.module, syntax.name)) is NotImplemented:
             found = self.member("builtins", syntax.name)
         return UNKNOWN if found is NotImplemented else found
@@ -172,9 +196,14 @@ class Python(Modules):
                 found = self.inherited(subject, name)
                 return (
                     Method(found, subject)
-                    if type(found) is Definition and "@classmethod" in self.decorators(found.node)
+                    if type(found) is Bound
+                    or (type(found) is Definition and "@classmethod" in self.decorators(found.node))
                     else found
                 )
+            case Unknown(options=options) if options:
+                return one_of(self.attribute(each, name, frame) for each in options if each is not None)
+            case Unknown(outside=outside) if outside and not name.startswith("__"):
+                return Unknown(outside=f"{outside}.{name}")
             case Unknown():
                 return Unknown(subject.why)
             case Instance() if name in subject.fields:
@@ -183,7 +212,10 @@ class Python(Modules):
                 own = this.type if type(this) is Instance else after
                 return self._bound(self.inherited(own, name, after), this, frame)
             case Instance(type=Class()):
-                return self._bound(self.inherited(subject.type, name), subject, frame)
+                found = self.inherited(subject.type, name)
+                if found is NotImplemented and not name.startswith("__"):
+                    return self._made_on_demand(subject, name, frame)
+                return self._bound(found, subject, frame)
         owner = (
             subject.type.name
             if type(subject) is Instance
@@ -199,6 +231,17 @@ class Python(Modules):
                 Method(Native((self._store.package, owner, name)), subject) if made is not None else UNKNOWN
             )
         return self._bound(self.inherited(made, name), subject, frame)
+
+    def _made_on_demand(self, subject: Instance, name: str, frame: Frame) -> Value:
+        """By `__getattr__`. The framework's own only look among fields, which are known here directly."""
+        is_asked = (subject, name) in self._demanded or name.startswith("_")
+        if is_asked or not self.defines(subject.type, "__getattr__", below=f"{self._store.package}."):
+            return NotImplemented
+        self._demanded.add((subject, name))
+        try:
+            return self.call(self.attribute(subject, "__getattr__", frame), [name], {}, frame)
+        finally:
+            self._demanded.discard((subject, name))
 
     def _bound(self, found: Value, this: Value, frame: Frame) -> Value:
         if type(found) is Definition and found.is_property:
@@ -220,7 +263,7 @@ class Python(Modules):
             case t.Shape.PAIRS:
                 return Pairs(
                     dict(zip(values[::2], values[1::2], strict=True))
-                    if all(isinstance(key, str | int) for key in values[::2])
+                    if all(map(_is_key, values[::2]))
                     else UNKNOWN
                 )
         return Items(tuple(values)) if syntax.shape == t.Shape.LIST else tuple(values)
@@ -256,9 +299,7 @@ class Python(Modules):
         made = tuple(each for part in parts for each in part or ()) if is_told else UNKNOWN
         if not syntax.makes_pairs:
             return Items(made)
-        return Pairs(
-            dict(made) if is_told and all(isinstance(key, str | int) for key, _ in made) else UNKNOWN
-        )
+        return Pairs(dict(made) if is_told and all(_is_key(key) for key, _ in made) else UNKNOWN)
 
     def _made_of(self, item: Value, syntax: t.Comprehension, frame: Frame) -> Sequence[Value] | None:
         """What one round of a comprehension adds, if that is known."""
@@ -271,8 +312,17 @@ class Python(Modules):
 
     def _item(self, syntax: t.Item, frame: Frame) -> Value:
         subject, index = self.machine.run(syntax.subject, frame), self.machine.run(syntax.index, frame)
+        return one_of(self.item(each, index, frame) for each in options_of(subject))
+
+    def item(self, subject: Value, index: Value, frame: Frame) -> Value:
+        launched = subject.value if type(subject) is Aliased else subject
+        if type(launched) is Definition and launched.node.kind == NodeKind.KERNEL:
+            return subject  # the index is its grid
         if type(subject) not in (Items, Pairs, tuple, str, range):
             return self.call(self.attribute(subject, "__getitem__", frame), [index], {}, frame)
+        if not is_known(index) and is_code(subject):
+            held = subject if type(subject) is tuple else subject.value
+            return one_of(held.values() if type(held) is dict else held) if is_known(held) else UNKNOWN
         try:
             found = (subject.value if type(subject) in (Items, Pairs) else subject)[index]
         except UNFIT:
@@ -295,7 +345,16 @@ class Python(Modules):
                 return self.call(function, [this, *values], keywords, frame)
             case Bound(primitive):
                 return self.machine.apply(primitive, Use(self.machine, frame), *values, **keywords)
+            case Partial(function, first, named):
+                return self.call(function, [*first, *values], named | keywords, frame)
+            case Unknown(options=options) if options:
+                return self.machine.call_each(
+                    frame, options, lambda each: self.call(each, values, keywords, frame)
+                )
             case Native(path):
+                nodes = [*map(self._store.node, self._names.targets(path))]
+                if nodes and all(map(enters_cpp, nodes)):
+                    return call_cpp(self.machine, frame, nodes, values, keywords)
                 return self.machine.call_native(frame, path, values, keywords)
             case Aliased(node, value):
                 inner = Frame(self, frame.record(node), self.home(node))
@@ -305,12 +364,8 @@ class Python(Modules):
                     visit.kind = EdgeKind.ALIAS
                 return inner.visit.result
             case Definition(node, owner):
-                inner = Frame(self, frame.record(node), self.home(node, owner))
-                inner.this = values[0] if values else None
-                inner.visit.result = self.machine.guarded(
-                    inner.visit, lambda: self._enter_defined(values, keywords, inner)
-                )
-                return inner.visit.result
+                kind = EdgeKind.LAUNCH if node.kind == NodeKind.KERNEL else EdgeKind.CALL
+                return self.enter(frame.record(node, kind), values, keywords, owner)
             case Closure(function, home, scopes):
                 inner = Frame(self, frame.visit, home.home, scopes)
                 inner.inherit(frame)
@@ -325,6 +380,22 @@ class Python(Modules):
         for value in values:
             self.machine.forget(value)
         return Unknown(callee.why) if type(callee) is Unknown else UNKNOWN
+
+    def enter(
+        self, visit: Visit, values: list[Value], keywords: dict[str, Value], owner: Class | None = None
+    ) -> Value:
+        frame = Frame(self, visit, self.home(visit.node, owner))
+        frame.this = values[0] if values else None
+        call = (visit.node.id, frame.this)
+        # Recursion that nothing known will end would only show the same route again.
+        if not visit.is_certain and any(same(call, outer) for outer in self._entered):
+            return UNKNOWN
+        self._entered.append(call)
+        try:
+            visit.result = self.machine.guarded(visit, lambda: self._enter_defined(values, keywords, frame))
+        finally:
+            self._entered.pop()
+        return visit.result
 
     def _enter_defined(self, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
         node = frame.visit.node
@@ -379,6 +450,8 @@ class Python(Modules):
     def binary(self, sign: str, a: Value, b: Value, frame: Frame) -> Value:
         if sign in ("is not", "not in"):
             return operators.negated(self.binary(sign.replace("not", "").strip(), a, b, frame))
+        if sign == "is" and b is None and all(is_known(each) and each is not None for each in options_of(a)):
+            return False
         if sign == "is":
             is_open = not (is_known(a) and is_known(b))
             return (

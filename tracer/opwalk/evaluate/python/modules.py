@@ -1,19 +1,38 @@
 """What a module's or a class's names stand for, read from the source when first wanted."""
 
 import re
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node
+from opwalk.evaluate.python import statements
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Bound, Value
+from opwalk.evaluate.values import (
+    UNKNOWN,
+    Bound,
+    Cell,
+    Instance,
+    Items,
+    Pairs,
+    Unknown,
+    Value,
+    code,
+    is_code,
+    is_known,
+    one_of,
+    options_of,
+)
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.link.python.names import Sort
-from opwalk.link.symbols import python_id
+from opwalk.link.python.names import Value as Linked
+from opwalk.link.symbols import PythonSymbol, python_id
 from opwalk.read.facts import PythonKind, PythonPath
 from opwalk.syntax import tree as t
-from opwalk.syntax.python import lower_statement
+from opwalk.syntax.python import lower_module, lower_statement
+
+_NO_STATEMENTS = (PythonKind.MODULE, PythonKind.ATTRIBUTE, PythonKind.BINDING)
 
 
 class Home(NamedTuple):
@@ -23,20 +42,24 @@ class Home(NamedTuple):
     owner: "Class | None" = None
 
 
+@code
 class Module(NamedTuple):
     name: str
 
 
+@code
 class Class(NamedTuple):
     qualified: str
 
 
+@code
 class Definition(NamedTuple):
     node: Node
     owner: Class | None = None
     is_property: bool = False
 
 
+@code
 class Aliased(NamedTuple):
     """A name that was assigned a function, so that a route shows the name that was typed."""
 
@@ -44,6 +67,7 @@ class Aliased(NamedTuple):
     value: Value
 
 
+@code
 class Native(NamedTuple):
     """A name that has no Python source."""
 
@@ -56,12 +80,14 @@ class Modules:
         self._store = machine.store
         self._names = machine.python_names()
         self._values: dict[tuple[str, str], Value] = {}
+        self._running: set[tuple[str, str]] = set()
         self.lines = cache(lambda tree, path: self._store.text(tree, path).split("\n"))
         self.function = cache(self._function)
+        self._whole = cache(lambda tree, path: lower_module(self._store.text(tree, path)))
 
     def _function(self, node: Node) -> t.Function | None:
-        code = "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])
-        lowered = lower_statement(code, node.line or 1)
+        written = "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])
+        lowered = lower_statement(written, node.line or 1)
         return (
             lowered.value
             if isinstance(lowered, t.Assignment) and isinstance(lowered.value, t.Function)
@@ -83,14 +109,33 @@ class Modules:
     def at(self, path: PythonPath) -> Value:
         value: Value = Module(path[0])
         for name in path[1:]:
-            value = (
-                self.member(value.name, name)
-                if type(value) is Module
-                else self.inherited(value, name)
-                if type(value) is Class
-                else Native(path)
-            )
+            if type(value) is Module:
+                value = self.member(value.name, name)
+            elif type(value) is Class:
+                value = self.inherited(value, name)
+            elif type(value) is Unknown and value.outside:
+                value = Unknown(outside=f"{value.outside}.{name}")
+            else:
+                value = Native(path)
         return UNKNOWN if value is NotImplemented else value
+
+    def _as_indexed(self, path: PythonPath) -> Value:
+        """What linking makes of a path, for where running the code tells less."""
+        found = self._names.value(path)
+        return one_of(self._indexed(each, path) for each in found.each) if found else UNKNOWN
+
+    def _indexed(self, found: Linked, path: PythonPath) -> Value:
+        is_frameworks = found.qualified.startswith(f"{self._store.package}.")
+        if found.sort == Sort.NAMESPACE:
+            return UNKNOWN if is_frameworks else Module(found.qualified)
+        if found.sort in (Sort.CLASS, Sort.INSTANCE):
+            made = Class(found.qualified)
+            return made if found.sort == Sort.CLASS else UNKNOWN if is_frameworks else Instance(made)
+        if not found.targets:
+            return UNKNOWN
+        owner, _, name = found.qualified.rpartition(".")
+        own = self._own(owner, name, None) if self._store.symbols.python(owner) else None
+        return own if type(own) in (Definition, Aliased) else Native(path)
 
     def member(self, module: str, name: str) -> Value:
         """`NotImplemented` if the module has no such name."""
@@ -102,10 +147,14 @@ class Modules:
     def _member(self, module: str, name: str) -> Value:
         if (own := self._own(module, name, None)) is not NotImplemented:
             return own
-        if (found := self._names.value((module, name))) is None or found.sort == Sort.MISSING:
+        found = self._names.value((module, name))
+        is_absent = not self._store.symbols.python(module.partition(".")[0])
+        is_unread = is_absent and found == Linked(Sort.NAMESPACE, f"{module}.{name}")
+        if found is None or found.sort == Sort.MISSING or is_unread:
             inner = f"{module}.{name}."
-            has_primitives = any(each.startswith(inner) for each in self.machine.primitives)
-            return Module(inner[:-1]) if has_primitives else NotImplemented
+            if any(each.startswith(inner) for each in self.machine.primitives):
+                return Module(inner[:-1])
+            return Unknown(outside=inner[:-1]) if is_absent and module != "builtins" else NotImplemented
         owner, _, simple = found.qualified.rpartition(".")
         if found.sort == Sort.NAMESPACE:
             return Module(found.qualified)
@@ -118,35 +167,49 @@ class Modules:
             return Bound(primitive)
         if (constant := self.machine.constant(qualified)) is not NotImplemented:
             return constant
-        for symbol in sorted(
-            self._store.symbols.python(qualified), key=lambda s: s.kind == PythonKind.MODULE
-        ):
-            match symbol.kind:
-                case PythonKind.FUNCTION | PythonKind.PROPERTY | PythonKind.KERNEL:
-                    return Definition(
-                        self._store.node(python_id(qualified)), holder, symbol.kind == PythonKind.PROPERTY
-                    )
-                case PythonKind.CLASS:
-                    return Class(qualified)
-                case PythonKind.MODULE:
-                    # A module may put another object in its own place.
-                    meant = self._names.value((owner, name))
-                    return Module(meant.qualified if meant and meant.sort == Sort.NAMESPACE else qualified)
-                case PythonKind.IMPORT if (found := self.at(symbol.paths[0])) is not UNKNOWN:
-                    return found
-                case PythonKind.BINDING:
-                    return Native((owner, name))
-                case PythonKind.ALIAS:
-                    node = self._store.node(python_id(qualified))
-                    value = self._assigned(owner, name, holder)
-                    value = self.at(symbol.paths[0]) if value is NotImplemented or value is UNKNOWN else value
-                    if value is UNKNOWN and symbol.paths[0][-1] == name:
-                        return Native((owner, name))  # it documents the native function that it hides
-                    return Aliased(node, value) if node.file else value
-        return self._assigned(owner, name, holder)
+        symbols = sorted(self._store.symbols.python(qualified), key=lambda s: s.kind == PythonKind.MODULE)
+        rivals = [each for each in symbols if each.kind not in _NO_STATEMENTS]
+        if len(rivals) > 1 and not holder and (value := self._by_running(owner, name)) is not UNKNOWN:
+            return value
+        for symbol in symbols:
+            if (value := self._meant(symbol, owner, holder)) is not NotImplemented:
+                return value
+        value = self._assigned(owner, name, holder)
+        paths = [path for each in symbols if each.kind == PythonKind.ATTRIBUTE for path in each.paths]
+        if paths and (value is NotImplemented or not (is_known(value) or is_code(value))):
+            # The index notes no assignment of None, so that may be what it holds.
+            indexed = one_of([*filter(is_code, map(self._as_indexed, paths)), None])
+            return value if indexed is None else indexed
+        return value
+
+    def _meant(self, symbol: PythonSymbol, owner: str, holder: Class | None) -> Value:
+        """`NotImplemented` if only its statement can tell."""
+        qualified, name = symbol.qualified, symbol.qualified[len(owner) + 1 :]
+        match symbol.kind:
+            case PythonKind.FUNCTION | PythonKind.PROPERTY | PythonKind.KERNEL:
+                node = self._store.node(python_id(qualified))
+                return Definition(node, holder, symbol.kind == PythonKind.PROPERTY)
+            case PythonKind.CLASS:
+                return Class(qualified)
+            case PythonKind.MODULE:
+                # A module may put another object in its own place.
+                meant = self._names.value((owner, name))
+                return Module(meant.qualified if meant and meant.sort == Sort.NAMESPACE else qualified)
+            case PythonKind.IMPORT if (found := self.at(symbol.paths[0])) is not UNKNOWN:
+                return found
+            case PythonKind.BINDING:
+                return Native((owner, name))
+            case PythonKind.ALIAS:
+                node = self._store.node(python_id(qualified))
+                value = self._assigned(owner, name, holder)
+                value = self.at(symbol.paths[0]) if value is NotImplemented or value is UNKNOWN else value
+                if value is UNKNOWN and symbol.paths[0][-1] == name:
+                    return Native((owner, name))  # it documents the native function that it hides
+                return Aliased(node, value) if node.file else value
+        return NotImplemented
 
     def _assigned(self, owner: str, name: str, holder: Class | None) -> Value:
-        """The value of a name that the module or the class sets once."""
+        """The value of a name that the module or the class sets, unless something changes it later."""
         node = self._store.node(python_id(owner)) if holder else None
         if holder is None and not any(s.kind == PythonKind.MODULE for s in self._store.symbols.python(owner)):
             return NotImplemented
@@ -156,36 +219,74 @@ class Modules:
         first = (node.line or 1) if node else 0
         text = "\n".join(self.lines(*file)[first : node and node.end_line])
         indent = "    " * bool(holder)
-        found = (
-            list(re.finditer(rf"^{indent}{re.escape(name)} *(?::[^=\n]+)?= ", text, re.M))
-            if f"{name} " in text or f"{name}:" in text
-            else []
-        )
-        if len(found) != 1 or re.search(rf"\bglobal .*\b{re.escape(name)}\b", text):
-            return UNKNOWN if found else NotImplemented
-        code = text[found[0].start() :]
-        # Documentation is the bulk of such statements, and no part of their value.
-        code = re.sub(r'(?s)""".*?"""', '""', code[:40_000])
-        end = re.search(rf"\n{indent}[\w@]", code)
-        lowered = lower_statement(
-            code[: end and end.start()], first + text.count("\n", 0, found[0].start()) + 1
-        )
-        home = self.home(node) if node else Home(file[0], file[1], owner)
-        try:
-            frame = Frame(self, Visit(self._store.node(""), EdgeKind.CALL, None), home)
-            return self.machine.run(lowered.value, frame) if isinstance(lowered, t.Assignment) else UNKNOWN
-        except RaisedError:
+        found = statements.assignments(text, name, indent)
+        is_in_arm = not holder and statements.is_set_in_arm(text, name)
+        if not (found or is_in_arm):
+            return NotImplemented
+        if statements.is_global(text, name) or statements.is_set_on_class(
+            text, owner.rpartition(".")[2], name
+        ):
             return UNKNOWN
+        if len(found) > 1 or is_in_arm:
+            value = UNKNOWN if holder else self._by_running(owner, name)
+        else:
+            # Documentation is the bulk of such statements, and no part of their value.
+            written = re.sub(r'(?s)""".*?"""', '""', text[found[0].start() :][:40_000])
+            end = re.search(rf"\n{indent}[\w@]", written)
+            line = first + text.count("\n", 0, found[0].start()) + 1
+            home = self.home(node) if node else Home(file[0], file[1], owner)
+            value = self._on_import(lower_statement(written[: end and end.start()], line), name, home)
+        return UNKNOWN if type(value) in (Items, Pairs) and statements.is_filled_later(text, name) else value
+
+    def _by_running(self, module: str, name: str) -> Value:
+        """Runs those of a module's statements that bind the name, under the conditions around them."""
+        file = self._store.module_file(module)
+        if file is None or (module, name) in self._running:
+            return UNKNOWN
+        self._running.add((module, name))
+        try:
+            return self._on_import(self._whole(*file), name, Home(*file, module))
+        finally:
+            self._running.discard((module, name))
+
+    def _on_import(self, syntax: t.Syntax, name: str, home: Home) -> Value:
+        frame = Frame(self, Visit(self._store.node(""), EdgeKind.CALL, None), home)
+        with self.machine.before_any_fork(), suppress(RaisedError):
+            if isinstance(syntax, t.Assignment):
+                return self.machine.run(syntax.value, frame)
+            cell = frame.scopes[-1][name] = Cell(None)
+            if self.machine.changes_anything(lambda: self._bind_only(name, syntax, frame)):
+                return cell.value
+        return UNKNOWN
+
+    def _bind_only(self, name: str, syntax: t.Syntax, frame: Frame) -> None:
+        if not statements.binds(syntax, name):
+            return
+        if isinstance(syntax, t.If):
+            run = partial(self._bind_only, name)
+            self.machine.branch(syntax.test, frame, syntax.then, syntax.otherwise, run)
+        elif isinstance(syntax, t.Block | t.Try):
+            for statement in syntax.statements if isinstance(syntax, t.Block) else [syntax.body]:
+                self._bind_only(name, statement, frame)
+        elif isinstance(syntax, t.Assignment) and not isinstance(syntax.value, t.Function):
+            self.machine.run(syntax, frame)
+        else:
+            tree, path, module, _ = frame.home
+            for bound in self._store.facts(tree, path).python_names:
+                if (bound.qualified, bound.line) == (f"{module}.{name}", syntax.line):
+                    value = self._meant(PythonSymbol(bound.kind, bound.qualified, bound.paths), module, None)
+                    self.machine.set(frame.scopes[-1][name], UNKNOWN if value is NotImplemented else value)
 
     def lineage(self, made: Class) -> list[Value]:
         declared = next(
             (s for s in self._store.symbols.python(made.qualified) if s.kind == PythonKind.CLASS), None
         )
-        bases = [self.at(path) for path in declared.paths] if declared else []
+        written = [options_of(self.at(path))[-1] for path in declared.paths] if declared else []
+        bases = [Module(each.outside) if not is_known(each) and each.outside else each for each in written]
         above = [
             each
             for base in bases
-            if base is not UNKNOWN and base != made
+            if type(base) in (Class, Module, Native) and base != made
             for each in (self.lineage(base) if type(base) is Class else [base])
         ]
         return [made, *[*dict.fromkeys(above[::-1])][::-1]]
@@ -200,6 +301,11 @@ class Modules:
                 if type(each) is Module
                 else NotImplemented
             )
-            if found is not NotImplemented:
+            if found is not NotImplemented and (type(each) is Class or is_known(found)):
                 return found
         return NotImplemented
+
+    def defines(self, made: Class, name: str, *, below: str) -> bool:
+        """Whether the class has the name, other than from the bases that are in a package."""
+        own = (each for each in self.lineage(made) if type(each) is Class and not each[0].startswith(below))
+        return any(self._store.symbols.python(f"{each.qualified}.{name}") for each in own)

@@ -10,7 +10,7 @@ from opwalk.read.facts import CALLED, GUESSED_TENSOR, SUPER, PythonKind, PythonP
 from opwalk.read.python.paths import HEIRS, HELD, ITEM, NAMED
 
 C_LIBRARY = "<C>"  # the module that stands for whatever ctypes loads
-_LOADERS = "ctypes.CDLL ctypes.PyDLL ctypes.WinDLL ctypes.cdll.LoadLibrary ctypes.pydll.LoadLibrary"
+C_LOADERS = "ctypes.CDLL ctypes.PyDLL ctypes.WinDLL ctypes.cdll.LoadLibrary ctypes.pydll.LoadLibrary"
 _NOT_EXPORTED = frozenset({"static", "anonymous", "member", "__global__"})
 _LOOKUPS = ("get", "pop", "setdefault")
 _MOST_OPTIONS, _MOST_HEIRS, _MOST_OVERRIDES = 64, 32, 8
@@ -55,7 +55,7 @@ def either(values: Iterable[Value | None]) -> Value | None:
 
 
 _STANDARD = {
-    **{name: Value(Sort.CALLABLE, name, result=(C_LIBRARY,)) for name in _LOADERS.split()},
+    **{name: Value(Sort.CALLABLE, name, result=(C_LIBRARY,)) for name in C_LOADERS.split()},
     **{name: Value(Sort.NAMESPACE, name) for name in ("ctypes.cdll", "ctypes.pydll")},
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from opwalk.read.facts import CALLED, PythonPath
+from opwalk.read.facts import CALLED, GUESSED_TENSOR, PythonPath
 
 HELD, ITEM = "<held>", "<item>"  # a table that holds what comes before, and an item of one
 # Alone, the name that a function is given. Before a text, the name that the call after it gives.
@@ -17,7 +17,7 @@ _MOST_CHOICES = 64
 def may_be_code(path: PythonPath) -> bool:
     """Whether it may be a function, a module, a class or an object of one, rather than a computed value."""
     if path[-1:] != (CALLED,):
-        return bool(path)
+        return path not in ((), (GUESSED_TENSOR,))
     return path[-2].startswith(NAMED) or path[-2].lstrip("_")[:1].isupper()
 
 

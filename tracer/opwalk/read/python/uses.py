@@ -437,7 +437,7 @@ class UseReader:
 
     def _apply(self, node: Node, operand: PythonPath, method: str, role: int) -> PythonPath:
         """An operator, as a call of the method behind it."""
-        if not 0 < len(operand) < _LONGEST_PATH or operand[-1] not in (CALLED, GUESSED_TENSOR):
+        if not 0 < len(operand) < _LONGEST_PATH or not self._is_object(operand):
             return ()
         path = (*operand, f"__{method}__")
         self._use(path, node.start_point[0], role)
@@ -483,7 +483,7 @@ class UseReader:
         given = [self._passed(argument, inner) for argument in arguments]
         if path:
             self._use(path, row, role, kind, node)
-        if called == "compile" and given and self._is_object(given[0]):
+        if called == "compile" and given and given[0] != (GUESSED_TENSOR,) and self._is_object(given[0]):
             self._compiled(bare(arguments[0]), given[0], row, role)
         if arguments and (meant := self._looked_up(callee, arguments, given[0])) is not None:
             return meant
@@ -493,7 +493,7 @@ class UseReader:
         return (*path, NAMED + name, CALLED) if name else (*path, CALLED)
 
     def _is_object(self, path: PythonPath) -> bool:
-        return any(each[-1] == CALLED for each in self.choices.spread(path))
+        return any(each[-1] in (CALLED, GUESSED_TENSOR) for each in self.choices.spread(path))
 
     def _looked_up(self, callee: Node, arguments: list[Node], first: PythonPath) -> PythonPath | None:
         """What a call gives that only finds something by its name, or wraps it. None for any other call."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from opwalk.base import limits
@@ -11,6 +11,7 @@ from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.cpp.overloads import bindings
 from opwalk.evaluate.operators import equal
+from opwalk.evaluate.python.foreign import enter_either, for_python
 from opwalk.evaluate.rules import Machine, Primitive, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Unknown, Value, is_known
@@ -19,6 +20,7 @@ from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.frameworks.pytorch.evaluate import meta, modes, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.absent import call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.autocast import autocast
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
@@ -42,7 +44,7 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 
 class Dispatcher(Machine):
-    _is_below_autograd = False
+    is_below_autograd = False
 
     def is_grad_enabled(self) -> bool:
         """The operands were made before the mode was entered."""
@@ -57,7 +59,7 @@ class Dispatcher(Machine):
         """For a primitive. Arguments that are left out take their defaults."""
         operator = torch_symbols(self.store.symbols).operator(f"{terms.OPERATOR_NAMESPACE}::{name}")
         if operator is None:
-            return UNKNOWN
+            return self.apply(partial(call_view, name.partition(".")[0]), Use(self, frame), *values)
         rest = (operator.schema.arguments or ())[len(values) :]
         return self.dispatch(
             frame, operator, [*values, *(default_of(Use(self, frame), each) for each in rest)]
@@ -66,7 +68,7 @@ class Dispatcher(Machine):
     def native_frame(self, frame: Frame) -> Frame:
         """Where the schema's own types and constants are looked up."""
         headers = self.store.symbols.headers("TensorBody.h") or self.store.symbols.headers("TensorBase.h")
-        return Frame(self.cpp, frame.visit, self.cpp.library.home(headers[0].path, "at"))
+        return Frame(self.cpp, frame.visit, self.cpp.library.home(headers[0].path if headers else "", "at"))
 
     def as_tensor(self, value: Value) -> v.Tensor:
         value = plain(value)
@@ -164,7 +166,7 @@ class Dispatcher(Machine):
         self, frame: Frame, operator: Operator, values: Sequence[Value], key: str, primitive: Primitive | None
     ) -> Iterator[Callable[[Value], None]]:
         """Gives what marks the results. Autograd sees through a composite, and into no other kernel."""
-        use, node, was_below = Use(self, frame), frame.visit.node, self._is_below_autograd
+        use, node, was_below = Use(self, frame), frame.visit.node, self.is_below_autograd
         is_written = operator.schema.is_inplace or operator.schema.is_out
         is_view = primitive is not None and not is_written
         needed = wrappers.needs_gradient(values[:1] if is_view else values)
@@ -182,11 +184,11 @@ class Dispatcher(Machine):
             if not (is_view and wrappers.needs_gradient([result]) is False):
                 wrappers.mark_results(use, result, values, needed, is_written)
 
-        self._is_below_autograd = True
+        self.is_below_autograd = True
         try:
             yield mark
         finally:
-            self._is_below_autograd = was_below
+            self.is_below_autograd = was_below
 
     def forget_elements(self, tensor: v.Tensor) -> None:
         """It may have been written, and so may its views."""
@@ -271,7 +273,13 @@ class Dispatcher(Machine):
         if is_structured:
             return self._structured(frame, operator, edge, values)
         visit = frame.record(kernel, EdgeKind.DISPATCH, edge.key)
-        if kernel.file and kernel.file.endswith(".py"):
+        if kernel.kind == NodeKind.PYTHON and not self.store.sources[kernel.tree].layout.marker:
+            given = list(zip(operator.schema.arguments or (), map(_from_schema, values), strict=True))
+            keywords = {each.name: value for each, value in given if each.keyword_only}
+            return self.python.enter(
+                visit, [value for each, value in given if not each.keyword_only], keywords
+            )
+        if kernel.kind == NodeKind.PYTHON:
             visit.cut = "a kernel in Python is not evaluated, since its decorators do much of the work"
             return UNKNOWN
         if kernel.generated and "view_copy" in operator.tags and not operator.schema.is_out:
@@ -279,6 +287,22 @@ class Dispatcher(Machine):
         if operator.generated_from and kernel.generated:
             return self._forwarded(self._frame_of(visit, frame), operator, values)
         return self.cpp.enter(visit, [*map(Cell, values)])
+
+    def call_untyped(
+        self, frame: Frame, operator: Operator, values: list[Value], keywords: dict[str, Value]
+    ) -> Value:
+        """An operator whose schema PyTorch would work out from its kernel."""
+        visit = frame.record(self.store.node(operator_id(operator.qualified)))
+        visit.arguments = (*values, *keywords.values())
+        has_tensor = any(True for _ in wrappers.tensors_in(visit.arguments))
+        key = self._keys(visit.arguments, has_options=False)[0] if has_tensor else DEVICE_KEYS[self.device]
+        edges = self.kernels(visit.node, key)
+        if not edges:
+            visit.cut = f"no kernel for {key} was found"
+            return UNKNOWN
+        kernel = self.dispatched(self._frame_of(visit, self.native_frame(frame)), edges[0]).visit
+        visit.result = enter_either(self, kernel, values, keywords)
+        return visit.result
 
     def _copied_view(self, frame: Frame, operator: Operator, values: Sequence[Value]) -> Value:
         """The generator writes `t_copy` as `t` and a contiguous clone."""
@@ -449,3 +473,7 @@ class Dispatcher(Machine):
         self.cpp.unfollowed(arguments)
         visit.cut = f"no kernel for {key} was found"
         return UNKNOWN
+
+
+def _from_schema(value: Value) -> Value:
+    return value.value if type(value) is v.Scalar else for_python(value)

@@ -135,7 +135,7 @@ def _subject_position(use: Use, name: str) -> int:
     """The label comes next."""
     macro = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
     listed = [*(macro.parameters or ())] if macro else []
-    return listed.index("TYPE") if "TYPE" in listed else 0
+    return listed.index("TYPE") if "TYPE" in listed else _extra_dtypes(name)
 
 
 def is_dtype_switch(call: t.Call) -> bool:
@@ -154,11 +154,18 @@ def offered(use: Use, call: t.Call) -> tuple[str | None, set[str] | None]:
     return label if type(label) is str else None, dtypes
 
 
+def _extra_dtypes(name: str) -> int:
+    """How many come before the subject, for a switch whose definition is not in the trees."""
+    found = re.search(r"_AND(\d?)$", name)
+    return int(found[1] or 1) if found else 0
+
+
 def _dtype_switch(use: Use, call: t.Call) -> Value:
     machine, frame, name = use.machine, use.frame, call.callee.text
     at = _subject_position(use, name)
     subject, title = (machine.run(each, frame) for each in call.arguments[at : at + 2])
     cases = list(_cases(use, name, [*call.arguments[:at], *call.arguments[at + 2 :]]))
+    subject = subject.value.dtype if type(subject) is v.Tensor else subject
     frame.line, frame.visit.computes = call.line, True
     is_open = type(subject) is not Enumerator
     taken = [case for case in cases if is_open or case[0] is None or subject.name in case[0]]

@@ -28,10 +28,13 @@ from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, python
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES, call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
 from opwalk.frameworks.pytorch.evaluate.autocast import CASTS
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
+from opwalk.frameworks.pytorch.evaluate.extension_builds import ExtensionBuilds
+from opwalk.frameworks.pytorch.evaluate.extensions import CUDA_CONSTANTS, EXTENSIONS, apply_in_cpp
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
 from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
@@ -58,6 +61,7 @@ _IDLE = re.compile(
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
+_AUGMENTED = ("__iadd__", "__isub__", "__imul__", "__itruediv__")
 _BINDING = "THPVariable_"
 # No described tensor has one of these, but dtype switches list them.
 _OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
@@ -97,6 +101,9 @@ _CONSTANTS: dict[str, Value] = {
     },
     "torch.channels_last": v.CHANNELS_LAST,
     "torch.channels_last_3d": v.CHANNELS_LAST_3D,
+    **DTYPE_NAMES,
+    **CUDA_CONSTANTS,
+    "torch.version.hip": None,
     "in_place": "in_place",
     "math.inf": float("inf"),
 }
@@ -113,6 +120,7 @@ class TorchMachine(Dispatcher):
         | environment.ENVIRONMENT
         | python.PYTHON
         | bindings.BINDINGS
+        | EXTENSIONS
         | modes.MODE_TESTS
         | CASTS
         | BATCHING
@@ -128,6 +136,8 @@ class TorchMachine(Dispatcher):
         if self.is_engine:
             kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
             self.primitives = Primitives(kept | ENGINE)
+        if not self._symbols.has_framework():
+            self.primitives = Primitives(ABSENT | self.primitives)
         self.context = Instance(CppType("at::Context"))
         self.batched: set[Cell] = set()  # under vmap, the memory of the tensors that stand for a batch
         self.shapes: list[Value] = []  # the tuples that Python was given as a `torch.Size`
@@ -145,13 +155,30 @@ class TorchMachine(Dispatcher):
         own = environment.COMPILER_MACROS.get(name) or (
             name in environment.PLATFORM_MACROS[self.device == "mps"] and "1"
         )
-        return Macro(None, own) if own else False if name.startswith("__") else None
+        if own or name.startswith("__"):
+            return Macro(None, own) if own else False
+        return self._extensions.macro(name)
+
+    @cached_property
+    def _extensions(self) -> ExtensionBuilds:
+        return ExtensionBuilds(self)
+
+    def cpp_in(self, path: str, text: str) -> str:
+        if not path.endswith(".py"):
+            return text
+        from opwalk.frameworks.pytorch.read.loading import inline_cpp_of
+
+        return inline_cpp_of(text)
+
+    def call_by_idiom(self, frame: Frame, name: str, arguments: Sequence[Cell]) -> Value:
+        return apply_in_cpp(Use(self, frame), name, arguments)
 
     def is_list_view(self, written: str) -> bool:
         return written.endswith("ArrayRef")
 
     def compiles(self, path: str) -> bool:
-        return not _ROCM_ONLY.search(path) or bool(self.assume("USE_ROCM"))
+        is_for_platform = not _ROCM_ONLY.search(path) or bool(self.assume("USE_ROCM"))
+        return is_for_platform and self._extensions.compiles(path)
 
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
         return _macro_use(name)
@@ -304,7 +331,9 @@ class TorchMachine(Dispatcher):
     ) -> Value:
         nodes = [self.store.node(target) for target in self._names.targets(path)]
         if not nodes:
-            return UNKNOWN
+            return self._call_absent(frame, path, arguments, keywords)
+        if (untyped := self._symbols.operator(nodes[0].qualified)) and untyped.schema.arguments is None:
+            return self.call_untyped(frame, untyped, arguments, keywords)
         is_method, name, keywords = terms.METHOD_TABLE in nodes[0].qualified, path[-1], dict(keywords)
         by_hand = None
         while len(nodes) == 1 and nodes[0].kind != NodeKind.OPERATOR:
@@ -370,6 +399,16 @@ class TorchMachine(Dispatcher):
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
             raise self.fail(frame, ["Only Tensors of floating point and complex dtype can require gradients"])
         return result.but(requires_grad=requires_grad)
+
+    def _call_absent(
+        self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
+    ) -> Value:
+        name = path[-1]
+        if self._symbols.has_framework() or not arguments or type(arguments[0]) is not v.Tensor:
+            return UNKNOWN
+        if (name.endswith("_") and not name.endswith("__")) or name in _AUGMENTED:
+            return arguments[0]
+        return self.apply(partial(call_view, name), Use(self, frame), *arguments, **keywords)
 
     def _generated_bindings(self, binding: Node, path: PythonPath) -> list[Node]:
         """Those to which a hand-written one passes its arguments on. No source declares them."""

@@ -68,6 +68,11 @@ def inline_cpp(source: Source, loads: list[Load]) -> str:
     return "\n".join(lines)
 
 
+def inline_cpp_of(text: str) -> str:
+    source = Source(text)
+    return inline_cpp(source, read_loads(source))
+
+
 def _arguments(source: Source, call: Node, parameters: tuple[str, ...]) -> dict[str, Node]:
     listed = parts(call.children[-1])
     given = dict(zip(parameters, (each for each in listed if each.type != "keyword_argument"), strict=False))
