@@ -27,12 +27,14 @@ from opwalk.base.model import (
 
 if TYPE_CHECKING:
     from opwalk.api.running import load_recording
+    from opwalk.base.profile import Profile
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run, Step
 else:
     # These would slow the start of every command.
     _LATE = {
         "load_recording": "api.running",
+        "Profile": "base.profile",
         "Recording": "base.recording",
         "Run": "base.run",
         "Step": "base.run",
@@ -63,6 +65,7 @@ __all__ = [
     "NotReachedError",
     "OpwalkError",
     "Place",
+    "Profile",
     "Recording",
     "Report",
     "Result",

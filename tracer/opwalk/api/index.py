@@ -28,7 +28,9 @@ from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 
 if TYPE_CHECKING:
+    from opwalk.api.profiling import Subject
     from opwalk.base.changes import DeviceCoverage, Difference, Impact
+    from opwalk.base.profile import Profile
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run
     from opwalk.files.permalinks import Permalinks
@@ -204,6 +206,17 @@ class Index:
 
         with self._asking() as store:
             return covering.coverage(store, self._framework, device, recording)
+
+    def profile(
+        self, trace: "Subject", *, within: str | None = None, progress: Progress | None = None
+    ) -> "Profile":
+        """Where the time goes in a profiler's trace or a recording, and the source behind it."""
+        from opwalk.api.profiling import joined, load_timeline
+        from opwalk.features.profile.report import Source
+
+        timeline = load_timeline(trace, progress)
+        with self._asking() as store:
+            return joined(timeline, Source(store, self.trace), within, progress)
 
     def export(self) -> Graph:
         """The whole graph."""

@@ -64,7 +64,7 @@ class OperatorTime(NamedTuple):
     host_total: float
     line: Line | None = None  # the one that accounts for most of it
     route: tuple[Stage, ...] = ()
-    source: Node | None = None  # the function that serves it
+    source: Place | None = None  # the function that serves it
 
 
 class KernelTime(NamedTuple):

@@ -18,3 +18,9 @@ def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
+
+
+def shorten_middle(text: str, width: int) -> str:
+    """For names, which tend to share their start and differ at their end."""
+    start = max(width - 1, 0) // 3
+    return text if len(text) <= width else f"{text[:start]}…{text[len(text) - max(width - 1, 0) + start :]}"

@@ -26,6 +26,7 @@ COMMAND_HELP = {
     "export": "the whole graph",
     "tour": "five classic questions, answered from the index and a run",
     "run": "run code and show what really ran",
+    "profile": "where a trace or a script spends its time, down to the source",
     "source": "get the PyTorch source that matches the installed wheel",
     "completion": "print a shell completion script",
 }
@@ -62,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _require_command_first(words)
         parser = build_parser(words[:1])
         # argparse refuses a program's arguments once an option stands between them and its name.
-        end = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
+        end = words.index("--") if words[:1] in (["run"], ["profile"]) and "--" in words else len(words)
         args, unknown = parser.parse_known_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
         if unknown:
             # The command's own usage lists the options that might have been meant.

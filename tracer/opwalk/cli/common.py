@@ -75,7 +75,7 @@ def open_index(args: argparse.Namespace) -> Index:
 
 
 @contextmanager
-def progress_display() -> Iterator[Progress]:
+def progress_display(unit: str = "files") -> Iterator[Progress]:
     """A bar on a terminal, and otherwise one line for each phase."""
     bar: rich.progress.Progress | None = None
     announced: set[str] = set()
@@ -90,7 +90,7 @@ def progress_display() -> Iterator[Progress]:
             bar.update(task, description=label, completed=done, total=total or None, refresh=is_due)
         elif label not in announced:
             announced.add(label)
-            warn(f"{label.lower()}{f' ({total} files)' if total else ''}")
+            warn(f"{label.lower()}{f' ({total} {unit})' if total and unit else ''}")
 
     with ExitStack() as stopping:
         yield report

@@ -1,11 +1,8 @@
 """`opwalk run`: run code or a described call, or reopen a recording, and show what really ran."""
 
 import argparse
-import contextlib
 import os
-import signal
 import sys
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Req
 from opwalk.base.run import Run
 from opwalk.cli import INTERRUPTED, common
 from opwalk.cli.common import add_format_option, add_tree_options, progress_display, warn
+from opwalk.cli.interruption import interruption
 from opwalk.view.comparison import comparison_json, comparison_lines
 from opwalk.view.handles_text import handles_text
 from opwalk.view.perfetto import perfetto_json
@@ -123,32 +121,11 @@ def _try_call(request: Request, workspace: Workspace, args: argparse.Namespace) 
 
 def _record(request: Request, workspace: Workspace) -> Recording:
     try:
-        with _interruption() as got:
+        with interruption() as got:
             return running.record(request, workspace, cancelled=lambda: bool(got), stop_signal=lambda: got[0])
     except CompileError as error:
         sys.stderr.writelines(f"{printable(line)}\n" for line in error.printed)
         raise
-
-
-@contextlib.contextmanager
-def _interruption() -> Iterator[list[int]]:
-    """The signals received. The first ends the run and keeps its trace; a Ctrl-C then gives that up."""
-    received: list[int] = []
-
-    def on_signal(number: int, frame: object) -> None:
-        if received and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, on_signal) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
 def _join(recorded: Recording, workspace: Workspace) -> Run:

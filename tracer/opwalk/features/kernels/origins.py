@@ -56,6 +56,20 @@ class Origin(NamedTuple):
         return self.holders[-1].node if self.holders else next(iter(self.functions), None)
 
 
+def unindexed(text: str, rules: KernelRules) -> Origin:
+    """What a name says with no source to look in."""
+    origin = _parsed(text)
+    if made := rules.generated(origin.symbol.qualified):
+        return origin._replace(library=made.generator, is_generated=True)
+    return origin._replace(library=library_of(origin.symbol.qualified, origin.readable))
+
+
+def _parsed(text: str) -> Origin:
+    whole, cuts = _CUT.subn("", text.strip()[: limits.NAME_CHARS])
+    readable = demangle(whole)
+    return Origin(parse_symbol(_SUFFIX.sub("", readable)), readable, bool(cuts))
+
+
 class Origins:
     """Remembers its answers, so keep one for many names."""
 
@@ -67,10 +81,8 @@ class Origins:
 
     def _of(self, text: str) -> Origin:
         """`text` is one kernel's name alone: demangled, mangled, or cut short with dots."""
-        whole, cuts = _CUT.subn("", text.strip()[: limits.NAME_CHARS])
-        readable = demangle(whole)
-        symbol = parse_symbol(_SUFFIX.sub("", readable))
-        origin = Origin(symbol, readable, bool(cuts))
+        origin = _parsed(text)
+        symbol, readable = origin.symbol, origin.readable
         if functions := self._launched(self._store.by_qualified(symbol.qualified)):
             return self._with_holders(origin._replace(functions=functions))
         if made := self._rules.generated(symbol.qualified):

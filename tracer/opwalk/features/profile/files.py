@@ -18,7 +18,7 @@ from opwalk.features.profile.events import Timeline
 from opwalk.features.profile.recorded import from_recording
 from opwalk.features.profile.rules import ProfileRules
 
-_PIECE = 1 << 20
+_PIECE, _PROGRESS_STEP = 1 << 20, 1 << 16
 _GZIP = b"\x1f\x8b"
 _JSON = re.compile(rb"\s*(\{|\[|\Z)")
 # Profilers write names from memory that is no longer theirs, control characters and all.
@@ -61,7 +61,7 @@ def _pieces(file: io.BufferedReader, title: str, progress: Progress) -> Iterator
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
     for piece in iter(partial(stream.read, _PIECE), b""):
         if size:  # a pipe has none
-            progress("Reading the trace", file.tell() // _PIECE, size // _PIECE + 1)
+            progress("Reading the trace", file.tell() // _PROGRESS_STEP, size // _PROGRESS_STEP + 1)
         yield piece
 
 

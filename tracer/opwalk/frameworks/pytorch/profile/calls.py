@@ -11,7 +11,7 @@ from opwalk.frameworks.pytorch.read.schema import Argument, Schema
 from opwalk.link.symbols import operator_id
 from opwalk.store.graph import Store
 
-_UNKNOWN = "unknown"
+_UNKNOWN = "unknown()"  # as a bare word, it could make the whole call read as a name
 _UNRECORDED = Input("?")
 _LITERAL = r"-?\d+(\.\d*)?(e[-+]?\d+)?|True|False"
 _VALUE = re.compile(rf"{_LITERAL}|\[(({_LITERAL})(, |(?=\])))*\]")
