@@ -1,15 +1,10 @@
 import argparse
 import sys
-from collections.abc import Iterator
 
-from opwalk.base.changes import Difference
-from opwalk.base.model import Graph
 from opwalk.cli import common
 from opwalk.view import difference as wording
-from opwalk.view.described import described_text
 from opwalk.view.json_format import document
 from opwalk.view.terminal import Terminal
-from opwalk.view.text import TextView
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,26 +38,13 @@ def run(args: argparse.Namespace) -> int:
             common.write_lines(wording.difference_markdown(difference, index.trees, links, is_whole=args.all))
         else:
             common.write_lines([wording.heading(difference, index.trees, Terminal(sys.stdout))])
-            common.write_lines(_text(difference, common.text_view(index, links), args))
+            text = wording.difference_text(
+                difference,
+                common.text_view(index, links),
+                Terminal(sys.stdout),
+                has_name=args.name is not None,
+                is_device_given=bool(args.device),
+                is_whole=args.all,
+            )
+            common.write_lines(text)
     return 0
-
-
-def _text(difference: Difference, view: TextView, args: argparse.Namespace) -> Iterator[str]:
-    terminal = Terminal(sys.stdout)
-    views = (TextView(terminal, difference.against), view)
-    if args.name is not None:
-        for age, graph, own in zip(
-            ("before", "after"), (difference.before, difference.after), views, strict=True
-        ):
-            yield from ("", terminal.paint(age, "bold"), *_route(graph, own, terminal, args)) if graph else ()
-        yield from ("", *wording.parting_text(difference, views, terminal))
-    elif not difference.changes:
-        yield wording.NO_CHANGE
-    yield from wording.changes_text(difference.changes, view, terminal, is_whole=args.all)
-    yield from view.notes(difference.notes)
-
-
-def _route(graph: Graph, view: TextView, terminal: Terminal, args: argparse.Namespace) -> Iterator[str]:
-    if not graph.evaluated:
-        return view.graph(graph)
-    return described_text(graph, view, terminal, is_device_given=bool(args.device), is_whole=args.all)

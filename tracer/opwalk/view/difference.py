@@ -7,6 +7,7 @@ from itertools import groupby
 from opwalk.base.changes import Change, ChangeKind, Difference, Parting
 from opwalk.base.model import Graph, Node, Tree
 from opwalk.base.text import shorten
+from opwalk.view.described import described_text
 from opwalk.view.impact import step_json
 from opwalk.view.json_format import JsonObject, graph_json, with_urls
 from opwalk.view.labels import Links, hop_label, tree_label, trees_line
@@ -105,6 +106,32 @@ def parting_text(difference: Difference, views: Sequence[TextView], terminal: Te
 
 def heading(difference: Difference, trees: Sequence[Tree], terminal: Terminal) -> str:
     return terminal.paint(f"{trees_line(difference.against)} → {trees_line(trees)}", "dim")
+
+
+def difference_text(
+    difference: Difference,
+    view: TextView,
+    terminal: Terminal,
+    *,
+    has_name: bool,
+    is_device_given: bool,
+    is_whole: bool,
+) -> Iterator[str]:
+    def route(graph: Graph, own: TextView) -> Iterator[str]:
+        if not graph.evaluated:
+            return own.graph(graph)
+        return described_text(graph, own, terminal, is_device_given=is_device_given, is_whole=is_whole)
+
+    views = (TextView(terminal, difference.against), view)
+    if has_name:
+        graphs = (difference.before, difference.after)
+        for age, graph, own in zip(("before", "after"), graphs, views, strict=True):
+            yield from ("", terminal.paint(age, "bold"), *route(graph, own)) if graph else ()
+        yield from ("", *parting_text(difference, views, terminal))
+    elif not difference.changes:
+        yield NO_CHANGE
+    yield from changes_text(difference.changes, view, terminal, is_whole=is_whole)
+    yield from view.notes(difference.notes)
 
 
 def changes_text(
