@@ -81,6 +81,9 @@ class Tensor {
 };
 }
 //- aten/src/ATen/Dispatch.h
+#define AT_DISPATCH_SWITCH(TYPE, NAME, ...) switch (TYPE) { __VA_ARGS__ }
+#define AT_DISPATCH_CASE(TYPE, ...) case TYPE: __VA_ARGS__();
+#define AT_DISPATCH_V2(TYPE, NAME, BODY, ...) AT_DISPATCH_SWITCH(TYPE, NAME, BODY)
 #define AT_DISPATCH_CASE_FLOATING_TYPES(...) \
   AT_DISPATCH_CASE(at::ScalarType::Double, __VA_ARGS__) AT_DISPATCH_CASE(at::ScalarType::Float, __VA_ARGS__)
 #define AT_DISPATCH_FLOATING_TYPES_AND(EXTRA, TYPE, NAME, ...) \
@@ -140,9 +143,13 @@ void either(const Tensor& self) { _DISPATCH_WIDE(self.scalar_type(), "either", [
 #if defined(__aarch64__) // only one arm can be meant
 void arm(const Tensor& self) { _DISPATCH_WIDE(self.scalar_type(), "arm", [&] {}); }
 #endif
-#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(NAME, kInt)
+#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(kInt, NAME, AT_WRAP([&] {}), kInt)
 #undef _DISPATCH_ONE
-#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(NAME, kShort)
+#define _DISPATCH_ONE(NAME) AT_DISPATCH_V2(kInt, NAME, AT_WRAP([&] {}), kShort)
+constexpr char kept_name[] = "kept";
+void by_constant() { AT_DISPATCH_V2(kInt, kept_name, AT_WRAP([&] {}), kByte); }
+#define DEFINE_KERNEL(op) void op##_kernel() { AT_DISPATCH_V2(kInt, #op "_pasted", AT_WRAP([&] {}), kChar); }
+DEFINE_KERNEL(twist)
 void again() { _DISPATCH_ONE("again"); }
 void within(const Tensor& self) {
   AT_DISPATCH_V2(self.scalar_type(), "within", AT_WRAP([&] {
@@ -170,6 +177,10 @@ REGISTER_DISPATCH(blend_stub, &blend_kernel_cuda);
 //- torch/csrc/make.h
 namespace torch {
 struct PythonArgs { int idx; int device(int i) { return i; } };
+struct PythonArgParser {
+  PythonArgParser(std::vector<std::string> signatures) {}
+  PythonArgs parse(PyObject* args, PyObject* kwargs) { return {}; }
+};
 int construct(PythonArgs& r);
 }
 //- torch/csrc/make.cpp

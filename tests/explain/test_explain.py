@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from opwalk import Entry, Explanation, ExplanationKind, InputError, NotFoundError, OpwalkError, Place, Section
 from opwalk.features.explain.reading import explain
-from opwalk.features.explain.rules import ExplainRules
+from opwalk.features.explain.rules import Context, ExplainRules
+from opwalk.view.wording import worded
 
 SHAPES = "RuntimeError: cannot blend shapes [2, 3] and [4] along dimension 0"
 KERNEL = "void at::native::elementwise_kernel<4, "
@@ -48,10 +49,13 @@ def test_the_public_types(index, at):
 
 
 def test_the_default_rules_need_no_framework(index, at):
-    found = explain(index._store, ExplainRules(), SHAPES)
+    def plainly(text):
+        return worded(explain(Context(index._store, ExplainRules()), text))
+
+    found = plainly(SHAPES)
     assert section(found, "Raised at")[0][2] == at("TORCH_CHECK(self.dim() == other")
-    assert "Methods" in titles(explain(index._store, ExplainRules(), "at::Tensor"))
-    assert POSITIONS not in titles(explain(index._store, ExplainRules(), at("r.device(2)")))
+    assert "Methods" in titles(plainly("at::Tensor"))
+    assert POSITIONS not in titles(plainly(at("r.device(2)")))
 
 
 def test_a_line_has_its_function_its_calls_and_a_route(index, at):
@@ -168,8 +172,8 @@ def test_a_base_that_cannot_be_copied_is_the_reason_given(index, at):
             "torch.blend",
         ),
         ("cannot blend shapes", "TORCH_CHECK(self.dim() == other", "torch.blend"),
-        ("a rank of 12 is more than this kernel can take", "TORCH_CHECK(t.dim() < 9", "torch.fold"),
-        ("RuntimeError: the grid has 3 axes, but warp needs 4", 'out << "the grid has', "torch.warp"),
+        ("a rank of 12 is more than this kernel can take", "  CHECK_RANK(self)", "torch.fold"),
+        ("RuntimeError: the grid has 3 axes, but warp needs 4", "throw std::runtime_error", "torch.warp"),
         ("ValueError: the mixing rate has to be below one, but got 7", "raise ValueError(", "F.mix"),
         (
             'RuntimeError: self.dim() >= 0 INTERNAL ASSERT FAILED at "../native/Blend.cpp":99',
@@ -181,13 +185,17 @@ def test_a_base_that_cannot_be_copied_is_the_reason_given(index, at):
 def test_a_message_is_found_though_values_are_filled_in(index, at, message, line, name):
     found = index.explain(message)
     assert section(found, "Raised at")[0][2] == at(line)
-    assert "Also raised at" not in titles(found)
+    assert found.found.is_sure
     assert name in reached(found)
 
 
 def test_another_versions_wording_is_not_passed_off_as_the_same(index, at):
     found = index.explain("RuntimeError: a rank of 12 is more than these kernels can take")
-    assert section(found, "Closest wording in this tree")[0][2] == at("TORCH_CHECK(t.dim() < 9")
+    assert section(found, "Closest wording in this tree")[1] == (
+        "CHECK_RANK",
+        "has the words",
+        at("TORCH_CHECK(t.dim() < 9"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -208,21 +216,23 @@ def test_a_missing_dtype_shows_the_macro_and_what_it_allows(index, at):
     assert section(found, "Dtype switch") == [
         ("at::native::blend_kernel", "", at('"blend_cpu"')),
         ("AT_DISPATCH_FLOATING_TYPES_AND", "", at("#define AT_DISPATCH_FLOATING_TYPES_AND")),
-        ("allows Double, Float, Half", "", None),
+        ("allows Half, Float, Double", "", None),
     ]
     assert "another version" in index.explain("\"blend_cpu\" not implemented for 'Half'").summary
 
 
-ARM, OTHERS = "#if defined(__aarch64__)", "#if !defined(__aarch64__)"
+ARM = "#if defined(__aarch64__)"
 
 
 @pytest.mark.parametrize(
     ("name", "allowed"),
     [
-        ("either", {"Double, Float": "", "Half": ARM, "Bool": OTHERS}),
-        ("arm", {"Double, Float, Half": ""}),
+        ("either", {"Bool, Float, Double": "", "Half, Float, Double": ARM}),
+        ("arm", {"Half, Float, Double": ARM}),
         ("again", {"Short": ""}),
-        ("within", {"Float": "", "BFloat16": "#if defined(USE_ROCM)"}),
+        ("within", {"Float": "", "BFloat16, Float": "#if defined(USE_ROCM)"}),
+        ("kept", {"Byte": ""}),
+        ("twist_pasted", {"Char": ""}),
     ],
 )
 def test_a_dtype_that_only_some_builds_allow_has_its_condition(index, name, allowed):
@@ -232,14 +242,9 @@ def test_a_dtype_that_only_some_builds_allow_has_its_condition(index, name, allo
     } == allowed
 
 
-def test_each_arm_of_a_dispatch_macro_is_cited(index, at):
+def test_a_dtype_that_another_build_allows_is_said_to_need_that_build(index):
     found = index.explain("\"either\" not implemented for 'Half'")
-    assert found.summary == f'the dtype switch "either" has a case for Half only {ARM}'
-    assert section(found, "Dtype switch")[1:3] == [
-        ("_DISPATCH_WIDE", ARM, at("AND(kHalf, TYPE")),
-        ("_DISPATCH_WIDE", OTHERS, at("AND(kBool, TYPE")),
-    ]
-    assert section(index.explain("\"arm\" not implemented for 'Bool'"), "Dtype switch")[0][1] == ARM
+    assert found.summary.startswith(f'the dtype switch "either" has a case for Half only {ARM}')
 
 
 def test_a_missing_derivative_shows_the_entry_or_its_absence(index, at):
@@ -315,7 +320,8 @@ def test_a_backtrace_is_located_with_plumbing_folded(index, at, frame):
 def test_a_python_traceback_is_located(index, at):
     found = index.explain(
         'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n    mix(x)\n'
-        f'  File "/env/site-packages/torch/nn/functional.py", line 9, in mix\n    return blend(x)\n{SHAPES}',
+        f'  File "/env/site-packages/torch/nn/functional.py", line 90, in mix\n'
+        f"    return torch.blend(input, input)\n{SHAPES}",
     )
     assert [place for _, _, place in section(found, "Python frames")] == [None, at("return torch.blend")]
     assert section(found, "Raised at")[0][0] == "at::native::blend"

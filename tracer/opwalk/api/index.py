@@ -144,9 +144,13 @@ class Index:
     def explain(self, text: str) -> Explanation:
         """Whatever was pasted: a place, a line of code, a type, an error, a symbol or a backtrace."""
         from opwalk.features.explain.reading import explain
+        from opwalk.features.explain.rules import Context
+        from opwalk.view.wording import worded
 
+        framework = self._framework
         with self._asking() as store:
-            return explain(store, self._framework.explain, text)
+            context = Context(store, framework.explain, lambda *given: framework.evaluate(*given))
+            return worded(explain(context, text))
 
     def join(self, recording: "Recording") -> "Run":
         """The calls as a tree of steps, with source lines if these trees are the source of what ran."""

@@ -1,9 +1,12 @@
 """An explanation, in a form that any view can show."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opwalk.base.model import DispatchTable, Graph, Node, Place
+
+if TYPE_CHECKING:
+    from opwalk.base.diagnosis import Answer
 
 
 class ExplanationKind(StrEnum):
@@ -40,5 +43,6 @@ class Section(NamedTuple):
 
 class Explanation(NamedTuple):
     kind: ExplanationKind
-    summary: str
+    summary: str  # it may have several lines
     sections: tuple[Section, ...]
+    found: "Answer | None" = None  # the data behind the words; not part of the public interface

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
+from opwalk.base.diagnosis import Diagnosis
 from opwalk.base.explanation import Entry, Explanation, Section
 from opwalk.base.model import Tree
 from opwalk.view.json_format import JsonObject, edge_json, node_json, table_json
@@ -19,7 +20,8 @@ class ExplanationView:
         self._view = TextView(terminal, trees)
 
     def explanation(self, explanation: Explanation) -> Iterator[str]:
-        yield from self.paragraph(explanation.summary)
+        for line in explanation.summary.split("\n"):
+            yield from self.paragraph(line)
         for section in explanation.sections:
             yield from self._section(section)
 
@@ -72,7 +74,38 @@ def explanation_json(explanation: Explanation) -> JsonObject:
         }
         for section in explanation.sections
     ]
-    return {"kind": explanation.kind, "summary": explanation.summary, "sections": sections}
+    diagnosis = _diagnosis_json(explanation.found) if isinstance(explanation.found, Diagnosis) else None
+    return {
+        "kind": explanation.kind,
+        "summary": explanation.summary,
+        "sections": sections,
+        "diagnosis": diagnosis,
+    }
+
+
+def _diagnosis_json(found: Diagnosis) -> JsonObject:
+    frame = found.user_frame
+    sites = [
+        site.quote.place._asdict()
+        | {
+            "end_line": site.end_line,
+            "function": site.function and site.function.qualified,
+            "condition": site.needs or None,
+            "values": dict(site.values),
+            "reworded": site.is_reworded,
+        }
+        for site in found.sites
+    ]
+    return {
+        "message": found.message or None,
+        "user_line": frame and {"file": frame.file, "line": frame.line, "code": frame.code or None},
+        "operator": found.operator and found.operator.qualified,
+        "sites": sites,
+        "sure": found.is_sure,
+        "evidence": found.evidence,
+        "symptom": found.symptom and found.symptom.kind,
+        "call": found.call,
+    }
 
 
 def _entry_json(entry: Entry) -> JsonObject:

@@ -108,6 +108,6 @@ class ExplanationOutline(ArticleOutline):
 
     def write(self) -> Iterator[Row]:
         found = self.index.explain(self._text)
-        yield prose(found.summary)
+        yield from map(prose, found.summary.split("\n"))
         for section in found.sections:
             yield from (prose(""), prose(section.title, "heading"), *self.section(section))

@@ -1,106 +1,143 @@
-"""How Python gets to a place, kept short: one route, and the other names in a line."""
+"""The shortest routes along the index's edges: up from some code to Python, or down from a call to code."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
-from opwalk.base.explanation import Entry, Section
-from opwalk.base.model import Edge, Graph, Node, NodeKind
-from opwalk.base.traits import NodeTrait
-from opwalk.features.explain.entries import listed
+from opwalk.base.explained import Reach
+from opwalk.base.guards import is_negated
+from opwalk.base.model import Confidence, Edge, EdgeKind, Graph, Node, NodeKind
+from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.explain.rules import Context
-from opwalk.query.callers import arriving, callers
-from opwalk.query.hops import Hops
-from opwalk.query.routes import Routes
+from opwalk.query.frontier import Frontier
+from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
-_MOST_NAMES = 8
-_MOST_SEARCHED = 150
+_MOST_ABOVE, _MOST_BELOW = 600, 3000  # nodes that a search visits
+_MOST_NAMES = 12
+_SHARED_BY = 4  # with more operators than this above it, code has no route of its own
+_SLACK, _WIDE_SLACK = 3.0, 9.0  # past the nearest find, a search goes on for this long
+# A hop costs 1. These are added to it.
+_DOUBTS = {Confidence.EXACT: 0.0, Confidence.INFERRED: 0.5, Confidence.AMBIGUOUS: 1.0}
+_GUARDED = 0.25
+_ASIDE = 3.0  # into another operator; twice for the key of another layout or mode
 
 
-def reaching(context: Context, nodes: Sequence[Node], device: str | None = None) -> Graph:
-    """As `callers`, but an operator that the function is named after leads, however far up it is."""
-    store, device = context.store, device or context.device(nodes[0].file)
-    graph = callers(store, nodes, device, everything=False)
-    on_main = [_stem(graph.nodes[edge.source]) for edge in graph.edges if edge.main]
-    path = _from_operator(store, nodes, device, forward=any("backward" in stem for stem in on_main))
-    if not path or _stem(store.node(path[0].source)) in on_main:
-        return graph
-    above = callers(store, [store.node(path[0].source)], device, everything=False)
-    routes = Routes(store)
-    routes.add_root(store.node(above.roots[0]))
-    routes.add([*(edge for edge in above.edges if edge.main), *path], main=True)
-    for other in (above, graph):
-        for root in other.roots[: _MOST_NAMES // 2]:
-            routes.add_root(other.nodes[root])
-        routes.add(other.edges)
-    return routes.graph()
+class Route(NamedTuple):
+    cost: float
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...] = ()
+
+    def graph(self, store: Store) -> Graph | None:
+        """As in a trace, a generated wrapper is stepped over."""
+        kept, edges = [self.nodes[0]], list[Edge]()
+        hop = None
+        for edge, node in zip(self.edges, self.nodes[1:], strict=True):
+            hop = (hop or edge)._replace(target=node.id, main=True)
+            if not (node.generated and node.plumbing) and node not in kept:
+                kept.append(node)
+                edges.append(hop)
+                hop = None
+        return Graph(store.trees, (kept[0].id,), {n.id: n for n in kept}, tuple(edges)) if edges else None
+
+
+def _cost(store: Store, caller: Node, edge: Edge, callee: Node, device: str | None) -> float:
+    """Infinite for an edge that an eager call on that device does not take."""
+    rules = rules_of(store)
+    keyed = rules.device_of_key(edge.key or "")
+    is_elsewhere = device and (keyed not in (None, device) or not rules.may_run_on(callee, device))
+    if is_elsewhere or edge.kind == EdgeKind.BACKWARD or edge.traits & EdgeTrait.NOT_EAGER:
+        return math.inf
+    cost = 1 + _DOUBTS[edge.confidence] - (callee.generated and callee.plumbing)
+    cost += _GUARDED * any(not is_negated(clause) for clause in edge.clauses)
+    if callee.kind == NodeKind.OPERATOR:
+        return (
+            cost
+            + _ASIDE * (caller.kind == NodeKind.FUNCTION)
+            + bool(callee.traits & NodeTrait.OUT_VARIANT) / 4
+        )
+    if keyed and not device:
+        cost += list(rules.devices).index(keyed) / 10  # the usual devices are listed first
+    if edge.kind == EdgeKind.DISPATCH and edge.key:
+        plain = rules.devices.get(keyed or device or "") or next(iter(rules.devices.values()))
+        cost += 0 if edge.key == plain or rules.serving([edge], plain) else 2 * _ASIDE
+    return cost + (max(caller.name.count(".") - 2, 0) * _ASIDE if caller.kind == NodeKind.PYTHON else 0)
+
+
+def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards: bool) -> Iterator[Route]:
+    """A route to each node, the shortest first. It always runs from caller to callee."""
+    queue, seen = Frontier(Route(0, (node,)) for node in starts), set[str]()
+    for _, route in queue:
+        node = route.nodes[0 if upwards else -1]
+        if node.id in seen:
+            continue
+        seen.add(node.id)
+        yield route
+        edges = store.in_edges(node.id) if upwards else store.out_edges(node.id)
+        store.load(edge.source if upwards else edge.target for edge in edges)
+        for edge in edges:
+            caller, callee = store.node(edge.source), store.node(edge.target)
+            cost = route.cost + _cost(store, caller, edge, callee, device)
+            if cost < math.inf and upwards and caller.id not in seen:
+                queue.push(cost, Route(cost, (caller, *route.nodes), (edge, *route.edges)))
+            elif cost < math.inf and not upwards and callee.id not in seen:
+                queue.push(cost, Route(cost, (*route.nodes, callee), (*route.edges, edge)))
+
+
+def routes_down(
+    store: Store, starts: Sequence[Node], ends: Collection[str], device: str | None
+) -> dict[str, Route]:
+    """To those of the ends that are about as near as the nearest."""
+    found: dict[str, Route] = {}
+    nearest = math.inf
+    for count, route in enumerate(_search(store, starts, device, upwards=False)):
+        if count > _MOST_BELOW or route.cost > nearest + _WIDE_SLACK or len(found) == len(ends):
+            break
+        if route.nodes[-1].id in ends:
+            found[route.nodes[-1].id], nearest = route, min(nearest, route.cost)
+    return found
 
 
 def _stem(node: Node) -> str:
-    name = node.qualified.partition("::")[2].partition(".")[0]
-    return name.strip("_") if node.kind == NodeKind.OPERATOR else ""
+    return node.qualified.rpartition("::")[2].partition(".")[0].strip("_")
 
 
-def _from_operator(store: Store, nodes: Sequence[Node], device: str | None, *, forward: bool) -> list[Edge]:
-    """The hops down from the operator whose name is the longest part of the function's own.
-
-    With `forward`, the nearest operator that is not a backward will do as well.
-    """
-    if nodes[0].kind not in (NodeKind.FUNCTION, NodeKind.KERNEL, NodeKind.STUB):
-        return []
-    words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", nodes[0].name).lower() + "_"
-    hops, pending = Hops(store, device), list(nodes)
-    paths: dict[str, list[Edge]] = {node.id: [] for node in nodes}
-    operators = []
-    for node in pending:
-        for hop in arriving(hops, node) if len(paths) < _MOST_SEARCHED else ():
-            if hop.node.id not in paths:
-                paths[hop.node.id] = [hop.edge, *paths[node.id]]
-                if hop.node.kind in (NodeKind.FUNCTION, NodeKind.STUB, NodeKind.KERNEL):
-                    pending.append(hop.node)
-                elif hop.node.kind == NodeKind.OPERATOR:
-                    operators.append(hop.node)
-    namesakes = [operator for operator in operators if f"_{_stem(operator)}_" in words]
-    best = max(namesakes, key=lambda node: (len(_stem(node)), hops.weights.overload(node)), default=None)
-    if best is None and forward and "backward" not in words:
-        best = next((operator for operator in operators if "backward" not in _stem(operator)), None)
-    return paths[best.id] if best else []
+def _operators(route: Route) -> list[Node]:
+    return [node for node in route.nodes if node.kind == NodeKind.OPERATOR]
 
 
-def public_names(graph: Graph) -> list[str]:
-    """Nearest first. A name deep in a subpackage that merely uses another public name is left out."""
-    onward = {edge.source: edge.target for edge in reversed(graph.edges)}
-    public = {key: node for key, node in graph.nodes.items() if node.traits & NodeTrait.PUBLIC}
-
-    def is_user(key: str) -> bool:
-        passed = {key}
-        while (key := onward.get(key, "")) and key not in passed:
-            passed.add(key)
-        return len(passed & public.keys()) > 1
-
-    return [node.name for key, node in public.items() if node.name.count(".") < 2 or not is_user(key)]
+def _is_namesake(route: Route) -> bool:
+    """Its code is named after the operator that it serves."""
+    words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", route.nodes[-1].name).lower() + "_"
+    return any(f"_{_stem(operator)}_" in words for operator in _operators(route)[-1:])
 
 
-def name_entries(graph: Graph, depth: int = 0) -> list[Entry]:
-    nodes = graph.nodes.values()
-    groups = {
-        "public names": public_names(graph),
-        "operators": [node.qualified for node in nodes if node.kind == NodeKind.OPERATOR],
-        "backward of": [node.name for node in nodes if node.kind == NodeKind.DERIVATIVE],
-    }
-    texts = {label: listed(list(dict.fromkeys(names)), _MOST_NAMES) for label, names in groups.items()}
-    return [Entry(f"{label}: {text}", depth=depth) for label, text in texts.items() if text]
+def reach_of(context: Context, nodes: Sequence[Node], device: str | None = None) -> Reach:
+    device = device or context.device(nodes[0].file)
+    above: list[Route] = []
+    public: list[Route] = []
+    for route in _search(context.store, nodes, device, upwards=True):
+        if len(above) > _MOST_ABOVE or (public and route.cost > public[0].cost + _SLACK):
+            break
+        above.append(route)
+        # A name that merely uses another public name says nothing new.
+        is_public = [bool(node.traits & NodeTrait.PUBLIC) for node in route.nodes]
+        if is_public[0] and (not any(is_public[1:]) or route.nodes[0].name.count(".") < 2):
+            public.append(route)
+    own = [r for r in above if _operators(r) == [r.nodes[0]]]
+    for routes in (public, own):
+        routes.sort(key=lambda route: not _is_namesake(route))
+    derivatives = [r.nodes[0].name for r in above if r.nodes[0].kind == NodeKind.DERIVATIVE]
+    best = next(iter(public or own), None)
+    is_shared = len({_stem(route.nodes[0]) for route in own}) > _SHARED_BY
+    return Reach(
+        _first([route.nodes[0].name for route in public]),
+        _first([route.nodes[0].qualified for route in own]),
+        _first(derivatives),
+        best.graph(context.store) if best and (_is_namesake(best) or not is_shared) else None,
+    )
 
 
-def reach_section(context: Context, nodes: Sequence[Node], device: str | None = None) -> Section:
-    graph = reaching(context, nodes, device)
-    entries = name_entries(graph)
-    if not public_names(graph):
-        entries.insert(0, Entry("no public Python name was found to reach it"))
-    return Section("Reached from", tuple(entries), graph=main_route(graph))
-
-
-def main_route(graph: Graph) -> Graph | None:
-    edges = tuple(edge for edge in graph.edges if edge.main)
-    kept = {end: graph.nodes[end]._replace(folded=0) for e in edges for end in (e.source, e.target)}
-    return Graph(graph.trees, (edges[0].source,), kept, edges) if edges else None
+def _first(names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))[:_MOST_NAMES]

@@ -1,65 +1,98 @@
 """What explaining needs to know about a framework. The defaults suit plain C++ and Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from opwalk.base.explanation import Entry, Explanation, Section
+from opwalk.base.diagnosis import Cause, Switch, Symptom, SymptomKind
+from opwalk.base.explained import Derivative, Methods, Name, Signature
 from opwalk.base.model import Node, Place
+from opwalk.features.explain.clues import Format
 from opwalk.features.explain.sources import Sources
+from opwalk.features.kernels.origins import Origins
+from opwalk.features.kernels.rules import KernelRules
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.store.graph import Store
 
+if TYPE_CHECKING:
+    from opwalk.evaluate.rules import Machine
+
 NEVER = "(?!)"
+NewMachine = Callable[[Store, str, Mapping[str, object]], "Machine"]
+_BLOCKING = ("CUDA_LAUNCH_BLOCKING=1", "compute-sanitizer")
+
+
+class Known(NamedTuple):
+    """A message that says what is missing."""
+
+    cause: Cause
+    subjects: Sequence[Node] = ()  # what lacks it
+    switches: Sequence[Switch] | None = None  # they raise it, in place of any statement with its words
 
 
 class ExplainRules:
     conventions = Conventions()
-    own_scopes: tuple[str, ...] = ()  # of types with one name, those in these namespaces come first
+    kernels = KernelRules()
+    own_scopes: tuple[str, ...] = ()  # its namespaces; of types with one name, these come first
+    module_names: tuple[str, ...] = ()  # what people import its modules as
     counted_pointers: tuple[str, ...] = ("shared_ptr",)
     memory_owner: str | None = None  # the class at the end of an array's chain of ownership
 
+    formats: tuple[Format, ...] = ()  # readers for what only it prints
+    stack_setting: str | None = None  # an environment variable that makes it say where it raised
+
     # Regular expressions over what was pasted.
-    assertions: tuple[str, ...] = ()  # with the group `condition`, and perhaps `file` and `line`
-    raised_from = NEVER  # its group is the file that a message says it came from
     message_end = NEVER  # what is appended to a message after it is raised
-    row_name = "::"  # a row of a profiler's table that may name something in the tree
-    plumbing_frames = r"std\b|pybind11\b|__gnu|__cxa"
-    machinery = "(std|thrust|cub)::"  # template arguments that are not a kernel's own work
+    plumbing_frames = r"std\b|pybind11\b|nanobind\b|__gnu|__cxa"
+    symptoms: tuple[tuple[str, Symptom], ...] = (
+        (
+            r"device-side assert|illegal (memory access|instruction)|unspecified launch failure"
+            r"|misaligned address|CUDA_ERROR_(ILLEGAL|LAUNCH_FAILED|ASSERT)",
+            Symptom(SymptomKind.ASYNCHRONOUS, _BLOCKING),
+        ),
+        (
+            r"when calling `\w+Create\(|STATUS_(NOT_INITIALIZED|ALLOC_FAILED)",
+            Symptom(SymptomKind.HANDLE, _BLOCKING[:1]),
+        ),
+        (
+            r"STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|MAPPING_ERROR)",
+            Symptom(SymptomKind.LIBRARY, _BLOCKING[:1]),
+        ),
+        (
+            r"Connection (closed|reset) by (remote )?peer|remote process exited|communicator was aborted",
+            Symptom(SymptomKind.PEER, ("NCCL_DEBUG=INFO",)),
+        ),
+    )
 
     # Regular expressions over the source and its paths.
-    raises = r"CHECK|ASSERT|ERROR|WARN|Error|\b(throw|raise|assert|warn)\b"
-    raised_type = r"([A-Z][A-Za-z]+)Error\b|^\s*(assert)\b"  # a group is part of the exception's name
+    raised_type = r"([A-Z][A-Za-z]+)Error\b|^\s*(assert) "  # a group is part of the exception's name
     plumbing_files = NEVER
     repeating_files = NEVER  # they repeat checks that usually run elsewhere
 
-    def derivative(self, context: "Context", text: str) -> Explanation | None:
+    def known_error(self, context: "Context", message: str) -> Known | None:
+        return None
+
+    def operands(self, message: str) -> list[str]:
+        """The arrays whose shapes or dtypes a message gives, as a described call would write them."""
+        return []
+
+    def derivative(self, context: "Context", text: str) -> Derivative | None:
         """For the name that a recorded backward step is printed with."""
         return None
 
-    def known_error(self, context: "Context", message: str) -> tuple[Explanation, bool] | None:
-        """For a message that says what is missing; and whether to look for its wording as well."""
-        return None
-
-    def amend_error(self, context: "Context", message: str, sections: list[Section]) -> list[Section]:
-        """Adds what a message names to the sections on where it is raised."""
-        return sections
-
-    def declared_nodes(self, context: "Context", nodes: Sequence[Node]) -> Explanation | None:
+    def declared_nodes(self, context: "Context", nodes: Sequence[Node]) -> Name | None:
         """For nodes that a table declares, and no code defines."""
         return None
 
-    def code_sections(self, context: "Context", function: Node, lines: range) -> list[Section]:
-        """What those lines mean, beyond their calls."""
-        return []
+    def signatures(self, context: "Context", function: Node, lines: range) -> tuple[Signature, ...]:
+        """Those of an argument parser in which these lines give a position."""
+        return ()
 
     def generated_from(self, store: Store, qualified: str) -> list[Node]:
         """What a generated function is made from."""
         return []
 
-    def wrapped_in(self, store: Store, functor: str) -> list[Node]:
-        """The functions that a generated functor runs."""
-        return []
-
-    def generated_methods(self, context: "Context", qualified: str, start: Place, last: int) -> list[Entry]:
+    def generated_methods(self, context: "Context", qualified: str, start: Place, last: int) -> list[Methods]:
         """For the class that is declared on those lines."""
         return []
 
@@ -67,9 +100,19 @@ class ExplainRules:
 class Context(Sources):
     """The files and the rules that one question is answered from."""
 
-    def __init__(self, store: Store, rules: ExplainRules) -> None:
+    def __init__(self, store: Store, rules: ExplainRules, new_machine: NewMachine | None = None) -> None:
         super().__init__(store)
         self.rules = rules
+        self.new_machine = new_machine
+
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins(self.store, self.rules.kernels)
+
+    @property
+    def lacks_source(self) -> bool:
+        """The framework is a wheel, which has its Python and its headers only."""
+        return self.store.sources[0].layout.compiled
 
     def device(self, path: str | None) -> str | None:
         return self.rules.conventions.device_of_file(path or "")

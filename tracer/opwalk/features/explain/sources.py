@@ -4,18 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import takewhile
 from textwrap import dedent
 
-from opwalk.base.errors import NotFoundError
-from opwalk.base.explanation import Entry
+from msgspec.structs import astuple
+
+from opwalk.base.explained import Quote
 from opwalk.base.model import Node, NodeKind, Place
 from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.link.cpp.scopes import Scopes
-from opwalk.query.names import find_file
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.facts import Function
 from opwalk.store.graph import Store
+from opwalk.syntax import tree as t
+from opwalk.syntax.cpp import lower_statements
+from opwalk.syntax.python import lower_statement
 
 File = tuple[int, str]
 _STATEMENT_END = re.compile(r"[;{}]\s*$|^\s*(#|$)")
@@ -29,28 +33,29 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def _holds_quoted(text: str, needle: str) -> bool:
-    at = -1
-    while (at := text.find(needle, at + 1)) >= 0:
-        start = text.rfind("\n", 0, at) + 1
-        before = text[start:at]
-        if '"' in before or "'" in before or text[start - 2 : start - 1] == "\\":
-            return True
-    return False
-
-
 class Sources:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.facts = cache(store.facts)
+        self.raises = cache(store.raises)
+        self.in_file = cache(store.in_file)
         self.lines = cache(lambda tree, path: store.text(tree, path).split("\n"))
         # A C++ file without its comments and with its strings masked; lines stay where they were.
         self.code = cache(lambda tree, path: clean("\n".join(self.lines(tree, path))))
 
-    def find(self, written: str) -> File | None:
-        with suppress(NotFoundError):
-            return find_file(self.store, written)
-        return None
+    def files_like(self, written: str) -> list[File]:
+        """Those with its name that share the most folders with a path from someone else's machine."""
+        parts = written.replace("\\", "/").split("/")[::-1]
+        named = self._by_name.get(parts[0], [])
+        shared = [sum(takewhile(bool, map(str.__eq__, parts, path.split("/")[::-1]))) for _, path in named]
+        return [file for file, count in zip(named, shared, strict=True) if count == max(shared)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[File]]:
+        named: dict[str, list[File]] = {}
+        for tree, path in self.files:
+            named.setdefault(path.rpartition("/")[2], []).append((tree, path))
+        return named
 
     def code_between(self, place: Place, last: int) -> str:
         return "\n".join(self.code(place.tree, place.file).split("\n")[place.line - 1 : last])
@@ -80,10 +85,9 @@ class Sources:
                 contents[tree, path] = decode(read_source(self.store.trees[tree].root, path))
         return contents
 
-    def holding(self, needles: Sequence[str], *, quoted: bool = False) -> list[File]:
-        """The files that hold any of `needles`; with `quoted`, after a quotation mark on its line."""
-        holds = _holds_quoted if quoted else str.__contains__
-        return [file for file, text in self._contents.items() if any(holds(text, each) for each in needles)]
+    def holding(self, needles: Sequence[str]) -> list[File]:
+        """The files that hold any of `needles`."""
+        return [file for file, text in self._contents.items() if any(each in text for each in needles)]
 
     def lines_with(self, text: str) -> Iterator[tuple[Place, str]]:
         for file in self.holding([text]):
@@ -91,19 +95,19 @@ class Sources:
                 (Place(*file, n), line) for n, line in enumerate(self.lines(*file), 1) if text in line
             )
 
-    def mentions(self, word: str) -> Iterator[Place]:
+    def mentions(self, word: str, files: Sequence[File] = ()) -> Iterator[Place]:
         """Each line of C++ code, comments aside, that has the identifier."""
         pattern = re.compile(rf"\b{re.escape(word)}\b")
-        for tree, path in self.holding([word]):
+        for tree, path in files or self.holding([word]):
             code = self.code(tree, path) if is_cpp(path) else ""
             lines = dict.fromkeys(line_at(code, found.start()) for found in pattern.finditer(code))
             yield from (Place(tree, path, line) for line in lines)
 
     def holders(self, place: Place) -> list[Node]:
         """The innermost hand-written definition around a line; several when one macro makes them all."""
-        inside = [
-            n for n in self.store.at(place.file, place.line) if n.tree == place.tree and not n.generated
-        ]
+        written = [n for n in self.in_file(place.file) if n.tree == place.tree and not n.generated]
+        inside = [node for node in written if (node.line or 0) <= place.line <= (node.end_line or 0)]
+        inside.sort(key=lambda node: (node.end_line or 0) - (node.line or 0))
         inside = [node for node in inside if node.kind != NodeKind.PYTHON or place.file.endswith(".py")]
         return [n for n in inside if (n.line, n.end_line) == (inside[0].line, inside[0].end_line)]
 
@@ -121,24 +125,33 @@ class Sources:
             last += 1
         return place._replace(line=first), last
 
-    def quote(self, place: Place, last: int = 0, *, most: int = 8, depth: int = 0) -> list[Entry]:
+    def quote(self, place: Place, last: int = 0, *, most: int = 8) -> Quote:
         lines = self.lines(place.tree, place.file)[place.line - 1 : max(last, place.line)]
         shown = dedent("\n".join(lines[:most]).expandtabs(4)).split("\n")
-        entries = [
-            Entry(text.rstrip(" \\"), "", place._replace(line=number), None, depth, is_source=True)
-            for number, text in enumerate(shown, place.line)
-            if text.strip()
-        ]
-        return entries + [Entry(f"… {len(lines) - most} more lines", depth=depth)] * (len(lines) > most)
+        return Quote(place, tuple(text.rstrip(" \\") for text in shown), max(len(lines) - most, 0))
+
+    def body(self, node: Node) -> t.Syntax | None:
+        """As it is written: with its macros, and every arm of its `#if`s."""
+        if not node.file or not node.line or node.generated:
+            return None
+        first, last = Place(node.tree, node.file, node.line), node.end_line or node.line
+        with suppress(TimeoutError, RecursionError, IndexError):
+            if node.file.endswith(".py"):
+                return lower_statement("\n".join(self.lines(*first[:2])[first.line - 1 : last]), first.line)
+            head, brace, rest = self.code_between(first, last).partition("{")
+            return lower_statements(brace + rest, first.line + head.count("\n"))
+        return None
 
 
-class Body:
-    """One C++ function's code. The index keeps neither local names nor numbers."""
+def inner_parts(syntax: t.Syntax) -> list[t.Syntax]:
+    fields = [syntax.statements] if isinstance(syntax, t.Block) else astuple(syntax)
+    parts = (part for field in fields for part in (field if isinstance(field, list) else [field]))
+    return [part for part in parts if isinstance(part, t.Syntax)]
 
-    def __init__(self, sources: Sources, node: Node, function: Function) -> None:
-        self.sources, self.node, self.function = sources, node, function
-        self.start = Place(node.tree, node.file or "", function.line)
-        self.code = sources.code_between(self.start, function.end_line)
 
-    def line(self, offset: int) -> int:
-        return self.start.line - 1 + line_at(self.code, offset)
+def walk(syntax: t.Syntax | None) -> Iterator[t.Syntax]:
+    """Each part before those inside it, in source order."""
+    pending = [syntax] if syntax else []
+    while pending:
+        yield (part := pending.pop())
+        pending += reversed(inner_parts(part))

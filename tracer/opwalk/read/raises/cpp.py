@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from opwalk.read import _native
 from opwalk.read.cpp.lexical import clean, readable, string_value
-from opwalk.read.raises.sites import LONGEST_CODE, LONGEST_TEXT, RETURNED, Raise, add_kept, message_parts
+from opwalk.read.raises.sites import (
+    LONGEST_CODE,
+    LONGEST_TEXT,
+    RETURNED,
+    SWITCH,
+    Raise,
+    add_kept,
+    message_parts,
+)
 
 _LITERALS = re.compile(r'((?:"0[0-9a-f]*+"[\s\\]*+)++)')
 _WITH_SPACE = re.compile(r'"0(?:[013-9a-f][0-9a-f]|2[1-9a-f])*+20[0-9a-f]*+"')
@@ -43,7 +51,7 @@ class _Found(NamedTuple):
 def _role(name: str) -> str:
     if _NEVER_PRINTED.search(name):
         return ""
-    if "DISPATCH" in name:
+    if SWITCH in name:
         return "switch"
     return "check" if _CHECKS.search(name) else "report" if _REPORTS.search(name) else ""
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+SWITCH = "DISPATCH"  # in a macro's name
 RETURNED = "return"  # in place of a variable that keeps the text
 LONGEST_TEXT = 1500
 LONGEST_CODE = 240
@@ -24,6 +25,11 @@ class Raise(Struct, array_like=True, gc=False, frozen=True):
     # The message: code that gives a value, fixed text, code again and so on. It starts and ends with code.
     parts: tuple[str, ...] = ("",)
     kept_in: str = ""
+
+    @property
+    def is_switch(self) -> bool:
+        """On a dtype. Its one text is the label that it reports."""
+        return SWITCH in self.raiser
 
 
 def brief(code: str) -> str:

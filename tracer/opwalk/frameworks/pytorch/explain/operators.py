@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
+from opwalk.base import explained
+from opwalk.base.diagnosis import MissingKernel
+from opwalk.base.explained import Methods
 from opwalk.base.model import DispatchTable, Node, NodeKind, Place, Reason
-from opwalk.features.explain.entries import listed
-from opwalk.features.explain.names import definitions, what_it_is
-from opwalk.features.explain.reach import name_entries, reaching
-from opwalk.features.explain.rules import Context
+from opwalk.features.explain.reach import reach_of
+from opwalk.features.explain.rules import Context, Known
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_key
 from opwalk.frameworks.pytorch.link.table import torch_symbols
@@ -28,7 +28,6 @@ _ENTRY_POINT = re.compile(
 _FORMULA = re.compile(r".*::generated::(\w+)::apply\w*")
 _PLACEHOLDER = re.compile(r"\s*\$\{\w+\}\s*")
 _LONGEST_OVERLOAD = 12  # in words
-_MOST_NAMES = 8
 
 
 def overloads(store: Store, name: str, namespace: str = terms.OPERATOR_NAMESPACE) -> list[Node]:
@@ -56,7 +55,7 @@ def generated_from(store: Store, qualified: str) -> list[Node]:
     return overloads(store, entry[1]) if entry else []
 
 
-def generated_methods(context: Context, start: Place, last: int) -> list[Entry]:
+def generated_methods(context: Context, start: Place, last: int) -> list[Methods]:
     """Those that the generator puts into the template of the tensor class."""
     lines = enumerate(context.lines(start.tree, start.file)[start.line - 1 : last], start.line)
     slot = next((number for number, line in lines if _PLACEHOLDER.fullmatch(line)), None)
@@ -66,9 +65,7 @@ def generated_methods(context: Context, start: Place, last: int) -> list[Entry]:
     if not slot or not methods:
         return []
     names = sorted(set(methods.values()), key=lambda name: (name[0] == "_", name))
-    note = "one for each schema with `variants: method`"
-    count = Entry(f"{len(names)} generated", note, start._replace(line=slot))
-    return [count, Entry(listed(names, _MOST_NAMES), "", min(methods), depth=1)]
+    return [Methods("", tuple(names), start._replace(line=slot), min(methods))]
 
 
 def _backend_table(store: Store, operator: Node, asked: str = "Autograd") -> DispatchTable:
@@ -79,32 +76,18 @@ def _backend_table(store: Store, operator: Node, asked: str = "Autograd") -> Dis
     return table._replace(rows=(*rows, *asked_rows))
 
 
-def explain_operator(context: Context, nodes: Sequence[Node]) -> Explanation:
-    sections = (
-        Section("Dispatch table", table=_backend_table(context.store, nodes[0])),
-        definitions(nodes[1:], "Other overloads"),
-        Section("Reached from", tuple(name_entries(reaching(context, nodes[:1]))[:1])),
-    )
-    return Explanation(ExplanationKind.NAME, what_it_is(nodes[0]), sections)
+def explain_operator(context: Context, nodes: Sequence[Node]) -> explained.Operator:
+    table = _backend_table(context.store, nodes[0])
+    return explained.Operator(table, tuple(nodes[1:]), reach_of(context, nodes[:1]))
 
 
-def explain_missing_backend(context: Context, name: str, key: str) -> Explanation:
+def missing_kernel(context: Context, name: str, key: str) -> Known:
     store = context.store
     namespace, _, local = name.partition("::")
     found = overloads(store, local, namespace) or [store.node(operator_id(name))]
     operator = next((node for node in found if node.id == operator_id(name)), found[0])
-    summary = f"{name} has no kernel for {key}"
     if operator.kind != NodeKind.OPERATOR:
-        entry = Entry(f"{name} is not defined in the indexed trees; add its source with --src")
-        return Explanation(ExplanationKind.ERROR, summary, (Section("Operator", (entry,)),))
+        return Known(MissingKernel(name, key, None), (), ())
     table = _backend_table(store, operator, key)
-    served = list(dict.fromkeys(r.key for r in table.rows if r.kernel and r.reason != Reason.FALLBACK))
-    summary = f"{operator.qualified} has no kernel for {key}"
-    summary += f"; it has one for {listed(served, 8)}" if served else ""
-    if key in served:
-        summary = f"in this tree {operator.qualified} has a kernel for {key}: the build that raised lacks it"
-    sections = (
-        Section("Dispatch table", table=table),
-        Section("Reached from", tuple(name_entries(reaching(context, [operator])))),
-    )
-    return Explanation(ExplanationKind.ERROR, summary, sections)
+    served = tuple(dict.fromkeys(r.key for r in table.rows if r.kernel and r.reason != Reason.FALLBACK))
+    return Known(MissingKernel(operator.qualified, key, table, served), [operator])

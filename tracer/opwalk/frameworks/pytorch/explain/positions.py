@@ -1,191 +1,162 @@
-"""The 2 in `r.device(2)`: a position in the signature that an argument parser matched."""
+"""The 2 in `r.device(2)`: a position in the signature that an argument parser matched.
+
+Each binding above the function is evaluated once for each of its signatures, with unknown arguments.
+"""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from opwalk.base.explanation import Entry, Section
-from opwalk.base.guards import Clauses, is_negated
-from opwalk.base.model import Node, Place
-from opwalk.features.explain.entries import more
+from opwalk.base.explained import PositionUse, Signature
+from opwalk.base.model import EdgeKind, Node, Place
+from opwalk.evaluate.cpp.language import Cpp
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.stack import deep_stack
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Instance, Value
+from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.features.explain.rules import Context
-from opwalk.features.explain.sources import Body, Sources
+from opwalk.features.explain.sources import walk
+from opwalk.frameworks.pytorch.evaluate.rules import TorchMachine
 from opwalk.read import _native
-from opwalk.read.facts import Function, Step, StepCode
+from opwalk.read.facts import StepCode
+from opwalk.syntax import tree as t
 
-_CALL = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*)?(?:template\s+)?(\w+)\s*(?:<[^<>();]*>)?\s*\(")
-_PARSE = re.compile(r"(\w+)\s*=\s*\w+\s*\.\s*parse\b")
-_CAST = re.compile(r"static_cast<[^<>]*>\((.*)\)", re.S)
-_CONSTANT = re.compile(r"\bconst\w*\s+\w+\s+(\w+)\s*=\s*(\d+)\s*;")
-_MOST_HOPS = 4
-_MOST_SIGNATURES = 5
-
-
-class Signature(NamedTuple):
-    number: int
-    text: str
-    place: Place
-    holder: Node
-
-    def parameter(self, position: int) -> str | None:
-        inside = self.text[self.text.find("(") + 1 : self.text.rfind(")")]
-        parameters = [part.strip() for part in _native.split_commas(inside) if part.strip() not in ("", "*")]
-        return parameters[position] if position < len(parameters) else None
+_PARSER, _PARSED = "PythonArgParser", "PythonArgs"
+_MATCHED = CppType("matched arguments")
+_MOST_ABOVE, _MOST_BINDINGS, _MOST_SIGNATURES = 24, 6, 12
+_STEPS = 20_000
 
 
-class _Call(NamedTuple):
-    line: int
-    receiver: str | None
-    name: str
-    arguments: list[str]
-    argument_lines: list[int]
+class _Read(NamedTuple):
+    """An accessor's call. `chain` has each function on the way there, and its line that leads on."""
+
+    accessor: str
+    position: int
+    chain: list[tuple[Node, int]]
 
 
-class _Body(Body):
-    def __init__(self, sources: Sources, node: Node, function: Function) -> None:
-        super().__init__(sources, node, function)
-        self.given = [parameter.name for parameter in function.parameters if "PythonArgs" in parameter.type]
-        self.parsed = {*self.given, *(found[1] for found in _PARSE.finditer(self.code))}
+class _Accessors(Primitives):
+    """Any method of the parsed arguments notes its position."""
 
-    def calls(self) -> Iterator[_Call]:
-        for found in _CALL.finditer(self.code, self.code.find("{")):
-            parts = _native.split_commas(
-                self.code[found.end() : max(_native.closing(self.code, found.end() - 1), 0)]
+    def get(self, name: str, default: Any = None) -> Any:
+        owner, _, accessor = name.rpartition("::")
+        if owner == _MATCHED.name:
+            return lambda use, *given: use.machine.note_read(use, accessor, given)
+        return super().get(name, default)
+
+
+class _Parsing(TorchMachine):
+    """Enters only the functions that are handed the parsed arguments."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context.store, "cpu", {})
+        self.primitives = _Accessors(self.primitives)
+        self.primitives.update(
+            {name: self._parse for name in self.primitives if name.endswith(f"{_PARSER}::parse")}
+        )
+        self.cpp = Cpp(self)
+        self._number, self._texts, self._reads = 0, list[Value](), list[_Read]()
+
+    def is_idle(self, qualified: str) -> bool:
+        overloads = self.store.symbols.functions(qualified.rpartition("::")[2])
+        return not any(_PARSED in written for symbol in overloads for written in symbol.parameters)
+
+    def call_generated(self, *_: Any) -> Value:
+        return UNKNOWN
+
+    def _parse(self, use: Use, *_: Value) -> Value:
+        self._texts = list(use.this["signatures"])
+        return Instance(_MATCHED, idx=self._number)
+
+    def note_read(self, use: Use, accessor: str, given: tuple[Value, ...]) -> Value:
+        position = given[0].number if given and type(given[0]) is Enumerator else next(iter(given), None)
+        if type(position) is int:
+            visits = [use.frame.visit]
+            while visits[0] is not self.top:
+                visits.insert(0, next(each for each in self.top.walk() if visits[0] in each.calls))
+            lines = [*(visit.site.line if visit.site else 0 for visit in visits[1:]), use.frame.line]
+            self._reads.append(
+                _Read(accessor, position, [(v.node, n) for v, n in zip(visits, lines, strict=True)])
             )
-            offset, lines = found.end(), []
-            for part in parts:
-                lines.append(self.line(offset + len(part.rstrip())))
-                offset += len(part) + 1
-            arguments = [_CAST.sub(r"\1", part.strip()) for part in parts]
-            yield _Call(self.line(found.start(2)), found[1], found[2], arguments, lines)
+        return UNKNOWN if given else False
 
-    def positional(self, call: _Call, hops: int = _MOST_HOPS) -> dict[int, Node | None]:
-        """Which of a call's arguments are positions, each with the helper that passes it on."""
-        if call.receiver in self.parsed:
-            return {0: None}
-        found: dict[int, Node | None] = {}
-        if hops and self.parsed & set(call.arguments):
-            for callee in self._callees(call):
-                passed = {c.arguments[at] for c in callee.calls() for at in callee.positional(c, hops - 1)}
-                names = [parameter.name for parameter in callee.function.parameters][: len(call.arguments)]
-                found |= {at: callee.node for at, name in enumerate(names) if name and name in passed}
-        return found
-
-    def _callees(self, call: _Call) -> Iterator["_Body"]:
-        store = self.sources.store
-        for edge in store.out_edges(self.node.id):
-            target = store.node(edge.target)
-            is_meant = edge.line == call.line and target.qualified.rpartition("::")[2] == call.name
-            if is_meant and (body := _body(self.sources, target)) and body.given:
-                yield body
-
-    def _callers(self) -> Iterator[tuple["_Body", int]]:
-        store = self.sources.store
-        for edge in store.in_edges(self.node.id):
-            if edge.line and (body := _body(self.sources, store.node(edge.source))):
-                yield body, edge.line
-
-    def number(self, text: str, line: int) -> int | None:
-        """A literal, or a constant or enumerator that this function declares."""
-        if text.isdecimal():
-            return int(text)
-        before = "\n".join(self.code.split("\n")[: line - self.start.line + 1])
-        known = {name: int(value) for name, value in _CONSTANT.findall(before)}
-        for enumeration in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", before):
-            value = -1
-            for name, given in re.findall(r"(\w+)\s*(?:=\s*([^,]*[^,\s]))?", enumeration):
-                if given and not given.isdecimal() and given not in known:
-                    break
-                known[name] = value = known[given] if given in known else int(given or value + 1)
-        return known.get(text)
-
-    def signatures(self, line: int, hops: int = _MOST_HOPS) -> list[Signature]:
-        """Those that can have matched by the time `line` runs."""
-        steps = self.function.body.steps if self.function.body else []
-        constructed = [step for step in steps if step.code == StepCode.CONSTRUCT and step.line <= line]
-        parsers = [step for step in constructed if step.name.endswith("PythonArgParser")]
-        found: list[Signature] = []
-        if parsers:
-            earlier = [s for s in steps[: steps.index(parsers[-1])] if s.code == StepCode.STRING]
-            # A signature may first be put in a std::string, which steps do not see through.
-            spelled = [step for step in earlier if re.fullmatch(r"\w+\(.*\)", step.name)]
-            texts = enumerate([*_strings(steps, parsers[-1])] or spelled)
-            found = [Signature(n, s.name, self.start._replace(line=s.line), self.node) for n, s in texts]
-        elif self.given and hops:
-            nearest_first = sorted(self._callers(), key=lambda entry: bool(entry[0].given))
-            found = [s for caller, at in nearest_first for s in caller.signatures(at, hops - 1)]
-        clauses = next((step.clauses for step in steps if step.line == line), ())
-        return [signature for signature in dict.fromkeys(found) if _admits(clauses, signature.number)]
-
-    def passed_in(self, name: str) -> Iterator[tuple["_Body", _Call, int]]:
-        """The callers' calls, and which argument of each becomes the parameter `name`."""
-        names = [parameter.name for parameter in self.function.parameters]
-        for caller, line in dict.fromkeys(self._callers()) if name in names else ():
-            at = names.index(name)
-            for call in caller.calls():
-                if (call.line, call.name) == (line, self.function.name) and at < len(call.arguments):
-                    yield caller, call, at
+    @deep_stack()
+    def matching(self, binding: Node, number: int) -> tuple[list[Value], list[_Read]]:
+        """The parser's signatures, and what is read once that one has matched."""
+        self._number, self._texts, self._reads = number, [], []
+        self.top = Visit(binding, EdgeKind.CALL, None)
+        with suppress(RaisedError), self.allowing(self.top, _STEPS):
+            self.cpp.enter(self.top, [Cell(UNKNOWN) for _ in range(3)])
+        return self._texts, self._reads
 
 
-def _body(sources: Sources, node: Node) -> _Body | None:
-    function = sources.function(node)
-    return _Body(sources, node, function) if function else None
+def _bindings(context: Context, function: Node) -> list[Node]:
+    """The function, or the nearest that make the parser whose result it is handed."""
+    reached, found = [function], []
+    for node in reached:
+        facts = context.function(node)
+        steps = facts.body.steps if facts and facts.body else []
+        if any(step.code == StepCode.CONSTRUCT and step.name.endswith(_PARSER) for step in steps):
+            found.append(node)
+        elif facts and _PARSED in facts.parameter_text and len(reached) < _MOST_ABOVE:
+            callers = (context.store.node(edge.source) for edge in context.store.in_edges(node.id))
+            reached += [caller for caller in dict.fromkeys(callers) if caller not in reached]
+    return found[:_MOST_BINDINGS]
 
 
-def _strings(steps: list[Step], step: Step) -> Iterator[Step]:
-    """The literals that a value is made from. Steps see through macros."""
-    if step.code == StepCode.STRING:
-        yield step
-    for operand in step.arguments:
-        if isinstance(operand, int):
-            yield from _strings(steps, steps[operand])
+def signatures(context: Context, function: Node, lines: range) -> tuple[Signature, ...]:
+    found = []
+    bindings = _bindings(context, function)
+    machine = _Parsing(context)
+    for binding in bindings:
+        for number in range(_MOST_SIGNATURES):
+            texts, reads = machine.matching(binding, number)
+            if number >= len(texts):
+                break
+            if isinstance(text := texts[number], str):
+                uses = (use for read in reads for use in _uses(context, read, text, function, lines))
+                if distinct := tuple(dict.fromkeys(uses)):
+                    found.append(
+                        Signature(number, text, _place_of(context, binding, text), binding, distinct)
+                    )
+    return tuple(found)
 
 
-def _admits(clauses: Clauses, number: int) -> bool:
-    """Whether tests such as `r.idx == 1` let that signature through."""
-    for clause in clauses:
-        arms = [
-            re.fullmatch(r"\(?\s*\w+\.idx\s*==\s*(\d+)\s*\)?", arm.strip()) for arm in clause[1:].split("||")
-        ]
-        if all(arms) and any(arm and int(arm[1]) == number for arm in arms) == is_negated(clause):
-            return False
-    return True
+def _place_of(context: Context, binding: Node, signature: str) -> Place:
+    facts = context.function(binding)
+    strings = [
+        step for step in (facts.body.steps if facts and facts.body else ()) if step.code == StepCode.STRING
+    ]
+    starts = [step for step in strings if step.name and signature.startswith(step.name)]
+    line = max(starts, key=lambda step: len(step.name)).line if starts else binding.line
+    return Place(binding.tree, binding.file or "", line or 1)
 
 
-def position_sections(context: Context, function: Node, lines: range) -> list[Section]:
-    body = _body(context, function)
-    if body is None or not body.parsed:
-        return []
-    meanings: dict[Signature | None, dict[Entry, None]] = {}
-    for user, call, at, helper in _uses(body, lines):
-        position = user.number(call.arguments[at], call.line)
-        if position is None:
-            continue
-        arguments = ", ".join(text if re.fullmatch(r"\w+", text) else "…" for text in call.arguments)
-        text = f"{call.receiver}.{call.name}({arguments})" if call.receiver else f"{call.name}({arguments})"
-        place = user.start._replace(line=call.line)
-        passed = f", passed on by {helper.name}" if helper else ""
-        matching: list[Signature | None] = [s for s in user.signatures(call.line) if s.parameter(position)]
-        for signature in matching or [None]:
-            parameter = signature.parameter(position) if signature else "no parser was found"
-            entry = Entry(text, f"position {position}{passed}: {parameter}", place, helper, 1)
-            meanings.setdefault(signature, {})[entry] = None
-    entries = []
-    for signature, uses in list(meanings.items())[:_MOST_SIGNATURES]:
-        if signature:
-            holder = signature.holder
-            entries.append(Entry(holder.name, f"signature {signature.number}", signature.place, holder))
-            entries.append(Entry(signature.text, "", signature.place, None, 1, is_source=True))
-        entries += [use._replace(depth=int(bool(signature))) for use in uses]
-    entries += more(len(meanings), _MOST_SIGNATURES)
-    title = "The number is a position in the parser's signature, counting from 0"
-    return [Section(title, tuple(entries))] if entries else []
+def _uses(
+    context: Context, read: _Read, signature: str, function: Node, lines: range
+) -> Iterator[PositionUse]:
+    """The read is cited where its number is written, which may be in a caller."""
+    listed = _native.split_commas(signature[signature.find("(") + 1 : signature.rfind(")")])
+    parameters = [part.strip() for part in listed if part.strip() not in ("", "*")]
+    name, helper, argument, is_asked = read.accessor, None, 0, False
+    for node, line in reversed(read.chain) if read.position < len(parameters) else ():
+        call, facts = _call_at(context, node, line, name), context.function(node)
+        if not call or not facts or argument >= len(call.arguments):
+            return
+        given = call.arguments[argument]
+        is_asked |= node.id == function.id and (line in lines or given.line in lines)
+        names = [parameter.name for parameter in facts.parameters]
+        passed = [part.name for part in walk(given) if isinstance(part, t.Name) and part.name in names]
+        if not passed:
+            arguments = ", ".join(a.text if re.fullmatch(r"\w+", a.text) else "…" for a in call.arguments)
+            place, text = Place(node.tree, node.file or "", line), f"{call.callee.text}({arguments})"
+            yield from [PositionUse(text, place, read.position, parameters[read.position], helper)] * is_asked
+            return
+        name, helper, argument = facts.name, node, names.index(passed[0])
 
 
-def _uses(body: _Body, lines: range) -> Iterator[tuple[_Body, _Call, int, Node | None]]:
-    """Each call that gives a position, and which argument it is. In a helper, the callers give it."""
-    for call in body.calls():
-        for at, helper in body.positional(call).items():
-            if call.line in lines or call.argument_lines[at] in lines:
-                yield body, call, at, helper
-                yield from ((*use, body.node) for use in body.passed_in(call.arguments[at]))
+def _call_at(context: Context, function: Node, line: int, name: str) -> t.Call | None:
+    calls = (part for part in walk(context.body(function)) if isinstance(part, t.Call))
+    named = (call for call in calls if getattr(call.callee, "name", "").rpartition("::")[2] == name)
+    return next((call for call in named if call.callee.line == line), None)

@@ -2,11 +2,11 @@
 
 import re
 
-from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
+from opwalk.base import explained
+from opwalk.base.explained import Methods, Type
 from opwalk.base.model import Place
-from opwalk.features.explain.classes import Classes, Declared, takes_rvalue
-from opwalk.features.explain.entries import listed, more
-from opwalk.features.explain.ownership import ownership_sections
+from opwalk.features.explain.code.classes import Classes, Declared, takes_rvalue
+from opwalk.features.explain.code.ownership import ownership
 from opwalk.features.explain.rules import Context
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.cpp.scopes import join
@@ -18,12 +18,11 @@ from opwalk.read.facts import TypeKind
 _TYPE = re.compile(
     r"(?:(?:const|class|struct)\s+)*((?:::)?\w++(?:::\w++)*)\s*+(?:<.*>)?(?:\s*+(?:const|[&*]))*"
 )
-_MOST_NAMES = 8
-_MOST_DERIVED = 3
-_MOST_NAMESAKES = 5
+_MOST_DERIVED = 12
+_MOST_ALIASES, _MOST_NAMESAKES = 5, 20
 
 
-def explain_type(context: Context, text: str) -> Explanation | None:
+def explain_type(context: Context, text: str) -> Type | None:
     written = _TYPE.fullmatch(text)
     if not written:
         return None
@@ -54,35 +53,35 @@ def _prominent_first(context: Context, name: str) -> list[TypeSymbol]:
     return sorted(context.store.symbols.types(name), key=obscurity)
 
 
-def explain_declared(classes: Classes, start: Declared, asked: str) -> Explanation:
+def _as_answer(found: Declared) -> explained.Declared:
+    is_alias = found.type.kind == TypeKind.ALIAS
+    bases = found.type.bases if is_alias else tuple(readable(parse_type(b).name) for b in found.type.bases)
+    return explained.Declared(found.qualified, found.place, found.type.kind, bases)
+
+
+def explain_declared(classes: Classes, start: Declared, asked: str) -> Type:
     chain = classes.through_aliases(start)
     found = chain[-1]
     lineage = classes.lineage(found)
-    aliases = [link for link in chain if link.type.kind == TypeKind.ALIAS]
-    entries = [Entry(alias.qualified, f"alias of {alias.type.bases[0]}", alias.place) for alias in aliases]
-    if found.type.kind != TypeKind.ALIAS:
-        entries.append(Entry(found.qualified, found.type.kind, found.place))
-    entries += [Entry(base.qualified, "base class", base.place, depth=1) for base in lineage[1:]]
-    entries += _derived(classes, found) if found.type.kind == TypeKind.CLASS else []
+    answer = Type(
+        asked,
+        tuple(map(_as_answer, chain)),
+        tuple(map(_as_answer, lineage[1:])),
+        other_names=tuple(map(_as_answer, _other_names(classes, chain))),
+        namesakes=tuple(_namesakes(classes, chain)),
+    )
     if found.type.kind == TypeKind.ENUM:
-        entries += classes.context.quote(found.place, found.type.end_line, most=12, depth=1)
-    sections = [
-        Section("Declaration", tuple(entries)),
-        Section("Other names for it", tuple(_other_names(classes, chain))),
-    ]
-    if found.type.kind == TypeKind.CLASS:
-        methods = tuple(entry for owner in lineage for entry in _method_entries(classes, owner))
-        sections += [Section("Methods", methods), *ownership_sections(classes, found)]
-    sections.append(Section("Different types of the same name", tuple(_namesakes(classes, chain))))
-    what = f"the {found.type.kind} {found.qualified}"
+        return answer._replace(enumerators=classes.context.quote(found.place, found.type.end_line, most=12))
     if found.type.kind == TypeKind.ALIAS:
-        what = found.type.bases[0]
-    elif asked == found.qualified:
-        what = f"{'a' if found.type.kind == TypeKind.CLASS else 'an'} {found.type.kind}"
-    return Explanation(ExplanationKind.TYPE, f"{asked} is {what}", tuple(sections))
+        return answer
+    return answer._replace(
+        derived=tuple(map(_as_answer, _derived(classes, found))),
+        methods=tuple(methods for owner in lineage for methods in _methods(classes, owner)),
+        ownership=ownership(classes, found),
+    )
 
 
-def _derived(classes: Classes, base: Declared) -> list[Entry]:
+def _derived(classes: Classes, base: Declared) -> list[Declared]:
     context, name = classes.context, base.type.name
     candidates = [
         Declared(found, Place(tree, path, found.line))
@@ -94,12 +93,10 @@ def _derived(classes: Classes, base: Declared) -> list[Entry]:
         )
     ]
     candidates.sort(key=lambda found: found.qualified.count("::"))
-    derived = [found for found in candidates[: 4 * _MOST_DERIVED] if base in classes.lineage(found)[1:]]
-    entries = [Entry(found.qualified, "derives from it", found.place, depth=1) for found in derived]
-    return entries[:_MOST_DERIVED] + [Entry("… and others", depth=1)] * (len(entries) > _MOST_DERIVED)
+    return [found for found in candidates[:_MOST_DERIVED] if base in classes.lineage(found)[1:]]
 
 
-def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
+def _other_names(classes: Classes, chain: list[Declared]) -> list[Declared]:
     """Aliases in headers that give it a new name, or bring it into a top namespace."""
     found, context = chain[-1], classes.context
     name = found.type.name
@@ -116,28 +113,25 @@ def _other_names(classes: Classes, chain: list[Declared]) -> list[Entry]:
             if in_namespace and is_shallow and alias.scope != "std":
                 aliases.append(Declared(alias, Place(tree, path, alias.line)))
     aliases.sort(key=lambda alias: not _is_home(alias.type.name, alias.place.file))
-    first: dict[str, Entry] = {}
+    first: dict[str, Declared] = {}
     for declared in aliases:
         is_new = declared.qualified not in (*first, *(known.qualified for known in chain))
-        if is_new and len(first) < _MOST_NAMESAKES and classes.through_aliases(declared)[-1] == found:
-            first[declared.qualified] = Entry(declared.qualified, "alias", declared.place)
+        if is_new and len(first) < _MOST_ALIASES and classes.through_aliases(declared)[-1] == found:
+            first[declared.qualified] = declared
     return list(first.values())
 
 
-def _method_entries(classes: Classes, owner: Declared) -> list[Entry]:
+def _methods(classes: Classes, owner: Declared) -> list[Methods]:
     names = list(
         dict.fromkeys(m.name for m in classes.methods(owner) if m.name.lstrip("~") != owner.type.name)
     )
     names.sort(key=lambda name: name.startswith(("_", "operator", "unsafe")))
-    entries = []
-    if names:
-        entries.append(Entry(f"{len(names)} hand-written in {owner.type.name}", "", owner.place))
-        entries.append(Entry(listed(names, _MOST_NAMES), depth=1))
+    written = [Methods(owner.type.name, tuple(names), owner.place)] if names else []
     context, last = classes.context, owner.type.end_line
-    return entries + context.rules.generated_methods(context, owner.qualified, owner.place, last)
+    return written + context.rules.generated_methods(context, owner.qualified, owner.place, last)
 
 
-def _namesakes(classes: Classes, chain: list[Declared]) -> list[Entry]:
+def _namesakes(classes: Classes, chain: list[Declared]) -> list[explained.Declared]:
     known = {link.qualified for link in chain}
     others = {
         join(symbol.scope, symbol.name): symbol
@@ -146,11 +140,8 @@ def _namesakes(classes: Classes, chain: list[Declared]) -> list[Entry]:
         if symbol.kind != TypeKind.ALIAS and join(symbol.scope, symbol.name) not in known
     }
     ordered = sorted(others.values(), key=lambda symbol: symbol.scope.count("::"))
-    entries = []
+    found = []
     for other in filter(None, map(classes.declared, ordered[:_MOST_NAMESAKES])):
-        copies = classes.taking(other, other.type.name, other)
-        bases = ", ".join(readable(parse_type(base).name) for base in other.type.bases)
-        note = other.type.kind + f", derives from {bases}" * bool(bases and other.type.kind == TypeKind.CLASS)
-        note += ", cannot be copied" * any("delete" in c.specifiers and not takes_rvalue(c) for c in copies)
-        entries.append(Entry(other.qualified, note, other.place))
-    return entries + more(len(others), _MOST_NAMESAKES)
+        copies = [each for each in classes.taking(other, other.type.name, other) if not takes_rvalue(each)]
+        found.append(_as_answer(other)._replace(is_uncopyable=any("delete" in c.specifiers for c in copies)))
+    return found

@@ -3,16 +3,15 @@
 import re
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
-from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
-from opwalk.features.explain.classes import Classes, Declared
-from opwalk.features.explain.conversions import conversion_section
-from opwalk.features.explain.entries import full_name, more, node_entry, place_of
-from opwalk.features.explain.names import explain_nodes
-from opwalk.features.explain.reach import reach_section
+from opwalk.base.explained import Cited, Line, cited, place_of
+from opwalk.base.model import Node, NodeKind, Place
+from opwalk.features.explain.code.classes import Classes, Declared
+from opwalk.features.explain.code.conversions import conversions
+from opwalk.features.explain.code.names import explain_nodes
+from opwalk.features.explain.code.types import explain_declared
+from opwalk.features.explain.reach import reach_of
 from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import is_cpp
-from opwalk.features.explain.types import explain_declared
 from opwalk.query.names import find_file
 
 _LOCATIONS = (
@@ -22,20 +21,11 @@ _LOCATIONS = (
     re.compile(r"([^/]*/.+\.\w+):(\d{1,9})"),
     re.compile(r'File "(.+)", line (\d{1,9}).*'),
 )
-_NOTES: dict[str, str] = {
-    NodeKind.UNRESOLVED: "not resolved",
-    NodeKind.FUNCTION: "",
-    EdgeKind.REFERENCE: "passed on",
-    EdgeKind.LAUNCH: "launched",
-    Confidence.AMBIGUOUS: "one of several overloads",
-    Confidence.INFERRED: "inferred",
-}
-_MOST_CALLS = 12
-_MOST_PLACES = 6
+_MOST_TWINS = 50
 _SHORTEST_CODE = 8
 
 
-def explain_location(context: Context, text: str) -> Explanation | None:
+def explain_location(context: Context, text: str) -> Line | None:
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _LOCATIONS)), None)
     if found is None or (" " in found[1] and not text.startswith(("File", "/", ".", "~"))):
         return None
@@ -47,7 +37,7 @@ def explain_location(context: Context, text: str) -> Explanation | None:
     return explain_line(context, Place(tree, path, int(found[2])))
 
 
-def explain_code(context: Context, text: str) -> Explanation | None:
+def explain_code(context: Context, text: str) -> Line | None:
     """A line, or part of one, copied from the source."""
     wanted = text.partition("\n")[0].strip()
     if len(wanted) < _SHORTEST_CODE or not re.search(r"\w[(\[]|[;=]", wanted):
@@ -55,19 +45,15 @@ def explain_code(context: Context, text: str) -> Explanation | None:
     places = [at for at, line in context.lines_with(wanted) if not re.match(r"\s*(//|#\s|/?\*|>>>)", line)]
     if not places:
         return None
-    first = explain_line(context, places[0])
-    others = [
-        Entry(", ".join(map(full_name, context.holders(place)[:1])) or "outside any function", "", place)
-        for place in places[1:_MOST_PLACES]
-    ]
-    title = f"The same text stands in {len(places) - 1} other place{'s' * (len(places) > 2)}"
-    return first._replace(sections=(*first.sections, Section(title, tuple(others))))
+    holders = [(place, context.holders(place)) for place in places[1:_MOST_TWINS]]
+    twins = tuple(cited(nodes[0], place) if nodes else Cited("", place) for place, nodes in holders)
+    return explain_line(context, places[0])._replace(twins=twins)
 
 
-def explain_line(context: Context, place: Place) -> Explanation:
-    holders = context.holders(place) or _just_below(context, place)
+def explain_line(context: Context, place: Place) -> Line:
+    holders, quote = context.holders(place) or _just_below(context, place), context.quote(place)
     if holders and holders[0].kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE):
-        return explain_nodes(context, holders[:1])._replace(kind=ExplanationKind.LINE)
+        return Line(quote, holders[0], subject=explain_nodes(context, holders[:1]))
     if not holders:
         return _outside_functions(context, place)
     holder = holders[0]
@@ -82,15 +68,16 @@ def explain_line(context: Context, place: Place) -> Explanation:
     edges = [edge for edge in context.store.out_edges(holder.id) if edge.file == place.file]
     calls = [edge for edge in edges if edge.line == place.line]
     nearby = [] if calls else [edge for edge in edges if first <= (edge.line or 0) <= last]
-    title = "Calls on this line" if calls else f"Calls on lines {first}-{last}"
-    sections = [
-        Section("Line", (node_entry(holder, "encloses it"), *context.quote(place, depth=1))),
-        Section(title, _call_entries(context, calls or nearby)),
-        *context.rules.code_sections(context, holder, asked),
-        conversion_section(context, holder, first, last),
-        reach_section(context, holders),
-    ]
-    return Explanation(ExplanationKind.LINE, f"{place} is in {full_name(holder)}", tuple(sections))
+    distinct = {edge.target: edge for edge in reversed(calls or nearby)}
+    return Line(
+        quote,
+        holder,
+        tuple((edge, context.store.node(edge.target)) for edge in sorted(distinct.values(), key=edges.index)),
+        None if calls else (first, last),
+        context.rules.signatures(context, holder, asked),
+        conversions(context, holder, range(first, last + 1)),
+        reach_of(context, holders),
+    )
 
 
 def _just_below(context: Context, place: Place) -> list[Node]:
@@ -101,35 +88,19 @@ def _just_below(context: Context, place: Place) -> list[Node]:
     return context.holders(place._replace(line=last))
 
 
-def _call_entries(context: Context, edges: list[Edge]) -> tuple[Entry, ...]:
-    entries: dict[str, Entry] = {}
-    for edge in edges:
-        target = context.store.node(edge.target)
-        what = target.signature if target.kind == NodeKind.EXTERNAL else _NOTES.get(target.kind, target.kind)
-        notes = [what, _NOTES.get(edge.kind), _NOTES.get(edge.confidence)]
-        entries.setdefault(target.id, node_entry(target, ", ".join(filter(None, notes))))
-    return (*list(entries.values())[:_MOST_CALLS], *more(len(entries), _MOST_CALLS))
-
-
-def _outside_functions(context: Context, place: Place) -> Explanation:
+def _outside_functions(context: Context, place: Place) -> Line:
     """A declaration, a registration or a row of a table."""
-    facts = context.facts(place.tree, place.file)
-    quoted = Section("Line", tuple(context.quote(place)) or (Entry("an empty line", "", place),))
+    facts, line = context.facts(place.tree, place.file), Line(context.quote(place))
     around = [found for found in facts.types if found.line <= place.line <= found.end_line]
     prototype = next((f for f in facts.functions if f.line <= place.line <= f.end_line), None)
     named = context.store.by_qualified(prototype.qualified) if prototype else _registered(context, place)
     if named := [node for node in named if place_of(node)]:
-        verb = "declares" if prototype else "names"
-        sections = (quoted, *explain_nodes(context, named).sections)
-        return Explanation(ExplanationKind.LINE, f"{place} {verb} {full_name(named[0])}", sections)
+        return line._replace(subject=explain_nodes(context, named), is_prototype=bool(prototype))
     if around:
-        inner = Declared(max(around, key=lambda found: found.line), place)
-        inner = inner._replace(place=place._replace(line=inner.type.line))
-        sections = (quoted, *explain_declared(Classes(context), inner, inner.qualified).sections)
-        return Explanation(
-            ExplanationKind.LINE, f"{place} is in the declaration of {inner.qualified}", sections
-        )
-    return Explanation(ExplanationKind.LINE, f"{place} is outside any function or type", (quoted,))
+        inner = max(around, key=lambda found: found.line)
+        declared = Declared(inner, place._replace(line=inner.line))
+        return line._replace(subject=explain_declared(Classes(context), declared, declared.qualified))
+    return line
 
 
 def _registered(context: Context, place: Place) -> list[Node]:

@@ -1,0 +1,1 @@
+"""Questions about the code itself: a line, a name, a type or a symbol."""

@@ -1,0 +1,1 @@
+"""Weighs the clues of a paste together, to say what failed and where."""

@@ -1,0 +1,214 @@
+"""The statements that could have raised a message, by its words or by a failed condition."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from rapidfuzz import fuzz
+
+from opwalk.base.explained import Cited, full_name
+from opwalk.base.model import Node, NodeKind, Place
+from opwalk.features.explain.clues import Location
+from opwalk.features.explain.diagnose.wording import Fit, Said, fit, squeeze
+from opwalk.features.explain.rules import Context
+from opwalk.features.explain.sources import is_cpp
+from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.read.raises.sites import LONGEST_CODE, RETURNED, Raise, condition_key, word_pairs, words
+
+_KEYED_CHARS = 700
+_DEFINE = re.compile(r"\s*#\s*define\s+(?P<name>\w+)(?P<parameters>\([^)]*)?")
+_GENERAL_PURPOSE = 80  # a macro with more uses than this says nothing about which of them raised
+_MOST_HOPS = 3
+_CLOSE_CONDITION = 80
+_OWN_TEXT = 40  # letters that make a text the message's even if nothing is seen to raise it
+_BY_CONDITION = Fit(0, is_reworded=False, is_strong=True, values=())
+
+
+class Candidate(NamedTuple):
+    place: Place
+    end_line: int
+    raised: Raise  # for a macro's use, the statement inside the macro
+    function: Node | None
+    fit: Fit
+    text_in: Cited | None = None
+
+    @property
+    def lines(self) -> range:
+        return range(self.place.line, self.end_line + 1)
+
+
+def _keyed(context: Context, keys: Iterable[str]) -> Iterator[tuple[Place, Raise]]:
+    for file, numbers in context.store.raises_with(keys).items():
+        sites = context.raises(*file)
+        yield from ((Place(*file, sites[number].line), sites[number]) for number in numbers)
+
+
+def switches_labelled(context: Context, label: str) -> list[Place]:
+    keyed = _keyed(context, {*word_pairs(label), *words(label)})
+    return [place for place, site in keyed if site.is_switch and site.parts[1] == label]
+
+
+def with_words(context: Context, message: Said) -> list[Candidate]:
+    """Close wordings are looked for only if there is no exact one."""
+    start = message.text[:_KEYED_CHARS]
+    keyed = [each for each in _keyed(context, {*word_pairs(start), *words(start)}) if not each[1].is_switch]
+    exact = [each for each in keyed if squeeze(max(each[1].parts[1::2], key=len)) in message.text]
+    found = _fitting(context, exact, message)
+    best = max((each.fit.letters for each in found if each.fit.is_strong), default=0)
+    return found if best > message.first_line / 3 else _fitting(context, keyed, message)
+
+
+def _fitting(context: Context, sites: list[tuple[Place, Raise]], message: Said) -> list[Candidate]:
+    fits = [(at, site, fit(site.parts, message, is_built_up=bool(site.kept_in))) for at, site in sites]
+    best = max((each.letters for _, _, each in fits if each), default=0)
+    found: dict[Place, Candidate] = {}
+    for place, site, fitted in fits:
+        if fitted and fitted.letters >= best / 3:
+            for candidate in _in_effect(context, place, site, fitted):
+                known = found.get(candidate.place)
+                found[candidate.place] = _joined(known, candidate) if known else candidate
+    return list(found.values())
+
+
+def _joined(first: Candidate, second: Candidate) -> Candidate:
+    """One statement may print its own words and those that were put by for it."""
+    best = max(first, second, key=lambda each: each.fit.letters)
+    if bool(first.text_in) == bool(second.text_in):
+        return best
+    return best._replace(fit=best.fit._replace(letters=first.fit.letters + second.fit.letters))
+
+
+def with_condition(context: Context, location: Location) -> list[Candidate]:
+    """The condition finds a check even when another release has it on another line, or spelled otherwise."""
+    if files := context.files_like(location.file):
+        sites = [(Place(*file, site.line), site) for file in files for site in context.raises(*file)]
+    else:
+        sites = [*_keyed(context, [condition_key(location.condition)])] if not location.file else []
+        sites = sites or _around_calls(context, location.condition)
+    likeness = [_likeness(context, *each, location.condition) for each in sites]
+    best = max(likeness, default=0)
+    fitted = _BY_CONDITION._replace(is_reworded=best < 100, is_strong=best == 100 or not location.file)
+    closest = [each for each, like in zip(sites, likeness, strict=True) if like == best >= _CLOSE_CONDITION]
+    if best == 100:  # a macro's arguments are filled in
+        closest = [(place, replace(site, condition=squeeze(location.condition))) for place, site in closest]
+    return [candidate for place, site in closest for candidate in _in_effect(context, place, site, fitted)]
+
+
+def _likeness(context: Context, place: Place, site: Raise, condition: str) -> float:
+    """Out of 100. Inside a macro, a parameter stands for any one word."""
+    wanted, own = (
+        _tokens(condition[: LONGEST_CODE if len(site.condition) == LONGEST_CODE else None]),
+        _tokens(site.condition),
+    )
+    if len(wanted) == len(own) and (defined := _definition(context, place)):
+        parameters = re.findall(r"\w+", defined["parameters"] or "")
+        own = [given if token in parameters else token for token, given in zip(own, wanted, strict=True)]
+    return fuzz.ratio(wanted, own)
+
+
+def _tokens(condition: str) -> list[str]:
+    return re.findall(r"\w+|\S", condition)
+
+
+def _around_calls(context: Context, condition: str) -> list[tuple[Place, Raise]]:
+    """The checks around each call of a vendor's function."""
+    store, name = context.store, condition.partition("(")[0].strip()
+    called = [node for node in store.by_name(name) if node.kind == NodeKind.EXTERNAL]
+    files = {(edge.tree, edge.file) for node in called for edge in store.in_edges(node.id) if edge.file}
+    sites = ((Place(*file, site.line), site) for file in sorted(files) for site in context.raises(*file))
+    return [(place, site) for place, site in sites if site.condition.partition("(")[0].strip() == name]
+
+
+def in_function(context: Context, function: Node, message: Said) -> list[Candidate]:
+    """Where other clues name the function, a looser likeness is enough."""
+    file, said = (function.tree, function.file or ""), message.text[: message.first_line]
+    found = []
+    for site in _sites_in(context, function):
+        likeness = fuzz.token_set_ratio(words(" ".join(site.parts[1::2])), words(said)) if site.raiser else 0
+        if likeness >= _CLOSE_CONDITION - 10:
+            fitted = Fit(likeness, is_reworded=True, is_strong=True, values=())
+            found.append(Candidate(Place(*file, site.line), site.end_line, site, function, fitted))
+    return found
+
+
+def _sites_in(context: Context, function: Node) -> list[Raise]:
+    sites = context.raises(function.tree, function.file or "")
+    return [site for site in sites if (function.line or 0) <= site.line <= (function.end_line or 0)]
+
+
+def _definition(context: Context, place: Place) -> re.Match[str] | None:
+    """Of the macro that holds the line."""
+    lines, first = context.lines(place.tree, place.file), place.line - 1
+    while first and lines[first - 1].rstrip().endswith("\\"):
+        first -= 1
+    return _DEFINE.match(lines[first]) if is_cpp(place.file) else None
+
+
+def _enclosing_macro(context: Context, place: Place) -> str | None:
+    return found["name"] if (found := _definition(context, place)) else None
+
+
+def _in_effect(
+    context: Context, place: Place, site: Raise, fitted: Fit, hops: int = _MOST_HOPS
+) -> list[Candidate]:
+    """Where the words at `place` are raised: there, or where a macro, a variable or a constant is used."""
+    macro = _enclosing_macro(context, place)
+    function = None if macro else next(iter(context.holders(place)), None)
+    here = Candidate(place, site.end_line, site, function, fitted)
+    if not hops or not (macro or site.kept_in):
+        return [here]
+    if macro:
+        uses = _uses_of_macro(context, place, macro, site)
+    elif function:
+        uses = _uses_of_variable(context, function, site)
+    else:
+        uses = _uses_of_constant(context, place, site.kept_in)
+    holder = Cited(macro or (full_name(function) if function else site.kept_in), place, function)
+    found = [each for at, use in uses for each in _in_effect(context, at, use, fitted, hops - 1)]
+    if found := [each._replace(text_in=holder) for each in found if each.raised.raiser]:
+        return found
+    return [here] if site.raiser or fitted.letters >= _OWN_TEXT else []
+
+
+def _mentions(context: Context, place: Place, name: str) -> list[Place]:
+    own = [] if place.file.endswith(HEADER_SUFFIXES) else [*context.mentions(name, [place[:2]])]
+    return own if len(own) > 1 else [*context.mentions(name)]
+
+
+def _uses_of_macro(context: Context, place: Place, macro: str, site: Raise) -> list[tuple[Place, Raise]]:
+    uses = _mentions(context, place, macro)
+    uses = (
+        [use for use in uses if _enclosing_macro(context, use) != macro]
+        if len(uses) < _GENERAL_PURPOSE
+        else []
+    )
+    raiser = site.raiser or macro
+    return [
+        (use, Raise(use.line, context.statement(use)[1], raiser, site.condition, site.parts)) for use in uses
+    ]
+
+
+def _prints(site: Raise, name: str) -> bool:
+    return any(name in re.findall(r"\w+", code) for code in site.parts[::2])
+
+
+def _uses_of_variable(context: Context, function: Node, kept: Raise) -> list[tuple[Place, Raise]]:
+    """The next statement that prints it, or else those that print what the function returns."""
+    for site in _sites_in(context, function):
+        is_later = site.line > kept.line and site.kept_in not in (kept.kept_in, RETURNED)
+        if is_later and _prints(site, kept.kept_in):
+            return [(Place(function.tree, function.file or "", site.line), site)]
+    return [
+        (Place(edge.tree, edge.file, site.line), site)
+        for edge in context.store.in_edges(function.id)[:_GENERAL_PURPOSE]
+        if edge.file
+        for site in context.raises(edge.tree, edge.file)
+        if site.line <= (edge.line or 0) <= site.end_line and _prints(site, function.name.rpartition(".")[2])
+    ]
+
+
+def _uses_of_constant(context: Context, place: Place, name: str) -> list[tuple[Place, Raise]]:
+    files = {use[:2] for use in _mentions(context, place, name)} if is_cpp(place.file) else {place[:2]}
+    sites = ((Place(*file, site.line), site) for file in sorted(files) for site in context.raises(*file))
+    return [(at, site) for at, site in sites if _prints(site, name)]

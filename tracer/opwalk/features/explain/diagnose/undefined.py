@@ -1,0 +1,94 @@
+"""An undefined symbol, beside the signature that these trees give its function."""
+
+import re
+
+from opwalk.base.diagnosis import Mismatch, UndefinedSymbol
+from opwalk.base.explained import place_of
+from opwalk.base.model import Node, NodeKind
+from opwalk.binary.demangle import Symbol, demangle, parse_symbol
+from opwalk.features.explain.clues import Undefined
+from opwalk.features.explain.code.classes import Classes
+from opwalk.features.explain.code.symbols import locate
+from opwalk.features.explain.rules import Context
+from opwalk.link.cpp.types import parse_type
+from opwalk.read.facts import TypeKind
+
+_MOST_SIGNATURES = 4
+_NEW_ABI = re.compile(r"__cxx11|\[abi:cxx11\]")
+_OLD_ABI = re.compile(r"\bstd::(?:string|basic_string|list)\b")
+_NUMBER = re.compile(r"(?:un)?signed\b.*|u?int\d*(?:_t)?|s?size_t|long(?: long)?|short|(?:signed )?char")
+_SPELLINGS = {"basic_string": "string", "basic_string_view": "string_view", "_object": "PyObject"}
+
+
+def undefined_symbol(context: Context, clue: Undefined) -> UndefinedSymbol:
+    wanted = demangle(clue.symbol)
+    symbol = parse_symbol(re.sub(r"^(?:vtable|typeinfo|typeinfo name|VTT) for ", "", wanted))
+    here = locate(context, symbol) or _prototypes(context, symbol)
+    abi = (
+        [Mismatch.WANTS_NEW_ABI]
+        if _NEW_ABI.search(wanted)
+        else [Mismatch.WANTS_OLD_ABI] * bool(_OLD_ABI.search(wanted))
+    )
+    library = None
+    if not here and symbol.qualified.partition("::")[0] not in context.rules.own_scopes:
+        mismatches, library = [Mismatch.FOREIGN], context.rules.conventions.library_of(symbol.qualified)
+    elif same := [node for node in here if _is_same(context, node, symbol)]:
+        here, mismatches = same, abi or [Mismatch.NOT_LOADED]
+    else:
+        mismatches = [Mismatch.RELEASE, *abi]
+    found = tuple(here[:_MOST_SIGNATURES])
+    return UndefinedSymbol(wanted, symbol.qualified, clue.needed_by, found, tuple(mismatches), library)
+
+
+def _prototypes(context: Context, symbol: Symbol) -> list[Node]:
+    """A wheel has these alone. The graph has no nodes for them."""
+    paths = dict.fromkeys(
+        s.path for s in context.store.symbols.functions(symbol.name) if s.qualified == symbol.qualified
+    )
+    return [
+        Node(
+            "",
+            NodeKind.FUNCTION,
+            f.name,
+            f.qualified,
+            tree,
+            path,
+            f.line,
+            f.end_line,
+            signature=f"({f.parameter_text})",
+        )
+        for path in paths
+        for tree in context.trees_with(path)
+        for f in context.facts(tree, path).functions
+        if f.qualified == symbol.qualified
+    ]
+
+
+def _is_same(context: Context, node: Node, symbol: Symbol) -> bool:
+    """By each parameter's outermost type. An operator's generated signature cannot be compared."""
+    function, place, classes = context.function(node), place_of(node), Classes(context)
+    if function is None or place is None:
+        return False
+    if symbol.parameters is None:
+        return True
+    if len(symbol.parameters) != len(function.parameters):
+        return False
+    for wanted, own in zip(symbol.parameters, function.parameters, strict=True):
+        named = classes.look_up(_outermost(wanted), place, function.scope)
+        if named and named.type.kind == TypeKind.ALIAS:
+            return False  # a compiler sees through an alias, so it was a type of its own then
+        resolved = classes.resolve(own.type, place, function.scope)
+        is_alias = resolved and resolved.type.kind == TypeKind.ALIAS
+        spelled = own.type if not resolved else resolved.type.bases[0] if is_alias else resolved.qualified
+        if _plain(wanted) != _plain(spelled):
+            return False
+    return True
+
+
+def _outermost(written: str) -> str:
+    return parse_type(re.sub(r"\bconst\b|[&*]", "", written).strip()).name
+
+
+def _plain(written: str) -> str:
+    name = _outermost(written).rpartition("::")[2]
+    return "int" if _NUMBER.fullmatch(name) else _SPELLINGS.get(name, name)

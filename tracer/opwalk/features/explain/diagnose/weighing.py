@@ -1,0 +1,264 @@
+"""Chooses among the sites that could have raised a message. Each clue keeps those that agree with it."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from opwalk.base.diagnosis import Evidence, Frame
+from opwalk.base.explained import Cited, cited
+from opwalk.base.model import Node, Place
+from opwalk.binary.demangle import parse_symbol
+from opwalk.evaluate.visits import Visit
+from opwalk.features.explain.clues import Location
+from opwalk.features.explain.diagnose.calls import Evaluator, Operation, Run, visits
+from opwalk.features.explain.diagnose.candidates import Candidate
+from opwalk.features.explain.reach import Route, routes_down
+from opwalk.features.explain.rules import Context
+from opwalk.syntax import tree as t
+
+_AS_GOOD = 0.8  # of the best fit
+_HELPER_FRAMES = 4  # a Python check may raise from inside the helper that it calls
+_MOST_CALLERS, _MOST_NAMED = 400, 12
+_DEFAULT_DEVICE = "cpu"
+_WARNS = re.compile(r"(?i)warn")
+
+
+class Scene(NamedTuple):
+    """What the paste says besides its message's words."""
+
+    message: str
+    exception: str
+    locations: Sequence[Location]
+    python: Sequence[Frame]  # both innermost first
+    native: Sequence[Frame]
+    device: str | None
+    starts: Sequence[Node]  # what the innermost line of Python calls
+    operations: Sequence[Operation]  # of the outermost line that says what it calls
+    is_this_release: bool
+
+    @property
+    def is_warning(self) -> bool:
+        return self.exception.endswith("Warning")
+
+
+class Weighing:
+    def __init__(self, context: Context, scene: Scene, candidates: Sequence[Candidate]) -> None:
+        self._context, self._scene = context, scene
+        self.candidates = list(candidates)
+        self.evidence: list[Evidence] = []
+        self.is_pinned = False  # a clue points at the site itself
+        self.reproduction: Run | None = None
+        self._routes: dict[Place, Route] = {}
+        self._visited: set[Place] = set()
+
+    def weigh(self) -> None:
+        self._by_locations()
+        self._by_frames()
+        if not self.is_pinned:
+            self._by_wording()
+        self._keep(Evidence.EXCEPTION, self._raises_that_type)
+        if device := self._scene.device:
+            self._keep(Evidence.DEVICE, lambda each: self._context.device(each.place.file) in (None, device))
+        if 1 < len(self.candidates) <= _MOST_NAMED:
+            self._keep(Evidence.NAMES, lambda each: bool(named_by(self._context, each)))
+        evaluator = Evaluator(self._context, self._scene.operations, device or _DEFAULT_DEVICE)
+        if self.candidates:
+            self._by_reproduction(evaluator)
+            self._by_routes()
+        self._keep(None, lambda each: not self._repeats(each))
+        if not self.reproduction and sum(not self._is_elsewhere(each) for each in self.candidates) > 1:
+            self._by_blind_runs(evaluator)
+        self.candidates.sort(key=self._rank)
+
+    def route(self, candidate: Candidate) -> Route | None:
+        return self._routes.get(candidate.place)
+
+    def _keep(
+        self, evidence: Evidence | None, agrees: Callable[[Candidate], bool], *, pins: bool = False
+    ) -> bool:
+        """A clue that agrees with none is passed over."""
+        kept = list(filter(agrees, self.candidates))
+        if kept and len(kept) < len(self.candidates) and evidence and evidence not in self.evidence:
+            self.evidence.append(evidence)
+        self.candidates = kept or self.candidates
+        self.is_pinned |= pins and bool(kept)
+        return bool(kept)
+
+    def _by_locations(self) -> None:
+        for location in self._scene.locations:
+            self._by_location(location)
+
+    def _by_location(self, location: Location) -> None:
+        """A line number counts last, and only in this release."""
+        files, name = self._context.files_like(location.file), parse_symbol(location.function).name
+
+        def places(each: Candidate) -> list[Place]:
+            return [each.place, *([each.text_in.place] if each.text_in and each.text_in.place else [])]
+
+        is_here = self._keep(
+            Evidence.LOCATION, lambda each: any(at[:2] in files for at in places(each)), pins=True
+        )
+        if name:
+            self._keep(Evidence.LOCATION, lambda each: _simple_name(each.function) == name, pins=True)
+        if is_here and self._scene.is_this_release:
+            self._keep(Evidence.LOCATION, lambda each: location.line in each.lines)
+
+    def _by_frames(self) -> None:
+        scene = self._scene
+        for frame in scene.native:
+            if frame.node and self._keep(Evidence.FRAMES, _in_function_of(frame), pins=True):
+                self._keep(Evidence.FRAMES, _on_line_of(frame))
+                break
+        if scene.is_warning or not scene.python:
+            return
+        for frame in scene.python[:_HELPER_FRAMES]:
+            if self._keep(Evidence.FRAMES, _on_line_of(frame), pins=True):
+                return
+        if self._keep(Evidence.FRAMES, _in_function_of(scene.python[0]), pins=True):
+            return
+        # Python that raises is on the stack, unless the paste leaves its last frames out.
+        compiled = [each for each in self.candidates if not each.place.file.endswith(".py")]
+        if compiled or self._context.lacks_source:
+            self.candidates = compiled
+
+    def _by_wording(self) -> None:
+        """With no clue for it, a weak match is none, and nor is a wheel's copy of a check in its C++."""
+        strong = [each for each in self.candidates if each.fit.is_strong]
+        if self._context.lacks_source:
+            strong = [
+                e for e in strong if e.place.tree or (e.place.file.endswith(".py") and not self._repeats(e))
+            ]
+        best = max((each.fit.letters for each in strong), default=0)
+        self.candidates = [each for each in strong if each.fit.letters >= _AS_GOOD * best]
+        self._keep(None, lambda each: not each.fit.is_reworded)
+        self._keep(None, lambda each: bool(each.raised.raiser))
+
+    def _raises_that_type(self, candidate: Candidate) -> bool:
+        scene, raised = self._scene, candidate.raised
+        if scene.is_warning or _WARNS.search(raised.raiser):
+            return scene.is_warning == bool(_WARNS.search(raised.raiser))
+        if not scene.exception.endswith("Error") or "::" in scene.exception:
+            return True
+        named = re.search(self._context.rules.raised_type, f"{raised.raiser} {raised.parts[0]}")
+        kind = next(filter(None, named.groups())) if named else "runtime"
+        return kind.replace("_", "").lower() in scene.exception.lower()
+
+    def _by_reproduction(self, evaluator: Evaluator) -> None:
+        run = evaluator.reproduction(self._scene.message)
+        if run and (raised := run.evaluation.raised) and (place := raised.place):
+            failing = [e for e in self.candidates if e.place[:2] == place[:2] and place.line in e.lines]
+            if failing:
+                self.reproduction = run
+                self._note_visits([run], lambda visit, each: visit is raised.visit and each in failing)
+                # The evaluator holds every kind of integer alike, so it may take the wrong overload.
+                failing += [e for e in self.candidates if _are_overloads(e.function, failing[0].function)]
+                self._visited.update(each.place for each in failing)
+                self._routes |= {each.place: route for each in failing if (route := self.route(failing[0]))}
+                is_guess = not run.is_as_pasted and not self._scene.device
+                self._keep(
+                    Evidence.EVALUATION, lambda e: e in failing or (is_guess and self._is_elsewhere(e))
+                )
+
+    def _by_blind_runs(self, evaluator: Evaluator) -> None:
+        """A function that is not entered may only be out of the evaluator's sight, so its sites stay."""
+        entered = self._note_visits(evaluator.blind_runs(), _may_reach)
+        self._keep(Evidence.EVALUATION, lambda each: each.place in self._visited or each.place not in entered)
+
+    def _is_elsewhere(self, candidate: Candidate) -> bool:
+        return self._context.device(candidate.place.file) not in (None, self._scene.device or _DEFAULT_DEVICE)
+
+    def _note_visits(self, runs: Sequence[Run], reaches: Callable[[Visit, Candidate], bool]) -> set[Place]:
+        """Returns the sites whose functions were run to their end."""
+        entered = set[Place]()
+        for run in runs:
+            for visit, route in visits(run.evaluation.root):
+                for each in self.candidates:
+                    if each.function and each.function.id == visit.node.id:
+                        entered.update([each.place] if visit.ran and not visit.cut else [])
+                        if each.place not in self._visited and reaches(visit, each):
+                            self._visited.add(each.place)
+                            self._routes.setdefault(each.place, route)
+        return entered
+
+    def _by_routes(self) -> None:
+        unrouted = [e for e in self.candidates if e.function and e.place not in self._routes]
+        ends = {each.function.id for each in self.candidates if each.function}
+        if unrouted and self._scene.starts:
+            found = routes_down(self._context.store, self._scene.starts, ends, self._scene.device)
+            self._routes |= {
+                e.place: found[e.function.id] for e in unrouted if e.function and e.function.id in found
+            }
+        files = {place[:2] for place in self._routes}
+
+        def may_be_reached(each: Candidate) -> bool:
+            """Beside code that is reached, a function with no caller more likely shows a gap in the index."""
+            is_orphan = each.function and not self._context.store.fan_in(each.function.id)
+            return each.place in self._routes or bool(is_orphan and each.place[:2] in files)
+
+        if not self.is_pinned:
+            self._keep(Evidence.ROUTE, may_be_reached)
+
+    def _repeats(self, candidate: Candidate) -> bool:
+        return not candidate.place.tree and bool(
+            re.search(self._context.rules.repeating_files, candidate.place.file)
+        )
+
+    def _rank(self, candidate: Candidate) -> tuple[float, ...]:
+        route, place = self.route(candidate), candidate.place
+        lines = [at.line for at in self._scene.locations if at.line]
+        return (
+            abs(place.line - lines[-1]) if lines and self.is_pinned else 0,
+            self._is_elsewhere(candidate),
+            place not in self._visited,
+            -round(candidate.fit.letters),
+            route.cost if route else math.inf,
+            bool(candidate.function and "backward" in candidate.function.name),
+        )
+
+
+def _simple_name(function: Node | None) -> str:
+    return function.qualified.rpartition("::")[2] if function else ""
+
+
+def _are_overloads(one: Node | None, other: Node | None) -> bool:
+    return bool(one and other and one != other and (one.qualified, one.file) == (other.qualified, other.file))
+
+
+def _in_function_of(frame: Frame) -> Callable[[Candidate], bool]:
+    return lambda each: frame.node is not None and each.function == frame.node
+
+
+def _on_line_of(frame: Frame) -> Callable[[Candidate], bool]:
+    place = frame.place
+    return lambda each: place is not None and place[:2] == each.place[:2] and place.line in each.lines
+
+
+def _may_reach(visit: Visit, candidate: Candidate) -> bool:
+    """False if the statement, or one around it, stands in a block or an arm that the visit passed over."""
+    line = candidate.place.line
+    if any(first <= line <= last for each in visit.decisions for first, last in each.skipped):
+        return any(part.line == line and not isinstance(part, t.Block) for part in visit.ran)
+    blocks = [part for part in visit.ran if isinstance(part, t.Block) and part.line <= line <= part.end_line]
+    innermost = min(blocks, key=lambda block: block.end_line - block.line, default=None)
+    around = [
+        part for part in (innermost.statements if innermost else ()) if part.line <= line <= part.end_line
+    ]
+    return not around or any(part in visit.ran for part in around)
+
+
+def named_by(context: Context, candidate: Candidate) -> list[Cited]:
+    """The callers that give the site's function a string which the message prints."""
+    store, found = context.store, list[Cited]()
+    printed = [
+        f'"{value.strip(chr(39))}"' for _, value in candidate.fit.values if re.search(r"[a-z]{3}", value)
+    ]
+    edges = store.in_edges(candidate.function.id) if candidate.function and printed else []
+    for edge in edges[:_MOST_CALLERS]:
+        if edge.file and edge.line:
+            call = "".join(context.lines(edge.tree, edge.file)[edge.line - 1 : edge.line + 3]).partition(";")[
+                0
+            ]
+            if any(text in call for text in printed):
+                found.append(cited(store.node(edge.source), Place(edge.tree, edge.file, edge.line)))
+    return found
