@@ -266,6 +266,6 @@ class Store:
         if empty or self.sources[0].layout.marker:
             return empty
         query = """SELECT 1 FROM nodes
-            WHERE kind IN ('operator', 'stub', 'binding') OR signature = ? OR traits & ? LIMIT 1"""
+            WHERE kind IN ('operator', 'stub', 'binding', 'kernel') OR signature = ? OR traits & ? LIMIT 1"""
         signs = (self.rules.files.title, NodeTrait.ENTERS_CPP)
         return None if any(self._rows(query, signs)) else self.trees[0]

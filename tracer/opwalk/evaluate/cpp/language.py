@@ -410,6 +410,7 @@ class Cpp(Calls):
             )
         if meaning.stub or meaning.is_variable:
             return self.call_value(self._global(name, given, frame), arguments, frame)
+        candidates = callees.launched(name, candidates) if is_launch else candidates
         simple = name.rpartition("::")[2]
         may_be_type = not candidates or (
             simple[:1].isupper() and getattr(candidates[0].symbol, "scope", "").endswith(simple)

@@ -203,7 +203,7 @@ class Python(Modules):
             case Unknown(options=options) if options:
                 return one_of(self.attribute(each, name, frame) for each in options if each is not None)
             case Unknown(outside=outside) if outside and not name.startswith("__"):
-                return Unknown(outside=f"{outside}.{name}")
+                return self.member(outside, name)
             case Unknown():
                 return Unknown(subject.why)
             case Instance() if name in subject.fields:

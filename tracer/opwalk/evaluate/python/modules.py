@@ -114,7 +114,7 @@ class Modules:
             elif type(value) is Class:
                 value = self.inherited(value, name)
             elif type(value) is Unknown and value.outside:
-                value = Unknown(outside=f"{value.outside}.{name}")
+                value = self.member(value.outside, name)
             else:
                 value = Native(path)
         return UNKNOWN if value is NotImplemented else value

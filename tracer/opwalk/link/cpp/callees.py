@@ -112,6 +112,15 @@ class Callees:
             or (named.is_generated and self.signatures.generates_in(scope))
         )
 
+    def launched(self, written: str, found: tuple[Candidate, ...]) -> tuple[Candidate, ...]:
+        """Only a kernel can be launched, so another function of its name does not hide it."""
+        name = self._conventions.split_name(written)[1]
+        groups = self._named(name).functions
+        if any("__global__" in getattr(candidate.symbol, "specifiers", ()) for candidate in found):
+            return found
+        owners = [owner for owner in groups if any("__global__" in s.specifiers for s in groups[owner])]
+        return tuple(candidate for owner in owners for candidate in self.declared_in(owner, name)) or found
+
     def stub(self, written: str, scope: str) -> str | None:
         """Where only a stub can be meant, a function of the same name does not hide it."""
         qualifier, name = self._conventions.split_name(written)

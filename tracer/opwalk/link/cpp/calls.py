@@ -123,6 +123,8 @@ class BodyLinker(CallResolver):
         candidates = meaning.candidates
         if qualifier is None and not self._are_members(candidates):
             candidates = tuple(dict.fromkeys(candidates + self._callees.by_arguments(name, arguments)))
+        if step.traits & EdgeTrait.LAUNCH:
+            candidates = self._callees.launched(written, candidates)
         if qualifier is None and self._is_elementwise(candidates, arguments):
             return types.SIMD if types.SIMD in arguments else None
         if qualifier and not candidates and self._scopes.type(qualifier, self._scope) == types.SIMD:

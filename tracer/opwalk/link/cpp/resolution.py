@@ -17,7 +17,7 @@ from opwalk.read.facts import Body, Operand, Step, StepCode
 
 # With more possibilities than these, edges would mislead more than they tell.
 _MOST_AMBIGUOUS = 4
-_MOST_TARGETS = 16
+_MOST_TARGETS, _MOST_SPECIALIZED = 16, 64
 _HAS_NO_BODY = frozenset({"default", "virtual"})  # so that a missing definition is no gap
 _NO_STEP = Step(StepCode.NAME, 0, "")
 
@@ -227,6 +227,8 @@ class CallResolver:
 
 
 def _are_too_many(candidates: Sequence[Candidate]) -> bool:
+    if all(getattr(candidate.symbol, "specialization", "") for candidate in candidates):
+        return len(candidates) > _MOST_SPECIALIZED  # each is a real alternative, wherever it stands
     places = {(s.scope, s.path) for c in candidates if isinstance(s := c.symbol, FunctionSymbol)}
     return len(candidates) > _MOST_TARGETS or len(places) > _MOST_AMBIGUOUS
 

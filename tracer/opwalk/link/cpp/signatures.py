@@ -35,7 +35,10 @@ def function_candidate(symbol: FunctionSymbol, scopes: Scopes) -> Candidate:
 
 
 def _is_dtype_table(group: list[FunctionSymbol]) -> bool:
-    return sum(bool(symbol.specialization and symbol.id) for symbol in group) > _MOST_SPECIALIZATIONS
+    """Not if nothing could stand for them, as when each is for one size."""
+    special = [symbol.specialization for symbol in group if symbol.specialization and symbol.id]
+    has_stand_in = "float" in special or any(symbol.id and not symbol.specialization for symbol in group)
+    return len(special) > _MOST_SPECIALIZATIONS and has_stand_in
 
 
 def _represented(group: list[FunctionSymbol]) -> list[FunctionSymbol]:

@@ -6,6 +6,8 @@ LAUNCH_MARK = "__launch__"
 
 _LAUNCH = re.compile(r"<<<(?!<)(?:(?!<<<)[^;]){0,2000}?>>>\s*\((\s*\))?")
 _ATTRIBUTE = re.compile(r"\[\[\s*+[\w:, ]++(?:\([^()\n]*+\))?\s*+\]\]")
+# A macro that is empty, or else a namespace around a library's own.
+_NAMESPACE_PREFIX = re.compile(r"(\(\s*+)[A-Z][A-Z0-9_]{2,}+ (?=\w++::)")
 _SQUARE = re.compile(r"[\[\]]")
 _MESSAGE = re.compile(r"(\s*[\w(].*?[\w)\]])(\s+)([A-Za-z_]\w*)\s*?(:(?!:)|\s*$)(.*)", re.S)
 _LABEL = re.compile(r"(?<=\s)\w+ ?:(?!:)")
@@ -16,6 +18,7 @@ _KEYWORD = re.compile(r"@(autoreleasepool|(?:interface|implementation)\b.*?(?:@e
 def as_plain_cpp(text: str, path: str) -> str:
     if "<<<" in text:
         text = _LAUNCH.sub(_mark_launch, text)
+    text = _NAMESPACE_PREFIX.sub(r"\1", text)
     if "[[" in text:
         text = _ATTRIBUTE.sub(lambda match: "\n" * match[0].count("\n"), text)
     if path.endswith(".mm"):

@@ -7,7 +7,7 @@
 namespace opwalk::cpp {
 namespace {
 
-constexpr size_t kMostClauses = 40;
+constexpr size_t kMostClauses = 40, kMostChained = 100;
 constexpr size_t kLongestAlias = 300;
 
 Operand known(std::string type) {
@@ -40,6 +40,13 @@ py::tuple to_python(const std::vector<Item>& items) {
     PyTuple_SET_ITEM(made.ptr(), at, to_python(items[at]).release().ptr());
   }
   return made;
+}
+
+// The `if` that is all of an `else`.
+MaybeNode chained(const MaybeNode& alternative) {
+  const Nodes inside = alternative ? alternative->named_children() : Nodes();
+  const bool is_chained = inside.size() == 1 && inside[0].kind() == k_if_statement;
+  return is_chained && inside[0].field(f_condition) ? MaybeNode(inside[0]) : std::nullopt;
 }
 
 } // namespace
@@ -206,28 +213,32 @@ std::string BodyReader::condition_text(const Node& condition) {
   return clause_text(condition.field(f_value).value_or(condition));
 }
 
+// A loop over the arms, since macros make `else if` chains of hundreds.
 void BodyReader::if_statement(const Node& node) {
-  const MaybeNode condition = node.field(f_condition);
-  if (!condition) {
+  if (!node.field(f_condition)) {
     other(node);
     return;
   }
-  const std::string test = condition_text(*condition);
-  const py::tuple outer = clauses_;
-  const MaybeNode consequence = node.field(f_consequence), alternative = node.field(f_alternative);
-  const bool leaves = exits(consequence);
-  clauses_ = with_clause(outer, kWhen, test);
-  within(leaves && !alternative ? EARLY_EXIT : 0, consequence);
-  py::tuple later; // the conditions of the `else if` arms that also leave
-  if (alternative) {
-    clauses_ = with_clause(outer, kOtherwise, test);
-    value(*alternative);
-    later = clauses_[py::slice(outer.size() + 1, clauses_.size(), 1)];
+  py::tuple after = clauses_; // with the conditions of the first arms, as long as each leaves
+  bool all_leave = true;
+  for (MaybeNode arm = node; arm;) {
+    const std::string test = condition_text(*arm->field(f_condition));
+    const py::tuple outer = clauses_;
+    const MaybeNode consequence = arm->field(f_consequence), alternative = arm->field(f_alternative);
+    const bool leaves = exits(consequence);
+    clauses_ = with_clause(outer, kWhen, test);
+    within(leaves && !alternative ? EARLY_EXIT : 0, consequence);
+    all_leave = all_leave && leaves && outer.size() < kMostClauses;
+    if (all_leave) {
+      after = with_clause(after, kUnlessReturned, test);
+    }
+    clauses_ = outer.size() < kMostChained ? with_clause(outer, kOtherwise, test) : outer;
+    arm = chained(alternative);
+    if (alternative && !arm) {
+      value(*alternative);
+    }
   }
-  clauses_ = outer;
-  if (leaves && outer.size() < kMostClauses) {
-    clauses_ = with_clause(outer, kUnlessReturned, test) + later;
-  }
+  clauses_ = after;
 }
 
 void BodyReader::switch_statement(const Node& node) {
