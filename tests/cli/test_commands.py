@@ -23,16 +23,12 @@ def test_trace_names_the_tree_and_gives_each_hop_a_place(ask, blend_tree):
     code, out, err = ask("trace", "Tensor.blend", "--device", "cuda")
     assert (code, err) == (0, "")
     assert out.startswith(f"pytorch 1.2.3 ({blend_tree})")
-    assert re.findall(r"^[ └]*([\w:.]+) .*/(\S+:\d+)$", out, re.MULTILINE) == [
-        ("Tensor.blend", "native_functions.yaml:1"),
-        ("THPVariable_blend", "native_functions.yaml:1"),
-        ("aten::blend", "native_functions.yaml:1"),
-        ("blend", "Blend.cpp:4"),
-        ("blend_stub", "Blend.cpp:3"),
-        ("blend_kernel", "BlendKernel.cu:6"),
-        ("blend_elements", "BlendKernel.cu:3"),
+    assert out.splitlines()[1] == "as f32[32, 32].blend(f32[32, 32])"
+    assert re.findall(r"^[ └]*(\S.*?)  +\w+/(\S+:\d+)$", out, re.MULTILINE) == [
+        ("Tensor.blend → aten::blend → blend", "Blend.cpp:4"),
+        ("blend_stub [stub] → blend_kernel → blend_elements [kernel]", "BlendKernel.cu:3"),
     ]
-    assert "if self.numel() > 0" in out
+    assert "self.numel() > 0 (1024)" in out
     assert "\x1b" not in out
 
 
@@ -65,7 +61,7 @@ def test_a_device_leaves_out_the_others_kernels(ask):
     assert kernel_files() == {"BlendKernel.cpp", "BlendKernel.cu"}
     assert kernel_files("--device", "cpu") == {"BlendKernel.cpp"}
     assert kernel_files("--device", "CUDA:0", "--all") == {"BlendKernel.cu"}
-    assert "no kernel for mps" in ask("trace", "torch.blend", "--device", "mps").out
+    assert "no kernel for MPS" in ask("trace", "torch.blend", "--device", "mps").out
 
 
 @pytest.mark.parametrize("target", ["blend_stub", "native/Blend.cpp:3"])

@@ -47,4 +47,4 @@ def test_a_trace_loads_no_library_that_only_other_work_needs(cli, blend_tree):
     command = [sys.executable, "-c", code, "trace", "torch.blend", "--src", blend_tree]
     loaded = set(subprocess.run(command, text=True, capture_output=True, check=True).stderr.split())
     assert "opwalk.query.trace" in loaded
-    assert not loaded & {"shtab", "networkx", "rich", "textual", "numpy", "tree_sitter", "subprocess"}
+    assert not loaded & {"shtab", "networkx", "rich", "textual", "numpy", "subprocess"}

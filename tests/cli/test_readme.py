@@ -43,7 +43,7 @@ def test_make_run_shows_the_engines_chain(cli, tmp_path, monkeypatch):
     program, *words = shlex.split(plan.splitlines()[-1])
     assert program.endswith("opwalk")
     monkeypatch.chdir(tmp_path)
-    assert re.search(r"└ to .*└ _to_copy .*└ copy_ .*└ copy_kernel_cuda ", cli(*words).out, re.S)
+    assert re.search(r"→ to .*→ _to_copy .*→ copy_ .*→ copy_kernel_cuda ", cli(*words).out, re.S)
 
 
 def test_the_pytorch_chain_is_what_opwalk_prints(cli, corpus, monkeypatch):

@@ -138,7 +138,7 @@ def zeta(a, b): pass
     assert row(index, "aten::fill.default", "Meta") == ("fill", "direct")
     assert index.table("aten::fill.default")[0].rows[3].kernel.kind == "python"
     assert row(index, "special_zeta", "Meta") == ("zeta", "direct")
-    route = main_route(index.trace("Tensor.fill_", device="meta"))
+    route = main_route(index.trace("Tensor.fill_", device="meta", to="torch._refs.fill"))
     assert route[2:] == ["aten::fill_", "torch._refs.fill_", "torch._refs.fill"]
 
 
@@ -231,7 +231,8 @@ add_docstr(torch.kept, "bound by hand")
 def test_a_wheel_says_what_it_cannot_see(wheel, cli):
     answer = cli("trace", "torch.matmul", "--backward", "--src", wheel, "--format", "json").json()
     assert not any(node["kind"] == "derivative" for node in answer["nodes"])
-    assert answer["notes"][0].startswith("aten::matmul is a composite")
+    assert answer["notes"][0].startswith("its derivative is unknown")
+    assert answer["notes"][1] == "matmul is not followed to its end: it has no source here"
     assert "Autocast and vmap" in cli("table", "matmul", "--src", wheel).out
     assert (
         "Autocast and vmap" in cli("table", "matmul", "--src", wheel, "--format", "json").json()["notes"][0]

@@ -111,7 +111,7 @@ def names(graph):
 @pytest.mark.parametrize("text", ["x.mix(rounds)", "torch.Tensor.mix()", "torch.mix(...)", "x.mix(2)"])
 def test_text_that_describes_nothing_is_a_name(index, text):
     graph = index.trace(text)
-    assert graph.assumed is None and {"mix_cpu", "mix_cuda"} <= names(graph)
+    assert graph.evaluated.arguments == "ordinary" and {"mix_cpu", "mix_cuda"} <= names(graph)
 
 
 def test_only_work_is_kept_and_a_lambdas_calls_belong_to_its_author(index):
@@ -198,12 +198,12 @@ def test_why_not_names_the_innermost_condition(cli, root, call, target, options,
         (["torch.mixx(f32[8])"], 1, "  torch.mix\n"),
         (["mix(f32[8])"], 2, "as in torch.mix"),
         (["x.mix(f32[8])"], 2, "nothing is known of x"),
-        (["torch.mix(f32[8])", "--backward"], 2, "forward only"),
+        (["torch.mix(f32[8])", "--backward"], 1, "records no derivative"),
         (["torch.mix(f32[8])", "--assume", "thread=1"], 2, " threads"),
         (["torch.mix(f32[8])", "--assume", "threads=many"], 2, "whole number"),
         (["torch.mix(f32[8])", "--assume", "deterministic=2"], 2, "true or false"),
         (["torch.mix(f32[8])", "--assume", "threads"], 2, "threads=VALUE"),
-        (["torch.mix", "--assume", "threads=1"], 2, "described call"),
+        (["torch.mix", "--assume", "thread=1"], 2, " threads"),
     ],
 )
 def test_a_bad_call_is_refused_with_its_cause(cli, root, words, code, cause):

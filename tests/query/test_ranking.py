@@ -79,29 +79,6 @@ def test_a_route_keeps_to_the_device_it_dispatched_to(index_of):
     assert "blend_cuda" not in names(index.callers("step_on_host", unfold_all=True))
 
 
-def test_the_variant_that_the_name_asks_for_comes_first(index_of):
-    index = index_of("""
-        //- native/Spread.cpp
-        namespace at::native {
-        void spread_plain(T t) { cblas_sgemm(t); }
-        void spread_transpose_now(T t) { cblas_saxpy(t); }
-        void any_spread(T t) { if (t.transposed) { spread_transpose_now(t); } else { spread_plain(t); } }
-        void spread(T t) { any_spread(t); }
-        void spread_transpose(T t) { any_spread(t); }
-        }""")
-    assert main_route(index.trace("spread"))[-1] == "cblas_sgemm"
-    assert main_route(index.trace("spread_transpose"))[-1] == "cblas_saxpy"
-
-
 def test_a_loop_over_a_tensors_data_is_the_work_not_what_sizes_it(index_of):
     body = "auto n = *at::blend(self).data_ptr<long>(); for (;;) { step(n); } return self;"
     assert main_route(mix(index_of, body).trace("mix", device="cpu")) == ["aten::mix", "mix"]
-
-
-def test_a_helper_spelled_as_its_caller_is_no_housekeeping(index_of):
-    index = index_of("""
-        //- native/Index.cpp
-        T get_item(T t) { cblas_sgemm(t); }
-        T listToTensor(T t) { cblas_saxpy(t); }
-        T THPVariable_getitem(T t) { if (t.a) { return get_item(t); } return listToTensor(t); }""")
-    assert main_route(index.trace("THPVariable_getitem"))[1:] == ["get_item", "cblas_sgemm"]

@@ -14,6 +14,7 @@ LOOM = """
 #- loom/read/__init__.py
 #- loom/link/__init__.py
 #- loom/query/__init__.py
+#- loom/evaluate/__init__.py
 #- loom/files/rules.py
 from opwalk.files.rules import FileRules, Layout
 
@@ -84,26 +85,10 @@ RULES = Linking()
 #- loom/query/rules.py
 from opwalk.base.model import DispatchTable
 from opwalk.query.names import cpp_named, python_named
-from opwalk.query.rules import QueryRules, Weights
-
-class Even(Weights):
-    def leaving(self, store, node, device, *, plumbing):
-        return [(e, 1.0) for e in store.out_edges(node.id) if not device or e.key in (None, device)]
-
-    def arriving(self, store, node, device):
-        return [(edge, 1.0) for edge in store.in_edges(node.id)]
-
-    def towards_derivative(self, store, node, device):
-        return None
-
-    def call(self, store, caller, edge, device):
-        return 1.0
-
-    def own_work(self, node):
-        return 1.0 if node.file.startswith(("cpu/", "gpu/")) else 0.01
+from opwalk.query.rules import QueryRules
 
 class Queries(QueryRules):
-    devices, weights, tensor_class = {"cpu": "cpu", "gpu": "gpu"}, Even(), "Cloth"
+    devices, tensor_class = {"cpu": "cpu", "gpu": "gpu"}, "Cloth"
 
     def named(self, store, name):
         return python_named(store, name) if "." in name else cpp_named(store, name)
@@ -115,6 +100,21 @@ class Queries(QueryRules):
         return DispatchTable(operator, ())
 
 RULES = Queries()
+#- loom/evaluate/rules.py
+from opwalk.evaluate.rules import Machine
+from opwalk.frameworks.loom.link.rules import LoomNames
+
+class Weaving(Machine):
+    def python_names(self):
+        return LoomNames(self.store.symbols, "loom")
+
+    def stand_in(self, symbol):
+        def launch(use, *_):
+            self.following.by_edges(use.frame.record(self.store.node(symbol.id)))
+
+        return launch if symbol.name.startswith("launch_") else None
+
+RULES = Weaving
 """
 TREE = """
 #- loom.build
@@ -153,11 +153,11 @@ def test_its_tree_is_recognised_indexed_and_traced(loom):
         graph = json.loads(out)
         assert [tree["name"] for tree in graph["trees"]] == ["loom"]
         assert [node["name"] for node in graph["nodes"]] == ["loom.make", "weave", "launch_weave", *kernels]
+    assert "weave_cpu" in loom("trace", "loom.make(3)")[1]
     assert "weave_gpu [gpu]" in loom("callers", "shuttle")[1]
 
 
 def test_its_limits_are_told_in_its_own_words(loom, blend_tree):
     assert "choose from cpu, gpu" in loom("trace", "weave", "--device", "cuda")[2]
     assert "not available for Loom" in loom("check")[2]
-    assert "described calls are not available for Loom" in loom("trace", "loom.make(3)")[2]
     assert "both frameworks" in loom("index", "--src", "..", "--src", blend_tree)[2]

@@ -13,7 +13,7 @@ from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.base.explanation import Explanation
 from opwalk.base.findings import Report
-from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, NodeKind, Place, Tree
+from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, Tree
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
@@ -23,7 +23,6 @@ from opwalk.query.callers import callers
 from opwalk.query.operators import operators_behind
 from opwalk.query.routes import source_notes
 from opwalk.query.source import definition
-from opwalk.query.trace import trace, unfold
 from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 
@@ -81,25 +80,18 @@ class Index:
     ) -> Graph:
         """Routes from a name or a described call to its kernels or, with `to`, to that place."""
         device = self._framework.query.checked_device(device)
+        from opwalk.query.described.answer import answer
+        from opwalk.query.described.asking import Question
+        from opwalk.query.trace import trace_name
+
         modes = [under] if isinstance(under, str) else under
         with self._asking() as store:
             ends = [] if to is None else [to] if isinstance(to, Node) else names.candidates(store, to)
-            if isinstance(name, str) and self.is_described(name):
-                from opwalk.query.described.answer import Question, answer
-
-                question = Question(name.strip(), device, assume or {}, ends, backward, unfold_all, modes)
-                if graph := answer(store, self._framework.evaluate, question):
-                    return graph
-            if assume or modes:
-                given = "assumptions" if assume else "modes"
-                raise InputError(f"{given} apply to a described call, such as 'f32[3] + 1'")
-            starts = _resolve(store, name, device)
-            if to is None:
-                return (unfold if unfold_all else trace)(store, starts, device, backward=backward)
-            from opwalk.query.connect import connect
-
-            backward |= all(end.kind == NodeKind.DERIVATIVE for end in ends)
-            return connect(store, starts, ends, device, backward=backward)
+            text = name.strip() if isinstance(name, str) else ""
+            question = Question(text, device, assume or {}, ends, backward, unfold_all, modes)
+            if text and self.is_described(text) and (graph := answer(store, question)):
+                return graph
+            return trace_name(store, _resolve(store, name, device), question)
 
     def callers(self, name: str | Node, *, device: str | None = None, unfold_all: bool = False) -> Graph:
         """Routes from public Python names down to `name`; `roots` are those names, nearest first."""

@@ -26,11 +26,11 @@ class Walk:
             self._hops = Hops(store, settings.device, plumbing=settings.plumbing)
 
     def routes(self, nodes: Sequence[Node], *, seeking_derivative: bool) -> Graph:
-        device, plumbing = self._settings.device, self._settings.plumbing
+        device = self._settings.device
         with self._index._asking() as store:
             if self._settings.callers:
                 return callers(store, nodes, device, everything=False)
-            return trace(store, nodes, device, backward=seeking_derivative, plumbing=plumbing)
+            return trace(store, nodes, device, backward=seeking_derivative)
 
     def hops(self, node: Node, *, seeking_derivative: bool = False) -> list[Hop]:
         """One for each neighbour."""

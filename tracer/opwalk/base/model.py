@@ -107,7 +107,8 @@ class Edge(NamedTuple):
 class Hop(NamedTuple):
     edge: Edge
     node: Node
-    weight: float
+    cost: int  # the less, the likelier
+    is_minor: bool = False  # it checks, asks, allocates or sets up
     # In a trace for no device in particular, the one that a dispatch on the way has settled.
     device: str | None = None
 
@@ -149,6 +150,17 @@ class Call(NamedTuple):
         for call in self.calls:
             yield from call.walk()
 
+    def lesser_first(self) -> list["Call"]:
+        """Those off the main route: operators first, inner before outer, and light before heavy."""
+
+        def height(call: Call) -> int:
+            return (call.node.kind == NodeKind.OPERATOR) + max(map(height, call.calls), default=0)
+
+        lesser = [call for call in self.walk() if call.calls and call.edge and not call.edge.main]
+        return sorted(
+            lesser, key=lambda call: (call.node.kind != NodeKind.OPERATOR, height(call), call.weight)
+        )
+
 
 class Obstacle(NamedTuple):
     """A line at which a described call turns away from a place that was asked for."""
@@ -159,13 +171,24 @@ class Obstacle(NamedTuple):
     passage: Passage
 
 
-class Evaluated(NamedTuple):
-    """What views show of a described call; not part of the public interface."""
+class Arguments(StrEnum):
+    """Where those of an evaluated call come from."""
 
-    text: str
+    DESCRIBED = auto()
+    ORDINARY = auto()  # made up for a bare name
+    UNKNOWN = auto()  # it is no Python name, or no call of it could be made up
+
+
+class Evaluated(NamedTuple):
+    """What views show of an evaluated call; not part of the public interface."""
+
+    text: str  # `trace` takes it again
     device: str
     route: Call
     returns: str  # as it would be described; empty if that is unknown
+    arguments: Arguments = Arguments.DESCRIBED
+    is_backward: bool = False
+    other_devices: tuple[str, ...] = ()  # whose routes are shown too
 
 
 class Graph(NamedTuple):
@@ -176,7 +199,9 @@ class Graph(NamedTuple):
     nodes: dict[str, Node]
     edges: tuple[Edge, ...]
     notes: tuple[str, ...] = ()
-    # The rest are None for a name.
+    # For `callers`: by root, the ordinary call that is sure to arrive.
+    calls: dict[str, str] | None = None
+    # The rest are None unless a call was evaluated.
     raises: Failure | None = None
     result: Result | None = None
     assumed: dict[str, Assumption] | None = None

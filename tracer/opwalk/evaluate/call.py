@@ -3,18 +3,22 @@
 import ast
 import re
 import warnings
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from opwalk.base import limits
 from opwalk.base.errors import InputError
+from opwalk.base.model import Node
+from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.cpp.language import Cpp
+from opwalk.evaluate.following import Following
 from opwalk.evaluate.python.language import Python
 from opwalk.evaluate.python.modules import Home
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.stack import deep_stack
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, is_known
+from opwalk.evaluate.values import UNKNOWN, Value, is_known
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.syntax import tree as t
 from opwalk.syntax.python import lower_statement
@@ -22,6 +26,10 @@ from opwalk.syntax.python import lower_statement
 
 class OperandError(InputError):
     """Something inside the outermost call fails."""
+
+    def __init__(self, cause: RaisedError) -> None:
+        super().__init__(f"the described call cannot be made: {cause.message}")
+        self.place = cause.place
 
 
 def as_python(text: str) -> str:
@@ -31,32 +39,66 @@ def as_python(text: str) -> str:
 
 @deep_stack()
 def evaluate(machine: Machine, text: str) -> Evaluation:
+    """A machine may evaluate one call after another, and keeps what it has read."""
     _refuse_bad_syntax(text := as_python(text))
-    machine.cpp, machine.python = Cpp(machine), Python(machine)
-    top = machine.top
-    frame = Frame(machine.python, top, Home(0, "", ""))
-    result, raised, not_understood = UNKNOWN, None, list[str]()
+    frame, operands = _begin(machine), list[tuple[t.Syntax, Value]]()
     try:
-        outermost = _with_operands_known(machine, lower_statement(text, 1), frame, not_understood)
+        outermost = _with_operands_known(machine, lower_statement(text, 1), frame, operands)
     except RaisedError as error:
-        raise OperandError(f"the described call cannot be made: {error.message}") from None
+        raise OperandError(error) from None
+    values = tuple(value for _, value in operands)
+    evaluation = _traced(machine, lambda: machine.run(outermost, frame), values)
+    is_statement = isinstance(outermost, t.Assignment) and not outermost.sign
+    return evaluation._replace(
+        result=None if is_statement else evaluation.result,
+        not_understood=tuple(
+            p.text for p, value in operands if not is_known(value) and type(p) is not t.Name
+        ),
+        operands=values,
+    )
+
+
+@deep_stack()
+def evaluate_node(machine: Machine, node: Node) -> Evaluation:
+    """With nothing known of its arguments."""
+    frame = _begin(machine)
+    return _traced(machine, lambda: machine.following.enter(frame, node), ())
+
+
+def ready(machine: Machine) -> Machine:
+    if not hasattr(machine, "cpp"):
+        machine.cpp, machine.python = Cpp(machine), Python(machine)
+        machine.following = Following(machine)
+    return machine
+
+
+def _begin(machine: Machine) -> Frame:
+    ready(machine).restart()
+    return Frame(machine.python, machine.top, Home(0, "", ""))
+
+
+def _traced(machine: Machine, run: Callable[[], Value], operands: Sequence[Value]) -> Evaluation:
+    top, result, raised = machine.top, UNKNOWN, None
     top.calls.clear()
     machine.assumed.clear()
     machine.is_tracing = True
+    if machine.is_backward:
+        machine.want_gradients(operands)
     with machine.allowing(top, limits.EVALUATION_STEPS - machine.steps - 1):
         try:
-            result = machine.guarded(top, lambda: machine.run(outermost, frame))
+            result = machine.guarded(top, run)
+            if machine.is_backward and top.calls:
+                differentiate(machine, top.calls[-1], result)
         except RaisedError as error:
             raised = error
-    result = None if isinstance(outermost, t.Assignment) and not outermost.sign else result
     root = top.calls[-1] if top.calls else None
     if root:
         root.cut = root.cut or top.cut
-    return Evaluation(root, result, raised, machine.assumed, tuple(not_understood))
+    return Evaluation(root, result, raised, dict(machine.assumed))
 
 
 def _with_operands_known(
-    machine: Machine, syntax: t.Syntax, frame: Frame, not_understood: list[str]
+    machine: Machine, syntax: t.Syntax, frame: Frame, operands: list[tuple[t.Syntax, Value]]
 ) -> t.Syntax:
     """Only the outermost call is traced."""
 
@@ -64,8 +106,7 @@ def _with_operands_known(
         if isinstance(part, t.Keyword | t.Spread):
             return replace(part, value=known(part.value))
         value = machine.guarded(frame.visit, lambda: machine.run(part, frame))
-        if not is_known(value) and type(part) is not t.Name:
-            not_understood.append(part.text)
+        operands.append((part, value))
         return t.Constant(part.line, part.origin, value)
 
     match syntax:
@@ -81,7 +122,7 @@ def _with_operands_known(
             return replace(syntax, subject=known(syntax.subject))
         case t.Assignment():
             target = (
-                _with_operands_known(machine, syntax.target, frame, not_understood)
+                _with_operands_known(machine, syntax.target, frame, operands)
                 if not syntax.sign
                 else known(syntax.target)
             )

@@ -41,6 +41,7 @@ class Interpreter(State):
         self.keeps_names = False  # to explain a condition by the variables in it
         self.last_logic: Decision | None = None  # a flag that is set from it keeps its reasons
         self.steps = 0
+        self.tested: set[t.Syntax] = set()  # how far a call got before it failed
         self.depth = 0
         self.open_loops = 0  # those whose rounds are not counted
         self.progress = 0  # a framework counts here the calls that make a loop worth following
@@ -123,6 +124,7 @@ class Interpreter(State):
 
     def decide(self, test: t.Syntax, frame: Frame) -> Decision:
         frame.tests += 1
+        self.tested.add(test)
         try:
             value, facts = self._condition(test, frame)
         finally:

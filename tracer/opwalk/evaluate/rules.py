@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
-from opwalk.base.model import EdgeKind, Node, Result
+from opwalk.base.model import Edge, EdgeKind, Node, Result
+from opwalk.evaluate.forms import Form
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, UndecidedError, Unknown, Value, shown
-from opwalk.evaluate.visits import Visit
+from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.python.names import Names
 from opwalk.link.symbols import FunctionSymbol
@@ -50,28 +52,33 @@ class Primitives(dict[str, Primitive]):
 
 
 class Machine(Interpreter, ABC):
-    """One evaluation. A framework's subclass is its rules."""
+    """Evaluates calls for one device. A framework's subclass is its rules."""
 
-    dialect: Dialect  # keeps as written the macros that `macro_use` evaluates
-    primitives: Primitives  # C++ and Python alike
-    type_traits: Primitives  # by the simple name of a template; each gives a type or a value
-    type_sizes: Mapping[str, int]  # of its own number types
+    dialect = Dialect()  # keeps as written the macros that `macro_use` evaluates
+    primitives = Primitives()  # C++ and Python alike
+    type_traits = Primitives()  # by the simple name of a template; each gives a type or a value
+    type_sizes: Mapping[str, int] = MappingProxyType({})  # of its own number types
     cpp: Any  # the two languages, which `evaluate` gives it
     python: Any
+    following: Any  # of the index's edges
     follows_views = False  # for a call that does nothing else
+    is_backward = False  # derivatives are recorded, and then evaluated
+    has_plain_arguments = False  # an unknown tensor is taken to be dense, and on the device
     known_modes: tuple[str, ...] = ()
     modes: frozenset[str] = frozenset()  # those that the call is made under
 
-    def __init__(
-        self, store: Store, device: str, defaults: Mapping[str, Value], changed: Mapping[str, Value]
-    ) -> None:
+    def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
         super().__init__()
         self.store = store
         self.device = device
-        self.assumptions = {**defaults, **changed}
+        self.assumptions = {**self.default_assumptions(), **changed}
         self.assumed: dict[str, Value] = {}
-        self.top = Visit(store.node(""), EdgeKind.CALL, None)
+        self.restart()
+
+    def restart(self) -> None:
+        self.top = Visit(self.store.node(""), EdgeKind.CALL, None)
         self.is_tracing = False  # until the operands of the outermost call are known
+        self.steps, self.tested = 0, set()
 
     def assume(self, name: str) -> Value:
         """What the source cannot tell. The answer lists all that were asked for."""
@@ -90,31 +97,59 @@ class Machine(Interpreter, ABC):
         return self.fork(frame, None, *(partial(call, each) for each in options if each is not None))
 
     @abstractmethod
-    def build_macro(self, name: str) -> Macro | bool | None:
-        """What the build defines; False for what it leaves undefined, None to ask the headers."""
-
-    @abstractmethod
     def python_names(self) -> Names: ...
 
-    @abstractmethod
+    def default_assumptions(self) -> Mapping[str, Value]:
+        return {}
+
+    def build_macro(self, name: str) -> Macro | bool | None:
+        """What the build defines; False for what it leaves undefined, None to ask the headers."""
+        return None
+
     def described_name(self, name: str) -> Value:
         """What a name means in a described call."""
+        return self.python.at((name,)) if self.store.symbols.python(name) else Unknown(name)
 
-    @abstractmethod
     def call_native(
         self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
     ) -> Value:
         """A Python name that has no Python source."""
+        nodes = [self.store.node(target) for target in self.python_names().targets(path)]
+        return self.following.enter(frame, nodes[0], values=arguments) if nodes else UNKNOWN
 
-    @abstractmethod
     def call_generated(
         self, frame: Frame, candidate: Candidate, name: str, this: Value, arguments: list[Value]
     ) -> Value:
         """A C++ function that only the build would write."""
+        return UNKNOWN
 
-    @abstractmethod
+    def call_node(self, frame: Frame, node: Node, values: Sequence[Value] | None) -> Value:
+        """One that an edge leads to, or `NotImplemented` to go by its body or its own edges."""
+        return NotImplemented
+
+    def served_by(self, node: Node) -> list[Edge]:
+        """Of the dispatch edges of a node with no body, those for the device."""
+        edges = [edge for edge in self.store.out_edges(node.id) if edge.kind == EdgeKind.DISPATCH]
+        return [edge for edge in edges if (edge.key or self.device).lower() == self.device]
+
     def result_of(self, value: Value) -> Result | None:
         """None unless it is one tensor."""
+        return None
+
+    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list[Form]:
+        """Calls to try for a bare name, the likeliest first. With none, its arguments stay unknown."""
+        return []
+
+    def objection(self, evaluation: Evaluation) -> str | None:
+        """Why a call that succeeds is no ordinary one."""
+        return None
+
+    def want_gradients(self, operands: Sequence[Value]) -> None:
+        """Before a call whose backward pass is asked for."""
+
+    def makers(self, value: Value) -> list[Visit] | None:
+        """The recorded visits that gave the value, if they are known."""
+        return None
 
     def generated_method(self, this: Value, name: str, arguments: list[Value]) -> Value:
         """Of a class that only the build would write, or `NotImplemented`."""

@@ -3,7 +3,7 @@
 One function can run twice with other values, so they belong to a visit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, Place
@@ -32,6 +32,13 @@ class Decision(NamedTuple):
     cases: Sequence[Case] = ()
 
 
+class Derivative(NamedTuple):
+    """What the backward pass needs of a visit that is recorded."""
+
+    run: Callable[[], None]  # adds to the visit's calls
+    inputs: "Sequence[Visit] | None"  # the recorded visits that made its arguments, if they are known
+
+
 class Visit:
     def __init__(self, node: Node, kind: EdgeKind, site: Place | None, key: str | None = None) -> None:
         self.node = node
@@ -47,11 +54,12 @@ class Visit:
         self.left_under: tuple[Decision, ...] = ()  # the branches around its `return`
         self.left_at: int | None = None
         self.result: Value = UNKNOWN
-        self.arguments: tuple[Value, ...] = ()  # an operator's
+        self.arguments: tuple[Value, ...] = ()  # an operator's, or the data that a lost call is handed
         self.signatures: tuple[str, ...] = ()  # a binding's, when none fits
         self.is_incidental = False  # it only allocates, copies or views
         self.computes = False  # it switched on a dtype, or looped over data
         self.because: str | None = None  # why it runs, if no condition in the source says
+        self.derivative: Derivative | None = None
         self.cut: str | None = None  # why it was not followed to its end
 
     def walk(self) -> Iterator["Visit"]:
@@ -76,3 +84,4 @@ class Evaluation(NamedTuple):
     raised: RaisedError | None
     assumed: dict[str, Value]  # those that were asked for
     not_understood: tuple[str, ...] = ()  # operands that say more than a name, yet are unknown
+    operands: tuple[Value, ...] = ()

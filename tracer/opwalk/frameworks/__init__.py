@@ -48,8 +48,6 @@ class Framework(NamedTuple):
     @property
     def evaluate(self) -> "Callable[[Store, str, Mapping[str, object]], Machine]":
         """Makes a machine for a device, with some assumptions changed."""
-        if not (self.folder / "evaluate").is_dir():
-            raise InputError(f"described calls are not available for {self.files.title}; trace a bare name")
         return cast("Callable[[Store, str, Mapping[str, object]], Machine]", self._rules("evaluate"))
 
     @property

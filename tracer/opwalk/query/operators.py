@@ -1,7 +1,6 @@
 """The operators that a name stands for."""
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
-from opwalk.query.trace import trace
 from opwalk.store.graph import Store
 
 
@@ -15,5 +14,7 @@ def operators_behind(store: Store, starts: list[Node]) -> list[Node]:
         nodes = [store.node(edge.target) for edge in edges]
     if bound := [node for node in dict.fromkeys(nodes) if node.kind == NodeKind.OPERATOR]:
         return bound
+    from opwalk.query.trace import trace
+
     met = trace(store, starts, None, backward=False).nodes.values()
     return [node for node in met if node.kind == NodeKind.OPERATOR][:1]

@@ -38,7 +38,7 @@ class Routes:
         nodes = {
             identifier: node._replace(folded=self._folded(node)) for identifier, node in self.nodes.items()
         }
-        notes = (*notes, *source_notes(self._store))
+        notes = tuple(dict.fromkeys([*notes, *source_notes(self._store)]))
         return Graph(self._store.trees, tuple(self._roots), nodes, tuple(self._edges.values()), notes)
 
     def _folded(self, node: Node) -> int:

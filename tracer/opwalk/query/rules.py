@@ -2,79 +2,23 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, cast
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import DispatchTable, Edge, EdgeKind, Node
 from opwalk.store.graph import Store
 
-Weighted = list[tuple[Edge, float]]
-
-
-class Weights(ABC):
-    """How likely each step of a route is, from 0 (never) to 1."""
-
-    @abstractmethod
-    def leaving(self, store: Store, node: Node, device: str | None, *, plumbing: bool) -> Weighted:
-        """The edges that a call may take, in source order, each with a factor for its weight."""
-
-    @abstractmethod
-    def towards_derivative(self, store: Store, node: Node, device: str | None) -> Weighted | None:
-        """Likewise, in search of what the backward pass runs. None to go on as a call would."""
-
-    @abstractmethod
-    def arriving(self, store: Store, node: Node, device: str | None) -> Weighted:
-        """Likewise, for the edges that lead to the node."""
-
-    @abstractmethod
-    def call(self, store: Store, caller: Node, edge: Edge, device: str | None) -> float:
-        """That this call is the work of its caller."""
-
-    @abstractmethod
-    def own_work(self, node: Node) -> float:
-        """How good a place this is for a route to end."""
-
-    def external(self, caller: Node, edge: Edge, callee: Node) -> float:
-        """That a call of a vendor's library computes something."""
-        return 1.0
-
-    def only_prepares(self, node: Node) -> bool:
-        """It allocates, moves or checks data for the code that does the work."""
-        return False
-
-    def overload(self, node: Node) -> float:
-        """That someone who gives only the name means this overload."""
-        return 1.0
-
-    def topic(self, names: Iterable[str]) -> frozenset[str]:
-        """The words by which the names that were asked about pick one variant of a shared routine."""
-        return frozenset()
-
-    def on_topic(self, topic: frozenset[str], caller: Node, edge: Edge, callee: Node) -> float:
-        """A factor, above 1 for a step into that variant."""
-        return 1.0
-
-    def is_typical(self, version: Node) -> bool:
-        """Among the versions of a function for each dtype, this one speaks for the rest."""
-        return False
-
-    def is_gateway(self, node: Node) -> bool:
-        """Python enters compiled code here, so even a faint call is worth following."""
-        return False
-
-    def is_core(self, function: Node) -> bool:
-        """A search should list it before its namesakes."""
-        return True
+if TYPE_CHECKING:
+    from opwalk.evaluate.rules import Machine
 
 
 class QueryRules(ABC):
     devices: Mapping[str, str]  # as users type them, each with the key on its dispatch edges
-    weights: Weights
+    usual_devices: Sequence[str] = ("cpu",)  # for a name that is given no device
     tensor_class: str  # as users type it; `a + b` is one of its methods
     described_tensor: re.Pattern[str] | None = None  # finds one in a call; its group may be misspelt
     described_dtypes: Sequence[str] = ()
-    composite_keys: tuple[str, ...] = ()  # their kernels get a derivative from the operators that they call
 
     def checked_device(self, device: str | None) -> str | None:
         """`cuda` for `CUDA:0`."""
@@ -92,6 +36,42 @@ class QueryRules(ABC):
 
     def may_run_on(self, node: Node, device: str | None) -> bool:
         return device is None or self.device_of_file(node.file or "") in (None, device)
+
+    def may_be_called_on(self, node: Node, device: str | None) -> bool:
+        """Any device may fall back on the CPU's code."""
+        return self.may_run_on(node, device) or self.may_run_on(node, "cpu")
+
+    def leaving(self, store: Store, node: Node, device: str | None, *, plumbing: bool) -> list[Edge]:
+        """The edges that a call may take, in source order."""
+        edges = [edge for edge in store.out_edges(node.id) if edge.kind != EdgeKind.BACKWARD]
+        return [e for e in edges if not device or self.device_of_key(e.key or "") in (None, device)]
+
+    def towards_derivative(self, store: Store, node: Node, device: str | None) -> list[Edge] | None:
+        """Likewise, in search of what the backward pass runs. None to go on as a call would."""
+        return [edge for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BACKWARD] or None
+
+    def arriving(self, store: Store, node: Node, device: str | None) -> list[Edge]:
+        return store.in_edges(node.id)
+
+    def is_unusual(self, edge: Edge, callee: Node) -> bool:
+        """Few calls go this way."""
+        return False
+
+    def only_prepares(self, node: Node) -> bool:
+        """It allocates, moves or checks data for the code that does the work."""
+        return False
+
+    def is_operator_code(self, node: Node) -> bool:
+        """A loop in it is work, not bookkeeping."""
+        return True
+
+    def vendor_computes(self, node: Node) -> bool:
+        """A library's function that does more than set the stage."""
+        return True
+
+    def is_core(self, function: Node) -> bool:
+        """A search should list it before its namesakes."""
+        return True
 
     def serving(self, edges: Sequence[Edge], key: str) -> list[Edge]:
         """Those of a node's edges that a dispatch on `key` takes."""
@@ -121,6 +101,13 @@ class QueryRules(ABC):
 class _Framework(Protocol):
     @property
     def query(self) -> QueryRules: ...
+
+    @property
+    def evaluate(self) -> "Callable[[Store, str, Mapping[str, object]], Machine]": ...
+
+
+def new_machine(store: Store, device: str, changed: Mapping[str, object]) -> "Machine":
+    return cast(_Framework, store.rules).evaluate(store, device, changed)
 
 
 def rules_of(store: Store) -> QueryRules:

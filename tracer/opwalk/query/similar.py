@@ -5,7 +5,7 @@ from rapidfuzz import fuzz, process
 from opwalk.base.model import Node, NodeKind
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
-from opwalk.query.rules import Weights, rules_of
+from opwalk.query.rules import QueryRules, rules_of
 from opwalk.store.graph import Store
 
 _KIND_BONUS = {"operator": 8, "derivative": 6, "stub": 5, "kernel": 4, "binding": 2, "function": 2}
@@ -44,13 +44,13 @@ def similar(store: Store, text: str, limit: int) -> list[Node]:
     if not word:
         return []
     qualifier = text.lower().rpartition(word)[0]
-    weights, scored = rules_of(store).weights, []
+    rules, scored = rules_of(store), []
     for name, score in _matching_names(store, word, limit).items():
         for node in store.by_name(name, most=60):
             if node.kind not in (NodeKind.UNRESOLVED, NodeKind.FALLTHROUGH):
                 shown = f"{node.name} {node.qualified}".lower()
                 bonus = 25 * (bool(qualifier) and qualifier in shown) + 3 * (name in text)
-                scored.append((score + bonus + _prominence(weights, node), node))
+                scored.append((score + bonus + _prominence(rules, node), node))
     scored.sort(key=lambda entry: (-entry[0], len(entry[1].name)))
     first: dict[tuple[str, str | None], Node] = {}
     for _, node in scored:
@@ -58,10 +58,10 @@ def similar(store: Store, text: str, limit: int) -> list[Node]:
     return list(first.values())[:limit]
 
 
-def _prominence(weights: Weights, node: Node) -> float:
+def _prominence(rules: QueryRules, node: Node) -> float:
     if node.kind == NodeKind.PYTHON:
         return 12 - 6 * (node.name.count(".") - 1) if node.traits & NodeTrait.PUBLIC else -12
     is_minor = node.traits & (NodeTrait.METHOD | NodeTrait.PLACEHOLDER | NodeTrait.OUT_VARIANT)
-    is_remote = node.kind == NodeKind.FUNCTION and not weights.is_core(node)
+    is_remote = node.kind == NodeKind.FUNCTION and not rules.is_core(node)
     is_made = node.generated and node.kind != NodeKind.BINDING
     return _KIND_BONUS.get(node.kind, 0) - 12 * bool(is_minor or node.plumbing) - 6 * is_remote - 10 * is_made

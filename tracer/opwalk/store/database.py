@@ -22,6 +22,7 @@ TABLES = """
 CREATE TABLE state (value BLOB);
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest BLOB, warnings BLOB);
 CREATE TABLE facts (file INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE sources (file INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE macro_keys (file INTEGER PRIMARY KEY, hashes BLOB);
 CREATE TABLE link_keys (file INTEGER PRIMARY KEY, hashes BLOB);
 CREATE TABLE gaps (file INTEGER PRIMARY KEY, value BLOB);

@@ -19,7 +19,7 @@ from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
 from opwalk.read.raises.sites import Raise
 from opwalk.store.database import fetch_rows
-from opwalk.store.packing import unpack, unpack_facts
+from opwalk.store.packing import decompress, unpack, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
 
@@ -233,6 +233,16 @@ class Store:
         if rows and rows[0][0] not in (None, content_digest(data)):
             raise ChangedError(f"{path} has changed since it was indexed")
         return decode(data)
+
+    def indexed_text(self, tree: int, path: str) -> str:
+        """For an answer that must not change with the file: after an edit, the copy that the index keeps."""
+        try:
+            return self.text(tree, path)
+        except ChangedError:
+            query = "SELECT value FROM sources JOIN files ON file = id WHERE path = ?"
+            for (value,) in fetch_rows(self._connections[tree], query, (path,)):
+                return decode(decompress(value))
+            raise
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""

@@ -24,7 +24,7 @@ from opwalk.read.raises.files import read_raises
 from opwalk.read.raises.sites import Raise, keys_of
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
-from opwalk.store.packing import pack, pack_facts, pack_symbols, unpack_facts
+from opwalk.store.packing import compress, pack, pack_facts, pack_symbols, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
 
@@ -47,6 +47,7 @@ class Task(NamedTuple):
 
 class ReadResult(NamedTuple):
     digest: bytes | None
+    source: bytes
     facts: bytes
     warnings: bytes | None
     symbols: SymbolRows
@@ -111,7 +112,7 @@ class Worker:
                 facts.build, facts.warnings = read_build_script(task.path, text)
             else:
                 facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
-            return self._read_result(content_digest(data), facts, read_raises(task.path, text))
+            return self._read_result(data, facts, read_raises(task.path, text))
 
         def skip(reason: str) -> ReadResult:
             self._refuse_if_essential(task.path, reason)
@@ -121,9 +122,10 @@ class Worker:
 
         return contained(analyse, skip)
 
-    def _read_result(self, digest: bytes | None, facts: Facts, raises: list[Raise]) -> ReadResult:
+    def _read_result(self, data: bytes | None, facts: Facts, raises: list[Raise]) -> ReadResult:
         return ReadResult(
-            digest,
+            None if data is None else content_digest(data),
+            compress(data or b""),
             pack_facts(facts),
             pack(facts.warnings) if facts.warnings else None,
             pack_symbols(self._linking.exports(facts, self._tree, self._source.layout)),

@@ -28,13 +28,21 @@ def pack_symbols(symbols: Iterable[tuple[str, object]]) -> dict[str, bytes]:
     return {key: pack(group) for key, group in grouped.items()}
 
 
-def pack_facts(facts: Facts) -> bytes:
-    import zstandard  # most queries read no facts
+def compress(data: bytes) -> bytes:
+    import zstandard  # not every query needs it
 
-    return zstandard.compress(pack([facts]), 1)
+    return zstandard.compress(data, 1)
+
+
+def decompress(value: bytes) -> bytes:
+    import zstandard
+
+    return zstandard.decompress(value)
+
+
+def pack_facts(facts: Facts) -> bytes:
+    return compress(pack([facts]))
 
 
 def unpack_facts(kind: type[Facts], value: bytes) -> Facts:
-    import zstandard
-
-    return unpack(kind, zstandard.decompress(value))[0]
+    return unpack(kind, decompress(value))[0]

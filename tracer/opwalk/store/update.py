@@ -86,7 +86,7 @@ class Update:
         stored = self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
         self._note_changes(path, (key for (key,) in stored))
         self._unlink(file)
-        for table in ("symbols", "facts", "macro_keys", "raises", "raise_keys"):
+        for table in ("symbols", "sources", "facts", "macro_keys", "raises", "raise_keys"):
             self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
         self._db.execute("DELETE FROM files WHERE id = ?", (file,))
 
@@ -111,6 +111,7 @@ class Update:
                 "UPDATE files SET digest = ?, warnings = ? WHERE id = ?",
                 (result.digest, result.warnings, file),
             )
+            self._db.execute("REPLACE INTO sources VALUES (?, ?)", (file, result.source))
             self._db.execute("REPLACE INTO facts VALUES (?, ?)", (file, result.facts))
             self._db.execute("REPLACE INTO macro_keys VALUES (?, ?)", (file, result.macro_keys))
             self._replace_symbols(file, result.symbols, macros=False)

@@ -196,8 +196,10 @@ class _Lowering:
         for each in _parts(listed) if listed else ():
             name = each if "splat" in each.type else (each.named_children or [each])[0]
             default = each.child_by_field_name("value")
+            annotation = each.child_by_field_name("type")
             if not each.type.endswith("separator"):
-                parameters.append(t.Parameter(_text(name), "", default and self.any(default)))
+                written = _text(annotation) if annotation else ""
+                parameters.append(t.Parameter(_text(name), written, default and self.any(default)))
         return parameters
 
     def function_definition(self, line: int, node: Node) -> t.Syntax:

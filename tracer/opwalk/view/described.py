@@ -9,10 +9,10 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from opwalk.base.model import Call, Graph, NodeKind
+from opwalk.base.model import Arguments, Call, Graph, NodeKind
 from opwalk.base.text import shorten
 from opwalk.base.traits import NodeTrait
-from opwalk.view.labels import assumed_label, kind_label, place
+from opwalk.view.labels import arguments_label, assumed_label, cut_label, kind_label, place
 from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView
 
@@ -22,6 +22,7 @@ _DEEPEST_INDENT = 40
 _MOST_TENSORS = 3
 _MOST_MESSAGE_LINES = 4
 _TENSOR = re.compile(r"\w+\[[^][]*\]")
+_DEVICE = re.compile(r"^on \w+(?=,|$)")  # where two devices' routes part
 _ARROW, _FOLD = " → ", " …"
 
 
@@ -76,7 +77,7 @@ class _Layout:
             row, call, in_kernel = longer, only, _is_in_kernel(only, in_kernel)
         yield row
         if call.cut:
-            yield _Row(below, remark=f"not followed to its end: {call.cut}")
+            yield _Row(below, remark=cut_label(call))
         groups = [] if self._is_folded(call) else list(self._groups(call.calls, len(below) + 2))
         said = ""
         for group in groups:
@@ -98,7 +99,8 @@ class _Layout:
     def _because(self, call: Call, in_kernel: bool) -> str:
         least = _Brevity.NO_CONDITIONS_IN_KERNELS if in_kernel else _Brevity.NO_SETTLED_CONDITIONS
         is_dropped = self._brevity >= least and (in_kernel or not call.is_open)
-        return "" if is_dropped or not call.edge else call.edge.because or ""
+        because = (call.edge and call.edge.because) or ""
+        return "".join(_DEVICE.findall(because)) if is_dropped else because
 
     def _is_folded(self, call: Call) -> bool:
         return id(call) in self._folded
@@ -187,18 +189,8 @@ def _for_reading(call: Call, tensors: tuple[str, ...]) -> Call:
     return call._replace(calls=calls, tensors=() if call.tensors == tensors else call.tensors)
 
 
-def _lesser_first(route: Call) -> list[Call]:
-    """The calls off the main route: operators first, inner before outer, and light before heavy."""
-    lesser = [call for call in route.walk() if call.calls and call.edge and not call.edge.main]
-    return sorted(lesser, key=lambda call: (call.node.kind != NodeKind.OPERATOR, _height(call), call.weight))
-
-
-def _height(call: Call) -> int:
-    return (call.node.kind == NodeKind.OPERATOR) + max(map(_height, call.calls), default=0)
-
-
 def _fitted(route: Call, width: int, height: int | None) -> list[_Row]:
-    lesser = _lesser_first(route)
+    lesser = route.lesser_first()
     operators = sum(call.node.kind == NodeKind.OPERATOR for call in lesser)
 
     def laid_out(brevity: _Brevity, count: int) -> list[_Row]:
@@ -231,16 +223,20 @@ def described_text(
 ) -> Iterator[str]:
     assert graph.evaluated
     ending = list(_ending(graph, view, terminal))
-    height = None if is_whole else _SCREEN_LINES - 1 - len(ending)
+    opening = _wrapped(arguments_label(graph.evaluated), terminal.width, _MOST_MESSAGE_LINES)
+    height = None if is_whole else _SCREEN_LINES - 1 - len(opening) - len(ending)
     width = max(terminal.width - _PLACE_COLUMNS, _PLACE_COLUMNS)
     typed = tuple(each.replace(" ", "").replace(",", ", ") for each in _TENSOR.findall(graph.evaluated.text))
     rows = _fitted(_for_reading(graph.evaluated.route, typed), width, height)
     words = [word for row in rows for word in row.words]
     yield view.heading(
-        graph.evaluated.device + " (no --device given)" * (not is_device_given),
+        " and ".join([graph.evaluated.device, *graph.evaluated.other_devices])
+        + " (no --device given)" * (not is_device_given),
+        "backward" * graph.evaluated.is_backward,
         "?: may not run" * any(word.call.is_open for word in words),
         "…: --all unfolds" * any(_FOLD in word.tags.rpartition(")")[2] for word in words),
     )
+    yield from map(terminal.paint, opening)
     column = min(max(row.width for row in rows if row.words), width)
     for row in rows:
         if not row.words:
@@ -268,7 +264,7 @@ def _ending(graph: Graph, view: TextView, terminal: Terminal) -> Iterator[str]:
             for line in _wrapped(f"raises: {failure.message}", terminal.width, _MOST_MESSAGE_LINES)
         )
         yield f"  at {view.location(failure.tree, failure.file, failure.line)}"
-    else:
+    elif graph.evaluated.returns or graph.evaluated.arguments == Arguments.DESCRIBED:
         yield terminal.paint(
             shorten(f"returns {graph.evaluated.returns or 'an unknown value'}", terminal.width), "bold"
         )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
+from opwalk.base.model import Arguments, DispatchTable, Edge, Graph, Node, Tree
 from opwalk.view.labels import Links
 
 FORMAT = 1
@@ -72,8 +72,9 @@ def graph_json(graph: Graph, links: Links | None = None) -> str:
 
 def _described_json(graph: Graph) -> JsonObject:
     if graph.evaluated is None:
-        return {}
+        return {} if graph.calls is None else {"calls": graph.calls}
     return {
+        "call": None if graph.evaluated.arguments == Arguments.UNKNOWN else graph.evaluated.text,
         "device": graph.evaluated.device,
         "raises": graph.raises and graph.raises._asdict(),
         "result": graph.result and graph.result._asdict(),

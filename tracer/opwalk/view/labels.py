@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from opwalk.base.guards import BUILT_WITH, WHEN
-from opwalk.base.model import Assumption, Edge, Graph, Node, Tree
+from opwalk.base.model import Arguments, Assumption, Call, Edge, Evaluated, Graph, Node, Tree
 from opwalk.base.traits import NodeTrait
 
 
@@ -38,6 +38,20 @@ def kind_label(node: Node) -> str:
 def assumed_label(assumed: Mapping[str, Assumption]) -> str:
     """As `--assume` takes them."""
     return "assumes " + " ".join(f"{name}={str(value).lower()}" for name, value in assumed.items())
+
+
+def arguments_label(evaluated: Evaluated) -> str:
+    """Which call stands for a bare name."""
+    return {
+        Arguments.ORDINARY: f"as {evaluated.text}",
+        Arguments.UNKNOWN: "for any arguments, with dense tensors",
+    }.get(evaluated.arguments, "")
+
+
+def cut_label(call: Call) -> str:
+    return (
+        f"{'the trail is lost' if call.node.kind == 'unresolved' else 'not followed to its end'}: {call.cut}"
+    )
 
 
 def place(node: Node, edge: Edge | None) -> tuple[int, str | None, int | None]:
@@ -88,4 +102,9 @@ def remarks(graph: Graph) -> list[str]:
         f"raises at {failure.file}:{failure.line}: {failure.message}" if failure else f"returns {returns}"
     )
     assumed = [assumed_label(graph.assumed)] if graph.assumed else []
-    return [f"on {graph.evaluated.device}, {ending}", *assumed, *graph.notes]
+    return [
+        *filter(None, [arguments_label(graph.evaluated)]),
+        f"on {graph.evaluated.device}, {ending}",
+        *assumed,
+        *graph.notes,
+    ]

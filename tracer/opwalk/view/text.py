@@ -63,6 +63,8 @@ class TextView:
                 yield ""
                 if chain.origin:
                     yield self._terminal.paint("also from ", "dim") + self.name(chain.origin)
+                elif call := (graph.calls or {}).get(chain.steps[0][1].id):
+                    yield self._terminal.paint(f"as {call}")
             origin = chain.origin
             yield from self._chain(chain, column)
         yield from self.notes(graph.notes)

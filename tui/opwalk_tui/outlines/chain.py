@@ -13,9 +13,6 @@ from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, details
 from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of
 
-# Checks, accessors and the like weigh less than this, and are drawn quietly.
-_MINOR = 0.1
-
 
 @dataclass(eq=False)
 class HopRow(Row):
@@ -110,7 +107,7 @@ class ChainOutline(Outline):
     def child(self, parent: HopRow, hop: Hop) -> HopRow:
         node, edge = hop.node, hop.edge
         row = HopRow(node.name, kind_of(node), node, edge, parent, hop_label(edge, node))
-        row.is_minor = hop.weight < _MINOR
+        row.is_minor = hop.is_minor
         row.seeking_derivative = parent.seeking_derivative and edge.kind != "backward"
         row.repeats = any(
             above.node and (above.node.id, above.seeking_derivative) == (node.id, row.seeking_derivative)

@@ -19,7 +19,6 @@ from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of, wh
 
 # A longer run opens with its branches folded.
 _MOST_OPENED = 150
-_WORTH_SHOWING = 0.5
 _MOST_NOT_TAKEN = 2
 
 
@@ -84,7 +83,7 @@ class RunOutline(ChainOutline):
             return
         taken = {step.node.id for step in row.step.children}
         hops = [h for h in self.walk.hops(row.step.node) if h.node.id not in taken and self.is_shown(h.node)]
-        choices = sorted(filter(_is_a_choice, hops), key=lambda hop: -hop.weight)[:_MOST_NOT_TAKEN]
+        choices = sorted(filter(_is_a_choice, hops), key=lambda hop: hop.cost)[:_MOST_NOT_TAKEN]
         for hop in hops:
             child = self.child(row, hop)
             child.is_likely = hop in choices
@@ -153,7 +152,7 @@ class RunOutline(ChainOutline):
 
 def _is_a_choice(hop: Hop) -> bool:
     is_in_a_branch = any(clause[0] in (WHEN, OTHERWISE) for clause in hop.edge.clauses)
-    return hop.weight >= _WORTH_SHOWING and bool(hop.edge.key or is_in_a_branch)
+    return not hop.is_minor and bool(hop.edge.key or is_in_a_branch)
 
 
 def _note(step: Step) -> str:

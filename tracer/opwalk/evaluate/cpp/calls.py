@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.cpp.overloads import bindings, chosen, with_specializations
 from opwalk.evaluate.cpp.types import Types, copied
 from opwalk.evaluate.interpreter import Closure
@@ -98,7 +99,23 @@ class Calls(Types):
                 return self.machine.call_each(frame, options, call)
             case Instance() | Unknown(type=CppType()):
                 return self.call_method(callee, "operator()", arguments, (), frame)
-        return self.unfollowed(arguments)
+        return self.lost(frame, "", arguments)
+
+    def lost(
+        self,
+        frame: Frame,
+        written: str,
+        arguments: Sequence[Cell],
+        why: str = "",
+        symbol: FunctionSymbol | None = None,
+    ) -> Value:
+        if not self.machine.open_loops > 1:
+            self.machine.following.lost_call(frame, written, [cell.value for cell in arguments], why)
+        return self.unfollowed(arguments, symbol)
+
+    def unknown_object(self, method: Node) -> Value:
+        owner = method.qualified.rpartition("::")[0]
+        return Unknown("this", CppType(owner)) if method.traits & NodeTrait.METHOD else None
 
     def call_method(
         self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
@@ -115,7 +132,7 @@ class Calls(Types):
                     return self._primitive(primitive, this, given, arguments, frame)
             candidates = callees.members(owner, name)
             if type(this) is Unknown and self._is_virtual(candidates):
-                return self.unfollowed(arguments)  # the object may be of any class below
+                return self.lost(frame, name, arguments)  # the object may be of any class below
             if candidates:
                 if type(this) is Instance and not this.fields:  # a primitive's stand-in
                     self._default_fields(this, frame)
@@ -130,7 +147,7 @@ class Calls(Types):
             self.leave_trees(name, frame)  # through a table of a library's functions
         if type(this) in (Items, Pairs):
             self.machine.set(this, UNKNOWN)
-        self.unfollowed(arguments)
+        self.lost(frame, name, arguments)
         return Unknown(this.why) if type(this) is Unknown else UNKNOWN
 
     def _is_virtual(self, candidates: Sequence[Candidate]) -> bool:
@@ -186,7 +203,7 @@ class Calls(Types):
         if len(best) > most and not all(map(is_known, given)):
             frame.visit.cut = f"which {name} it calls depends on a type that is unknown"
         if not 0 < len(best) <= most:
-            return self.unfollowed(arguments)
+            return self.unfollowed(arguments) if frame.visit.cut else self.lost(frame, name, arguments)
 
         def call(candidate: Candidate) -> Value:
             symbol = candidate.symbol
@@ -197,10 +214,15 @@ class Calls(Types):
             if primitive := self.machine.stand_in(symbol):
                 return self._primitive(primitive, this, given, arguments, frame)
             if not symbol.id:
-                self.leave_trees(symbol.name, frame, declared=True)
-                return self.unfollowed(arguments, symbol)
+                if self.leave_trees(symbol.name, frame, declared=True):
+                    return self.unfollowed(arguments, symbol)
+                return self.lost(
+                    frame, name, arguments, "it is declared, but defined in no source file here", symbol
+                )
             node = self.machine.store.node(symbol.id)
             visit = frame.record(node, EdgeKind.LAUNCH if is_launch else EdgeKind.CALL)
+            if node.kind == NodeKind.KERNEL:
+                self.machine.following.functors(visit, [cell.value for cell in arguments], frame)
             return self.enter(visit, arguments, bindings(symbol, arguments, (*outer, *given)), this, symbol)
 
         return (
@@ -240,12 +262,13 @@ class Calls(Types):
 
         return [c for c in candidates if is_selected(c.symbol)], tuple(found.bound.values())
 
-    def leave_trees(self, written: str, frame: Frame, *, declared: bool = False) -> None:
+    def leave_trees(self, written: str, frame: Frame, *, declared: bool = False) -> bool:
         """Notes a call of a vendor's library, if that is what it is."""
         written = written.removeprefix("::")
         if library := frame.home.file.callees.scopes.conventions.library_of(written, declared=declared):
             name = written.removeprefix("objc::")
             frame.record(Node(node_id("external", name), NodeKind.EXTERNAL, name, name, signature=library))
+        return bool(library)
 
     def unfollowed(self, arguments: Sequence[Cell], symbol: FunctionSymbol | None = None) -> Value:
         """A callee that is not entered may change what it was pointed to."""

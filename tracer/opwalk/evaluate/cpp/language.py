@@ -427,8 +427,9 @@ class Cpp(Calls):
             f"std::{name.lstrip(':')}"
         ):
             return self._primitive(primitive, frame.this, given, arguments, frame)
-        self.leave_trees(name, frame)
-        return self.unfollowed(arguments)
+        return (
+            self.unfollowed(arguments) if self.leave_trees(name, frame) else self.lost(frame, name, arguments)
+        )
 
     def _on_places(self, name: str, cells: list[Cell]) -> Value:
         if name == "std::tie":

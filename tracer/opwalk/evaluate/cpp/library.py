@@ -28,7 +28,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        return self._store.text(self.tree, self.path)
+        return self._store.indexed_text(self.tree, self.path)
 
     @cached_property
     def lines(self) -> list[str]:

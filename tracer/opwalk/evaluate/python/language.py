@@ -1,5 +1,6 @@
 """Python's names, expressions and calls."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -335,7 +336,21 @@ class Python(Modules):
         callee = self.machine.run(syntax.callee, frame)
         values, keywords = self.arguments(syntax.arguments, frame)
         frame.line = syntax.callee.line
-        return UNKNOWN if keywords is None else self.call(callee, values, keywords, frame)
+        count = len(frame.visit.calls)
+        result = UNKNOWN if keywords is None else self.call(callee, values, keywords, frame)
+        if len(frame.visit.calls) == count and (keywords is None or not (is_known(callee) or callee.options)):
+            written, given = " ".join(syntax.callee.text.split()), [*values, *(keywords or {}).values()]
+            self.machine.following.lost_call(frame, written, given, _why_lost(callee))
+        return result
+
+    def enter_loosely(self, visit: Visit, function: t.Function) -> Value:
+        """With every parameter unknown, but for those with defaults if it is where the route starts."""
+        owner = self.at(tuple(visit.node.qualified.split(".")[:-1]))
+        frame = Frame(self, visit, self.home(visit.node, owner if type(owner) is Class else None))
+        named = [each for each in function.parameters if not each.name.startswith("*")]
+        values = [Unknown(each.name) for each in named if self.machine.depth or not each.default]
+        frame.this = values[0] if values else None
+        return self._enter(function, values, {}, frame, has_more=True)
 
     def call(self, callee: Value, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
         match callee:
@@ -403,7 +418,13 @@ class Python(Modules):
         return self._enter(function, values, keywords, frame) if function else UNKNOWN
 
     def _enter(
-        self, function: t.Function, values: list[Value], keywords: dict[str, Value], frame: Frame
+        self,
+        function: t.Function,
+        values: list[Value],
+        keywords: dict[str, Value],
+        frame: Frame,
+        *,
+        has_more: bool = False,
     ) -> Value:
         if not self.machine.may_enter(frame.visit):
             return UNKNOWN
@@ -411,7 +432,9 @@ class Python(Modules):
         value: Value
         for parameter in function.parameters:
             name = parameter.name
-            if name.startswith("**"):
+            if has_more and name.startswith("*"):
+                value = Unknown(name.lstrip("*"))
+            elif name.startswith("**"):
                 value, spare = Pairs(spare), {}
             elif name.startswith("*"):
                 value, left = tuple(left), []
@@ -489,3 +512,12 @@ class Python(Modules):
             if type(b) in (Items, tuple) and sign == "*"
             else operators.binary(sign, a, b)
         )
+
+
+def _why_lost(callee: Value) -> str:
+    """A method of an unknown argument is most likely a tensor's, and no loss."""
+    if is_known(callee):
+        return "what is spread into its arguments is unknown"
+    if package := callee.outside.partition(".")[0]:
+        return "" if package in sys.stdlib_module_names else f"{package} is not in these trees"
+    return "" if callee.why else "what it stands for is unknown"

@@ -81,9 +81,9 @@ class Modules:
         self._names = machine.python_names()
         self._values: dict[tuple[str, str], Value] = {}
         self._running: set[tuple[str, str]] = set()
-        self.lines = cache(lambda tree, path: self._store.text(tree, path).split("\n"))
+        self.lines = cache(lambda tree, path: self._store.indexed_text(tree, path).split("\n"))
         self.function = cache(self._function)
-        self._whole = cache(lambda tree, path: lower_module(self._store.text(tree, path)))
+        self._whole = cache(lambda tree, path: lower_module(self._store.indexed_text(tree, path)))
 
     def _function(self, node: Node) -> t.Function | None:
         written = "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])

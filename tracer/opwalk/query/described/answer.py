@@ -1,130 +1,60 @@
-"""Evaluates a described call, and makes an answer of what it reached."""
+"""The answer for a described call."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
-
-from opwalk.base.errors import InputError
-from opwalk.base.model import Evaluated, Failure, Graph, Node, NodeKind
-from opwalk.evaluate import assumptions
-from opwalk.evaluate.call import OperandError, evaluate
-from opwalk.evaluate.rules import Machine
-from opwalk.evaluate.values import shown
-from opwalk.evaluate.visits import Evaluation, Visit
-from opwalk.query.described.conditions import Reasons
-from opwalk.query.described.graph import calls_of, graph_of
+from opwalk.base.errors import InputError, NotFoundError
+from opwalk.base.model import Arguments, EdgeKind, Graph, NodeKind
+from opwalk.evaluate.call import OperandError
+from opwalk.evaluate.visits import Visit
+from opwalk.query.described.asking import Asking, Question, Run
 from opwalk.query.described.mistakes import lone_visit, refuse_unknown_dtypes, refuse_unknown_names
-from opwalk.query.described.work import Kept, Work
+from opwalk.query.described.work import Extent, Kept
 from opwalk.query.notation import describes_tensor
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
-NewMachine = Callable[[Store, str, Mapping[str, object]], Machine]
-_DEFAULT_DEVICE = "cpu"
 
-
-class Question(NamedTuple):
-    text: str
-    device: str | None
-    assume: Mapping[str, object]
-    ends: Sequence[Node] = ()
-    backward: bool = False
-    unfold_all: bool = False
-    under: Sequence[str] = ()
-
-
-class _Run(NamedTuple):
-    machine: Machine
-    evaluation: Evaluation
-    root: Visit
-    work: Work
-
-    def route(self, *, with_copies: bool = False, with_views: bool = False) -> Kept:
-        raised = self.evaluation.raised
-        return self.work.route(
-            raised.visit if raised else None, with_copies=with_copies, with_views=with_views
-        )
-
-
-def answer(store: Store, new_machine: NewMachine, question: Question) -> Graph | None:
+def answer(store: Store, question: Question) -> Graph | None:
     """None for text that is better read as a name: it describes no tensor, and cannot be evaluated."""
-    if question.backward or any(end.kind == NodeKind.DERIVATIVE for end in question.ends):
-        if describes_tensor(rules_of(store), question.text):
-            raise InputError("a described call is followed forward only; for its derivative, trace its name")
+    text = question.text
+    refuse_unknown_dtypes(store, text)
+    backward = question.backward or any(end.kind == NodeKind.DERIVATIVE for end in question.ends)
+    asking = Asking(store, question._replace(backward=backward))
+    try:
+        evaluation = asking.evaluate(text, follows_views=question.unfold_all, backward=backward)
+    except OperandError as error:
+        refuse_unknown_names(store, text, str(error))
+        raise
+    if evaluation.root is None and not describes_tensor(rules_of(store), text):
         return None
-    refuse_unknown_dtypes(store, question.text)
-    asking = _Asking(store, new_machine, question)
-    if run := asking.run(follows_views=question.unfold_all):
-        return asking.graph(*(asking.to_ends(run) if question.ends else asking.to_work(run)))
-    return None
+    run = asking.run_of(text, evaluation, evaluation.root or lone_visit(store, text, evaluation))
+    _refuse_unfit(run.root)
+    notes: list[str] = []
+    if question.ends:
+        run, kept = _to_ends(store, asking, run, question)
+    elif question.unfold_all:
+        kept = run.route(Extent.VIEWS)
+    elif backward and not evaluation.raised:
+        kept, notes = to_derivatives(run)
+    else:
+        run, kept = asking.to_work(run)
+    return asking.graph(run, kept, text, Arguments.DESCRIBED, notes)
 
 
-class _Asking:
-    def __init__(self, store: Store, new_machine: NewMachine, question: Question) -> None:
-        self._store, self._new_machine, self._question = store, new_machine, question
-        self._device = question.device or _DEFAULT_DEVICE
-        plain = new_machine(store, self._device, {})
-        self._changed = assumptions.checked(plain.assumptions, question.assume)
-        self._modes = assumptions.checked_modes(plain.known_modes, question.under)
+def to_derivatives(run: Run) -> tuple[Kept, list[str]]:
+    """That there is none is said only of a route that is whole."""
+    if (kept := run.work.derivatives()) is None:
+        raise NotFoundError(f"{run.root.node.name} records no derivative; it is not differentiable")
+    is_found = any(visit.kind == EdgeKind.BACKWARD for visit in run.root.walk())
+    return kept, ["its derivative is unknown: it comes from code that is not followed"] * (not is_found)
 
-    def run(self, *, follows_views: bool) -> _Run | None:
-        machine = self._new_machine(self._store, self._device, self._changed)
-        machine.follows_views, machine.keeps_names = follows_views, bool(self._question.ends)
-        machine.modes = self._modes
-        try:
-            evaluation = evaluate(machine, self._question.text)
-        except OperandError as error:
-            refuse_unknown_names(self._store, self._question.text, str(error))
-            raise
-        if (root := evaluation.root) is None:
-            if not describes_tensor(rules_of(self._store), self._question.text):
-                return None
-            root = lone_visit(self._store, self._question.text, evaluation)
-        _refuse_unfit(root)
-        return _Run(machine, evaluation, root, Work(self._store, self._device, root))
 
-    def to_work(self, run: _Run) -> tuple[_Run, Kept]:
-        """A call that only copies shows its copying, and one that only views shows its views."""
-        if self._question.unfold_all:
-            return run, run.route(with_copies=True, with_views=True)
-        if (kept := run.route()).does_work:
-            return run, kept
-        run = self.run(follows_views=True) or run
-        kept = run.route(with_copies=True)
-        return run, kept if kept.does_work else run.route(with_copies=True, with_views=True)
+def _to_ends(store: Store, asking: Asking, run: Run, question: Question) -> tuple[Run, Kept]:
+    from opwalk.query.described.why_not import WhyNot, nearest_gaps
 
-    def to_ends(self, run: _Run) -> tuple[_Run, Kept]:
-        from opwalk.query.described.why_not import WhyNot, nearest_gaps
-
-        ends = self._question.ends
-        wanted = {end.id for end in ends}
-        if kept := run.work.leading_to(lambda visit: visit.node.id in wanted):
-            return run, kept
-        gaps = nearest_gaps(self._store, run.root, ends, self._device)
-        is_behind_a_view = any(gap.visit.is_incidental for gap in gaps) and not run.machine.follows_views
-        if is_behind_a_view and (deeper := self.run(follows_views=True)):
-            return self.to_ends(deeper)
-        raise WhyNot(run.machine, run.evaluation).error(ends[0].name, gaps)
-
-    def graph(self, run: _Run, kept: Kept) -> Graph:
-        route, evaluation = calls_of(run.machine, kept, Reasons(self._store, self._device)), run.evaluation
-        failure = None
-        if raised := evaluation.raised:
-            is_placed = raised.place and raised.place.file
-            tree, file, line = (
-                raised.place if raised.place and is_placed else (0, route.node.file, route.node.line)
-            )
-            failure = Failure(raised.message, tree, file, line)
-        notes = [f"nothing is known of {text}" for text in evaluation.not_understood]
-        assumed = assumptions.rested_on(run.machine, run.root, [call.node for call in route.walk()])
-        returns = shown(evaluation.result)
-        return graph_of(self._store, route, notes)._replace(
-            raises=failure,
-            result=None if failure else run.machine.result_of(evaluation.result),
-            assumed=dict(sorted(assumed.items(), key=lambda entry: entry[0] not in self._changed)),
-            evaluated=Evaluated(
-                self._question.text, self._device, route, returns if any(map(str.isalnum, returns)) else ""
-            ),
-        )
+    run, kept = asking.to_ends(run)
+    if kept is None:
+        gaps = nearest_gaps(store, run.root, question.ends, asking.device)
+        raise WhyNot(asking.machine, run.evaluation).error(question.ends[0].name, gaps)
+    return run, kept
 
 
 def _refuse_unfit(root: Visit) -> None:

@@ -9,6 +9,7 @@ from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.evaluate.values import Unknown, Value, shown
 from opwalk.evaluate.visits import Decision, Fact, Visit
 from opwalk.query.described.work import Kept
+from opwalk.query.hops import is_minor
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
@@ -18,7 +19,6 @@ _OPPOSITES |= {opposite: sign for sign, opposite in _OPPOSITES.items()}
 _QUALIFIERS = re.compile(r"(?:::)?\b(?:\w+::)+")
 _LONGEST_PART = 90
 _MOST_DECISIONS = 2
-_LEAST_RIVAL_WEIGHT = 0.1
 
 
 def code(syntax: t.Syntax) -> str:
@@ -105,7 +105,7 @@ def is_skipped(line: int | None, decision: Decision) -> bool:
 class Reasons:
     def __init__(self, store: Store, device: str) -> None:
         self._store, self._device = store, device
-        self._weights = rules_of(store).weights
+        self._rules = rules_of(store)
 
     def of(self, caller: Kept) -> Iterator[str | None]:
         """For each of its calls. A condition is given once, at the first call that it decides."""
@@ -124,20 +124,17 @@ class Reasons:
     def main(self, caller: Kept) -> Kept | None:
         """The call that does most of its caller's work."""
 
-        def share(call: Kept) -> tuple[bool, float]:
-            node = caller.visit.node
-            edges = (edge for edge in self._store.out_edges(node.id) if edge.target == call.visit.node.id)
-            weights = (
-                self._weights.call(self._store, node, edge._replace(clauses=()), self._device)
-                for edge in edges
-            )
-            return call.is_goal, call.weight * max(weights, default=0.7) * (1 if call.is_certain else 0.9)
+        def share(call: Kept) -> tuple[int, ...]:
+            edges = [e for e in self._store.out_edges(caller.visit.node.id) if e.target == call.visit.node.id]
+            is_aside = bool(edges) and all(is_minor(self._rules, e, call.visit.node) for e in edges)
+            return call.is_goal, not is_aside, call.weight, call.is_certain, call.size
 
-        return (
-            max(reversed(caller.calls), key=share)
-            if len(caller.calls) > 1
-            else next(iter(caller.calls), None)
-        )
+        # What a loop over data asks of other operators only prepares for it.
+        is_a_loop = caller.visit.node.traits & NodeTrait.LOOPS_OVER_DATA and not caller.is_goal
+        calls = [
+            each for each in caller.calls if not (is_a_loop and each.visit.node.kind == NodeKind.OPERATOR)
+        ]
+        return max(reversed(calls), key=share) if len(calls) > 1 else next(iter(calls), None)
 
     def _deciding(self, call: Kept, caller: Kept) -> list[Decision]:
         """The branches around it or, failing those, before it, that kept other work from running."""
@@ -179,8 +176,8 @@ class Reasons:
         is_helper = callee.kind == NodeKind.PYTHON and not (
             callee.generated or callee.traits & NodeTrait.PUBLIC
         )
-        weight = self._weights.call(self._store, caller.node, edge, self._device)
-        return weight >= _LEAST_RIVAL_WEIGHT and not is_helper
+        is_rival = self._rules.may_run_on(callee, self._device) and not self._rules.is_unusual(edge, callee)
+        return is_rival and not (is_helper or is_minor(self._rules, edge, callee))
 
 
 def family(node: Node) -> str:

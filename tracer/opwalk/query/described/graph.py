@@ -1,5 +1,6 @@
 """The kept visits as a tree of calls, and that tree as a graph."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 
 from opwalk.base.model import Call, Edge, Graph, NodeKind
@@ -13,6 +14,7 @@ from opwalk.store.graph import Store
 
 _OR = "; or "
 _MOST_REASONS = 2
+_MOST_NODES = 120
 
 
 def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
@@ -22,7 +24,8 @@ def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None =
     for order, (inner, because) in enumerate(zip(kept.calls, reasons.of(kept), strict=True)):
         made = inner.visit
         tree, file, line = made.site or (0, None, None)
-        hop = Edge(visit.node.id, made.node.id, made.kind, tree, file, line, order, made.key)._replace(
+        hop = Edge(visit.node.id, made.node.id, made.kind, tree, file, line, order, made.key)
+        hop = _with_guard(machine.store, hop)._replace(
             main=inner is heaviest and (edge is None or edge.main),
             certain=inner.is_certain and (edge is None or edge.certain),
             because=because,
@@ -44,6 +47,11 @@ def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None =
         kept.weight,
         passage_of(machine, visit),
     )
+
+
+def _with_guard(store: Store, hop: Edge) -> Edge:
+    indexed = (e for e in store.out_edges(hop.source) if (e.target, e.line) == (hop.target, hop.line))
+    return next((hop._replace(guard=each.guard) for each in indexed), hop)
 
 
 def _route(call: Call) -> Hashable:
@@ -87,13 +95,31 @@ def _tensors(values: Sequence[Value]) -> Iterator[Value]:
             yield from _tensors(held.value)
 
 
+def trimmed(route: Call) -> Call:
+    """Lesser calls lose their own until the graph is small enough to read."""
+    lesser = route.lesser_first()
+
+    def without(count: int) -> Call:
+        folded = set(map(id, lesser[:count]))
+
+        def kept(call: Call) -> Call:
+            return call._replace(calls=() if id(call) in folded else tuple(map(kept, call.calls)))
+
+        return kept(route)
+
+    def fits(count: int) -> bool:
+        return len({call.node.id for call in without(count).walk()}) <= _MOST_NODES
+
+    return without(bisect_left(range(len(lesser)), True, key=fits))
+
+
 def graph_of(store: Store, root: Call, notes: Sequence[str]) -> Graph:
     """The main route comes first, and the rest in order of execution."""
     routes, edges = Routes(store), dict[tuple[str, str], Edge]()
     routes.add_root(root.node)
     calls = sorted(root.walk(), key=lambda call: not (call.edge and call.edge.main))
     for call in calls:
-        if edge := call.edge:
+        if call is not root and (edge := call.edge):
             routes.nodes.setdefault(edge.target, call.node)
             known = edges.get((edge.source, edge.target))
             edges[edge.source, edge.target] = _either(known, edge) if known else edge

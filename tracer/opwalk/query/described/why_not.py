@@ -123,7 +123,7 @@ class WhyNot:
     def _lines(self, visit: Visit, first: int, last: int) -> str:
         node = visit.node
         return (
-            "\n".join(self._store.text(node.tree, node.file).split("\n")[first - 1 : last])
+            "\n".join(self._store.indexed_text(node.tree, node.file).split("\n")[first - 1 : last])
             if node.file
             else ""
         )

@@ -1,10 +1,11 @@
 """Which visits lead to work. Allocation, views, checks and predicates do not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from enum import IntEnum, auto
 from typing import NamedTuple
 
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
-from opwalk.base.traits import NodeTrait
+from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.evaluate.visits import Decision, Visit
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
@@ -13,8 +14,7 @@ from opwalk.store.graph import Store
 _MENTION, _OPERATOR, _LOOP, _KERNEL, _LAUNCH, _LIBRARY, _GOAL = range(1, 8)
 _NO_WORK_OF_ITS_OWN = NodeTrait.VIEW | NodeTrait.FACTORY | NodeTrait.QUERY
 _BOOKKEEPING = NodeTrait.QUERY | NodeTrait.META | NodeTrait.SPECIAL_MEMBER
-_LEAST_OWN_WORK = 0.5
-_LEAST_VENDOR_WEIGHT = 0.1
+_RETURNED = EdgeTrait.RESULT | EdgeTrait.FEEDS_RESULT
 
 
 class Kept(NamedTuple):
@@ -30,8 +30,21 @@ class Kept(NamedTuple):
         return self.weight > _MENTION
 
     @property
+    def size(self) -> int:
+        return 1 + sum(call.size for call in self.calls)
+
+    @property
     def is_goal(self) -> bool:
         return self.weight == _GOAL
+
+
+class Extent(IntEnum):
+    """How much counts as work. A route shows the least that gives it something to show."""
+
+    WORK = auto()
+    LOST_CALLS = auto()  # even those that are handed no data
+    COPIES = auto()
+    VIEWS = auto()
 
 
 class _Made(NamedTuple):
@@ -71,7 +84,7 @@ def _calls_by_author(root: Visit) -> dict[Visit, list[_Made]]:
 class Work:
     def __init__(self, store: Store, device: str, root: Visit) -> None:
         self._store, self._device, self._root = store, device, root
-        self._weights = rules_of(store).weights
+        self._rules = rules_of(store)
         self._made = _calls_by_author(root)
 
     def leading_to(self, is_goal: Callable[[Visit], bool]) -> Kept | None:
@@ -79,17 +92,43 @@ class Work:
             lambda visit, *_: _GOAL * is_goal(visit), goes_into=lambda visit: not is_goal(visit)
         )
 
-    def route(self, failing: Visit | None, *, with_copies: bool, with_views: bool = False) -> Kept:
+    def route(self, failing: Visit | None, extent: Extent) -> Kept:
         def weigh(visit: Visit, above: list[Visit]) -> int:
             if visit is failing:
                 return _GOAL
             is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
-            is_listed = visit.node.kind == NodeKind.OPERATOR and (with_views or (is_first and with_copies))
-            return self._weight(visit, above, with_copies) or _MENTION * (is_listed or bool(visit.because))
+            is_listed = visit.node.kind == NodeKind.OPERATOR and extent >= Extent.VIEWS - is_first
+            return self._weight(visit, above, extent) or _MENTION * (is_listed or bool(visit.because))
 
         while failing and failing not in self._made:  # a lambda
             failing = next((each for each in self._made if each.node.id == failing.node.id), None)
-        return self._kept(weigh) or Kept(self._root, (), [], True, [], 0)
+        kept = self._kept(weigh) or Kept(
+            self._root, (), [], True, _kernels(self._made[self._root], self._made), 0
+        )
+        return self._with_results(kept) if extent == Extent.VIEWS and not kept.does_work else kept
+
+    def derivatives(self) -> Kept | None:
+        """The way to each derivative and its work, and to each place where the forward route is cut."""
+
+        def weigh(visit: Visit, above: list[Visit]) -> int:
+            path = [*above, visit]
+            start = next((at for at, each in enumerate(path) if each.kind == EdgeKind.BACKWARD), None)
+            if start is None:
+                is_lost = visit.cut and (visit.arguments or visit.node.kind != NodeKind.UNRESOLVED)
+                return _MENTION * bool(is_lost and not any(each.in_test for each in path))
+            return self._weight(visit, above[start:], Extent.WORK) or _OPERATOR * (path[start] is visit)
+
+        return self._kept(weigh)
+
+    def _with_results(self, kept: Kept) -> Kept:
+        """Where nothing is computed, a route goes on to where its result is made."""
+        if kept.calls:
+            return kept._replace(calls=[self._with_results(call) for call in kept.calls])
+        edges = self._store.out_edges(kept.visit.node.id)
+        returned = {edge.target for edge in edges if edge.traits & _RETURNED}
+        calls = [each for each in self._made[kept.visit] if each.visit.node.id in returned]
+        calls = [each for each in calls if each.visit.node.traits & NodeTrait.RETURNS_TENSOR][-1:]
+        return kept._replace(calls=[self._with_results(Kept(*call, [], _MENTION)) for call in calls])
 
     def _kept(
         self, weigh: Callable[[Visit, list[Visit]], int], goes_into: Callable[[Visit], bool] = bool
@@ -101,12 +140,12 @@ class Work:
             weight = max([weigh(visit, above), *(call.weight for call in calls)])
             if not weight:
                 return None
-            return Kept(*made, calls or [*_kernels(inner)], weight)
+            return Kept(*made, calls or _kernels(inner, self._made), weight)
 
         return keep(_Made(self._root, (), [], True), [])
 
-    def _weight(self, visit: Visit, above: list[Visit], with_copies: bool) -> int:
-        node, path = visit.node, [*above, visit]
+    def _weight(self, visit: Visit, above: list[Visit], extent: Extent) -> int:
+        node, path, with_copies = visit.node, [*above, visit], extent >= Extent.COPIES
         if not with_copies and any(each.is_incidental for each in path):
             return 0
         if node.kind == NodeKind.KERNEL or visit.kind == EdgeKind.LAUNCH:
@@ -117,13 +156,19 @@ class Work:
         start = max((at for at, each in enumerate(path) if each.node.kind == NodeKind.OPERATOR), default=0)
         inside = path[start + 1 :]
         if node.kind == NodeKind.EXTERNAL:
-            return _LIBRARY * self._computes(above[-1].node, node)
+            return _LIBRARY * self._rules.vendor_computes(node)
         if any(each.in_test for each in inside):
             return 0
         if node.kind == NodeKind.STUB:
             return _KERNEL * (not any(call.node.traits & NodeTrait.QUERY for call in visit.calls))
         if any(each.node.traits & _BOOKKEEPING and each.kind != EdgeKind.DISPATCH for each in inside):
             return 0
+        if node.kind == NodeKind.UNRESOLVED:
+            is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
+            is_in_python = above and above[-1].node.kind == NodeKind.PYTHON
+            return _OPERATOR * bool(
+                visit.arguments or (extent == Extent.LOST_CALLS and is_first and is_in_python)
+            )
         if self._loops(visit) and not path[start].node.traits & NodeTrait.VIEW:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
@@ -134,24 +179,22 @@ class Work:
     def _is_idle(self, operator: Visit) -> bool:
         node = operator.node
         return bool(
-            operator.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._weights.only_prepares(node)
+            operator.is_incidental or node.traits & _NO_WORK_OF_ITS_OWN or self._rules.only_prepares(node)
         )
 
     def _loops(self, visit: Visit) -> bool:
-        is_looping = visit.computes or self._loops_over_data(visit.node)
-        is_looping &= not self._weights.only_prepares(visit.node)
-        return (
-            is_looping and not visit.node.plumbing and self._weights.own_work(visit.node) >= _LEAST_OWN_WORK
+        node, traits = visit.node, visit.node.traits
+        can_loop = traits & NodeTrait.FUNCTOR or (
+            traits & NodeTrait.COMPUTES and not traits & NodeTrait.QUERY
         )
+        is_looping = can_loop and (visit.computes or self._loops_over_data(node)) and not node.plumbing
+        return bool(is_looping and self._rules.is_operator_code(node) and not self._rules.only_prepares(node))
 
     def _loops_over_data(self, node: Node) -> bool:
         return bool(node.traits & NodeTrait.LOOPS_OVER_DATA)
 
-    def _computes(self, caller: Node, vendors: Node) -> bool:
-        edge = Edge(caller.id, vendors.id, EdgeKind.CALL)
-        return self._weights.external(caller, edge, vendors) >= _LEAST_VENDOR_WEIGHT
 
-
-def _kernels(calls: list[_Made]) -> Iterator[Kept]:
-    """An operator or a stub is never shown without the kernel that serves it."""
-    return (Kept(*call, [], _MENTION) for call in calls if call.visit.kind == EdgeKind.DISPATCH)
+def _kernels(calls: list[_Made], made: dict[Visit, list[_Made]]) -> list[Kept]:
+    """An operator or a stub is never shown without its kernel, nor a name without its target."""
+    chosen = (call for call in calls if call.visit.kind in (EdgeKind.DISPATCH, EdgeKind.ALIAS, EdgeKind.BIND))
+    return [Kept(*call, _kernels(made[call.visit], made), _MENTION) for call in chosen]

@@ -18,12 +18,12 @@ from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Mayb
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_key
-from opwalk.frameworks.pytorch.evaluate import meta, modes, wrappers
+from opwalk.frameworks.pytorch.evaluate import autograd, meta, modes, wrappers
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.autocast import autocast
-from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.traits import SIGNATURE
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.evaluate.vmap import mark_batched, vmap
@@ -72,13 +72,37 @@ class Dispatcher(Machine):
 
     def as_tensor(self, value: Value) -> v.Tensor:
         value = plain(value)
-        return (
-            value
-            if type(value) is v.Tensor
-            else v.undefined()
-            if value is None
-            else v.Tensor(v.Description(*[Unknown(getattr(value, "why", ""))] * len(v.Description._fields)))
+        if type(value) is v.Tensor or value is None:
+            return value or v.undefined()
+        made = v.Tensor(v.Description(*[Unknown(getattr(value, "why", ""))] * len(v.Description._fields)))
+        if not self.has_plain_arguments:
+            return made
+        return made.but(
+            layout=v.STRIDED, device=device_named(self.device).type, is_conj=False, is_wrapped=False
         )
+
+    def call_node(self, frame: Frame, node: Node, values: Sequence[Value] | None) -> Value:
+        if node.kind == NodeKind.STUB:
+            return self.call_stub(frame, node, [*map(Cell, values or [device_named(self.device).type])])
+        operator = (
+            torch_symbols(self.store.symbols).operator(node.qualified)
+            if node.kind == NodeKind.OPERATOR
+            else None
+        )
+        if operator is None or (arguments := operator.schema.arguments) is None:
+            return NotImplemented
+        use = Use(self, frame)
+        given = [default_of(use, a) if a.default and values is None else Unknown(a.name) for a in arguments]
+        return self.dispatch(frame, operator, given)
+
+    def served_by(self, node: Node) -> list[Edge]:
+        return self.kernels(node, DEVICE_KEYS[self.device])
+
+    def want_gradients(self, operands: Sequence[Value]) -> None:
+        autograd.want_gradients(self, operands)
+
+    def makers(self, value: Value) -> list[Visit] | None:
+        return autograd.makers(value)
 
     def dispatch(
         self, frame: Frame, operator: Operator, values: Sequence[Value], key: str | None = None
@@ -100,7 +124,11 @@ class Dispatcher(Machine):
                 return result
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
             # The engine words its errors in its own way, and its views are few and short.
-            follows = self.follows_views or (self.is_engine and not schema.name.startswith("empty"))
+            follows = (
+                self.follows_views
+                or self.is_backward
+                or (self.is_engine and not schema.name.startswith("empty"))
+            )
             is_read = primitive is None or (self.is_engine and schema.name in _PACKING)
             if is_read or (follows and self.is_tracing):
                 self.progress += 1
@@ -170,13 +198,16 @@ class Dispatcher(Machine):
         is_written = operator.schema.is_inplace or operator.schema.is_out
         is_view = primitive is not None and not is_written
         needed = wrappers.needs_gradient(values[:1] if is_view else values)
-        if needed is False or (not primitive and any(e.key == IMPLICIT for e in self.kernels(node, key))):
+        is_composite = needed is not False and any(e.key == IMPLICIT for e in self.kernels(node, key))
+        if needed is False or (is_composite and not primitive):
             yield lambda result: None
             return
         if was_below or not self.is_grad_enabled():
             needed = False
         elif needed is True and not self.depth and self.is_tracing:
             wrappers.check_differentiable(use, operator, values)
+        if self.is_backward and self.is_tracing and needed is not False and not is_composite:
+            autograd.record(use, operator, values, key)
         if needed is True and not primitive:
             needed = wrappers.has_formula(use, node)
 
@@ -184,7 +215,7 @@ class Dispatcher(Machine):
             if not (is_view and wrappers.needs_gradient([result]) is False):
                 wrappers.mark_results(use, result, values, needed, is_written)
 
-        self.is_below_autograd = True
+        self.is_below_autograd = was_below or not (is_composite and self.is_backward)
         try:
             yield mark
         finally:
@@ -280,7 +311,9 @@ class Dispatcher(Machine):
                 visit, [value for each, value in given if not each.keyword_only], keywords
             )
         if kernel.kind == NodeKind.PYTHON:
-            visit.cut = "a kernel in Python is not evaluated, since its decorators do much of the work"
+            # Its decorators do much of the work, so neither its arguments nor its result are known.
+            with self.allowing(visit, limits.KERNEL_STEPS):
+                self.fork(frame, None, lambda: self.following.run(visit), lambda: None)
             return UNKNOWN
         if kernel.generated and "view_copy" in operator.tags and not operator.schema.is_out:
             return self._copied_view(self._frame_of(visit, frame), operator, values)

@@ -21,10 +21,10 @@ ALIASES = {
 }
 
 
-def _moving(**given: Value) -> Primitive:
+def _moving(name: str, **given: Value) -> Primitive:
     def method(use: Use, *_: Value, memory_format: Value = None, **__: Value) -> Value:
         keywords = given if memory_format is None else given | {"memory_format": memory_format}
-        path = (use.machine.store.package, "Tensor", "()", "to")
+        path = (use.machine.store.package, "Tensor", "()", name)
         return use.machine.call_native(use.frame, path, [use.this], keywords)
 
     return method
@@ -177,13 +177,13 @@ def _module_to(use: Use, *values: Value, **keywords: Value) -> Value:
 PYTHON.table(
     "Tensor.",
     {
-        name: _moving(dtype=v.dtype(of))
+        name: _moving(name, dtype=v.dtype(of))
         for name, of in (
             ALIASES | {"bool": "Bool", "bfloat16": "BFloat16", "byte": "Byte", "char": "Char"}
         ).items()
     },
 )
-PYTHON.table("Tensor.", {name: _moving(device=name) for name in ("cpu", "cuda", "xpu")})
+PYTHON.table("Tensor.", {name: _moving(name, device=name) for name in ("cpu", "cuda", "xpu")})
 PYTHON.table(
     "torch.nn.modules.module.Module.",
     {

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Result
 from opwalk.evaluate.cpp.standard import STANDARD
+from opwalk.evaluate.forms import Form
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
 from opwalk.evaluate.rules import Primitive, Primitives, Use
@@ -23,10 +24,10 @@ from opwalk.evaluate.values import (
     is_known,
     shown,
 )
-from opwalk.evaluate.visits import RaisedError
+from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, python
+from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, ordinary, python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES, call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
@@ -130,7 +131,7 @@ class TorchMachine(Dispatcher):
     type_sizes = {"c10::Half": 2, "c10::BFloat16": 2}  # noqa: RUF012
 
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
-        super().__init__(store, device, environment.defaults(device, store.trees[0].version), changed)
+        super().__init__(store, device, changed)
         modes.check_dtype(self.assumptions[modes.AUTOCAST_DTYPE])
         self._symbols = torch_symbols(store.symbols)
         if self.is_engine:
@@ -143,8 +144,17 @@ class TorchMachine(Dispatcher):
         self.shapes: list[Value] = []  # the tuples that Python was given as a `torch.Size`
         self._names = TorchNames(self._symbols, store.package)
 
+    def default_assumptions(self) -> Mapping[str, Value]:
+        return environment.defaults(self.device, self.store.trees[0].version)
+
     def python_names(self) -> Names:
         return self._names
+
+    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list[Form]:
+        return ordinary.forms(self, typed, nodes)
+
+    def objection(self, evaluation: Evaluation) -> str | None:
+        return ordinary.objection(evaluation)
 
     def build_macro(self, name: str) -> Macro | bool | None:
         if name in self.assumptions:
@@ -345,11 +355,10 @@ class TorchMachine(Dispatcher):
                 nodes[0].kind == NodeKind.BINDING and not nodes[0].generated
             ) or frame.visit.node.kind == NodeKind.FUNCTION:
                 if name in ("__getitem__", "__setitem__"):
-                    return self.apply(
-                        python.get_item if name == "__getitem__" else python.set_item,
-                        Use(self, frame),
-                        *arguments,
-                    )
+                    primitive = python.get_item if name == "__getitem__" else python.set_item
+                    result = self.apply(primitive, Use(self, frame), *arguments)
+                    self.following.bridge(frame.visit)
+                    return result
                 if generated := self._generated_bindings(nodes[0], path):
                     nodes = generated
                     continue
@@ -376,7 +385,7 @@ class TorchMachine(Dispatcher):
             Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
         )
         if by_hand and not overloads:
-            return UNKNOWN
+            return UNKNOWN if self.depth else self.following.run(frame.visit)
         if by_hand and not fits:
             given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
             result = self.cpp.enter(frame.visit, [*map(Cell, given)])
@@ -394,6 +403,8 @@ class TorchMachine(Dispatcher):
         result = frame.visit.result = _for_python(
             sides[0]() if len(sides) == 1 else self.fork(frame, None, *sides)
         )
+        if by_hand:
+            self.following.bridge(frame.visit, keywords)
         if requires_grad is False or type(result) is not v.Tensor:
             return result
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:

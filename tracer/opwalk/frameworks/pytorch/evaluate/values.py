@@ -157,6 +157,7 @@ class Description(NamedTuple):
     is_wrapped: Value = False  # made from a Python number, so that it counts least in promotion
     number: Value = UNKNOWN  # what every element was at first
     is_leaf: Value = True
+    made_by: Value = None  # the visit that autograd recorded for it
 
     def is_joinable(self) -> None:
         """Its fields are known or unknown one by one."""

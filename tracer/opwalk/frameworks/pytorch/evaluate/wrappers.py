@@ -1,11 +1,11 @@
 """What the generated code around a kernel does to its tensors: the check of devices, and autograd's marks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from opwalk.base.model import EdgeKind, Node
 from opwalk.evaluate.rules import Use
-from opwalk.evaluate.values import UNKNOWN, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Instance, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.iterator import mixed_devices
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
@@ -22,6 +22,17 @@ def tensors_in(values: Sequence[Value]) -> Iterator[Tensor]:
             yield value
         elif type(value) is tuple:
             yield from tensors_in(value)
+
+
+def tensors_among(values: Iterable[Value], depth: int = 6) -> Iterator[Tensor]:
+    """Also those that a bound method or an object holds."""
+    for value in map(plain, values if depth else ()):
+        if type(value) is Tensor:
+            yield value
+        elif isinstance(value, tuple):
+            yield from tensors_among(value, depth - 1)
+        elif type(value) is Instance:
+            yield from tensors_among([field.value for field in value.fields.values()], depth - 1)
 
 
 def check_devices(
@@ -94,4 +105,6 @@ def mark_results(
         is_sure = is_tracked is True and is_smooth is True and not (at and type(result) is tuple)
         mark = False if is_tracked is False or is_smooth is False else is_sure or UNKNOWN
         if mark is not False or tensor.value.requires_grad is not False:
-            changed(use, tensor, requires_grad=mark, is_leaf=not mark if is_known(mark) else mark)
+            made_by = next((each for each in [*use.frame.visit.walk()][::-1] if each.derivative), UNKNOWN)
+            is_leaf = not mark if is_known(mark) else mark
+            changed(use, tensor, requires_grad=mark, is_leaf=is_leaf, made_by=made_by)

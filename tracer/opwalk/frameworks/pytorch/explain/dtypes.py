@@ -8,7 +8,7 @@ from opwalk.base.diagnosis import MissingDtype, Switch
 from opwalk.base.explained import Cited, Formula
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import NodeTrait
-from opwalk.evaluate.cpp.language import Cpp
+from opwalk.evaluate.call import ready
 from opwalk.evaluate.cpp.library import File
 from opwalk.evaluate.rules import Use
 from opwalk.evaluate.stack import deep_stack
@@ -37,7 +37,7 @@ class _Build(TorchMachine):
     def __init__(self, store: Store, device: str, flags: Mapping[str, bool] = {}) -> None:
         super().__init__(store, device, {})
         self._flags = flags
-        self.cpp = Cpp(self)
+        ready(self)
 
     def build_macro(self, name: str) -> Macro | bool | None:
         return (self._flags[name] and Macro(None, "1")) if name in self._flags else super().build_macro(name)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from opwalk.base.explained import PositionUse, Signature
 from opwalk.base.model import EdgeKind, Node, Place
-from opwalk.evaluate.cpp.language import Cpp
+from opwalk.evaluate.call import ready
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.stack import deep_stack
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Instance, Value
@@ -55,7 +55,7 @@ class _Parsing(TorchMachine):
         self.primitives.update(
             {name: self._parse for name in self.primitives if name.endswith(f"{_PARSER}::parse")}
         )
-        self.cpp = Cpp(self)
+        ready(self)
         self._number, self._texts, self._reads = 0, list[Value](), list[_Read]()
 
     def is_idle(self, qualified: str) -> bool:

@@ -2,7 +2,7 @@
 
 from opwalk.base.guide import Guide, Start
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS
-from opwalk.frameworks.pytorch.query.conditions import is_special_case
+from opwalk.frameworks.pytorch.query.vocabulary import is_special_case
 
 RULES = Guide(
     # The engine's package answers to `torch` too.

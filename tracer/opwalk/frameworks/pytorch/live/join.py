@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, Hop, Node
 from opwalk.base.recording import Frame
 from opwalk.base.run import Step, walk
 from opwalk.base.traits import EdgeTrait
@@ -14,8 +14,8 @@ from opwalk.features.live.matching import Matcher
 from opwalk.features.live.naming import CUDA_RUNTIME
 from opwalk.features.live.steps import StepRules
 from opwalk.frameworks.pytorch.live.naming import BLOCK_LIBRARY
+from opwalk.query.hops import Hops
 from opwalk.query.source import definition
-from opwalk.query.trace import trace
 from opwalk.store.graph import Store
 
 _CPU_KEYS, _CUDA_KEYS = re.compile("CPU|Composite.*"), re.compile("CUDA|Composite.*")
@@ -63,18 +63,23 @@ class ProfileJoiner(Joiner):
 
 
 def _certain_route(store: Store, operator: Node) -> list[Edge]:
-    """An operator's main route for the CPU: to a stub's kernel, or to its own if there is a choice."""
-    graph = trace(store, [store.node(operator.id)], "cpu", backward=False)
-    main = {edge.source: edge for edge in reversed(graph.edges) if edge.main}
-    route: list[Edge] = []
-    edge = main.pop(operator.id, None)
-    while edge and graph.nodes[edge.target].kind != "operator" and _is_always_taken(store, edge):
-        route.append(edge)
-        if graph.nodes[edge.source].kind == "stub":
-            return route
-        edge = main.pop(edge.target, None)
-    kernels = (at for at, hop in enumerate(route) if not graph.nodes[hop.target].plumbing)
-    return route[: next(kernels, -1) + 1]
+    """What an operator always runs on the CPU: down to a stub's kernel, or else its own."""
+    hops = Hops(store, "cpu")
+
+    def sure(node: Node) -> list[Hop]:
+        onward = (hop for hop in hops.leaving(node) if not hop.is_minor and hop.node.kind != "operator")
+        return [
+            h for h in onward if _CPU_KEYS.fullmatch(h.edge.key or "CPU") and _is_always_taken(store, h.edge)
+        ]
+
+    ways, seen = [[hop] for hop in sure(operator)[:1]], {operator.id}
+    for way in ways:
+        if store.node(way[-1].edge.source).kind == "stub":
+            return [hop.edge for hop in way]
+        if way[-1].node.id not in seen:
+            seen.add(way[-1].node.id)
+            ways += [[*way, hop] for hop in sure(way[-1].node)]
+    return [hop.edge for way in ways[:1] for hop in way if not hop.node.plumbing]
 
 
 def _certain_part(store: Store, way: Sequence[Edge]) -> Sequence[Edge]:

@@ -1,38 +1,41 @@
-"""Which of an operator's or a stub's edges a route takes, and how usual each is."""
+"""Which of an operator's or a stub's edges a route may take."""
 
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
-from opwalk.base.traits import EdgeTrait
+from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, IMPLICIT, device_of_key
 from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, META, serving
 from opwalk.frameworks.pytorch.query.table import implementations
-from opwalk.query.rules import Weighted
+from opwalk.frameworks.pytorch.query.vocabulary import is_special_case
 from opwalk.store.graph import Store
 
 _USUAL_KEYS = ("CPU", "CUDA")
-# Sparse, quantized and nested kernels are real routes, but not the usual one.
-_OTHER_LAYOUT = 0.05
-_PLUMBING_KEY = 0.005
+_DENSE_KEYS = {None, *ALIAS_KEYS, *DEVICE_KEYS.values()}
 
 
-def leaving(store: Store, node: Node, device: str | None, *, plumbing: bool) -> Weighted:
+def leaving(store: Store, node: Node, device: str | None, *, plumbing: bool) -> list[Edge]:
     edges = store.out_edges(node.id)
     if node.kind not in (NodeKind.OPERATOR, NodeKind.STUB):
-        return [(edge, 1.0) for edge in edges if edge.kind != EdgeKind.BACKWARD]
+        return [edge for edge in edges if edge.kind != EdgeKind.BACKWARD]
     keys = (DEVICE_KEYS[device],) if device else _USUAL_KEYS
-    usual = [edge for key in keys for edge in serving(edges, key)]
+    taken = [edge for key in keys for edge in serving(edges, key)]
     if node.kind == NodeKind.STUB and not plumbing:
-        real_keys = {edge.key for edge in usual if not is_loader(store, edge)}
-        usual = [edge for edge in usual if edge.key not in real_keys or not is_loader(store, edge)]
-    weighted = {edge: 1.0 - 0.001 * position for position, edge in reversed(list(enumerate(usual)))}
-    for edge in edges:
-        if edge.kind != EdgeKind.DISPATCH or edge in weighted:
-            continue
+        real_keys = {edge.key for edge in taken if not is_loader(store, edge)}
+        taken = [edge for edge in taken if edge.key not in real_keys or not is_loader(store, edge)]
+    for edge in (each for each in edges if each.kind == EdgeKind.DISPATCH and each.key not in keys):
         home = device_of_key(edge.key or "")
-        if home and device in (None, home) and edge.key not in keys:
-            weighted[edge] = _OTHER_LAYOUT if usual else 1.0 if home in (device, "cpu", "cuda") else 0.2
-        elif not home and plumbing:
-            weighted[edge] = _PLUMBING_KEY
-    return [(edge, weighted[edge]) for edge in sorted(weighted, key=lambda edge: edge.order)]
+        if device in (None, home) if home else plumbing:
+            taken.append(edge)
+    return sorted(dict.fromkeys(taken), key=lambda edge: edge.order)
+
+
+def is_unusual(edge: Edge, callee: Node) -> bool:
+    """Sparse, quantized and nested kernels are real routes, as are `out=` and named dimensions."""
+    is_chosen = edge.kind in (EdgeKind.BIND, EdgeKind.ALIAS) or not edge.traits
+    is_rare = callee.kind == NodeKind.OPERATOR and (
+        "Dimname" in callee.signature or (is_chosen and callee.traits & NodeTrait.OUT_VARIANT)
+    )
+    required = (clause for clause in edge.clauses if clause not in edge.obvious)
+    return bool(is_rare) or edge.key not in _DENSE_KEYS or any(map(is_special_case, required))
 
 
 def is_loader(store: Store, dispatch: Edge) -> bool:
@@ -40,30 +43,24 @@ def is_loader(store: Store, dispatch: Edge) -> bool:
     return any(call.target == dispatch.source for call in store.out_edges(dispatch.target))
 
 
-def towards_derivative(store: Store, node: Node, device: str | None) -> Weighted | None:
+def towards_derivative(store: Store, node: Node, device: str | None) -> list[Edge] | None:
     """Autograd records the first operator that has a derivative, and nothing beneath it."""
-    edges, own_key = store.out_edges(node.id), AUTOGRAD + DEVICE_KEYS[device or "cpu"]
+    edges = store.out_edges(node.id)
     derivatives = [edge for edge in edges if edge.kind == EdgeKind.BACKWARD]
-    kernels = [(edge, 1.0) for edge in serving(edges, own_key)]
+    kernels = serving(edges, AUTOGRAD + DEVICE_KEYS[device or "cpu"])
     if not derivatives:
         return kernels if node.kind == NodeKind.OPERATOR else None
-    usual = own_key if any(edge.key == own_key for edge in derivatives) else None
     # A composite's formula, if it has one, is for the layouts that have kernels of their own.
-    composite = [(edge, factor) for edge, factor in kernels if edge.key == IMPLICIT]
-    return composite + [(e, 1.0 if e.key == usual and not composite else _OTHER_LAYOUT) for e in derivatives]
+    return [*(edge for edge in kernels if edge.key == IMPLICIT), *derivatives]
 
 
-def arriving(store: Store, node: Node, device: str | None) -> Weighted:
+def arriving(store: Store, node: Node, device: str | None) -> list[Edge]:
     edges = [edge for edge in store.in_edges(node.id) if not edge.traits & EdgeTrait.NOT_EAGER]
-    if device == "meta":
-        sources = dict.fromkeys(edge.source for edge in store.in_edges(node.id) if edge.key)
-        chosen = (edge for source in sources for edge in serving(store.out_edges(source), META))
-        edges = [*(e for e in edges if e.key != META), *(e for e in chosen if e.target == node.id)]
-    usual = (*ALIAS_KEYS, *_USUAL_KEYS, DEVICE_KEYS.get(device or ""))
-    return [
-        (e, 0.3 if e.kind == EdgeKind.BACKWARD or (e.kind == EdgeKind.DISPATCH and e.key not in usual) else 1)
-        for e in edges
-    ]
+    if device != "meta":
+        return edges
+    sources = dict.fromkeys(edge.source for edge in store.in_edges(node.id) if edge.key)
+    chosen = (edge for source in sources for edge in serving(store.out_edges(source), META))
+    return [*(e for e in edges if e.key != META), *(e for e in chosen if e.target == node.id)]
 
 
 def settled_device(store: Store, dispatch: Edge) -> str | None:

@@ -2,10 +2,10 @@
 
 import re
 
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, IMPLICIT, device_of_file, device_of_key
-from opwalk.frameworks.pytorch.query import branches, dispatcher, names
+from opwalk.base.model import Node
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
+from opwalk.frameworks.pytorch.query import branches, dispatcher, names, vocabulary
 from opwalk.frameworks.pytorch.query.table import dispatch_table, table_notes
-from opwalk.frameworks.pytorch.query.weights import TorchWeights
 from opwalk.query.rules import QueryRules
 
 _GRAD_FN = re.compile(r"(?:grad_fn=)?<(\w+Backward\w*)[^>]*>")
@@ -13,7 +13,7 @@ _GRAD_FN = re.compile(r"(?:grad_fn=)?<(\w+Backward\w*)[^>]*>")
 
 class TorchQueries(QueryRules):
     devices = DEVICE_KEYS
-    weights = TorchWeights()
+    usual_devices = ("cpu", "cuda")
     tensor_class = "Tensor"
     described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
     described_dtypes = (
@@ -31,14 +31,23 @@ class TorchQueries(QueryRules):
         "u8",
         "b8",
     )
-    composite_keys = (IMPLICIT,)
     device_of_file = staticmethod(device_of_file)
     device_of_key = staticmethod(device_of_key)
     serving = staticmethod(dispatcher.serving)
+    leaving = staticmethod(branches.leaving)
+    arriving = staticmethod(branches.arriving)
+    towards_derivative = staticmethod(branches.towards_derivative)
+    is_unusual = staticmethod(branches.is_unusual)
+    only_prepares = staticmethod(vocabulary.only_prepares)
+    is_operator_code = staticmethod(vocabulary.is_operator_code)
+    vendor_computes = staticmethod(vocabulary.vendor_computes)
     settled_device = staticmethod(branches.settled_device)
     named = staticmethod(names.named)
     table_notes = staticmethod(table_notes)
     table = staticmethod(dispatch_table)
+
+    def is_core(self, function: Node) -> bool:
+        return "native" in function.qualified
 
     def name_in(self, text: str) -> str | None:
         found = _GRAD_FN.fullmatch(text)

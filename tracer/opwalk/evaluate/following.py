@@ -1,0 +1,200 @@
+"""Where values do not say what a call means, the index's edges may. Where neither does, the trail is lost."""
+
+import builtins
+import re
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.names import last_part
+from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.evaluate.rules import Machine
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN, Cell, Described, Items, Unknown, Value, is_known
+from opwalk.evaluate.visits import Visit
+from opwalk.link.symbols import node_id
+
+_BESIDE_THE_POINT = NodeTrait.QUERY | NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACEHOLDER
+_MOST_MEANINGS = 8
+_MOST_NESTED = 12
+_MOST_HELPERS = 3
+_PYTHONS_OWN = {*dir(builtins), *sys.stdlib_module_names}
+
+
+def _is_data(value: Value) -> bool:
+    """A tensor, an argument that may be one, or a list of such."""
+    held = value.value if type(value) is Items else value
+    if type(held) is tuple:
+        return any(map(_is_data, held))
+    return isinstance(held, Described) or (
+        type(held) is Unknown and held.why.isidentifier() and not held.type
+    )
+
+
+class Following:
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._store = machine, machine.store
+        self._entered: list[str] = []
+
+    def lost_call(self, frame: Frame, written: str, values: Sequence[Value], why: str = "") -> None:
+        """A call on the present line that could not be evaluated. With `why`, it is known to go somewhere."""
+        if frame.tests or not self._machine.is_tracing or not frame.visit.node.file:
+            return
+        name = re.split(r"\.|::", written)[-1]
+        edges = list(self._meant(frame, name))
+        if resolved := [edge for edge in edges if self._node(edge).kind != NodeKind.UNRESOLVED]:
+            if taken := [edge for edge in resolved if self._is_worth_entering(edge)]:
+                self._take(frame, taken, values)
+        elif (why or edges) and written and written.partition(".")[0] not in _PYTHONS_OWN:
+            node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
+            visit = frame.record(self._node(edges[0]) if edges else node)
+            visit.cut = why or "no definition of it was found"
+            visit.arguments = tuple(filter(_is_data, values))
+
+    def _node(self, edge: Edge) -> Node:
+        return self._store.node(edge.target)
+
+    def _meant(self, frame: Frame, name: str) -> Iterator[Edge]:
+        """Of the line's edges: to that name, or to a function that it does not name but a variable holds."""
+        place = frame.place
+        edges = [e for e in self._store.out_edges(frame.visit.node.id) if (e.file, e.line) == place[1:]]
+        made = {visit.node.id for visit in frame.visit.calls if visit.site == place} if edges else ()
+        for edge in edges:
+            if edge.kind not in (EdgeKind.CALL, EdgeKind.LAUNCH) or edge.traits & EdgeTrait.CHECK:
+                continue
+            node = self._node(edge)
+            if last_part(node.name) == name or (node.id not in made and self._is_unnamed(node, place)):
+                yield edge
+
+    def _is_unnamed(self, node: Node, place: Place) -> bool:
+        simple = last_part(node.name)
+        if node.kind == NodeKind.OPERATOR or node.generated or simple.startswith(("__", "operator")):
+            return False  # a sign or a statement calls those
+        line = self._machine.python.lines(place.tree, place.file)[place.line - 1]
+        return simple not in re.findall(r"\w+", line)
+
+    def _is_worth_entering(self, edge: Edge) -> bool:
+        node = self._node(edge)
+        is_aside = node.traits & _BESIDE_THE_POINT and not edge.traits & EdgeTrait.STATEMENT
+        is_bookkeeping = node.plumbing or self._machine.is_idle(node.qualified)
+        return not (is_aside or is_bookkeeping) and self._machine.cpp.library.is_built(node)
+
+    def _take(self, frame: Frame, edges: Sequence[Edge], values: Sequence[Value]) -> None:
+        meanings = list({edge.target: edge for edge in edges}.values())[:_MOST_MEANINGS]
+
+        def side(edge: Edge) -> None:
+            self.enter(frame, self._node(edge), edge.kind, edge.key, values)
+
+        # With a side that does nothing, a meaning that fails is only dropped.
+        count = len(frame.visit.calls)
+        self._machine.fork(frame, None, *(partial(side, edge) for edge in meanings), lambda: None)
+        if [edge.confidence for edge in edges] == [Confidence.EXACT]:
+            for visit in frame.visit.calls[count:]:
+                visit.is_certain = not frame.doubts
+
+    def enter(
+        self,
+        frame: Frame,
+        node: Node,
+        kind: EdgeKind = EdgeKind.CALL,
+        key: str | None = None,
+        values: Sequence[Value] | None = None,
+    ) -> Value:
+        """Calls a node. With no `values`, each parameter is unknown."""
+        machine = self._machine
+        if node.id in self._entered or len(self._entered) > _MOST_NESTED:
+            return UNKNOWN
+        self._entered.append(node.id)
+        try:
+            if (result := machine.call_node(frame, node, values)) is not NotImplemented:
+                return result
+            visit = frame.record(node, kind, key)
+            return self.run(visit, values)
+        finally:
+            self._entered.pop()
+
+    def run(self, visit: Visit, values: Sequence[Value] | None = None) -> Value:
+        visit.result = self._machine.guarded(visit, lambda: self._run(visit, values))
+        return visit.result
+
+    def _run(self, visit: Visit, values: Sequence[Value] | None) -> Value:
+        machine, node = self._machine, visit.node
+        if node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL):
+            return UNKNOWN
+        if node.kind == NodeKind.PYTHON and node.file and node.file.endswith(".py"):
+            if function := machine.python.function(node):
+                return machine.python.enter_loosely(visit, function)
+        elif body := node.kind != NodeKind.PYTHON and machine.cpp.library.body(node):
+            parameters = [each for each in body.parameters if not each.name.startswith("*")]
+            fits = values is not None and len(values) == len(parameters)
+            given = values if values and fits else [Unknown(each.name) for each in parameters]
+            owner = machine.cpp.unknown_object(node)
+            return machine.cpp.enter(visit, [*map(Cell, given)], this=owner)
+        self.by_edges(visit, values)
+        return UNKNOWN
+
+    def by_edges(self, visit: Visit, values: Sequence[Value] | None = None) -> None:
+        """For a node with no body to evaluate: a name, a registration or generated code."""
+        machine, node = self._machine, visit.node
+        edges = [edge for edge in self._store.out_edges(node.id) if edge.kind != EdgeKind.BACKWARD]
+        if any(edge.kind == EdgeKind.DISPATCH for edge in edges):
+            edges = machine.served_by(node)
+            visit.cut = None if edges else f"no kernel for {machine.device} was found"
+        elif not edges and not node.generated:
+            visit.cut = "its source could not be read" if node.file else "it has no source here"
+        frame = Frame(machine.cpp, visit, None)
+
+        def side(edge: Edge) -> None:
+            frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+            passed = values if edge.kind in (EdgeKind.ALIAS, EdgeKind.BIND, EdgeKind.DISPATCH) else None
+            self.enter(frame, self._node(edge), edge.kind, edge.key, passed)
+
+        edges = [edge for edge in edges if not self._node(edge).traits & NodeTrait.META][:_MOST_MEANINGS]
+        if len(edges) == 1:
+            side(edges[0])
+        elif edges:
+            machine.fork(frame, None, *(partial(side, edge) for edge in edges))
+
+    def bridge(self, visit: Visit, given: Collection[str] = ()) -> None:
+        """A primitive stood in for its body, so the helpers that each call must come through are put in."""
+        for at, call in enumerate(visit.calls):
+            for edge in reversed(self._way_to(call.node, visit.node, given)):
+                inner, site = visit.calls[at], Place(edge.tree, edge.file or "", edge.line or 0)
+                if edge.target != call.node.id:
+                    visit.calls[at] = helper = Visit(self._node(edge), edge.kind, site)
+                    helper.calls, helper.result, helper.under = [inner], inner.result, inner.under
+                    helper.is_certain, inner.is_certain, inner.under = inner.is_certain, True, ()
+                visit.calls[at].site = site
+
+    def _way_to(self, goal: Node, source: Node, given: Collection[str]) -> list[Edge]:
+        """The hops that all ways share. Among overloads, the one with parameters for the given arguments."""
+
+        def fit(way: list[Edge]) -> int:
+            return sum(name in self._node(edge).signature for edge in way[:-1] for name in given)
+
+        ways = list(self._ways(source, goal, (source.id,)))
+        names = [{self._node(edge).name for edge in way} for way in ways]
+        best = max(ways, key=fit, default=[])
+        return [edge for edge in best if all(self._node(edge).name in each for each in names)]
+
+    def _ways(self, source: Node, goal: Node, above: tuple[str, ...]) -> Iterator[list[Edge]]:
+        for edge in {edge.target: edge for edge in self._store.out_edges(source.id)[::-1]}.values():
+            node = self._node(edge)
+            is_helper = node.kind == NodeKind.FUNCTION and not node.traits & _BESIDE_THE_POINT
+            is_near = node.file == source.file or node.traits & NodeTrait.RETURNS_TENSOR
+            if node.id == goal.id:
+                yield [edge]
+            elif is_helper and is_near and node.id not in above and len(above) <= _MOST_HELPERS:
+                yield from ([edge, *way] for way in self._ways(node, goal, (*above, node.id)))
+
+    def functors(self, launch: Visit, values: Sequence[Value], frame: Frame) -> None:
+        """A kernel is not entered, but an object that it is handed to call holds its code."""
+        for value in values:
+            held = getattr(value, "type", None) if not is_known(value) or hasattr(value, "fields") else None
+            owner = getattr(held, "name", None)
+            members = owner and self._machine.cpp.library.callees_for(owner, frame.home.file).members
+            for candidate in members(owner, "operator()")[:1] if members else ():
+                if identifier := getattr(candidate.symbol, "id", None):
+                    visit = Visit(self._store.node(identifier), EdgeKind.LAUNCH, launch.site)
+                    launch.calls.append(visit)

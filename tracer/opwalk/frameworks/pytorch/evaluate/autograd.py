@@ -1,0 +1,147 @@
+"""What autograd records for an operator, and its formulas evaluated on the values that it saved."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.evaluate.rules import Machine, Use
+from opwalk.evaluate.state import Frame
+from opwalk.evaluate.values import UNKNOWN, Cell, Items, Value, is_known
+from opwalk.evaluate.visits import Derivative, Visit
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.modes import NO_GRAD
+from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.wrappers import needs_gradient, tensors_among, tensors_in
+from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD
+from opwalk.frameworks.pytorch.read.facts import Operator
+from opwalk.read.cpp.lexical import clean
+from opwalk.syntax import tree as t
+from opwalk.syntax.cpp import lower_expression
+
+
+def makers(value: Value) -> list[Visit] | None:
+    made_by = [each.value.made_by for each in tensors_in([value]) if each.value.requires_grad is not False]
+    return [each for each in made_by if each] if is_known(value) and all(map(is_known, made_by)) else None
+
+
+def want_gradients(machine: Machine, operands: Sequence[Value]) -> None:
+    """Where nothing is said to need a gradient, every tensor that can have one does."""
+    tensors = list(tensors_among(operands))
+    for tensor in () if needs_gradient(tensors) is True else tensors:
+        if v.attempt(lambda tensor=tensor: v.facts(tensor.value.dtype).sort >= v.REALS) is True:
+            machine.set(tensor, tensor.value._replace(requires_grad=True, is_leaf=False))
+
+
+def record(use: Use, operator: Operator, values: Sequence[Value], key: str) -> None:
+    """Before the operator runs, since it may write to what is saved."""
+    visit, arguments = use.frame.visit, operator.schema.arguments or ()
+    edges = _derivatives(use, visit.node, key)
+    formulas = [use.machine.store.node(edge.target) for edge in edges if edge.kind == EdgeKind.BACKWARD]
+    if not edges or any(
+        each.kind == NodeKind.DERIVATIVE and not each.name.isidentifier() for each in formulas
+    ):
+        return
+    saved = {each.name: _saved(value) for each, value in zip(arguments, values, strict=True)}
+    visit.derivative = Derivative(partial(_run, use, operator, edges[0], saved), makers(tuple(values)))
+
+
+def _saved(value: Value) -> Value:
+    return value.but() if type(value) is v.Tensor else value
+
+
+def _derivatives(use: Use, operator: Node, key: str) -> list[Edge]:
+    """Its formula for this backend, or else a kernel that records for itself."""
+    store, own = use.machine.store, AUTOGRAD + key
+    formulas = [edge for edge in store.out_edges(operator.id) if edge.kind == EdgeKind.BACKWARD]
+    kernels = [edge for edge in use.machine.kernels(operator, own) if (edge.key or "").startswith(AUTOGRAD)]
+    return (
+        [edge for edge in formulas if edge.key == own]
+        or [edge for edge in formulas if edge.key is None]
+        or [edge for edge in kernels if not store.node(edge.target).generated]
+    )
+
+
+def _run(use: Use, operator: Operator, edge: Edge, saved: dict[str, Value]) -> None:
+    machine, frame = use.machine, use.frame
+    node = machine.store.node(edge.target)
+    frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+    if node.kind != NodeKind.DERIVATIVE:
+        given = None if edge.kind == EdgeKind.BACKWARD else list(saved.values())
+        machine.following.enter(frame, node, edge.kind, edge.key, given)
+        return
+    inner = Frame(
+        machine.cpp,
+        frame.record(node, edge.kind, edge.key),
+        machine.cpp.library.home(node.file, terms.FORMULA_SCOPE),
+    )
+    inner.scopes[-1].update(
+        (name, Cell(value)) for name, value in _provided(operator, saved, frame.visit.result)
+    )
+    inner.scopes[-1].update((name, Cell(value)) for name, value in saved.items())
+    with _not_recording(machine):
+        _run_formulas(use._replace(frame=inner), edge.key, saved)
+
+
+@contextmanager
+def _not_recording(machine: Machine) -> Iterator[None]:
+    before = machine.modes, machine.is_backward
+    machine.modes, machine.is_backward = frozenset({NO_GRAD}), False
+    try:
+        yield
+    finally:
+        machine.modes, machine.is_backward = before
+
+
+def _run_formulas(use: Use, key: str | None, saved: dict[str, Value]) -> None:
+    """Those of the arguments that need a gradient."""
+    machine, inner = use.machine, use.frame
+    for names, formula in _formulas(use, inner.visit.node, key):
+        wanted = [needs_gradient([saved[name]]) for name in names if name in saved]
+        if any(each is not False for each in wanted):
+            inner.scopes[-1]["grad_input_mask"], inner.line = Cell(Items(tuple(wanted))), formula.line
+            sides = [
+                partial(machine.run, formula, inner),
+                *[lambda: None] * (not any(each is True for each in wanted)),
+            ]
+            machine.fork(inner, None, *sides)
+
+
+def _provided(operator: Operator, saved: dict[str, Value], result: Value) -> Iterator[tuple[str, Value]]:
+    """The names that the generator gives a formula. A gradient is like its result, and dense."""
+    returns = operator.schema.returns
+    results = result if type(result) is tuple and len(result) == len(returns) else (result,) * len(returns)
+    gradients = [_gradient(each) for each in results]
+    for at, (declared, value) in enumerate(zip(returns, results, strict=True)):
+        yield from ((name, value) for name in (f"result{at}", declared.name))
+        yield f"grad_{declared.name}", gradients[at]
+    yield from (("result", result), ("original_self", saved.get("self")), ("retain_variables", False))
+    yield "grad", gradients[0] if gradients else UNKNOWN
+    yield (
+        "grads",
+        gradients[0] if len(gradients) == 1 and type(gradients[0]) is Items else Items(tuple(gradients)),
+    )
+
+
+def _gradient(result: Value) -> Value:
+    if type(result) is v.Tensor:
+        return v.fresh(result.value.dtype, result.value.shape, result.value.device).but(memory=Cell(True))
+    return Items(tuple(map(_gradient, plain(result)))) if type(plain(result)) is tuple else UNKNOWN
+
+
+def _formulas(use: Use, node: Node, key: str | None) -> Iterator[tuple[list[str], t.Syntax]]:
+    """Each after the arguments that it is for."""
+    from opwalk.read.yaml_source import read_entries
+
+    first = node.line or 1
+    lines = use.machine.python.lines(node.tree, node.file)[first - 1 : node.end_line]
+    for entry in read_entries(node.file or "", "\n".join(lines))[:1]:
+        holder = entry.fields["dispatch"].fields[key or "Default"] if "dispatch" in entry.fields else entry
+        for names, formula in holder.fields.items():
+            if names != "name" and formula.text.strip() not in ("", "non_differentiable"):
+                code = clean(" ".join(formula.text.split()))
+                yield (
+                    [name.strip() for name in names.split(",")],
+                    lower_expression(code, first + formula.line - 1),
+                )

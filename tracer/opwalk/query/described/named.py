@@ -1,0 +1,102 @@
+"""The answer for a bare name, which stands for its ordinary call."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial, reduce
+
+from opwalk.base.model import Arguments, EdgeKind, Graph, Node, NodeKind
+from opwalk.evaluate.call import OperandError
+from opwalk.evaluate.visits import Visit
+from opwalk.query.described.answer import to_derivatives
+from opwalk.query.described.asking import Asking, Question, Run
+from opwalk.query.described.devices import merged
+from opwalk.query.described.ordinary import Ordinary, ordinary_call
+from opwalk.query.described.work import Kept
+from opwalk.query.rules import rules_of
+from opwalk.store.graph import Store
+
+
+def answer_name(store: Store, starts: Sequence[Node], question: Question) -> Graph:
+    """With no device given: for that of its file, or else for each usual one on which it can run."""
+    rules = rules_of(store)
+    own = question.device or (
+        starts[0].kind != NodeKind.PYTHON and rules.device_of_file(starts[0].file or "")
+    )
+    answers: list[Graph] = []
+    for device in [own] if own else rules.usual_devices:
+        earlier = next((graph.evaluated for graph in answers if _can_run(graph)), None)
+        call = earlier.text if earlier and earlier.arguments == Arguments.ORDINARY else None
+        answers.append(_on_device(store, starts, question._replace(device=device), call))
+    return reduce(partial(merged, store), list(filter(_can_run, answers)) or answers[:1])
+
+
+def _can_run(graph: Graph) -> bool:
+    calls = graph.evaluated.route.walk() if graph.evaluated else ()
+    return not graph.raises and not any((call.cut or "").startswith("no kernel") for call in calls)
+
+
+def _on_device(store: Store, starts: Sequence[Node], question: Question, call: str | None) -> Graph:
+    is_derivative = starts[0].kind == NodeKind.DERIVATIVE
+    asking = Asking(store, question._replace(backward=question.backward or is_derivative))
+    asking.machine.has_plain_arguments = True
+    run = _opened(asking, question.text, _recording(store, starts[0]) if is_derivative else starts, call)
+    notes: list[str] = []
+    if is_derivative:
+        run, kept = _from_derivative(asking, run, starts[0])
+    elif question.backward:
+        kept, notes = to_derivatives(run := asking.again(run, backward=True))
+    else:
+        run, kept = asking.to_work(run)
+    if isinstance(run.opening, str):
+        return asking.graph(run, kept, run.opening, Arguments.ORDINARY, notes)
+    start = run.opening
+    if len(starts) > 1 and start.kind != NodeKind.OPERATOR:
+        notes.append(f"this is one of {len(starts)} overloads; a FILE:LINE picks another")
+    return asking.graph(run, kept, question.text or f"{start.file}:{start.line}", Arguments.UNKNOWN, notes)
+
+
+def _opened(asking: Asking, typed: str, starts: Sequence[Node], call: str | None) -> Run:
+    machine = asking.machine
+    with suppress(OperandError):
+        found = Ordinary(call, asking.evaluate(call)) if call else ordinary_call(machine, typed, starts)
+        if found and found.evaluation.root:
+            return asking.run_of(found.text, found.evaluation, found.evaluation.root)
+    start = next((node for node in starts if machine.cpp.library.is_built(node)), starts[0])
+    evaluation = asking.evaluate(start)
+    return asking.run_of(start, evaluation, evaluation.root or Visit(start, EdgeKind.CALL, None))
+
+
+def _recording(store: Store, derivative: Node) -> list[Node]:
+    return [store.node(edge.source) for edge in store.in_edges(derivative.id)] or [derivative]
+
+
+def _from_derivative(asking: Asking, forward: Run, derivative: Node) -> tuple[Run, Kept]:
+    """As the ordinary call of its operator runs it."""
+    run = asking.again(forward, backward=True)
+    visit = next((each for each in run.root.walk() if each.node.id == derivative.id), None)
+    if visit is None:
+        evaluation = asking.evaluate(derivative)
+        run = run._replace(opening=derivative, evaluation=evaluation)
+        visit = evaluation.root or Visit(derivative, EdgeKind.BACKWARD, None)
+    visit.kind = EdgeKind.BACKWARD
+    run = asking.run_of(run.opening, run.evaluation, visit)
+    return run, to_derivatives(run)[0]
+
+
+class Arrivals:
+    """Tries the ordinary calls of some names on one device."""
+
+    def __init__(self, store: Store, ends: Sequence[Node], device: str | None) -> None:
+        self._asking = Asking(store, Question("", device, ends=ends))
+
+    def of(self, name: Node, *, backward: bool) -> Graph | None:
+        """Its route to the ends, if it is sure to take that."""
+        asking = self._asking
+        asking.machine.has_plain_arguments = True
+        found = ordinary_call(asking.machine, name.name, [name])
+        if not (found and found.evaluation.root) or found.evaluation.not_understood:
+            return None
+        run = asking.run_of(found.text, found.evaluation, found.evaluation.root)
+        run, kept = asking.to_ends(asking.again(run, backward=True) if backward else run)
+        graph = kept and asking.graph(run, kept, found.text, Arguments.ORDINARY)
+        return graph if graph and all(edge.certain for edge in graph.edges if edge.main) else None
