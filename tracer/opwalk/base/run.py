@@ -32,6 +32,8 @@ class Step:
     thread: int = 0
     # A helper that leads to no operator, kernel or vendor call. Views fold it by default.
     incidental: bool = False
+    # For a root of a lazy framework's run: the title of the part that it is in.
+    part: str = ""
     # The plumbing frames between the parent and this step, outermost first.
     through: tuple[Frame, ...] = ()
     # In order of time. Plumbing is among them, but holds only more plumbing.

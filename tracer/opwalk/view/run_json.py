@@ -52,6 +52,7 @@ def _node(name: str, step: Step) -> JsonObject:
         "detail": step.detail,
         "aliases": step.aliases,
         "origin": origin or None,
+        "part": step.part or None,
     }
 
 

@@ -1,6 +1,7 @@
 """A run as an indented tree."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from opwalk.base.recording import GAP, Recording
@@ -30,8 +31,11 @@ def run_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
     trees = trees_line(run.trees) or "no source tree (--src names one)"
     heading = f"{trees} · ran {what_ran(run.recording)} · {_METHODS[run.recording.method]}"
     lines = [terminal.paint(heading, "dim"), *(terminal.paint(n, "yellow") for n in run.recording.notes)]
-    rows = _rows([*filter(shown, run.roots)], {step: [*filter(shown, step.children)] for step in steps})
-    lines += [_line(run, terminal, *row) for row in rows] or ["no calls were recorded"]
+    children = {step: [*filter(shown, step.children)] for step in steps}
+    for part, roots in groupby(filter(shown, run.roots), key=lambda root: root.part):
+        lines += [terminal.paint(f"{part}:", "bold")] * bool(part)
+        lines += [_line(run, terminal, *row) for row in _rows(list(roots), children)]
+    lines += ["no calls were recorded"] * (not steps)
     if summary := _summary(run, steps):
         lines.append(terminal.paint(summary, "dim"))
     if run.recording.message:

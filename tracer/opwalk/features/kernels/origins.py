@@ -12,6 +12,7 @@ from opwalk.features.kernels.fused import split_fused
 from opwalk.features.kernels.libraries import library_of
 from opwalk.features.kernels.rules import KernelRules
 from opwalk.link.cpp.scopes import join
+from opwalk.link.cpp.shaders import kernels_named
 from opwalk.link.symbols import node_id
 from opwalk.query.rules import rules_of
 from opwalk.read.facts import TypeKind
@@ -85,6 +86,8 @@ class Origins:
         symbol, readable = origin.symbol, origin.readable
         if functions := self._launched(self._store.by_qualified(symbol.qualified)):
             return self._with_holders(origin._replace(functions=functions))
+        if shaders := kernels_named(self._store.symbols, (readable, *[None] * origin.is_cut), ""):
+            return origin._replace(functions=tuple(map(self._store.node, shaders)))
         if made := self._rules.generated(symbol.qualified):
             fused = split_fused(made.fused, self._operators)
             # The last word of a name that is cut short may be part of a longer one.

@@ -42,6 +42,8 @@ class _Judge:
         self.confirmed = self.unseen = 0
         self.differences: list[Difference] = []
         self._sees_operators_only = run.recording.method == Method.PROFILER
+        # A lazy framework's operator is only an object, and its work is done under no call of its maker.
+        self._is_lazy = any(root.part for root in run.roots)
         self._predicted = {self._name(call.node) for call in foreseen}
         self._unfollowed = {self._name(call.node) for call in foreseen if call.cut}
         self._lacking: set[Step] = set()  # a predicted call is missing from each
@@ -50,7 +52,7 @@ class _Judge:
         """What a prediction and a run both call it. A profiler does not tell overloads apart."""
         if node.kind == NodeKind.OPERATOR:
             return node.qualified.partition(".")[0] if self._sees_operators_only else node.qualified
-        return _simple(node.name)
+        return node.name if self._is_lazy and "::" in node.name else _simple(node.name)
 
     def _names(self, step: Step) -> set[str]:
         frames = [*step.through, *filter(None, [step.frame])]
@@ -77,18 +79,22 @@ class _Judge:
             self.confirmed += bool(ran)
             self.unseen += not ran
             # What plumbing calls is listed beside it, not under it.
-            holds_its_calls = is_visible and not any(step.node.plumbing for step in ran)
+            holds_its_calls = is_visible and not (self._is_lazy or any(step.node.plumbing for step in ran))
             self.confirm(call, ran if holds_its_calls else scope, None if ran else reason)
 
     def _leaves_a_frame(self, caller: Node, call: Call) -> bool:
         node = call.node
         if node.kind == NodeKind.OPERATOR or self._sees_operators_only:
-            return node.kind == NodeKind.OPERATOR
+            return node.kind == NodeKind.OPERATOR and not self._is_lazy
         if node.kind == NodeKind.EXTERNAL:
             return "::" not in node.name  # a vendor's C++ may be in its headers
         if node.kind != NodeKind.FUNCTION or node.generated:
             return False
-        if caller.kind == NodeKind.STUB and call.edge and call.edge.kind == EdgeKind.DISPATCH:
+        if (
+            (caller.kind == NodeKind.STUB or self._is_lazy)
+            and call.edge
+            and call.edge.kind == EdgeKind.DISPATCH
+        ):
             return True
         # A callee in a header, or in its caller's file, may be compiled into the caller.
         is_apart = all((each.file or "").endswith((".cpp", ".cu", ".yaml")) for each in (node, caller))
@@ -104,6 +110,7 @@ class _Judge:
             if not step.is_main or names & self._unfollowed:
                 continue
             is_work = not step.node.traits & _NO_WORK if is_operator else is_instead
+            is_work |= self._is_lazy and step.edge is not None and step.edge.kind == EdgeKind.DISPATCH
             if is_work and step.observed and not names & self._predicted:
                 yield Difference(step.node, caller, False)
             else:

@@ -40,6 +40,7 @@ class Scene(NamedTuple):
     file: Path
     arguments: tuple[object, ...]  # literals, which follow the framework's module
     names: frozenset[str]
+    forcing: str = ""  # for a lazy framework: code that has `_result` computed
 
 
 class Log(Protocol):
@@ -65,6 +66,9 @@ class LiveRules(StepRules, ABC):
 
     def scene(self, package: str, device: str, settings: Mapping[str, str], modes: Sequence[str]) -> Scene:
         raise InputError("a described call cannot be run against this framework")
+
+    def refuse(self, request: Request) -> None:
+        """Raises InputError for a request that makes no sense for the framework."""
 
     def python_frame(self, frame: Frame) -> Frame:
         """With the name that users know it by, and marked if it is plumbing."""

@@ -4,6 +4,7 @@ import re
 
 from opwalk.base.recording import Recording
 from opwalk.base.run import Run
+from opwalk.features.live.parts import in_parts
 from opwalk.features.live.rules import LiveRules
 from opwalk.features.live.steps import build_steps
 from opwalk.store.graph import Store
@@ -15,10 +16,10 @@ def join(recording: Recording, rules: LiveRules, store: Store | None = None) -> 
     if not store or store.package != package:
         wrong = [f"{store.trees[0].root} is not the source of {package}"] if store and package else []
         roots = build_steps(recording, rules, lambda frame: frame.plumbing)
-        return Run(recording, (), roots, rules.nouns, tuple(wrong))
+        return Run(recording, (), in_parts(roots, rules), rules.nouns, tuple(wrong))
     joiner, source = rules.joiner(store, recording), store.sources[0]
-    run = Run(recording, store.trees, build_steps(recording, rules, joiner.matcher.is_plumbing), rules.nouns)
-    joiner.join(run.roots)
+    joiner.join(roots := build_steps(recording, rules, joiner.matcher.is_plumbing))
+    run = Run(recording, store.trees, in_parts(roots, rules), rules.nouns)
     version = source.tree.version
     ours, theirs = (re.match(r"\d+(\.\d+)+", found or "") for found in (version, recording.version))
     if not (source.layout.marker and ours and theirs) or ours[0] == theirs[0]:

@@ -65,6 +65,7 @@ def supervised(
     stop_signal: Callable[[], int],
 ) -> Iterator[Ended]:
     """Runs the request to its end. What its recorders wrote lasts until the block is left."""
+    rules.refuse(request)
     code = _read(request.file, request.is_snippet) if request.file else request.code
     with scratch_folder() as (folder, adopt):
         (folder / "log").touch()

@@ -17,6 +17,9 @@ class StepRules:
 
     packages: tuple[str, ...] = ()  # in Python
     namespaces: tuple[str, ...] = ()  # how its C++ names start
+    parts: tuple[
+        str, ...
+    ] = ()  # for a lazy framework: the titles of what is asked for, and of what is deferred
 
     def is_users_code(self, frame: Frame) -> bool:
         """Python that is neither the framework's nor another installed package's."""
@@ -25,6 +28,10 @@ class StepRules:
 
     def is_essential(self, frame: Frame) -> bool:
         """Whether a function does an operator's own work, rather than help with it."""
+        return False
+
+    def is_deferred(self, frame: Frame) -> bool:
+        """Whether the second of the `parts` starts here."""
         return False
 
     def resumes(self, frame: Frame, operator: Node) -> bool:

@@ -67,6 +67,7 @@ def program_for(
         operands=", ".join(operands),
     )
     code = "_result = " * isinstance(statement, ast.Expr) + ast.unparse(statement)
+    code += f"\n{scene.forcing}" * bool(scene.forcing)
     return request._replace(code=code, file=None, setup=setup)
 
 

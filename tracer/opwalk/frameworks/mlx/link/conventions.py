@@ -27,6 +27,10 @@ class MlxConventions(Conventions):
     opaque_types = frozenset({"Simd"})
     vendors = ((r"BNNS\w+|vDSP_\w+", "Accelerate"), *VENDORS)
 
+    def _library_of(self, name: str, *, declared: bool = False) -> str | None:
+        """LAPACK is declared by a system header, and no other function's name ends in an underscore."""
+        return super()._library_of(name, declared=True)
+
     def device_of_file(self, path: str) -> str | None:
         return _SHADERS if "/metal/kernels/" in path else backend_of(path)
 

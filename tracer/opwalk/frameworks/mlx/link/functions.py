@@ -41,8 +41,11 @@ class MlxBodyLinker(BodyLinker):
         is_name = backend_of(self._unit.path) == METAL and step.name.isidentifier()
         kernels = kernels_called(self._unit.symbols, step.name, self._unit.path) if is_name else ()
         if kernels and any(each.name == _TEMPLATE_DEFINITION for each in self.body.steps):
+            is_used = (
+                any(each.name == "get_kernel" for each in self.body.steps) and "jit" not in self._unit.path
+            )
             for kernel in kernels:
-                self._link(kernel, EdgeKind.REFERENCE, Confidence.INFERRED)
+                self._link(kernel, EdgeKind.LAUNCH if is_used else EdgeKind.REFERENCE, Confidence.INFERRED)
         return super()._string(step)
 
 
