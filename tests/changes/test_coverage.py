@@ -77,11 +77,22 @@ def by_name(coverage):
 def recording(*chains):
     """Each chain is operators that call one another, such as `built>base`."""
     made = Recording("", Method.NATIVE, "torch")
-    for chain in chains:
+    for start, chain in zip(range(0, 100, 10), chains, strict=False):
         for depth, name in enumerate(chain.split(">")):
             qualified, at = name if "::" in name else f"aten::{name}", len(made.calls)
             made.frames.append(Frame("operator", qualified, qualified))
-            made.calls.append(Call(at, at - 1 if depth else None, 0, 0, 0, Ending.RETURNED, False, ""))
+            made.calls.append(
+                Call(
+                    at,
+                    at - 1 if depth else None,
+                    0,
+                    start + depth,
+                    start + 9 - depth,
+                    Ending.RETURNED,
+                    False,
+                    "",
+                )
+            )
     return made
 
 
@@ -134,5 +145,5 @@ def test_the_command_fails_for_a_model_that_would_not_run(cli, tree, tmp_path):
 def test_bad_input_is_refused_by_name(cli, tree, index, tmp_path):
     assert "unknown device 'tpu'" in cli("coverage", "--device", "tpu", "--src", tree).err
     assert "absent.json" in cli("coverage", tmp_path / "absent.json", "--device", "cpu", "--src", tree).err
-    with pytest.raises(opwalk.InputError, match="no operator was recorded"):
+    with pytest.raises(opwalk.InputError, match="holds no calls of operators"):
         index.coverage("cpu", recording=recording())

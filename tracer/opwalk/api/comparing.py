@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from opwalk.base.changes import Difference
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
-from opwalk.base.model import Graph, NodeKind, Tree
+from opwalk.base.model import Graph, Tree
 from opwalk.base.progress import Progress
 from opwalk.features.changes.differences import changes_between
 from opwalk.features.changes.parting import first_parting
@@ -70,9 +70,7 @@ def difference(
     before, after = (found if isinstance(found, Graph) else None for found in (was, now))
     notes += [] if before else [f"before: {_reason(was)}"]
     notes += [] if after else [f"after: {_reason(now)}"]
-    nodes = [node for graph in (before, after) if graph for node in graph.nodes.values()]
-    operators = {node.qualified for node in nodes if node.kind == NodeKind.OPERATOR}
-    changes = changes_between(old, new, framework.changes, operators)
+    changes = changes_between(old, new, framework.changes, [graph for graph in (before, after) if graph])
     parting = before and after and first_parting(before, after)
     return Difference(old.trees, tuple(changes), before, after, parting or None, tuple(notes))
 

@@ -196,12 +196,14 @@ class Index:
             ]
             return comparing.difference(against._store, self._store, self._framework, traces)
 
-    def coverage(self, device: str, *, recording: "StrPath | Recording | None" = None) -> "DeviceCoverage":
+    def coverage(
+        self, device: str, *, recording: "StrPath | Recording | None" = None, progress: Progress | None = None
+    ) -> "DeviceCoverage":
         """How the device serves each operator, or each that a recording or a profiler's trace needs."""
         from opwalk.api import covering
 
         with self._asking() as store:
-            return covering.coverage(store, self._framework, device, recording)
+            return covering.coverage(store, self._framework, device, recording, progress)
 
     def profile(
         self, trace: "Subject", *, within: str | None = None, progress: Progress | None = None

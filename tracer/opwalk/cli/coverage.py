@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     workspace.checked_device(args.device)
     with common.progress_display() as progress:
         index = workspace.snapshot(progress)
-    coverage = index.coverage(args.device, recording=args.recording)
+        coverage = index.coverage(args.device, recording=args.recording, progress=progress)
     with common.asked_links(index, args) as links:
         if args.format == "json":
             sys.stdout.write(document(index.trees, links, **coverage_json(coverage)))

@@ -89,5 +89,5 @@ def _remark(support: Support) -> str:
     if support.needs:
         return f"needs {', '.join(support.needs)}"
     if support.status == SupportStatus.MISSING:
-        return "" if support.calls else counted(support.needed_by, "public name")
+        return "" if support.calls else f"needed by {counted(support.needed_by, 'public name')}"
     return support.kernel.name if support.kernel else ""

@@ -17,7 +17,7 @@ from opwalk.features.changes.touched import MOST_USING_FILES, Touched, WidelyUse
 from opwalk.query.routes import source_notes
 from opwalk.store.graph import Store
 
-# A change is widespread when more operators than this, or more functions, are nearest to it.
+# A change is widespread when more operators than this, or more functions, reach it with no operator in between.
 _MOST_OPERATORS = 700
 _MOST_NODES = 8000
 _MOST_INDIRECT = 400
@@ -37,13 +37,13 @@ def affected(
     except WidelyUsedError as error:
         return _widespread(store, rules, touched, f"more than {MOST_USING_FILES} files use {error}")
     ways, cut = _climb(store, rules, touched)
-    if cut and not cut.level:
+    if cut and not (cut.level or cut.operators):
         return _widespread(store, rules, touched, "a large part of the tree calls this code")
     near = [way for way in ways if not way.level]
     selected, test_files = _tests(store, rules, ways, edits, progress)
     notes = [*_edit_notes(edits, touched, test_files, since), *source_notes(store)]
     if cut:
-        notes.append(f"more than {_MOST_INDIRECT} names reach it indirectly; the nearest are listed")
+        notes.append("much of the tree may use it indirectly; only the nearest users are listed")
     return Impact(
         tuple(dict.fromkeys(way.node for way in touched.starts.values())),
         _entries([way for way in near if way.node.kind == NodeKind.OPERATOR]),
@@ -74,14 +74,14 @@ def _climb(store: Store, rules: ChangeRules, touched: Touched) -> tuple[list[Way
             devices = known.devices and way.devices and known.devices | way.devices
             ways[way.node.id] = known if way.level > known.level else known._replace(devices=devices)
             continue
-        operators += way.node.kind == NodeKind.OPERATOR and not way.level
+        operators += way.node.kind == NodeKind.OPERATOR and not way.operators
         indirect += bool(way.level) and is_entry(way.node)
         is_fallback = way.node.kind == NodeKind.OPERATOR and way.node.name.endswith("*")
         if operators > _MOST_OPERATORS or len(ways) > _MOST_NODES or indirect > _MOST_INDIRECT or is_fallback:
             cut = way
             break
         ways[way.node.id] = way
-    return sorted(ways.values(), key=lambda way: (way.level, way.hops, way.node.name)), cut
+    return sorted(ways.values(), key=lambda way: (way.level, way.operators, way.hops, way.node.name)), cut
 
 
 def _entries(ways: Sequence[Way]) -> tuple[Reached, ...]:

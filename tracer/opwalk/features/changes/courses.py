@@ -28,6 +28,7 @@ class Courses:
         self._rules = rules
         self._query = rules_of(store)
         self._utilities = utilities
+        self._utility_classes = {name.rpartition("::")[0] for name in utilities if "::" in name}
         self._callees = cache(self._find_callees)
         self._passed = cache(self._find_passed)
 
@@ -77,8 +78,14 @@ class Courses:
         return [
             (callee, placeless_name(callee), self._query.device_of_key(key) if key else None)
             for callee, key in dict.fromkeys(callees)
-            if not callee.traits & _INCIDENTAL and (callee.generated or not callee.plumbing)
+            if not self._is_incidental(callee)
         ]
+
+    def _is_incidental(self, callee: Node) -> bool:
+        is_method = (
+            callee.traits & NodeTrait.METHOD and callee.name.rpartition("::")[0] in self._utility_classes
+        )
+        return bool(callee.traits & _INCIDENTAL or is_method or (callee.plumbing and not callee.generated))
 
 
 def _is_work(edge: Edge) -> bool:

@@ -1,9 +1,10 @@
 """How two trees' operators differ. Everything is compared by name, so files and lines do not count."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from opwalk.base.changes import Change, ChangeKind
-from opwalk.base.model import Place
+from opwalk.base.model import Graph, Place
 from opwalk.features.changes.courses import Courses, changed_courses
 from opwalk.features.changes.rules import ChangeRules, Declared
 from opwalk.store.graph import Store
@@ -11,22 +12,32 @@ from opwalk.store.graph import Store
 _ORDER = {kind: position for position, kind in enumerate(ChangeKind)}
 
 
-def changes_between(old: Store, new: Store, rules: ChangeRules, only: Set[str] | None = None) -> list[Change]:
-    """By kind and then by operator. `only` names the operators to compare."""
+def changes_between(old: Store, new: Store, rules: ChangeRules, routes: Sequence[Graph] = ()) -> list[Change]:
+    """By kind, and then by operator with the largest namespace first. With `routes`, only what is on them."""
     before, after = rules.declared(old), rules.declared(new)
-    nodes = {node.qualified: node for node in rules.operators(new)}
-    old_nodes = {node.qualified: node for node in rules.operators(old)}
+    old_nodes, nodes = ({node.qualified: node for node in rules.operators(store)} for store in (old, new))
     old_courses, new_courses = Courses.of_both(old, new, rules)
     is_alike = old.sources[0].layout.compiled == new.sources[0].layout.compiled
+    names = before.keys() | after.keys()
+    sizes = Counter(name.partition("::")[0] for name in names)
+    if routes:
+        names &= {node.qualified for graph in routes for node in graph.nodes.values()}
     changes = []
-    for name in sorted(before.keys() | after.keys() if only is None else only):
+    for name in sorted(names, key=lambda name: (-sizes[name.partition("::")[0]], name)):
         node = nodes.get(name)
         found = list(_declared_changes(name, before.get(name), after.get(name)))
         if node and name in old_nodes and is_alike:
             found += changed_courses(name, old_courses.of(old_nodes[name]), new_courses.of(node))
         place = Place(node.tree, node.file, node.line or 1) if node and node.file else None
-        changes += [change._replace(place=place) for change in _grouped(found)]
+        changes += [change._replace(place=place) for change in _grouped(_taken(found, routes))]
     return sorted(changes, key=lambda change: _ORDER[change.kind])
+
+
+def _taken(changes: list[Change], routes: Sequence[Graph]) -> list[Change]:
+    """Without those for dispatch keys that the routes do not take."""
+    keys = {edge.key for graph in routes for edge in graph.edges}
+    by_key = (ChangeKind.DISPATCH, ChangeKind.ROUTE)
+    return [change for change in changes if not routes or change.kind not in by_key or change.key in keys]
 
 
 def _declared_changes(name: str, before: Declared | None, after: Declared | None) -> Iterator[Change]:

@@ -61,6 +61,7 @@ class Span(Struct, gc=False, eq=False):
     # What ties a kernel to its launch; for a backward step, the thread that its number counts on.
     tie: int | None = None
     line: Line | None = None
+    overload: str | None = None  # an operator's whole name, if the recorder could see it
     # The rest is set by nesting. A kernel's parent is its launch.
     parent: "Span | None" = None
     step: "Span | None" = None  # the backward step that it is part of

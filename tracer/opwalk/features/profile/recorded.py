@@ -34,10 +34,12 @@ def from_recording(recording: Recording, rules: ProfileRules, title: str) -> Tim
             spans.append(Span(Kind.RUNTIME, frame.name, start, end))
         elif kind := _KINDS.get(frame.kind):
             name = frame.qualified.partition(".")[0] if kind is Kind.OPERATOR else frame.name
-            spans.append(Span(kind, name, start, end, inputs_of(call.detail) or None))
+            overload = None if recording.method == Method.PROFILER else frame.qualified
+            spans.append(Span(kind, name, start, end, inputs_of(call.detail) or None, overload=overload))
     timeline = Timeline(title, recording.framework, nest(threads.values()), version=recording.version)
     if not timeline.calls:
         raise InputError(f"{title} holds no calls of operators")
+    timeline.status, timeline.message = recording.status, recording.message
     for kernel, launch in launches:
         hang(kernel, launch)
         timeline.work.append(kernel)
