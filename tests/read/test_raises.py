@@ -16,6 +16,7 @@ void f() {
   PyErr_SetString(PyExc_TypeError, "not a number");
   m.def("sum(array a, int b)");
   MY_DISPATCH_ALL(type, "sum_cpu", [&] { assert(t >= 0); });
+  MY_CHECK_WITH(MemoryError, ok, "it is full");
   static_assert(N > 0, "never at run time");
 }
 """
@@ -45,6 +46,7 @@ def test_cpp():
         (10, "PyErr_SetString", "", ("not a number",)),
         (12, "MY_DISPATCH_ALL", "", ("sum_cpu",)),
         (12, "assert", "t >= 0", ()),
+        (13, "MY_CHECK_WITH MemoryError", "ok", ("it is full",)),
     ]
 
 

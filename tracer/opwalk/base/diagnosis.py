@@ -153,6 +153,7 @@ class Diagnosis(NamedTuple):
     python_frames: tuple[Frame | Fold, ...] = ()  # outermost first
     native_frames: tuple[Frame | Fold, ...] = ()  # innermost first
     other_release: str | None = None  # the paste's, if it is not the tree's
+    foreign_file: str | None = None  # the paste says it was raised there, and the trees have no such file
     lacks_source: bool = False
     stack_setting: str | None = None  # makes the framework print where it raised
 

@@ -20,8 +20,8 @@ _SHARED_BY = 4  # with more operators than this above it, code has no route of i
 _SLACK, _WIDE_SLACK = 3.0, 9.0  # past the nearest find, a search goes on for this long
 # A hop costs 1. These are added to it.
 _DOUBTS = {Confidence.EXACT: 0.0, Confidence.INFERRED: 0.5, Confidence.AMBIGUOUS: 1.0}
-_GUARDED = 0.25
-_ASIDE = 3.0  # into another operator; twice for the key of another layout or mode
+_GUARDED = _VARIANT = 0.25
+_ASIDE = 3.0  # into another operator
 
 
 class Route(NamedTuple):
@@ -52,17 +52,18 @@ def _cost(store: Store, caller: Node, edge: Edge, callee: Node, device: str | No
     cost = 1 + _DOUBTS[edge.confidence] - (callee.generated and callee.plumbing)
     cost += _GUARDED * any(not is_negated(clause) for clause in edge.clauses)
     if callee.kind == NodeKind.OPERATOR:
-        return (
-            cost
-            + _ASIDE * (caller.kind == NodeKind.FUNCTION)
-            + bool(callee.traits & NodeTrait.OUT_VARIANT) / 4
-        )
+        return cost + _ASIDE * (caller.kind == NodeKind.FUNCTION) + _VARIANT * _is_variant(callee)
     if keyed and not device:
         cost += list(rules.devices).index(keyed) / 10  # the usual devices are listed first
-    if edge.kind == EdgeKind.DISPATCH and edge.key:
+    if edge.kind == EdgeKind.DISPATCH and edge.key:  # another layout's or mode's kernel is a last resort
         plain = rules.devices.get(keyed or device or "") or next(iter(rules.devices.values()))
-        cost += 0 if edge.key == plain or rules.serving([edge], plain) else 2 * _ASIDE
+        cost += 0 if edge.key == plain or rules.serving([edge], plain) else _WIDE_SLACK
     return cost + (max(caller.name.count(".") - 2, 0) * _ASIDE if caller.kind == NodeKind.PYTHON else 0)
+
+
+def _is_variant(operator: Node) -> bool:
+    """It writes to an argument."""
+    return bool(operator.traits & NodeTrait.OUT_VARIANT) or operator.qualified.partition(".")[0].endswith("_")
 
 
 def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards: bool) -> Iterator[Route]:
@@ -99,8 +100,11 @@ def routes_down(
     return found
 
 
-def _stem(node: Node) -> str:
-    return node.qualified.rpartition("::")[2].partition(".")[0].strip("_")
+def _words(node: Node) -> str:
+    """Of an operator's name without its overload, or of the last part of any other, between underscores."""
+    name = node.qualified.rpartition("::")[2]
+    name = name.partition(".")[0] if node.kind == NodeKind.OPERATOR else name.rpartition(".")[2]
+    return "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower().strip("_") + "_"
 
 
 def _operators(route: Route) -> list[Node]:
@@ -108,9 +112,19 @@ def _operators(route: Route) -> list[Node]:
 
 
 def _is_namesake(route: Route) -> bool:
-    """Its code is named after the operator that it serves."""
-    words = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", route.nodes[-1].name).lower() + "_"
-    return any(f"_{_stem(operator)}_" in words for operator in _operators(route)[-1:])
+    """The code is named after where the route starts, or else the operator nearest to it is."""
+    start, others = route.nodes[0], [route.nodes[-1], *_operators(route)[-1:]]
+    is_wrapper = len(_operators(route)) > 1
+    return any(_words(start) in _words(node) for node in others[: 1 + is_wrapper])
+
+
+def _nearest(routes: list[Route]) -> list[Route]:
+    """Namesakes first, however far. A name that merely uses another public name says nothing new."""
+    near = [route for route in routes if route.cost <= routes[0].cost + _SLACK]
+    direct = [
+        route for route in near if not any(node.traits & NodeTrait.PUBLIC for node in route.nodes[1:-1])
+    ]
+    return [*filter(_is_namesake, routes), *direct]
 
 
 def reach_of(context: Context, nodes: Sequence[Node], device: str | None = None) -> Reach:
@@ -118,23 +132,22 @@ def reach_of(context: Context, nodes: Sequence[Node], device: str | None = None)
     above: list[Route] = []
     public: list[Route] = []
     for route in _search(context.store, nodes, device, upwards=True):
-        if len(above) > _MOST_ABOVE or (public and route.cost > public[0].cost + _SLACK):
+        if len(above) > _MOST_ABOVE or (public and route.cost > public[0].cost + _WIDE_SLACK):
             break
         above.append(route)
-        # A name that merely uses another public name says nothing new.
-        is_public = [bool(node.traits & NodeTrait.PUBLIC) for node in route.nodes]
-        if is_public[0] and (not any(is_public[1:]) or route.nodes[0].name.count(".") < 2):
-            public.append(route)
-    own = [r for r in above if _operators(r) == [r.nodes[0]]]
-    for routes in (public, own):
-        routes.sort(key=lambda route: not _is_namesake(route))
-    derivatives = [r.nodes[0].name for r in above if r.nodes[0].kind == NodeKind.DERIVATIVE]
+        public += [route] * bool(route.nodes[0].traits & NodeTrait.PUBLIC)
+    own = _nearest([route for route in above if _operators(route) == [route.nodes[0]]])
+    public = _nearest(public)
+    # A formula that calls the code's operator matters only if users cannot call that themselves.
+    formulas = [
+        r for r in above if r.nodes[0].kind == NodeKind.DERIVATIVE and len(_operators(r)) <= (not public)
+    ]
     best = next(iter(public or own), None)
-    is_shared = len({_stem(route.nodes[0]) for route in own}) > _SHARED_BY
+    is_shared = len({_words(route.nodes[0]) for route in own}) > _SHARED_BY
     return Reach(
         _first([route.nodes[0].name for route in public]),
         _first([route.nodes[0].qualified for route in own]),
-        _first(derivatives),
+        _first([route.nodes[0].name for route in _nearest(formulas)]),
         best.graph(context.store) if best and (_is_namesake(best) or not is_shared) else None,
     )
 

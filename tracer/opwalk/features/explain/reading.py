@@ -104,6 +104,8 @@ def _not_found(context: Context, text: str, diagnosis: Diagnosis | None) -> NotF
     message = f"nothing in this tree matches {shorten(first, 80)!r}"
     if diagnosis and (frame := diagnosis.user_frame) and diagnosis.message:
         message += f", which comes from {shorten(frame.file, 200)}:{frame.line}"
+    if diagnosis and diagnosis.foreign_file and not context.lacks_source:
+        message += f"; {shorten(diagnosis.foreign_file, 200)} is another release's or another project's"
     if context.lacks_source:
         message += "; a wheel lacks the C++ source, which `opwalk source get` fetches"
     name = parse_symbol(first).qualified if _SYMBOL.match(first) else first

@@ -21,6 +21,7 @@ _LITERALS = re.compile(r'((?:"0[0-9a-f]*+"[\s\\]*+)++)')
 _WITH_SPACE = re.compile(r'"0(?:[013-9a-f][0-9a-f]|2[1-9a-f])*+20[0-9a-f]*+"')
 _OPENING = re.compile(r"[\s\\]*+\(")
 _THROWN = re.compile(r"throw[\s\\]++([\w:]++)")
+_EXCEPTION = re.compile(r"[\s\\]*+([\w:]+?Error),")  # as a macro's first argument
 _LABEL = re.compile(r'[^"{;]{0,600}+("0[0-9a-f]++")')
 _CHECKS = re.compile(r"(?i)check|assert|enforce")
 _REPORTS = re.compile(r"(?i)err(or|_)|throw|warn|fail")
@@ -61,7 +62,9 @@ def _call(code: str, start: int, name: str, opening: int) -> _Found | None:
     if not 0 < end - opening < _LONGEST_STATEMENT:
         return None
     condition, message = "", code[opening + 1 : end]
-    if _role(name) == "check":
+    if thrown := _EXCEPTION.match(message):
+        name, message = f"{name} {thrown[1]}", message[thrown.end() :]
+    if _role(name.partition(" ")[0]) == "check":
         first = _native.split_commas(message, angles=False)[0] if "," in message else message
         if not first.lstrip().startswith('"'):
             condition, message = first, message[len(first) :]

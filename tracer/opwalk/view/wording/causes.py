@@ -58,7 +58,7 @@ _MISMATCHES = {
         "this tree has that signature, so import the framework first, and check that the installed build "
         "is this release and has that backend"
     ),
-    Mismatch.FOREIGN: "no function here has that name, so its link lacks a library or a source file",
+    Mismatch.FOREIGN: "no function here has that name, so a library that it links is missing or too old",
 }
 
 

@@ -28,7 +28,7 @@ def diagnosis_words(found: Diagnosis) -> Explanation:
         *_site_sections(found, "Reported at" if is_symptom else "Raised at"),
         Section("Route" if found.call else "Likeliest route", graph=found.route),
         Section("Named in the message", tuple(line for name in found.named for line in _named(name))),
-        reach_section(found.reach),
+        reach_section(found.reach if any(found.reach or ()) else None),
         Section("Python frames", _frames(found.python_frames) if _shows_python(found) else ()),
         Section("C++ frames", _frames(found.native_frames)),
         Section("Next", tuple(map(Entry, filter(None, [advice, *_next_steps(found)])))),
@@ -41,7 +41,10 @@ def diagnosis_words(found: Diagnosis) -> Explanation:
 def _users_line(found: Diagnosis) -> str:
     if (frame := found.user_frame) is None:
         return ""
-    return f"{frame.file}:{frame.line}: {shorten(frame.code, _LONGEST_CODE) or f'in {frame.function}'}"
+    noticed = "noticed at " * bool(found.symptom and found.symptom.kind != SymptomKind.LIBRARY)
+    return (
+        f"{noticed}{frame.file}:{frame.line}: {shorten(frame.code, _LONGEST_CODE) or f'in {frame.function}'}"
+    )
 
 
 def _shows_python(found: Diagnosis) -> bool:
@@ -49,7 +52,10 @@ def _shows_python(found: Diagnosis) -> bool:
 
 
 def _switch_place(found: Diagnosis) -> str:
-    is_placed = isinstance(found.cause, MissingDtype) and found.is_sure
+    switch = found.sites[0].switch if found.is_sure else None
+    is_placed = (
+        switch and isinstance(found.cause, MissingDtype) and found.cause.dtype not in (switch.dtypes or ())
+    )
     return f"\nraised at {found.sites[0].quote.place}" if is_placed else ""
 
 
@@ -85,9 +91,10 @@ def _lead(found: Diagnosis) -> str:
         return (
             f"{who} {failure}\n{'raised at' if found.is_sure else 'the same words are at'} {site.quote.place}"
         )
-    if found.route:
+    if found.route and not found.more_sites:
         return f"{who} {failure}\nlikeliest at {site.quote.place}, of {count} sites that can raise this"
-    return f"{count} sites can raise this, and the paste does not say which"
+    under = f" under {found.operator.qualified}" if found.operator else ""
+    return f"{count} sites{under} can raise this, and the paste does not say which"
 
 
 def _without_site(found: Diagnosis) -> str:

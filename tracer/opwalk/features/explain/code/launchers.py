@@ -24,6 +24,13 @@ _WORK = (
     (r"gemm|nvjet|splitk|cijk_", r"(gemm(stridedbatched)?ex|sgemmex|ltmatmul)$"),
     (r"fft|radix\d", r"fft(xt)?exec"),
 )
+# One function may serve several kinds of work. A caller's own name tells which it asks for.
+_CALLERS = (
+    (r"fprop|[dw]grad|conv", r"conv"),
+    (r"i8|int8|imma", r"int8"),
+    (r"e4m3|e5m2|fp8|nvjet_[qr]", r"scaled"),
+    (r"", r"^(?!.*(int8|scaled))"),
+)
 _PREFIX = re.compile(r"^[a-z]+(?=[A-Z])|.*::")
 _SHORTEST_STEM = 4
 
@@ -51,4 +58,12 @@ def launchers(context: Context, library: str, kernel: str) -> list[tuple[Cited, 
             if edge.file and edge.line:
                 caller = cited(store.node(edge.source), Place(edge.tree, edge.file, edge.line))
                 found.setdefault(edge.source, (caller, function.name))
-    return list(found.values())
+    wanted = next(caller for work, caller in _CALLERS if re.search(work, kernel.lower()))
+    calls = [call for call in found.values() if re.search(wanted, call[0].name.lower())] or list(
+        found.values()
+    )
+    return [call for call in calls if not re.search(context.rules.repeating_files, _file(call[0]))] or calls
+
+
+def _file(caller: Cited) -> str:
+    return caller.place.file if caller.place else ""

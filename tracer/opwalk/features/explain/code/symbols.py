@@ -44,6 +44,9 @@ def meaning_of(context: Context, name: str) -> Name | Symbol | None:
     """Of a name in a profiler's table or in a message."""
     if derivative := context.rules.derivative(context, name):
         return derivative
+    if re.fullmatch(r"\w+(\.\w+)+", name):  # Python's, whose route would take long to find
+        nodes = rules_of(context.store).named(context.store, name)
+        return Function(tuple(nodes)) if nodes else None
     symbol = explain_symbol(context, name)
     if symbol and not isinstance(symbol.meaning, Function | None):
         return explain_name(context, name) or symbol.meaning

@@ -1,7 +1,8 @@
 """The statements that could have raised a message, by its words or by a failed condition."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from opwalk.base.model import Node, NodeKind, Place
 from opwalk.features.explain.clues import Location
 from opwalk.features.explain.diagnose.wording import Fit, Said, fit, squeeze
 from opwalk.features.explain.rules import Context
-from opwalk.features.explain.sources import is_cpp
+from opwalk.features.explain.sources import File, is_cpp
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.read.raises.sites import LONGEST_CODE, RETURNED, Raise, condition_key, word_pairs, words
 
@@ -21,7 +22,7 @@ _DEFINE = re.compile(r"\s*#\s*define\s+(?P<name>\w+)(?P<parameters>\([^)]*)?")
 _GENERAL_PURPOSE = 80  # a macro with more uses than this says nothing about which of them raised
 _MOST_HOPS = 3
 _CLOSE_CONDITION = 80
-_OWN_TEXT = 40  # letters that make a text the message's even if nothing is seen to raise it
+_OWN_TEXT = 30  # letters that make a text the message's even if nothing is seen to raise it
 _BY_CONDITION = Fit(0, is_reworded=False, is_strong=True, values=())
 
 
@@ -49,22 +50,24 @@ def switches_labelled(context: Context, label: str) -> list[Place]:
     return [place for place, site in keyed if site.is_switch and site.parts[1] == label]
 
 
-def with_words(context: Context, message: Said) -> list[Candidate]:
-    """Close wordings are looked for only if there is no exact one."""
+def with_words(context: Context, message: Said, named: Collection[File]) -> list[Candidate]:
+    """Close wordings are looked for only if there is no exact one. Any fit counts in a `named` file."""
     start = message.text[:_KEYED_CHARS]
     keyed = [each for each in _keyed(context, {*word_pairs(start), *words(start)}) if not each[1].is_switch]
     exact = [each for each in keyed if squeeze(max(each[1].parts[1::2], key=len)) in message.text]
-    found = _fitting(context, exact, message)
+    found = _fitting(context, exact, message, named)
     best = max((each.fit.letters for each in found if each.fit.is_strong), default=0)
-    return found if best > message.first_line / 3 else _fitting(context, keyed, message)
+    return found if best > message.first_line / 3 else _fitting(context, keyed, message, named)
 
 
-def _fitting(context: Context, sites: list[tuple[Place, Raise]], message: Said) -> list[Candidate]:
+def _fitting(
+    context: Context, sites: list[tuple[Place, Raise]], message: Said, named: Collection[File]
+) -> list[Candidate]:
     fits = [(at, site, fit(site.parts, message, is_built_up=bool(site.kept_in))) for at, site in sites]
     best = max((each.letters for _, _, each in fits if each), default=0)
     found: dict[Place, Candidate] = {}
     for place, site, fitted in fits:
-        if fitted and fitted.letters >= best / 3:
+        if fitted and (fitted.letters >= best / 3 or place[:2] in named):
             for candidate in _in_effect(context, place, site, fitted):
                 known = found.get(candidate.place)
                 found[candidate.place] = _joined(known, candidate) if known else candidate
@@ -177,16 +180,16 @@ def _mentions(context: Context, place: Place, name: str) -> list[Place]:
 
 
 def _uses_of_macro(context: Context, place: Place, macro: str, site: Raise) -> list[tuple[Place, Raise]]:
-    uses = _mentions(context, place, macro)
-    uses = (
-        [use for use in uses if _enclosing_macro(context, use) != macro]
-        if len(uses) < _GENERAL_PURPOSE
-        else []
-    )
-    raiser = site.raiser or macro
-    return [
-        (use, Raise(use.line, context.statement(use)[1], raiser, site.condition, site.parts)) for use in uses
-    ]
+    mentions, uses = _mentions(context, place, macro), []
+    for use in mentions if len(mentions) < _GENERAL_PURPOSE else ():
+        if _enclosing_macro(context, use) != macro:
+            # A macro that tests a status says less than the call that it is given.
+            given = next((each.condition for each in context.raises(*use[:2]) if each.line == use.line), "")
+            condition = given if "(" in given and len(_tokens(site.condition)) <= 3 else site.condition
+            uses.append(
+                (use, Raise(use.line, context.statement(use)[1], site.raiser or macro, condition, site.parts))
+            )
+    return uses
 
 
 def _prints(site: Raise, name: str) -> bool:
@@ -194,11 +197,13 @@ def _prints(site: Raise, name: str) -> bool:
 
 
 def _uses_of_variable(context: Context, function: Node, kept: Raise) -> list[tuple[Place, Raise]]:
-    """The next statement that prints it, or else those that print what the function returns."""
-    for site in _sites_in(context, function):
-        is_later = site.line > kept.line and site.kept_in not in (kept.kept_in, RETURNED)
-        if is_later and _prints(site, kept.kept_in):
-            return [(Place(function.tree, function.file or "", site.line), site)]
+    """The statements that print it before it is given other words, or else those that print the result."""
+    later = [site for site in _sites_in(context, function) if site.line > kept.line]
+    others = [*dropwhile(lambda site: site.kept_in == kept.kept_in, later)]
+    printing = [s for s in takewhile(lambda s: s.kept_in != kept.kept_in, others) if _prints(s, kept.kept_in)]
+    printing = printing or [s for s in others if s.kept_in != kept.kept_in and _prints(s, kept.kept_in)][:1]
+    if printing := [site for site in printing if site.kept_in != RETURNED]:
+        return [(Place(function.tree, function.file or "", site.line), site) for site in printing]
     return [
         (Place(edge.tree, edge.file, site.line), site)
         for edge in context.store.in_edges(function.id)[:_GENERAL_PURPOSE]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from opwalk.base.diagnosis import Diagnosis, Frame, Site, Switch, Symptom, SymptomKind
 from opwalk.base.explained import Reach
-from opwalk.base.model import Node, NodeKind
+from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.features.explain.clues import Clue, PastedFrame, Version, Weight
 from opwalk.features.explain.code.symbols import meaning_of
 from opwalk.features.explain.diagnose import calls, candidates, frames, wording
@@ -25,6 +25,7 @@ _LONGEST_MESSAGE = 1500
 _RAISES_ANEW = re.compile(r"raise [\w.]*[A-Z]\w*\b|assert ")
 # Where these are reported says nothing about them.
 _PLACELESS = (SymptomKind.ASYNCHRONOUS, SymptomKind.PEER, SymptomKind.RELAYED)
+_NAMING = (EdgeKind.ALIAS, EdgeKind.BIND)
 _CUDA_WORDS = r"cublas|cudnn|cusolver|cusparse|nccl|block: \["
 
 
@@ -122,6 +123,9 @@ class _Resolver:
             python_frames=frames.folded(self._all_python[::-1]),
             native_frames=frames.folded(self._all_native),
             other_release=self._other_release,
+            foreign_file=next(
+                (at.file for at in incident.locations if at.file and not context.files_like(at.file)), None
+            ),
             stack_setting=context.rules.stack_setting,
         )
         if incident.undefined:
@@ -195,24 +199,20 @@ class _Resolver:
         for node in reached:
             if node.kind == NodeKind.OPERATOR:
                 return node
-            if node.generated or node.kind == NodeKind.BINDING:
-                reached += [
-                    each
-                    for edge in store.out_edges(node.id)
-                    if (each := store.node(edge.target)) not in reached
-                ]
+            edges = [edge for edge in store.out_edges(node.id) if node.generated or edge.kind in _NAMING]
+            reached += [each for edge in edges if (each := store.node(edge.target)) not in reached]
         return None
 
     def _candidates(self) -> list[Candidate]:
         context = self._context
-        worded = candidates.with_words(context, self._said) if self._text else []
+        named = {file for location in self._incident.locations for file in context.files_like(location.file)}
+        worded = candidates.with_words(context, self._said, named) if self._text else []
         for location in self._incident.locations:
             if location.condition:
                 failing = candidates.with_condition(context, location)
                 places = {each.place for each in failing}
-                files = context.files_like(location.file)
                 both = [each for each in worded if each.place in places]
-                return both or failing or [each for each in worded if each.place[:2] in files]
+                return both or failing or worded
         running = [frame.node for frame in (*self._native[:1], *self._python[:1]) if frame.node]
         if any(each.fit.is_strong or each.function in running for each in worded):
             return worded
@@ -234,6 +234,7 @@ class _Resolver:
         sites = [
             site_of(context, each)._replace(switch=switches.get(each.place)) for each in kept[:_MOST_SITES]
         ]
+        sites = [self._with_operators(site) for site in sites] if len(sites) > 1 else sites
         is_unread = (
             context.lacks_source and not weighing.is_pinned and not any(each.place.tree for each in kept)
         )
@@ -242,10 +243,10 @@ class _Resolver:
         has_stack = self._incident.native and self._is_placed()
         is_shown = route or has_stack or found.named or (sites and self._is_on_stack(sites[0]))
         return found._replace(
-            operator=operators[-1] if operators else None,
-            sites=tuple(self._with_operators(site) if len(sites) > 1 else site for site in sites),
+            operator=operators[-1 if weighing.reproduction else 0] if operators else None,
+            sites=tuple(sites),
             more_sites=len(kept) - len(sites),
-            is_sure=len(kept) == 1 and not is_unread,
+            is_sure=len(kept) == 1 and not is_unread and not weighing.is_contradicted,
             evidence=tuple(weighing.evidence),
             call=weighing.reproduction and weighing.reproduction.call,
             route=route.graph(context.store) if route and not has_stack else None,
@@ -258,8 +259,11 @@ class _Resolver:
         return any(frame.node == site.function for frame in self._python)
 
     def _reach(self, known: Known | None, sites: Sequence[Site], has_route: bool) -> Reach | None:
+        """Nothing, if the first site's would pass for that of the others."""
         if known and known.subjects:
             return reach_of(self._context, known.subjects)._replace(route=None)
+        if any(not {*site.operators} & {*sites[0].operators} for site in sites[1:]):
+            return None
         nodes = (
             [each.node for each in sites[0].named_by] or [sites[0].function]
             if sites and not has_route

@@ -10,14 +10,24 @@ from opwalk.features.explain.clues import Undefined
 from opwalk.features.explain.code.classes import Classes
 from opwalk.features.explain.code.symbols import locate
 from opwalk.features.explain.rules import Context
-from opwalk.link.cpp.types import parse_type
 from opwalk.read.facts import TypeKind
 
 _MOST_SIGNATURES = 4
 _NEW_ABI = re.compile(r"__cxx11|\[abi:cxx11\]")
 _OLD_ABI = re.compile(r"\bstd::(?:string|basic_string|list)\b")
-_NUMBER = re.compile(r"(?:un)?signed\b.*|u?int\d*(?:_t)?|s?size_t|long(?: long)?|short|(?:signed )?char")
-_SPELLINGS = {"basic_string": "string", "basic_string_view": "string_view", "_object": "PyObject"}
+# A compiler's spelling, and the source's on a 64-bit machine.
+_SPELLINGS = {
+    "basic_string": "string",
+    "basic_string_view": "string_view",
+    "_object": "PyObject",
+    "signed char": "int8_t",
+    "unsigned char": "uint8_t",
+    "short": "int16_t",
+    "int": "int32_t",
+    **dict.fromkeys(("unsigned", "unsigned int"), "uint32_t"),
+    **dict.fromkeys(("long", "long long", "ssize_t"), "int64_t"),
+    **dict.fromkeys(("unsigned long", "unsigned long long", "size_t"), "uint64_t"),
+}
 
 
 def undefined_symbol(context: Context, clue: Undefined) -> UndefinedSymbol:
@@ -86,9 +96,9 @@ def _is_same(context: Context, node: Node, symbol: Symbol) -> bool:
 
 
 def _outermost(written: str) -> str:
-    return parse_type(re.sub(r"\bconst\b|[&*]", "", written).strip()).name
+    return re.sub(r"\bconst\b|[&*]|<.*", "", written).strip()
 
 
 def _plain(written: str) -> str:
     name = _outermost(written).rpartition("::")[2]
-    return "int" if _NUMBER.fullmatch(name) else _SPELLINGS.get(name, name)
+    return _SPELLINGS.get(name, name)

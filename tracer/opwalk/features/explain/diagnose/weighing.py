@@ -48,6 +48,7 @@ class Weighing:
         self.candidates = list(candidates)
         self.evidence: list[Evidence] = []
         self.is_pinned = False  # a clue points at the site itself
+        self.is_contradicted = False  # the paste names another file
         self.reproduction: Run | None = None
         self._routes: dict[Place, Route] = {}
         self._visited: set[Place] = set()
@@ -88,17 +89,13 @@ class Weighing:
     def _by_locations(self) -> None:
         for location in self._scene.locations:
             self._by_location(location)
+        self.is_contradicted = any(location.file for location in self._scene.locations) and not self.is_pinned
 
     def _by_location(self, location: Location) -> None:
         """A line number counts last, and only in this release."""
         files, name = self._context.files_like(location.file), parse_symbol(location.function).name
-
-        def places(each: Candidate) -> list[Place]:
-            return [each.place, *([each.text_in.place] if each.text_in and each.text_in.place else [])]
-
-        is_here = self._keep(
-            Evidence.LOCATION, lambda each: any(at[:2] in files for at in places(each)), pins=True
-        )
+        is_here = self._keep(Evidence.LOCATION, lambda each: each.place[:2] in files, pins=True)
+        self._keep(Evidence.LOCATION, lambda each: is_here or _text_place(each)[:2] in files, pins=True)
         if name:
             self._keep(Evidence.LOCATION, lambda each: _simple_name(each.function) == name, pins=True)
         if is_here and self._scene.is_this_release:
@@ -123,12 +120,13 @@ class Weighing:
             self.candidates = compiled
 
     def _by_wording(self) -> None:
-        """With no clue for it, a weak match is none, and nor is a wheel's copy of a check in its C++."""
+        """With no clue for it, a weak match is none, and nor is a compiler's copy of a check in Python."""
         strong = [each for each in self.candidates if each.fit.is_strong]
-        if self._context.lacks_source:
-            strong = [
-                e for e in strong if e.place.tree or (e.place.file.endswith(".py") and not self._repeats(e))
-            ]
+        own = [each for each in strong if not (each.place.file.endswith(".py") and self._repeats(each))]
+        if self._context.lacks_source:  # nor are a header's words, which a missing file may have too
+            strong = [each for each in own if each.place.tree or each.place.file.endswith(".py")]
+        elif own and max(each.fit.letters for each in own) >= max(each.fit.letters for each in strong) / 2:
+            strong = own
         best = max((each.fit.letters for each in strong), default=0)
         self.candidates = [each for each in strong if each.fit.letters >= _AS_GOOD * best]
         self._keep(None, lambda each: not each.fit.is_reworded)
@@ -215,6 +213,10 @@ class Weighing:
             route.cost if route else math.inf,
             bool(candidate.function and "backward" in candidate.function.name),
         )
+
+
+def _text_place(candidate: Candidate) -> Place:
+    return (candidate.text_in and candidate.text_in.place) or candidate.place
 
 
 def _simple_name(function: Node | None) -> str:

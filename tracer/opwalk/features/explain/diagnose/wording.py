@@ -87,7 +87,10 @@ def fit(parts: Sequence[str], message: Said, *, is_built_up: bool = False) -> Fi
     missed += _absent(pending[1::2], rest) / 2
     values += _values(pending, rest)
     if covered < _FEWEST_LETTERS or missed > 0.5 * covered:
-        return None
+        # Another release may have rewritten all but its opening words.
+        opening = squeeze(parts[1]) if len(parts) > 1 else ""
+        is_opening = _letters(opening) >= _SURE_LETTERS and message.text.startswith(opening)
+        return Fit(_letters(opening), is_reworded=True, is_strong=True, values=()) if is_opening else None
     # Words around the site's own, where it prints no value, are somebody else's.
     has_tail = any(map(_VALUE_CODE.search, pending)) or is_built_up
     foreign = _letters(message.text[: start or 0]) + (0 if has_tail else _letters(rest))

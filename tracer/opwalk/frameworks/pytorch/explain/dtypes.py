@@ -114,7 +114,7 @@ def _flags(context: Context, function: Node) -> list[str]:
 
 
 def _labelled(context: Context, build: _Build, function: Node, label: str) -> Iterator[Switch]:
-    """Each with what it allows in the builds that differ by one macro."""
+    """Each with what more it allows in the builds that differ by one macro."""
     usual = [switch for switch in build.switches(function) if switch.label == label]
     others: dict[Place, list[tuple[str, bool, tuple[str, ...]]]] = {}
     found = {switch.place: switch for switch in usual}
@@ -123,7 +123,7 @@ def _labelled(context: Context, build: _Build, function: Node, label: str) -> It
         is_defined = not build.cpp.library.macro(flag)
         for other in _Build(context.store, build.device, {flag: is_defined}).switches(function):
             known = found.setdefault(other.place, other._replace(dtypes=())) if other.label == label else None
-            if known and other.dtypes and known.dtypes is not None and other.dtypes != known.dtypes:
+            if known and other.dtypes and known.dtypes is not None and {*other.dtypes} - {*known.dtypes}:
                 others.setdefault(other.place, []).append((flag, is_defined, other.dtypes))
     return (switch._replace(other_builds=tuple(others.get(place, ()))) for place, switch in found.items())
 

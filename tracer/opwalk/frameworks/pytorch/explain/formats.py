@@ -47,6 +47,8 @@ def names(text: str) -> Iterator[Named]:
         found += [f"{terms.OPERATOR_NAMESPACE}::{name}" for name in _CALLED.findall(line)]
         # The collectives that write to an argument end in an underscore.
         found += [f"c10d::{kind.lower()}{end}" for kind in _COLLECTIVE.findall(line) for end in ("_", "")]
+        spaced = [re.sub("(all|to)(?=[a-z])", r"\1_", kind.lower()) for kind in _COLLECTIVE.findall(line)]
+        found += [f"{terms.PYTORCH.package}.distributed.{kind}" for kind in spaced]
         yield from (Named(start + len(line), name) for name in found)
 
 

@@ -147,16 +147,17 @@ def _uses(
         given = call.arguments[argument]
         is_asked |= node.id == function.id and (line in lines or given.line in lines)
         names = [parameter.name for parameter in facts.parameters]
-        passed = [part.name for part in walk(given) if isinstance(part, t.Name) and part.name in names]
-        if not passed:
+        given = given.arguments[0] if isinstance(given, t.Conversion) and given.arguments else given
+        if given.text not in names:
             arguments = ", ".join(a.text if re.fullmatch(r"\w+", a.text) else "…" for a in call.arguments)
             place, text = Place(node.tree, node.file or "", line), f"{call.callee.text}({arguments})"
             yield from [PositionUse(text, place, read.position, parameters[read.position], helper)] * is_asked
             return
-        name, helper, argument = facts.name, node, names.index(passed[0])
+        name, helper, argument = facts.name, node, names.index(given.text)
 
 
 def _call_at(context: Context, function: Node, line: int, name: str) -> t.Call | None:
     calls = (part for part in walk(context.body(function)) if isinstance(part, t.Call))
     named = (call for call in calls if getattr(call.callee, "name", "").rpartition("::")[2] == name)
-    return next((call for call in named if call.callee.line == line), None)
+    here = [call for call in named if call.callee.line == line]
+    return here[-1] if here else None  # the innermost, as in `options.device(r.device(2))`

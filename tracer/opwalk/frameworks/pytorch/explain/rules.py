@@ -53,7 +53,7 @@ class TorchExplainRules(ExplainRules):
     plumbing_files = "/core/(boxing|dispatch)/"
     # For compilers, other layouts and other front ends.
     repeating_files = (
-        r"/_[a-z]\w*(/|\.py)|/(ao|distributed|jit|onnx|lazy|functorch|api|quantized|sparse|nested)/"
+        r"/_[a-z]\w*(/|\.py)|/(ao|jit|onnx|lazy|functorch|api|quantized|sparse|nested|distributed/tensor)/"
     )
 
     generated_from = staticmethod(operators.generated_from)
