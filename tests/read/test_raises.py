@@ -43,7 +43,7 @@ def test_cpp():
         (4, "MY_CHECK", "a.dim() == max(1, 2)", ("rank ", " is too high ")),
         (6, "std::invalid_argument", "", ("[sum] Bad axis ", " here")),
         (8, "msg", "", ("the grid has ", " axes too many")),
-        (10, "PyErr_SetString", "", ("not a number",)),
+        (10, "PyErr_SetString PyExc_TypeError", "", ("not a number",)),
         (12, "MY_DISPATCH_ALL", "", ("sum_cpu",)),
         (12, "assert", "t >= 0", ()),
         (13, "MY_CHECK_WITH MemoryError", "ok", ("it is full",)),

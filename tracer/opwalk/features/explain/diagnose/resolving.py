@@ -167,7 +167,7 @@ class _Resolver:
             self._exception,
             self._incident.locations,
             python,
-            self._native,
+            self._native if self._incident.native else (),
             self._device(),
             starts,
             outer or innermost,

@@ -14,7 +14,7 @@ _FRAME = re.compile(
 )
 _CARETS = re.compile(r"[~^]++")
 _NOTEBOOK_FRAME = re.compile(
-    r"^(?:(?:File )?(?P<file>[^\s\"][^\n\"]{0,400}?\.py|<ipython-input[^>\n]*+>)(?::\d++,)?"
+    r"^(?:(?:File )?(?P<file>[^\s\"][^\n\"]{0,400}?\.py|<ipython-input[^>\n]*+>)(?::\d++,?)?"
     r"|(?:Input )?(?:Cell )?(?P<cell>In ?\[\d*+\])(?:, line \d++)?,?)"
     r"(?: in (?P<name><[^>\n]*+>|[\w.]++)[^\n]*+)?\n"
     rf"(?:(?: [^\n]*+)?\n){{0,40}}?-++> *+{_NUMBER}(?P<code>[^\n]*+)",
@@ -26,7 +26,8 @@ _BOXED_FRAME = re.compile(
 )
 _PYTEST_SHORT = re.compile(rf"^(?P<file>\S+?\.py):{_NUMBER}: in (?P<name>\S++)\n(?P<code>[^\n]*+)", re.M)
 _SAMPLED = re.compile(
-    r"^ *+(?P<name>[^\s(#][^\n]{0,2000}?) \((?P<file>[^()\s:]++(?::\\[^():]++)?)(?::(?P<line>\d{1,9}))?\)$",
+    r"^ *+(?!Thread |Python v)(?P<name>[^\s(#][^\n]{0,2000}?) "
+    r"\((?P<file>[^()\s:]++(?::\\[^():]++)?)(?::(?P<line>\d{1,9}))?\)$",
     re.M,
 )
 _THREAD = re.compile(r"^(?:Thread|Process) (?:0x)?[0-9A-Fa-f]++[ :]", re.M)

@@ -16,7 +16,7 @@ _STAMP = (
     rf"|[EWI]\d{{4}} {_TIME} ++\d++ [\w./-]+?\.py:\d++\](?: \[[\d/_]++\])?"
     r"|>(?= |$)|[\w-]{1,60}+ ++\|(?= )(?!.*\|)"
 )
-_PREFIX = re.compile(rf"(?:(?:(?P<speaker>{_SPEAKER})|{_STAMP}) ?)++")
+_PREFIX = re.compile(rf"(?:(?:(?P<speaker>{_SPEAKER})|{_STAMP}) ?)+")
 _TASK = re.compile(r"^ {0,4}(\d{1,5}): (?=Traceback)", re.M)  # as `srun --label` numbers them
 _FENCE = re.compile(r"```\w*")
 
