@@ -146,7 +146,8 @@ class Store:
 
     def at(self, path: str, line: int) -> list[Node]:
         """The nodes whose source holds that line, hand-written and innermost first."""
-        found = [node for node in self.in_file(path) if (node.line or 0) <= line <= (node.end_line or 0)]
+        where = "file IN (SELECT id FROM files WHERE path = ?) AND line > 0 AND ? BETWEEN line AND end_line"
+        found = self._select(where, (path, line))
         return sorted(found, key=lambda node: (node.generated, (node.end_line or 0) - (node.line or 0)))
 
     def out_edges(self, source: str) -> tuple[Edge, ...]:
