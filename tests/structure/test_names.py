@@ -12,7 +12,7 @@ SOURCE = {".py", ".pyi", ".c", ".cpp", ".h", ".tcss", ".toml", ".txt"}
 NAMES = re.compile(
     r"(?i:torch|\baten\b|c10|reftensor|native_functions|derivatives\.yaml)|\bat::|\bAT_|\bTHP[A-Z]"
     r"|\bTensor(Impl|Base|Iterator|List|Options)?\b|StorageImpl|Autograd|Composite[A-Z]|ADInplaceOrView"
-    r"|BackendSelect|\bstructured_(?!binding)|_DISPATCH\b"
+    r"|BackendSelect|\bstructured_(?!binding|content)|_DISPATCH\b"
 )
 # Text for users is a string under one of these keywords, or in a constant whose name says that it is.
 HELP_KEYWORDS = {"help", "description", "epilog", "placeholder"}

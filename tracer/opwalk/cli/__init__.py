@@ -25,8 +25,10 @@ COMMAND_HELP = {
     "index": "build or refresh the index now",
     "export": "the whole graph",
     "tour": "five classic questions, answered from the index and a run",
-    "run": "run code and show what really ran",
+    "run": "run code or a described call, and show what really ran",
     "profile": "where a trace or a script spends its time, down to the source",
+    "lsp": "a language server, for editors",
+    "mcp": "a Model Context Protocol server, for coding agents",
     "source": "get the PyTorch source that matches the installed wheel",
     "completion": "print a shell completion script",
 }
@@ -69,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # The command's own usage lists the options that might have been meant.
             getattr(args, "refuse", parser.error)(printable(f"unrecognized arguments: {' '.join(unknown)}"))
         if args.show_version:
-            print(f"opwalk {_version()}")
+            print(f"opwalk {installed_version()}")
             return 0
         if args.command is None:
             parser.print_help()
@@ -94,7 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return code
 
 
-def _version() -> str:
+def installed_version() -> str:
     from importlib.metadata import PackageNotFoundError, version
 
     try:

@@ -1,0 +1,93 @@
+"""Snapshots for a program that runs for long: they are made in the background, and follow the trees."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from opwalk.api.index import Index, open_sources
+from opwalk.api.workspace import StrPath, Workspace, installed_source
+from opwalk.base.errors import InputError
+from opwalk.base.findings import Report
+
+
+class Activity(NamedTuple):
+    label: str
+    done: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.done:,}/{self.total:,}" if self.total else self.label
+
+
+class Snapshots:
+    """It finds the trees as the command line does, but tries the installed framework before the example."""
+
+    def __init__(
+        self, src: Sequence[StrPath] = (), *, installed: bool = False, python: str | None = None
+    ) -> None:
+        self.latest: Index | None = None
+        self.activity: Activity | None = None  # while a refresh has work to do
+        self._src, self._is_installed, self._python = src, installed, python
+        self._workspace: Workspace | None = None
+        self._thread = ThreadPoolExecutor(1, "opwalk-index")
+        self._lock = threading.Lock()
+        self._waiting: Future[Index] | None = None
+        self._is_closed = False
+
+    def refresh(self) -> Future[Index]:
+        """Of the files as they are now. Those who ask before a refresh has begun share it."""
+        with self._lock:
+            if self._waiting is None:
+                self._waiting = self._thread.submit(self._refresh)
+            return self._waiting
+
+    def _refresh(self) -> Index:
+        with self._lock:
+            self._waiting = None
+        try:
+            # A configuration, or a checkout's version, may have changed since the last time.
+            found = self.find()
+            if self._workspace is None or list(found.sources) != list(self._workspace.sources):
+                self._workspace = found
+            self.latest = self._workspace.snapshot(self._progress)
+        finally:
+            self.activity = None
+        return self.latest
+
+    def find(self) -> Workspace:
+        if self._is_installed:
+            return Workspace.find([self._installed, *self._src])
+        found = Workspace.find(self._src)
+        if found.is_last_resort and self._installed_if_any:
+            return Workspace.find([self._installed_if_any])
+        return found
+
+    @cached_property
+    def _installed(self) -> Path:
+        return installed_source(self._python)
+
+    @cached_property
+    def _installed_if_any(self) -> Path | None:
+        """An interpreter that was named must have it."""
+        with suppress(*[InputError] * (self._python is None)):
+            return self._installed
+        return None
+
+    def _progress(self, label: str, done: int, total: int) -> None:
+        if self._is_closed:
+            raise InputError("indexing was stopped")
+        self.activity = Activity(label, done, total)
+
+    def check(self, index: Index) -> Report:
+        """On a snapshot of its own, since a check takes long and would hold up other questions."""
+        with open_sources(index._store.sources) as own:
+            return own.check()
+
+    def close(self) -> None:
+        """Ends any indexing, with its processes."""
+        self._is_closed = True
+        self._thread.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The language server. It holds no analysis: every answer comes from opwalk.api."""

@@ -1,0 +1,1 @@
+"""The server for coding agents. It holds no analysis: every answer comes from opwalk.api."""

@@ -1,0 +1,89 @@
+"""Runs the tools off the protocol's thread, on a fresh snapshot, and reports progress meanwhile."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+
+from opwalk.api.index import Index
+from opwalk.api.serving import Activity, Snapshots
+from opwalk.base.errors import ChangedError, InputError, OpwalkError
+from opwalk.base.progress import Progress
+from opwalk.mcp.replies import Reply, failure, result
+from opwalk.mcp.tools import INSTRUCTIONS_HELP, Tools
+
+Answer = TypeVar("Answer")
+_PROGRESS_INTERVAL = 0.5
+_READ_ONLY = ToolAnnotations(
+    read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+)
+
+
+class _Call:
+    """One call's progress. The protocol wants a number that only grows, and each phase counts from 0."""
+
+    def __init__(self, context: Context[Any, Any]) -> None:
+        self.activity: Activity | None = None
+        self.is_over = False
+        self._context, self._ticks = context, itertools.count(1)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        if self.is_over:
+            raise InputError("the call was cancelled")
+        self.activity = Activity(label, done, total)
+
+    async def wait(self, work: Future[Answer], activity: Callable[[], Activity | None]) -> Answer:
+        """Cancelling this leaves the work to go on, since other calls may share it."""
+        waiting = asyncio.wrap_future(work)
+        waiting.add_done_callback(lambda done: done.cancelled() or done.exception())
+        while not (await asyncio.wait([waiting], timeout=_PROGRESS_INTERVAL))[0]:
+            await self._context.report_progress(next(self._ticks), message=str(activity() or "Working"))
+        return waiting.result()
+
+
+class Server(MCPServer[Any]):
+    def __init__(self, snapshots: Snapshots, version: str) -> None:
+        super().__init__("opwalk", instructions=INSTRUCTIONS_HELP, version=version, log_level="WARNING")
+        self._snapshots = snapshots
+        self._thread = ThreadPoolExecutor(1, "opwalk-answer")
+        for tool, description in Tools(self._answer).listed():
+            self.add_tool(tool, description=description, annotations=_READ_ONLY)
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """The SDK would drop a misspelt parameter, and another question would be answered."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                return failure(
+                    InputError(f"{name} takes no {', '.join(unknown)}; it takes {', '.join(known)}")
+                )
+        return await super().call_tool(name, arguments, context)
+
+    async def _answer(
+        self, context: Context[Any, Any], offset: int, question: Callable[[Index, Progress], Reply]
+    ) -> CallToolResult:
+        call = _Call(context)
+
+        async def attempt() -> CallToolResult:
+            index = await call.wait(self._snapshots.refresh(), lambda: self._snapshots.activity)
+            work = self._thread.submit(lambda: result(question(index, call.progress), offset))
+            try:
+                return await call.wait(work, lambda: call.activity)
+            finally:
+                work.cancel()
+
+        try:
+            try:
+                return await attempt()
+            except ChangedError:  # a file was saved in mid-answer
+                return await attempt()
+        except OpwalkError as error:
+            return failure(error)
+        finally:
+            call.is_over = True
