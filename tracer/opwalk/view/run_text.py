@@ -8,6 +8,7 @@ from opwalk.base.recording import GAP, Recording
 from opwalk.base.run import Nouns, Run, Step, walk
 from opwalk.base.text import shorten
 from opwalk.view.labels import kind_label, trees_line
+from opwalk.view.run_folding import Children, Folded, folded
 from opwalk.view.terminal import Style, Terminal
 from opwalk.view.text import TextView
 
@@ -31,13 +32,22 @@ def run_text(run: Run, terminal: Terminal, unfold: bool = False) -> str:
     trees = trees_line(run.trees) or "no source tree (--src names one)"
     heading = f"{trees} · ran {what_ran(run.recording)} · {_METHODS[run.recording.method]}"
     lines = [terminal.paint(heading, "dim"), *(terminal.paint(n, "yellow") for n in run.recording.notes)]
-    children = {step: [*filter(shown, step.children)] for step in steps}
-    for part, roots in groupby(filter(shown, run.roots), key=lambda root: root.part):
-        lines += [terminal.paint(f"{part}:", "bold")] * bool(part)
-        lines += [_line(run, terminal, *row) for row in _rows(list(roots), children)]
+    children: Children = {step: [*filter(shown, step.children)] for step in steps}
+    children[None] = [*filter(shown, run.roots)]
+    tree = Folded(children, {}, set()) if unfold else folded(steps, children)
+    rows = 0
+    for part, roots in groupby(tree.children[None], key=lambda root: root.part):
+        drawn = [_line(run, terminal, tree, *row) for row in _rows(list(roots), tree.children)]
+        lines += [terminal.paint(f"{part}:", "bold")] * bool(part) + drawn
+        rows += len(drawn)
     lines += ["no calls were recorded"] * (not steps)
-    if summary := _summary(run, steps):
+    if summary := _summary(run, steps, rows):
         lines.append(terminal.paint(summary, "dim"))
+    if rows < len(steps):
+        folding = f"{len(steps):,} steps are folded to {rows:,}, each repeat shown once"
+        lines.append(
+            terminal.paint(f"{folding}; `opwalk profile` adds up their times by module and line", "yellow")
+        )
     if run.recording.message:
         lines.append(terminal.paint(run.recording.message, "red"))
     return "\n".join(lines) + "\n"
@@ -47,33 +57,35 @@ def what_ran(recording: Recording) -> str:
     return " ".join(filter(None, [recording.framework, recording.version])) or "Python"
 
 
-def repeats(step: Step) -> str:
-    return f"×{step.count:,}{'+' * step.looped}" if step.count > 1 or step.looped else ""
+def repeats(step: Step, count: int = 0) -> str:
+    count = count or step.count
+    return f"×{count:,}{'+' * step.looped}" if count > 1 or step.looped else ""
 
 
-def _rows(roots: list[Step], children: dict[Step, list[Step]]) -> Iterator[tuple[str, Step, int, list[Step]]]:
-    """Each step's tree guides, the step, its parent's thread, and the children shown."""
+def _rows(roots: list[Step], children: Children) -> Iterator[tuple[str, Step, int]]:
+    """Each step's tree guides, the step, and its parent's thread."""
     todo = [("", "", 0, root) for root in reversed(roots)]
     while todo:
         guides, branch, thread, step = todo.pop()
         cut = len(guides) // (2 * _MAX_INDENT) * 2 * _MAX_INDENT
-        yield (f"[+{cut // 2}] " if cut else "") + guides[cut:] + branch, step, thread, children[step]
+        yield (f"[+{cut // 2}] " if cut else "") + guides[cut:] + branch, step, thread
         below = guides + {"": "", "├ ": "│ ", "└ ": "  "}[branch]
         for position, child in enumerate(reversed(children[step])):
             todo.append((below, "├ " if position else "└ ", step.thread, child))
 
 
-def _line(run: Run, terminal: Terminal, guides: str, step: Step, thread: int, shown: list[Step]) -> str:
-    name = shorten(_label(step, run.nouns), _LONGEST_NAME)
+def _line(run: Run, terminal: Terminal, tree: Folded, guides: str, step: Step, thread: int) -> str:
+    name, shown = shorten(_label(step, run.nouns), _LONGEST_NAME), tree.children[step]
     faint = step.node.plumbing or not step.observed
     painted = terminal.paint(name, "dim") if faint else TextView(terminal, run.trees).name(step.node, name)
-    folded = sum(not child.node.plumbing for child in step.children) - sum(not c.node.plumbing for c in shown)
-    counts = f" {repeats(step)}".rstrip() + (f" +{folded}" if folded else "")
+    hidden = sum(not child.node.plumbing for child in step.children) - sum(not c.node.plumbing for c in shown)
+    counts = f" {repeats(step, tree.times.get(step, 0))}".rstrip() + (f" +{hidden}" if hidden else "")
     counts = counts.ljust(_LABEL_COLUMNS - len(guides + name))
     ended = "raised here" if step.ending == "raised" else "stopped here"
     remarks: list[tuple[str, Style]] = [
         (_role(step), ""),
-        (step.detail, ""),
+        ("" if step in tree.times else step.detail, ""),
+        ("as above" if step in tree.as_above else "", "dim"),
         (_other_names(step), "dim"),
         ("" if step.frame else "not observed", "dim"),
         (f"thread {step.thread}" if step.thread != thread else "", "dim"),
@@ -137,11 +149,12 @@ def _location(run: Run, terminal: Terminal, step: Step, room: int) -> str:
     return terminal.link(f"{text}:{line}", path, line)
 
 
-def _summary(run: Run, shown: list[Step]) -> str:
+def _summary(run: Run, shown: list[Step], rows: int) -> str:
     verdicts = [step.predicted for step in shown if step.predicted is not None]
     parts = [f"{len(run.recording.calls):,} calls recorded"] if run.recording.calls else []
     if verdicts:
-        parts.append(f"the index predicted {sum(verdicts):,} of the {len(verdicts):,} hops shown")
-    if len(shown) < sum(1 for _ in walk(run.roots)):
+        hops = "hops shown" if rows == len(shown) else "hops"
+        parts.append(f"the index predicted {sum(verdicts):,} of the {len(verdicts):,} {hops}")
+    if rows < sum(1 for _ in walk(run.roots)):
         parts.append("--all unfolds helpers (+N) and plumbing")
     return "; ".join(parts)

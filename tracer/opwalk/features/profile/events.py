@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from opwalk.base.errors import InputError
 from opwalk.base.profile import Line
 from opwalk.base.recording import Status
 
@@ -89,6 +90,10 @@ class Span(Struct, gc=False, eq=False):
         return span
 
 
+class NoEventsError(InputError):
+    pass
+
+
 @dataclass
 class Timeline:
     """Operators are named with their namespace and without an overload."""
@@ -104,7 +109,9 @@ class Timeline:
     assume: dict[str, object] = field(default_factory=dict)  # what the evaluator should know of the machine
     version: str | None = None
     notes: list[str] = field(default_factory=list)
-    code: str = ""  # if it was given as text
+    texts: dict[str, str] = field(
+        default_factory=dict
+    )  # code that is in no file, by the name that it ran under
     status: Status = Status.FINISHED
     message: str = ""
 

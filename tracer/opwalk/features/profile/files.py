@@ -14,7 +14,7 @@ from opwalk.base.errors import InputError
 from opwalk.base.progress import Progress
 from opwalk.base.text import decode_pieces
 from opwalk.features.live import files as recordings
-from opwalk.features.profile.events import Timeline
+from opwalk.features.profile.events import NoEventsError, Timeline
 from opwalk.features.profile.recorded import from_recording
 from opwalk.features.profile.rules import ProfileRules
 
@@ -32,7 +32,7 @@ def load(path: Path, rules: ProfileRules, progress: Progress, title: str | None 
         return from_recording(recordings.load(path, bytes(data)), rules, title)
     timeline = rules.read(data, title, progress)
     if not (timeline.calls or timeline.work):
-        raise InputError(f"{title} holds no operator or kernel events", [rules.no_events])
+        raise NoEventsError(f"{title} holds no operator or kernel events", [rules.no_events])
     return timeline
 
 

@@ -71,9 +71,9 @@ def _explained(row: Waste, suspect: Suspect, paths: Paths) -> Waste:
         route = paths.between(described.overloads, ends, device)
     if not route or not (edge := route[-1].edge):
         return row
-    reason = " → ".join(stage.node.name for stage in route[1:]) + (
-        f", as {edge.because}" if edge.because else ""
-    )
+    first, *between, last = (stage.node.name for stage in route)
+    steps = [first, *(between if len(between) <= 2 else ["…", *between[-2:]]), last]
+    reason = " → ".join(steps) + (f", as {edge.because}" if edge.because else "")
     return row._replace(reason=reason, source=call_site(route[-1]), route=route)
 
 

@@ -9,7 +9,7 @@ from opwalk.base.model import NodeKind
 from opwalk.base.profile import Line
 from opwalk.base.recording import Frame, Method, Recording
 from opwalk.features.live.naming import CUDA_RUNTIME
-from opwalk.features.profile.events import Kind, Span, Timeline
+from opwalk.features.profile.events import Kind, NoEventsError, Span, Timeline
 from opwalk.features.profile.nesting import hang, nest
 from opwalk.features.profile.rules import ProfileRules
 
@@ -32,20 +32,19 @@ def from_recording(recording: Recording, rules: ProfileRules, title: str) -> Tim
             launches.append((Span(Kind.KERNEL, frame.symbol, start, start + float(timed[1])), launch))
         elif frame.library == CUDA_RUNTIME:
             spans.append(Span(Kind.RUNTIME, frame.name, start, end))
-        elif kind := _KINDS.get(frame.kind):
+        elif (kind := _KINDS.get(frame.kind)) and not frame.qualified.startswith(rules.own_operators):
             name = frame.qualified.partition(".")[0] if kind is Kind.OPERATOR else frame.name
             overload = None if recording.method == Method.PROFILER else frame.qualified
             spans.append(Span(kind, name, start, end, inputs_of(call.detail) or None, overload=overload))
     timeline = Timeline(title, recording.framework, nest(threads.values()), version=recording.version)
     if not timeline.calls:
-        raise InputError(f"{title} holds no calls of operators")
+        raise NoEventsError(f"{title} holds no calls of operators")
     timeline.status, timeline.message = recording.status, recording.message
     for kernel, launch in launches:
         hang(kernel, launch)
         timeline.work.append(kernel)
     timeline.notes.append(
-        "a recording has functions for lines and classes for modules, and does not tie backward to forward;"
-        " profile the script itself for those"
+        "a recording has functions for lines and classes for modules, and does not tie backward to forward"
     )
     if recording.method != Method.PROFILER:
         timeline.notes.append("these times include the cost of recording every native call")
@@ -56,8 +55,8 @@ def _python_spans(frame: Frame, rules: ProfileRules, start: float, end: float) -
     if frame.plumbing:
         return []
     line = Line(frame.file, frame.line or 0, frame.name, is_exact=False)
-    is_library = rules.is_library(frame.file)
-    spans = [Span(Kind.FRAME, frame.file * is_library, start, end, line=None if is_library else line)]
+    library = rules.library_file(frame.file)
+    spans = [Span(Kind.FRAME, library, start, end, line=None if library else line)]
     if module := _MODULE_CALL.search(frame.qualified):
         spans.append(Span(Kind.SCOPE, module[1], start, end))
     return spans

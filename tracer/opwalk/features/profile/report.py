@@ -36,7 +36,7 @@ def profile(
     work = [span for span in timeline.work if is_kept(span.site)] if within else timeline.work
     if not (calls or work):
         raise NotFoundError(f"no module, block, function or line in {timeline.title} is named {within!r}")
-    totals, texts = Totals(calls, work, is_on_device=is_on_device), Texts(timeline.code)
+    totals, texts = Totals(calls, work, is_on_device=is_on_device), Texts(timeline.texts)
     device = "cuda" if is_on_device else "cpu"
     paths = Paths(source.store, rules, source.trace, device, timeline.assume) if source else None
     routes = KernelRoutes(paths) if paths else None

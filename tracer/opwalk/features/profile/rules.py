@@ -39,6 +39,7 @@ class Suspect(NamedTuple):
 class ProfileRules(ABC):
     kernels: KernelRules
     exported: str  # the name of the trace that its recorder writes in a run's folder
+    own_operators: tuple[str, ...] = ()  # how the names start of those that only drive the profiler
     no_events: str  # advice for an empty trace
 
     @abstractmethod
@@ -50,8 +51,8 @@ class ProfileRules(ABC):
         """The tensors that a recording lists for a call."""
 
     @abstractmethod
-    def is_library(self, file: str) -> bool:
-        """Whether a Python file is the framework's or the interpreter's, rather than the user's."""
+    def library_file(self, file: str) -> str:
+        """For a Python file of the framework or the interpreter, its path from its package. Else empty."""
 
     @abstractmethod
     def described(self, store: "Store", call: Span) -> Described: ...

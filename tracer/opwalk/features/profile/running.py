@@ -12,7 +12,7 @@ from opwalk.base.stored import replace_file
 from opwalk.features.live import session
 from opwalk.features.live.rules import LiveRules
 from opwalk.features.profile import files
-from opwalk.features.profile.events import Timeline
+from opwalk.features.profile.events import NoEventsError, Timeline
 from opwalk.features.profile.recorded import from_recording
 from opwalk.features.profile.rules import ProfileRules
 
@@ -38,11 +38,14 @@ def run(
                 timeline.notes += transcript.notes
             else:
                 timeline = from_recording(transcript.recording(ended.code, request.max_steps), rules, title)
-        except InputError:
+        except NoEventsError:
             raise InputError(f"nothing was profiled: {ended.outcome.message or 'no operator ran'}") from None
         if save_to:
             timeline.notes += _save(trace, save_to)
-    timeline.version, timeline.code = transcript.framework[1], request.code
+    timeline.version, timeline.texts = (
+        transcript.framework[1],
+        {"<code>": request.code, "<setup>": request.setup},
+    )
     timeline.status, timeline.message = ended.outcome
     return timeline
 

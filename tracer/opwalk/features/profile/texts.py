@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,18 +11,16 @@ from opwalk.base import limits
 from opwalk.base.profile import Line
 from opwalk.base.text import decode
 
-CODE = "<code>"  # the file of code that was given as text
-
 
 class Texts:
-    def __init__(self, code: str) -> None:
-        self._code = code
+    def __init__(self, given: Mapping[str, str]) -> None:
+        self._given = given
         self._lines = cache(self._read)
 
     def _read(self, file: str) -> list[str]:
         """Only Python source, so that a trace cannot have any other file shown."""
-        if file == CODE:
-            return self._code.split("\n")
+        if file in self._given:
+            return self._given[file].split("\n")
         with suppress(OSError, ValueError):
             path = Path(os.path.realpath(file))
             is_source = os.path.isabs(file) and path.suffix == ".py" and path.is_file()

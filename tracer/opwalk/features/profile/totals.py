@@ -99,12 +99,14 @@ class Totals:
         return sorted(rows, key=lambda row: (-round(row.microseconds, 3), row.path))
 
     def lines(self) -> list[LineTime]:
+        firsts: dict[tuple[str, int], Line] = {}  # a comprehension is another function on the same line
         passes: defaultdict[Line, list[float]] = defaultdict(lambda: [0.0, 0.0])
         operators: defaultdict[Line, defaultdict[str | None, float]] = defaultdict(lambda: defaultdict(float))
         for site, is_backward, operator, time in self._charges():
             if site.line:
-                passes[site.line][is_backward] += time
-                operators[site.line][operator] += time
+                line = firsts.setdefault((site.line.file, site.line.line), site.line)
+                passes[line][is_backward] += time
+                operators[line][operator] += time
         rows = [
             LineTime(line, times[0], times[1], _largest(operators[line])) for line, times in passes.items()
         ]

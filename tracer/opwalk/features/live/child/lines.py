@@ -16,7 +16,8 @@ from .tracer import LOADERS, Tracer
 
 # A line that calls no operator may still launch a kernel, but not in less than this.
 _QUICKEST_LAUNCH = 20e-6
-_STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen", "<string>", "<eval_with_key>")
+_STANDARD = sysconfig.get_path("stdlib") + os.sep
+_GIVEN_AS_TEXT = ("<code>", "<setup>")
 
 
 class _Place(NamedTuple):
@@ -116,7 +117,8 @@ class LineTracer(Tracer):
         if file not in self._is_users:
             names, packages = frame.f_globals, self._hooks.packages
             is_own = str(names.get("__name__")).partition(".")[0] in packages
-            if is_own or file.startswith(self._channel.own_code):
+            is_written = file in _GIVEN_AS_TEXT or os.path.isfile(file)
+            if is_own or not is_written or file.startswith(self._channel.own_code):
                 self._is_users[file] = False
             elif "-packages" + os.sep in file:
                 modules = [value for value in list(names.values()) if type(value) is types.ModuleType]

@@ -30,7 +30,7 @@ _BACKWARD = re.compile(r"autograd::engine::|torch::autograd::|\w+Backward\d*$")
 _OPERATOR = re.compile(r"(\w+::\w+)(\.\w+)?")
 # The old format has one category for operators and named blocks.
 _OLD_BLOCK = re.compile(r".*[# ]")
-_UNESCAPED_NAME = re.compile(rb'("ph": "X", "cat": "\w+", "name": ")(.{0,2000}?)(", "pid": )')
+_UNESCAPED_NAME = re.compile(rb'("ph": "X", +"cat": "\w+", +"name": ")(.{0,2000}?)(", +"pid": )')
 _BATCH = 1024
 _ABSENT = Raw(b"")
 

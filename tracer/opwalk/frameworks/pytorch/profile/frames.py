@@ -18,9 +18,9 @@ def from_package(file: str) -> str:
     return _INSTALLED.sub("", file.replace("\\", "/"))
 
 
-def is_library(file: str) -> bool:
+def library_file(file: str) -> str:
     path = from_package(file)
-    return path.partition("/")[0].removesuffix(".py") in _OWN or bool(_GENERATED.search(path))
+    return path if path.partition("/")[0].removesuffix(".py") in _OWN or _GENERATED.search(path) else ""
 
 
 def read_frame(text: str, *, is_exact: bool) -> tuple[str, Line | None] | None:
@@ -28,8 +28,8 @@ def read_frame(text: str, *, is_exact: bool) -> tuple[str, Line | None] | None:
     if not (found := _FRAME.fullmatch(text)):
         return None
     file, number, function = found.groups()
-    if is_library(file):
-        return from_package(file), None
+    if library := library_file(file):
+        return library, None
     return "", Line(file, int(number), function, is_exact)
 
 

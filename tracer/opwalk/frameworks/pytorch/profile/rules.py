@@ -11,11 +11,12 @@ from opwalk.frameworks.pytorch.profile import calls, chrome, copies, fallbacks, 
 class TorchProfileRules(ProfileRules):
     kernels = KERNEL_RULES
     exported = "profile.json"
+    own_operators = ("profiler::",)
     no_events = "A profiler with a schedule records only its active steps, so check that they were reached."
 
     read = staticmethod(chrome.read_trace)
     recorded_inputs = staticmethod(inputs.recorded_inputs)
-    is_library = staticmethod(frames.is_library)
+    library_file = staticmethod(frames.library_file)
     described = staticmethod(calls.described)
 
     def suspects(self, timeline: Timeline) -> Iterator[Suspect]:
