@@ -19,7 +19,8 @@ def test_the_correct_twins_are_silent(project):
 
 def test_every_rule_has_a_fault_and_an_entry_in_the_docs(project):
     rules = open_index(project.extension).check().rules
-    assert {fault["rule"] for fault in FAULTS} == set(rules)
+    twins = tomllib.loads((ROOT / "fixtures/check/twins.toml").read_text())["case"]
+    assert {fault["rule"] for fault in FAULTS} | {case["finds"].split()[1] for case in twins} == set(rules)
     page = (ROOT / "docs/check.md").read_text()
     assert [rule for rule in rules if f"| `{rule}` |" not in page] == []
 
@@ -65,7 +66,10 @@ def test_a_namespace_with_computed_names_gives_no_error(project):
     )
     project.edit(project.extension, "paint/__init__.py", "paint.mix.default", "paint.glaze")
     project.edit(project.extension, "paint/__init__.py", '"paint::mix"', '"paint::glaze"')
-    assert project.verdicts(project.extension) == [("warning", "unknown-schema", "paint::glaze")]
+    assert project.verdicts(project.extension) == [
+        ("warning", "unread-registration", "…"),
+        ("warning", "unknown-schema", "paint::glaze"),
+    ]
 
 
 def test_a_stub_behind_an_opaque_condition_gives_a_warning(project):

@@ -7,9 +7,12 @@ from functools import cache, cached_property
 from opwalk.base.errors import ChangedError
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.traits import EdgeTrait
+from opwalk.features.check.configurations import Configurations, Overlap, Site
 from opwalk.features.check.findings import nearest
 from opwalk.features.check.left_out import LeftOut
 from opwalk.features.check.options import Options
+from opwalk.features.check.python_files import PythonFile
+from opwalk.link.builds.modules import builds
 from opwalk.link.unit import Gap
 from opwalk.read.facts import Facts
 from opwalk.store.graph import Store
@@ -32,6 +35,10 @@ class Context:
         self._unread_files = dict.fromkeys((unread.tree, unread.file) for unread in store.warnings())
         self.lines = cache(self._lines)
         self._left_out = LeftOut(store, self.defined_in)
+        self.facts = cache(store.facts)
+        self.text = cache(lambda tree, path: "\n".join(self.lines(tree, path)))
+        self.python_file = cache(self._python_file)
+        self.configurations = Configurations(store, self.text, self.is_for_accelerator)
         self._hints_left = _MOST_HINTS
 
     def nearest(self, name: str, known: Iterable[str]) -> str:
@@ -47,6 +54,30 @@ class Context:
             if (tree, path) in self.store.files() and (tree, path) not in self._unread_files:
                 raise
             return []
+
+    def _python_file(self, tree: int, path: str) -> PythonFile:
+        try:
+            return PythonFile(self.text(tree, path))
+        except (RecursionError, TimeoutError):
+            return PythonFile("")  # the index has warned of it
+
+    def guards(self, place: Place) -> list[str]:
+        """What may keep a line of Python from running on import."""
+        return (
+            self.python_file(place.tree, place.file).guards(place.line) if place.file.endswith(".py") else []
+        )
+
+    def overlap(self, first: Place, second: Place, *sites: Site) -> Overlap | None:
+        """Whether two things that a process may have only once can meet in one."""
+        if not first.file.endswith(".py") and not second.file.endswith(".py"):
+            return self.configurations.overlap(*sites)
+        if (
+            first.tree != second.tree
+            or any(map(self.guards, (first, second)))
+            or any(s.conditions for s in sites)
+        ):
+            return None
+        return Overlap(None if first.file == second.file else "they need not both be loaded")
 
     def source(self, node: Node) -> str:
         lines = self.lines(node.tree, node.file) if node.file else []
@@ -96,10 +127,15 @@ class Context:
             yield from (added.name.rpartition("::")[2].partition(".")[0] for added in function.registrations)
         yield from (stub.name for stub in facts.stubs)
 
+    def is_for_accelerator(self, path: str) -> bool:
+        """Whether only some builds compile the file, by its name."""
+        return False
+
     def is_derivative_name(self, name: str) -> bool:
         """A pin that passes through it is about the backward pass."""
         return any(node.kind == NodeKind.DERIVATIVE for node in self.store.by_name(name))
 
     def notes(self) -> list[str]:
         """What the rules, now that they have run, could not check."""
-        return []
+        is_unread = any(builds(self.store.symbols, tree).is_past_limit for tree in self.own_trees)
+        return ["the build scripts were not used, as they take too many steps to follow"] * is_unread

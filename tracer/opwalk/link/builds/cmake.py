@@ -65,6 +65,7 @@ class _Project:
     def __init__(self, files: Mapping[str, Sequence[Command]], unread: set[str], top: str) -> None:
         self.refused: list[Condition] = []
         self._files = files
+        self._top = posixpath.join(top, CMAKE_FILE).lstrip("/")
         self._unread = unread
         self._targets: dict[str, list[Module]] = {}
         self._links: list[tuple[Module, Listed]] = []
@@ -287,7 +288,7 @@ class _Project:
             kind = ModuleKind.PART
         elif _MAKES_MODULE.fullmatch(command) or "MODULE" in words:
             kind = ModuleKind.PYTHON
-        module = Module(words[0], kind, self._script, self._when)
+        module = Module(words[0], kind, self._script, self._top, self._when)
         self._targets.setdefault(words[0], []).append(module)
         self._change_target(module, "target_sources", arguments)
 

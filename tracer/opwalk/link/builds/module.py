@@ -1,11 +1,12 @@
 """One thing that a build makes."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from glob import has_magic
 from typing import NamedTuple
 
-from opwalk.base.logic import ALWAYS, NEVER, Condition
+from opwalk.base.logic import NEVER, Condition, any_of
 from opwalk.read.builds.facts import UNKNOWN, ModuleKind
 
 _WILDCARDS = {
@@ -29,10 +30,11 @@ class Listed(NamedTuple):
 
 
 class Module:
-    def __init__(self, name: str, kind: ModuleKind, script: str, condition: Condition = ALWAYS) -> None:
-        self.name = name  # as the script writes it: `pkg._C`, or a target's output name
+    def __init__(self, name: str, kind: ModuleKind, script: str, project: str, condition: Condition) -> None:
+        self.name = name.replace(UNKNOWN, "")  # as the script writes it: `pkg._C`, or a target's output name
         self.kind = kind
         self.script = script
+        self.project = project  # the script that its build starts from
         self.condition = condition  # it is built at all
         self.sources: list[Listed] = []  # paths and patterns from the tree's top, in order
         self.defines: list[Listed] = []  # `NAME` or `NAME=VALUE`
@@ -56,6 +58,15 @@ class Module:
             _, condition, is_removed = self.sources[at]
             listed = listed & ~condition if is_removed else listed | condition
         return listed & self.condition
+
+    def beyond(self, paths: Collection[str]) -> Condition:
+        """When it has a source that is none of these."""
+
+        def is_among(text: str) -> bool:
+            return any(_matches(text, path) for path in paths) if has_magic(text) else text in paths
+
+        kept = (source for source in self.sources if not source.is_removed)
+        return self.condition & any_of(source.condition for source in kept if not is_among(source.text))
 
     def reached(self, *, parts_only: bool = False) -> dict["Module", Condition]:
         """Itself and all that it is linked with, each with when."""

@@ -16,7 +16,7 @@ class Builds:
         for script in scripts:
             self.refused += map(from_cases, script.refused)
             for name, cases, sources, defines in script.extensions:
-                module = Module(name, ModuleKind.PYTHON, script.path, from_cases(cases))
+                module = Module(name, ModuleKind.PYTHON, script.path, script.path, from_cases(cases))
                 module.sources, module.defines = _listed(sources), _listed(defines)
                 self.modules.append(module)
         modules, refused = run_cmake({script.path: script.commands for script in scripts})

@@ -407,7 +407,7 @@ def _tuple(*values: object) -> Items:
 
 
 def _row(entries: tuple[Entry, ...]) -> Entry:
-    return Entry(None, _tuple(*(e.value for e in entries)), all_of(e.condition for e in entries))
+    return Entry(None, _tuple(*map(_looped, entries)), all_of(e.condition for e in entries))
 
 
 def _boolean(holds: Condition) -> Choice:

@@ -8,6 +8,7 @@ import re
 from opwalk.read import _native
 
 _MASKED = re.compile(r'"0((?:[0-9a-f]{2})*)"')
+_LOOSE_SPLICE = re.compile(r"\\[ \t]+\n")
 
 
 def mask_string(content: str) -> str:
@@ -25,6 +26,12 @@ def readable(text: str) -> str:
     return _MASKED.sub(lambda match: f'"{string_value(match[0])}"', text) if '"' in text else text
 
 
+def masked(text: str) -> tuple[str, int]:
+    """With the line of a comment or raw string that is never closed, or 0."""
+    # Compilers join a line to the next even if spaces follow its backslash.
+    return _native.mask(_LOOSE_SPLICE.sub(r"\\\n", text).encode(errors="replace"))
+
+
 def clean(text: str) -> str:
     """ASCII only, so that tree-sitter's byte offsets are also string offsets."""
-    return _native.mask(text.encode(errors="replace"))[0]
+    return masked(text)[0]

@@ -10,10 +10,11 @@ from opwalk.read import _native
 from opwalk.read.cpp import metal, nanobind
 from opwalk.read.cpp.arms import merge_reading
 from opwalk.read.cpp.body import read_body
+from opwalk.read.cpp.constants import exported_constants
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.heads import FunctionHead, parse_declarator, parse_function_head
-from opwalk.read.cpp.lexical import clean, readable
+from opwalk.read.cpp.lexical import clean, masked, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.requests import kernel_requests
 from opwalk.read.cpp.scanner import Declaration, Form, scan
@@ -54,7 +55,9 @@ _ENUMERATOR = re.compile(r"\s*(\w+)")
 
 
 def header_macros(text: str, dialect: Dialect) -> dict[str, Macro]:
-    return read_directives(clean(text), dialect.header_guard).exported_macros() if "define" in text else {}
+    code = clean(text)
+    macros = read_directives(code, dialect.header_guard).exported_macros() if "define" in text else {}
+    return macros | exported_constants(code)
 
 
 def _never_closed(what: str) -> str:
@@ -71,7 +74,7 @@ class CppReader:
         self._dialect = dialect
         self._text, self._macros = text, macros
         self._position, self._position_line = 0, 1
-        cleaned, unclosed_line = _native.mask(text.encode(errors="replace"))
+        cleaned, unclosed_line = masked(text)
         self._directives = directives = read_directives(cleaned, dialect.header_guard, without)
         facts.includes = directives.includes
         for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):

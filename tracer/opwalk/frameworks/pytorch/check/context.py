@@ -7,9 +7,13 @@ from typing import cast
 from opwalk.features.check.context import Context
 from opwalk.features.check.options import Options
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import device_of_key
-from opwalk.frameworks.pytorch.link.table import torch_symbols
-from opwalk.frameworks.pytorch.read.facts import TorchFacts
+from opwalk.frameworks.pytorch.check.custom_ops import Made, made_by
+from opwalk.frameworks.pytorch.check.kernels import Kernels
+from opwalk.frameworks.pytorch.devices import device_of_file, device_of_key
+from opwalk.frameworks.pytorch.link.table import Missing, torch_symbols
+from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Operator, TorchFacts
+from opwalk.frameworks.pytorch.read.schema import Schema
+from opwalk.link.symbols import operator_id
 from opwalk.read.facts import Facts
 from opwalk.store.graph import Store
 
@@ -21,9 +25,27 @@ class TorchContext(Context):
     def __init__(self, store: Store, options: Options) -> None:
         super().__init__(store, options)
         self.symbols = torch_symbols(store.symbols)
-        self.facts = cache(store.facts)
+        self.cpp_kernels = Kernels(self)
+        self.custom_op = cache(self._custom_op)
+        self.open_namespaces = {gap.symbol: place for place, gap in self.gaps(Missing.OPEN_NAMESPACE)}
         # Namespaces that are used here and defined by a package that is not indexed.
         self.foreign_namespaces: set[str] = set()
+
+    def _custom_op(self, qualified: str) -> Made | None:
+        operator = self.symbols.operator(qualified)
+        if not operator or CUSTOM_OP not in operator.tags:
+            return None
+        node = self.store.node(operator_id(qualified))
+        function = self.python_file(node.tree, node.file or "").definition_at(node.line or 1)
+        return made_by(function, node.line or 1, operator.schema) if function else None
+
+    def schema_of(self, operator: Operator) -> Schema:
+        """With the arguments that `custom_op` infers."""
+        made = self.custom_op(operator.qualified) if operator.schema.arguments is None else None
+        return made.schema if made else operator.schema
+
+    def is_for_accelerator(self, path: str) -> bool:
+        return path.endswith(".mm") or device_of_file(path) not in (None, "cpu")
 
     def defines(self, namespace: str) -> bool:
         """An extension may add to the framework's namespaces, but only the framework defines them."""
@@ -50,4 +72,4 @@ class TorchContext(Context):
     def notes(self) -> list[str]:
         foreign = ", ".join(sorted(self.foreign_namespaces))
         note = f"not checked, as they are defined elsewhere or at run time: unknown operators in {foreign}"
-        return [note] if foreign else []
+        return super().notes() + [note] * bool(foreign)

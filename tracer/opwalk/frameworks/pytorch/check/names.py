@@ -29,7 +29,7 @@ class UnknownNames:
         for node in context.operators:
             namespace, _, local_name = node.qualified.partition("::")
             self._namespaces.setdefault((node.tree, local_name), []).append(namespace)
-        self._open = {gap.symbol: place for place, gap in context.gaps(Missing.OPEN_NAMESPACE)}
+        self._open = context.open_namespaces
 
     def __iter__(self) -> Iterator[Finding]:
         context = self._context

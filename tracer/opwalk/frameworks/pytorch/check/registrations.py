@@ -6,6 +6,7 @@ from itertools import combinations
 
 from opwalk.base.findings import Finding, Severity
 from opwalk.base.model import Edge, Node, NodeKind, Place, Reason
+from opwalk.features.check.configurations import site_of_edge
 from opwalk.features.check.findings import conditional, finding, place_of
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
@@ -14,6 +15,7 @@ from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.query.branches import is_loader
 from opwalk.frameworks.pytorch.query.dispatcher import META
 from opwalk.frameworks.pytorch.query.table import table_rows
+from opwalk.frameworks.pytorch.read.facts import Remarked
 from opwalk.link.unit import Gap
 
 
@@ -65,19 +67,23 @@ def duplicates(context: TorchContext) -> Iterator[Finding]:
 
 def _duplicate(context: TorchContext, node: Node, first: Edge, second: Edge) -> Finding | None:
     is_one_file = first.file == second.file
-    # An extension overrides on purpose, and different conditions are different builds.
-    if first.tree != second.tree or first.clauses != second.clauses:
+    # An extension overrides on purpose.
+    if first.tree != second.tree:
         return None
     if node.generated and is_one_file:
         return None  # an operator and its in-place twin may both ask for one out variant
     if node.kind == NodeKind.STUB and (_is_alternative(context, first) or _is_alternative(context, second)):
         return None
-    doubt = conditional(first.clauses[-1][1:] if first.clauses else None)
     files = (first.file or "", second.file or "")
     if any(file.endswith(".py") for file in files):
-        doubt = "Python may run only one of them"
-    elif not is_one_file and _may_be_built_apart(files, first.key):
-        doubt = doubt or "the two files may belong to different builds"
+        if is_one_file and any(context.guards(place_of(edge)) for edge in (first, second)):
+            return None  # arms of one `if`, or functions of which one is called
+        doubt: str | None = "Python may run only one of them"
+    elif overlap := context.configurations.overlap(site_of_edge(first), site_of_edge(second)):
+        is_in_all = overlap.is_guess and not _may_be_built_apart(files)
+        doubt = None if is_in_all else overlap.doubt
+    else:
+        return None
     message = (
         f"{node.name} already has a {first.key} kernel, from {place_of(first)}; "
         "remove one, or correct its key or name"
@@ -85,7 +91,7 @@ def _duplicate(context: TorchContext, node: Node, first: Edge, second: Edge) -> 
     return finding(place_of(second), "duplicate-registration", node.name, message, key=first.key, doubt=doubt)
 
 
-def _may_be_built_apart(files: tuple[str, str], key: str | None) -> bool:
+def _may_be_built_apart(files: tuple[str, str]) -> bool:
     """Shared code and CPU code are in every build; two variants of another device's code need not be."""
     if any(file.endswith(terms.SCHEMA_FILE) for file in files):
         return False
@@ -100,6 +106,7 @@ def _is_alternative(context: TorchContext, edge: Edge) -> bool:
 
 
 def missing_implementations(context: TorchContext) -> Iterator[Finding]:
+    unread = {place.tree: place for place, gap in context.gaps(Remarked.UNREAD)}
     for node in context.operators:
         declared, kernels = context.symbols.operator(node.qualified), context.kernels(node)
         if declared is None or (declared.structured_delegate and not kernels):
@@ -116,4 +123,6 @@ def missing_implementations(context: TorchContext) -> Iterator[Finding]:
                 has = ", ".join(sorted({e.key or "" for e in kernels if device_of_key(e.key or "")}))
                 message = f"{node.qualified} has no {key} kernel{has and f', only {has}'}; register one"
                 doubt = conditional(node.condition) or context.perhaps_unread(declared.schema.name, place)
+                if not doubt and node.tree in unread and not declared.native:
+                    doubt = f"the registration at {unread[node.tree]} could not be read"
                 yield finding(place, "missing-device", node.qualified, message, key=key, doubt=doubt)

@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from opwalk.base.findings import Finding
 from opwalk.features.check.rules import CheckRules
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.check import arguments, generated, names, registrations, stubs
+from opwalk.frameworks.pytorch.check import (
+    absent,
+    arguments,
+    calls,
+    generated,
+    libraries,
+    mutation,
+    names,
+    python_kernels,
+    registrations,
+    signatures,
+    stubs,
+)
 from opwalk.frameworks.pytorch.check.context import TorchContext
 
 _LIBRARY = re.compile(rf"{terms.LIBRARY_MACRO}\s*\(\s*(?P<namespace>\w+)".encode())
@@ -26,6 +38,17 @@ _TITLES = {
     "argument-count": "A kernel and its schema disagree in argument count",
     "unknown-python-name": "Python uses an operator that nothing declares",
     "missing-device": "An operator has no kernel for a required device",
+    "absent-from-build": "Some build lacks a kernel or a schema that it needs",
+    "malformed-schema": "PyTorch refuses a schema",
+    "refused-registration": "PyTorch refuses a use of a library",
+    "duplicate-namespace": "Two libraries claim one namespace",
+    "duplicate-schema": "An operator is defined twice",
+    "kernel-type": "A C++ kernel's types disagree with its schema or its siblings",
+    "python-signature": "A fake or a Python kernel has drifted from its schema",
+    "conflicting-fake": "A fake is registered over another kernel for tensors without data",
+    "call-arguments": "Python calls an operator with arguments that it does not take",
+    "unmarked-mutation": "A kernel writes to an argument that its schema does not mark",
+    "unread-registration": "A registration could not be followed, so it was not checked",
 }
 
 
@@ -45,6 +68,15 @@ class TorchChecks(CheckRules[TorchContext]):
         yield from registrations.duplicates(context)
         yield from registrations.missing_implementations(context)
         yield from arguments.argument_counts(context)
+        yield from signatures.kernel_types(context)
+        yield from libraries.refusals(context)
+        yield from libraries.claimed_twice(context)
+        yield from libraries.unread_registrations(context)
+        yield from absent.absent_from_builds(context)
+        yield from python_kernels.drifted_kernels(context)
+        yield from python_kernels.needless_fakes(context)
+        yield from calls.misfit_calls(context)
+        yield from mutation.unmarked_mutations(context)
 
     def extended_namespaces(self, content: bytes) -> Iterator[str]:
         return (found["namespace"].decode() for found in _LIBRARY.finditer(content))

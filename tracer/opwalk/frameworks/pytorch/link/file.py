@@ -27,3 +27,11 @@ def link_file(unit: TorchUnit, signatures: TorchSignatures) -> None:
         TorchPythonLinker(unit).link()
     unit.gaps += [Gap(Missing.OPEN_NAMESPACE, *found) for found in facts.open_namespaces]
     unit.gaps += [Gap(Missing.NAMESPACE, *found) for found in facts.misplaced]
+    unit.gaps += map(Gap._make, facts.remarks)
+    for operator in facts.operators:
+        schema = operator.schema
+        namesakes = unit.symbols.overloads(schema.namespace, schema.name)
+        if sum(other.qualified == schema.qualified for other in namesakes) > 1:
+            unit.gaps.append(
+                Gap(Missing.RIVAL_SCHEMA, schema.qualified, operator.line, condition=operator.condition)
+            )

@@ -8,7 +8,7 @@ from opwalk.frameworks.pytorch.link.autocast import link_cast_inputs
 from opwalk.frameworks.pytorch.link.meta import serves_meta
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import Missing, TorchUnit
-from opwalk.frameworks.pytorch.read.facts import CAST_INPUTS, PythonRegistration
+from opwalk.frameworks.pytorch.read.facts import CAST_INPUTS, MetaRole, PythonRegistration, Remarked
 from opwalk.link.python.edges import PythonLinker
 from opwalk.link.python.names import Sort
 from opwalk.link.symbols import operator_id, python_id
@@ -86,6 +86,14 @@ class TorchPythonLinker(PythonLinker):
             if value and value.sort == Sort.MISSING and self._is_elsewhere(value.qualified):
                 self._missing_operator(value.qualified)
                 return (value.qualified,)
+            # Other libraries have a `register_kernel` too.
+            is_understood = value and value.sort in (Sort.OPERATOR, Sort.MISSING)
+            is_kernel = registration.key == "Autograd" or registration.meta == MetaRole.REGISTERED
+            if is_kernel and not is_understood and not registration.is_optional:
+                reason = "its operator is not known"
+                self._unit.gaps.append(
+                    Gap(Remarked.UNREAD, operator[-1], registration.line, reason, registration.key)
+                )
             if not value or value.sort != Sort.OPERATOR:
                 return ()
             if "." in value.qualified:

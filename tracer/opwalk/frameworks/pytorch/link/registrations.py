@@ -1,5 +1,7 @@
 """Hand-written registrations: `m.impl`, fallbacks, REGISTER_DISPATCH, method tables and pybind11."""
 
+import re
+
 from opwalk.base.guards import BUILT_WITH
 from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.frameworks.pytorch import terms
@@ -13,6 +15,8 @@ from opwalk.link.cpp.scopes import join
 from opwalk.link.symbols import node_id, operator_id
 from opwalk.link.unit import Gap
 from opwalk.read.facts import Function, Registration, Registry, StepCode
+
+_NAME = re.compile(r"&? ?[\w:]+")
 
 
 class Registrar:
@@ -106,19 +110,25 @@ class Registrar:
         if found:
             own = [link for link in found if link.target != operator_id(registration.name)]
             return [(link.target, link.confidence) for link in own or found]
-        if code == StepCode.NAME and template_arguments:
+        if code == StepCode.NAME and template_arguments and self._may_be_template(name):
             return [(self._instance(registration, name), Confidence.EXACT)]
-        if (
-            code == StepCode.NAME
-            and not template_arguments
-            and not self._callees.meaning(name, self._holder.scope).is_variable
-        ):
+        if name.endswith("makeFromBoxedFunction") and _NAME.fullmatch("".join(template_arguments)):
+            code, name = StepCode.NAME, template_arguments[0].lstrip("& ")
+        if code == StepCode.NAME and not self._callees.meaning(name, self._holder.scope).is_variable:
             self._gap(
                 Missing.STUB_KERNEL if registration.table == Registry.STUB else Missing.REGISTERED_KERNEL,
                 name,
                 registration,
             )
         return [(self._unit.leaf(NodeKind.UNRESOLVED, name or "?"), Confidence.EXACT)]
+
+    def _may_be_template(self, name: str) -> bool:
+        """A class's member may be out of sight, as may all of the framework. A plain function is not."""
+        *scopes, last = name.removeprefix("::").split("::")
+        symbols = self._unit.symbols
+        is_borrowed = scopes[:1] and scopes[0] in terms.REEXPORTS.keys() | {"c10", "std"}
+        is_member = any(not scope.islower() or symbols.types(scope) for scope in scopes)
+        return bool(is_borrowed or is_member or symbols.types(last) or symbols.variables(last))
 
     def _instance(self, registration: Registration, name: str) -> str:
         """A kernel that templates make stands where it is registered."""

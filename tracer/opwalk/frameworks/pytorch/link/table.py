@@ -33,6 +33,7 @@ class Missing(StrEnum):
     PYTHON_OPERATOR = "python-operator"
     NAMESPACE = auto()
     OPEN_NAMESPACE = "open-namespace"
+    RIVAL_SCHEMA = "rival-schema"  # each of an operator's several definitions
 
 
 class TorchSymbols(SymbolTable):

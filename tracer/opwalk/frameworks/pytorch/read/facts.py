@@ -66,6 +66,24 @@ class PythonRegistration(NamedTuple):
     is_optional: bool = False  # it is made only if the operator exists
 
 
+class Remarked(StrEnum):
+    """What only `check` wants to know of a library. Each is also a kind of `Gap`."""
+
+    CLAIM = auto()  # of a namespace, which only one library may make
+    REFUSED_SCHEMA = "refused-schema"
+    REFUSED = auto()  # any other use of a library that raises
+    UNREAD = auto()  # a registration that cannot be followed
+
+
+class Remark(NamedTuple):
+    kind: Remarked
+    symbol: str
+    line: int
+    reason: str = ""
+    key: str | None = None
+    condition: str | None = None
+
+
 # The keys of `TorchFacts.lists`.
 UNBOUND_NAMES = "_SKIP_PYTHON_BINDINGS"  # patterns
 UNBOUND_SIGNATURES = "SKIP_PYTHON_BINDINGS_SIGNATURES"
@@ -85,3 +103,4 @@ class TorchFacts(Facts):
     open_namespaces: list[tuple[str, int]] = []
     # Operators named in a library of another namespace: the operator, the line, the library's namespace.
     misplaced: list[tuple[str, int, str]] = []
+    remarks: list[Remark] = []

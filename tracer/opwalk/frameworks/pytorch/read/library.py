@@ -7,15 +7,16 @@ from copy import copy
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import AUTOCAST, DEVICE_KEYS, EXPLICIT, IMPLICIT
+from opwalk.frameworks.pytorch.read.definitions import define
 from opwalk.frameworks.pytorch.read.facts import (
     CAST_INPUTS,
     CUSTOM_OP,
     MetaRole,
-    Operator,
     PythonRegistration,
+    Remark,
+    Remarked,
     TorchFacts,
 )
-from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
 from opwalk.read.facts import PythonPath
 from opwalk.read.python.lowering import Definition, last_name
 from opwalk.read.python.module import Module
@@ -38,6 +39,7 @@ class LibraryReader:
         self._module = module
         self._facts = facts
         self._libraries: dict[str, tuple[str, str]] = {}  # variable: namespace, key
+        self._for_kernels: frozenset[str] = frozenset()  # the libraries that may not define operators
         self._strings: dict[str, str] = {}
         self._custom_ops: dict[str, str] = {}  # decorated function: operator
         # A module's own name for a registrar: the registrar, and how it spells the operator it is given.
@@ -54,14 +56,32 @@ class LibraryReader:
         return inner
 
     def assignment(self, name: str, value: ast.expr) -> None:
-        if isinstance(value, ast.Constant) and isinstance(value.value, str):
-            self._strings[name] = value.value
+        if _UNKNOWN not in (text := self._spelled(value)):
+            self._strings[name] = text
         elif not isinstance(value, ast.Call):
             self.renaming(name, last_name(value))
         elif last_name(value.func) == "partial" and value.args:
             self.renaming(name, last_name(value.args[0]))
         elif last_name(value.func) == "Library" and (namespace := self._text(value, 0, "ns")):
             self._libraries[name] = (namespace, self._text(value, 2, "dispatch_key") or IMPLICIT)
+            kind = self._text(value, 1, "kind")
+            self._for_kernels = self._for_kernels | {name} if kind == "IMPL" else self._for_kernels - {name}
+            if kind == "DEF":
+                self._remark(Remarked.CLAIM, namespace, value)
+
+    def loop(self, node: ast.For) -> None:
+        """Over strings that are written out, each round is read. Otherwise its variables are unknown."""
+        variables = [each.id for each in ast.walk(node.target) if isinstance(each, ast.Name)]
+        calls = [each.value for each in node.body if isinstance(each, ast.Expr)]
+        is_written = isinstance(node.target, ast.Name) and isinstance(node.iter, ast.List | ast.Tuple)
+        for item in _items(node.iter) if is_written else [node.iter]:
+            inner = self.inside(variables)
+            inner._on_import = self._on_import
+            if is_written:
+                inner.assignment(variables[0], item)
+            for call in calls:
+                if isinstance(call, ast.Call) and last_name(call.func) in ("define", "impl"):
+                    inner.call(call)
 
     def imported(self, name: str, path: PythonPath) -> None:
         self.renaming(name, path[-1])
@@ -152,20 +172,26 @@ class LibraryReader:
             if kernel is None:
                 return
             target = self._module.path(kernel)
-        if registrar in _DEFINING and not name:
-            self._computed_name(call, "")
-        if registrar in _DEFINING and not (
-            name and self._define(name, "", call.lineno, decorated_end, *sorted({CUSTOM_OP, registrar}))
-        ):
+        if registrar in _DEFINING and not self._custom_op(call, registrar, name, decorated_end):
             return
         if is_method:
             name = self._custom_ops.get(last_name(owner))
         given = owner if is_method else _argument(call, 0, "op")
         operators = [name] if name else [path for item in _items(given) if (path := self._module.path(item))]
+        if not operators and registrar in _METHODS and self._on_import:
+            self._unread(call, given)
         devices = _argument(call, -1 if registrar in _DEFINING else position, "device_types")
         for chosen in (self._keys(devices) if key == EXPLICIT else []) or [key]:
             for operator in operators:
                 self._add(operator, chosen, call, target)
+
+    def _custom_op(self, call: ast.Call, registrar: str, name: str | None, end_line: int | None) -> bool:
+        if not name:
+            self._computed_name(call, "")
+            self._unread(call, _argument(call, 0, "name"))
+            return False
+        lines, tags = (call.lineno, end_line or call.lineno), tuple(sorted({CUSTOM_OP, registrar}))
+        return bool(define(self._facts, name, "", lines, may_be_name=True, tags=tags))
 
     def _define_or_impl(self, call: ast.Call, registrar: str, target: PythonPath | None) -> None:
         """As `lib.impl(name, kernel, key)`, `impl(lib, name, key)` or `impl(name, devices, kernel)`."""
@@ -173,16 +199,27 @@ class LibraryReader:
         kernel_at = 1 if library else 2
         if library is None and call.args and last_name(call.args[0]) in self._libraries:
             library, position, kernel_at = self._libraries[last_name(call.args[0])], 1, -1
+        given = _argument(call, position, "qualname", "op_name", "schema")
         name = self._text(call, position, "qualname", "op_name", "schema")
         if not name and registrar == "define":
             self._computed_name(call, library[0] if library else "")
         if not name or not (library or "::" in name):
+            if library or "lib" in last_name(_owner(call)).lower():
+                self._unread(call, given, *(["its library is not known"] if name else []))
             return
         namespace, key = library or ("", EXPLICIT)
         if registrar == "define":
-            self._define(
-                name + ("" if library else self._text(call, 1, "schema") or ""), namespace, call.lineno
+            rest = "" if library or "(" in name else self._text(call, 1, "schema")
+            define(
+                self._facts,
+                name + (rest or ""),
+                namespace,
+                (call.lineno, call.lineno),
+                may_be_name=rest is None,
             )
+            if last_name(_owner(call)) in self._for_kernels:
+                reason = 'a library of the kind "IMPL" cannot define it; use "DEF" or "FRAGMENT"'
+                self._remark(Remarked.REFUSED, name.partition("(")[0], call, reason)
             return
         qualified = name if "::" in name else f"{namespace}::{name}"
         if namespace not in ("", "_", qualified.partition("::")[0]):
@@ -220,15 +257,13 @@ class LibraryReader:
         if namespace := start.partition("::")[0] if "::" in start else namespace:
             self._facts.open_namespaces.append((namespace, call.lineno))
 
-    def _define(self, text: str, namespace: str, line: int, end_line: int | None = None, *tags: str) -> bool:
-        try:
-            schema = parse_schema(text, namespace)
-        except SchemaError as error:
-            self._facts.warnings.append((line, f"schema {text[:60]!r} was skipped: {error}"))
-            return False
-        if schema.namespace:
-            self._facts.operators.append(Operator(schema, line, end_line or line, tags=tags))
-        return bool(schema.namespace)
+    def _remark(self, kind: Remarked, symbol: str, call: ast.Call, reason: str = "") -> None:
+        self._facts.remarks.append(Remark(kind, symbol, call.lineno, reason))
+
+    def _unread(self, call: ast.Call, given: ast.expr | None, reason: str = "its name is computed") -> None:
+        spelled = self._spelled(given)
+        shown = last_name(given) or spelled.replace(_UNKNOWN, "…").partition("(")[0]
+        self._remark(Remarked.UNREAD, shown, call, reason)
 
     def _name(self, call: ast.Call) -> str | None:
         """The operator that a registrar is given as a string."""

@@ -82,6 +82,8 @@ class TorchPythonReader(PythonReader):
         self._last_definitions = {node.name: node for node in statements if isinstance(node, Definition)}
         for statement in statements:
             self.statement(statement, (self.module.name,))
+            if isinstance(statement, ast.For):
+                self._library.loop(statement)
             if self._helpers.has_work or isinstance(statement, ast.For):
                 self._expand_on_import(statement)
         self._expand_in_functions()

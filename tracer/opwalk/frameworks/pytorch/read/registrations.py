@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.read.facts import Operator, TorchFacts
-from opwalk.frameworks.pytorch.read.schema import SchemaError, parse_schema
+from opwalk.frameworks.pytorch.read.definitions import define
+from opwalk.frameworks.pytorch.read.facts import Remark, Remarked, TorchFacts
+from opwalk.read.cpp.constants import Constants
 from opwalk.read.cpp.directives import Directives
 from opwalk.read.facts import Body, Operand, Registration, Registry, Step, StepCode
 
@@ -16,6 +17,8 @@ CATCH_ALL_KEY = "CompositeImplicitAutograd"
 
 _REGISTERING_METHODS = frozenset({"def", "impl", "fallback", "op"})
 _KEY_ALIASES = {"Autocast": "AutocastCUDA", "CatchAll": CATCH_ALL_KEY}
+_ESCAPE = re.compile(r"\\(.)")
+_TAGS = re.compile(r"(?<![a-z])[tT]ags?(?![a-z])|(?<=[a-z])Tags?(?![a-z])|TAGS?\b")
 _MODULE_TYPES = ("module", "module_")
 _PYTHON_TABLE_TYPES = ("PyMethodDef", "PyGetSetDef", "PyMappingMethods")
 
@@ -25,6 +28,7 @@ class Library(NamedTuple):
 
     namespace: str = ""
     key: str | None = None
+    is_for_kernels: bool = False  # it may not define operators
 
 
 def _built_name(namespace: str) -> str:
@@ -34,7 +38,8 @@ def _built_name(namespace: str) -> str:
 
 
 class RegistrationReader:
-    def __init__(self, body: Body, directives: Directives, facts: TorchFacts) -> None:
+    def __init__(self, body: Body, directives: Directives, constants: Constants, facts: TorchFacts) -> None:
+        self._constants = constants
         self._steps = body.steps
         self._directives = directives
         self._facts = facts
@@ -55,18 +60,60 @@ class RegistrationReader:
                 yield self._registration(
                     Registry.FALLBACK, library.namespace, library.key, line, arguments[0]
                 )
-            elif not name and receiver.endswith("Library") and method == "def":
-                self._facts.open_namespaces.append((library.namespace, line))
-            elif name and receiver.endswith(("Library", "RegisterOperators")):
-                operator = name.partition("(")[0].strip()
-                if "::" in operator and library.namespace not in ("", "_", operator.partition("::")[0]):
-                    self._facts.misplaced.append((operator, line, library.namespace))
-                if method == "impl":
-                    qualified = name if "::" in name else f"{library.namespace}::{name}"
-                    key = self._key(arguments[1]) if len(arguments) > 2 else library.key
-                    yield self._registration(Registry.OPERATOR, qualified, key, line, arguments[-1])
-                elif (defined := self._define(name, library, line)) and self._is_kernel(target):
-                    yield self._registration(Registry.OPERATOR, defined, CATCH_ALL_KEY, line, target)
+            elif receiver.endswith(("Library", "RegisterOperators")):
+                yield from self._operator(step, name, library)
+
+    def _operator(self, step: Step, name: str | None, library: Library) -> Iterator[Registration]:
+        line, arguments = step.line, step.arguments
+        if not name:
+            written = (self._step(arguments[0]) or step).name
+            self._remark(Remarked.UNREAD, written, line, "its name is computed", library.key)
+            self._facts.open_namespaces += [(library.namespace, line)] * (step.name == "def")
+            return
+        operator = name.partition("(")[0].strip()
+        if "::" in operator and library.namespace not in ("", "_", operator.partition("::")[0]):
+            self._facts.misplaced.append((operator, line, library.namespace))
+        if step.name == "impl":
+            yield from self._implementation(step, name, library)
+            return
+        if library.is_for_kernels:
+            reason = "a TORCH_LIBRARY_IMPL block cannot define it; move the def to TORCH_LIBRARY"
+            self._remark(Remarked.REFUSED, operator, line, reason)
+        kernel = arguments[1] if len(arguments) > 1 and self._is_kernel(arguments[1]) else None
+        text, condition = _ESCAPE.sub(_unescaped, name), self._directives.condition_at(line)
+        may_be_name = step.name == "op" or (len(arguments) > 1 and not self._is_tags(arguments[1]))
+        defined = define(
+            self._facts, text, library.namespace, (line, line), may_be_name=may_be_name, condition=condition
+        )
+        if defined and kernel is not None:
+            yield self._registration(Registry.OPERATOR, defined, CATCH_ALL_KEY, line, kernel)
+
+    def _implementation(self, step: Step, name: str, library: Library) -> Iterator[Registration]:
+        line, arguments = step.line, step.arguments
+        operator = name.partition("(")[0].strip()
+        qualified = operator if "::" in operator else f"{library.namespace}::{operator}"
+        key = self._key(arguments[1]) if len(arguments) > 2 else library.key
+        found = self._registration(Registry.OPERATOR, qualified, key, line, arguments[-1])
+        if "(" in name:
+            self._remark(
+                Remarked.REFUSED, qualified, line, "impl takes its name, not its schema; cut it short"
+            )
+        elif not library.namespace and (qualified.startswith("::") or found.key is None):
+            self._remark(Remarked.UNREAD, qualified.removeprefix("::"), line, "its library is not known")
+        elif found.key is None:
+            self._remark(Remarked.UNREAD, qualified, line, "its dispatch key is computed")
+        elif library.is_for_kernels and _KEY_ALIASES.get(library.key or "", library.key) not in (
+            found.key,
+            CATCH_ALL_KEY,
+        ):
+            reason = f"its key {found.key} is not its block's, {library.key}; give it a block of its own"
+            self._remark(Remarked.REFUSED, qualified, line, reason, found.key)
+        yield found
+
+    def _remark(self, kind: Remarked, symbol: str, line: int, reason: str, key: str | None = None) -> None:
+        self._facts.remarks.append(
+            Remark(kind, symbol, line, reason, key, self._directives.condition_at(line))
+        )
 
     def table(self, type_name: str, name: str) -> Iterator[Registration]:
         """A C array of Python methods or properties."""
@@ -96,19 +143,6 @@ class RegistrationReader:
             )
             if len(pair) == 2 and pair[0] and pair[1]:
                 yield pair[1], pair[0], step.line
-
-    def _define(self, text: str, library: Library, line: int) -> str | None:
-        try:
-            schema = parse_schema(text, library.namespace)
-        except SchemaError as error:
-            self._facts.warnings.append((line, f"schema {text[:60]!r} was skipped: {error}"))
-            return None
-        if not schema.namespace:
-            return None
-        self._facts.operators.append(
-            Operator(schema, line, line, condition=self._directives.condition_at(line))
-        )
-        return schema.qualified
 
     def _registration(
         self, table: Registry, name: str, key: str | None, line: int, target: Operand
@@ -150,10 +184,19 @@ class RegistrationReader:
         return names
 
     def _string(self, operand: Operand) -> str | None:
-        step = self._step(operand)
-        while step and step.code == StepCode.CALL and step.name.endswith("schema") and step.arguments:
-            step = self._step(step.arguments[0])
-        return step.name if step and step.code == StepCode.STRING else None
+        if (step := self._step(operand)) is None:
+            return None
+        if step.code == StepCode.STRING:
+            return step.name
+        if step.code == StepCode.NAME:
+            return self._constants.value(step.name)
+        if step.code == StepCode.METHOD:
+            return self._string(step.subject) if step.name in ("c_str", "data") else None
+        if step.code == StepCode.OPERATOR and step.name == "+":
+            parts = [self._string(argument) for argument in step.arguments]
+            return None if None in parts else "".join(map(str, parts))
+        is_kept = step.name.endswith("schema") or (step.name.endswith("string") and len(step.arguments) == 1)
+        return self._string(step.arguments[0]) if is_kept and step.arguments else None
 
     def _key(self, operand: Operand) -> str | None:
         step = self._step(operand)
@@ -161,6 +204,13 @@ class RegistrationReader:
         return key if key[:1].isupper() else None
 
     def _is_kernel(self, operand: Operand) -> bool:
+        return isinstance(operand, int) and not self._is_tags(operand)
+
+    def _is_tags(self, operand: Operand) -> bool:
         """`def` takes either a kernel or tags after the schema."""
         step = self._step(operand)
-        return step is not None and step.code != StepCode.BRACES and "tag" not in step.name.lower()
+        return step is not None and (step.code == StepCode.BRACES or bool(_TAGS.search(step.name)))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return " " if escape[1] in "nrt" else escape[1]

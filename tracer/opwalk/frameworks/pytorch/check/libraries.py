@@ -1,0 +1,99 @@
+"""Rules for what a library refuses while it loads, and for registrations that cannot be followed."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from opwalk.base.findings import Finding
+from opwalk.base.model import NodeKind, Place
+from opwalk.features.check.configurations import site_of
+from opwalk.features.check.findings import conditional, finding, place_of, warning
+from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.context import TorchContext
+from opwalk.frameworks.pytorch.check.kernels import Registered
+from opwalk.frameworks.pytorch.check.python_kernels import FAKE
+from opwalk.frameworks.pytorch.link.table import Missing
+from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Remarked
+from opwalk.link.unit import Gap
+
+_MOST_COMPARED = 8
+
+
+def refusals(context: TorchContext) -> Iterator[Finding]:
+    for place, gap in context.gaps(Remarked.REFUSED_SCHEMA):
+        message = f"PyTorch refuses the schema of {gap.symbol}: {gap.owner}"
+        yield finding(place, "malformed-schema", gap.symbol, message, doubt=conditional(gap.condition))
+    for place, gap in context.gaps(Remarked.REFUSED):
+        message = f"{gap.symbol} is refused on loading: {gap.owner}"
+        yield finding(
+            place, "refused-registration", gap.symbol, message, key=gap.key, doubt=conditional(gap.condition)
+        )
+    for node in context.operators:
+        made = context.custom_op(node.qualified)
+        if made and made.refusal:
+            message = f"PyTorch cannot make a schema for {node.qualified}: {made.refusal}"
+            yield finding(place_of(node), "malformed-schema", node.qualified, message)
+
+
+def claimed_twice(context: TorchContext) -> Iterator[Finding]:
+    for name, first, second, doubt in _clashes(context, Remarked.CLAIM):
+        mend = 'the kind "FRAGMENT"' if second.file.endswith(".py") else "TORCH_LIBRARY_FRAGMENT"
+        message = f"the namespace {name} is already claimed at {first}, and only one library may; use {mend}"
+        yield finding(second, "duplicate-namespace", name, message, doubt=doubt)
+    for name, first, second, doubt in _clashes(context, Missing.RIVAL_SCHEMA):
+        namespace, _, local_name = name.partition("::")
+        rivals = [
+            o
+            for o in context.symbols.overloads(namespace, local_name.partition(".")[0])
+            if o.qualified == name
+        ]
+        # A later `custom_op` replaces an earlier one, and the generator refuses a YAML entry's twin itself.
+        if not all(CUSTOM_OP in rival.tags for rival in rivals) and not second.file.endswith(
+            terms.SCHEMA_FILE
+        ):
+            message = (
+                f"{name} is already defined at {first}; remove one, or give it a name or overload of its own"
+            )
+            yield finding(second, "duplicate-schema", name, message, doubt=doubt)
+
+
+def _clashes(context: TorchContext, kind: str) -> Iterator[tuple[str, Place, Place, str | None]]:
+    by_name: dict[str, list[tuple[Place, Gap]]] = {}
+    for place, gap in context.gaps(kind):
+        by_name.setdefault(gap.symbol, []).append((place, gap))
+    for name, listed in by_name.items():
+        # The build may give each module its own value for a macro in the name.
+        is_per_module = (
+            name.startswith(terms.EXTENSION_NAME[1]) or name.partition("::")[0].isupper() or "(" in name
+        )
+        for (first, its), (second, others) in combinations(listed[:_MOST_COMPARED], 2):
+            sites = (
+                site_of(first.tree, first.file, its.condition),
+                site_of(second.tree, second.file, others.condition),
+            )
+            overlap = context.overlap(first, second, *sites)
+            if overlap and not (is_per_module and (overlap.is_across_modules or overlap.is_guess)):
+                yield name, first, second, overlap.doubt
+                break
+
+
+def unread_registrations(context: TorchContext) -> Iterator[Finding]:
+    for place, gap in context.gaps(Remarked.UNREAD):
+        message = f"the registration of {gap.symbol} is not checked, as {gap.owner}"
+        yield warning(place, "unread-registration", gap.symbol, message, key=gap.key)
+    reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL)}
+    for registered in context.cpp_kernels.registered:
+        edge, kernel, name = registered.edge, registered.kernels[0], registered.operator.qualified
+        is_unknown = kernel.kind == NodeKind.UNRESOLVED and place_of(edge) not in reported
+        if is_unknown and _is_written_kernel(context, registered):
+            what = "an expression" if kernel.name == "?" else kernel.name
+            message = f"the {edge.key} kernel of {name} is not checked, as opwalk cannot follow {what}"
+            yield warning(place_of(edge), "unread-registration", name, message, key=edge.key)
+
+
+def _is_written_kernel(context: TorchContext, registered: Registered) -> bool:
+    edge = registered.edge
+    if not registered.is_python:
+        return not (edge.file or "").endswith(terms.SCHEMA_FILE)
+    if edge.key in terms.NOT_EAGER_KEYS - {FAKE} or registered.kernels[0].name == "fallthrough_kernel":
+        return False
+    return context.python_file(edge.tree, edge.file or "").lambda_at(edge.line or 1) is None
