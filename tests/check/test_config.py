@@ -106,7 +106,7 @@ def test_as_an_editor_saves_it(project, encoding):
         ('[check.rules]\nmissing-kernal = "off"', "check.rules: 'missing-kernal' is not known"),
         ("[check.rules]\nmissing-kernel = false", "missing-kernel: 'False' is not known; choose from error"),
         ('[check.routes]\nname = "mix"', "check.routes: Expected `array`"),
-        ('[[check.routes]]\nname = "mix"', "check.routes[0]: Object missing required field `through`"),
+        ('[[check.routes]]\nname = "mix"', "check.routes[0]: a pin needs `through` or `never`"),
     ],
 )
 def test_a_bad_configuration_is_refused(project, text, says):

@@ -22,7 +22,7 @@ def test_every_rule_has_a_fault_and_an_entry_in_the_docs(project):
     twins = tomllib.loads((ROOT / "fixtures/check/twins.toml").read_text())["case"]
     assert {fault["rule"] for fault in FAULTS} | {case["finds"].split()[1] for case in twins} == set(rules)
     page = (ROOT / "docs/check.md").read_text()
-    assert [rule for rule in rules if f"| `{rule}` |" not in page] == []
+    assert [rule for rule in rules if f"| `{rule}` " not in page] == []
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault["name"])

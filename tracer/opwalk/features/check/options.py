@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from opwalk.base.errors import InputError
 from opwalk.base.findings import Severity
+from opwalk.base.model import Node
+from opwalk.base.names import last_part
 from opwalk.base.stored import Text, validated
 from opwalk.files.config import Config, path_in
 
@@ -16,8 +18,18 @@ _LEVELS = {"error": Severity.ERROR, "warning": Severity.WARNING, "off": None}
 
 class Pin(msgspec.Struct, forbid_unknown_fields=True):
     name: Text
-    through: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)]
+    through: tuple[Text, ...] = ()
     device: Text | None = None
+    never: tuple[Text, ...] = ()
+    assume: dict[str, bool | int | float | str] = msgspec.field(default_factory=dict)
+    under: tuple[Text, ...] = ()
+
+
+def is_named(node: Node, name: str) -> bool:
+    """Whether a pin means the node by that name."""
+    if name in (node.name, node.qualified, node.qualified.partition(".")[0] if "::" in name else ""):
+        return True
+    return name == last_part(node.name) or node.qualified.endswith((f"::{name}", f".{name}"))
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):
@@ -47,6 +59,9 @@ def read_options(config: Config, devices: Collection[str], rules: Collection[str
     written = validated(file, config.check, _Written, table)
     for at, pin in enumerate(written.routes):
         pin.name, pin.through = pin.name.strip(), tuple(map(str.strip, pin.through))
+        pin.never = tuple(map(str.strip, pin.never))
+        if not (pin.through or pin.never):
+            raise InputError(f"{file}: {table}.routes[{at}]: a pin needs `through` or `never`")
         pin.device = pin.device and chosen(f"routes[{at}].device", pin.device.strip().lower(), devices)
     required = dict.fromkeys(chosen("devices", name.strip().lower(), devices) for name in written.devices)
     levels = {

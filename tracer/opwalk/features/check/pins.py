@@ -1,19 +1,24 @@
-"""Pinned routes: a name, on a device, must pass through given functions in order."""
+"""Pinned routes: a name or a call, on a device, must pass through some functions and never reach others."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from opwalk.base import limits
-from opwalk.base.errors import NotFoundError
+from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.findings import Finding
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
-from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait
+from opwalk.evaluate.call import OperandError
+from opwalk.features.check.call_pins import Break, PinnedCall
 from opwalk.features.check.context import Context
 from opwalk.features.check.findings import finding, nearest, place_of
-from opwalk.features.check.options import Pin
+from opwalk.features.check.options import Pin, is_named
 from opwalk.query.frontier import Frontier
 from opwalk.query.names import candidates
+from opwalk.query.notation import describes_tensor, is_described
 from opwalk.query.rules import rules_of
 
 
@@ -21,26 +26,54 @@ def broken_routes(context: Context) -> Iterator[Finding]:
     for pin in context.options.pins:
         key = pin.device and rules_of(context.store).devices[pin.device]
         subject = f"{pin.name}{f' on {pin.device}' if pin.device else ''}"
-        try:
-            starts = candidates(context.store, pin.name)
-        except NotFoundError as error:
-            hint = f"; the nearest name is {error.suggestions[0].split()[0]}" if error.suggestions else ""
-            message = f"the route of {subject} is pinned, but nothing has that name{hint}"
-            yield finding(_pin_place(context, pin), "broken-route", pin.name, message, key=key)
-            continue
-        stops, beyond = _follow(context, pin, starts)
-        if len(stops) <= len(pin.through):
-            wanted, last = pin.through[len(stops) - 1], stops[-1]
-            dispatchers = (node for node in beyond if node.kind in (NodeKind.STUB, NodeKind.OPERATOR))
-            unserved = [node.name for node in dispatchers if not _next(context, node, pin)]
-            message = (
-                f"{subject} must pass through {' → '.join(pin.through)}, but the last hop that resolves is "
-                f"{last.name}, from which {wanted} is not reached"
-                + (f"; {unserved[0]} has no kernel for it" if unserved else "")
-                + f"; mend the route or the pin{nearest(wanted, (node.name for node in beyond))}"
-            )
-            place = place_of(last) if last.file else _pin_place(context, pin)
-            yield finding(place, "broken-route", pin.name, message, key=key)
+        for problem, place, doubt in _breaks(context, pin):
+            place = place if place and place.file else _pin_place(context, pin)
+            yield finding(place, "broken-route", pin.name, f"{subject} {problem}", key=key, doubt=doubt)
+
+
+def _breaks(context: Context, pin: Pin) -> Iterator[Break]:
+    store, rules = context.store, rules_of(context.store)
+    try:
+        # A misspelt name would never be reached, so its pin could not fail.
+        for name in pin.never:
+            with suppress(AmbiguousError):
+                candidates(store, name)
+        if is_described(rules, pin.name):
+            call = PinnedCall(context, pin)
+            if call.evaluation.root:
+                yield from call.breaks(call.evaluation.root)
+                return
+        if describes_tensor(rules, pin.name) or pin.assume or pin.under:
+            yield "is pinned, but is not a call that opwalk can evaluate", None, None
+        else:
+            yield from _name_breaks(context, pin, candidates(store, pin.name))
+    except NotFoundError as error:
+        hint = f"; the nearest name is {error.suggestions[0].split()[0]}" if error.suggestions else ""
+        yield f"is pinned, but {str(error).partition(';')[0]}{hint}", None, None
+    except OperandError as error:
+        yield f"is pinned, but {error}", None, None
+    except InputError as error:
+        raise InputError(f"{context.options.file}: the pin {pin.name}: {error}", error.details) from None
+
+
+def _name_breaks(context: Context, pin: Pin, starts: list[Node]) -> Iterator[Break]:
+    """A name stands for every call, so it is enough that some route exists."""
+    stops, beyond = _follow(context, pin, starts) if pin.through else (tuple(starts), [])
+    if len(stops) <= len(pin.through):
+        wanted, last = pin.through[len(stops) - 1], stops[-1]
+        dispatchers = (node for node in beyond if node.kind in (NodeKind.STUB, NodeKind.OPERATOR))
+        unserved = [node.name for node in dispatchers if not _next(context, node, pin)]
+        problem = (
+            f"must pass through {' → '.join(pin.through)}, but the last hop that resolves is "
+            f"{last.name}, from which {wanted} is not reached"
+            + (f"; {unserved[0]} has no kernel for it" if unserved else "")
+            + f"; mend the route or the pin{nearest(wanted, (node.name for node in beyond))}"
+        )
+        yield problem, place_of(last), None
+    for name in pin.never:
+        stops, _ = _follow(context, replace(pin, through=(name,)), starts)
+        if len(stops) > 1:
+            yield f"must never reach {name}, but some route does; describe the call to narrow it", None, None
 
 
 def _follow(context: Context, pin: Pin, starts: list[Node]) -> tuple[tuple[Node, ...], list[Node]]:
@@ -61,7 +94,7 @@ def _follow(context: Context, pin: Pin, starts: list[Node]) -> tuple[tuple[Node,
     for _, (node, stops, depth) in queue:
         wanted = pin.through[len(stops) - 1]
         beyond.setdefault(len(stops), []).append(node)
-        if _is_named(node, wanted) and (depth or len(stops) == 1):
+        if is_named(node, wanted) and (depth or len(stops) == 1):
             # An operator and its kernel often share a name, and the kernel is the better place to show.
             is_better = len(stops) + 1 == len(furthest) and furthest[-1].kind != NodeKind.FUNCTION
             if is_better or len(stops) >= len(furthest):
@@ -87,12 +120,6 @@ def _next(context: Context, node: Node, pin: Pin) -> list[Node]:
     store.load(edge.target for edge in taken)
     callees = [store.node(edge.target) for edge in taken]
     return [n for n in callees if n.kind != NodeKind.UNRESOLVED and rules.may_run_on(n, pin.device)]
-
-
-def _is_named(node: Node, name: str) -> bool:
-    if name in (node.name, node.qualified, node.qualified.partition(".")[0] if "::" in name else ""):
-        return True
-    return name == last_part(node.name) or node.qualified.endswith((f"::{name}", f".{name}"))
 
 
 def _pin_place(context: Context, pin: Pin) -> Place:

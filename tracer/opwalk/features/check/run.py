@@ -22,7 +22,7 @@ from opwalk.store.graph import Store
 from opwalk.store.opening import open_store
 
 _TITLES = {
-    "broken-route": "A pinned route does not resolve",
+    "broken-route": "A pinned route does not hold",
     "unread-source": "Part of the source could not be read, so it was not checked",
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from operator import itemgetter
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import NodeKind, Place
@@ -77,8 +78,16 @@ def _clashes(context: TorchContext, kind: str) -> Iterator[tuple[str, Place, Pla
 
 
 def unread_registrations(context: TorchContext) -> Iterator[Finding]:
-    for place, gap in context.gaps(Remarked.UNREAD):
-        message = f"the registration of {gap.symbol} is not checked, as {gap.owner}"
+    by_file: dict[tuple[int, str], list[tuple[Place, Gap]]] = {}
+    for place, gap in sorted(context.gaps(Remarked.UNREAD), key=itemgetter(0)):
+        by_file.setdefault((place.tree, place.file), []).append((place, gap))
+    # They come in runs, from a helper that registers whatever it is given.
+    for (place, gap), *others in by_file.values():
+        lines = ", ".join(str(other.line) for other, _ in others[:_MOST_COMPARED]) + ", …" * bool(
+            others[_MOST_COMPARED:]
+        )
+        more = f"; the same goes for line{'s' * bool(others[1:])} {lines}" * bool(others)
+        message = f"the registration of {gap.symbol} is not checked, as {gap.owner}{more}"
         yield warning(place, "unread-registration", gap.symbol, message, key=gap.key)
     reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL)}
     for registered in context.cpp_kernels.registered:

@@ -115,6 +115,8 @@ class UnknownNames:
     def _binding(self, place: Place, gap: Gap) -> Iterator[Finding]:
         """`torch._C._nn.name` or `_VF.name`."""
         table, _, name = gap.symbol.rpartition(".")
+        if name.startswith("__"):
+            return  # every module has these
         symbols = self._context.symbols
         declared = filter(None, map(symbols.operator, self._known))
         known = (o.schema.name for o in declared if any(table.endswith(f".{t}") for t in declared_tables(o)))

@@ -81,9 +81,9 @@ def drifted_kernels(context: TorchContext) -> Iterator[Finding]:
         if miscount := _miscount(schema, kernel):
             yield finding(kernel.place, "argument-count", schema.qualified, miscount, about=key or "")
         elif problem := next(_misnamed(schema.arguments, kernel), None):
-            yield finding(kernel.place, "python-signature", schema.qualified, f"{role} {problem}", key=key)
+            yield finding(kernel.place, "python-signature", schema.qualified, f"{role} {problem}")
         elif problem := next(_drifts(schema, kernel), None):
-            yield warning(kernel.place, "python-signature", schema.qualified, f"{role} {problem}", key=key)
+            yield warning(kernel.place, "python-signature", schema.qualified, f"{role} {problem}")
 
 
 def _positional(kernel: PythonKernel) -> list[Parameter]:

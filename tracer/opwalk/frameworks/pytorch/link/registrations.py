@@ -16,6 +16,7 @@ from opwalk.link.symbols import node_id, operator_id
 from opwalk.link.unit import Gap
 from opwalk.read.facts import Function, Registration, Registry, StepCode
 
+_GENERATED_TEMPLATE = "_generated_plumbing"  # ends the name of vmap's wrapper for each operator
 _NAME = re.compile(r"&? ?[\w:]+")
 
 
@@ -126,7 +127,8 @@ class Registrar:
         """A class's member may be out of sight, as may all of the framework. A plain function is not."""
         *scopes, last = name.removeprefix("::").split("::")
         symbols = self._unit.symbols
-        is_borrowed = scopes[:1] and scopes[0] in terms.REEXPORTS.keys() | {"c10", "std"}
+        is_borrowed = bool(scopes) and scopes[0] in (*terms.REEXPORTS, "c10", "std")
+        is_borrowed = is_borrowed or last.endswith(_GENERATED_TEMPLATE)
         is_member = any(not scope.islower() or symbols.types(scope) for scope in scopes)
         return bool(is_borrowed or is_member or symbols.types(last) or symbols.variables(last))
 
