@@ -196,6 +196,10 @@ class Machine(Interpreter, ABC):
             return shown(value)
         return f"({', '.join(map(self.formatted, value))}{',' * (len(value) == 1)})"
 
+    def streamed(self, value: Value) -> str:
+        """As C++ prints it."""
+        return shown(value)
+
     def is_idle(self, qualified: str) -> bool:
         """Whether a function or class only keeps books, so that it need not be entered."""
         return False

@@ -10,7 +10,7 @@ from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.directives import read_directives
 from opwalk.read.cpp.lexical import clean
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError
-from opwalk.read.facts import Function, Macro
+from opwalk.read.facts import LAMBDA, Function, Macro
 from opwalk.syntax import tree as t
 from opwalk.syntax.build import Macros, as_built
 from opwalk.syntax.cpp import lower_function, lower_parameters, lower_statements, spell_characters
@@ -21,6 +21,7 @@ _OPENING = re.compile(r"\s*(?:<[^;{}()]*>\s*)?\(")
 _AFTER_PARAMETERS = re.compile(r"[^;{:]*+(?:::[^;{:]*+)*+([;{:])")
 # The parser takes neither in an expression, and neither changes its value.
 _UNPARSED = re.compile(r"\btypename (?=[\w:<>, ]+[{(])|\bdecltype\(\w+\) ?\{(\w+)\}")
+_LAMBDA = re.compile(r"(?<![\w\])])\[[^\[\]]*\]\s*(?=[({])")
 _LONGEST_STATEMENT, _LONGEST_HEAD = 60, 24  # in lines
 
 
@@ -67,12 +68,14 @@ class BuiltFile:
 
     def function(self, function: Function) -> t.Function | None:
         code = self._code(function.line, function.end_line)
-        found = list(_definitions(code, function))
+        found = list(_lambdas(code) if LAMBDA in function.specifiers else _definitions(code, function))
         if not found:
             return None
         # One use of a macro can define several overloads, and an `#if` can stand among the parameters.
         wanted = [parameter.type for parameter in function.parameters]
         listed, start = max(found, key=lambda each: _likeness(each[0], wanted))
+        if LAMBDA in function.specifiers:  # what follows it on its last line is no part of it
+            code = code[: _native.closing(code, start) + 1]
         lowered = lower_function(listed, code[start:], function.line + code.count("\n", 0, start))
         if lowered:
             lowered.returns = function.returns
@@ -145,6 +148,13 @@ def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
         listed = code[start:close]
         if after and after[1] != ";":
             yield listed, after.start(1)
+
+
+def _lambdas(code: str) -> Iterator[tuple[str, int]]:
+    """Likewise, for the first lambda."""
+    if head := _LAMBDA.search(code):
+        close = _native.closing(code, head.end()) if code[head.end()] == "(" else head.end()
+        yield code[head.end() + 1 : close], code.index("{", close)
 
 
 def _likeness(listed: str, wanted: list[str]) -> tuple[bool, bool]:

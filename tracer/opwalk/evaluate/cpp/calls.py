@@ -94,6 +94,8 @@ class Calls(Types):
                 return self.construct(callee, arguments, frame)
             case Bound(call):
                 return self._primitive(call, None, (), arguments, frame)
+            case int() if not arguments:  # an `integral_constant` is its value
+                return callee
             case Unknown(options=options) if options:
                 call = partial(self.call_value, arguments=arguments, frame=frame, is_launch=is_launch)
                 return self.machine.call_each(frame, options, call)

@@ -30,7 +30,6 @@ from opwalk.evaluate.values import (
     Value,
     is_known,
     latent,
-    shown,
 )
 from opwalk.evaluate.visits import Visit
 from opwalk.link.symbols import VariableSymbol
@@ -51,8 +50,10 @@ _NOTHING = {
     "M_SQRT1_2": math.sqrt(0.5),
     "M_2_SQRTPI": 2 / math.sqrt(math.pi),
     "FP_ZERO": 2,
-    "INT_MAX": 2**31 - 1,
-    "UINT_MAX": 2**32 - 1,
+    **dict.fromkeys(("INT_MAX", "INT32_MAX"), 2**31 - 1),
+    **dict.fromkeys(("INT_MIN", "INT32_MIN"), -(2**31)),
+    **dict.fromkeys(("UINT_MAX", "UINT32_MAX"), 2**32 - 1),
+    "INT64_MAX": 2**63 - 1,
 }
 _CHANGING = ("push_back", "emplace_back", "pop_back", "insert", "erase", "clear", "resize", "assign")
 _ACCESSORS = ("at", "front", "back", "value")
@@ -209,6 +210,8 @@ class Cpp(Calls):
             return Cell(self.machine.apply(read, Use(self.machine, frame, subject)))
         if type(subject) in (tuple, Braces) and len(subject) == 2 and name in ("first", "second"):
             return Cell(subject[name == "second"])
+        if type(subject) in (int, bool) and name == "value":  # of an `integral_constant`
+            return Cell(subject)
         if type(subject) is str and name == "npos":
             return Cell(_NOTHING[name])
         return Cell(Unknown(subject.why) if type(subject) is Unknown else UNKNOWN)
@@ -396,6 +399,8 @@ class Cpp(Calls):
             return self.call_among(name, members, arguments, own, frame, owner=owner)
         meaning = callees.meaning(name, scope)
         candidates = meaning.candidates
+        if "::" not in name and type(frame.this) is Instance and self._is_virtual(candidates):
+            return self.call_method(frame.this, name, arguments, given, frame)
         if (
             "::" not in name
             and not (meaning.stub or meaning.is_variable)
@@ -501,7 +506,7 @@ class Cpp(Calls):
         if type(a) is str and sign == "<<" and type(b) is Instance:
             return a + self._printed(b, frame)
         if type(a) is str and (sign == "<<" or (sign == "+" and type(b) is Char)):
-            return a + shown(b)
+            return a + self.machine.streamed(b)
         if type(a) is Position and sign in ("+", "-", "<"):
             return (
                 operators.binary(sign, a.at, b.at)

@@ -82,11 +82,24 @@ def chosen(
         # Overloads that lookup cannot tell apart most often hand over to one another.
         defined = [c for c in defined if getattr(c.symbol, "id", None) not in types.running[-1:]] or defined
     if len(defined) > 1 and given:
+        defined = [c for c in defined if _takes_as_many(c, len(given), len(arguments))] or defined
+    if len(defined) > 1 and given:
         defined = [c for c in defined if _would_compile(types, c, arguments, given)] or defined
     if len(defined) > 1:
         is_braced = any(type(cell.value) is Braces for cell in arguments)
         defined = [c for c in defined if _takes_braces(c) == is_braced] or defined
     return (len(defined) > 1 and _linked(types, defined, frame)) or defined
+
+
+def _takes_as_many(candidate: Candidate, given: int, arguments: int) -> bool:
+    """Whether each template parameter is given or can be deduced, and each that is given has a place."""
+    if not isinstance(symbol := candidate.symbol, FunctionSymbol) or "member" in symbol.specifiers:
+        return True
+    packs = {word for text in symbol.parameters if "..." in text for word in re.findall(r"\w+", text)}
+    single = [name for name in symbol.template_parameters if name not in packs]
+    deduced = set(re.findall(r"\w+", " ".join(symbol.parameters)))
+    room = len(single) + (arguments - len(candidate.parameters)) * bool(packs)
+    return bool(symbol.specialization) or (given <= room and deduced.issuperset(single[given:]))
 
 
 def _would_compile(

@@ -1,12 +1,13 @@
 """The C++ standard library, as far as conditions need it."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS, copied
+from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS, as_set, copied, is_set
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,
@@ -176,7 +177,6 @@ STANDARD.table(
         "push_front emplace_front": _changing(lambda use, old, *parts: [_item(use, *parts), *old]),
         "pop_front": _changing(lambda use, old: old[1:]),
         "pop_back": _changing(lambda use, old: old[:-1]),
-        "insert": _changing(_inserted),
         "append": _changing(lambda use, old, *rest: _inserted(use, old, Position(use.this, len(old)), *rest)),
         "assign": _changing(lambda use, old, *rest: _inserted(use, [], Position(use.this, 0), *rest)),
         "erase": _changing(
@@ -211,12 +211,30 @@ STANDARD.table(
         "reset": _with_bits(lambda bit: False),
         "flip": _with_bits(operators.negated),
         "test": lambda use, at: use.this[at],
-        "count": lambda use: sum(use.this),
+        "count contains": lambda use, *item: (
+            int(_position_of(use, *item).at < len(use.this)) if item else sum(use.this)
+        ),
         "any": lambda use: any(use.this),
         "all": lambda use: all(use.this),
         "none": lambda use: not any(use.this),
     },
 )
+
+
+def _position_of(use: Use, wanted: Value) -> Position:
+    places = (at for at, item in enumerate(use.this) if _are_equal(item, wanted))
+    return Position(use.this, next(places, len(use.this)))
+
+
+def _insert(use: Use, *given: Value) -> Value:
+    if not is_set(use.this.type):
+        return _changing(_inserted)(use, *given)
+    before = use.this.value
+    _changing(lambda _, old: as_set((*old, *(_span(*given) if len(given) > 1 else given))))(use)
+    return UNKNOWN, len(use.this) > len(before)
+
+
+STANDARD.table("list::", {"find": _position_of, "insert": _insert})
 STANDARD["position::base"] = lambda use: Position(use.this.items.forward, len(use.this.items) - use.this.at)
 STANDARD.table(
     "optional::",
@@ -233,6 +251,8 @@ STANDARD.table(
         "empty": lambda use: not use.this,
         "c_str data str": lambda use: use.this,
         "at": lambda use, at: Char(ord(use.this[at])),
+        "back": lambda use: Char(ord(use.this[-1])),
+        "reserve": lambda use, _: None,
         "find": lambda use, part, start=0: (
             use.this.find(chr(part) if type(part) is Char else part, start) % 2**64
         ),
@@ -363,6 +383,13 @@ STANDARD.table(
         "dim3::dim3": lambda use, *sizes: STANDARD["dim3"](use, *sizes),
     },
 )
+
+
+@STANDARD.add("fmt:: std::", "format")
+def _format(use: Use, form: str, *given: Value) -> str:
+    """A part that is unknown reads "?", so that the rest still tells."""
+    texts = [str(each).lower() if type(each) is bool else use.machine.streamed(each) for each in given]
+    return re.sub(r"\{(\d*):[^{}]*\}", r"{\1}", form).format(*texts)
 
 
 @STANDARD.add("", "sizeof")

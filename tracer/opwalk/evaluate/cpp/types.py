@@ -39,6 +39,7 @@ from opwalk.syntax.cpp import lower_expression, split_template
 CALLABLE = "callable"  # the type of a lambda, which is its one argument
 # The lookup's own number types say only which sort a number is.
 INTEGER, REAL, BOOL, STRING, MAP = "integer", "real", "bool", "string", "map"
+CONSTANT = "integral_constant"  # an object of one is held as its value
 INTEGERS = {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)}
 SIZES = {**INTEGERS, "float": 4, "double": 8, BOOL: 1, "char": 1}
 # CUDA's own, such as `float4`, by their sizes.
@@ -70,6 +71,7 @@ _DECLTYPE = re.compile(r"decltype ?\((\w+)\)")
 _FIRST_ADDRESS = 1 << 20  # fresh memory is aligned
 _LARGEST_ARRAY = 4096
 _VIEW = "view"  # marks a list that owns no items, so that one number makes one item and is no count
+_SET = "set"  # held as a list with no repeats, in order if its items are numbers
 _BITSET = "bitset"  # held as a list of truths
 
 
@@ -101,11 +103,15 @@ class Types(ABC):
             found = CppType(POINTER, (found,))
         return found
 
-    def _named_type(self, text: str, frame: Frame) -> CppType | None:
+    def _named_type(self, text: str, frame: Frame, *, is_owner: bool = False) -> CppType | None:
         if cell := frame.find(text):
             return cell.value if type(cell.value) is CppType else None
         if (of := _DECLTYPE.fullmatch(text)) and (cell := frame.find(of[1])):
+            if type(cell.value) in (int, bool) and not cell.type:  # it may have been made as a constant
+                return CppType(CONSTANT, (CppType(INTEGER), cell.value)) if is_owner else None
             return cell.value.type if type(cell.value) is Instance else cell.type
+        if text in ("std::true_type", "std::false_type"):
+            return CppType(CONSTANT, (CppType(BOOL), text == "std::true_type"))
         if spelled := _SPELLINGS.get(text.removeprefix("std::")):
             return CppType(spelled)
         if (member := self.dependent(text, frame)) is not NotImplemented:
@@ -128,6 +134,8 @@ class Types(ABC):
             # Only an array's second argument is its length.
             arguments = (*arguments, "array") if simple == "array" else arguments
             return CppType(category, arguments) if not name.endswith("::type") else None
+        if name in ("std::set", "std::unordered_set") and arguments:
+            return CppType(LIST, (arguments[0], _SET))
         if simple == _BITSET and arguments:
             return CppType(LIST, (CppType(BOOL), arguments[0], _BITSET))
         scopes = frame.home.file.callees.scopes
@@ -161,7 +169,7 @@ class Types(ABC):
         if cell := frame.find(first):
             return cell.value if type(cell.value) is CppType else CppType("?"), rest
         if _DECLTYPE.fullmatch(first):
-            return self._named_type(first, frame) or CppType("?"), rest
+            return self._named_type(first, frame, is_owner=True) or CppType("?"), rest
         end = _native.blank_angles(text).find(">::") + 1 if ">::" in text else 0
         if not end or split_template(text[:end])[0].rpartition("::")[2] in self._whole_traits:
             return None, ""
@@ -294,7 +302,8 @@ class Types(ABC):
         if type(value) is Braces and value and type(value[0]) is Position:
             return self.construct(wanted, [*map(Cell, value)], frame)
         given = value if type(value) in (Braces, tuple) else (value,)
-        return Items(tuple(self._element(each, _argument(wanted), frame) for each in given), wanted)
+        items = tuple(self._element(each, _argument(wanted), frame) for each in given)
+        return Items(as_set(items) if is_set(wanted) else items, wanted)
 
     def _element(self, value: Value, wanted: CppType | None, frame: Frame) -> Value:
         """A list's item may be made by its class's converting constructor."""
@@ -321,6 +330,9 @@ class Types(ABC):
         name = made.name
         if _is_bitset(made):
             return copied(self._list(values[0] if values else 0, made, frame))
+        if is_set(made):
+            listed = self.standard_object(CppType(LIST, made.arguments[:1]), values, frame)
+            return Items(as_set(listed.value), made)
         if name == LIST:
             match values:
                 case []:
@@ -353,6 +365,8 @@ class Types(ABC):
                 case [one] if is_known(one) and type(one) is not int:
                     return copied(self.converted(one, made, frame))
             return Items(UNKNOWN, made)
+        if name == CONSTANT:
+            return made.arguments[1]
         if name == TUPLE:
             if len(values) == 1 and (len(made.arguments) != 1 or type(values[0]) is tuple):
                 return values[0]
@@ -388,6 +402,17 @@ _LINKED: dict[type, Type] = {
     float: linked.DOUBLE,
     str: linked.STRING,
 }
+
+
+def is_set(made: CppType | None) -> bool:
+    return made is not None and made.name == LIST and made.arguments[-1:] != () and made.arguments[-1] is _SET
+
+
+def as_set(items: Value) -> Value:
+    if not is_known(items) or not all(type(item) in (int, str, Enumerator) for item in items):
+        return UNKNOWN
+    are_numbers = all(type(item) is int for item in items)
+    return tuple(sorted(set(items)) if are_numbers else dict.fromkeys(items))
 
 
 def _is_bitset(made: CppType) -> bool:

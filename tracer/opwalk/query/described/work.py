@@ -97,7 +97,8 @@ class Work:
             if visit is failing:
                 return _GOAL
             is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
-            is_listed = visit.node.kind == NodeKind.OPERATOR and extent >= Extent.VIEWS - is_first
+            is_wanted = self._rules.lists_every_operator or extent >= Extent.VIEWS - is_first
+            is_listed = visit.node.kind == NodeKind.OPERATOR and is_wanted
             return self._weight(visit, above, extent) or _MENTION * (is_listed or bool(visit.because))
 
         while failing and failing not in self._made:  # a lambda

@@ -21,22 +21,6 @@ DEVICE, STREAM = CppType(f"{terms.CORE}::Device"), CppType(f"{terms.CORE}::Strea
 CPU, GPU = (Enumerator(f"{DEVICE.name}::DeviceType", name, at) for at, name in enumerate(("cpu", "gpu")))
 
 
-class DtypeFacts(NamedTuple):
-    short: str  # as a described call writes it
-    size: int
-    is_inexact: bool = False
-
-
-DTYPES = {
-    "bool_": DtypeFacts("b8", 1),
-    **{f"uint{bits}": DtypeFacts(f"u{bits}", bits // 8) for bits in (8, 16, 32, 64)},
-    **{f"int{bits}": DtypeFacts(f"i{bits}", bits // 8) for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": DtypeFacts(f"f{bits}", bits // 8, True) for bits in (16, 32, 64)},
-    "bfloat16": DtypeFacts("bf16", 2, True),
-    "complex64": DtypeFacts("c64", 8, True),
-}
-
-
 class Flags(NamedTuple):
     contiguous: Value
     row_contiguous: Value
@@ -79,7 +63,7 @@ class Array(Described):
 
     def __str__(self) -> str:
         dtype, shape = self.value.dtype, self.value.shape
-        short = DTYPES[dtype.name].short if is_known(dtype) else "?"
+        short = terms.DTYPES[dtype.name].short if is_known(dtype) else "?"
         return f"{short}[{', '.join(map(shown, shape))}]" if is_known(shape) else f"{short}[...]"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opwalk.frameworks.mlx import terms
-from opwalk.frameworks.mlx.devices import EITHER_GPU, GPUS, backend_of
+from opwalk.frameworks.mlx.devices import CPU, EITHER_GPU, GPUS, backend_of
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.types import INTEGERS, LIST, Type, TypeSystem
@@ -16,6 +16,8 @@ _SHADERS = "shaders"  # compiled apart from the host code of their backend
 class MlxTypes(TypeSystem):
     tensor = Type(terms.ARRAY)
     integers = f"{INTEGERS}|ShapeElem"
+    # Each is defined several times over, for one processor or another.
+    plain = dict(TypeSystem.plain) | {name: Type(f"{terms.CORE}::{name}") for name in terms.NUMBER_SIZES}
     templates = dict(TypeSystem.templates) | {"SmallVector": LIST}
     # Their constructors are explicit, so nothing else stands for one.
     converts_from = {"array": frozenset[str](), "Dtype": frozenset[str](), "Category": frozenset[str]()}  # noqa: RUF012
@@ -25,6 +27,7 @@ class MlxConventions(Conventions):
     title, own_prefixes = terms.TITLE, ("mlx::", "mx::")
     types = MlxTypes()
     opaque_types = frozenset({"Simd"})
+    reexports = {"mx": (terms.CORE,)}  # noqa: RUF012 - an alias that headers make
     vendors = ((r"BNNS\w+|vDSP_\w+", "Accelerate"), *VENDORS)
 
     def _library_of(self, name: str, *, declared: bool = False) -> str | None:
@@ -43,7 +46,14 @@ class MlxCallees(Callees):
         """Every backend defines what one header declares, and a build has only one of the definitions."""
         if symbol.path not in self.scopes.included and not _may_call(self._unit.path, symbol.path):
             return None
+        if backend_of(self._unit.path) == CPU and is_op(symbol):
+            return None
         return super()._distance(symbol, prototypes)
+
+
+def is_op(symbol: FunctionSymbol) -> bool:
+    """One that builds a graph. No CPU kernel calls one, though many share a name with its arithmetic."""
+    return symbol.scope == terms.CORE and "array" in symbol.returns and "/backend/" not in symbol.path
 
 
 def _may_call(caller: str, callee: str) -> bool:

@@ -10,14 +10,11 @@ from opwalk.features.live.join import Joiner
 from opwalk.features.live.matching import Match, Matcher
 from opwalk.frameworks.mlx.devices import CPU, NO_GPU, backend_of
 
+_TYPE_ALIASES = {"Shape": "SmallVector", "Strides": "SmallVector", "StreamOrDevice": "variant"}
+
 
 class MlxMatcher(Matcher):
-    type_aliases = {
-        **Matcher.type_aliases,
-        "Shape": "SmallVector",
-        "Strides": "SmallVector",
-        "StreamOrDevice": "variant",
-    }
+    type_aliases = dict(Matcher.type_aliases) | _TYPE_ALIASES
 
     def _functions(self, frame: Frame) -> list[Match]:
         """The CPU's functions have namesakes in the other backends."""
@@ -34,7 +31,7 @@ class MlxJoiner(Joiner):
     def _locate(
         self, step: Step, ancestors: list[Step], any_keys: re.Pattern[str] | None = None
     ) -> Sequence[Edge]:
-        """Whoever asks for a result, an evaluation is run for its primitive, and a task for its evaluation."""
+        """An evaluation is run for its primitive, and a task for its evaluation, whoever needs them."""
         if not step.frame or step.frame.key is None:
             return super()._locate(step, ancestors, any_keys)
         super()._locate(step, [], any_keys)

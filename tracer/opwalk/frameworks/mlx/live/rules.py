@@ -34,9 +34,7 @@ class MlxLive(LiveRules):
         )
 
     def scene(self, package: str, device: str, settings: Mapping[str, str], modes: Sequence[str]) -> Scene:
-        from opwalk.frameworks.mlx.evaluate.values import DTYPES
-
-        dtypes = {facts.short: name for name, facts in DTYPES.items()}
+        dtypes = {facts.short: name for name, facts in terms.DTYPES.items()}
         arguments = (device != CPU, dtypes, terms.ABBREVIATIONS)
         # An assignment leaves its result in an operand.
         forcing = 'mx.eval(globals().get("_result", _operands))'
