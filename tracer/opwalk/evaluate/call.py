@@ -84,7 +84,7 @@ def _traced(machine: Machine, run: Callable[[], Value], operands: Sequence[Value
     machine.is_tracing = True
     if machine.is_backward:
         machine.want_gradients(operands)
-    with machine.allowing(top, limits.EVALUATION_STEPS - machine.steps - 1):
+    with machine.allowing(top, (machine.most_steps or limits.EVALUATION_STEPS) - machine.steps - 1):
         try:
             result = machine.guarded(top, run)
             if machine.is_backward and top.calls:

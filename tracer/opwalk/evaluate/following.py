@@ -37,7 +37,9 @@ class Following:
         self._machine, self._store = machine, machine.store
         self._entered: list[str] = []
 
-    def lost_call(self, frame: Frame, written: str, values: Sequence[Value], why: str = "") -> None:
+    def lost_call(
+        self, frame: Frame, written: str, values: Sequence[Value], why: str = "", *, is_own: bool = False
+    ) -> None:
         """A call on the present line that could not be evaluated. With `why`, it is known to go somewhere."""
         if frame.tests or not self._machine.is_tracing or not frame.visit.node.file:
             return
@@ -50,7 +52,8 @@ class Following:
             node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
             visit = frame.record(self._node(edges[0]) if edges else node)
             visit.cut = why or "no definition of it was found"
-            visit.arguments = tuple(filter(_is_data, values))
+            visit.is_own_loss = is_own and not self._store.sources[frame.place.tree].layout.marker
+            visit.arguments = tuple(values if visit.is_own_loss else filter(_is_data, values))
 
     def _node(self, edge: Edge) -> Node:
         return self._store.node(edge.target)

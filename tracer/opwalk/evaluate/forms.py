@@ -90,7 +90,7 @@ Conventions = Callable[[str, Sequence[Parameter]], Sequence[Argument]]
 
 def unknown_arguments(callee: str, parameters: Sequence[Parameter]) -> list[Argument]:
     """A name stands for a value of which nothing is known."""
-    return [Argument(each, Choice((each.name,))) for each in parameters if not each.is_optional]
+    return [Argument(each, Choice((each.name,)), not each.is_optional) for each in parameters]
 
 
 class Form(NamedTuple):
@@ -100,6 +100,11 @@ class Form(NamedTuple):
     def __str__(self) -> str:
         listed = (", ".join(str(each) for each in group if each.is_given) for group in self.groups)
         return self.template.format(*listed)
+
+    def opened(self) -> "Form":
+        """With its optional arguments given too."""
+        groups = (tuple(each._replace(is_given=True) for each in group) for group in self.groups)
+        return self._replace(groups=tuple(groups))
 
     def mended(self, error: str, *, only_as_asked: bool = False) -> list["Form"]:
         """Its neighbours, first those that the error's words ask for."""

@@ -34,6 +34,7 @@ class Closure(NamedTuple):
 
 
 class Interpreter(State):
+    most_steps = 0  # fewer than usual, for an evaluation that only adds to an answer
     is_strict = False  # tests set it, to see the errors that would only cost a callee
 
     def __init__(self) -> None:

@@ -60,7 +60,13 @@ class Visit:
         self.computes = False  # it switched on a dtype, or looped over data
         self.because: str | None = None  # why it runs, if no condition in the source says
         self.derivative: Derivative | None = None
+        self.is_own_loss = False  # it is lost in the project's own generated or computed code
         self.cut: str | None = None  # why it was not followed to its end
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Unlike `is_certain`, this can be told while the fork around it still runs."""
+        return not self.is_certain or any(each.truth is None for each in self.under)
 
     def walk(self) -> Iterator["Visit"]:
         yield self

@@ -8,6 +8,7 @@ from opwalk.evaluate.cpp.standard import holds
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.operators import equal, negated
 from opwalk.evaluate.python.language import Partial
+from opwalk.evaluate.python.losses import COMPUTED
 from opwalk.evaluate.python.modules import Class, Definition, Module
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
@@ -17,7 +18,9 @@ from opwalk.evaluate.values import (
     Instance,
     Items,
     Pairs,
+    Unknown,
     Value,
+    is_code,
     is_known,
     latent,
     one_of,
@@ -85,7 +88,9 @@ def _set_default(use: Use, key: Value, value: Value = None) -> Value:
 
 
 def _get_attribute(use: Use, subject: Value, name: Value, *other: Value) -> Value:
-    return use.machine.python.attribute(subject, name, use.frame) if type(name) is str else UNKNOWN
+    if type(name) is str:
+        return use.machine.python.attribute(subject, name, use.frame)
+    return Unknown(outside=COMPUTED) if is_code(subject) else UNKNOWN
 
 
 def _get(use: Use, key: Value, other: Value = None) -> Value:
@@ -94,7 +99,9 @@ def _get(use: Use, key: Value, other: Value = None) -> Value:
     return one_of([use.machine.python.item(use.this, key, use.frame), other])
 
 
-def _import_module(use: Use, name: str, package: Value = None) -> Module:
+def _import_module(use: Use, name: Value, package: Value = None) -> Value:
+    if not is_known(name):
+        return Unknown(outside=COMPUTED)
     dots = len(name) - len(name.lstrip("."))
     return Module(f"{package.rsplit('.', dots - 1)[0]}.{name[dots:]}" if dots else name)
 

@@ -10,6 +10,8 @@ from opwalk.evaluate.values import UNKNOWN, Braces, Cell, Items, Maybe, Value, i
 from opwalk.evaluate.visits import Visit
 from opwalk.read.facts import Parameter
 
+MORE = "*"  # as a keyword: the call has further arguments, of which nothing is known
+
 
 def enters_cpp(node: Node) -> bool:
     """Whether it is a C function or an extension's binding, so that calling it needs no parser."""
@@ -21,7 +23,9 @@ def call_cpp(
 ) -> Value:
     """Each node is a C++ function, or a name that is bound to some. The call may mean any that is built."""
     built = [node for node in nodes if machine.cpp.library.is_built(node)] or nodes
-    fitting = [node for node in built if _takes(machine, node, len(values) + len(keywords))] or built
+    fitting = [
+        node for node in built if MORE in keywords or _takes(machine, node, len(values) + len(keywords))
+    ] or built
 
     def call(node: Node) -> Value:
         visit = frame.record(node, EdgeKind.BIND if enters_cpp(frame.visit.node) else EdgeKind.CALL)

@@ -1,6 +1,5 @@
 """Python's names, expressions and calls."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,8 @@ from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import class_of
 from opwalk.evaluate.interpreter import UNFIT, Closure
-from opwalk.evaluate.python.foreign import call_cpp, enters_cpp
+from opwalk.evaluate.python.foreign import MORE, call_cpp, enters_cpp
+from opwalk.evaluate.python.losses import loss_of
 from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home, Module, Modules, Native
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
@@ -272,7 +272,7 @@ class Python(Modules):
     def arguments(
         self, listed: Sequence[t.Syntax], frame: Frame
     ) -> tuple[list[Value], dict[str, Value] | None]:
-        """The keywords are None if something of unknown length was spread."""
+        """The keywords are None if something of unknown length was spread, and the values end there."""
         values: list[Value] = []
         keywords: dict[str, Value] | None = {}
         for each in listed:
@@ -280,12 +280,12 @@ class Python(Modules):
             if type(each) is t.Keyword:
                 keywords = keywords if keywords is None else keywords | {each.name: value}
             elif type(each) is not t.Spread:
-                values.append(value)
+                values += [value] * (keywords is not None)
             elif (items := self.items_of(value)) is None or len(items) > _LONGEST:
                 keywords = None
             elif type(value) is Pairs:
                 keywords = keywords if keywords is None else keywords | value.value
-            else:
+            elif keywords is not None:
                 values += items
         return values, keywords
 
@@ -337,10 +337,11 @@ class Python(Modules):
         values, keywords = self.arguments(syntax.arguments, frame)
         frame.line = syntax.callee.line
         count = len(frame.visit.calls)
-        result = UNKNOWN if keywords is None else self.call(callee, values, keywords, frame)
+        result = self.call(callee, values, {MORE: UNKNOWN} if keywords is None else keywords, frame)
         if len(frame.visit.calls) == count and (keywords is None or not (is_known(callee) or callee.options)):
             written, given = " ".join(syntax.callee.text.split()), [*values, *(keywords or {}).values()]
-            self.machine.following.lost_call(frame, written, given, _why_lost(callee))
+            why, is_own = loss_of(self._store, callee)
+            self.machine.following.lost_call(frame, written, given, why, is_own=is_own)
         return result
 
     def enter_loosely(self, visit: Visit, function: t.Function) -> Value:
@@ -370,7 +371,9 @@ class Python(Modules):
                 nodes = [*map(self._store.node, self._names.targets(path))]
                 if nodes and all(map(enters_cpp, nodes)):
                     return call_cpp(self.machine, frame, nodes, values, keywords)
-                return self.machine.call_native(frame, path, values, keywords)
+                return (
+                    UNKNOWN if MORE in keywords else self.machine.call_native(frame, path, values, keywords)
+                )
             case Aliased(node, value):
                 inner = Frame(self, frame.record(node), self.home(node))
                 inner.line = node.line or 0
@@ -394,7 +397,7 @@ class Python(Modules):
                 return self.call(self.attribute(callee, "__call__", frame), values, keywords, frame)
         for value in values:
             self.machine.forget(value)
-        return Unknown(callee.why) if type(callee) is Unknown else UNKNOWN
+        return Unknown(callee.why or callee.outside) if type(callee) is Unknown else UNKNOWN
 
     def enter(
         self, visit: Visit, values: list[Value], keywords: dict[str, Value], owner: Class | None = None
@@ -403,7 +406,7 @@ class Python(Modules):
         frame.this = values[0] if values else None
         call = (visit.node.id, frame.this)
         # Recursion that nothing known will end would only show the same route again.
-        if not visit.is_certain and any(same(call, outer) for outer in self._entered):
+        if visit.is_in_doubt and any(same(call, outer) for outer in self._entered):
             return UNKNOWN
         self._entered.append(call)
         try:
@@ -429,10 +432,11 @@ class Python(Modules):
         if not self.machine.may_enter(frame.visit):
             return UNKNOWN
         frame.line, left, spare = function.line, list(values), dict(keywords)
+        is_spread = spare.pop(MORE, None) is not None
         value: Value
         for parameter in function.parameters:
             name = parameter.name
-            if has_more and name.startswith("*"):
+            if (has_more and name.startswith("*")) or (is_spread and (not left or name.startswith("*"))):
                 value = Unknown(name.lstrip("*"))
             elif name.startswith("**"):
                 value, spare = Pairs(spare), {}
@@ -445,7 +449,7 @@ class Python(Modules):
             else:
                 raise self._misfit(frame, f"is missing its argument {name}")
             frame.scopes[-1][name.lstrip("*")] = Cell(value)
-        if left or spare:
+        if (left or spare) and not is_spread:
             fault = (
                 f"got an unexpected or repeated argument {next(iter(spare))}"
                 if spare
@@ -512,12 +516,3 @@ class Python(Modules):
             if type(b) in (Items, tuple) and sign == "*"
             else operators.binary(sign, a, b)
         )
-
-
-def _why_lost(callee: Value) -> str:
-    """A method of an unknown argument is most likely a tensor's, and no loss."""
-    if is_known(callee):
-        return "what is spread into its arguments is unknown"
-    if package := callee.outside.partition(".")[0]:
-        return "" if package in sys.stdlib_module_names else f"{package} is not in these trees"
-    return "" if callee.why else "what it stands for is unknown"

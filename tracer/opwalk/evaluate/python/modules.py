@@ -110,7 +110,9 @@ class Modules:
         value: Value = Module(path[0])
         for name in path[1:]:
             if type(value) is Module:
-                value = self.member(value.name, name)
+                module, value = value.name, self.member(value.name, name)
+                if value is NotImplemented and module.partition(".")[0] != self._store.package:
+                    value = Unknown(outside=f"{module}.{name}")
             elif type(value) is Class:
                 value = self.inherited(value, name)
             elif type(value) is Unknown and value.outside:
@@ -148,7 +150,9 @@ class Modules:
         if (own := self._own(module, name, None)) is not NotImplemented:
             return own
         found = self._names.value((module, name))
-        is_absent = not self._store.symbols.python(module.partition(".")[0])
+        package = module.partition(".")[0]
+        # The framework's compiled modules have no source either, but their names are known.
+        is_absent = not self._store.symbols.python(package if package == self._store.package else module)
         is_unread = is_absent and found == Linked(Sort.NAMESPACE, f"{module}.{name}")
         if found is None or found.sort == Sort.MISSING or is_unread:
             inner = f"{module}.{name}."

@@ -11,6 +11,7 @@ from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query.described.conditions import Reasons
 from opwalk.query.described.graph import calls_of, graph_of, trimmed
+from opwalk.query.described.options import with_other_kernels
 from opwalk.query.described.work import Extent, Kept, Work
 from opwalk.query.rules import new_machine, rules_of
 from opwalk.store.graph import Store
@@ -48,10 +49,11 @@ class Asking:
         self.machine.keeps_names = bool(question.ends)
 
     def evaluate(
-        self, opening: str | Node, *, follows_views: bool = False, backward: bool = False
+        self, opening: str | Node, *, follows_views: bool = False, backward: bool = False, most_steps: int = 0
     ) -> Evaluation:
         machine = self.machine
         machine.follows_views, machine.is_backward = follows_views, backward
+        machine.most_steps = most_steps
         try:
             return evaluate(machine, opening) if isinstance(opening, str) else evaluate_node(machine, opening)
         finally:
@@ -85,9 +87,17 @@ class Asking:
         return calls_of(self.machine, kept, Reasons(self._store, self.device))
 
     def graph(
-        self, run: Run, kept: Kept, text: str, arguments: Arguments, notes: Sequence[str] = ()
+        self,
+        run: Run,
+        kept: Kept,
+        text: str,
+        arguments: Arguments,
+        notes: Sequence[str] = (),
+        opened: Kept | None = None,
     ) -> Graph:
+        """`opened` is the route of the same call with its optional arguments unknown."""
         route, evaluation, failure = self.route_of(kept), run.evaluation, None
+        route = with_other_kernels(route, self.route_of(opened)) if opened else route
         if raised := evaluation.raised:
             place = (
                 raised.place if raised.place and raised.place.file else (0, route.node.file, route.node.line)

@@ -102,6 +102,9 @@ def is_skipped(line: int | None, decision: Decision) -> bool:
     return any(first <= (line or 0) <= last for first, last in decision.skipped)
 
 
+_OTHER_PACKAGE, _OWN_WORK = 1, 2
+
+
 class Reasons:
     def __init__(self, store: Store, device: str) -> None:
         self._store, self._device = store, device
@@ -127,14 +130,38 @@ class Reasons:
         def share(call: Kept) -> tuple[int, ...]:
             edges = [e for e in self._store.out_edges(caller.visit.node.id) if e.target == call.visit.node.id]
             is_aside = bool(edges) and all(is_minor(self._rules, e, call.visit.node) for e in edges)
-            return call.is_goal, not is_aside, call.weight, call.is_certain, call.size
+            return call.is_goal, self._ownership(call), not is_aside, call.weight, call.is_certain, call.size
 
         # What a loop over data asks of other operators only prepares for it.
         is_a_loop = caller.visit.node.traits & NodeTrait.LOOPS_OVER_DATA and not caller.is_goal
         calls = [
             each for each in caller.calls if not (is_a_loop and each.visit.node.kind == NodeKind.OPERATOR)
         ]
-        return max(reversed(calls), key=share) if len(calls) > 1 else next(iter(calls), None)
+        if len(calls) < 2:
+            return next(iter(calls), None)
+        # What an extension does before its trail is lost most often only prepares for that call.
+        own = [each for each in calls if self._ownership(each) == _OWN_WORK]
+        if own and not caller.is_goal and _ends_in_loss(own[-1]):
+            return own[-1]
+        return max(reversed(calls), key=share)
+
+    def _ownership(self, call: Kept) -> int:
+        """An extension's own work comes first, then what it asks of other packages, then the framework's."""
+        visit, sources = call.visit, self._store.sources
+        if not visit.site or sources[visit.site.tree].layout.marker:
+            return 0
+        if call.calls:
+            return max(map(self._ownership, call.calls))
+        if visit.node.kind == NodeKind.UNRESOLVED:
+            return _OWN_WORK if visit.is_own_loss else _OTHER_PACKAGE
+        is_frameworks = (
+            visit.node.kind == NodeKind.OPERATOR or visit.node.signature == self._store.rules.files.title
+        )
+        return _OWN_WORK * (
+            call.does_work
+            and not is_frameworks
+            and not (visit.node.file and sources[visit.node.tree].layout.marker)
+        )
 
     def _deciding(self, call: Kept, caller: Kept) -> list[Decision]:
         """The branches around it or, failing those, before it, that kept other work from running."""
@@ -180,6 +207,10 @@ class Reasons:
         return is_rival and not (is_helper or is_minor(self._rules, edge, callee))
 
 
+def _ends_in_loss(call: Kept) -> bool:
+    return _ends_in_loss(call.calls[-1]) if call.calls else call.visit.is_own_loss
+
+
 def family(node: Node) -> str:
     """The same for overloads."""
     return node.name.partition(".")[0] if node.kind == NodeKind.OPERATOR else node.name
@@ -189,7 +220,11 @@ def _doubt(call: Kept, caller: Kept) -> str:
     visit = call.visit
     if undecided := [each for each in call.under if each.truth is None and each.facts]:
         return _open_text(undecided[-1], visit.site.line if visit.site else 0)
-    twins = (each.visit for each in caller.calls if each.visit.node.id != visit.node.id)
-    if any(each.site == visit.site and family(each.node) == family(visit.node) for each in twins):
+    others = [
+        each.visit for each in caller.calls if each.visit.node.id != visit.node.id and not each.is_certain
+    ]
+    if any(each.site == visit.site and family(each.node) == family(visit.node) for each in others):
         return "if this overload is the one meant"
+    if any(each.site == visit.site for each in others):
+        return "if this is the function meant"
     return "in a loop or a branch that the description leaves open"

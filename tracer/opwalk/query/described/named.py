@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial, reduce
 
+from opwalk.base import limits
 from opwalk.base.model import Arguments, EdgeKind, Graph, Node, NodeKind
 from opwalk.evaluate.call import OperandError
 from opwalk.evaluate.visits import Visit
@@ -11,7 +12,7 @@ from opwalk.query.described.answer import to_derivatives
 from opwalk.query.described.asking import Asking, Question, Run
 from opwalk.query.described.devices import merged
 from opwalk.query.described.ordinary import Ordinary, ordinary_call
-from opwalk.query.described.work import Kept
+from opwalk.query.described.work import Extent, Kept
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
@@ -48,7 +49,9 @@ def _on_device(store: Store, starts: Sequence[Node], question: Question, call: s
     else:
         run, kept = asking.to_work(run)
     if isinstance(run.opening, str):
-        return asking.graph(run, kept, run.opening, Arguments.ORDINARY, notes)
+        is_extensions = not store.sources[starts[0].tree].layout.marker and starts[0].kind == NodeKind.PYTHON
+        opened = _with_options_open(asking, starts, question, run.opening) if is_extensions else None
+        return asking.graph(run, kept, run.opening, Arguments.ORDINARY, notes, opened)
     start = run.opening
     if len(starts) > 1 and start.kind != NodeKind.OPERATOR:
         notes.append(f"this is one of {len(starts)} overloads; a FILE:LINE picks another")
@@ -64,6 +67,18 @@ def _opened(asking: Asking, typed: str, starts: Sequence[Node], call: str | None
     start = next((node for node in starts if machine.cpp.library.is_built(node)), starts[0])
     evaluation = asking.evaluate(start)
     return asking.run_of(start, evaluation, evaluation.root or Visit(start, EdgeKind.CALL, None))
+
+
+def _with_options_open(asking: Asking, starts: Sequence[Node], question: Question, plain: str) -> Kept | None:
+    """An extension's optional arguments often choose its kernel, and no schema says which is usual."""
+    forms = asking.machine.ordinary_forms(question.text, starts)
+    if not forms or (text := str(forms[0].opened())) == plain or question.backward:
+        return None
+    with suppress(OperandError):
+        evaluation = asking.evaluate(text, most_steps=limits.OPENED_STEPS)
+        if evaluation.root:
+            return asking.run_of(text, evaluation, evaluation.root).route(Extent.WORK)
+    return None
 
 
 def _recording(store: Store, derivative: Node) -> list[Node]:

@@ -80,12 +80,12 @@ def _run(use: Use, operator: Operator, edge: Edge, saved: dict[str, Value]) -> N
         (name, Cell(value)) for name, value in _provided(operator, saved, frame.visit.result)
     )
     inner.scopes[-1].update((name, Cell(value)) for name, value in saved.items())
-    with _not_recording(machine):
+    with not_recording(machine):
         _run_formulas(use._replace(frame=inner), edge.key, saved)
 
 
 @contextmanager
-def _not_recording(machine: Machine) -> Iterator[None]:
+def not_recording(machine: Machine) -> Iterator[None]:
     before = machine.modes, machine.is_backward
     machine.modes, machine.is_backward = frozenset({NO_GRAD}), False
     try:
@@ -112,7 +112,7 @@ def _provided(operator: Operator, saved: dict[str, Value], result: Value) -> Ite
     """The names that the generator gives a formula. A gradient is like its result, and dense."""
     returns = operator.schema.returns
     results = result if type(result) is tuple and len(result) == len(returns) else (result,) * len(returns)
-    gradients = [_gradient(each) for each in results]
+    gradients = [gradient_of(each) for each in results]
     for at, (declared, value) in enumerate(zip(returns, results, strict=True)):
         yield from ((name, value) for name in (f"result{at}", declared.name))
         yield f"grad_{declared.name}", gradients[at]
@@ -124,10 +124,10 @@ def _provided(operator: Operator, saved: dict[str, Value], result: Value) -> Ite
     )
 
 
-def _gradient(result: Value) -> Value:
+def gradient_of(result: Value) -> Value:
     if type(result) is v.Tensor:
         return v.fresh(result.value.dtype, result.value.shape, result.value.device).but(memory=Cell(True))
-    return Items(tuple(map(_gradient, plain(result)))) if type(plain(result)) is tuple else UNKNOWN
+    return Items(tuple(map(gradient_of, plain(result)))) if type(plain(result)) is tuple else UNKNOWN
 
 
 def _formulas(use: Use, node: Node, key: str | None) -> Iterator[tuple[list[str], t.Syntax]]:

@@ -166,6 +166,8 @@ def _dtype_switch(use: Use, call: t.Call) -> Value:
     subject, title = (machine.run(each, frame) for each in call.arguments[at : at + 2])
     cases = list(_cases(use, name, [*call.arguments[:at], *call.arguments[at + 2 :]]))
     subject = subject.value.dtype if type(subject) is v.Tensor else subject
+    if not cases and type(title) is Closure:
+        return called(use, title)  # an extension's own, which has no label and may not be on a dtype
     frame.line, frame.visit.computes = call.line, True
     is_open = type(subject) is not Enumerator
     taken = [case for case in cases if is_open or case[0] is None or subject.name in case[0]]

@@ -47,7 +47,8 @@ def forms(machine: Machine, typed: str, nodes: Sequence[Node]) -> list[Form]:
     if not callee:
         return []
     if node.tree or not torch_symbols(machine.store.symbols).has_framework():
-        return list(filter(None, [form_of(machine, callee, node, unknown_arguments)]))
+        unknown = form_of(machine, callee, node, unknown_arguments)
+        return [unknown, unknown.opened()] if unknown else []
     if getattr(callee.owner, "qualified", "").endswith(".Tensor") or terms.METHOD_TABLE in node.qualified:
         return _method_forms(machine, callee, node)
     if form := form_of(machine, callee, node, conventions):

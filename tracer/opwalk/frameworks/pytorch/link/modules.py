@@ -34,11 +34,6 @@ def binding_exports(name: str, tree: int, path: str) -> Iterator[tuple[str, Pyth
         yield f"python:{name}", PythonSymbol(PythonKind.MODULE, name, place)
 
 
-def place_of(binding: PythonSymbol) -> tuple[int, str]:
-    tree, path = binding.paths[0]
-    return int(tree), path
-
-
 def built_modules(symbols: SymbolTable, name: str) -> list["Module"]:
     """Those that importing the name may load. CMake knows only the last part of it."""
     trees = sorted({script.tree for script in symbols.build_scripts()})
@@ -79,7 +74,12 @@ def bindings_in(symbols: SymbolTable, module: str, name: str) -> Sequence[Python
 def _is_in(symbols: SymbolTable, binding: PythonSymbol, module: str) -> bool | None:
     if not binding.paths:
         return None
-    tree, path = place_of(binding)
+    tree, path = binding.paths[0]
+    return may_be_in(symbols, int(tree), path, module)
+
+
+def may_be_in(symbols: SymbolTable, tree: int, path: str, module: str) -> bool | None:
+    """Whether a file is compiled into a module; None if that is not known."""
     if module.startswith(LOADED):
         listed = [end for each in symbols.python(module.replace(LOADED, SOURCES)) for end in each.paths[0]]
         return any(f"/{path}".endswith(f"/{end.lstrip('./')}") for end in listed) or None
