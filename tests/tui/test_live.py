@@ -45,12 +45,29 @@ async def test_failed_runs_are_messages_and_keep_what_ran(browse, tmp_path):
     (tmp_path / "broken.json").write_text("{")
     async with browse("Tensor.to") as reader:
         await reader.run(tmp_path / "broken.json")
-        assert "is not a whole recording" in reader.messages
+        assert "is cut short or damaged" in reader.messages
         assert reader.current == "Tensor.to"
         await reader.run("x.mm(x)")
-        assert "RuntimeError" in reader.messages
+        assert "RuntimeError" in reader.line_with("the code raised")
         assert "raised" in reader.line_with("Tensor.mm")
         assert "●" in reader.line_with("meta::mm")
+        await reader.run("x.mm(")
+        await reader.press("escape")
+        assert "syntax error" in reader.drawn(reader.explorer.chain)
+        assert "x.mm(" in reader.source
+
+
+async def test_a_search_finds_the_next_call_in_a_recording(browse):
+    async with browse("Tensor.to") as reader:
+        await reader.run("x + x; x.sum(); x + x")
+        steps = []
+        for _ in range(3):
+            await reader.press("slash")
+            await reader.fill("aten::add")
+            await reader.press("enter")
+            assert reader.current.startswith("aten::add")
+            steps.append(reader.explorer.chain.cursor)
+        assert steps[0] == steps[2] < steps[1]
 
 
 async def test_a_run_can_be_cancelled(browse, tmp_path):
@@ -61,7 +78,7 @@ async def test_a_run_can_be_cancelled(browse, tmp_path):
         await reader.pilot.press("enter")
         await reader.until(started.exists)
         await reader.press("escape")
-        assert "interrupted" in reader.messages
+        assert reader.current == "interrupted"
         assert "aten::add.Tensor" in reader.names
 
 

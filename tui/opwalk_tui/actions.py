@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
+from opwalk.base.profile import TABLES
+
 
 class Action(NamedTuple):
     name: str
@@ -43,11 +45,16 @@ GROUPS = {
         Action("history(1)", "right_square_bracket,alt+right", "Go forward"),
     ),
     "Run": (
-        Action("app.run_code", "r", "Run a statement, or open a recording"),
+        Action("app.run_code", "r", "Run a statement, or open a recording or a profiler's trace"),
         Action("step(1)", "n", "Step to the next event"),
         Action("step(-1)", "N", "Step to the previous event"),
         Action("app.save_recording", "s", "Save the recording"),
         Action("forget_run", "u", "Stop marking what ran in other chains"),
+    ),
+    "In a profile": (
+        *(Action(f"table({name!r})", str(key), f"Show all {name}") for key, name in enumerate(TABLES, 1)),
+        Action("table(None)", "0", "Show the top of each table"),
+        Action("sort", "o", "Sort in the next order"),
     ),
     "Take away": (
         Action("edit", "e", "Open in $EDITOR at this line"),
@@ -81,6 +88,7 @@ HINTS = {
     "edit_call": "alter call",
     "why": "why not",
     "step(1)": "step",
+    "sort": "sort",
     "next_device": "device",
     "backward": "backward",
     "callers": "callers",

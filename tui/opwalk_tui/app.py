@@ -53,6 +53,8 @@ class OpwalkApp(Shell):
         self.action_reindex()
         if self.launch.recording:
             self.live.load(self.launch.recording)
+        if self.launch.profile:
+            self.live.show_profile(self.launch.profile)
 
     def on_unmount(self) -> None:
         self.jobs.close()

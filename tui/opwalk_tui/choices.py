@@ -74,6 +74,20 @@ def tour(index: Index) -> Iterator[Choice]:
         yield Choice(step.question, str(step.number), open=partial(TourOutline, index, step))
 
 
+def own_matches(outline: Outline, text: str) -> Iterator[Choice]:
+    """In the recording or the profile on view."""
+    if found := list(outline.search(text)):
+        yield Choice(f"In {outline.title}")
+        yield from (
+            Choice(each.name, each.kind, each.hint, partial(_regardless, each.open)) for each in found
+        )
+        yield from (Choice(""), Choice("In the source"))
+
+
+def _regardless(build: Callable[[], Outline], settings: Settings) -> Outline:
+    return build()
+
+
 def matches(index: Index, text: str) -> Iterator[Choice]:
     """Explaining the text is always on offer, and is the default unless the text looks like a name."""
     nodes = [] if "\n" in text else index.search(text, limit=_MOST_MATCHES)

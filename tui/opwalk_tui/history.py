@@ -16,7 +16,7 @@ class History(Generic[Page]):
         return self._pages[self._position] if self._pages else None
 
     def add(self, page: Page, *, replace: bool = False) -> None:
-        if replace and self._pages:
+        if (replace or page is self.current) and self._pages:
             self._pages[self._position] = page
         else:
             self._pages = [*self._pages[: self._position + 1], page][-_LONGEST:]

@@ -7,23 +7,27 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from opwalk.api import running
+from opwalk.api import profiling, running
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.comparison import Trial
-from opwalk.base.errors import InputError
+from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
 from opwalk.base.text import decode
-from opwalk_tui.jobs import Job
+from opwalk_tui.jobs import Job, failure_text
+from opwalk_tui.outlines import profile
 from opwalk_tui.outlines.described import Asked, CallOutline
+from opwalk_tui.outlines.failure import FailureOutline
 from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.model import Outline
 from opwalk_tui.outlines.run import RunOutline
 from opwalk_tui.outlines.trial import TrialOutline
+from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.forms import RunForm, SaveForm
 from opwalk_tui.shell import Shell
 
+_PROGRAMS = (".py", *SNIPPET_SUFFIXES)
 _MOST_OUTPUT = 8000
 _MOST_COMPILER_LINES = 8
 
@@ -60,19 +64,26 @@ class Live:
             joined = index or await self._app.wait_for_index()
             if joined is None:
                 return
+            try:
+                ran, output = await asyncio.to_thread(self._record, request, joined, job)
+            except OpwalkError as error:
+                self._explorer.present(FailureOutline(joined, request.code, failure_text(error)))
+                return
             # A cancelled run still shows what it had recorded.
-            await self._show(*await asyncio.to_thread(self._record, request, joined, job), joined)
+            await self._show(ran, output, joined)
 
-        self._app.jobs.start("run", "Running", work)
+        path = Path(os.path.expanduser(request.code.strip()))
+        if os.path.isfile(path) and path.suffix not in _PROGRAMS:
+            self.load(path)
+        else:
+            self._app.jobs.start("run", "Running", work)
 
     def _record(self, request: Request, index: Index, job: Job) -> tuple[Recording | Trial, str]:
         """What ran, and the end of what the program printed. `request.code` may name a file."""
-        path, programs = Path(os.path.expanduser(request.code.strip())), (".py", *SNIPPET_SUFFIXES)
+        path = Path(os.path.expanduser(request.code.strip()))
         if os.path.isfile(path):
-            if path.suffix not in programs:
-                return running.load_recording(path), ""
             request = request._replace(code="", file=path)
-        elif path.suffix in (".json", *programs) and not set(" (=") & set(str(path)):
+        elif path.suffix in (".json", ".gz", *_PROGRAMS) and not set(" (=") & set(str(path)):
             raise InputError(f"{path}: no such file")
         if request.is_snippet:
             request, job.label = Request(file=path, handles=True), f"Compiling {path.name}"
@@ -102,10 +113,31 @@ class Live:
         return running.try_call(index, request, record, device=device, assume=asked.assume, under=asked.under)
 
     def load(self, path: Path) -> None:
+        """A recording, or a profiler's trace."""
+
         async def work(job: Job) -> None:
-            await self._show(await asyncio.to_thread(running.load_recording, path), "")
+            def progress(label: str, done: int, total: int) -> None:
+                if job.cancelled.is_set():
+                    raise InputError("Reading was cancelled.")
+                job.label = progress_text(label, done, total)
+
+            read = await asyncio.to_thread(profiling.load_file, path, progress)
+            if isinstance(read, Recording):
+                await self._show(read, "")
+            else:
+                await self._show_profile(profile.Asked(read))
 
         self._app.jobs.start("run", f"Opening {path.name}", work)
+
+    def show_profile(self, asked: profile.Asked) -> None:
+        self._app.jobs.start("run", "Finding the kernels' source", lambda job: self._show_profile(asked))
+
+    async def _show_profile(self, asked: profile.Asked) -> None:
+        if index := await self._app.wait_for_index():
+            settings = self._explorer.settings
+            self._explorer.present(
+                await self._app.jobs.ask(lambda: profile.ProfileOutline(index, asked, settings))
+            )
 
     async def _show(self, ran: Recording | Trial, output: str, joined: Index | None = None) -> None:
         app, explorer = self._app, self._explorer
@@ -118,7 +150,7 @@ class Live:
                 outline = await app.jobs.ask(lambda: _run_outline(index, ran, output, explorer.settings))
                 explorer.observed[index] = outline.seen
             explorer.present(outline)
-            if recording.message:
+            if recording.message and recording.handles:
                 app.jobs.report(InputError(recording.message))
 
     def ask_where_to_save(self) -> None:

@@ -15,6 +15,7 @@ from opwalk_tui.jobs import Job, Jobs
 
 if TYPE_CHECKING:
     from opwalk.base.recording import Request
+    from opwalk_tui.outlines.profile import Asked
 
 _INDEXING = "Opening the index. The first time, a large tree takes up to a minute."
 
@@ -27,6 +28,7 @@ class Launch(NamedTuple):
     device: str | None = None
     recording: Path | None = None
     python: str | None = None
+    profile: "Asked | None" = None
 
 
 class Shell(App[None]):

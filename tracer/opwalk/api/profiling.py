@@ -7,21 +7,24 @@ from opwalk.base.profile import Profile
 from opwalk.base.progress import Progress
 from opwalk.base.recording import Recording
 from opwalk.features.profile import files, report
-from opwalk.features.profile.events import Timeline
+from opwalk.features.profile.events import Timeline as Timeline
 from opwalk.features.profile.recorded import from_recording
 from opwalk.frameworks import framework_with, frameworks
 
 Subject = str | os.PathLike[str] | Recording | Timeline
 
 
+def load_file(path: str | os.PathLike[str], progress: Progress | None = None) -> Timeline | Recording:
+    """A profiler's trace or a recording, plain or gzipped."""
+    return files.load(Path(path), frameworks()[0].profile, progress or quiet)
+
+
 def load_timeline(subject: Subject, progress: Progress | None = None) -> Timeline:
-    """From a recording, or from the file of one or of a profiler's trace, plain or gzipped."""
-    if isinstance(subject, Timeline):
-        return subject
-    if isinstance(subject, Recording):
-        title = subject.code.strip().partition("\n")[0]
-        return from_recording(subject, framework_with(subject.framework).profile, title)
-    return files.load(Path(subject), frameworks()[0].profile, progress or quiet)
+    read = subject if isinstance(subject, Timeline | Recording) else load_file(subject, progress)
+    if isinstance(read, Timeline):
+        return read
+    title = read.code.strip().partition("\n")[0] if read is subject else str(subject)
+    return from_recording(read, framework_with(read.framework).profile, title)
 
 
 def joined(

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from opwalk.base.model import Edge, Node, Place, Tree
 from opwalk.base.recording import Status
 
+TABLES = ("modules", "lines", "operators", "kernels", "findings")  # fields of `Profile`
+
 
 class Clock(StrEnum):
     """Which time the shares are of."""

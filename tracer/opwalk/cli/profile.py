@@ -7,12 +7,13 @@ from pathlib import Path
 from opwalk.api import measuring, profiling
 from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.base.profile import Profile
+from opwalk.base.profile import TABLES, Profile
 from opwalk.base.recording import SNIPPET_SUFFIXES, Request, Status
 from opwalk.cli import INTERRUPTED, common
+from opwalk.cli.browse import explore, require_terminal
 from opwalk.cli.interruption import interruption
 from opwalk.view.profile_json import profile_json
-from opwalk.view.profile_rows import SORTS, TABLES, Choice
+from opwalk.view.profile_rows import SORTS, Choice
 from opwalk.view.profile_text import profile_text
 from opwalk.view.terminal import Terminal
 
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     showing.add_argument("--sort", choices=tuple(SORTS), default="time", help="default: time")
     showing.add_argument("--top", type=int, metavar="N", help="at most N rows of each table")
     showing.add_argument("--routes", action="store_true", help="show each row's route through the source")
+    showing.add_argument("--browse", action="store_true", help="open the tables in the terminal explorer")
     running = parser.add_argument_group("for code that is run")
     running.add_argument("--setup", default="", metavar="CODE", help="code to run first, unprofiled")
     running.add_argument("--no-warmup", action="store_true", help="run the code once, not twice")
@@ -52,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
     request = _request(args)
     if args.top is not None and args.top < 1:
         raise InputError("--top must be at least 1")
+    if args.browse:
+        require_terminal()
     # A wheel holds no kernels' source and takes a minute to index, so only --installed makes it the source.
     workspace = Workspace.find(
         args.src or (), installed=args.installed, python=args.python if args.installed else None
@@ -68,6 +72,14 @@ def run(args: argparse.Namespace) -> int:
                 )
         else:
             timeline = profiling.load_timeline(args.file, progress)
+    if args.browse:
+        from opwalk_tui.outlines.profile import Asked
+        from opwalk_tui.shell import Launch
+
+        return explore(
+            Launch(workspace, python=args.python, profile=Asked(timeline, args.within, _choice(args)))
+        )
+    with common.progress_display(unit="") as progress:
         try:
             found = measuring.profile(timeline, workspace, args.within, progress)
         except OpwalkError:
@@ -105,8 +117,12 @@ def _request(args: argparse.Namespace) -> Request | None:
     )
 
 
+def _choice(args: argparse.Namespace) -> Choice:
+    return Choice(args.by, args.match, args.sort, args.top, args.routes)
+
+
 def _shown(found: Profile, args: argparse.Namespace) -> str:
-    choice = Choice(args.by, args.match, args.sort, args.top, args.routes)
+    choice = _choice(args)
     if args.format == "json":
         return profile_json(found, choice)
     return "".join(f"{line}\n" for line in profile_text(found, Terminal(sys.stdout), choice))

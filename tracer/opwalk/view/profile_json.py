@@ -1,8 +1,8 @@
 """A profile's JSON (docs/profile.md)."""
 
-from opwalk.base.profile import KernelTime, Line, LineTime, ModuleTime, OperatorTime, Profile, Stage
+from opwalk.base.profile import TABLES, KernelTime, Line, LineTime, ModuleTime, OperatorTime, Profile, Stage
 from opwalk.view.json_format import JsonObject, document, edge_json, node_json
-from opwalk.view.profile_rows import TABLES, Choice, Item, entries, share
+from opwalk.view.profile_rows import Choice, Item, entries, share
 
 _EVERYTHING = Choice()
 

@@ -20,7 +20,6 @@ from opwalk.base.text import shorten, shorten_middle
 from opwalk.view.terminal import printable
 
 Item = ModuleTime | LineTime | OperatorTime | KernelTime | Waste
-TABLES = ("modules", "lines", "operators", "kernels", "findings")
 FORWARD, BACKWARD = "█", "▒"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _MOST_FUSED = 4
@@ -66,12 +65,26 @@ class Choice(NamedTuple):
     top: int | None = None
     routes: bool = False
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the rows are the top ones by time."""
+        return self.sort == "time" and not self.match
+
 
 def entries(profile: Profile, table: str, match: str = "", sort: str = "time") -> list[Entry]:
     items: Sequence[Item] = getattr(profile, table)
     # The profile's own order also settles ties.
     listed = [entry for entry in map(_entry, items) if entry.matches(match)]
     return listed if sort == "time" else sorted(listed, key=SORTS[sort])
+
+
+def as_tree(rows: list[Entry]) -> list[Entry]:
+    """Each under its holder, which takes at least as long and so is among them."""
+    paths = [entry.item.path for entry in rows if isinstance(entry.item, ModuleTime)]
+    ranks = {path: rank for rank, path in enumerate(paths)}
+    orders = [[ranks.get(path[:depth], 0) for depth in range(1, len(path) + 1)] for path in paths]
+    ordered = sorted(zip(orders, rows, strict=True), key=lambda pair: pair[0])
+    return [entry._replace(name=" " * (len(order) - 1) + entry.name, remark="") for order, entry in ordered]
 
 
 def _entry(item: Item) -> Entry:
@@ -112,6 +125,13 @@ def _whose(kernel: KernelTime) -> str:
 def line_label(line: Line) -> str:
     """Where only the function is known, its name shows that the line is its first."""
     return f"{os.path.basename(line.file)}:{line.line}" + ("" if line.is_exact else f" {line.function}()")
+
+
+def count(profile: Profile, entry: Entry) -> str:
+    """Its calls or, for a module or a line, its backward share."""
+    if entry.calls is not None:
+        return f"×{entry.calls:,}"
+    return f"{BACKWARD}{share(profile, entry.backward):.1%}" if entry.backward else ""
 
 
 def fitted_name(entry: Entry, width: int) -> str:

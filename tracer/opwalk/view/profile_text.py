@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opwalk.base.model import Place
-from opwalk.base.profile import KernelTime, Line, ModuleTime, Profile, Stage, Waste
+from opwalk.base.profile import TABLES, KernelTime, Line, Profile, Stage, Waste
 from opwalk.base.text import shorten, shorten_middle
 from opwalk.view.labels import kind_label, place, trees_line
 from opwalk.view.profile_rows import (
-    BACKWARD,
-    TABLES,
     Choice,
     Entry,
+    as_tree,
     bar,
+    count,
     duration,
     entries,
     fitted_name,
@@ -56,17 +56,17 @@ class _Text:
             yield from self._table(name, rows, top)
         yield from ending
 
-    def _heading(self, name: str, shown: int, count: int) -> Iterator[str]:
-        more = f"  {shown} of {count:,}" + f"; --by {name} lists all" * (not self._choice.by)
+    def _heading(self, name: str, shown: int, total: int) -> Iterator[str]:
+        more = f"  {shown} of {total:,}" + f"; --by {name} lists all" * (not self._choice.by)
         yield ""
         yield self._paint(name.capitalize(), "bold") + self._paint(
-            more * (shown < count) or "  none" * (not count), "dim"
+            more * (shown < total) or "  none" * (not total), "dim"
         )
 
     def _table(self, name: str, rows: list[Entry], top: int | None) -> Iterator[str]:
         shown = rows[:top]
-        if name == "modules" and self._choice.sort == "time" and not self._choice.match:
-            shown = _as_tree(shown)
+        if name == "modules" and self._choice.is_ranked:
+            shown = as_tree(shown)
         yield from self._heading(name, len(shown), len(rows))
         places = [self._place(entry.source) for entry in shown]
         place_width = max((len(text) + 2 for text, _ in places if text), default=0)
@@ -83,10 +83,9 @@ class _Text:
 
     def _figures(self, entry: Entry) -> str:
         profile, time = self._profile, entry.microseconds
-        backward = f"{BACKWARD}{share(profile, entry.backward):.1%}" if entry.backward else ""
-        count = backward if entry.calls is None else f"×{entry.calls:,}"
+        calls = self._paint(count(profile, entry).rjust(7), "dim")
         drawn = self._paint(bar(profile, entry, self._bar_width), "yellow")
-        return f"{share(profile, time):6.1%} {drawn} {duration(time):>7} {self._paint(count.rjust(7), 'dim')}"
+        return f"{share(profile, time):6.1%} {drawn} {duration(time):>7} {calls}"
 
     def _place(self, where: Place | Line | None) -> tuple[str, str]:
         """As it reads, and as it is painted."""
@@ -163,12 +162,3 @@ def _widths(rows: list[Entry], room: int) -> tuple[int, int]:
         return min(names, max(room, _NARROWEST_NAME)), 0
     names = min(names, room - least - 2)
     return names, min(remarks, room - names - 2)
-
-
-def _as_tree(rows: list[Entry]) -> list[Entry]:
-    """Each under its holder, which takes at least as long and so is among them."""
-    paths = [entry.item.path for entry in rows if isinstance(entry.item, ModuleTime)]
-    ranks = {path: rank for rank, path in enumerate(paths)}
-    orders = [[ranks.get(path[:depth], 0) for depth in range(1, len(path) + 1)] for path in paths]
-    ordered = sorted(zip(orders, rows, strict=True), key=lambda pair: pair[0])
-    return [entry._replace(name=" " * (len(order) - 1) + entry.name, remark="") for order, entry in ordered]

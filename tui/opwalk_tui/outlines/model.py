@@ -114,6 +114,15 @@ class Details(NamedTuple):
     evidence: Excerpt | None = None
 
 
+class Found(NamedTuple):
+    """A match among an outline's own rows."""
+
+    name: str
+    kind: str
+    hint: str
+    open: "Callable[[], Outline]"
+
+
 class Outline(ABC):
     """One answer, and the place in it where the reader is."""
 
@@ -152,6 +161,13 @@ class Outline(ABC):
         rows = [shown for _, shown in self.visible()]
         at = rows.index(row) + steps
         return rows[at] if 0 <= at < len(rows) else None
+
+    def search(self, text: str) -> Iterator[Found]:
+        return iter(())
+
+    def drawn(self, row: Row, width: int) -> Text | None:
+        """For a row that is not drawn as a hop or a sentence."""
+        return None
 
     def did_run(self, row: Row) -> bool | None:
         return row.ran

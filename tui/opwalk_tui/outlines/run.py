@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from opwalk.api.index import Index
@@ -15,10 +16,11 @@ from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
 from opwalk_tui.outlines.describe import BLANK, details, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of, whole
+from opwalk_tui.outlines.model import Details, Found, Outline, Remark, Row, kind_of, whole
 
 # A longer run opens with its branches folded.
 _MOST_OPENED = 150
+_MOST_FOUND = 10
 _MOST_NOT_TAKEN = 2
 
 
@@ -40,7 +42,10 @@ class RunOutline(ChainOutline):
         self._numbers = {step: number for number, step in enumerate(self._events)}
         self._parents = {child: step for step in self._events for child in step.children}
         self._rows: dict[Step, StepRow] = {}
-        self.roots = [self._row(self._top, None)]
+        # Above the calls, since a small screen hides the details.
+        self._failure = [Row(recording.message, "error", is_grown=True)] * bool(recording.message)
+        self.start = self._row(self._top, None)
+        self.roots = [*self._failure, self.start]
         for step in self._events if len(self._events) <= _MOST_OPENED else [self._top]:
             self.follow(self._rows[step])
 
@@ -56,8 +61,9 @@ class RunOutline(ChainOutline):
 
     def _row(self, step: Step, parent: StepRow | None) -> StepRow:
         node = step.node
-        name = node.qualified if not node.id and node.kind in ("python", "operator") else node.name
-        row = self._rows[step] = StepRow(name, kind_of(node), node, step.edge, parent, _note(step), step=step)
+        row = self._rows[step] = StepRow(
+            _name(node), kind_of(node), node, step.edge, parent, _note(step), step=step
+        )
         # The profiler sees operators alone; what the index adds beneath them is only likely.
         row.ran = step.observed or parent is None or self.recording.method != "profiler" or None
         row.is_inferred = not step.frame and parent is not None
@@ -92,12 +98,35 @@ class RunOutline(ChainOutline):
             yield child
 
     def next_event(self, row: Row, steps: int) -> Row | None:
+        row = self.start if row in self._failure else row
         here = next(r for r in row.lineage() if isinstance(r, StepRow) and r.step in self._numbers)
         assert here.step
         number = self._numbers[here.step] + (0 if steps < 0 and here is not row else steps)
-        if not 0 <= number < len(self._events):
-            return None
-        path = [self._events[number]]
+        return self._reach(self._events[number]) if 0 <= number < len(self._events) else None
+
+    def search(self, text: str) -> Iterator[Found]:
+        """For each name, its next call after the cursor, so that searching again goes on."""
+        above = self.cursor.lineage() if self.cursor else ()
+        here = next(
+            (self._numbers[r.step] for r in above if isinstance(r, StepRow) and r.step in self._numbers), 0
+        )
+        wanted, calls = text.lower(), dict[str, list[Step]]()
+        for step in (*self._events[here + 1 :], *self._events[1 : here + 1]):
+            if wanted in step.node.qualified.lower() or wanted in step.detail.lower():
+                calls.setdefault(_name(step.node), []).append(step)
+        for name, steps in sorted(calls.items(), key=lambda found: len(found[0]))[:_MOST_FOUND]:
+            hint = f"step {self._numbers[steps[0]]:,}" + f", the next of {len(steps):,}" * (len(steps) > 1)
+            yield Found(
+                name, kind_of(steps[0].node), f"{hint}  {steps[0].detail}", partial(self._at, steps[0])
+            )
+
+    def _at(self, step: Step) -> Outline:
+        self.cursor = self._reach(step)
+        return self
+
+    def _reach(self, wanted: Step) -> Row:
+        """Opens the rows that lead to it."""
+        path = [wanted]
         while path[-1] not in self._rows:
             path.append(self._parents[path[-1]])
         for step in reversed(path):
@@ -105,6 +134,7 @@ class RunOutline(ChainOutline):
         return self._rows[path[0]]
 
     def describe(self, row: Row) -> Details:
+        row = self.start if row in self._failure else row
         if not isinstance(row, StepRow) or not row.step:
             found = super().describe(row)
             if row.ran is False:
@@ -148,6 +178,10 @@ class RunOutline(ChainOutline):
         yield Remark(styled((f"● Ran {ran}", "ran"), (f"  {len(recording.calls):,} calls", "muted")))
         yield from (Remark(styled((note, "warning"))) for note in (*self._run.warnings, *recording.notes))
         yield from output_remarks(recording.message, self._output)
+
+
+def _name(node: Node) -> str:
+    return node.qualified if not node.id and node.kind in ("python", "operator") else node.name
 
 
 def _is_a_choice(hop: Hop) -> bool:

@@ -21,16 +21,15 @@ class TrialOutline(RunOutline):
             self._verdicts.append(Row(difference_text(difference), "warning", difference.node, is_grown=True))
         if ending := ending_text(comparison):
             self._verdicts.append(sentence(ending, "text" if comparison.ends_alike else "warning"))
-        self._start = self.roots[0]
         self.roots[:0] = self._verdicts
 
     def remade(self, index: Index, settings: Settings) -> Outline:
         return TrialOutline(index, self._trial, self._output, settings)
 
     def next_event(self, row: Row, steps: int) -> Row | None:
-        return super().next_event(self._start if row in self._verdicts else row, steps)
+        return super().next_event(self.start if row in self._verdicts else row, steps)
 
     def describe(self, row: Row) -> Details:
         if row not in self._verdicts:
             return super().describe(row)
-        return details(self.index, row.node, None, None) if row.node else super().describe(self._start)
+        return details(self.index, row.node, None, None) if row.node else super().describe(self.start)

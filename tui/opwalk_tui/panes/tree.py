@@ -10,6 +10,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
+from opwalk.base.text import shorten_middle
 from opwalk_tui.look import KINDS, badge, spread, styled
 from opwalk_tui.outlines.model import Outline, Row
 from opwalk_tui.panes.lines import Lines
@@ -17,6 +18,7 @@ from opwalk_tui.panes.lines import Lines
 _WIDE_ENOUGH_FOR_FILES = 56
 _DEEPEST_RAILS = 16
 _MOST_NOTE_ROWS = 4
+_SHORTEST_NAME = 12
 _RAILS_BELOW = str.maketrans("├╰─", "│  ")
 _SIGNS = {None: ("  ", ""), True: ("● ", "ran"), False: ("○ ", "faint")}
 
@@ -59,7 +61,7 @@ class TreePane(Lines):
         self.set_titles(outline.title, outline.legend)
         self._has_run = any(outline.did_run(shown) is not None for shown in self.rows)
         # Sentences wrap; a chain keeps one line for each hop.
-        is_prose = outline.layout != "chain"
+        is_prose = outline.layout not in ("chain", "profile")
         wraps = [shown.parent is None and (is_prose or shown.kind not in KINDS) for shown in self.rows]
         self.set_lines(tuple(self._label(at).plain if wrap else "" for at, wrap in enumerate(wraps)))
         self.move_to(self.rows.index(row))
@@ -70,8 +72,8 @@ class TreePane(Lines):
         return [0, *accumulate(h + len(note) for h, note in zip(heights, self._notes_below, strict=True))]
 
     def _wrapped_note(self, index: int, width: int) -> list[str]:
-        row = self.rows[index]
-        if self.lines[index] or row.kind not in KINDS or not _shows_note(row):
+        row, is_table = self.rows[index], self.outline and self.outline.layout == "profile"
+        if is_table or self.lines[index] or row.kind not in KINDS or not _shows_note(row):
             return []
         label = self._label(index)
         if label.cell_len <= width:
@@ -142,16 +144,23 @@ class TreePane(Lines):
         return styled(("▌" if index == self.cursor else " ", "accent"))
 
     def line_text(self, index: int) -> Text:
-        row, text = self.rows[index], self._label(index, with_note=not self._notes_below[index])
+        assert self.outline
+        row = self.rows[index]
+        if drawn := self.outline.drawn(row, self.drawn_width):
+            return drawn
+        text = self._label(index, with_note=not self._notes_below[index])
         if self.lines[index]:
             return text
+        if (excess := text.cell_len - self.drawn_width) > 0:
+            text = self._label(index, with_note=False, excess=excess)
         file = row.node.file.rpartition("/")[2] if row.node and row.node.file else ""
         fits = self.drawn_width >= max(_WIDE_ENOUGH_FOR_FILES, text.cell_len + len(file) + 2)
         return spread(
             text, styled((file * fits, "muted" if index == self.cursor else "faint")), self.drawn_width
         )
 
-    def _label(self, index: int, *, with_note: bool = True) -> Text:
+    def _label(self, index: int, *, with_note: bool = True, excess: int = 0) -> Text:
+        """`excess` columns come out of the name's middle."""
         assert self.outline
         row, rails = self.rows[index], self._rails[index]
         if row.kind not in KINDS:
@@ -159,15 +168,16 @@ class TreePane(Lines):
         ran = self.outline.did_run(row)
         role = "faint" if ran is False else "muted" if row.is_minor else row.kind
         quiet = "faint" if ran is False else "muted"
+        name = shorten_middle(row.name, max(len(row.name) - excess, _SHORTEST_NAME))
         label = styled(
             ("◐ ", "ran") if ran and row.is_inferred else _SIGNS[ran] if self._has_run else "",
             badge(row.kind, role),
             (rails, "faint"),
             (f"{self._station(row)} ", "accent" if row.goes_on and ran is not False else quiet),
-            (row.name, role),
+            (name, role),
         )
         if index == self.cursor:
-            label.stylize("bold", len(label) - len(row.name))
+            label.stylize("bold", len(label) - len(name))
         if row.is_open:
             label.append(" ?", "warning")
         if row.is_followed and row.side_calls:

@@ -1,7 +1,7 @@
 """The chain, the source and the details side by side, and what each key does to them."""
 
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -29,6 +29,9 @@ from opwalk_tui.panes.status import StatusBar
 from opwalk_tui.panes.tree import TreePane
 from opwalk_tui.screens.call_form import CallForm
 from opwalk_tui.shell import Shell
+
+if TYPE_CHECKING:
+    from opwalk_tui.outlines.profile import ProfileOutline
 
 
 class Explorer(Screen[None]):
@@ -76,6 +79,14 @@ class Explorer(Screen[None]):
         return None
 
     @property
+    def _profile(self) -> "ProfileOutline | None":
+        return (
+            cast("ProfileOutline", self.outline)
+            if self.outline and self.outline.layout == "profile"
+            else None
+        )
+
+    @property
     def outline(self) -> Outline | None:
         return self.history.current
 
@@ -83,6 +94,8 @@ class Explorer(Screen[None]):
         keys = {action.name: action.first_key for action in actions.ACTIONS}
         if isinstance(self.outline, ChainOutline):
             yield Hint("→", "unfold", "screen.unfold")
+        if self._profile:
+            yield Hint("enter", "open", "screen.unfold")
         yield Hint("tab", "pane", "app.focus_next")
         for name, label in actions.HINTS.items():
             if self.check_action(name.partition("(")[0], ()):
@@ -91,6 +104,8 @@ class Explorer(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("next_device", "device"):
             return self._chain_outline is not None
+        if action in ("table", "sort"):
+            return self._profile is not None
         if action in ("edit_call", "why"):
             return isinstance(self.outline, CallOutline)
         if action in ("backward", "callers", "trace_here", "plumbing", "explain_line"):
@@ -122,7 +137,7 @@ class Explorer(Screen[None]):
         if chain := self._chain_outline:
             self.settings = chain.settings
             chain.observed = self.observed.get(chain.index)
-        for layout in ("chain", "prose", "handles"):
+        for layout in ("chain", "prose", "handles", "profile"):
             self.set_class(outline.layout == layout, f"-{layout}")
         self._show_status()
         self._keys.show(list(self._hints()))
@@ -264,6 +279,16 @@ class Explorer(Screen[None]):
 
     async def action_plumbing(self) -> None:
         await self.change(self.settings._replace(plumbing=not self.settings.plumbing))
+
+    async def action_table(self, table: str | None) -> None:
+        if shown := self._profile:
+            await self.open(
+                "Listing", lambda: shown.chosen(shown.asked.choice._replace(by=table)), replace=True
+            )
+
+    async def action_sort(self) -> None:
+        if shown := self._profile:
+            await self.open("Sorting", shown.sorted_next, replace=True)
 
     def action_evidence(self) -> None:
         evidence = self.details.evidence

@@ -11,7 +11,8 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Input, Static
 
-from opwalk_tui.choices import Choice, matches, starting_points, tour
+from opwalk.base.text import shorten_middle
+from opwalk_tui.choices import Choice, matches, own_matches, starting_points, tour
 from opwalk_tui.jobs import Job
 from opwalk_tui.look import KINDS, badge, spread, styled
 from opwalk_tui.panes.keys import Hint, KeyBar
@@ -78,7 +79,8 @@ class ChoiceList(Lines, can_focus=False):
         if not choice.is_offered:
             return styled((choice.name, choice.kind))
         role = choice.kind if choice.kind in KINDS else "accent"
-        name = styled((choice.name.ljust(self._column), choice.kind if choice.kind in KINDS else ""))
+        fitted = shorten_middle(choice.name, self.drawn_width * 3 // 4) if choice.hint else choice.name
+        name = styled((fitted.ljust(self._column), choice.kind if choice.kind in KINDS else ""))
         if self._typed:
             name.highlight_words([self._typed], "match", case_sensitive=False)
         line = styled(badge(choice.kind, role), " ", name, "  ")
@@ -165,8 +167,10 @@ class SearchScreen(Screen[None]):
     async def _search(self, job: Job) -> None:
         index, text, device = self.app.index, self.box.text.strip(), self.app.launch.device
         if index and text != self._listed:
+            outline = self._explorer.outline
+            own = own_matches(outline, text) if outline and text else ()
             found = await self.app.jobs.ask(
-                lambda: list(matches(index, text) if text else starting_points(index, device))
+                lambda: [*own, *(matches(index, text) if text else starting_points(index, device))]
             )
             if text != self._listed:
                 self._listed = text

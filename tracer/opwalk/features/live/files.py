@@ -93,7 +93,10 @@ def load(path: Path, data: bytes | None = None) -> Recording:
 
 def _document(path: Path, data: bytes | None = None) -> dict[str, Any]:
     try:
-        document = json.loads(decode(path.read_bytes() if data is None else data))
+        data = path.read_bytes() if data is None else data
+        if MARK.encode() not in data and (path.suffix == ".gz" or b'"traceEvents"' in data):
+            raise InputError(f"{path} is not a recording; for a profiler's trace, use `opwalk profile`")
+        document = json.loads(decode(data))
     except OSError as error:
         raise InputError(f"cannot read the recording {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

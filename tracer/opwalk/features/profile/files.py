@@ -12,10 +12,10 @@ from pathlib import Path
 from opwalk.base import limits
 from opwalk.base.errors import InputError
 from opwalk.base.progress import Progress
+from opwalk.base.recording import Recording
 from opwalk.base.text import decode_pieces
 from opwalk.features.live import files as recordings
 from opwalk.features.profile.events import NoEventsError, Timeline
-from opwalk.features.profile.recorded import from_recording
 from opwalk.features.profile.rules import ProfileRules
 
 _PIECE, _PROGRESS_STEP = 1 << 20, 1 << 16
@@ -25,11 +25,18 @@ _JSON = re.compile(rb"\s*(\{|\[|\Z)")
 _CONTROLS_TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
-def load(path: Path, rules: ProfileRules, progress: Progress, title: str | None = None) -> Timeline:
-    title = title or str(path)
-    data = _read(path, title, progress)
+def load(path: Path, rules: ProfileRules, progress: Progress) -> Timeline | Recording:
+    data = _read(path, str(path), progress)
     if f'"{recordings.MARK}"'.encode() in data[:_PIECE]:
-        return from_recording(recordings.load(path, bytes(data)), rules, title)
+        return recordings.load(path, bytes(data))
+    return _with_events(data, rules, str(path), progress)
+
+
+def load_trace(path: Path, rules: ProfileRules, title: str, progress: Progress) -> Timeline:
+    return _with_events(_read(path, title, progress), rules, title, progress)
+
+
+def _with_events(data: bytearray, rules: ProfileRules, title: str, progress: Progress) -> Timeline:
     timeline = rules.read(data, title, progress)
     if not (timeline.calls or timeline.work):
         raise NoEventsError(f"{title} holds no operator or kernel events", [rules.no_events])

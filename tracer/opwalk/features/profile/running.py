@@ -34,7 +34,7 @@ def run(
         trace, transcript = ended.folder / rules.exported, ended.transcript
         try:
             if transcript.method == Method.PROFILER and trace.exists():
-                timeline = files.load(trace, rules, progress, title)
+                timeline = files.load_trace(trace, rules, title, progress)
                 timeline.notes += transcript.notes
             else:
                 timeline = from_recording(transcript.recording(ended.code, request.max_steps), rules, title)
