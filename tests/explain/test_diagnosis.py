@@ -73,6 +73,8 @@ Tensor pick_cuda(const Tensor& self, bool each) {
 #- torch/_refs/__init__.py
 def pair(a, b):
     raise RuntimeError(f"no way to pair {a.shape} with {b.shape}")
+def told(words):
+    raise RuntimeError(words)
 """
 TARGET = "RuntimeError: Target 7 is out of bounds."
 PAIR = "RuntimeError: no way to pair [2, 3] with [4]"
@@ -158,6 +160,11 @@ def test_python_is_blamed_only_when_it_is_on_the_stack(index):
     assert not any("raise" in line for line in sites(index, PAIR) + sites(index, traceback("f(a)", PAIR)))
     frame = '  File "/e/site-packages/torch/_refs/__init__.py", line 70, in pair\n    raise RuntimeError(\n'
     assert [line[:5] for line in sites(index, traceback("f(a)", frame + PAIR))] == ["raise"]
+
+
+def test_the_raise_that_a_traceback_ends_in_needs_no_words_of_its_own(index):
+    frame = '  File "/e/torch/_refs/__init__.py", line 70, in told\n    raise RuntimeError(words)\n'
+    assert sites(index, traceback("f(a)", frame + TARGET)) == ["raise RuntimeError(words)"]
 
 
 def test_a_wheel_blames_no_copy_of_a_compiled_check(index, monkeypatch):

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from opwalk.base.explained import Reach
@@ -14,8 +15,8 @@ from opwalk.query.frontier import Frontier
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
-_MOST_ABOVE, _MOST_BELOW = 600, 3000  # nodes that a search visits
-_MOST_NAMES = 12
+_MOST_ABOVE, _MOST_BELOW, _MOST_TO_MEET = 600, 1200, 80  # nodes that a search visits
+_MOST_NAMES, _MOST_ENDS = 12, 16
 _SHARED_BY = 4  # with more operators than this above it, code has no route of its own
 _SLACK, _WIDE_SLACK = 3.0, 9.0  # past the nearest find, a search goes on for this long
 # A hop costs 1. These are added to it.
@@ -87,17 +88,22 @@ def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards
 
 
 def routes_down(
-    store: Store, starts: Sequence[Node], ends: Collection[str], device: str | None
+    store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None
 ) -> dict[str, Route]:
-    """To those of the ends that are about as near as the nearest."""
-    found: dict[str, Route] = {}
-    nearest = math.inf
-    for count, route in enumerate(_search(store, starts, device, upwards=False)):
-        if count > _MOST_BELOW or route.cost > nearest + _WIDE_SLACK or len(found) == len(ends):
+    """To those of the ends that are about as near as the nearest. The search is made from both sides."""
+    below: dict[str, Route] = {}
+    for route in islice(_search(store, starts, device, upwards=False), _MOST_BELOW):
+        below[route.nodes[-1].id] = route
+        if route.nodes[-1] in ends and all(end.id in below for end in ends):
             break
-        if route.nodes[-1].id in ends:
-            found[route.nodes[-1].id], nearest = route, min(nearest, route.cost)
-    return found
+    found = {end.id: below[end.id] for end in ends if end.id in below}
+    for end in [end for end in ends if end.id not in below][:_MOST_ENDS]:
+        for up in islice(_search(store, [end], device, upwards=True), _MOST_TO_MEET):
+            if down := below.get(up.nodes[0].id):
+                found[end.id] = Route(down.cost + up.cost, down.nodes + up.nodes[1:], down.edges + up.edges)
+                break
+    nearest = min((route.cost for route in found.values()), default=0)
+    return {end: route for end, route in found.items() if route.cost <= nearest + _WIDE_SLACK}
 
 
 def _words(node: Node) -> str:

@@ -135,6 +135,12 @@ def in_function(context: Context, function: Node, message: Said) -> list[Candida
     return found
 
 
+def on_line(context: Context, place: Place, function: Node | None) -> list[Candidate]:
+    """The statement that a traceback ends in, whatever its words."""
+    sites = (site for site in context.raises(*place[:2]) if site.line == place.line and site.raiser)
+    return [Candidate(place, site.end_line, site, function, _BY_CONDITION) for site in sites]
+
+
 def _sites_in(context: Context, function: Node) -> list[Raise]:
     sites = context.raises(function.tree, function.file or "")
     return [site for site in sites if (function.line or 0) <= site.line <= (function.end_line or 0)]

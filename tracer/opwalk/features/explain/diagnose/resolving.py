@@ -213,6 +213,14 @@ class _Resolver:
                 places = {each.place for each in failing}
                 both = [each for each in worded if each.place in places]
                 return both or failing or worded
+        last = next(iter(self._python), None)
+        if (
+            last
+            and last.place
+            and _RAISES_ANEW.match(last.code)
+            and all(e.place != last.place for e in worded)
+        ):
+            worded += candidates.on_line(context, last.place, last.node)
         running = [frame.node for frame in (*self._native[:1], *self._python[:1]) if frame.node]
         if any(each.fit.is_strong or each.function in running for each in worded):
             return worded

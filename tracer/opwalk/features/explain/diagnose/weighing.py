@@ -181,7 +181,7 @@ class Weighing:
 
     def _by_routes(self) -> None:
         unrouted = [e for e in self.candidates if e.function and e.place not in self._routes]
-        ends = {each.function.id for each in self.candidates if each.function}
+        ends = list(dict.fromkeys(each.function for each in self.candidates if each.function))
         if unrouted and self._scene.starts:
             found = routes_down(self._context.store, self._scene.starts, ends, self._scene.device)
             self._routes |= {

@@ -56,6 +56,8 @@ def wrap_dim(use: Use, dim: Value, count: Value, wraps_scalar: Value = True) -> 
             return dim
         count = count[0]
     count = count.dim if type(count) is Tensor else count
+    if not is_known(count) and type(dim) is int and dim >= 0:
+        return dim  # in any call that succeeds
     if not count and wraps_scalar is False:
         raise use.machine.fail(use.frame, [f"Dimension specified as {dim} but tensor has no dimensions"])
     count = max(count, 1)
