@@ -46,6 +46,7 @@ class Coverage(NamedTuple):
     paths: int
     paths_resolved: int
     pinned_routes: int
+    bindings: int = 0
 
 
 class Report(NamedTuple):

@@ -37,9 +37,10 @@ def _counted(count: int, noun: str) -> str:
 def summary(report: Report) -> list[str]:
     covered = report.covered
     counts = {"operator": covered.operators, "stub": covered.stubs, "derivative": covered.derivatives}
-    counts["pinned route"] = covered.pinned_routes
+    counts |= {"binding": covered.bindings, "pinned route": covered.pinned_routes}
     parts = [_counted(count, noun) for noun, count in counts.items() if count]
-    parts.append(f"{covered.paths_resolved:,} of {_counted(covered.paths, 'dispatch path')} resolved")
+    if covered.paths or not parts:
+        parts.append(f"{covered.paths_resolved:,} of {_counted(covered.paths, 'dispatch path')} resolved")
     verdict = [_counted(len(report.errors), "error"), _counted(len(report.warnings), "warning")]
     verdict += [f"{report.baselined:,} in the baseline"] * bool(report.baselined)
     return [*(f"note: {note}" for note in report.notes), f"checked {', '.join(parts)}", ", ".join(verdict)]

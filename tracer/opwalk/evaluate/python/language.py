@@ -1,5 +1,6 @@
 """Python's names, expressions and calls."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -339,7 +340,10 @@ class Python(Modules):
         count = len(frame.visit.calls)
         result = self.call(callee, values, {MORE: UNKNOWN} if keywords is None else keywords, frame)
         if len(frame.visit.calls) == count and (keywords is None or not (is_known(callee) or callee.options)):
-            written, given = " ".join(syntax.callee.text.split()), [*values, *(keywords or {}).values()]
+            written, given = (
+                re.sub(r"(?s)\(.+\)", "(…)", " ".join(syntax.callee.text.split())),
+                [*values, *(keywords or {}).values()],
+            )
             why, is_own = loss_of(self._store, callee)
             self.machine.following.lost_call(frame, written, given, why, is_own=is_own)
         return result
@@ -383,7 +387,8 @@ class Python(Modules):
                 return inner.visit.result
             case Definition(node, owner):
                 kind = EdgeKind.LAUNCH if node.kind == NodeKind.KERNEL else EdgeKind.CALL
-                return self.enter(frame.record(node, kind), values, keywords, owner)
+                result = self.enter(frame.record(node, kind), values, keywords, owner)
+                return Unknown("the launch") if kind == EdgeKind.LAUNCH else result
             case Closure(function, home, scopes):
                 inner = Frame(self, frame.visit, home.home, scopes)
                 inner.inherit(frame)

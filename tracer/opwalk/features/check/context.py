@@ -131,6 +131,10 @@ class Context:
         """Whether only some builds compile the file, by its name."""
         return False
 
+    def bindings(self) -> int:
+        """How many of an extension's functions Python reaches without an operator."""
+        return 0
+
     def is_derivative_name(self, name: str) -> bool:
         """A pin that passes through it is about the backward pass."""
         return any(node.kind == NodeKind.DERIVATIVE for node in self.store.by_name(name))

@@ -89,8 +89,9 @@ def _coverage(context: Context) -> Coverage:
         paths=len(paths),
         paths_resolved=sum(store.node(edge.target).kind != NodeKind.UNRESOLVED for edge in paths),
         pinned_routes=len(context.options.pins),
+        bindings=context.bindings(),
     )
-    if not (covered.operators or covered.paths or covered.stubs or covered.derivatives):
+    if not any(covered):
         root = store.trees[-1].root
-        raise InputError(f"{root}: nothing to check: no schema, registration or stub was found")
+        raise InputError(f"{root}: nothing to check: no schema, registration, stub or binding was found")
     return covered

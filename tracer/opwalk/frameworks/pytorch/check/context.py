@@ -1,12 +1,13 @@
 """What several of PyTorch's rules need to know."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import cast
 
 from opwalk.features.check.context import Context
 from opwalk.features.check.options import Options
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.check.compiled_uses import CompiledUses
 from opwalk.frameworks.pytorch.check.custom_ops import Made, made_by
 from opwalk.frameworks.pytorch.check.kernels import Kernels
 from opwalk.frameworks.pytorch.devices import device_of_file, device_of_key
@@ -65,6 +66,13 @@ class TorchContext(Context):
         for added in facts.python_registrations:
             if isinstance(added.operator, str):
                 yield added.operator.rpartition("::")[2].partition(".")[0]
+
+    @cached_property
+    def compiled(self) -> CompiledUses:
+        return CompiledUses(self)
+
+    def bindings(self) -> int:
+        return self.compiled.count
 
     def is_derivative_name(self, name: str) -> bool:
         return "Backward" in name

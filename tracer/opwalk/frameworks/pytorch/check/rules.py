@@ -9,6 +9,7 @@ from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check import (
     absent,
     arguments,
+    bindings,
     calls,
     generated,
     libraries,
@@ -47,6 +48,8 @@ _TITLES = {
     "python-signature": "A fake or a Python kernel has drifted from its schema",
     "conflicting-fake": "A fake is registered over another kernel for tensors without data",
     "call-arguments": "Python calls an operator with arguments that it does not take",
+    bindings.UNBOUND: "Python uses a name that its compiled module or C library lacks",
+    bindings.MISFIT: "Python calls a binding or a C function with arguments that it does not take",
     "unmarked-mutation": "A kernel writes to an argument that its schema does not mark",
     "unread-registration": "A registration could not be followed, so it was not checked",
 }
@@ -76,6 +79,7 @@ class TorchChecks(CheckRules[TorchContext]):
         yield from python_kernels.drifted_kernels(context)
         yield from python_kernels.needless_fakes(context)
         yield from calls.misfit_calls(context)
+        yield from bindings.Bindings(context)
         yield from mutation.unmarked_mutations(context)
 
     def extended_namespaces(self, content: bytes) -> Iterator[str]:
