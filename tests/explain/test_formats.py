@@ -1,5 +1,7 @@
 """Each tool's format, read into clues with no index."""
 
+import json
+
 import pytest
 
 from opwalk.features.explain.clues import Location, Message, Named, Row, Stack, Undefined, Version
@@ -22,6 +24,8 @@ TRACEBACKS = {
     ),
     "slurm": "\n".join(f" 7: {line}\n12: waiting" for line in PLAIN.split("\n")),
     "another logger": "\n".join(f"node-3 job[5]: {line}" for line in PLAIN.split("\n")),
+    "json": json.dumps({"error": PLAIN + "\n"}),
+    "indented": "see:\n" + "\n".join(f"    {line}" for line in PLAIN.split("\n")),
     "markdown": "```python\n" + "\n".join(f"> {line}" for line in PLAIN.split("\n")) + "\n```",
     "colab": """\
 RuntimeError                              Traceback (most recent call last)

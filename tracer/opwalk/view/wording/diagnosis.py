@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.diagnosis import Diagnosis, Fold, Frame, Hidden, MissingDtype, Site, SymptomKind
-from opwalk.base.explained import Derivative, Operator, Symbol, cited, full_name
+from opwalk.base.explained import Derivative, Name, Operator, Symbol, cited, full_name
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.text import shorten
 from opwalk.view.wording.causes import cause_words, switch_entries, symptom_words
@@ -59,7 +59,7 @@ def _switch_place(found: Diagnosis) -> str:
     return f"\nraised at {found.sites[0].quote.place}" if is_placed else ""
 
 
-def _failure(site: Site) -> str:
+def _failure(site: Site, verb: str) -> str:
     """The condition, with the values that the message printed."""
     test = site.needs or "".join(site.under[-1:])
     tested = [
@@ -73,7 +73,7 @@ def _failure(site: Site) -> str:
         return f"fails in its call of {site.needs.partition('(')[0]} ({site.library})"
     if site.needs:
         return f"needs {shorten(site.needs, _LONGEST_CODE)}{values}"
-    return f"fails when {shorten(site.under[-1], _LONGEST_CODE)}{values}" if site.under else f"fails{values}"
+    return f"{verb} when {shorten(site.under[-1], _LONGEST_CODE)}{values}" if site.under else f"{verb}{values}"
 
 
 def _lead(found: Diagnosis) -> str:
@@ -82,7 +82,7 @@ def _lead(found: Diagnosis) -> str:
     site, count = found.sites[0], len(found.sites) + found.more_sites
     subject = found.operator or site.function
     who = full_name(subject) if subject else "it"
-    failure = _failure(site).replace("fails", "warns", found.exception.endswith("Warning"))
+    failure = _failure(site, "warns" if found.exception.endswith("Warning") else "fails")
     if site.is_reworded:
         return (
             f"not spelled this way here; the closest wording is at {site.quote.place}\nthere, {who} {failure}"
@@ -105,10 +105,9 @@ def _without_site(found: Diagnosis) -> str:
     under = f", under {found.operator.qualified}" if found.operator else ""
     is_fault = found.message and not found.exception and found.native_frames
     if found.message and not is_fault:
-        where = f" in {found.operator.qualified}" if found.operator else ""
         if found.lacks_source:
-            return f"raised by compiled code{where}, whose source is not here"
-        return f"no statement in this tree was found to raise this{where.replace(' in ', ' under ')}"
+            return f"raised by compiled code whose source is not here{under}"
+        return f"no statement in this tree was found to raise this{under}"
     if placed is None:
         return found.message
     library = next((frame for frame in frames[: frames.index(placed)][::-1] if frame.library), None)
@@ -156,14 +155,12 @@ def _site(site: Site, rivals: Sequence[Site]) -> Iterator[Entry]:
         yield from [Entry(f"for {listed(site.operators, _MOST_CALLERS)}", depth=1)] * bool(site.operators)
 
 
-def _named(found: object) -> list[Entry]:
-    if isinstance(found, Symbol) and isinstance(found.meaning, Operator):
-        return in_brief(found)
+def _named(found: Name | Symbol) -> list[Entry]:
     if isinstance(found, Operator):
         return [*definitions([found.table.operator, *found.overloads]), *in_brief(found)[1:]]
     if isinstance(found, Derivative):
         return formula_entries(found.formulas[0])
-    return in_brief(found)  # type: ignore[arg-type]
+    return in_brief(found)
 
 
 def _next_steps(found: Diagnosis) -> Iterator[str]:

@@ -17,6 +17,7 @@ from opwalk.features.explain.clues import (
 )
 
 _NEARBY = 4000  # characters between a message and what is still its own
+_MOST_ALIKE = 50
 _CHAINED = "During handling of the above exception"
 _FIGURES = re.compile(r"\d++")
 
@@ -45,7 +46,7 @@ class Incident:
 
 
 def incidents(clues: Iterable[Clue]) -> list[Incident]:
-    """In the log's order. Of those that differ only in their figures, the fullest stands for all."""
+    """Of those that differ only in their figures, the fullest stands for all."""
     found: list[Incident] = []
     awaits = False
     for clue in sorted(clues, key=attrgetter("at")):
@@ -65,14 +66,22 @@ def incidents(clues: Iterable[Clue]) -> list[Incident]:
                 if last is None:
                     found.append(last := Incident(clue.at))
                 _add(last, clue)
-    return _distinct(found)
+    return _at_either_end(_distinct(found))
+
+
+def _at_either_end(found: list[Incident]) -> list[Incident]:
+    """Of very many alike, the first are the likeliest causes and the last the likeliest to be asked about."""
+    alike: dict[tuple[float, bool], list[Incident]] = {}
+    for incident in found:
+        alike.setdefault((incident.weight, bool(incident.clues)), []).append(incident)
+    return [each for group in alike.values() for each in (*group[:_MOST_ALIKE], *group[_MOST_ALIKE:][-_MOST_ALIKE:])]
 
 
 def _add(incident: Incident, clue: Location | Named | Undefined) -> None:
     if isinstance(clue, Location):
         incident.locations.append(clue)
     elif isinstance(clue, Named):
-        incident.names.append(clue.name)
+        incident.names += [clue.name] * (len(incident.names) < _MOST_ALIKE)
     else:
         incident.undefined = incident.undefined or clue
 

@@ -7,6 +7,7 @@ from opwalk.features.explain.clues import Clue, Location, Message, PastedFrame, 
 from opwalk.features.explain.formats.text import lines_with
 
 LONGEST_MESSAGE = 3000
+_LONGEST_PREFIX = 400
 _SIGN = re.compile(
     r"(?:Error|Exception|Warning|Failed|Unsupported|what\(\)|exception of type [\w:]++)(?::|$)", re.M
 )
@@ -14,7 +15,7 @@ _HEAD = re.compile(
     r"(?<![\w.:])(?:(?P<name>[\w.]*?(?:Error|Exception|Warning)|\w++\.[\w.]*?(?:Failed|Unsupported))"
     r"|what\(\)|exception of type (?P<thrown>[\w:]+?))(?:: ++|:?$)"
 )
-_CODE = re.compile(r"\b(?:except|raise|class|import)\b|^ {4}\s*+[^\sE]")
+_CODE = re.compile(r"\b(?:except|raise|class|import)\b")
 _WARNED_AT = re.compile(r"(?P<file>\S+?\.py|<[^>]*+>):(?P<line>\d{1,9}): $")
 _LOG_SIGN = re.compile(r"\.(?:cpp|cc|cu|h|hpp|mm):\d{1,9}\] ")
 _LOGGED = re.compile(
@@ -24,16 +25,22 @@ _FUNCTION = re.compile(r" \(function (\w++)\)$")
 _PYTEST_MARGIN = re.compile(r"\nE {3,}+")
 
 
-def exceptions(text: str) -> Iterator[Clue]:
+def _heads(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each line's offset, and the name of the exception on it."""
     for start, line in lines_with(text, _SIGN):
-        head = _HEAD.search(line[:400])
-        if head is None or _CODE.search(line[: head.start() + 1]) or _LOGGED.match(line):
-            continue
-        if head.end() == len(line) and line[: head.start()].strip(" E|"):
-            continue
+        head = _HEAD.search(line, 0, _LONGEST_PREFIX)
+        if head and not _CODE.search(line, 0, head.start()) and not _LOGGED.match(line):
+            is_mere_mention = head.end() == len(line) and line[: head.start()].strip(" E|")
+            yield from [] if is_mere_mention else [(start, head)]
+
+
+def exceptions(text: str) -> Iterator[Clue]:
+    heads = list(_heads(text))
+    ends = [*(start for start, _ in heads[1:]), len(text)]
+    for (start, head), end in zip(heads, ends, strict=False):
         name, begins = head["name"] or head["thrown"] or "", start + head.end()
-        said = _PYTEST_MARGIN.sub("\n", text[begins : begins + LONGEST_MESSAGE])
-        if warned := name.endswith("Warning") and _WARNED_AT.match(line[: head.start()].lstrip()):
+        said = _PYTEST_MARGIN.sub("\n", text[begins : min(begins + LONGEST_MESSAGE, end)])
+        if warned := name.endswith("Warning") and _WARNED_AT.match(head.string[: head.start()].lstrip()):
             below = said.partition("\n")[2].partition("\n")[0]
             code = below.strip() if below.startswith("  ") else ""
             frame = PastedFrame("", warned["file"], int(warned["line"]), code)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opwalk.features.explain.clues import Row
 
-_LONGEST_TABLE = 1_000_000
+_LONGEST_TABLE = 200_000  # characters; its top rows are the ones that matter
 _COLUMNS = re.compile(r"\s{2,}+|\t| ?[|│] ?")
 _FIGURE = re.compile(r"[-+]?[\d.,]++(?:e[-+]?\d++)? ?(?:%|[nuµm]?s|[KkMG]?[Bb])?|[-–]{1,2}|\[[\[\]\d, ]*+")
 _FIGURES = re.compile(rf"(?:(?:{_FIGURE.pattern}) )*+")
@@ -32,7 +32,7 @@ def _name_in(line: str) -> str | None:
 
 def rows(text: str) -> Iterator[Row]:
     at = 0
-    for line in text.split("\n") if len(text) <= _LONGEST_TABLE else ():
+    for line in text[:_LONGEST_TABLE].split("\n"):
         if name := _name_in(line):
             yield Row(at, name)
         at += len(line) + 1

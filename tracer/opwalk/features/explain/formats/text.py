@@ -14,16 +14,19 @@ _SPEAKER = (
 _STAMP = (
     rf"\[?\d{{4}}-\d\d-\d\d[T ]{_TIME}Z?\]?|(?:ERROR|WARNING|INFO) \d\d-\d\d {_TIME}(?: \[[\w./]++:\d++\])?"
     rf"|[EWI]\d{{4}} {_TIME} ++\d++ [\w./-]+?\.py:\d++\](?: \[[\d/_]++\])?"
-    r"|>(?= |$)|[\w-]{1,60}+ ++\|(?= )(?!.*\|)"
+    r"|>(?= |$)|[\w-]{1,60}[-_]\d++ ++\|(?= )(?!.*\|)"
 )
 _PREFIX = re.compile(rf"(?:(?:(?P<speaker>{_SPEAKER})|{_STAMP}) ?)+")
 _TASK = re.compile(r"^ {0,4}(\d{1,5}): (?=Traceback)", re.M)  # as `srun --label` numbers them
+_IN_A_STRING = "(most recent call last):\\n"  # as a log in JSON holds a traceback
 _FENCE = re.compile(r"```\w*")
 
 
 def cleaned(text: str) -> str:
     """Each process's lines are brought together, in order of its first."""
     text = _ESCAPE.sub("", text.encode(errors="replace").decode()).lstrip("\ufeff").replace("\xa0", " ")
+    if _IN_A_STRING in text:
+        text = text.replace("\\n", "\n").replace('\\"', '"')
     has_tasks = _TASK.search(text)
     spoken: dict[str, list[str]] = {}
     speaker = ""
