@@ -139,10 +139,8 @@ class Index:
         from opwalk.features.explain.rules import Context
         from opwalk.view.wording import worded
 
-        framework = self._framework
         with self._asking() as store:
-            context = Context(store, framework.explain, lambda *given: framework.evaluate(*given))
-            return worded(explain(context, text))
+            return worded(explain(Context(store, self._framework.explain), text))
 
     def join(self, recording: "Recording") -> "Run":
         """The calls as a tree of steps, with source lines if these trees are the source of what ran."""

@@ -1,8 +1,8 @@
 """What explaining needs to know about a framework. The defaults suit plain C++ and Python."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from opwalk.base.diagnosis import Cause, Switch, Symptom, SymptomKind
 from opwalk.base.explained import Derivative, Methods, Name, Signature
@@ -14,11 +14,7 @@ from opwalk.features.kernels.rules import KernelRules
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.store.graph import Store
 
-if TYPE_CHECKING:
-    from opwalk.evaluate.rules import Machine
-
 NEVER = "(?!)"
-NewMachine = Callable[[Store, str, Mapping[str, object]], "Machine"]
 _BLOCKING = ("CUDA_LAUNCH_BLOCKING=1", "compute-sanitizer")
 
 
@@ -100,10 +96,9 @@ class ExplainRules:
 class Context(Sources):
     """The files and the rules that one question is answered from."""
 
-    def __init__(self, store: Store, rules: ExplainRules, new_machine: NewMachine | None = None) -> None:
+    def __init__(self, store: Store, rules: ExplainRules) -> None:
         super().__init__(store)
         self.rules = rules
-        self.new_machine = new_machine
 
     @cached_property
     def origins(self) -> Origins:

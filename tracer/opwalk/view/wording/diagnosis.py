@@ -73,7 +73,9 @@ def _failure(site: Site, verb: str) -> str:
         return f"fails in its call of {site.needs.partition('(')[0]} ({site.library})"
     if site.needs:
         return f"needs {shorten(site.needs, _LONGEST_CODE)}{values}"
-    return f"{verb} when {shorten(site.under[-1], _LONGEST_CODE)}{values}" if site.under else f"{verb}{values}"
+    return (
+        f"{verb} when {shorten(site.under[-1], _LONGEST_CODE)}{values}" if site.under else f"{verb}{values}"
+    )
 
 
 def _lead(found: Diagnosis) -> str:

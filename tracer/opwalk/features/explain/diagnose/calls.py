@@ -7,19 +7,21 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cached_property
 from typing import NamedTuple
 
-from opwalk.base import limits
 from opwalk.base.diagnosis import Frame
 from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Edge, Node, Place
-from opwalk.evaluate.call import evaluate
+from opwalk.evaluate.call import evaluate, ready
+from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.features.explain.diagnose.wording import squeeze
 from opwalk.features.explain.reach import Route
 from opwalk.features.explain.rules import Context
+from opwalk.query.described.ordinary import ordinary_call
 from opwalk.query.names import candidates
-from opwalk.query.rules import rules_of
+from opwalk.query.rules import new_machine, rules_of
 
 _LONGEST_LINE, _LONGEST_STATEMENT = 600, 12
 _MOST_EXPRESSIONS, _MOST_OPERANDS = 3, 3
@@ -33,6 +35,7 @@ class Operation(NamedTuple):
     """One call, operator or index in the line."""
 
     syntax: ast.AST
+    name: str
     callees: list[Node]
     is_whole: bool  # with all its arguments
 
@@ -118,7 +121,9 @@ def operations(context: Context, frame: Frame, marked: str = "") -> list[Operati
             continue
         for name in _names(context, syntax):
             with suppress(OpwalkError):
-                found.append(Operation(syntax, candidates(context.store, name, suggest=False), is_whole))
+                found.append(
+                    Operation(syntax, name, candidates(context.store, name, suggest=False), is_whole)
+                )
     return found[:1] if is_pointed else found
 
 
@@ -159,18 +164,20 @@ class Evaluator:
     """Tries a line's operations on one device."""
 
     def __init__(self, context: Context, tried: Sequence[Operation], device: str) -> None:
-        self._context, self._device = context, device
+        self._context, self._device, self._tried = context, device, tried
         whole = [each.syntax for each in tried if each.is_whole and isinstance(each.syntax, _TRIED_AS)]
-        self._expressions = whole[:_MOST_EXPRESSIONS] if context.new_machine else []
+        self._expressions = whole[:_MOST_EXPRESSIONS]
+
+    @cached_property
+    def _machine(self) -> Machine:
+        machine = ready(new_machine(self._context.store, self._device, {}))
+        machine.most_steps = _STEPS
+        return machine
 
     def _run(self, syntax: ast.AST, described: Sequence[str] = ()) -> Run | None:
-        context = self._context
-        call = ast.unparse(_Operands(context, described).visit(deepcopy(syntax)))
+        call = ast.unparse(_Operands(self._context, described).visit(deepcopy(syntax)))
         with suppress(OpwalkError):
-            if context.new_machine:
-                machine = context.new_machine(context.store, self._device, {})
-                machine.steps = limits.EVALUATION_STEPS - _STEPS
-                return Run(call, evaluate(machine, call), not described)
+            return Run(call, evaluate(self._machine, call), not described)
         return None
 
     def _variables(self, syntax: ast.AST) -> int:
@@ -193,6 +200,13 @@ class Evaluator:
     def blind_runs(self) -> list[Run]:
         """With nothing known of the line's variables."""
         return [run for syntax in self._expressions if (run := self._run(syntax))]
+
+    def ordinary_runs(self) -> list[Run]:
+        """With the arguments that most calls of the same function would have."""
+        with suppress(OpwalkError):
+            found = (ordinary_call(self._machine, e.name, e.callees) for e in self._tried[:_MOST_EXPRESSIONS])
+            return [Run(call.text, call.evaluation, is_as_pasted=False) for call in found if call]
+        return []
 
 
 def _is_same(foreseen: str, message: str) -> bool:

@@ -74,7 +74,11 @@ def _at_either_end(found: list[Incident]) -> list[Incident]:
     alike: dict[tuple[float, bool], list[Incident]] = {}
     for incident in found:
         alike.setdefault((incident.weight, bool(incident.clues)), []).append(incident)
-    return [each for group in alike.values() for each in (*group[:_MOST_ALIKE], *group[_MOST_ALIKE:][-_MOST_ALIKE:])]
+    return [
+        each
+        for group in alike.values()
+        for each in (*group[:_MOST_ALIKE], *group[_MOST_ALIKE:][-_MOST_ALIKE:])
+    ]
 
 
 def _add(incident: Incident, clue: Location | Named | Undefined) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from opwalk.base.diagnosis import Evidence, Frame
@@ -15,12 +15,12 @@ from opwalk.features.explain.diagnose.calls import Evaluator, Operation, Run, vi
 from opwalk.features.explain.diagnose.candidates import Candidate
 from opwalk.features.explain.reach import Route, routes_down
 from opwalk.features.explain.rules import Context
+from opwalk.query.rules import rules_of
 from opwalk.syntax import tree as t
 
 _AS_GOOD = 0.8  # of the best fit
 _HELPER_FRAMES = 4  # a Python check may raise from inside the helper that it calls
 _MOST_CALLERS, _MOST_NAMED = 400, 12
-_DEFAULT_DEVICE = "cpu"
 _WARNS = re.compile(r"(?i)warn")
 
 
@@ -45,13 +45,15 @@ class Scene(NamedTuple):
 class Weighing:
     def __init__(self, context: Context, scene: Scene, candidates: Sequence[Candidate]) -> None:
         self._context, self._scene = context, scene
+        self._device = scene.device or rules_of(context.store).usual_devices[0]
         self.candidates = list(candidates)
         self.evidence: list[Evidence] = []
         self.is_pinned = False  # a clue points at the site itself
         self.is_contradicted = False  # the paste names another file
         self.reproduction: Run | None = None
         self._routes: dict[Place, Route] = {}
-        self._visited: set[Place] = set()
+        self._visited: set[Place] = set()  # the pasted line may get there
+        self._usual: set[Place] = set()  # an ordinary call of the same function does
 
     def weigh(self) -> None:
         self._by_locations()
@@ -63,17 +65,26 @@ class Weighing:
             self._keep(Evidence.DEVICE, lambda each: self._context.device(each.place.file) in (None, device))
         if 1 < len(self.candidates) <= _MOST_NAMED:
             self._keep(Evidence.NAMES, lambda each: bool(named_by(self._context, each)))
-        evaluator = Evaluator(self._context, self._scene.operations, device or _DEFAULT_DEVICE)
+        evaluator = Evaluator(self._context, self._scene.operations, self._device)
         if self.candidates:
             self._by_reproduction(evaluator)
             self._by_routes()
         self._keep(None, lambda each: not self._repeats(each))
-        if not self.reproduction and sum(not self._is_elsewhere(each) for each in self.candidates) > 1:
+        if self._is_open():
             self._by_blind_runs(evaluator)
+        if self._is_open():
+            self._usual = {
+                each.place
+                for each, visit, _ in self._entered(evaluator.ordinary_runs())
+                if _may_reach(visit, each)
+            }
         self.candidates.sort(key=self._rank)
 
     def route(self, candidate: Candidate) -> Route | None:
         return self._routes.get(candidate.place)
+
+    def _is_open(self) -> bool:
+        return not self.reproduction and sum(not self._is_elsewhere(each) for each in self.candidates) > 1
 
     def _keep(
         self, evidence: Evidence | None, agrees: Callable[[Candidate], bool], *, pins: bool = False
@@ -105,12 +116,12 @@ class Weighing:
         scene = self._scene
         for frame in scene.native:
             if frame.node and self._keep(Evidence.FRAMES, _in_function_of(frame), pins=True):
-                self._keep(Evidence.FRAMES, _on_line_of(frame))
+                self._keep(Evidence.FRAMES, _on_line(frame.place))
                 break
         if scene.is_warning or not scene.python:
             return
         for frame in scene.python[:_HELPER_FRAMES]:
-            if self._keep(Evidence.FRAMES, _on_line_of(frame), pins=True):
+            if self._keep(Evidence.FRAMES, _on_line(frame.place), pins=True):
                 return
         if self._keep(Evidence.FRAMES, _in_function_of(scene.python[0]), pins=True):
             return
@@ -144,40 +155,42 @@ class Weighing:
 
     def _by_reproduction(self, evaluator: Evaluator) -> None:
         run = evaluator.reproduction(self._scene.message)
-        if run and (raised := run.evaluation.raised) and (place := raised.place):
-            failing = [e for e in self.candidates if e.place[:2] == place[:2] and place.line in e.lines]
-            if failing:
-                self.reproduction = run
-                self._note_visits([run], lambda visit, each: visit is raised.visit and each in failing)
-                # The evaluator holds every kind of integer alike, so it may take the wrong overload.
-                failing += [e for e in self.candidates if _are_overloads(e.function, failing[0].function)]
-                self._visited.update(each.place for each in failing)
-                self._routes |= {each.place: route for each in failing if (route := self.route(failing[0]))}
-                is_guess = not run.is_as_pasted and not self._scene.device
-                self._keep(
-                    Evidence.EVALUATION, lambda e: e in failing or (is_guess and self._is_elsewhere(e))
-                )
+        raised = run and run.evaluation.raised
+        failing = list(filter(_on_line(raised.place), self.candidates)) if raised else []
+        if not run or not raised or not failing:
+            return
+        self.reproduction = run
+        # The evaluator holds every kind of integer alike, so it may take the wrong overload.
+        failing += [each for each in self.candidates if _are_overloads(each.function, failing[0].function)]
+        self._visited.update(each.place for each in failing)
+        for visit, route in visits(run.evaluation.root):
+            if visit is raised.visit:
+                self._routes |= dict.fromkeys(self._visited, route)
+        is_guess = not run.is_as_pasted and not self._scene.device
+        self._keep(
+            Evidence.EVALUATION, lambda each: each in failing or (is_guess and self._is_elsewhere(each))
+        )
 
     def _by_blind_runs(self, evaluator: Evaluator) -> None:
         """A function that is not entered may only be out of the evaluator's sight, so its sites stay."""
-        entered = self._note_visits(evaluator.blind_runs(), _may_reach)
-        self._keep(Evidence.EVALUATION, lambda each: each.place in self._visited or each.place not in entered)
+        passed = set[Place]()
+        for each, visit, route in self._entered(evaluator.blind_runs()):
+            if _may_reach(visit, each):
+                self._visited.add(each.place)
+                self._routes.setdefault(each.place, route)
+            elif not visit.cut:
+                passed.add(each.place)
+        self._keep(Evidence.EVALUATION, lambda each: each.place not in passed - self._visited)
+
+    def _entered(self, runs: Sequence[Run]) -> Iterator[tuple[Candidate, Visit, Route]]:
+        """Each visit of a candidate's function."""
+        for visit, route in (found for run in runs for found in visits(run.evaluation.root)):
+            for each in self.candidates:
+                if each.function and each.function.id == visit.node.id:
+                    yield each, visit, route
 
     def _is_elsewhere(self, candidate: Candidate) -> bool:
-        return self._context.device(candidate.place.file) not in (None, self._scene.device or _DEFAULT_DEVICE)
-
-    def _note_visits(self, runs: Sequence[Run], reaches: Callable[[Visit, Candidate], bool]) -> set[Place]:
-        """Returns the sites whose functions were run to their end."""
-        entered = set[Place]()
-        for run in runs:
-            for visit, route in visits(run.evaluation.root):
-                for each in self.candidates:
-                    if each.function and each.function.id == visit.node.id:
-                        entered.update([each.place] if visit.ran and not visit.cut else [])
-                        if each.place not in self._visited and reaches(visit, each):
-                            self._visited.add(each.place)
-                            self._routes.setdefault(each.place, route)
-        return entered
+        return self._context.device(candidate.place.file) not in (None, self._device)
 
     def _by_routes(self) -> None:
         unrouted = [e for e in self.candidates if e.function and e.place not in self._routes]
@@ -209,6 +222,7 @@ class Weighing:
             abs(place.line - lines[-1]) if lines and self.is_pinned else 0,
             self._is_elsewhere(candidate),
             place not in self._visited,
+            place not in self._usual,
             -round(candidate.fit.letters),
             route.cost if route else math.inf,
             bool(candidate.function and "backward" in candidate.function.name),
@@ -231,8 +245,7 @@ def _in_function_of(frame: Frame) -> Callable[[Candidate], bool]:
     return lambda each: frame.node is not None and each.function == frame.node
 
 
-def _on_line_of(frame: Frame) -> Callable[[Candidate], bool]:
-    place = frame.place
+def _on_line(place: Place | None) -> Callable[[Candidate], bool]:
     return lambda each: place is not None and place[:2] == each.place[:2] and place.line in each.lines
 
 

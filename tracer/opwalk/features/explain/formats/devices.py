@@ -13,7 +13,9 @@ _APPLE_ASSERTION = re.compile(
     r"Assertion failed: \((?P<condition>.{1,2000})\), function (?P<function>[^,]++), "
     r"file (?P<file>[^,]++), line (?P<line>\d{1,9})"
 )
-_PLACE = re.compile(r"(?<![^\s:])(?P<file>[^\s:]++):(?P<line>\d{1,9}): (?:(?!block: )(?P<function>.+?): (?!:))?")
+_PLACE = re.compile(
+    r"(?<![^\s:])(?P<file>[^\s:]++):(?P<line>\d{1,9}): (?:(?!block: )(?P<function>.+?): (?!:))?"
+)
 _REPORT_SIGN = re.compile(r"========= ")
 _FAULT = re.compile(
     r"========= (?:Error: )?((?:Invalid|Uninitialized|Misaligned|Race|Potential|Barrier|Out-of|Illegal)\b.*)"
