@@ -43,7 +43,8 @@ Entering = dict[str, set[str]]  # the operators, by file
 
 def entering(recording: Recording, files: set[str]) -> tuple[Entering, Entering]:
     """The innermost operators on the stack when a file's code ran, and all those on it."""
-    innermost, enclosing = defaultdict(set), defaultdict(set)
+    innermost: Entering = defaultdict(set)
+    enclosing: Entering = defaultdict(set)
     stacks: list[tuple[str, ...]] = []
     for call in recording.calls:
         frame, stack = recording.frames[call.frame], () if call.parent is None else stacks[call.parent]
@@ -91,18 +92,18 @@ def main() -> None:
         # A forward operator is not on the stack of its backward pass.
         forward = {each.node.name for each in impact.operators if not each.is_backward} & ran
         mentioned = listed | {each.node.name for each in impact.indirect}
+        extent = "cut short" if impact.notes else "whole"
         checks = {
             "recall of innermost operators": (innermost[file], listed),
-            "recall of all on the stack, with `indirect`": (enclosing[file], mentioned),
+            f"recall of all on the stack, with `indirect` {extent}": (enclosing[file], mentioned),
             "precision among the operators that ran": (forward, enclosing[file]),
         }
         for title, (asked, right) in checks.items():
             counts[title] += [name in right for name in asked]
             if args.v and asked - right:
                 print(f"{file}, {title}: {' '.join(sorted(asked - right))}")
-    print(
-        f"{len(innermost)} files entered by {len(ran)} operators; widespread: {' '.join(widespread) or 'none'}"
-    )
+    print(f"{len(innermost)} files entered, {len(ran)} operators run")
+    print(f"taken for widespread: {' '.join(widespread) or 'none'}")
     for title, results in counts.items():
         print(f"{sum(results) / len(results):6.1%}  {sum(results):,} of {len(results):,}  {title}")
 

@@ -99,11 +99,18 @@ class Index:
         with self._asking() as store:
             return callers(store, _resolve(store, name, device), device, everything=unfold_all)
 
-    def table(self, name: str | Node) -> list[DispatchTable]:
+    def table(self, name: str | Node, *, device: str | None = None) -> list[DispatchTable]:
         """One table for each overload of an operator, or for the operators that a Python name binds."""
+        device = self._framework.query.checked_device(device)
         with self._asking() as store:
-            if operators := operators_behind(store, _resolve(store, name)):
-                return [self._framework.query.table(store, operator) for operator in operators]
+            operators = operators_behind(store, _resolve(store, name))
+            tables = [self._framework.query.table(store, operator) for operator in operators]
+            if tables and device:
+                from opwalk.features.changes.device_tables import device_table
+
+                return [device_table(store, self._framework.changes, table, device) for table in tables]
+            if tables:
+                return tables
         said = name if isinstance(name, str) else name.name
         raise NotFoundError(f"{said} is not an operator and leads to none")
 

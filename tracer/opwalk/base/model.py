@@ -237,6 +237,7 @@ class TableRow(NamedTuple):
     kernel: Node | None = None
     registration: Edge | None = None
     note: str | None = None  # what the names alone do not say
+    dtypes: tuple[str, ...] | None = None  # those that it accepts, in a table for one device
 
 
 class DispatchTable(NamedTuple):

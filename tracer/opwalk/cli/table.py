@@ -7,12 +7,13 @@ from opwalk.view.json_format import document, table_json
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="OP", help="aten::add.Tensor, add (every overload), torch.add, ...")
+    common.add_device_option(parser)
     common.add_answer_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
-    tables = index.table(args.name)
+    tables = index.table(args.name, device=args.device)
     notes = index.table_notes()
     with common.asked_links(index, args) as links:
         if args.format == "json":
@@ -21,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         else:
             view = common.text_view(index, links)
             common.write_lines(
-                [view.heading(), *(line for table in tables for line in ("", *view.table(table)))]
+                [view.heading(args.device), *(line for table in tables for line in ("", *view.table(table)))]
             )
             common.write_lines(view.notes(notes))
     return 0

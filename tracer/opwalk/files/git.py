@@ -11,6 +11,7 @@ from opwalk.base.errors import InputError
 
 # Set while a git hook runs, these would point git at another repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _PROGRESS = re.compile(r"[\w :]+ \d+% \([ -~]*")
 
 
@@ -24,7 +25,7 @@ def ask_git(folder: Path | str, *arguments: str, given: str = "") -> str:
 
 
 def ask_git_for_bytes(folder: Path | str, *arguments: str, given: str = "") -> bytes:
-    with _start(folder, arguments, {"GIT_ALLOW_PROTOCOL": "none"}) as process:
+    with _start(folder, arguments, _OFFLINE) as process:
         try:
             answer, complaints = process.communicate(os.fsencode(given), limits.GIT_SECONDS)
         except subprocess.TimeoutExpired:

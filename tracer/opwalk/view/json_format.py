@@ -31,6 +31,7 @@ def table_json(table: DispatchTable) -> JsonObject:
             "key": row.key,
             "reason": row.reason,
             "via": row.via,
+            "dtypes": row.dtypes,
             "note": row.note,
             "kernel": row.kernel and node_json(row.kernel),
             "registration": row.registration

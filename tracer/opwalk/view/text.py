@@ -120,6 +120,9 @@ class TextView:
             marks = ["  generated" * kernel.generated, f"  #if {kernel.condition}" * bool(kernel.condition)]
             columns = "  ".join([paint(key), self.name(kernel, name), paint(why, "dim"), where])
             yield f"  {columns}{''.join(paint(mark, 'dim') for mark in marks)}".rstrip()
+            if row.dtypes:
+                accepted = paint(f"┊ accepts {', '.join(row.dtypes)}", "dim")
+                yield f"  {' ' * widths[0]}  {accepted}"
             if row.note:
                 cited = row.registration
                 is_apart = cited and (cited.file, cited.line) != place(kernel, cited)[1:]

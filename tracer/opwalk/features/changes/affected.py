@@ -17,7 +17,7 @@ from opwalk.features.changes.touched import MOST_USING_FILES, Touched, WidelyUse
 from opwalk.query.routes import source_notes
 from opwalk.store.graph import Store
 
-# A change is widespread when more operators than this, or more functions, reach it with no operator in between.
+# A change is widespread when more operators than this, or more functions, reach it directly.
 _MOST_OPERATORS = 700
 _MOST_NODES = 8000
 _MOST_INDIRECT = 400

@@ -18,17 +18,17 @@ _DEVICE = re.compile(rb"device|cuda|gpu|mps|xpu", re.IGNORECASE)
 OWN = "@"  # marks a use of one of the file's own functions
 
 
-class Function(Struct, array_like=True):
+class Function(Struct, array_like=True, gc=False):
     name: str  # with its class
     line: int
     end_line: int
     # Imported names in full, `.name` for a method of some value, and OWN before a helper's name.
-    uses: list[str]
-    decorations: list[str]  # the last part of each name in its decorators
+    uses: tuple[str, ...]
+    decorations: tuple[str, ...]  # the last part of each name in its decorators
     names_device: bool  # its text speaks of a device
     is_generic: bool = False  # a copy is made for each device, with the device in its name
-    only_on: list[str] = []
-    never_on: list[str] = []
+    only_on: tuple[str, ...] = ()
+    never_on: tuple[str, ...] = ()
 
     @property
     def own_name(self) -> str:
@@ -43,7 +43,7 @@ class Entry(Struct, array_like=True):
     label: str
     line: int
     end_line: int
-    uses: list[str]
+    uses: tuple[str, ...]
 
 
 class ReadTests(Struct, array_like=True):
@@ -84,8 +84,9 @@ class SuiteReader:
     def text(self, node: Node | None) -> str:
         return self._code[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
 
-    def uses(self, node: Node) -> list[str]:
-        return sorted(filter(None, set(map(self._use, self._names(node.start_byte, node.end_byte)))))
+    def uses(self, node: Node) -> tuple[str, ...]:
+        names = self._names(node.start_byte, node.end_byte)
+        return tuple(sorted(filter(None, set(map(self._use, names)))))
 
     def _names(self, start: int, end: int) -> list[str]:
         return [name.decode() for name in set(_NAME.findall(self._code, start, end)) if name]
@@ -124,7 +125,7 @@ class SuiteReader:
             return
         name = owner + self.text(defined.child_by_field_name("name"))
         if defined.type == "function_definition":
-            decorations = self._last_parts(statement.start_byte, defined.start_byte)
+            decorations = tuple(self._last_parts(statement.start_byte, defined.start_byte))
             names_device = bool(_DEVICE.search(self._code, statement.start_byte, statement.end_byte))
             function = Function(name, *lines_of(statement), self.uses(statement), decorations, names_device)
             self.found.functions.append(function)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from opwalk.base.changes import Support, SupportStatus
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Reason, TableRow
 from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.changes.reading_tests import SuiteReader
@@ -66,6 +66,10 @@ class ChangeRules:
                 is_own = edge.key == rules_of(store).devices[device]
                 return Support(operator, SupportStatus.NATIVE if is_own else SupportStatus.COMPOSITE, kernel)
         return Support(operator, SupportStatus.MISSING, store.node(edges[0].target) if edges else None)
+
+    def table_rows(self, store: Store, operator: Node, key: str) -> list[TableRow]:
+        """For a device that the operator's table does not list."""
+        return [TableRow(key, Reason.NONE)]
 
     def coverage_notes(self, store: Store, device: str) -> list[str]:
         return []

@@ -49,7 +49,7 @@ def _formulas(store: Store) -> Iterator[tuple[str, dict[str, str]]]:
     """The index keeps only what a formula calls, and a changed constant is a change too."""
     for tree, path in store.files():
         if path.endswith(terms.DERIVATIVES_FILE):
-            for entry in read_entries(path, store.text(tree, path)):
+            for entry in read_entries(path, store.indexed_text(tree, path)):
                 if schema := entry_schema(entry, "name", TorchFacts(path)):
                     yield schema.qualified, dict(_flattened(entry))
 

@@ -10,6 +10,7 @@ from opwalk.frameworks.pytorch.changes.declared import declared
 from opwalk.frameworks.pytorch.changes.suite import TABLE_FILES, TorchSuiteReader
 from opwalk.frameworks.pytorch.changes.support import notes, support
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.query.table import table_rows
 from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.read.facts import Facts
 
@@ -22,6 +23,7 @@ class TorchChanges(ChangeRules):
     suite_reader = TorchSuiteReader
     test_tables = TABLE_FILES
     whole_suite = "test/run_test.py"
+    table_rows = staticmethod(table_rows)
     declared = staticmethod(declared)
     support = staticmethod(support)
     coverage_notes = staticmethod(notes)

@@ -47,8 +47,8 @@ class TorchSuiteReader(SuiteReader):
             if function.name.startswith(owner):
                 only_on = [_ONLY[name] for name in function.decorations if name in _ONLY]
                 function.is_generic = True
-                function.only_on = only_on or self._strings(named.get("only_for"))
-                function.never_on = self._strings(named.get("except_for"))
+                function.only_on = tuple(only_on or self._strings(named.get("only_for")))
+                function.never_on = tuple(self._strings(named.get("except_for")))
 
     def assignment(self, name: str, value: Node) -> None:
         rows = value.named_children if value.type == "list" else []
@@ -71,7 +71,7 @@ class TorchSuiteReader(SuiteReader):
             name = f"_foreach_{written}" if kind.startswith("Foreach") else written
             variant = self._strings(named.get("variant_test_name") or named.get("torch_opinfo_variant_name"))
             label = ".".join([name, *variant]).replace(".", "_")
-            yield Entry(table, kind, label, *lines_of(row), list(self._tested(name, named)))
+            yield Entry(table, kind, label, *lines_of(row), tuple(self._tested(name, named)))
 
     def _tested(self, name: str, named: dict[str, Node]) -> Iterator[str]:
         """An entry's tests call the function of its name, the method and the in-place method."""
