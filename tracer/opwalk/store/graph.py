@@ -27,6 +27,7 @@ _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, pl
     traits FROM nodes"""
 _MOST_CALLERS_COUNTED = 100
 _BATCH = 500
+_FACTS_KEPT = 64
 _KINDS = {str(kind): kind for kind in NodeKind}
 
 
@@ -57,6 +58,7 @@ class Store:
         ]
         self._nodes: dict[str, Node] = {}
         self._out_edges: dict[str, tuple[Edge, ...]] = {}
+        self._facts: dict[tuple[int, str], Facts] = {}
         self._fan_in: dict[str, int] = {}
 
     def close(self) -> None:
@@ -207,6 +209,14 @@ class Store:
             yield from self._edges(source, stored[source])
 
     def facts(self, tree: int, path: str) -> Facts:
+        """The latest are kept, since most routes pass through the same headers."""
+        kept = self._facts.pop((tree, path), None)
+        facts = self._facts[tree, path] = kept or self._read_facts(tree, path)
+        if len(self._facts) > _FACTS_KEPT:
+            del self._facts[next(iter(self._facts))]
+        return facts
+
+    def _read_facts(self, tree: int, path: str) -> Facts:
         query = "SELECT value FROM facts JOIN files ON files.id = facts.file WHERE path = ?"
         rows = fetch_rows(self._connections[tree], query, (path,))
         return unpack_facts(self.rules.link.facts, rows[0][0]) if rows else self.rules.link.facts(path)
