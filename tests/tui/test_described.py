@@ -51,6 +51,18 @@ async def test_a_described_call_opens_on_its_own_route(browse):
         assert "returns f32[2, 4]" in reader.drawn(reader.explorer.chain)
 
 
+async def test_a_name_opens_on_its_ordinary_call_which_can_be_edited(browse):
+    async with browse("Tensor.to", device="cuda") as reader:
+        assert "copy_kernel_cuda" in reader.names
+        await reader.press("a")
+        assert (
+            reader.app.focused.value == reader.explorer.outline.title and "f32[" in reader.app.focused.value
+        )
+        await reader.fill("f32[3].to('cuda')")
+        await reader.press("enter")
+        assert "aten::_to_copy" not in reader.names
+
+
 async def test_a_bad_call_is_explained(browse):
     async with browse("f32[2, 3] @ f32[3") as reader:
         assert "never closed" in reader.messages

@@ -115,7 +115,7 @@ async def test_backward_goes_through_the_formula_and_on(browse, blend_tree):
 async def test_a_failed_question_is_a_message_and_leaves_the_view(browse, blend_tree):
     async with browse("blend_elements", src=blend_tree) as reader:
         await reader.press("b")
-        assert "no route from blend_elements reaches a derivative" in reader.messages
+        assert "blend_elements records no derivative" in reader.messages
         assert (reader.names, reader.explorer.settings.backward) == (["blend_elements"], False)
 
 

@@ -14,7 +14,6 @@ from opwalk_tui.document import lexer
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job, Jobs, failure_text
 from opwalk_tui.look import DARK, LIGHT
-from opwalk_tui.outlines.chain import ChainOutline
 from opwalk_tui.outlines.described import Asked, answer
 from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
@@ -117,14 +116,14 @@ class OpwalkApp(Shell):
 
     async def _open_first_view(self, index: Index) -> None:
         name, settings = self.launch.name, self.explorer.settings
-        if name and index.is_described(name):
+        if not name:
+            return
+        try:
             self.explorer.present(await self.jobs.ask(lambda: answer(index, Asked(name), settings)))
-        elif name:
-            try:
-                nodes = await self.jobs.ask(lambda: index.resolve(name, settings.device))
-            except OpwalkError:
-                return  # The search screen lists what it could mean.
-            self.explorer.present(await self.jobs.ask(lambda: ChainOutline(index, nodes, settings).open()))
+        except OpwalkError:
+            # For a name, the search screen lists what it could mean.
+            if index.is_described(name):
+                raise
 
     async def _reopen_view(self, previous: Index, index: Index) -> None:
         """Older views cite lines that may have moved, so the history starts again."""

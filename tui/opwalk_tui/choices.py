@@ -10,8 +10,7 @@ from opwalk.api.walk import Settings
 from opwalk.base.model import Node
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
-from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.described import Asked, answer
+from opwalk_tui.outlines.described import Asked, answer, chain_of
 from opwalk_tui.outlines.model import Outline, kind_of
 
 _MOST_MATCHES = 20
@@ -37,10 +36,8 @@ class Choice(NamedTuple):
         return bool(self.open or self.action)
 
 
-def chain_of(index: Index, node: Node, settings: Settings) -> Outline:
-    """Search lists a C++ function once, however many overloads it has."""
-    overloads = index.namesakes(node) if node.kind == "function" else []
-    return ChainOutline(index, overloads or [node], settings._replace(backward=False, callers=False)).open()
+def _forward(index: Index, call: str | Node, settings: Settings) -> Outline:
+    return answer(index, Asked(call), settings._replace(backward=False))
 
 
 def starting_points(index: Index, device: str | None) -> Iterator[Choice]:
@@ -55,7 +52,7 @@ def starting_points(index: Index, device: str | None) -> Iterator[Choice]:
 
 
 def _fixed(index: Index, nodes: list[Node], settings: Settings, current: Settings) -> Outline:
-    return ChainOutline(index, nodes, settings._replace(plumbing=current.plumbing)).open()
+    return chain_of(index, nodes[0], settings._replace(plumbing=current.plumbing))
 
 
 def explanation_of(index: Index, text: str, settings: Settings) -> Outline:
@@ -93,14 +90,12 @@ def matches(index: Index, text: str) -> Iterator[Choice]:
     nodes = [] if "\n" in text else index.search(text, limit=_MOST_MATCHES)
     is_name = bool(nodes) and _is_name(index, text, nodes[0])
     if index.is_described(text) and _CALL.fullmatch(text) and not _PASTED.search(text):
-        yield Choice(
-            "Trace this call", "call", "the route that it takes", partial(answer, index, Asked(text))
-        )
+        yield Choice("Trace this call", "call", "the route that it takes", partial(_forward, index, text))
     hint = "a type, a line, an error, a symbol or a backtrace"
     yield Choice("Explain this", "ask", hint, partial(explanation_of, index, text), is_aside=is_name)
     for node in nodes:
         place = f"{node.file}:{node.line}" if node.file else node.signature
-        yield Choice(node.name, kind_of(node), place, partial(chain_of, index, node))
+        yield Choice(node.name, kind_of(node), place, partial(_forward, index, node))
 
 
 def _is_name(index: Index, text: str, best: Node) -> bool:

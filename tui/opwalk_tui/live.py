@@ -42,7 +42,7 @@ class Live:
         outline, offered = self._explorer.outline, self._request
         shown = outline if isinstance(outline, CallOutline) else None
         if shown and running.is_call(self._app.launch.workspace, shown.text):
-            offered = offered._replace(code=shown.text, setup="")
+            offered = offered._replace(code=shown.text)
 
         def chosen(request: Request | None) -> None:
             if request:

@@ -21,6 +21,14 @@ class HopRow(Row):
     routes: dict[str, list[Edge]] | None = field(default=None, repr=False)
 
 
+def renewed(index: Index, overloads: list[Node]) -> list[Node]:
+    """From an older snapshot."""
+    found = index.namesakes(overloads[0])
+    if not found:
+        raise NotFoundError(f"{overloads[0].name} is no longer in the index")
+    return [node for node in found if node.id in {known.id for known in overloads}] or found
+
+
 class ChainOutline(Outline):
     """`subject` is the overloads of one name."""
 
@@ -32,12 +40,14 @@ class ChainOutline(Outline):
         self.observed: frozenset[str] | None = None
         self.walk = Walk(index, settings)
         self._notes: tuple[str, ...] = ()
+        self._arriving: dict[str, str] = {}  # for a public name, its ordinary call that is sure to get here
         if settings.callers:
             self.legend, self.arrow = "each line is called by the next", "↑"
 
-    def open(self) -> "ChainOutline":
+    def open(self, graph: Graph | None = None) -> "ChainOutline":
         backward = self.settings.backward and not self.settings.callers
-        graph = self.walk.routes(self.subject, seeking_derivative=backward)
+        graph = graph or self.walk.routes(self.subject, seeking_derivative=backward)
+        self._arriving = graph.calls or {}
         self._notes = tuple(note for note in graph.notes if "--all" not in note)
         routes = self._routes(graph)
         order = list(reversed(graph.nodes) if self.settings.callers else graph.roots)
@@ -53,12 +63,7 @@ class ChainOutline(Outline):
         return self
 
     def remade(self, index: Index, settings: Settings) -> Outline:
-        old, subject = self.subject[0], self.subject
-        if index is not self.index:
-            found = index.namesakes(old)
-            subject = [node for node in found if node.id in {known.id for known in subject}] or found
-        if not subject:
-            raise NotFoundError(f"{old.name} is no longer in the index")
+        subject = self.subject if index is self.index else renewed(index, self.subject)
         return ChainOutline(index, subject, settings).open()
 
     def did_run(self, row: Row) -> bool | None:
@@ -107,6 +112,8 @@ class ChainOutline(Outline):
     def child(self, parent: HopRow, hop: Hop) -> HopRow:
         node, edge = hop.node, hop.edge
         row = HopRow(node.name, kind_of(node), node, edge, parent, hop_label(edge, node))
+        if node.id in self._arriving:
+            row.note, row.is_explained = f"as {self._arriving[node.id]}", True
         row.is_minor = hop.is_minor
         row.seeking_derivative = parent.seeking_derivative and edge.kind != "backward"
         row.repeats = any(

@@ -114,9 +114,13 @@ def _hop(index: Index, heading: str, other: Node, edge: Edge) -> Iterator[Remark
     yield Remark(styled("  ", reason, (" · ", "muted"), _CONFIDENCE[edge.confidence]))
     if evidence := cited(index, edge):
         yield from quote(evidence)
-    returns = [clause for clause in edge.clauses if clause[0] == UNLESS_RETURNED]
+    # An evaluated hop knows only the conditions that decided it; the index has all that stand around it.
+    known = index.edges_from(index.node(edge.source))
+    alike = (each for each in known if (each.target, each.line) == (edge.target, edge.line))
+    clauses = edge.clauses or next(alike, edge).clauses
+    returns = [clause for clause in clauses if clause[0] == UNLESS_RETURNED]
     summarised = returns if len(returns) > _MOST_RETURNS else []
-    for clause in edge.clauses:
+    for clause in clauses:
         if clause not in summarised:
             yield Remark(styled((f"  {_CLAUSE_WORDS[clause[0]]} ", "keyword"), clause[1:]))
     if summarised:

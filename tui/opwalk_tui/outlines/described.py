@@ -1,16 +1,17 @@
 """A described call's route, in order of execution, or the reasons why it does not get to a place."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.errors import NotReachedError
-from opwalk.base.model import Assumption, Call, Graph, Node, Obstacle
+from opwalk.base.model import Arguments, Assumption, Call, Graph, Node, NodeKind, Obstacle
 from opwalk.base.passage import Passage
-from opwalk.view.labels import assumed_label, hop_label, remarks
+from opwalk.view.labels import assumed_label, cut_label, hop_label, remarks
 from opwalk_tui.look import styled
-from opwalk_tui.outlines.chain import ChainOutline, HopRow
+from opwalk_tui.outlines.chain import ChainOutline, HopRow, renewed
 from opwalk_tui.outlines.describe import BLANK, definition, details, document
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
 
@@ -25,30 +26,47 @@ class Asked(NamedTuple):
 
 
 def answer(index: Index, asked: Asked, settings: Settings) -> Outline:
-    call, assume, under, to = asked
-    try:
-        graph = index.trace(call, device=settings.device, to=to, assume=assume, under=under)
-    except NotReachedError as error:
-        whole_route = index.trace(call, device=settings.device, assume=assume, under=under)
-        return WhyNotOutline(index, asked, whole_route, settings, error)
-    if graph.evaluated:
+    """A name stands for its ordinary call, whose route is shown whole or as far as `asked.to`."""
+    trace = partial(index.trace, backward=settings.backward, assume=asked.assume, under=asked.under)
+    graph = trace(asked.call, device=settings.device)
+    assert graph.evaluated
+    if asked.to is None:
         return DescribedOutline(index, asked, graph, settings)
-    return ChainOutline(index, [graph.nodes[root] for root in graph.roots], settings).open()
+    try:
+        part = trace(graph.evaluated.text, device=graph.evaluated.device, to=asked.to)
+    except NotReachedError as error:
+        return WhyNotOutline(index, asked, graph, settings, error)
+    if part.evaluated:
+        return DescribedOutline(index, asked, part, settings)
+    # With no arguments to go by, these are the routes that any call may take.
+    return ChainOutline(index, [part.nodes[root] for root in part.roots], settings).open(part)
+
+
+def chain_of(index: Index, node: Node, settings: Settings) -> Outline:
+    if settings.callers:
+        return ChainOutline(index, [node], settings).open()
+    return answer(index, Asked(node), settings)
 
 
 class CallOutline(ChainOutline):
     """Any answer about one call."""
 
     def __init__(self, index: Index, asked: Asked, graph: Graph, settings: Settings) -> None:
-        assert graph.evaluated
-        settings = Settings(graph.evaluated.device, plumbing=settings.plumbing)
-        super().__init__(index, [], settings, graph.evaluated.text)
+        evaluated = graph.evaluated
+        assert evaluated
+        self.is_described = evaluated.arguments == Arguments.DESCRIBED
+        device = evaluated.device if self.is_described else settings.device
+        title = evaluated.route.node.name if evaluated.arguments == Arguments.UNKNOWN else evaluated.text
+        super().__init__(index, [], settings._replace(device=device, callers=False), title)
         self.asked = asked
-        self.text = graph.evaluated.text
+        self.text = evaluated.text
         self.assumed: Mapping[str, Assumption] = graph.assumed or {}
 
     def remade(self, index: Index, settings: Settings) -> Outline:
-        return answer(index, self.asked, settings)
+        call = self.asked.call
+        if isinstance(call, Node) and index is not self.index:
+            call = renewed(index, [call])[0]
+        return answer(index, self.asked._replace(call=call), settings)
 
     def _legend(self, *last: str) -> str:
         changed = assumed_label(self.asked.assume) * bool(self.asked.assume)
@@ -62,11 +80,13 @@ class DescribedOutline(CallOutline):
         super().__init__(index, asked, graph, settings)
         assert graph.evaluated
         self._graph, route = graph, graph.evaluated.route
-        returns = f"returns {graph.evaluated.returns or 'an unknown value'}"
-        self.legend = self._legend("raises" if graph.raises else returns)
+        self.legend = self._legend(_ending(graph))
         self._calls: dict[Row, Call] = {}
         self.roots = [self._row(route, None)]
         self._open(self.roots[0])
+        if graph.evaluated.arguments == Arguments.UNKNOWN and route.node.kind == NodeKind.FUNCTION:
+            others = (node for node in index.namesakes(route.node) if node.id != route.node.id)
+            self.roots += [HopRow(node.name, kind_of(node), node, note="overload") for node in others]
         cuts = tuple(call.cut for call in route.walk() if call.cut)
         self.roots += [sentence(note, "warning") for note in graph.notes if not note.endswith(cuts)]
         if graph.raises:
@@ -79,7 +99,7 @@ class DescribedOutline(CallOutline):
         notes = [
             f"×{call.times}" * (call.times > 1),
             call.edge and hop_label(call.edge, call.node),
-            call.cut and f"not followed to its end: {call.cut}",
+            call.cut and cut_label(call),
         ]
         note = ", ".join(filter(None, notes))
         row = HopRow(call.node.name, kind_of(call.node), call.node, call.edge, parent, note)
@@ -93,7 +113,7 @@ class DescribedOutline(CallOutline):
         row: Row | None = head
         while row:
             for branch in row.branches:
-                if branch.is_likely:
+                if branch in self._calls:
                     self._open(branch)
             row = row.onward
 
@@ -111,20 +131,26 @@ class DescribedOutline(CallOutline):
         # The last call goes on straight down, so that the rows stay in order of time.
         row.onward = children.pop() if children else None
         row.branches = [*children, *(self.child(row, hop) for hop in rest)]
+        for branch in row.branches:
+            branch.is_likely |= _is_on_the_way(branch, call)
 
     def describe(self, row: Row) -> Details:
         if row.node is None:
-            return self._ending()
+            return self._how_it_ends()
         found = super().describe(row)
         if (call := self._calls.get(row)) is None:
             return found
-        said = [self.text, *remarks(self._graph)] if row.parent is None else [row.edge and row.edge.because]
+        said = (
+            [self.text * self.is_described, *remarks(self._graph)]
+            if row.parent is None
+            else [row.edge and row.edge.because]
+        )
         said += [f"given {', '.join(call.tensors)}" * bool(call.tensors)]
         lines = [Remark(styled((text, "warning"))) for text in said if text]
         found.remarks[:0] = [*lines, BLANK] if lines else []
         return found._replace(excerpt=_with_passage(found.excerpt, call.node, call.passage))
 
-    def _ending(self) -> Details:
+    def _how_it_ends(self) -> Details:
         lines = [Remark(styled(text)) for text in remarks(self._graph)]
         failure = self._graph.raises
         if not (failure and failure.file and failure.line):
@@ -175,6 +201,21 @@ class WhyNotOutline(CallOutline):
         # The values stand beside a condition's last line.
         ends = (verdict.line for verdict in obstacle.passage.verdicts if verdict.first_line == obstacle.line)
         return found._replace(excerpt=excerpt and excerpt._replace(mark=next(ends, obstacle.line)))
+
+
+def _is_on_the_way(side: Row, caller: Call) -> bool:
+    """A generated wrapper for a key that the call goes through. It is there only while plumbing is shown."""
+    keys = {inner.edge.key for inner in caller.calls if inner.edge and inner.edge.key}
+    return bool(side.node and side.node.plumbing and side.edge and side.edge.key in keys)
+
+
+def _ending(graph: Graph) -> str:
+    assert graph.evaluated
+    if graph.raises:
+        return "raises"
+    if graph.evaluated.arguments == Arguments.UNKNOWN:
+        return "for any arguments"
+    return f"returns {graph.evaluated.returns or 'an unknown value'}"
 
 
 def sentence(text: str, role: str) -> Row:

@@ -20,7 +20,7 @@ from opwalk_tui.editor import edit
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job
 from opwalk_tui.outlines.chain import ChainOutline
-from opwalk_tui.outlines.described import Asked, CallOutline, DescribedOutline, answer
+from opwalk_tui.outlines.described import Asked, CallOutline, DescribedOutline, answer, chain_of
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Row
 from opwalk_tui.panes.keys import Hint, KeyBar
 from opwalk_tui.panes.remarks import RemarksPane
@@ -211,7 +211,7 @@ class Explorer(Screen[None]):
         if not (outline and node and node.id):
             self.app.say("This line is not in the index, so it cannot be traced.")
             return
-        await self.open(f"Tracing {node.name}", lambda: ChainOutline(outline.index, [node], settings).open())
+        await self.open(f"Tracing {node.name}", lambda: chain_of(outline.index, node, settings))
 
     @property
     def _node(self) -> Node | None:
@@ -263,14 +263,16 @@ class Explorer(Screen[None]):
         await self._trace(self._node, callers=not (self._chain_outline and self.settings.callers))
 
     async def action_backward(self) -> None:
-        if self._chain_outline and self._chain_outline.subject and not self.settings.callers:
+        if self._chain_outline and not self.settings.callers:
             await self.change(self.settings._replace(backward=not self.settings.backward))
         else:
             await self._trace(self._node, backward=True)
 
     async def action_next_device(self) -> None:
         cycle, device = [None, *self.app.devices[:3]], self.settings.device
-        if isinstance(self.outline, CallOutline) and cycle[1:]:  # a call is always on some device
+        if (
+            isinstance(self.outline, CallOutline) and self.outline.is_described and cycle[1:]
+        ):  # it is always on some device
             del cycle[0]
         await self.action_device(cycle[(cycle.index(device) + 1) % len(cycle) if device in cycle else 0])
 

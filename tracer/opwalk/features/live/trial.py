@@ -18,6 +18,7 @@ _SETUP = """import {modules}
 _scene = __import__("runpy").run_path({file!r})["Scene"]({package}, *{arguments!r})
 globals().update(_scene.names)
 {own_setup}
+globals().update(_scene.names)  # an import there must not change what they mean
 def _make_operands():
     with _scene.making_operands():
         return [{operands}]
