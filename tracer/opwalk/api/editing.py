@@ -32,13 +32,6 @@ class Navigator:
         with self.index._asking():
             yield Texts(self._files, documents)
 
-    def read(self, path: Path) -> bool:
-        """Whether it is indexed. If so, its lines can still be followed after it is saved anew."""
-        with self.index._asking():
-            if file := self._files.find(path):
-                self._files.lines(*file)
-        return file is not None
-
     def line(self, documents: Documents, path: Path, number: int) -> str:
         """Empty unless the file is open or indexed."""
         with self._texts(documents) as texts:

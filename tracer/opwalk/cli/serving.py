@@ -1,6 +1,7 @@
 """What the two servers' commands share."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ def serve(args: argparse.Namespace, speak: Callable[[Snapshots], int]) -> NoRetu
     snapshots = Snapshots(src, installed=args.installed, python=python)
     if src or args.installed:  # a mistake in these is best told at once
         snapshots.find().checked_device(getattr(args, "device", None))
+    # Evaluating makes many small objects, and searching them for cycles so often would slow each answer.
+    gc.set_threshold(50_000, 5, 5)
     # A thread that waits for input, or is deep in an answer, cannot be interrupted or joined.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:

@@ -92,11 +92,6 @@ class Server(LanguageServer):
         def initialized(params: types.InitializedParams) -> None:
             self._session.start()
 
-        @self.feature(types.TEXT_DOCUMENT_DID_OPEN)
-        async def opened(params: types.DidOpenTextDocumentParams) -> None:
-            if path := path_of(params.text_document.uri):
-                await self._session.ask(lambda navigator, *_: navigator.read(path))
-
         @self.feature(types.TEXT_DOCUMENT_DID_SAVE)
         def saved(params: types.DidSaveTextDocumentParams) -> None:
             self._session.saved(path_of(params.text_document.uri))

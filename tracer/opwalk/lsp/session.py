@@ -101,8 +101,6 @@ class Session:
             message = f"opwalk reads {trees_line(index.trees)}"
             self._server.window_log_message(types.LogMessageParams(types.MessageType.Info, message))
         self._navigator = await asyncio.to_thread(Navigator, index, self._device)
-        self._has_tried.set()
-        await self.ask(lambda navigator, documents, _: [*map(navigator.read, documents)])
 
     async def _with_progress(self, refresh: Future[Index]) -> Index:
         waiting, progress, token = asyncio.wrap_future(refresh), self._server.work_done_progress, None

@@ -1,7 +1,7 @@
 """What the word under a cursor stands for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,12 +13,16 @@ from opwalk.base.names import last_part
 from opwalk.features.editor.script import Script
 from opwalk.features.editor.texts import Texts
 from opwalk.query.rules import rules_of
+from opwalk.store.graph import Store
 
 WORD = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"(?<![\w:])(?:\w+::)+$")
 # How far a word may stand from the line that is cited for its call, registration or definition.
 _REACH = 3
 _LONGEST_LINE = 2000
+_MOST_NAMESAKES = 60
+_REGISTERED_WITH = (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.PYTHON, NodeKind.BINDING)
+_NAMING_BOTH_ENDS = (EdgeKind.DISPATCH, EdgeKind.BACKWARD)
 
 
 class Role(Enum):
@@ -47,14 +51,6 @@ def mention_at(texts: Texts, cursor: Cursor) -> Mention | None:
     return Mention(spot, tuple(nodes), Role.USE) if nodes else None
 
 
-def is_called(node: Node, word: str) -> bool:
-    """An operator's C++ functions add a suffix to its name, such as `_out`."""
-    name = last_part(node.name)
-    return word == name or (
-        node.kind == NodeKind.OPERATOR and bool(re.fullmatch(rf"{re.escape(name)}_\w+", word))
-    )
-
-
 def _indexed(texts: Texts, spot: Spot, place: Place) -> Mention | None:
     store, word = texts.indexed.store, spot.text[spot.start : spot.end]
     holders = [node for node in store.at(place.file, place.line) if node.tree == place.tree]
@@ -63,46 +59,52 @@ def _indexed(texts: Texts, spot: Spot, place: Place) -> Mention | None:
         named_at = Place(node.tree, place.file, node.line or 0)
         if last_part(node.name) == word and texts.spot(named_at, [word])[:3] == spot[:3]:
             return Mention(spot, (node,), Role.DEFINITION)
-    edges = sorted(
-        _edges_near(texts, spot, place, holders), key=lambda edge: abs((edge.line or 0) - place.line)
+    fitting = _fitting(store, word, place, holders) or _fitting(
+        store, word, place, _named_around(texts, spot)
     )
-    store.load(edge.target for edge in edges)
-    for is_exact in (True, False):
-        for end in ("target", "source"):
-            ends = [(edge, store.node(getattr(edge, end))) for edge in edges]
-            fitting = [
-                (edge, node)
-                for edge, node in ends
-                if (last_part(node.name) == word if is_exact else is_called(node, word))
-                and not (node.generated and node.plumbing)
-                and (end == "target" or edge.kind == EdgeKind.DISPATCH)
-            ]
-            if fitting:
-                return _mention_of(texts, spot, fitting)
-    return None
+    return _mention_of(texts, spot, fitting) if fitting else None
+
+
+def _named_around(texts: Texts, spot: Spot) -> list[Node]:
+    """A registration's edge leaves what it registers with, which is defined elsewhere."""
+    around = texts.lines(spot.path)[max(spot.line - 1 - _REACH, 0) : spot.line]
+    names = dict.fromkeys(WORD.findall(" ".join(line[:_LONGEST_LINE] for line in around)))
+    named = (node for name in names for node in texts.indexed.store.by_name(name, most=_MOST_NAMESAKES))
+    return [node for node in named if node.kind in _REGISTERED_WITH]
+
+
+def _fitting(store: Store, word: str, place: Place, sources: Iterable[Node]) -> list[tuple[Edge, Node]]:
+    """The ends, called by that word, of their edges that are cited near the place. The nearest come first."""
+
+    def distance(edge: Edge) -> int:
+        return abs((edge.line or 0) - place.line)
+
+    edges = [
+        edge for source in dict.fromkeys(node.id for node in sources) for edge in store.out_edges(source)
+    ]
+    near = sorted((e for e in edges if (e.tree, e.file) == place[:2] and distance(e) <= _REACH), key=distance)
+    ends = [(edge, store.node(edge.target)) for edge in near]
+    ends += [(edge, store.node(edge.source)) for edge in near if edge.kind in _NAMING_BOTH_ENDS]
+    ends = [(edge, node) for edge, node in ends if not (node.generated and node.plumbing)]
+    # An operator's C++ functions add a suffix to its name, such as `_out`.
+    return [(edge, node) for edge, node in ends if last_part(node.name) == word] or [
+        (edge, node)
+        for edge, node in ends
+        if node.kind == NodeKind.OPERATOR
+        and word.startswith(f"{last_part(node.name)}_")
+        and not distance(edge)
+    ]
 
 
 def _mention_of(texts: Texts, spot: Spot, fitting: list[tuple[Edge, Node]]) -> Mention:
     """Of the edges on the nearest line."""
-    first = fitting[0][0]
-    nodes = tuple(dict.fromkeys(node for edge, node in fitting if edge.line == first.line))
+    first, kind = fitting[0][0], fitting[0][1].kind
+    nodes = tuple(
+        dict.fromkeys(node for edge, node in fitting if (edge.line, node.kind) == (first.line, kind))
+    )
     is_call = first.kind in (EdgeKind.CALL, EdgeKind.REFERENCE, EdgeKind.ALIAS)
     is_written = is_call and not texts.indexed.store.node(first.source).generated
     return Mention(spot, nodes, Role.USE if is_written else Role.REGISTRATION)
-
-
-def _edges_near(texts: Texts, spot: Spot, place: Place, holders: Iterable[Node]) -> Iterator[Edge]:
-    """A registration stands outside any definition, so its edge is found from the names around it."""
-    store, sources = texts.indexed.store, list(holders)
-    if all(node.line == node.end_line for node in sources):
-        around = texts.lines(spot.path)[max(spot.line - 1 - _REACH, 0) : spot.line]
-        names = dict.fromkeys(WORD.findall(" ".join(line[:_LONGEST_LINE] for line in around)))
-        kinds = (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.PYTHON, NodeKind.BINDING)
-        sources += [node for name in names for node in store.by_name(name, most=60) if node.kind in kinds]
-    for source in dict.fromkeys(node.id for node in sources):
-        for edge in store.out_edges(source):
-            if (edge.tree, edge.file) == place[:2] and abs((edge.line or 0) - place.line) <= _REACH:
-                yield edge
 
 
 def _in_script(texts: Texts, spot: Spot) -> list[Node]:
@@ -118,4 +120,4 @@ def _by_spelling(texts: Texts, spot: Spot) -> list[Node]:
     if qualifier := _QUALIFIER.search(spot.text, 0, spot.start):
         named = rules_of(store).named(store, qualifier[0] + word)
         return [node for node in named if node.kind in (NodeKind.OPERATOR, NodeKind.STUB)]
-    return [node for node in store.by_name(word, most=60) if node.kind == NodeKind.STUB]
+    return [node for node in store.by_name(word, most=_MOST_NAMESAKES) if node.kind == NodeKind.STUB]

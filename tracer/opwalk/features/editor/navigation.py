@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from opwalk.base.editing import Jump, Route, Spot, Summary
-from opwalk.base.errors import ChangedError, OpwalkError
-from opwalk.base.model import Edge, EdgeKind, Graph, Node, NodeKind
+from opwalk.base.errors import InputError, NotFoundError
+from opwalk.base.model import Arguments, Call, Edge, EdgeKind, Graph, Node, NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.hierarchy import arriving, leaving, site_of, spot_of
 from opwalk.features.editor.mentions import Mention, Role
@@ -12,6 +13,7 @@ from opwalk.features.editor.texts import Texts
 from opwalk.query.rules import rules_of
 
 _ROUTES_KEPT = 128
+_OWN_LANGUAGES = (".py", ".yaml")  # all other source is some dialect of C++
 _DISPATCHING = (NodeKind.OPERATOR, NodeKind.STUB)
 _REGISTERING = (EdgeKind.DISPATCH, EdgeKind.BIND)
 
@@ -24,11 +26,8 @@ class Routes:
         self._kept: dict[str, tuple[Route, ...]] = {}
 
     def of(self, node: Node) -> tuple[Route, ...]:
-        try:
-            routes = self._kept.pop(node.id, None) or tuple(self._traced(node))
-        except ChangedError:  # a file on the way was saved, and the next snapshot will know
-            return ()
-        self._kept[node.id] = routes
+        kept = self._kept.pop(node.id, None)
+        routes = self._kept[node.id] = kept or tuple(self._traced(node))
         if len(self._kept) > _ROUTES_KEPT:
             del self._kept[next(iter(self._kept))]
         return routes
@@ -36,15 +35,30 @@ class Routes:
     def _traced(self, node: Node) -> Iterator[Route]:
         for device in self._devices:
             try:
-                graph = self._trace(node, device)
-            except ChangedError:
-                raise
-            except OpwalkError:
+                evaluated = self._trace(node, device).evaluated
+            except (NotFoundError, InputError):
                 continue
-            edges = tuple(edge for edge in graph.edges if edge.main)
-            ids = [edges[0].source, *(edge.target for edge in edges)] if edges else []
-            call = graph.evaluated.text if graph.evaluated else None
-            yield Route(device, tuple(graph.nodes[each] for each in ids), edges, call)
+            assert evaluated
+            calls = [evaluated.route]
+            while calls[-1].calls:
+                calls.append(_onward(calls[-1]))
+            steps, edges = (call.node for call in calls), (call.edge for call in calls if call.edge)
+            text = evaluated.text if evaluated.arguments == Arguments.ORDINARY else None
+            yield Route(device, tuple(steps), tuple(edges), text)
+
+
+def _onward(caller: Call) -> Call:
+    """Its main call, unless another is sure to reach a stub of its own, as a factorisation's does."""
+
+    def has_stub(call: Call) -> bool:
+        if call.is_open or call.node.kind in _DISPATCHING:
+            return not call.is_open and call.node.kind == NodeKind.STUB
+        return any(map(has_stub, call.calls))
+
+    return max(
+        reversed(caller.calls),
+        key=lambda call: (has_stub(call), bool(call.edge and call.edge.main), call.weight),
+    )
 
 
 class Navigation:
@@ -72,7 +86,7 @@ class Navigation:
             return Summary(spot, (), (), served) if served else None
         if self._is_opaque():
             return Summary(spot, tuple(self._operators()), self._routes(), ()) if self._operators() else None
-        serving = tuple((edge.key or "", source) for edge, source in self._registrations())
+        serving = tuple(sorted((edge.key or "", source) for edge, source in self._registrations()))
         return Summary(spot, (), (), serving) if serving else None
 
     def _is_opaque(self) -> bool:
@@ -106,13 +120,21 @@ class Navigation:
         return [
             (edge, target)
             for edge, target in leaving(self._store, node)
-            if edge.kind == EdgeKind.DISPATCH and (edge.key in keys or rules.device_of_key(edge.key or ""))
+            if edge.kind == EdgeKind.DISPATCH
+            and target.kind != NodeKind.OPERATOR
+            and (edge.key in keys or rules.device_of_key(edge.key or ""))
         ]
 
     def _registrations(self) -> list[tuple[Edge, Node]]:
         return [
             pair for node in self._mention.nodes for pair in arriving(self._store, node) if _registers(*pair)
         ]
+
+    def _registering_lines(self) -> list[Spot | None]:
+        """Those that name it. Other entries may only hand their work to one of these."""
+        sites = [site_of(self._texts, edge, self._node) for edge, _ in self._registrations()]
+        name = last_part(self._node.name)
+        return [site for site in sites if site and site.text[site.start : site.end] == name] or sites
 
     def _kernels(self) -> list[Spot | None]:
         """Each device's innermost kernel comes first, then the GPU's code, then the steps that led there."""
@@ -133,8 +155,9 @@ class Navigation:
             kernels = self._kernels() if self._node.kind != NodeKind.STUB else []
             return kernels or self._implementations() or self._own_source()
         if self._mention.role == Role.DEFINITION:
-            return [site_of(self._texts, edge, self._node) for edge, _ in self._registrations()]
-        is_foreign = self._mention.spot.path.suffix == ".py" and self._node.kind != NodeKind.PYTHON
+            return self._registering_lines()
+        suffix = self._mention.spot.path.suffix
+        is_foreign = suffix in _OWN_LANGUAGES and not (self._node.file or suffix).endswith(suffix)
         return self._own_source() if self._mention.role == Role.REGISTRATION or is_foreign else []
 
     def _own_source(self) -> list[Spot | None]:
@@ -164,7 +187,7 @@ class Navigation:
     def _references(self) -> list[Spot | None]:
         """Every use of an operator or a stub, but only the registrations of a plain function."""
         if not self._is_opaque():
-            return [site_of(self._texts, edge, self._node) for edge, _ in self._registrations()]
+            return self._registering_lines()
         nodes = dict.fromkeys([*self._mention.nodes, *(self._operators() if self._node.generated else ())])
         edges = [(edge, node) for node in nodes for edge, _ in arriving(self._store, node)]
         return [site_of(self._texts, edge, node) for edge, node in edges]
@@ -175,12 +198,12 @@ def _registers(edge: Edge, source: Node) -> bool:
 
 
 def _dispatched(route: Route) -> Iterator[tuple[Edge, Node]]:
-    """The first function with source of its own after each dispatch, or else the last before the next."""
+    """The function after each dispatch, past any generated wrapper."""
     waiting: tuple[Edge, Node] | None = None
     for edge, step in zip(route.edges, route.steps[1:], strict=True):
         if edge.kind == EdgeKind.DISPATCH or (waiting and step.kind not in _DISPATCHING):
             waiting = edge, step
-        if waiting and not step.generated and step.kind not in _DISPATCHING:
+        if waiting and not (step.generated and step.plumbing) and step.kind not in _DISPATCHING:
             yield waiting
             waiting = None
     if waiting:

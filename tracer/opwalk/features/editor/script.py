@@ -44,6 +44,7 @@ class _Value(Enum):
 
 # A string is the dotted name of something imported.
 _Meaning = _Value | str
+_Point = tuple[int, int]  # a row, and a column in bytes
 
 
 class _Binding(NamedTuple):
@@ -91,8 +92,11 @@ def _parsed(text: str) -> _Parsed:
                 bindings.setdefault(name, []).append(_Binding(syntax, "" if is_relative else ".".join(path)))
     for syntax in captured.get("binding", ()):
         target = syntax.named_children[0] if syntax.named_children else syntax
-        for each in target.named_children if target.type.endswith(("pattern", "pattern_list")) else [target]:
-            bindings.setdefault(_text(each), []).append(_Binding(syntax if each == target else each))
+        is_pattern = target.type.endswith(("pattern", "pattern_list"))
+        # Nothing is known of a loop's variable, nor of a part of a tuple.
+        is_whole = not is_pattern and syntax.type != "for_statement"
+        for each in target.named_children if is_pattern else [target]:
+            bindings.setdefault(_text(each), []).append(_Binding(syntax if is_whole else each))
     for listed in bindings.values():
         listed.sort(key=lambda binding: binding.syntax.start_byte)
     return _Parsed(root, code.split(b"\n"), bindings)
@@ -112,14 +116,15 @@ class Script:
 
     def nodes(self, word: Spot) -> list[Node]:
         """A method of an unknown value is taken for a tensor's, unless Python's own types have one too."""
-        expression, row = self._expression_ending(word), word.line - 1
+        expression = self._expression_ending(word)
+        at = (word.line - 1, len(word.text[: word.start].encode(errors="replace")))
         if expression is None:
             return []
-        if isinstance(meaning := self._meaning(expression, row, 0), str):
+        if isinstance(meaning := self._meaning(expression, at, 0), str):
             return self._named(meaning)
         if not isinstance(expression, ast.Attribute) or not self._uses_framework():
             return []
-        owner = self._meaning(expression.value, row, 0)
+        owner = self._meaning(expression.value, at, 0)
         if owner is _Value.TENSOR or (owner is _Value.UNKNOWN and expression.attr not in _BUILTIN_METHODS):
             return self._rules.named(self._store, f"{self._rules.tensor_class}.{expression.attr}")
         return []
@@ -151,23 +156,23 @@ class Script:
     def _named(self, dotted: str) -> list[Node]:
         return self._rules.named(self._store, dotted) if "." in dotted and self._is_indexed(dotted) else []
 
-    def _binding(self, name: str, row: int) -> _Binding | None:
-        """The last before the row in its own function, or else in one around that. `self.x` has any."""
+    def _binding(self, name: str, at: _Point) -> _Binding | None:
+        """The last before that point in its own function, or else in one around that. `self.x` has any."""
         listed = self._parsed.bindings.get(name, [])
         ranked = []
         for binding in listed:
             function = _function_around(binding.syntax)
-            is_visible = not function or function.start_point.row <= row <= function.end_point.row
-            is_before = binding.syntax.start_point.row < row or "parameter" in _role(binding.syntax)
+            is_visible = not function or function.start_point.row <= at[0] <= function.end_point.row
+            is_before = (binding.syntax.end_point.row, binding.syntax.end_point.column) <= at
             if is_visible and (is_before or binding.imported):
                 ranked.append((function.start_byte if function else -1, binding.syntax.start_byte, binding))
         if ranked:
             return max(ranked, key=lambda entry: entry[:2])[2]
         return listed[0] if listed and "." in name else None
 
-    def _meaning(self, expression: ast.expr | None, row: int, depth: int) -> _Meaning:
+    def _meaning(self, expression: ast.expr | None, at: _Point, depth: int) -> _Meaning:
         def inner(part: ast.expr | None) -> _Meaning:
-            return self._meaning(part, row, depth + 1)
+            return self._meaning(part, at, depth + 1)
 
         if expression is None or depth > _DEEPEST:
             return _Value.UNKNOWN
@@ -176,7 +181,7 @@ class Script:
         is_variable = isinstance(expression, ast.Name) or (
             isinstance(expression, ast.Attribute) and isinstance(expression.value, ast.Name)
         )
-        if is_variable and (binding := self._binding(ast.unparse(expression), row)):
+        if is_variable and (binding := self._binding(ast.unparse(expression), at)):
             return binding.imported or self._bound(binding.syntax, depth + 1)
         match expression:
             case ast.Attribute(value=owner, attr=name) if isinstance(dotted := inner(owner), str):
@@ -188,17 +193,20 @@ class Script:
         return _Value.OTHER if isinstance(expression, _LITERALS) else _Value.UNKNOWN
 
     def _bound(self, syntax: Syntax, depth: int) -> _Meaning:
-        row, annotation = syntax.start_point.row, syntax.child_by_field_name("type")
+        at, annotation = (
+            (syntax.start_point.row, syntax.start_point.column),
+            syntax.child_by_field_name("type"),
+        )
         if annotation and re.search(rf"(?<![\w\[]){self._rules.tensor_class}\b(?!\])", _text(annotation)):
             return _Value.TENSOR
         if annotation and (named := _expression(_text(annotation))):
-            declared = self._meaning(named, row, depth)
+            declared = self._meaning(named, at, depth)
             is_other = isinstance(declared, str) and not declared.startswith("typing")
             return _Value.OTHER if is_other else _Value.UNKNOWN
         value = syntax.child_by_field_name("right") if syntax.type == "assignment" else None
         if value is None or value.type == "none":
             return _Value.UNKNOWN
-        return self._meaning(_expression(_text(value)), row, depth)
+        return self._meaning(_expression(_text(value)), at, depth)
 
     def _result(self, callee: ast.expr, meaning: Callable[[ast.expr], _Meaning]) -> _Value:
         called = meaning(callee)
@@ -217,7 +225,3 @@ class Script:
             return _Value.OTHER
         owner = meaning(callee.value) if isinstance(callee, ast.Attribute) else None
         return _Value.TENSOR if owner is _Value.TENSOR else _Value.UNKNOWN
-
-
-def _role(syntax: Syntax) -> str:
-    return syntax.parent.type if syntax.parent else ""

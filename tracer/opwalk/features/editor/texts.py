@@ -4,17 +4,14 @@ import operator
 import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 
 from opwalk.base.editing import Documents, Spot
-from opwalk.base.errors import ChangedError
 from opwalk.base.model import Place
-from opwalk.base.text import decode
-from opwalk.files.content import on_disk, read_source, storable
+from opwalk.files.content import on_disk, storable
 from opwalk.store.graph import Store
 
 Lines = tuple[str, ...]
@@ -31,11 +28,13 @@ def lines_of(text: str) -> Lines:
 
 
 class IndexedFiles:
-    """One snapshot's. It keeps what it has read, since a file that is saved anew cannot be read again."""
+    """One snapshot's."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._kept: dict[tuple[int, str], Lines] = {}
+        self.lines = lru_cache(_FILES_KEPT)(
+            lambda tree, file: tuple(store.indexed_text(tree, file).split("\n"))
+        )
 
     @cached_property
     def _files(self) -> set[tuple[int, str]]:
@@ -50,17 +49,6 @@ class IndexedFiles:
                     if found in self._files:
                         return found
         return None
-
-    def lines(self, tree: int, file: str) -> Lines | None:
-        """None if it has changed on disk before it was read."""
-        try:
-            lines = self._kept.pop((tree, file), None) or tuple(self.store.text(tree, file).split("\n"))
-        except ChangedError:
-            return None
-        self._kept[tree, file] = lines
-        if len(self._kept) > _FILES_KEPT:
-            del self._kept[next(iter(self._kept))]
-        return lines
 
 
 class Texts:
@@ -81,17 +69,13 @@ class Texts:
     def _now(self, tree: int, file: str) -> Lines:
         if path := self._open.get((tree, file)):
             return lines_of(self.documents[path])
-        if lines := self.indexed.lines(tree, file):
-            return lines
-        with suppress(OSError):
-            return lines_of(decode(read_source(self.indexed.store.trees[tree].root, file)))
-        return ()
+        return self.indexed.lines(tree, file)
 
     def _moved(self, tree: int, file: str) -> dict[int, int] | None:
-        """Where each indexed line is now. None if nothing has moved, or if that cannot be told."""
+        """Where each indexed line is now. None if nothing has moved."""
         if (tree, file) not in self._moves:
             then, now = self.indexed.lines(tree, file), self._now(tree, file)
-            self._moves[tree, file] = None if then is None or then == now else _matched(then, now)
+            self._moves[tree, file] = None if then == now else _matched(then, now)
         return self._moves[tree, file]
 
     def as_indexed(self, path: Path, line: int) -> Place | None:
@@ -113,12 +97,10 @@ class Texts:
         """The first of the words that stands there, or else the whole line."""
         tree, file, _ = place
         path = self._open.get((tree, file)) or on_disk(self.indexed.store.trees[tree].root, file)
-        lines = self._now(tree, file) or ("",)
+        lines = self._now(tree, file)
         first = min(self.line_now(place), len(lines))
         patterns = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words if word]
-        near = range(first, min(first + reach, len(lines) + 1))
-        is_lost = self.indexed.lines(tree, file) is None
-        for number in sorted(range(1, len(lines) + 1), key=lambda at: abs(at - first)) if is_lost else near:
+        for number in range(first, min(first + reach, len(lines) + 1)):
             text = lines[number - 1]
             if found := next(filter(None, (pattern.search(text) for pattern in patterns)), None):
                 return Spot(path, number, found.start(), found.end(), text)
