@@ -80,6 +80,25 @@ def test_a_stub_behind_an_opaque_condition_gives_a_warning(project):
     assert project.verdicts(project.framework) == [("warning", "missing-stub-kernel", "shortcut_stub")]
 
 
+@pytest.mark.parametrize(
+    ("test", "verdicts"),
+    [
+        ("is_local(self)", []),
+        ("self.device().type() != kCUDA", []),
+        ("!is_local(self)", ["error"]),
+        ("self.numel() > 1000", ["error"]),
+        ("self.scalar_type() == kHalf", ["warning"]),
+    ],
+)
+def test_the_way_to_a_stub_is_evaluated(project, test, verdicts):
+    old = "self.is_cpu()) {\n    shortcut_stub(kCPU"
+    new = f"{test}) {{\n    shortcut_stub(self.device().type()"
+    helper = "bool is_local(const Tensor& t) { return t.is_cpu(); }\nTensor blend("
+    project.edit(project.framework, "native/Blend.cpp", old, new)
+    project.edit(project.framework, "native/Blend.cpp", "Tensor blend(", helper)
+    assert [severity for severity, _, _ in project.verdicts(project.framework)] == verdicts
+
+
 def test_an_unused_kernel_settles_the_doubt(project):
     call = "  blend_stub(self.device().type(), self);"
     project.edit(project.framework, "native/Blend.cpp", call, f"if (suits(self)) {call}")

@@ -56,16 +56,3 @@ def vendor_computes(node: Node) -> bool:
 @lru_cache(maxsize=8192)
 def is_special_case(text: str) -> bool:
     return _SPECIAL_CASES.search(text) is not None
-
-
-# Words that tie a condition or a name to one device.
-DEVICE_WORDS = {
-    "cpu": r"(?<![a-z])cpu(?![a-z])|CPU|[mM]kldnn|MKLDNN|[oO]nednn|[nN]npack|FBGEMM",
-    "cuda": r"(?<![a-z])cuda(?![a-z])|Cuda|(?<!__)CUDA(?!_VERSION|RT|_ARCH)|[cC]udnn|CUDNN",
-    "mps": r"(?<![a-z])mps(?![a-z])|Mps|MPS",
-    "xpu": r"(?<![a-z])xpu(?![a-z])|XPU",
-    "hip": r"(?<![a-z])(hip|rocm)(?![a-z])|HIP|ROCM|[mM]iopen|MIOPEN",
-    "vulkan": r"[vV]ulkan|VULKAN",
-    "metal": r"(?<![a-z])metal(?![a-z])|kMetal",
-    "privateuse1": r"[pP]rivate[uU]se|(?<![a-z])(xla|lazy_tensor|mtia|hpu)(?![a-z])|XLA",
-}
