@@ -23,6 +23,9 @@ TREE = """
 - func: cudnn_conv(Tensor self) -> Tensor
   dispatch:
     CUDA: cudnn_conv
+- func: values(Tensor self) -> Tensor
+  dispatch:
+    SparseCPU: everywhere
 - func: slow_conv(Tensor self) -> Tensor
   dispatch:
     CPU: slow_conv
@@ -98,7 +101,7 @@ def recording(*chains):
 
 def test_missing_operators_come_first_by_how_many_public_names_need_them(index):
     coverage = index.coverage("cuda:0")
-    assert coverage.totals == {"native": 2, "composite": 3, "fallback": 0, "missing": 3}
+    assert coverage.totals == {"native": 2, "composite": 3, "fallback": 0, "missing": 4}
     missing = [(name, each.needed_by) for name, each in by_name(coverage).items()][:3]
     assert missing == [("base", 2), ("rare", 1), ("slow_conv", 1)]
     assert {name: each.needs for name, each in by_name(coverage).items() if each.needs} == {
@@ -123,6 +126,8 @@ def test_a_backend_in_another_tree_and_a_fallback_that_only_raises(index_of, fal
         (["conv>slow_conv"], "cuda", True, "conv"),
         (["conv>slow_conv"], "cpu", True, "conv slow_conv"),
         (["conv>slow_conv"], "mps", None, "slow_conv conv"),
+        (["values"], "cpu", True, "values"),
+        (["values"], "cuda", False, "values"),
         (["other::op", "everywhere"], "cuda", None, "everywhere"),
     ],
 )

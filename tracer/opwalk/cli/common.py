@@ -1,6 +1,8 @@
 """What the commands share: choosing trees, showing progress, writing results."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -111,6 +113,12 @@ def _bar() -> "rich.progress.Progress":
     )
     bar.add_task("Indexing")
     return bar
+
+
+def collect_rarely() -> None:
+    """An answer leaves little garbage, and searching for it, now or at exit, takes a tenth of the time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def warn(message: str) -> None:

@@ -1,6 +1,4 @@
 import argparse
-import atexit
-import gc
 
 from opwalk.cli import common
 
@@ -23,9 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
-    # An answer leaves little garbage, and searching for it, now or at exit, would take a tenth of the time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    common.collect_rarely()
     graph = index.trace(
         args.name,
         device=args.device,

@@ -19,7 +19,13 @@ _VERDICTS: dict[bool | None, tuple[str, Style]] = {
 
 
 def coverage_json(coverage: DeviceCoverage) -> JsonObject:
-    fields = ("status", "needs", "needed_by", *(("calls", "doubt") if coverage.is_of_model else ()))
+    fields = (
+        "status",
+        "needs",
+        "needed_by",
+        "layouts",
+        *(("calls", "doubt") if coverage.is_of_model else ()),
+    )
     operators = [
         {
             "operator": each.operator.qualified,
@@ -86,6 +92,8 @@ def _rows(listed: Sequence[Support], view: TextView, terminal: Terminal) -> Iter
 def _remark(support: Support) -> str:
     if support.doubt:
         return f"{support.status}; {support.doubt}"
+    if support.layouts:
+        return f"only for {', '.join(support.layouts)}"
     if support.needs:
         return f"needs {', '.join(support.needs)}"
     if support.status == SupportStatus.MISSING:

@@ -19,7 +19,7 @@ from opwalk.store.graph import Store
 
 # A change is widespread when more operators than this, or more functions, reach it directly.
 _MOST_OPERATORS = 700
-_MOST_NODES = 8000
+_MOST_NODES = 5000
 _MOST_INDIRECT = 400
 _MOST_NAMED_IN_A_NOTE = 5
 

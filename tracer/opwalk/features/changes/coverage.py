@@ -33,7 +33,8 @@ class _Needs:
         self._rules = rules
         self._device = device
         self._served = served
-        self._missing = [each.operator for each in served.values() if each.status == SupportStatus.MISSING]
+        lacking = (each for each in served.values() if each.status == SupportStatus.MISSING)
+        self._missing = [each.operator for each in lacking if not each.layouts]
         self._callers = cache(self._find_callers)
 
     def filled_in(self) -> Iterator[Support]:

@@ -49,7 +49,11 @@ class _Model:
         self._store = store
         self._rules = rules
         self._profiling = profiling
-        self._by_name = {each.operator.qualified: each for each in whole.operators}
+        # A run that calls an operator for sparse tensors has such tensors.
+        served = (
+            e._replace(status=SupportStatus.NATIVE, kernel=None) if e.layouts else e for e in whole.operators
+        )
+        self._by_name = {each.operator.qualified: each for each in served}
         self._native = {
             _family(name) for name, e in self._by_name.items() if e.status == SupportStatus.NATIVE
         }

@@ -85,8 +85,7 @@ class Selector:
         return edit is not None and edit.touches(first, last)
 
     def _functions(self, tree: int, path: str, functions: Sequence[Function]) -> Iterator[Selected]:
-        # By the function's own name, which is all that a call of a helper gives. None for an edited one.
-        hits: dict[str, tuple[int, Way] | None] = {}
+        hits: dict[str, tuple[int, Way] | None] = {}  # None for a function that was itself edited
         for function in functions:
             if self._is_edited(tree, path, function.line, function.end_line):
                 hits[function.name] = None
@@ -138,13 +137,17 @@ def _closeness(function: Function, way: Way | None) -> int:
 
 
 def _spread_from_helpers(functions: Sequence[Function], hits: dict[str, tuple[int, Way] | None]) -> None:
+    callers: dict[str, list[str]] = {}
+    for function in functions if hits else ():
+        for use in function.uses:
+            if use.startswith(OWN):
+                callers.setdefault(use.removeprefix(OWN), []).append(function.name)
     pending = list(hits)
     for name in pending:
-        use = OWN + name.rpartition(".")[2]
-        for function in functions:
-            if function.name not in hits and use in function.uses:
-                hits[function.name] = hits[name]
-                pending.append(function.name)
+        for caller in callers.pop(name.rpartition(".")[2], ()):
+            if caller not in hits:
+                hits[caller] = hits[name]
+                pending.append(caller)
 
 
 class _Runners:

@@ -8,7 +8,7 @@ from opwalk.base.changes import Support, SupportStatus
 from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
 from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.frameworks.pytorch.query.table import implementations
@@ -20,10 +20,22 @@ from opwalk.store.graph import Store
 _REFUSES = re.compile(
     r"\bTORCH_\w*(CHECK|ASSERT)\w*\s*\(\s*false\b|\bC10_THROW_ERROR\b|\bAT_ERROR\b|\bthrow\b"
 )
+_DENSE_KEYS = set(DEVICE_KEYS.values()) - {"Meta"}
 _RUNS_ELSEWHERE = re.compile(r"\b(cpu_fallback|\w*[cC]allBoxed|redispatchBoxed)\s*\(")
 
 
 def support(store: Store, operator: Node, device: str) -> Support:
+    found = _for_dense_tensors(store, operator, device)
+    if found.status != SupportStatus.MISSING:
+        return found
+    edges = store.out_edges(operator.id)
+    keys = {edge.key or "" for edge in edges if not store.node(edge.target).traits & NodeTrait.PLACEHOLDER}
+    if keys & _DENSE_KEYS:
+        return found
+    return found._replace(layouts=tuple(sorted(key for key in keys if device_of_key(key) == device)))
+
+
+def _for_dense_tensors(store: Store, operator: Node, device: str) -> Support:
     key = DEVICE_KEYS[device]
     edges = serving(_registrations(store, operator), key)
     if not edges:
