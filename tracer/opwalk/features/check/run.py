@@ -91,7 +91,9 @@ def _coverage(context: Context) -> Coverage:
         pinned_routes=len(context.options.pins),
         bindings=context.bindings(),
     )
-    if not any(covered):
+    # A project that only launches kernels has nothing but its pins to check.
+    is_pinned = covered.pinned_routes and any(node.tree in own for node in store.nodes(NodeKind.KERNEL))
+    if not (is_pinned or any(covered._replace(pinned_routes=0))):
         root = store.trees[-1].root
         raise InputError(f"{root}: nothing to check: no schema, registration, stub or binding was found")
     return covered
