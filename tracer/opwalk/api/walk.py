@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from opwalk.api.index import Index
 from opwalk.base.model import Graph, Hop, Node
-from opwalk.query.callers import arriving, callers
+from opwalk.query.above import arriving
+from opwalk.query.callers import callers
 from opwalk.query.hops import Hops
 from opwalk.query.trace import trace
 

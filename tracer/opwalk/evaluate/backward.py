@@ -13,11 +13,10 @@ def differentiate(machine: Machine, root: Visit, result: Value) -> None:
     """Each visit that is recorded gives up its own calls for its derivative."""
     needed = _needed(machine, result)
     for visit in list(_recorded(machine, root)):
+        visit.calls = []
         if visit.derivative is None:
-            visit.calls = []
             _by_edges(machine, visit)
         elif needed is None or visit in needed:
-            visit.calls = []
             try:
                 machine.guarded(visit, visit.derivative.run)
             except RaisedError as error:

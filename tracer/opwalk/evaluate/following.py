@@ -2,7 +2,6 @@
 
 import builtins
 import re
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
@@ -19,7 +18,12 @@ _BESIDE_THE_POINT = NodeTrait.QUERY | NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACE
 _MOST_MEANINGS = 8
 _MOST_NESTED = 12
 _MOST_HELPERS = 3
-_PYTHONS_OWN = {*dir(builtins), *sys.stdlib_module_names}
+_CONTAINER_METHODS = {*dir(list), *dir(dict), *dir(set), *dir(str)}
+
+
+def _is_pythons_own(written: str) -> bool:
+    first, *rest = written.split(".")
+    return rest[-1] in _CONTAINER_METHODS if rest else hasattr(builtins, first)
 
 
 def _is_data(value: Value) -> bool:
@@ -46,9 +50,10 @@ class Following:
         name = re.split(r"\.|::", written)[-1]
         edges = list(self._meant(frame, name))
         if resolved := [edge for edge in edges if self._node(edge).kind != NodeKind.UNRESOLVED]:
-            if taken := [edge for edge in resolved if self._is_worth_entering(edge)]:
+            made = {visit.node.id for visit in frame.visit.calls[-1:]}  # a vendor's, by its name alone
+            if taken := [e for e in resolved if e.target not in made and self._is_worth_entering(e)]:
                 self._take(frame, taken, values)
-        elif (why or edges) and written and written.partition(".")[0] not in _PYTHONS_OWN:
+        elif (why or edges) and written and not _is_pythons_own(written):
             node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
             visit = frame.record(self._node(edges[0]) if edges else node)
             visit.cut = why or "no definition of it was found"
@@ -199,5 +204,20 @@ class Following:
             members = owner and self._machine.cpp.library.callees_for(owner, frame.home.file).members
             for candidate in members(owner, "operator()")[:1] if members else ():
                 if identifier := getattr(candidate.symbol, "id", None):
-                    visit = Visit(self._store.node(identifier), EdgeKind.LAUNCH, launch.site)
-                    launch.calls.append(visit)
+                    launch.calls.append(self._on_device(self._store.node(identifier), launch.site))
+
+    def _on_device(self, functor: Node, site: Place | None) -> Visit:
+        """With the loops in its own file that it hands its work to."""
+        visit = Visit(functor, EdgeKind.CALL, site)
+        for edge in {edge.target: edge for edge in self._store.out_edges(functor.id)[::-1]}.values():
+            node = self._node(edge)
+            if (
+                node.file == functor.file
+                and node.traits & NodeTrait.COMPUTES
+                and edge.traits & EdgeTrait.STATEMENT
+            ):
+                visit.calls.append(
+                    inner := Visit(node, edge.kind, Place(edge.tree, edge.file or "", edge.line or 0))
+                )
+                inner.is_certain = not edge.clauses
+        return visit

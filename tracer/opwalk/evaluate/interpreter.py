@@ -91,6 +91,17 @@ class Interpreter(State):
         finally:
             self._last_step, self.depth, self.open_loops = outer, depth, loops
 
+    @contextmanager
+    def uncharged(self) -> Iterator[None]:
+        """Outside loops over data, its steps count against the whole call's allowance alone."""
+        outer, start, whole = self._last_step, self.steps, limits.EVALUATION_STEPS - 1
+        is_free = not self.open_loops and outer < whole
+        self._last_step = whole if is_free else outer
+        try:
+            yield
+        finally:
+            self._last_step = min(outer + self.steps - start, whole) if is_free else outer
+
     def guarded(self, visit: Visit, run: Callable[[], Value]) -> Value:
         """A fault of the evaluator's own costs this visit, and its caller goes on."""
         mark, depth, loops = len(self._journal), self.depth, self.open_loops

@@ -63,7 +63,7 @@ class Machine(Interpreter, ABC):
     following: Any  # of the index's edges
     follows_views = False  # for a call that does nothing else
     is_backward = False  # derivatives are recorded, and then evaluated
-    has_plain_arguments = False  # an unknown tensor is taken to be dense, and on the device
+    has_plain_arguments = False  # an unknown argument that is a tensor is dense, and on the device
     known_modes: tuple[str, ...] = ()
     modes: frozenset[str] = frozenset()  # those that the call is made under
 

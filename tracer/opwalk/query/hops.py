@@ -24,11 +24,11 @@ def is_minor(rules: QueryRules, edge: Edge, callee: Node) -> bool:
         return True
     if callee.kind == NodeKind.EXTERNAL:
         return not rules.vendor_computes(callee)
-    is_answer = edge.traits & (EdgeTrait.RESULT | EdgeTrait.STATEMENT) or callee.traits & NodeTrait.FUNCTOR
-    is_idle = callee.traits & (NodeTrait.QUERY | NodeTrait.VIEW | NodeTrait.FACTORY) or rules.only_prepares(
-        callee
-    )
-    return callee.kind == NodeKind.UNRESOLVED or callee.plumbing or bool(is_idle and not is_answer)
+    if edge.traits & (EdgeTrait.RESULT | EdgeTrait.WRITES) or callee.traits & NodeTrait.FUNCTOR:
+        return callee.kind == NodeKind.UNRESOLVED or callee.plumbing
+    asks = callee.traits & NodeTrait.QUERY and not edge.traits & EdgeTrait.STATEMENT
+    is_idle = asks or callee.traits & (NodeTrait.VIEW | NodeTrait.FACTORY) or rules.only_prepares(callee)
+    return callee.kind == NodeKind.UNRESOLVED or callee.plumbing or bool(is_idle)
 
 
 def hop(rules: QueryRules, edge: Edge, callee: Node) -> Hop:

@@ -14,6 +14,7 @@ from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,
     Bound,
+    CppType,
     Described,
     Instance,
     Items,
@@ -110,6 +111,19 @@ def _set_attribute(use: Use, subject: Instance, name: str, value: Value) -> None
     use.machine.set(subject.fields.setdefault(name, latent()), value)
 
 
+def _type_of(use: Use, value: Value) -> Value:
+    if isinstance(value, Described):
+        return use.machine.python.member(use.machine.store.package, value.python_name)
+    return value.type if type(value) is Instance and type(value.type) is Class else UNKNOWN
+
+
+def _defaulted(use: Use, key: Value) -> Value:
+    held = use._replace(this=use.this["held"])
+    if key not in held.this.value:
+        _set_default(held, key, use.machine.python.call(use.this["made"], [], {}, use.frame))
+    return held.this.value[key]
+
+
 _TYPES: dict[str, tuple[type, ...]] = {
     "int": (int, bool),
     "float": (float,),
@@ -160,6 +174,7 @@ BUILTINS.table(
             or UNKNOWN
         ),
         "callable": lambda use, value: type(value) in (Definition, Class, Bound, Closure) or UNKNOWN,
+        "type": _type_of,
         "setattr": _set_attribute,
         "getattr": _get_attribute,
     },
@@ -198,6 +213,14 @@ BUILTINS.table(
         ),
         "dict.__setitem__": _changing(lambda use, old, key, value: old | {key: value}),
         "str.format": _format,
+        "collections.defaultdict": lambda use, made: Instance(
+            CppType("defaultdict"), made=made, held=Pairs({})
+        ),
+        "defaultdict.__getitem__": _defaulted,
+        "defaultdict.get": lambda use, *given: _get(use._replace(this=use.this["held"]), *given),
+        "defaultdict.__setitem__": lambda use, *given: BUILTINS["dict.__setitem__"](
+            use._replace(this=use.this["held"]), *given
+        ),
         "dict.get": _get,
         "dict.items": lambda use: tuple(use.this.value.items()),
         "dict.keys": lambda use: tuple(use.this.value),
@@ -217,13 +240,7 @@ def _is_instance(use: Use, value: Value, wanted: Value) -> Value:
     if type(wanted) is tuple:
         return any(holds(_is_instance(use, value, each)) for each in wanted)
     if type(wanted) is Class:
-        made = (
-            value.type
-            if type(value) is Instance
-            else use.machine.python.member(use.machine.store.package, value.python_name)
-            if isinstance(value, Described)
-            else None
-        )
+        made = _type_of(use, value)
         return type(made) is Class and wanted in use.machine.python.lineage(made)
     if type(wanted) is Bound:
         name = next((name for name in _TYPES if BUILTINS[f"builtins.{name}"] is wanted.call), None)

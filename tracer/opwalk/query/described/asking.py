@@ -1,6 +1,6 @@
 """One machine's evaluations for a question, and the route that each of them shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ class Run(NamedTuple):
     evaluation: Evaluation
     root: Visit
     work: Work
+    start: Collection[str] = ()  # the route is shown from the first of these nodes that it comes to
 
     def route(self, extent: Extent) -> Kept:
         raised = self.evaluation.raised
@@ -65,7 +66,10 @@ class Asking:
     def again(self, run: Run, *, backward: bool = False) -> Run:
         """With views followed through their source, which most routes need not be."""
         evaluation = self.evaluate(run.opening, follows_views=True, backward=backward)
-        return self.run_of(run.opening, evaluation, evaluation.root) if evaluation.root else run
+        if (root := evaluation.root) is None:
+            return run
+        root = next((visit for visit in root.walk() if visit.node.id in run.start), root)
+        return self.run_of(run.opening, evaluation, root)._replace(start=run.start)
 
     def to_work(self, run: Run) -> tuple[Run, Kept]:
         """A call that only copies shows its copying, and one that only views shows its views."""
@@ -106,12 +110,13 @@ class Asking:
         notes = [*notes, *(f"nothing is known of {text}" for text in evaluation.not_understood)]
         self.machine.assumed = dict(evaluation.assumed)
         assumed = assumptions.rested_on(self.machine, run.root, [call.node for call in route.walk()])
-        returns = shown(evaluation.result)
+        result = run.root.result if run.start else evaluation.result
+        returns = shown(result)
         returns = returns if any(map(str.isalnum, returns)) else ""
         is_whole = arguments == Arguments.DESCRIBED
         return graph_of(self._store, route if is_whole else trimmed(route), notes)._replace(
             raises=failure,
-            result=None if failure else self.machine.result_of(evaluation.result),
+            result=None if failure else self.machine.result_of(result),
             assumed=dict(sorted(assumed.items(), key=lambda entry: entry[0] not in self._changed)),
             evaluated=Evaluated(text, self.device, route, returns, arguments, self._question.backward),
         )

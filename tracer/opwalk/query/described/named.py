@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial, reduce
+from itertools import islice
 
 from opwalk.base import limits
 from opwalk.base.model import Arguments, EdgeKind, Graph, Node, NodeKind
 from opwalk.evaluate.call import OperandError
 from opwalk.evaluate.visits import Visit
+from opwalk.query.above import operators_above
 from opwalk.query.described.answer import to_derivatives
 from opwalk.query.described.asking import Asking, Question, Run
 from opwalk.query.described.devices import merged
@@ -15,6 +17,10 @@ from opwalk.query.described.ordinary import Ordinary, ordinary_call
 from opwalk.query.described.work import Extent, Kept
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
+
+_CALLED_BY_NAME = (NodeKind.PYTHON, NodeKind.OPERATOR)
+_MOST_OPERATORS = 4
+_TRIES_FOR_A_CALLER = 8
 
 
 def answer_name(store: Store, starts: Sequence[Node], question: Question) -> Graph:
@@ -40,12 +46,13 @@ def _on_device(store: Store, starts: Sequence[Node], question: Question, call: s
     is_derivative = starts[0].kind == NodeKind.DERIVATIVE
     asking = Asking(store, question._replace(backward=question.backward or is_derivative))
     asking.machine.has_plain_arguments = True
-    run = _opened(asking, question.text, _recording(store, starts[0]) if is_derivative else starts, call)
+    run = _ordinary(asking, question.text, starts, call) if starts[0].kind in _CALLED_BY_NAME else None
+    run = run or _from_above(store, asking, starts) or _with_unknown_arguments(asking, starts)
     notes: list[str] = []
     if is_derivative:
-        run, kept = _from_derivative(asking, run, starts[0])
-    elif question.backward:
-        kept, notes = to_derivatives(run := asking.again(run, backward=True))
+        run.root.kind = EdgeKind.BACKWARD
+    if question.backward or is_derivative:
+        kept, notes = to_derivatives(run := run if is_derivative else asking.again(run, backward=True))
     else:
         run, kept = asking.to_work(run)
     if isinstance(run.opening, str):
@@ -58,13 +65,30 @@ def _on_device(store: Store, starts: Sequence[Node], question: Question, call: s
     return asking.graph(run, kept, question.text or f"{start.file}:{start.line}", Arguments.UNKNOWN, notes)
 
 
-def _opened(asking: Asking, typed: str, starts: Sequence[Node], call: str | None) -> Run:
-    machine = asking.machine
+def _ordinary(asking: Asking, typed: str, starts: Sequence[Node], call: str | None = None) -> Run | None:
     with suppress(OperandError):
-        found = Ordinary(call, asking.evaluate(call)) if call else ordinary_call(machine, typed, starts)
+        found = (
+            Ordinary(call, asking.evaluate(call)) if call else ordinary_call(asking.machine, typed, starts)
+        )
         if found and found.evaluation.root:
             return asking.run_of(found.text, found.evaluation, found.evaluation.root)
-    start = next((node for node in starts if machine.cpp.library.is_built(node)), starts[0])
+    return None
+
+
+def _from_above(store: Store, asking: Asking, starts: Sequence[Node]) -> Run | None:
+    """What Python cannot call is shown as the ordinary call of a nearby operator runs it."""
+    wanted, is_derivative = {node.id for node in starts}, starts[0].kind == NodeKind.DERIVATIVE
+    nearby = () if starts[0].kind in _CALLED_BY_NAME else operators_above(store, starts, asking.device)
+    for operator in islice(nearby, _MOST_OPERATORS):
+        if run := _ordinary(asking, "", [operator]):
+            run = run._replace(start=frozenset(wanted))
+            if (run := asking.again(run, backward=is_derivative)).root.node.id in wanted:
+                return run
+    return None
+
+
+def _with_unknown_arguments(asking: Asking, starts: Sequence[Node]) -> Run:
+    start = next((node for node in starts if asking.machine.cpp.library.is_built(node)), starts[0])
     evaluation = asking.evaluate(start)
     return asking.run_of(start, evaluation, evaluation.root or Visit(start, EdgeKind.CALL, None))
 
@@ -81,23 +105,6 @@ def _with_options_open(asking: Asking, starts: Sequence[Node], question: Questio
     return None
 
 
-def _recording(store: Store, derivative: Node) -> list[Node]:
-    return [store.node(edge.source) for edge in store.in_edges(derivative.id)] or [derivative]
-
-
-def _from_derivative(asking: Asking, forward: Run, derivative: Node) -> tuple[Run, Kept]:
-    """As the ordinary call of its operator runs it."""
-    run = asking.again(forward, backward=True)
-    visit = next((each for each in run.root.walk() if each.node.id == derivative.id), None)
-    if visit is None:
-        evaluation = asking.evaluate(derivative)
-        run = run._replace(opening=derivative, evaluation=evaluation)
-        visit = evaluation.root or Visit(derivative, EdgeKind.BACKWARD, None)
-    visit.kind = EdgeKind.BACKWARD
-    run = asking.run_of(run.opening, run.evaluation, visit)
-    return run, to_derivatives(run)[0]
-
-
 class Arrivals:
     """Tries the ordinary calls of some names on one device."""
 
@@ -108,7 +115,7 @@ class Arrivals:
         """Its route to the ends, if it is sure to take that."""
         asking = self._asking
         asking.machine.has_plain_arguments = True
-        found = ordinary_call(asking.machine, name.name, [name])
+        found = ordinary_call(asking.machine, name.name, [name], most_tries=_TRIES_FOR_A_CALLER)
         if not (found and found.evaluation.root) or found.evaluation.not_understood:
             return None
         run = asking.run_of(found.text, found.evaluation, found.evaluation.root)

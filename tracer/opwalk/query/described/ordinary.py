@@ -23,13 +23,15 @@ class _Fault(NamedTuple):
     is_harmless: bool = False  # the call is sound, but does nothing
 
 
-def ordinary_call(machine: Machine, typed: str, nodes: Sequence[Node]) -> Ordinary | None:
+def ordinary_call(
+    machine: Machine, typed: str, nodes: Sequence[Node], most_tries: int = limits.ORDINARY_CALLS
+) -> Ordinary | None:
     """Each refusal says what to change next. The call that passed the most tests is mended first."""
     forms = machine.ordinary_forms(typed, nodes)
     queue, tried, met = Frontier[Form](forms[:1]), set[str](), set[Hashable]()
     steps, idle = 0, None
     for _, form in queue:
-        if len(tried) == limits.ORDINARY_CALLS or steps > limits.ORDINARY_STEPS:
+        if len(tried) == most_tries or steps > limits.ORDINARY_STEPS:
             break
         if (text := str(form)) in tried:
             continue

@@ -116,7 +116,9 @@ class Work:
             start = next((at for at, each in enumerate(path) if each.kind == EdgeKind.BACKWARD), None)
             if start is None:
                 is_lost = visit.cut and (visit.arguments or visit.node.kind != NodeKind.UNRESOLVED)
-                return _MENTION * bool(is_lost and not any(each.in_test for each in path))
+                return _MENTION * bool(
+                    is_lost and not any(each.in_test or each.is_incidental for each in path)
+                )
             return self._weight(visit, above[start:], Extent.WORK) or _OPERATOR * (path[start] is visit)
 
         return self._kept(weigh)
@@ -149,7 +151,7 @@ class Work:
         node, path, with_copies = visit.node, [*above, visit], extent >= Extent.COPIES
         if not with_copies and any(each.is_incidental for each in path):
             return 0
-        if node.kind == NodeKind.KERNEL or visit.kind == EdgeKind.LAUNCH:
+        if any(each.node.kind == NodeKind.KERNEL for each in path) or visit.kind == EdgeKind.LAUNCH:
             return _KERNEL if any(each.node.kind == NodeKind.STUB for each in above) else _LAUNCH
         if node.kind == NodeKind.OPERATOR:
             return 0 if self._is_idle(visit) else _OPERATOR

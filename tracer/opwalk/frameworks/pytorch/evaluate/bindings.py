@@ -3,10 +3,11 @@
 import re
 
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, CppType, Instance, Value
+from opwalk.evaluate.values import UNKNOWN, CppType, Instance, Unknown, Value, is_known
 
 BINDINGS = Primitives()
 _PARSER, PARSED = CppType("torch::PythonArgParser"), CppType("parsed arguments")
+_ARGUMENTS = CppType("torch::PythonArgs")
 _PARAMETER = re.compile(r"(\*)|(\w+)(?:=([^,]+))?(?=,|$)")
 _DEFAULTS = {"None": None, "True": True, "False": False}
 
@@ -28,9 +29,15 @@ def _bound(signature: str, given: tuple[Value, ...], keywords: dict[str, Value])
 def _parse(use: Use, *arguments: Value) -> Value:
     """By count and by name alone, so it is unknown where types would have to decide."""
     given, keywords, _ = arguments[-3:]
+    if not is_known(given):
+        return Unknown(type=_ARGUMENTS)
     bound = [_bound(signature, given, keywords.value) for signature in use.this["signatures"]]
     fits = [(at, values) for at, values in enumerate(bound) if values is not None]
-    return Instance(PARSED, idx=fits[0][0], values=tuple(fits[0][1])) if len(fits) == 1 else UNKNOWN
+    return (
+        Instance(PARSED, idx=fits[0][0], values=tuple(fits[0][1]))
+        if len(fits) == 1
+        else Unknown(type=_ARGUMENTS)
+    )
 
 
 def parsed_argument(parsed: Instance, accessor: str, arguments: list[Value]) -> Value:

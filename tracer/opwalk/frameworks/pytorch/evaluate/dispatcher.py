@@ -75,7 +75,7 @@ class Dispatcher(Machine):
         if type(value) is v.Tensor or value is None:
             return value or v.undefined()
         made = v.Tensor(v.Description(*[Unknown(getattr(value, "why", ""))] * len(v.Description._fields)))
-        if not self.has_plain_arguments:
+        if not (self.has_plain_arguments and getattr(value, "why", "").isidentifier()):
             return made
         return made.but(
             layout=v.STRIDED, device=device_named(self.device).type, is_conj=False, is_wrapped=False
@@ -132,7 +132,8 @@ class Dispatcher(Machine):
             is_read = primitive is None or (self.is_engine and schema.name in _PACKING)
             if is_read or (follows and self.is_tracing):
                 self.progress += 1
-                visit.result = self._served(inner, operator, values, keys[0])
+                with self.uncharged():
+                    visit.result = self._served(inner, operator, values, keys[0])
                 for kernel in visit.calls if len(keys) > 1 else ():
                     kernel.is_certain = False
             visit.is_incidental = primitive is not None

@@ -66,6 +66,7 @@ _SETTINGS: dict[str, Value] = {
     "threads": 8,
     "vmap.batch_size": 8,
     "unknown_sizes_fit_32_bits": True,
+    "has_gradients": True,
     **_each("grad_enabled mha.fastpath cudnn.enabled mkldnn.enabled nnpack.enabled cudnn.allow_tf32", True),
     **_each("flash_sdp mem_efficient_sdp math_sdp cudnn_sdp reduced_precision_reduction", True),
     **_each("deterministic cudnn.benchmark cudnn.deterministic matmul.allow_tf32 tunable_op", False),
@@ -166,6 +167,7 @@ ENVIRONMENT.table("at::CUDAHooksInterface::", {names: _assuming(name) for names,
 _NEVER_TRUE = """
     at::in_parallel_region at::has_names at::impl::has_names at::functionalization::impl::isFunctionalTensor
     torch::jit::tracer::isTracing
+    torch::check_has_torch_function torch::PythonArgs::has_torch_function
     c10::impl::dispatch_mode_enabled torch._C._has_torch_function torch._C._has_torch_function_unary
     torch._C._has_torch_function_variadic torch.overrides.has_torch_function
     torch.overrides.has_torch_function_unary torch.overrides.has_torch_function_variadic

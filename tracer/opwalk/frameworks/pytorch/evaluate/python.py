@@ -3,7 +3,7 @@
 from opwalk.evaluate.operators import truth_of
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Instance, Items, Maybe, Pairs, Value, is_known, latent
+from opwalk.evaluate.values import UNKNOWN, Cell, Instance, Items, Maybe, Pairs, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import refuse
@@ -158,6 +158,20 @@ def _new_tensor(use: Use, data: Value, **given: Value) -> Value:
     return _tensor(use, data, **own | {name: each for name, each in given.items() if each is not None})
 
 
+def _gradient(use: Use) -> Value:
+    """As after a backward pass, which is when an optimizer asks."""
+    known = use.this.value
+    if not (known.requires_grad and known.is_leaf and use.machine.assume("has_gradients")):
+        return None
+    return v.fresh(known.dtype, known.shape, known.device).but(memory=Cell(True))
+
+
+def _grouped(use: Use, lists: Value, with_indices: Value = False) -> Value:
+    """Only where there is one group."""
+    (kind,) = {(v.name_of(each.value.device), v.name_of(each.value.dtype)) for each in lists[0]}
+    return Pairs({kind: (lists, Items(tuple(range(len(lists[0]) * with_indices))))})
+
+
 def _module_call(use: Use, *values: Value, **keywords: Value) -> Value:
     python = use.machine.python
     return python.call(python.attribute(use.this, "forward", use.frame), list(values), keywords, use.frame)
@@ -212,6 +226,8 @@ PYTHON.table(
         "_C._add_docstr": lambda use, function, *_: function,
         "_C._log_api_usage_once _check_is_size": lambda use, *_: None,
         "_check _check_value _check_index _check_type _assert": _check,
+        "_C._group_tensors_by_device_and_dtype": _grouped,
+        "_C._get_privateuse1_backend_name": lambda use: "privateuseone",
         "tensor as_tensor": _tensor,
         "Size": lambda use, sizes: plain(sizes),
         "SymInt SymFloat SymBool": abstract_class(()),
@@ -223,4 +239,4 @@ PYTHON.table(
         "_C._infer_size": lambda use, a, b: v.broadcast(plain(a), plain(b)),
     },
 )
-PYTHON["Tensor.new_tensor"] = _new_tensor
+PYTHON.table("Tensor.", {"new_tensor": _new_tensor, "grad=": _gradient})

@@ -105,6 +105,9 @@ def mark_results(
         is_sure = is_tracked is True and is_smooth is True and not (at and type(result) is tuple)
         mark = False if is_tracked is False or is_smooth is False else is_sure or UNKNOWN
         if mark is not False or tensor.value.requires_grad is not False:
-            made_by = next((each for each in [*use.frame.visit.walk()][::-1] if each.derivative), UNKNOWN)
+            made_by = next((each for each in [*use.frame.visit.walk()][::-1] if each.derivative), None)
+            made_by = made_by or (
+                given[0].value.made_by if use.frame.visit.is_incidental and given else UNKNOWN
+            )
             is_leaf = not mark if is_known(mark) else mark
             changed(use, tensor, requires_grad=mark, is_leaf=is_leaf, made_by=made_by)
