@@ -25,15 +25,22 @@ names = [f"{p}.{n}" for p, space in spaces.items() for n in dir(space) if n[0] !
 answer = names + [f"nn.{n}" for n in nn.modules.__all__ if getattr(nn, n).forward is not nn.Module.forward]
 """
 RUNS = """
+import concurrent.futures as futures, multiprocessing
 aten = torch.ops.aten
 def run(text):
     try:
         with torch.autograd.profiler.profile() as profile:
             exec(text)
-    except BaseException as error:
+    except Exception as error:
         return str(error).partition("\\n")[0] or repr(error)
     return sorted({event.name for event in profile.function_events})
-answer = [run(text) for text in calls]
+def apart(text):
+    with futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        future = pool.submit(run, text)
+        return "it crashes" if future.exception() else future.result()
+torch.set_num_threads(1)
+run("f32[1] + 1")
+answer = [apart(text) for text in calls]
 """
 GRAPHS = """
 made = Maker.__getitem__
@@ -70,17 +77,23 @@ def names(index: opwalk.Index, python: str, every: int) -> None:
         except opwalk.NotFoundError:
             counts["not found"] += 1
             continue
-        if graph.evaluated.arguments == Arguments.ORDINARY and not graph.notes:
+        if graph.evaluated.arguments == Arguments.ORDINARY:
             graphs[name] = graph
         else:
-            counts["no whole call was made"] += 1
-            print(f"{name}: {graph.evaluated.text} {' '.join(graph.notes)[:150]}")
+            counts["no call was made"] += 1
+            print(f"no call: {name}", flush=True)
     runs = ask(python, RUNS, [graph.evaluated.text for graph in graphs.values()])
     for graph, ran in zip(graphs.values(), runs, strict=True):
-        verdict = "refused" if isinstance(ran, str) else "false" if sure_operators(graph) - set(ran) else "true"
+        verdict = (
+            "refused" if isinstance(ran, str) else "false" if sure_operators(graph) - set(ran) else "true"
+        )
         counts[verdict] += 1
         if verdict != "true":
-            print(f"{verdict}: {graph.evaluated.text}: {ran if isinstance(ran, str) else sure_operators(graph) - set(ran)}"[:220])
+            print(
+                f"{verdict}: {graph.evaluated.text}: {ran if isinstance(ran, str) else sure_operators(graph) - set(ran)}"[
+                    :220
+                ]
+            )
     print(dict(counts))
 
 

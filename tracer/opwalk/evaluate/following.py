@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from opwalk.base import limits
 from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait, NodeTrait
@@ -55,7 +56,7 @@ class Following:
                 self._take(frame, taken, values)
         elif (why or edges) and written and not _is_pythons_own(written):
             node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
-            visit = frame.record(self._node(edges[0]) if edges else node)
+            visit = frame.record(node)
             visit.cut = why or "no definition of it was found"
             visit.is_own_loss = is_own and not self._store.sources[frame.place.tree].layout.marker
             visit.arguments = tuple(values if visit.is_own_loss else filter(_is_data, values))
@@ -84,7 +85,7 @@ class Following:
 
     def _is_worth_entering(self, edge: Edge) -> bool:
         node = self._node(edge)
-        is_aside = node.traits & _BESIDE_THE_POINT and not edge.traits & EdgeTrait.STATEMENT
+        is_aside = node.traits & _BESIDE_THE_POINT and not edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
         is_bookkeeping = node.plumbing or self._machine.is_idle(node.qualified)
         return not (is_aside or is_bookkeeping) and self._machine.cpp.library.is_built(node)
 
@@ -92,7 +93,8 @@ class Following:
         meanings = list({edge.target: edge for edge in edges}.values())[:_MOST_MEANINGS]
 
         def side(edge: Edge) -> None:
-            self.enter(frame, self._node(edge), edge.kind, edge.key, values)
+            with self._machine.allowing(frame.visit, limits.FOLLOWED_STEPS):
+                self.enter(frame, self._node(edge), edge.kind, edge.key, values)
 
         # With a side that does nothing, a meaning that fails is only dropped.
         count = len(frame.visit.calls)

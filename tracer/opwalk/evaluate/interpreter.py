@@ -94,7 +94,7 @@ class Interpreter(State):
     @contextmanager
     def uncharged(self) -> Iterator[None]:
         """Outside loops over data, its steps count against the whole call's allowance alone."""
-        outer, start, whole = self._last_step, self.steps, limits.EVALUATION_STEPS - 1
+        outer, start, whole = self._last_step, self.steps, (self.most_steps or limits.EVALUATION_STEPS) - 1
         is_free = not self.open_loops and outer < whole
         self._last_step = whole if is_free else outer
         try:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from opwalk.base import limits
 from opwalk.base.model import Arguments, Call, EdgeKind, Evaluated, Failure, Graph, Node
 from opwalk.evaluate import assumptions
 from opwalk.evaluate.call import evaluate, evaluate_node, ready
@@ -54,7 +55,7 @@ class Asking:
     ) -> Evaluation:
         machine = self.machine
         machine.follows_views, machine.is_backward = follows_views, backward
-        machine.most_steps = most_steps
+        machine.most_steps = most_steps or limits.UNKNOWN_CALL_STEPS * isinstance(opening, Node)
         try:
             return evaluate(machine, opening) if isinstance(opening, str) else evaluate_node(machine, opening)
         finally:
@@ -64,8 +65,8 @@ class Asking:
         return Run(opening, evaluation, root, Work(self._store, self.device, root))
 
     def again(self, run: Run, *, backward: bool = False) -> Run:
-        """With views followed through their source, which most routes need not be."""
-        evaluation = self.evaluate(run.opening, follows_views=True, backward=backward)
+        """With its derivatives, or else with views followed through their source."""
+        evaluation = self.evaluate(run.opening, follows_views=not backward, backward=backward)
         if (root := evaluation.root) is None:
             return run
         root = next((visit for visit in root.walk() if visit.node.id in run.start), root)
@@ -74,7 +75,8 @@ class Asking:
     def to_work(self, run: Run) -> tuple[Run, Kept]:
         """A call that only copies shows its copying, and one that only views shows its views."""
         for extent in Extent:
-            run = self.again(run) if extent == Extent.COPIES else run
+            has_views = extent == Extent.COPIES and any(visit.is_incidental for visit in run.root.walk())
+            run = self.again(run) if has_views else run
             if (kept := run.route(extent)).does_work:
                 break
         return run, kept

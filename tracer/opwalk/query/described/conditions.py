@@ -130,7 +130,14 @@ class Reasons:
         def share(call: Kept) -> tuple[int, ...]:
             edges = [e for e in self._store.out_edges(caller.visit.node.id) if e.target == call.visit.node.id]
             is_aside = bool(edges) and all(is_minor(self._rules, e, call.visit.node) for e in edges)
-            return call.is_goal, self._ownership(call), not is_aside, call.weight, call.is_certain, call.size
+            return (
+                call.is_goal,
+                self._ownership(call),
+                not is_aside,
+                call.weight,
+                call.is_certain,
+                call.size * call.does_work,
+            )
 
         # What a loop over data asks of other operators only prepares for it.
         is_a_loop = caller.visit.node.traits & NodeTrait.LOOPS_OVER_DATA and not caller.is_goal

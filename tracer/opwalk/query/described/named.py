@@ -51,7 +51,7 @@ def _on_device(store: Store, starts: Sequence[Node], question: Question, call: s
     notes: list[str] = []
     if is_derivative:
         run.root.kind = EdgeKind.BACKWARD
-    if question.backward or is_derivative:
+    if is_derivative or (question.backward and not run.evaluation.raised):
         kept, notes = to_derivatives(run := run if is_derivative else asking.again(run, backward=True))
     else:
         run, kept = asking.to_work(run)

@@ -99,7 +99,17 @@ class Work:
             is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
             is_wanted = self._rules.lists_every_operator or extent >= Extent.VIEWS - is_first
             is_listed = visit.node.kind == NodeKind.OPERATOR and is_wanted
-            return self._weight(visit, above, extent) or _MENTION * (is_listed or bool(visit.because))
+            weight = self._weight(visit, above, extent)
+            # What is filled or checked on the way says less than the work that it is for.
+            operators = [each for each in above if each.node.kind == NodeKind.OPERATOR]
+            checks = (self._rules.only_prepares(each.node) for each in above[1:] if each not in operators)
+            if (
+                weight > _OPERATOR
+                and extent < Extent.COPIES
+                and (any(map(self._is_idle, operators[1:])) or any(checks))
+            ):
+                weight = min(weight, _OPERATOR)
+            return weight or _MENTION * (is_listed or bool(visit.because))
 
         while failing and failing not in self._made:  # a lambda
             failing = next((each for each in self._made if each.node.id == failing.node.id), None)
@@ -176,7 +186,12 @@ class Work:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
             return _LOOP * (outer.node.file == node.file)
-        is_aside = node.plumbing or (start > 0 and self._is_idle(path[start]) and not with_copies)
+        is_aside = (
+            node.plumbing
+            or self._rules.only_prepares(node)
+            and node.kind != NodeKind.OPERATOR
+            or (start > 0 and self._is_idle(path[start]) and not with_copies)
+        )
         return _MENTION * (visit.cut is not None and not is_aside)
 
     def _is_idle(self, operator: Visit) -> bool:
@@ -187,10 +202,9 @@ class Work:
 
     def _loops(self, visit: Visit) -> bool:
         node, traits = visit.node, visit.node.traits
-        can_loop = traits & NodeTrait.FUNCTOR or (
-            traits & NodeTrait.COMPUTES and not traits & NodeTrait.QUERY
-        )
-        is_looping = can_loop and (visit.computes or self._loops_over_data(node)) and not node.plumbing
+        only_asks = traits & NodeTrait.QUERY and not traits & NodeTrait.FUNCTOR
+        is_looping = (visit.computes or self._loops_over_data(node)) and not (node.plumbing or only_asks)
+        is_looping &= not node.generated
         return bool(is_looping and self._rules.is_operator_code(node) and not self._rules.only_prepares(node))
 
     def _loops_over_data(self, node: Node) -> bool:

@@ -45,6 +45,7 @@ _PRECOMPUTED = re.compile(r"^ *precomputed:.*\n((?: *- .*\n?)+)", re.M)
 
 class Dispatcher(Machine):
     is_below_autograd = False
+    _open_operators = 0
 
     def is_grad_enabled(self) -> bool:
         """The operands were made before the mode was entered."""
@@ -124,16 +125,12 @@ class Dispatcher(Machine):
                 return result
         with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
             # The engine words its errors in its own way, and its views are few and short.
-            follows = (
-                self.follows_views
-                or self.is_backward
-                or (self.is_engine and not schema.name.startswith("empty"))
-            )
+            follows = self.follows_views or (self.is_engine and not schema.name.startswith("empty"))
+            follows |= self.is_backward and self._is_composite(visit.node, keys[0])
             is_read = primitive is None or (self.is_engine and schema.name in _PACKING)
             if is_read or (follows and self.is_tracing):
                 self.progress += 1
-                with self.uncharged():
-                    visit.result = self._served(inner, operator, values, keys[0])
+                visit.result = self._followed(inner, operator, values, keys[0])
                 for kernel in visit.calls if len(keys) > 1 else ():
                     kernel.is_certain = False
             visit.is_incidental = primitive is not None
@@ -165,6 +162,25 @@ class Dispatcher(Machine):
         if not (self.is_tracing or self.depth):
             mark_batched(Use(self, inner), visit.result)
         return visit.result
+
+    def _followed(self, frame: Frame, operator: Operator, values: Sequence[Value], key: str) -> Value:
+        """Deep among operators that only may run, one on tensors of unknown shape is just named."""
+        is_open = any(each.truth is None for each in frame.visit.under)
+        if (
+            is_open
+            and self._open_operators
+            and not any(is_known(t.value.shape) for t in wrappers.tensors_in(values))
+        ):
+            return UNKNOWN
+        self._open_operators += is_open
+        try:
+            with self.uncharged():
+                return self._served(frame, operator, values, key)
+        finally:
+            self._open_operators -= is_open
+
+    def _is_composite(self, operator: Node, key: str) -> bool:
+        return any(edge.key == IMPLICIT for edge in self.kernels(operator, key))
 
     def _as_asked(self, made: v.Tensor, dtype: Value, layout: Value, device: Value) -> None:
         """Where a factory's source does not tell, its options do."""
@@ -199,7 +215,7 @@ class Dispatcher(Machine):
         is_written = operator.schema.is_inplace or operator.schema.is_out
         is_view = primitive is not None and not is_written
         needed = wrappers.needs_gradient(values[:1] if is_view else values)
-        is_composite = needed is not False and any(e.key == IMPLICIT for e in self.kernels(node, key))
+        is_composite = needed is not False and self._is_composite(node, key)
         if needed is False or (is_composite and not primitive):
             yield lambda result: None
             return
@@ -263,6 +279,19 @@ class Dispatcher(Machine):
         )
         return [prefix + own, *["CPU"] * (is_open and own != "CPU")]
 
+    def _settles_key(self, operator: Operator, values: Sequence[Value]) -> bool:
+        given = zip(operator.schema.arguments or (), values, strict=True)
+        placing = [
+            value
+            for each, value in given
+            if each.type.rstrip("?") in ("Tensor", "Tensor[]", "Device", "Layout")
+        ]
+        tensors = [each.value for each in wrappers.tensors_in(values) if each.value.is_defined is not False]
+        is_placed = (
+            self.has_plain_arguments and bool(tensors) and all(is_known(each.device) for each in tensors)
+        )
+        return all(map(is_known, placing if is_placed else values))
+
     def kernels(self, node: Node, key: str) -> list[Edge]:
         edges = [edge for edge in serving(self.store.out_edges(node.id), key) if self._is_built(edge)]
         # A kernel that calls its own stub only loads the library that holds the real one.
@@ -285,7 +314,7 @@ class Dispatcher(Machine):
                 return UNKNOWN
             if (
                 device_of_key(key) not in ("cpu", "cuda")  # the rest have a fallback, or live in another tree
-                or not all(map(is_known, values))
+                or not self._settles_key(operator, values)
                 or operator.manual_registration
                 or self.store.sources[0].layout.compiled
                 or not operator.native

@@ -27,7 +27,7 @@ _NUMBERS = {"stride": 1, "dilation": 1, "groups": 1, "padding": 0, "output_paddi
 _ANNOTATIONS = {
     r"(List|list|Sequence|Iterable|[Tt]uple)\[[\w.]*Tensor|Params": "Tensor[]",
     r"Tensor": "Tensor",
-    r"^(Optional\[)?int\b|_size_": "int",
+    r"^(Optional\[|Union\[)?int\b|_size_": "int",
     r"BroadcastingList|_size|_shape|(List|list|Sequence|[Tt]uple)\[int": "int[]",
     r"bool": "bool",
     r"float|Number": "float",
@@ -192,7 +192,14 @@ def _texts(name: str, kind: str, dimensions: Iterator[int]) -> tuple[str, ...]:
         if kind == "int":
             return tuple(dict.fromkeys(map(str, (usual, 1, 0, 2, SIZE))))
         length = int(kind[4:-1] or 0) or (1 if usual == -1 or name == "normalized_shape" else 2)
-        lists = ([usual] * length, [1, 0], *([usual] * count for count in (1, 2, 3, 4)), [SIZE, SIZE], [1, 1])
+        lists = (
+            [usual] * length,
+            [1, 0],
+            *([usual] * count for count in (1, 2, 3, 4)),
+            [SIZE, SIZE],
+            [1, 1],
+            [SIZE // 2] * 2,
+        )
         return tuple(dict.fromkeys(map(str, lists)))
     return {
         "float": ("1e-05",) if name == "eps" else ("0.5", "2.0", "0.0"),

@@ -55,7 +55,7 @@ from opwalk.syntax import tree as t
 
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
-    r"|c10::cuda::\w*(Stream|Allocator)\w*.*|at::cuda::getCurrent\w+(Handle|Stream)"
+    r"|c10::cuda::\w*(Stream|Allocator)(?!.*memcpy).*|at::cuda::getCurrent\w+(Handle|Stream)"
     r"|at::(native::)?\w+Descriptor(::\w+)?"
     r"|ska::.*|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
     # These only prepare a kernel's arguments, or its text.

@@ -1,4 +1,4 @@
-"""What the default view puts first, shows as an alternative, and leaves out."""
+"""What the default view of a name puts first, shows as an alternative, and leaves out."""
 
 import pytest
 
