@@ -1,4 +1,4 @@
-"""Runs the calls that opwalk makes up for bare names: python benchmarks/ordinary.py SOURCE PYTHON [--every N].
+"""Runs the calls that stand for bare names: python benchmarks/ordinary.py SOURCE PYTHON [--every N].
 
 The names are those that the wheel's own tables of overridable functions and of modules list. A call is
 valid if the wheel runs it, and true if the profiler saw each operator that its main route is sure of.
@@ -7,22 +7,22 @@ With --backward, the calls in backward_calls.txt are compared with their real `g
 
 import argparse
 import json
+import runpy
 import subprocess
 from collections import Counter
 from pathlib import Path
-
-from described import SETUP
+from typing import Any
 
 import opwalk
 from opwalk.base.model import Arguments, Graph
 
+SETUP = runpy.run_path(str(Path(__file__).with_name("described.py")))["SETUP"]
 NAMES = """
-spaces = {"torch": torch, "F": F, "torch.linalg": torch.linalg, "torch.fft": torch.fft, "torch.special": torch.special}
-spaces["Tensor"] = torch.Tensor
-known = torch.overrides.get_testing_overrides()
-is_listed = lambda each: callable(each) and each in known
-names = [f"{p}.{n}" for p, space in spaces.items() for n in dir(space) if n[0] != "_" and is_listed(getattr(space, n))]
-answer = names + [f"nn.{n}" for n in nn.modules.__all__ if getattr(nn, n).forward is not nn.Module.forward]
+known, answer = torch.overrides.get_testing_overrides(), []
+for prefix in ("torch", "F", "torch.linalg", "torch.fft", "torch.special", "torch.Tensor"):
+    members = {name: getattr(eval(prefix), name) for name in dir(eval(prefix)) if name[0] != "_"}
+    answer += [f"{prefix}.{name}" for name, each in members.items() if callable(each) and each in known]
+answer += [f"nn.{n}" for n in nn.modules.__all__ if getattr(nn, n).forward is not nn.Module.forward]
 """
 RUNS = """
 import concurrent.futures as futures, multiprocessing
@@ -57,7 +57,7 @@ answer = [graph(text) for text in calls]
 """
 
 
-def ask(python: str, code: str, calls: list[str]) -> list:
+def ask(python: str, code: str, calls: list[str]) -> Any:
     given = [text.replace("[]", "[()]") for text in calls]
     program = f"{SETUP}\ncalls = {given!r}\n{code}\nprint(__import__('json').dumps(answer))"
     done = subprocess.run([python, "-"], input=program, capture_output=True, text=True, check=True)
@@ -77,23 +77,17 @@ def names(index: opwalk.Index, python: str, every: int) -> None:
         except opwalk.NotFoundError:
             counts["not found"] += 1
             continue
-        if graph.evaluated.arguments == Arguments.ORDINARY:
-            graphs[name] = graph
+        if graph.evaluated and graph.evaluated.arguments == Arguments.ORDINARY:
+            graphs[graph.evaluated.text] = graph
         else:
             counts["no call was made"] += 1
             print(f"no call: {name}", flush=True)
-    runs = ask(python, RUNS, [graph.evaluated.text for graph in graphs.values()])
-    for graph, ran in zip(graphs.values(), runs, strict=True):
-        verdict = (
-            "refused" if isinstance(ran, str) else "false" if sure_operators(graph) - set(ran) else "true"
-        )
+    for (text, graph), ran in zip(graphs.items(), ask(python, RUNS, list(graphs)), strict=True):
+        fault = ran if isinstance(ran, str) else " ".join(sure_operators(graph) - set(ran))
+        verdict = "refused" if isinstance(ran, str) else "false" if fault else "true"
         counts[verdict] += 1
-        if verdict != "true":
-            print(
-                f"{verdict}: {graph.evaluated.text}: {ran if isinstance(ran, str) else sure_operators(graph) - set(ran)}"[
-                    :220
-                ]
-            )
+        if fault:
+            print(f"{verdict}: {text}: {fault[:120]}")
     print(dict(counts))
 
 

@@ -85,7 +85,8 @@ class Following:
 
     def _is_worth_entering(self, edge: Edge) -> bool:
         node = self._node(edge)
-        is_aside = node.traits & _BESIDE_THE_POINT and not edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
+        is_wanted = edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
+        is_aside = node.traits & _BESIDE_THE_POINT and not is_wanted
         is_bookkeeping = node.plumbing or self._machine.is_idle(node.qualified)
         return not (is_aside or is_bookkeeping) and self._machine.cpp.library.is_built(node)
 

@@ -119,7 +119,7 @@ class Form(NamedTuple):
             if asked or not (change.needs_cue or only_as_asked):
                 moves = [{argument: each} for argument, each in together.items()]
                 for move in moves + [together] * (len(together) > 1):
-                    is_named = any(argument.parameter.name in error for argument in move)
+                    is_named = any(argument.parameter.name in error.lower() for argument in move)
                     rank = (asked.start() if asked else len(error), len(move) > 1, not is_named)
                     ranked.append((rank, self._with(move)))
         return [form for _, form in sorted(ranked, key=lambda entry: entry[0])]

@@ -54,7 +54,7 @@ def _arrivals(
     """The route of each name whose ordinary call is sure to arrive."""
     from opwalk.query.described.named import Arrivals
 
-    rules, found = rules_of(store), {}
+    rules, found = rules_of(store), dict[str, Graph]()
     trials: dict[str | None, Arrivals] = {}
     for name in names:
         if len(found) == _MOST_NAMES:

@@ -186,12 +186,8 @@ class Work:
             # Inside the loop, only its own file's routines are more than arithmetic.
             outer = next((each for each in inside[:-1] if self._loops_over_data(each.node)), visit)
             return _LOOP * (outer.node.file == node.file)
-        is_aside = (
-            node.plumbing
-            or self._rules.only_prepares(node)
-            and node.kind != NodeKind.OPERATOR
-            or (start > 0 and self._is_idle(path[start]) and not with_copies)
-        )
+        only_checks = node.plumbing or self._rules.only_prepares(node)
+        is_aside = only_checks or (start > 0 and self._is_idle(path[start]) and not with_copies)
         return _MENTION * (visit.cut is not None and not is_aside)
 
     def _is_idle(self, operator: Visit) -> bool:
