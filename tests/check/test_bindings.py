@@ -2,6 +2,8 @@
 
 import pytest
 
+from tiny import BLEND
+
 PROJECT = """
 #- setup.py
 setup(ext_modules=[CUDAExtension("paint._C", ["paint.cpp"]), CUDAExtension("other", ["other.cpp"])])
@@ -79,3 +81,79 @@ def test_computed_names_leave_a_doubt(index_of):
 def test_without_a_build_script_a_near_miss_is_a_warning(index_of):
     source = "//-" + PROJECT.split("//-", 1)[1].replace("_C.blend(", "_C.blnd(")
     assert findings(index_of(None, source)) == ["warning unknown-binding paint._C.blnd"]
+
+
+OPERATOR = """
+//- ops.cpp
+void go_fast(const at::Tensor& a);
+TORCH_LIBRARY(my, m) { m.def("go(Tensor a) -> ()"); }
+TORCH_LIBRARY_IMPL(my, CPU, m) { m.impl("go", &go_fast); }
+"""
+KERNEL = "//- go.cpp\nvoid go_fast(const at::Tensor& a) {}\n"
+
+
+def test_a_template_is_not_read_and_hides_no_fault(index_of):
+    template = "//- go.cu\n{%- if dense %}\nvoid go_{{ kind }}(const at::Tensor& a) {\n{%- endif %}\n"
+    report = index_of(None, OPERATOR + template).check()
+    assert (report.findings, report.notes) == (
+        (),
+        ("not checked: the code that is generated from 1 template",),
+    )
+    broken = OPERATOR.replace("&go_fast", "&run_fast") + template
+    assert findings(index_of(None, broken)) == ["error unknown-function run_fast"]
+
+
+def test_braces_and_strings_do_not_make_a_template(index_of):
+    code = 'void f() { std::array<int, 1> a{{ n }}; render("{% if x %}go_{{ kind }}"); }\n'
+    report = index_of(None, OPERATOR + KERNEL + code).check()
+    assert (report.findings, report.notes) == ((), ())
+
+
+def test_a_registration_in_a_file_named_as_a_test(index_of):
+    assert findings(index_of(None, OPERATOR.replace("ops.cpp", "pack_test.cu") + KERNEL)) == []
+
+
+def test_registrations_in_exclusive_branches(index_of):
+    code = "#- a.py\nimport torch\ndef f(a): pass\nif fast():\n    {0}\nelse:\n    {0}\n"
+    register = 'torch.library.register_kernel("my::go", "cuda", f)'
+    assert findings(index_of(None, OPERATOR + KERNEL + code.format(register))) == []
+
+
+@pytest.mark.parametrize("use", ["op = torch.ops.my.later", "def f(a): torch.ops.my.later(a)"])
+def test_a_projects_own_version_test_leaves_a_doubt(index_of, use):
+    code = f'#- a.py\nimport torch\nif torch_version_at_least("2.11"):\n    {use}\n'
+    assert findings(index_of(None, OPERATOR + KERNEL + code)) == ["warning unknown-python-name my::later"]
+
+
+@pytest.mark.parametrize(
+    ("spelled", "expected"),
+    [
+        (None, ["warning wrong-namespace NS"]),
+        ("#ns", ["error wrong-namespace NS"]),
+        ("C10_STRINGIZE(ns)", []),
+    ],
+)
+def test_a_library_may_not_expand_the_macro_that_names_it(index_of, spelled, expected):
+    framework = (
+        spelled and f"//- torch/library.h\n#define TORCH_LIBRARY(ns, m) static Init init({spelled});\n"
+    )
+    source = OPERATOR.replace("(my,", "(NS,").replace("void go", "#define NS my\nvoid go") + KERNEL
+    assert [each for each in findings(index_of(framework, source)) if "NS" in each] == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "requirement", "expected"),
+    [
+        ("quux zork", "", ["unknown-python-name"] * 2),
+        ("quux zork frob", "", ["framework-version"]),
+        ("quux zork frob blnd", "", ["framework-version", "unknown-python-name"]),
+        ("quux", "torch >= 1.3", ["framework-version"]),
+        ("quux", "torch >= 1.2", ["unknown-python-name"]),
+    ],
+)
+def test_a_newer_pytorch_is_named_once(index_of, names, requirement, expected):
+    uses = "".join(f"    torch.ops.aten.{name}(a)\n" for name in names.split())
+    source = f"{OPERATOR}{KERNEL}#- a.py\nimport torch\ndef f(a):\n{uses}#- requirements.txt\n{requirement}\n"
+    found = index_of(BLEND, source).check().errors
+    assert [each.rule for each in found] == expected
+    assert all(any(name in each.message for each in found) for name in names.split())

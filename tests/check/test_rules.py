@@ -20,7 +20,8 @@ def test_the_correct_twins_are_silent(project):
 def test_every_rule_has_a_fault_and_an_entry_in_the_docs(project):
     rules = open_index(project.extension).check().rules
     twins = tomllib.loads((ROOT / "fixtures/check/twins.toml").read_text())["case"]
-    assert {fault["rule"] for fault in FAULTS} | {case["finds"].split()[1] for case in twins} == set(rules)
+    found = {fault["rule"] for fault in FAULTS} | {case["finds"].split()[1] for case in twins}
+    assert found | {"framework-version"} == set(rules)  # that one takes several edits: see test_bindings.py
     page = (ROOT / "docs/check.md").read_text()
     assert [rule for rule in rules if f"| `{rule}` " not in page] == []
 

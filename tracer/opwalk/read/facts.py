@@ -282,3 +282,4 @@ class Facts(Struct):
     shader_names: list[ShaderName] = []
     may_name_kernels: bool = False
     bindings: list[Binding] = []
+    is_template: bool = False  # for generated code, so nothing else is read of it

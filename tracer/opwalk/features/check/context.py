@@ -131,6 +131,12 @@ class Context:
         """Whether only some builds compile the file, by its name."""
         return False
 
+    @cached_property
+    def templates(self) -> list[tuple[int, str]]:
+        """The extensions' files that the build generates code from."""
+        own = (each for each in self.store.files() if not self.store.sources[each[0]].layout.marker)
+        return [each for each in own if self.facts(*each).is_template]
+
     def bindings(self) -> int:
         """How many of an extension's functions Python reaches without an operator."""
         return 0

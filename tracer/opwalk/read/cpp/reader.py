@@ -18,6 +18,7 @@ from opwalk.read.cpp.lexical import clean, masked, readable
 from opwalk.read.cpp.macros import Expander, ExpansionLimitError, HeaderMacros
 from opwalk.read.cpp.requests import kernel_requests
 from opwalk.read.cpp.scanner import Declaration, Form, scan
+from opwalk.read.cpp.templates import is_template
 from opwalk.read.facts import (
     DEPENDENT,
     LAMBDA,
@@ -75,6 +76,8 @@ class CppReader:
         self._text, self._macros = text, macros
         self._position, self._position_line = 0, 1
         cleaned, unclosed_line = masked(text)
+        if is_template(cleaned):
+            facts.is_template, cleaned, unclosed_line = True, "", 0
         self._directives = directives = read_directives(cleaned, dialect.header_guard, without)
         facts.includes = directives.includes
         for line, what in ((unclosed_line, "comment or raw string"), (directives.unclosed_line, "#if")):

@@ -80,4 +80,6 @@ class TorchContext(Context):
     def notes(self) -> list[str]:
         foreign = ", ".join(sorted(self.foreign_namespaces))
         note = f"not checked, as they are defined elsewhere or at run time: unknown operators in {foreign}"
-        return super().notes() + [note] * bool(foreign)
+        count = len(self.templates)
+        unread = f"not checked: the code that is generated from {count} template{'s' * (count != 1)}"
+        return super().notes() + [note] * bool(foreign) + [unread] * bool(count)

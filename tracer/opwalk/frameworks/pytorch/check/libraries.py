@@ -1,5 +1,6 @@
 """Rules for what a library refuses while it loads, and for registrations that cannot be followed."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 from operator import itemgetter
@@ -16,6 +17,7 @@ from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Remarked
 from opwalk.link.unit import Gap
 
+_OPENING = re.compile(r"\s*TORCH_LIBRARY\s*\(\s*(\w+)\s*,")
 _MOST_COMPARED = 8
 
 
@@ -33,6 +35,27 @@ def refusals(context: TorchContext) -> Iterator[Finding]:
         if made and made.refusal:
             message = f"PyTorch cannot make a schema for {node.qualified}: {made.refusal}"
             yield finding(place_of(node), "malformed-schema", node.qualified, message)
+
+
+def unexpanded_names(context: TorchContext) -> Iterator[Finding]:
+    """`TORCH_LIBRARY(NS, m)` makes a string of `NS` itself, though the other library macros expand it."""
+    definitions = [each.macro.replacement for each in context.symbols.macros("TORCH_LIBRARY")]
+    if definitions and not any(re.search(r"(?<!#)#\s*ns\b", text) for text in definitions):
+        return  # later releases expand it
+    for place, _ in context.gaps(Remarked.CLAIM):
+        lines = context.lines(place.tree, place.file)
+        opening = _OPENING.match("".join(lines[place.line - 1 : place.line]))
+        if not opening or context.store.sources[place.tree].layout.marker:
+            continue
+        name = opening[1]
+        is_local = re.search(rf"(?m)^\s*#\s*define\s+{name}\s", context.text(place.tree, place.file))
+        if is_local or context.symbols.macros(name) or name == terms.EXTENSION_NAME[0]:
+            message = (
+                f"TORCH_LIBRARY does not expand the macro {name}, so that is the namespace itself; "
+                "spell the name out, or pass it through a macro of your own"
+            )
+            doubt = None if definitions else "PyTorch 2.6.0 does not, but 2.13.0 does"
+            yield finding(place, "wrong-namespace", name, message, doubt=doubt)
 
 
 def claimed_twice(context: TorchContext) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ _QUALIFIED = re.compile(r"\b\w+::\w+(?:\.\w+)?")
 _DECLARING_DECORATOR = re.compile(r"""\s*@[\w.]*(_op|lib\w*)\b[^"']*""")
 # A file that holds this declares operators for TorchScript alone.
 _SCRIPT_OPERATOR = re.compile(r"Operator(?<!\wOperator)(Generator\w*)?\(")
+_PROBE = re.compile(r"(?i)hasattr|version|available|fbcode|at_least")
 _MOST_SLIPS = 2
 
 
@@ -56,7 +57,11 @@ class UnknownNames:
             subject = f"torch.ops.{namespace}.{local_name} is used"
         elif gap.kind == Missing.DERIVATIVE:
             subject = f"a derivative is given for {gap.symbol}"
-        doubt = _probing(gap) if is_python else conditional(gap.condition)
+        doubt = (
+            self._probing(place, gap)
+            if is_python
+            else conditional(gap.condition) or self._probing(place, gap)
+        )
         is_defined = self._context.defines(namespace)
         twin = None if namespace in self._open else self._twin(place, namespace, local_name, is_defined)
         if not twin and (not is_defined or (is_python and namespace in self._open)):
@@ -121,7 +126,7 @@ class UnknownNames:
         declared = filter(None, map(symbols.operator, self._known))
         known = (o.schema.name for o in declared if any(table.endswith(f".{t}") for t in declared_tables(o)))
         message = f"{gap.symbol} is used, but no schema or binding puts it there; correct the name"
-        doubt = _probing(gap) or self._context.perhaps_unread(name, place)
+        doubt = self._probing(place, gap) or self._context.perhaps_unread(name, place)
         if not self._context.has_kernels:
             doubt = "a wheel does not show its hand-written bindings"
         yield finding(
@@ -132,7 +137,6 @@ class UnknownNames:
             doubt=doubt,
         )
 
-
-def _probing(gap: Gap) -> str | None:
-    is_probed = re.search(r"hasattr|version|VERSION|available|fbcode", gap.condition or "")
-    return f"it only runs if {gap.condition}" if is_probed else None
+    def _probing(self, place: Place, gap: Gap) -> str | None:
+        tests = [gap.condition or "", *self._context.guards(place)]
+        return next((f"it only runs if {test}" for test in tests if _PROBE.search(test)), None)

@@ -11,6 +11,7 @@ from opwalk.frameworks.pytorch.check import (
     arguments,
     bindings,
     calls,
+    causes,
     generated,
     libraries,
     mutation,
@@ -50,6 +51,7 @@ _TITLES = {
     "call-arguments": "Python calls an operator with arguments that it does not take",
     bindings.UNBOUND: "Python uses a name that its compiled module or C library lacks",
     bindings.MISFIT: "Python calls a binding or a C function with arguments that it does not take",
+    causes.VERSION_RULE: "An extension is written for another version of PyTorch",
     "unmarked-mutation": "A kernel writes to an argument that its schema does not mark",
     "unread-registration": "A registration could not be followed, so it was not checked",
 }
@@ -59,7 +61,10 @@ class TorchChecks(CheckRules[TorchContext]):
     titles = _TITLES
     context = TorchContext
 
-    def findings(self, context: TorchContext) -> Iterator[Finding]:
+    def findings(self, context: TorchContext) -> list[Finding]:
+        return causes.with_version_once(context, causes.not_generated(context, self._all(context)))
+
+    def _all(self, context: TorchContext) -> Iterator[Finding]:
         yield from generated.missing_kernels(context)
         yield from generated.missing_structured(context)
         yield from generated.missing_delegates(context)
@@ -73,6 +78,7 @@ class TorchChecks(CheckRules[TorchContext]):
         yield from arguments.argument_counts(context)
         yield from signatures.kernel_types(context)
         yield from libraries.refusals(context)
+        yield from libraries.unexpanded_names(context)
         yield from libraries.claimed_twice(context)
         yield from libraries.unread_registrations(context)
         yield from absent.absent_from_builds(context)

@@ -1,0 +1,100 @@
+"""Findings that have another cause than they say: code that the build generates, or PyTorch's version."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from rapidfuzz.distance import DamerauLevenshtein
+
+from opwalk.base.findings import Finding, Severity
+from opwalk.base.model import NodeKind
+from opwalk.base.text import decode
+from opwalk.files.content import read_source
+from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
+from opwalk.read.cpp.templates import generated_names
+
+VERSION_RULE = "framework-version"
+_ABOUT_NAMES = ("unknown-schema", "unknown-python-name", "unknown-stub")
+_ABOUT_ABSENCE = (
+    *_ABOUT_NAMES,
+    "unknown-function",
+    "absent-from-build",
+    "no-implementation",
+    "unknown-binding",
+)
+_ABOUT_SCHEMAS = ("argument-count", "kernel-type", "call-arguments", "python-signature")
+_REQUIRING_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg")
+_REQUIREMENT = re.compile(r"""(?m)(?:^\s*|["'])torch *(?:>=|==|~=) *(\d{1,4})\.(\d{1,4})""")
+_LEAST_NAMES, _MOST_LISTED = 3, 20
+
+
+def not_generated(context: TorchContext, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Without those that miss a name which a template may make."""
+    patterns = {name for file in context.templates for name in generated_names(context.text(*file))}
+    for found in findings:
+        name = _simple_name(found.symbol)
+        if found.rule not in _ABOUT_ABSENCE or not any(fnmatchcase(name, each) for each in patterns):
+            yield found
+
+
+def with_version_once(context: TorchContext, findings: Iterable[Finding]) -> list[Finding]:
+    """An extension that disagrees with PyTorch in many places, or asks for a later one, has one fault."""
+    listed = list(findings)
+    for tree in context.own_trees if context.has_framework else ():
+        apart = [each for each in listed if tree and each.tree == tree and _disagrees(context, each)]
+        errors = sorted(
+            (each for each in apart if each.severity == Severity.ERROR), key=lambda each: each.place
+        )
+        required = _later_requirement(context, tree) if errors else None
+        if required or len({each.symbol for each in errors}) >= _LEAST_NAMES:
+            listed = [each for each in listed if each not in apart]
+            listed.append(_version_finding(context, errors[0], [*errors, *apart], required))
+    return listed
+
+
+def _version_finding(
+    context: TorchContext, first: Finding, apart: list[Finding], required: str | None
+) -> Finding:
+    names = [*dict.fromkeys(each.symbol for each in apart)]
+    shown = ", ".join(names[:_MOST_LISTED]) + f" and {len(names) - _MOST_LISTED} more" * (
+        len(names) > _MOST_LISTED
+    )
+    given = context.store.trees[0].version or "that is given"
+    cause = (
+        f"is written for a newer PyTorch, as {required}" if required else "seems written for a newer PyTorch"
+    )
+    message = (
+        f"this project {cause}: PyTorch {given} lacks these or declares them otherwise: {shown}; "
+        "check it against the version that it is built with"
+    )
+    return Finding(VERSION_RULE, Severity.ERROR, "torch", None, *first.place, message)
+
+
+def _disagrees(context: TorchContext, found: Finding) -> bool:
+    """With one of the framework's own names, and not by a slip of the keyboard."""
+    namespace, separator, _ = found.symbol.partition("::")
+    if found.rule in _ABOUT_SCHEMAS:
+        return any(f" {each}::" in f" {found.message}" for each in FRAMEWORK_NAMESPACES)
+    if found.rule not in _ABOUT_NAMES or (separator and namespace not in FRAMEWORK_NAMESPACES):
+        return False
+    name = _simple_name(found.symbol)
+    nodes = context.store.nodes(NodeKind.STUB) if found.rule == "unknown-stub" else context.operators
+    others = (_simple_name(node.qualified) for node in nodes if node.file)
+    return not any(DamerauLevenshtein.distance(name, other, score_cutoff=1) == 1 for other in others)
+
+
+def _simple_name(symbol: str) -> str:
+    """Of `space::name.overload`, or of `module.name`."""
+    return symbol.rpartition("::")[2].partition(".")[0] if "::" in symbol else symbol.rpartition(".")[2]
+
+
+def _later_requirement(context: TorchContext, tree: int) -> str | None:
+    """Where the project asks for a later version than the one that is given."""
+    given = tuple(map(int, re.findall(r"\d+", context.store.trees[0].version or "")[:2]))
+    for path in _REQUIRING_FILES if given else ():
+        with suppress(OSError):
+            found = _REQUIREMENT.search(decode(read_source(context.store.trees[tree].root, path)))
+            if found and (int(found[1]), int(found[2])) > given:
+                return f"its {path} asks for {found[1]}.{found[2]}"
+    return None
