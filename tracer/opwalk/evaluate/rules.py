@@ -58,6 +58,7 @@ class Machine(Interpreter, ABC):
     primitives = Primitives()  # C++ and Python alike
     type_traits = Primitives()  # by the simple name of a template; each gives a type or a value
     type_sizes: Mapping[str, int] = MappingProxyType({})  # of its own number types
+    type_spellings: Mapping[str, str] = MappingProxyType({})  # its aliases of numbers, whose widths matter
     cpp: Any  # the two languages, which `evaluate` gives it
     python: Any
     following: Any  # of the index's edges

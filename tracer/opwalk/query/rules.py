@@ -19,7 +19,7 @@ class QueryRules(ABC):
     tensor_class: str  # as users type it; `a + b` is one of its methods
     described_tensor: re.Pattern[str] | None = None  # finds one in a call; its group may be misspelt
     described_dtypes: Sequence[str] = ()
-    lists_every_operator = False  # a route mentions even those that only view or copy
+    mentions_copies = False  # a route lists the views and copies on its way, without going into them
 
     def checked_device(self, device: str | None) -> str | None:
         """`cuda` for `CUDA:0`."""

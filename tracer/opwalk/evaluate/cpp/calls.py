@@ -35,6 +35,7 @@ from opwalk.evaluate.values import (
 from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.symbols import FunctionSymbol, node_id
+from opwalk.read.facts import TypeKind
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
@@ -122,6 +123,8 @@ class Calls(Types):
     def call_method(
         self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
     ) -> Value:
+        if type(this) is Closure and name.startswith("operator()"):  # with template arguments
+            return self._closure(this, arguments, frame)
         owner = class_of(this)
         if type(this) is Unknown and owner == _CATEGORIES[Items]:
             this = Items(Unknown(this.why), this.type)
@@ -352,11 +355,20 @@ class Calls(Types):
         frame.this, frame.line = this, body.line
         for name in symbol.template_parameters if symbol else ():
             if name not in frame.scopes[0]:
-                frame.scopes[0][name] = Cell(self.templates.default(name, node.line or 1, frame))
+                frame.scopes[0][name] = Cell(self._template_default(name, symbol, node.line or 1, frame))
         self._bind(body, arguments, frame, symbol)
         for name, listed in body.initializers if type(this) is Instance else ():
             self._initialize(this, name, [self.place(each, frame) for each in listed], frame)
         return self.converted(self.machine.enter(frame, body.body), self.type_of(body.returns, frame), frame)
+
+    def _template_default(self, name: str, symbol: FunctionSymbol | None, line: int, frame: Frame) -> Value:
+        """A prototype may be the one to give it."""
+        if symbol is None or frame.home.file.built.template_default(name, line):
+            return self.templates.default(name, line, frame)
+        texts = (
+            file.built.template_default(name, each.line) for file, each in self.library.prototypes(symbol)
+        )
+        return next((self.template_argument(text, frame) for text in texts if text), UNKNOWN)
 
     def place(self, syntax: t.Syntax, frame: Frame) -> Cell:
         """The cell that an expression names, or a new one for its value."""
@@ -459,7 +471,8 @@ class Calls(Types):
             types = dict(zip(declared.template_parameters, map(Cell, this.type.arguments), strict=False))
             inside = Frame(self, Visit(frame.visit.node, EdgeKind.CALL, None), home, [types])
             inside.this = this
-            for field in home.file.facts.variables:
+            enums = {each.line for each in home.file.facts.types if each.kind == TypeKind.ENUM}
+            for field in (each for each in home.file.facts.variables if each.line not in enums):
                 if field.scope == owner and self.machine.depth < 200 and home.file.built.is_built(field.line):
                     self.machine.depth += 20  # a class may hold itself
                     written = home.file.built.variable(field.name, field.line)

@@ -484,7 +484,11 @@ class Cpp(Calls):
         if syntax.sign == "&":
             return value if type(value) is Functions else Pointer(cell)
         if hasattr(value, "cpp_name"):
-            return self.call_method(value, f"operator{syntax.sign}", [], (), frame)
+            name = f"operator{syntax.sign}"
+            free = frame.home.file.callees.by_arguments(name, [self.linked_type(cell)])
+            if unary := [each for each in free if each.parameters == (self.linked_type(cell),)]:
+                return self.call_among(name, unary, [cell], (), frame)
+            return self.call_method(value, name, [], (), frame)
         return operators.binary("-", -1 if syntax.sign == "~" else 0, value) if syntax.sign != "+" else value
 
     def _printed(self, value: Instance, frame: Frame) -> str:

@@ -1,5 +1,6 @@
 """The C++ of the indexed trees, read as one evaluation needs it."""
 
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -111,20 +112,25 @@ class Library:
         function = self.definition(node)
         return function and self.file(node.file or "").built.function(function)
 
-    def declared_default(self, symbol: FunctionSymbol, at: int) -> t.Syntax | None:
-        """A default argument that only a prototype gives."""
+    def prototypes(self, symbol: FunctionSymbol) -> Iterator[tuple[File, Function]]:
+        wanted = (None, symbol.scope, len(symbol.parameters))
         for twin in self.machine.store.symbols.functions(symbol.name):
-            if (twin.id, twin.scope, len(twin.parameters)) == (
-                None,
-                symbol.scope,
-                len(symbol.parameters),
-            ) and twin.required <= at:
+            if (twin.id, twin.scope, len(twin.parameters)) == wanted:
                 for function in self.file(twin.path).facts.functions:
                     if (
                         function.name == twin.name
                         and tuple(p.type for p in function.parameters) == twin.parameters
                     ):
-                        listed = lower_parameters(clean(function.parameter_text), function.line)
-                        if default := listed[at].default if at < len(listed) else None:
-                            return default
+                        yield self.file(twin.path), function
+
+    def declared_default(self, symbol: FunctionSymbol, at: int) -> t.Syntax | None:
+        """A default argument that only a prototype gives. Its own comes before an overload's."""
+        own_first = sorted(
+            (function for _, function in self.prototypes(symbol)),
+            key=lambda function: tuple(p.type for p in function.parameters) != symbol.parameters,
+        )
+        for function in own_first:
+            listed = lower_parameters(clean(function.parameter_text), function.line)
+            if default := listed[at].default if at < len(listed) else None:
+                return default
         return None

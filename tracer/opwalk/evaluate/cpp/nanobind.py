@@ -188,6 +188,7 @@ NANOBIND.table(
     {
         "PyIndex_Check": lambda use, value: isinstance(value, int) if is_known(value) else value,
         "PyNumber_Index": lambda use, value: value,
+        "::operator[]": lambda use, at: use.this[at],
         "::size": lambda use: len(use.this),
     },
 )

@@ -82,7 +82,7 @@ def chosen(
         # Overloads that lookup cannot tell apart most often hand over to one another.
         defined = [c for c in defined if getattr(c.symbol, "id", None) not in types.running[-1:]] or defined
     if len(defined) > 1 and given:
-        defined = [c for c in defined if _takes_as_many(c, len(given), len(arguments))] or defined
+        defined = [c for c in defined if _takes_as_many(c, len(given))] or defined
     if len(defined) > 1 and given:
         defined = [c for c in defined if _would_compile(types, c, arguments, given)] or defined
     if len(defined) > 1:
@@ -91,15 +91,14 @@ def chosen(
     return (len(defined) > 1 and _linked(types, defined, frame)) or defined
 
 
-def _takes_as_many(candidate: Candidate, given: int, arguments: int) -> bool:
-    """Whether each template parameter is given or can be deduced, and each that is given has a place."""
+def _takes_as_many(candidate: Candidate, given: int) -> bool:
+    """Whether each template parameter is given or can be deduced, and none is given for a pack."""
     if not isinstance(symbol := candidate.symbol, FunctionSymbol) or "member" in symbol.specifiers:
         return True
     packs = {word for text in symbol.parameters if "..." in text for word in re.findall(r"\w+", text)}
     single = [name for name in symbol.template_parameters if name not in packs]
     deduced = set(re.findall(r"\w+", " ".join(symbol.parameters)))
-    room = len(single) + (arguments - len(candidate.parameters)) * bool(packs)
-    return bool(symbol.specialization) or (given <= room and deduced.issuperset(single[given:]))
+    return bool(symbol.specialization) or (given <= len(single) and deduced.issuperset(single[given:]))
 
 
 def _would_compile(

@@ -357,7 +357,11 @@ STANDARD.table(
             ),
             end,
         ),
-        "is_sorted": lambda use, start, end: _span(start, end) == sorted(_span(start, end)),
+        "div ldiv lldiv": lambda use, a, b: Instance(
+            CppType("div_t"), quot=int(a / b), rem=a - int(a / b) * b
+        ),
+        "gcd": lambda use, a, b: math.gcd(a, b),
+        "is_sorted": lambda use, start, end, *_: _span(start, end) == sorted(_span(start, end)),
         "prev": lambda use, start, by=1: start._replace(at=start.at - by),
         "tuple_cat": lambda use, *tuples: tuple(part for each in tuples for part in each),
         "copy_n": lambda use, start, count, out: _written(
@@ -464,7 +468,9 @@ TRAITS.table(
         "is_signed": lambda use, given: given.name.startswith(("int", "float", "double")),
         "is_unsigned": lambda use, given: given.name.startswith(("uint", "bool")),
         "conditional conditional_t": lambda use, test, a, b: a if holds(test) else b,
-        "enable_if enable_if_t": lambda use, test, given=None: given,
+        "enable_if enable_if_t": lambda use, test, given=None: (
+            given or CppType("void" if holds(test) else "disabled")
+        ),
         "decay decay_t remove_const remove_const_t remove_cv_t remove_reference_t": lambda use, given: given,
     },
 )

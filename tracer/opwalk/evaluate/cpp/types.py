@@ -112,7 +112,7 @@ class Types(ABC):
             return cell.value.type if type(cell.value) is Instance else cell.type
         if text in ("std::true_type", "std::false_type"):
             return CppType(CONSTANT, (CppType(BOOL), text == "std::true_type"))
-        if spelled := _SPELLINGS.get(text.removeprefix("std::")):
+        if spelled := _SPELLINGS.get(text.removeprefix("std::")) or self.machine.type_spellings.get(text):
             return CppType(spelled)
         if (member := self.dependent(text, frame)) is not NotImplemented:
             return member if type(member) is CppType else None
@@ -134,8 +134,10 @@ class Types(ABC):
             # Only an array's second argument is its length.
             arguments = (*arguments, "array") if simple == "array" else arguments
             return CppType(category, arguments) if not name.endswith("::type") else None
-        if name in ("std::set", "std::unordered_set") and arguments:
-            return CppType(LIST, (arguments[0], _SET))
+        if name == "std::vector" and not arguments:  # they are deduced
+            return CppType(LIST, (None,))
+        if name in ("std::set", "std::unordered_set"):
+            return CppType(LIST, (arguments[0] if arguments else None, _SET))
         if simple == _BITSET and arguments:
             return CppType(LIST, (CppType(BOOL), arguments[0], _BITSET))
         scopes = frame.home.file.callees.scopes
@@ -259,6 +261,8 @@ class Types(ABC):
             return own
         if kind is Braces:
             return self.construct(wanted, [*map(Cell, value)], frame)
+        if kind is Enumerator and value.enum != name and self._is_made_from(name, value.enum, frame):
+            return self.construct(wanted, [Cell(value)], frame)
         if kind is int and self.is_enum(name):
             return next(
                 (
@@ -269,6 +273,10 @@ class Types(ABC):
                 UNKNOWN,
             )
         return Unknown(value.why, wanted) if kind is Unknown else value
+
+    def _is_made_from(self, made: str, given: str, frame: Frame) -> bool:
+        makers = self.library.callees_for(made, frame.home.file).constructors(made) if "::" in made else ()
+        return any(each.parameters == (Type(given),) for each in makers)
 
     def is_enum(self, qualified: str) -> bool:
         scope, _, name = qualified.rpartition("::")

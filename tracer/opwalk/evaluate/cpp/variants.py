@@ -23,6 +23,8 @@ VARIANTS = Primitives()
 _SOURCELESS: dict[str, tuple[type, ...]] = {
     "std::monostate": (type(None),),
     "std::complex": (complex,),
+}
+_OBJECTS: dict[str, tuple[type, ...]] = {
     "nb::bool_": (bool,),
     "nb::int_": (int,),
     "nb::float_": (float,),
@@ -35,11 +37,12 @@ _SOURCELESS: dict[str, tuple[type, ...]] = {
     "nb::ellipsis": (type(...),),
     "nb::ndarray": (),  # a described call holds no other library's arrays
 }
-SOURCELESS_TYPES = {name: CppType(name) for name in _SOURCELESS}
+SOURCELESS_TYPES = {name: CppType(name) for name in (*_SOURCELESS, *_OBJECTS)}
 _HELD_AS: dict[str, tuple[type, ...]] = {
     **_SOURCELESS,
+    **_OBJECTS,
     BOOL: (bool,),
-    **dict.fromkeys((*INTEGERS, INTEGER), (int,)),
+    **dict.fromkeys((INTEGER, *INTEGERS, "int32_t"), (int,)),
     **dict.fromkeys(("float", "double", REAL), (float,)),
     STRING: (str,),
 }
@@ -78,6 +81,16 @@ def _get_if(use: Use, variant: Pointer) -> Value:
     if not is_of_type(variant.cell.value, use.types[0]):
         return None
     return Pointer(Cell(as_type(use, variant.cell.value))) if use.types[0].name == TUPLE else variant
+
+
+@VARIANTS.add("std::", "visit")
+def _visit(use: Use, visitor: Value, *variants: Value) -> Value:
+    """The visitor may ask for the type of what it is given."""
+    names = {types[0]: name for name, types in _HELD_AS.items() if types and name not in _OBJECTS} | {
+        Items: LIST
+    }
+    cells = [Cell(each, CppType(names[type(each)]) if type(each) in names else None) for each in variants]
+    return use.machine.cpp.call_value(visitor, cells, use.frame)
 
 
 VARIANTS["std::holds_alternative"] = lambda use, variant: is_of_type(variant, use.types[0])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from opwalk.evaluate.cpp.standard import holds
@@ -164,6 +165,10 @@ BUILTINS.table(
         "reversed": lambda use, value: tuple(_items(use, value))[::-1],
         "enumerate": lambda use, value, start=0: tuple(enumerate(_items(use, value), start)),
         "zip": lambda use, *values: tuple(zip(*(_items(use, value) for value in values), strict=False)),
+        "map": lambda use, function, *values: tuple(
+            use.machine.python.call(function, list(each), {}, use.frame)
+            for each in zip(*(_items(use, value) for value in values), strict=False)
+        ),
         "all": lambda use, value: all(map(holds, _items(use, value))),
         "any": lambda use, value: any(map(holds, _items(use, value))),
         "hasattr": lambda use, value, name: (
@@ -187,6 +192,10 @@ BUILTINS.table(
     "",
     {
         "math.prod": lambda use, value: math.prod(_items(use, value)),
+        "itertools.accumulate": lambda use, value, how: tuple(
+            accumulate(_items(use, value), lambda a, b: use.machine.python.call(how, [a, b], {}, use.frame))
+        ),
+        "operator.mul": lambda use, a, b: use.machine.python.binary("*", a, b, use.frame),
         "itertools.repeat": lambda use, value, count: (value,) * min(count, _LONGEST),
         "typing.cast": lambda use, _, value: value,
         "functools.partial": lambda use, function, *values, **named: Partial(function, values, named),

@@ -97,8 +97,8 @@ class Work:
             if visit is failing:
                 return _GOAL
             is_first = not any(each.node.kind == NodeKind.OPERATOR for each in above)
-            is_wanted = self._rules.lists_every_operator or extent >= Extent.VIEWS - is_first
-            is_listed = visit.node.kind == NodeKind.OPERATOR and is_wanted
+            is_listed = visit.node.kind == NodeKind.OPERATOR and extent >= Extent.VIEWS - is_first
+            is_listed |= self._rules.mentions_copies and visit.is_incidental
             weight = self._weight(visit, above, extent)
             # What is filled or checked on the way says less than the work that it is for.
             operators = [each for each in above if each.node.kind == NodeKind.OPERATOR]

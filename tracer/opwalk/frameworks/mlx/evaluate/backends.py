@@ -9,13 +9,12 @@ from opwalk.evaluate.cpp.calls import Functions
 from opwalk.evaluate.cpp.shaders import launch_shader
 from opwalk.evaluate.cpp.standard import STANDARD, called
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Char, CppType, Instance, Value, is_known, shown
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Pointer, Value, is_known, shown
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.devices import CPU, CUDA, METAL
 from opwalk.frameworks.mlx.evaluate import values as v
 from opwalk.frameworks.mlx.link.kernels import compiled_kernels, kernels_called
 from opwalk.link.symbols import FunctionSymbol
-from opwalk.syntax import tree as t
 
 BACKENDS = Primitives()
 _CORE = f"{terms.CORE}::"
@@ -25,7 +24,7 @@ _PIPELINE, _LIBRARY, _JIT_KERNEL = (
     CppType("CUfunction"),
 )
 _INSTANTIATION = re.compile(r'host_name\("([^"]*)"\)\]\]\s*\[\[kernel\]\]\s*decltype\((\w+)')
-_THREADS_PER_GROUP = 1024
+_THREADS_PER_GROUP, _ALIGNMENT = 1024, 32
 
 
 def _object(name: str) -> Callable[..., Value]:
@@ -75,6 +74,7 @@ BACKENDS.table(
 def launch_metal(use: Use, *given: Value) -> Value:
     """For any function that gets a kernel: its name is the first string."""
     name = next((each for each in given if type(each) is str or not is_known(each)), UNKNOWN)
+    use.machine.progress += 1
     calls, count = use.frame.visit.calls, len(use.frame.visit.calls)
     if function := type(name) is str and use.machine.instantiated.get(name):
         for kernel in kernels_called(use.machine.store.symbols, function, use.frame.home.path):
@@ -109,15 +109,16 @@ def _format(use: Use, form: Value, *given: Value) -> Value:
     return text
 
 
-def concatenate(use: Use, call: t.Call) -> None:
+def concatenate(use: Use, target: Cell, *parts: Cell) -> None:
     """It writes to its first argument. A part that is unknown reads "?", so that the rest still tells."""
-    target, *parts = use.machine.cpp.arguments(call.arguments, use.frame)
-    texts = (chr(c.value) if type(c.value) is Char else shown(_number(c.value)) for c in (target, *parts))
-    use.machine.set(target, "".join(texts))
+    values = (cell.value for cell in (target, *parts))
+    use.machine.set(target, "".join(shown(int(each) if type(each) is bool else each) for each in values))
 
 
-def _number(value: Value) -> Value:
-    return int(value) if type(value) is bool else value
+def _run_cudnn_graph(use: Use, *_: Value) -> Value:
+    """A method that a class inherits from cuDNN's own."""
+    use.machine.cpp.leave_trees("fe::graph::Graph::execute", use.frame)
+    return UNKNOWN
 
 
 def _generation(use: Use) -> int:
@@ -143,6 +144,12 @@ BACKENDS.table(
         "fmt::format": _format,
         f"{_PIPELINE.name}::maxTotalThreadsPerThreadgroup": lambda use: _THREADS_PER_GROUP,
         "MTL::Size": lambda use, x, y, z: Instance(CppType("MTL::Size"), width=x, height=y, depth=z),
+        # Nothing is cached yet, and fresh memory is aligned.
+        f"{_CORE}LRUCache::find {_CORE}LRUCache::end": lambda use, *_: None,
+        f"{_CORE}LRUCache::emplace": lambda use, *entry: (Pointer(Cell(entry)), True),
+        f"{_CORE}get_alignment": lambda use, array: _ALIGNMENT,
+        "fe::error_t::is_bad": lambda use: not use.machine.assume("cudnn_accepts"),
+        "execute": _run_cudnn_graph,
         "cuda::ceil_div": lambda use, a, b: (a + b - 1) // b,
     },
 )
@@ -150,8 +157,13 @@ BACKENDS.table(
 
 def _add_kernel_node(use: Use, kernel: Value, *_: Value) -> None:
     store, frame = use.machine.store, use.frame
+    use.machine.progress += 1
     if type(kernel) is Instance and kernel.type == _JIT_KERNEL:
         found = compiled_kernels(store.symbols, kernel["name"]) if type(kernel["name"]) is str else []
+        if type(kernel["name"]) is str and use.machine.cpp.leave_trees(
+            kernel["name"].partition("<")[0], frame
+        ):
+            return
     else:
         choices = getattr(kernel, "options", None) or [kernel]
         named = (c.symbol for each in choices if type(each) is Functions for c in each.candidates)

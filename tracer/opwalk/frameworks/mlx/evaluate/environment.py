@@ -31,7 +31,12 @@ def defaults(device: str) -> dict[str, Assumption]:
     own: dict[str, dict[str, Assumption]] = {
         CPU: {},
         METAL: {"MLX_METAL_JIT": False, "metal_architecture": "applegpu_g15s", "metal_nax": False},
-        CUDA: {"compute_capability": 9.0, "CUDART_VERSION": 12090, "CUDNN_VERSION": 91000},
+        CUDA: {
+            "compute_capability": 9.0,
+            "CUDART_VERSION": 12090,
+            "CUDNN_VERSION": 91000,
+            "cudnn_accepts": True,
+        },
     }
     return common | own[device] | ({"MLX_ENABLE_TF32": True} if device != CPU else {})
 

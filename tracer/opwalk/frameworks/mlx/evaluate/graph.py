@@ -4,12 +4,14 @@ MLX evaluates later, when a result is needed. Here a primitive is evaluated as i
 same code in the same order, and shows it under the op that asked for it.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from opwalk.base import limits
-from opwalk.base.model import Edge, EdgeKind, Node, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.rules import Machine, Primitives, Use
 from opwalk.evaluate.state import Frame
@@ -23,6 +25,7 @@ from opwalk.link.symbols import operator_id
 
 GRAPH = Primitives()
 _ARRAYS = CppType(LIST, (CppType(terms.ARRAY),))
+_COPY = re.compile(r"(contiguous_)?copy_[cg]pu(_inplace)?|fill_gpu")
 _STOPS_GRADIENT = "StopGradient"
 _STEPS = 4 * limits.KERNEL_STEPS  # one primitive's evaluation lays out, copies and computes
 
@@ -41,6 +44,7 @@ def build(
     node = machine.store.node(operator_id(primitive.type.name))
     # An operand of the traced call is only laid out.
     if node.file and (machine.is_tracing or node.name in terms.VIEWS):
+        machine.progress += 1
         _refuse_doubles(use, primitive, outputs[0])
         frame = Frame(machine.cpp, use.frame.record(node), use.frame.home)
         frame.visit.arguments = given if is_known(given) else ()
@@ -93,6 +97,29 @@ def _evaluate(use: Use, inputs: Value, outputs: Sequence[v.Array]) -> None:
     cells = [Cell(Items(inputs, _ARRAYS)), Cell(Items(tuple(outputs), _ARRAYS) if takes_many else outputs[0])]
     with machine.allowing(visit, _STEPS), _forward_only(machine):
         machine.cpp.enter(visit, cells, this=use.this)
+    _set_copies_aside(machine, operator)
+
+
+def _parted(visit: Visit, copies: list[Visit]) -> bool:
+    """Gathers the copies below a visit, and says whether it does any other work."""
+    if _COPY.fullmatch(visit.node.name):
+        copies.append(visit)
+        return False
+    is_work = (
+        visit.node.kind in (NodeKind.KERNEL, NodeKind.EXTERNAL)
+        or visit.node.traits & NodeTrait.LOOPS_OVER_DATA
+    )
+    return any([is_work, *(_parted(call, copies) for call in visit.calls)])
+
+
+def _set_copies_aside(machine: Machine, operator: Visit) -> None:
+    """Beside other work, a copy only prepares. Without any, as for a concatenation, it is the work."""
+    copies: list[Visit] = []
+    aside = [operator] if operator.is_incidental else copies if _parted(operator, copies) else []
+    for visit in aside:
+        visit.is_incidental = True
+        for inner in visit.walk() if not machine.follows_views else ():
+            inner.because = None  # which would have it shown
 
 
 @contextmanager

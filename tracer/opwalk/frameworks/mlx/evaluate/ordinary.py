@@ -19,8 +19,8 @@ _SUBSCRIPTS = {"__getitem__": "{}[{}]", "__setitem__": "{}[{}] = 1"}
 _MOST_HOPS = 3
 # In a C++ type or a Python annotation, and the sort of value for each.
 _SORTS = {
-    r"(vector<|[Ll]ist\[|Sequence\[)[\w:.]*array|::args$": "arrays",
-    r"array|ScalarOrArray": "array",
+    r"(vector<|[Ll]ist\[|Sequence\[)[\w:.]*array": "arrays",
+    r"array|ScalarOrArray|::args$": "array",
     r"Dtype": "dtype",
     r"^(std::optional<|Optional\[)?(u?int\w*|size_t|IntOrVec|Scalar)\b": "int",
     r"variant<(std::monostate,)?int|Union\[int,": "int",
@@ -30,8 +30,9 @@ _SORTS = {
     r"str": "str",
     r"int": "int",
 }
-_INDICES = re.compile(r"(\w+_)?(indices|index|idx|segments)|targets")
+_INDICES = re.compile(r"(\w+_)?(indices|index|idx)|targets")
 _WIDTH = re.compile(r"(?!kernel)(\w+_)?(dims|features|channels|size|embeddings)")
+_OF_SEQUENCES = frozenset({"queries", "traditional", "offset"})
 _AXIS = re.compile(r"axis\d?|source|destination")
 
 
@@ -90,13 +91,17 @@ def _bound_form(node: Node, overload: Overload) -> Form:
 
 def _arguments(callee: str, parameters: Sequence[Parameter]) -> list[Argument]:
     names, axes = {each.name for each in parameters}, iter((-1, 0, 1) * len(parameters))
-    arguments = []
+    arguments: list[Argument] = []
     for parameter in parameters:
         name, sort = parameter.name, _sort_of(parameter)
         if sort.startswith("array"):
             value: Operand | Choice = _array(callee, name, names)._replace(
                 around="[{0}, {0}]" if sort == "arrays" else "{}"
             )
+        elif name == "shape" and arguments and isinstance(arguments[0].value, Operand):
+            value = Choice(
+                (f"[{2 * SIZE}, {SIZE // 2}]", f"[2, {SIZE}, {SIZE}]", "[2, -1]")
+            )  # not the one it has
         else:
             value = Choice(_texts(name, sort, axes, _GROUP if _is_quantized(callee) else SIZE))
         is_usual = (name == "axis" and "precise" in names) or (name == "biases" and "scales" in names)
@@ -121,7 +126,7 @@ def _array(callee: str, name: str, beside: set[str]) -> Operand:
     spatial = re.search(r"([123])d|general", callee)
     if _INDICES.fullmatch(name) or (callee.endswith("Embedding") and name == "x"):
         return Operand((SIZE,), "i32")
-    if name in ("condition", "mask"):
+    if name == "condition" or name.endswith("mask"):
         return Operand(dtype="b8")
     if name == "key":
         return Operand((2,), "u32")
@@ -137,7 +142,11 @@ def _array(callee: str, name: str, beside: set[str]) -> Operand:
         return Operand((SIZE,))
     if "keepdims" in beside:  # it reduces all axes
         return Operand((SIZE * SIZE,))
-    return Operand((SIZE,) * (3 if beside & {"queries", "traditional", "offset", "hidden"} else 2))
+    if "hidden" in beside:  # each step of the sequence runs the same ops
+        return Operand((2, SIZE))
+    if name == "segments":
+        return Operand((SIZE, 2), "u32")
+    return Operand((SIZE,) * (3 if beside & _OF_SEQUENCES or "Transformer" in callee else 2))
 
 
 def _texts(name: str, sort: str, axes: Iterator[int], width: int) -> tuple[str, ...]:
@@ -152,6 +161,7 @@ def _texts(name: str, sort: str, axes: Iterator[int], width: int) -> tuple[str, 
             if "kernel" in name
             else 2
         )
+        usual = {"start": 0, "stop": SIZE}.get(name, usual)
         return tuple(dict.fromkeys(map(str, (usual, 1, 0, 2, SIZE))))
     return {
         "ints": (f"[{SIZE}, {SIZE}]", "[-1]", "[1, 0]", "[0]", "[1, 1]")

@@ -7,7 +7,7 @@ from opwalk.evaluate.cpp.nanobind import call_bound
 from opwalk.evaluate.python.modules import Definition
 from opwalk.evaluate.rules import Machine, Primitives, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import Bound, CppType, Instance, Items, Value, latent
+from opwalk.evaluate.values import UNKNOWN, Bound, CppType, Instance, Items, Value, latent
 from opwalk.evaluate.visits import Visit
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.evaluate import values as v
@@ -63,6 +63,8 @@ PYTHON.table(
 PYTHON.table(
     "",
     {
+        "typing.get_args": lambda use, literal: literal if type(literal) is tuple else UNKNOWN,
+        "typing.Literal.__getitem__": lambda use, choices: choices,
         "default_key": lambda use: Instance(CppType("PyKeySequence"), index=0),
         "PyKeySequence::state": lambda use: Items((v.fresh(use.machine.dtype("uint32"), (2,)),)),
     },

@@ -16,6 +16,7 @@ from opwalk.evaluate.rules import Machine, Primitive, Primitives, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
     UNKNOWN,
+    Cell,
     CppType,
     Enumerator,
     Instance,
@@ -44,14 +45,11 @@ _IDLE = re.compile(
     r"mlx::core::((allocator|scheduler|simd|Event|Fence|\w+::CommandEncoder|\w*ContiguousIterator)\b.*"
     # These only prepare a kernel's arguments, or its text.
     r"|cu::(malloc_async|KernelArgs.*)|gpu_ptr|const_param|get_launch_args\w*|get_(block|2d_grid)_dims\w*"
-    r"|get_grid_and_block\w*|elem_to_loc|check_kernel_threadgroup_size|debug_\w+)"
+    r"|get_grid_and_block\w*|elem_to_loc|check_kernel_threadgroup_size|debug_\w+"
+    r"|(\w+::)?get_(cublas\w*|cudnn)_handle)"
 )
 _KERNEL_GETTER = re.compile(DIALECT.kernel_lookups)
 _DEVICE_TYPES = {"cpu": v.CPU, "gpu": v.GPU}
-_MACRO_USES: dict[str, Callable[[Use, t.Call], Value]] = {
-    "assert": lambda use, call: None,
-    "concatenate": backends.concatenate,
-}
 _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
 
 
@@ -61,6 +59,10 @@ class MlxMachine(Machine):
         STANDARD | BUILTINS | VARIANTS | NANOBIND | ARRAYS | graph.GRAPH | backends.BACKENDS | python.PYTHON
     )
     type_traits = TRAITS
+    type_spellings = MappingProxyType(
+        {"ShapeElem": "int32_t", "mx::ShapeElem": "int32_t"}
+        | {"std::complex<float>": "std::complex", "std::complex<double>": "std::complex128"}
+    )
     type_sizes = MappingProxyType(
         {f"{terms.CORE}::{name}": size for name, size in terms.NUMBER_SIZES.items()}
     )
@@ -94,7 +96,13 @@ class MlxMachine(Machine):
         return self.assume(name) if name in self.assumptions else default
 
     def macro_use(self, name: str) -> Callable[[Use, t.Call], Value] | None:
-        return _MACRO_USES.get(name)
+        return (lambda use, call: None) if name == "assert" else None
+
+    def call_by_idiom(self, frame: Frame, name: str, arguments: Sequence[Cell]) -> Value:
+        """The op of the same name takes arrays."""
+        if name == DIALECT.appenders and len(arguments) > 1 and type(arguments[0].value) is str:
+            return backends.concatenate(Use(self, frame), *arguments)
+        return NotImplemented
 
     def is_idle(self, qualified: str) -> bool:
         return _is_idle(qualified)

@@ -28,7 +28,7 @@ class MlxConventions(Conventions):
     types = MlxTypes()
     opaque_types = frozenset({"Simd"})
     reexports = {"mx": (terms.CORE,)}  # noqa: RUF012 - an alias that headers make
-    vendors = ((r"BNNS\w+|vDSP_\w+", "Accelerate"), *VENDORS)
+    vendors = ((r"BNNS\w+|vDSP_\w+", "Accelerate"), (r"(populate|update)_cuda_graph", "cuDNN"), *VENDORS)
 
     def _library_of(self, name: str, *, declared: bool = False) -> str | None:
         """LAPACK is declared by a system header, and no other function's name ends in an underscore."""

@@ -7,10 +7,10 @@ from opwalk.files.rules import Layout
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.read.facts import MlxFacts
 from opwalk.link.rules import LinkRules
-from opwalk.link.symbols import FRAMEWORK_KEY
+from opwalk.link.symbols import FRAMEWORK_KEY, PythonSymbol
 from opwalk.link.table import SymbolTable
 from opwalk.link.unit import Unit
-from opwalk.read.facts import Facts
+from opwalk.read.facts import Facts, PythonKind
 
 if TYPE_CHECKING:
     from opwalk.link.cpp.signatures import Signatures
@@ -23,6 +23,8 @@ class MlxLinking(LinkRules):
         yield from super().exports(facts, tree, layout)
         if facts.path == layout.marker:
             yield FRAMEWORK_KEY, terms.TITLE
+            # It is a namespace package, which no Python file stands for.
+            yield f"python:{terms.PACKAGE}", PythonSymbol(PythonKind.MODULE, terms.PACKAGE)
 
     def signatures(self, symbols: SymbolTable) -> "Signatures":
         from opwalk.frameworks.mlx.link.conventions import CONVENTIONS

@@ -11,7 +11,7 @@ from opwalk.frameworks.mlx.query.table import primitive_table
 from opwalk.query.rules import QueryRules
 
 _SETS_THE_STAGE = re.compile(
-    r"Create|Destroy|[GS]et[A-Z]|Desc|Layout|Preference|Plan|^cuda(?!Memcpy)|^cu[A-Z]|_t$|Attr"
+    r"Create|Destroy|[GS]et[A-Z]|Desc|Layout|Preference|Plan|^cuda(?!Memcpy)|^cu[A-Z]|_t$|[Aa]ttr|is_bad"
 )
 
 
@@ -21,7 +21,7 @@ class MlxQueries(QueryRules):
     described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
     described_dtypes = tuple(facts.short for facts in terms.DTYPES.values())
     usual_devices = tuple(DEVICE_KEYS)
-    lists_every_operator = True
+    mentions_copies = True
     device_of_file = staticmethod(device_of_file)
     named = staticmethod(names.named)
     table = staticmethod(primitive_table)
