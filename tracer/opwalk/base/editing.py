@@ -26,6 +26,10 @@ class Spot(NamedTuple):
     end: int
     text: str  # the whole line
 
+    @property
+    def word(self) -> str:
+        return self.text[self.start : self.end]
+
 
 class Jump(Enum):
     DEFINITION = auto()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opwalk.base.editing import Route, Summary
 from opwalk.base.model import Node, NodeKind
+from opwalk.base.traits import NodeTrait
 from opwalk.view.markdown import code_span
 
 _MOST_SCHEMAS = 4
@@ -25,6 +26,8 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
         if call:
             yield f"The route of {code_span(call)}:"
         yield "\n".join(f"- {_route(route)}" for route in routes if route.call == call)
+    if any(route.steps[-1].traits & NodeTrait.COMPILED for route in routes):
+        yield "The wheel has only its name. `opwalk source get` fetches the source."
     if summary.registrations:
         listed = dict.fromkeys(
             f"- {code_span(key) or 'bound'}: {_placed(node)}" for key, node in summary.registrations

@@ -65,16 +65,18 @@ def symbol_of(texts: Texts, node: Node) -> Symbol | None:
 def callers(texts: Texts, node: Node) -> list[Link]:
     """The user's open files come first, then public names and dispatchers, then other code."""
 
-    def rank(caller: Node) -> tuple[bool, bool, str]:
+    def rank(caller: Node) -> tuple[bool, bool, bool, str]:
         is_way_up = caller.generated or caller.kind in (NodeKind.OPERATOR, NodeKind.STUB, NodeKind.BINDING)
-        return not is_way_up, not caller.traits & NodeTrait.PUBLIC, caller.name
+        return caller.plumbing, not is_way_up, not caller.traits & NodeTrait.PUBLIC, caller.name
 
     links = []
     grouped = _grouped(arriving(texts.indexed.store, node))
     for caller in sorted(grouped, key=rank):
         if symbol := symbol_of(texts, caller):
             links.append(_link(texts, symbol, symbol, grouped[caller], node))
-    scripts = (_uses_in(texts, path, node) for path in texts.documents if path.suffix == ".py")
+    # A generated Python name has no place but its operator's, so its uses count as the operator's too.
+    names = [node, *(caller for caller in grouped if caller.generated and caller.kind == NodeKind.PYTHON)]
+    scripts = (_uses_in(texts, path, names) for path in texts.documents if path.suffix == ".py")
     return [*(link for link in scripts if link), *links]
 
 
@@ -100,15 +102,17 @@ def _link(texts: Texts, symbol: Symbol, caller: Symbol, edges: Sequence[Edge], c
     """A registration in another file has no site in the caller's, so the caller's name stands for it."""
     sites = (site_of(texts, edge, callee) for edge in edges)
     own = tuple(dict.fromkeys(site for site in sites if site and site.path == caller.spot.path))
+    if caller.node and caller.node.kind == NodeKind.OPERATOR:  # its entry may only point to another's
+        own = tuple(site for site in own if site.word == last_part(callee.name))
     keys = (edge.key or "backward" * (edge.kind == EdgeKind.BACKWARD) for edge in edges)
     return Link(symbol, own or (caller.spot,), tuple(dict.fromkeys(filter(None, keys))))
 
 
-def _uses_in(texts: Texts, path: Path, node: Node) -> Link | None:
+def _uses_in(texts: Texts, path: Path, names: Sequence[Node]) -> Link | None:
     """In an open script, which the index knows nothing of."""
-    if node.kind not in (NodeKind.PYTHON, NodeKind.OPERATOR) or texts.indexed.find(path):
+    if names[0].kind not in (NodeKind.PYTHON, NodeKind.OPERATOR) or texts.indexed.find(path):
         return None
-    name, lines = last_part(node.name), texts.lines(path)
+    name, lines = last_part(names[0].name), texts.lines(path)
     cursors = (
         Cursor(path, number, word.start())
         for number, line in enumerate(lines, 1)
@@ -117,5 +121,5 @@ def _uses_in(texts: Texts, path: Path, node: Node) -> Link | None:
         if word[0] == name
     )
     mentions = filter(None, (mention_at(texts, cursor) for cursor in cursors))
-    sites = tuple(found.spot for found in mentions if node.id in (each.id for each in found.nodes))
+    sites = tuple(found.spot for found in mentions if any(each in found.nodes for each in names))
     return Link(Symbol(None, Spot(path, 1, 0, 0, lines[0]), len(lines)), sites) if sites else None

@@ -52,7 +52,7 @@ def mention_at(texts: Texts, cursor: Cursor) -> Mention | None:
 
 
 def _indexed(texts: Texts, spot: Spot, place: Place) -> Mention | None:
-    store, word = texts.indexed.store, spot.text[spot.start : spot.end]
+    store, word = texts.indexed.store, spot.word
     holders = [node for node in store.at(place.file, place.line) if node.tree == place.tree]
     # A generated name stands at the entry that causes it, and the entry is what is meant there.
     for node in (node for node in holders if not node.generated or node.kind == NodeKind.OPERATOR):
@@ -116,7 +116,7 @@ def _in_script(texts: Texts, spot: Spot) -> list[Node]:
 
 def _by_spelling(texts: Texts, spot: Spot) -> list[Node]:
     """Where the index has no edge, as on a line just typed: a qualified operator, or a stub."""
-    store, word = texts.indexed.store, spot.text[spot.start : spot.end]
+    store, word = texts.indexed.store, spot.word
     if qualifier := _QUALIFIER.search(spot.text, 0, spot.start):
         named = rules_of(store).named(store, qualifier[0] + word)
         return [node for node in named if node.kind in (NodeKind.OPERATOR, NodeKind.STUB)]

@@ -11,7 +11,9 @@ from opwalk.features.editor.hierarchy import arriving, leaving, site_of, spot_of
 from opwalk.features.editor.mentions import Mention, Role
 from opwalk.features.editor.texts import Texts
 from opwalk.query.rules import rules_of
+from opwalk.store.graph import Store
 
+_Reached = tuple[Edge, Node]
 _ROUTES_KEPT = 128
 _OWN_LANGUAGES = (".py", ".yaml")  # all other source is some dialect of C++
 _DISPATCHING = (NodeKind.OPERATOR, NodeKind.STUB)
@@ -85,7 +87,9 @@ class Navigation:
             served = tuple((edge.key or "", kernel) for edge, kernel in self._served(node))
             return Summary(spot, (), (), served) if served else None
         if self._is_opaque():
-            return Summary(spot, tuple(self._operators()), self._routes(), ()) if self._operators() else None
+            operators = tuple(self._operators())
+            is_worth_it = operators or (not _is_python_source(node) and any(r.edges for r in self._routes()))
+            return Summary(spot, operators, self._routes(), ()) if is_worth_it else None
         serving = tuple(sorted((edge.key or "", source) for edge, source in self._registrations()))
         return Summary(spot, (), (), serving) if serving else None
 
@@ -97,7 +101,7 @@ class Navigation:
         is_frameworks = node.tree == 0 and self._store.sources[0].layout.marker
         is_wrapper = is_frameworks and node.traits & NodeTrait.PUBLIC and not node.traits & NodeTrait.CLASS
         is_used = self._mention.role != Role.DEFINITION
-        return not (node.file or "").endswith(".py") or bool(is_wrapper and is_used)
+        return not _is_python_source(node) or bool(is_wrapper and is_used)
 
     def _routes(self) -> tuple[Route, ...]:
         return () if self._node.kind == NodeKind.STUB else self._all_routes.of(self._node)
@@ -113,7 +117,7 @@ class Navigation:
         steps = (step for route in self._routes() for step in route.steps)
         return [step for step in steps if step.kind == NodeKind.OPERATOR][:1]
 
-    def _served(self, node: Node) -> list[tuple[Edge, Node]]:
+    def _served(self, node: Node) -> list[_Reached]:
         """What an operator or a stub runs on each device."""
         rules, edges = rules_of(self._store), self._store.out_edges(node.id)
         keys = {edge.key for key in rules.devices.values() for edge in rules.serving(edges, key)}
@@ -125,7 +129,7 @@ class Navigation:
             and (edge.key in keys or rules.device_of_key(edge.key or ""))
         ]
 
-    def _registrations(self) -> list[tuple[Edge, Node]]:
+    def _registrations(self) -> list[_Reached]:
         return [
             pair for node in self._mention.nodes for pair in arriving(self._store, node) if _registers(*pair)
         ]
@@ -134,14 +138,20 @@ class Navigation:
         """Those that name it. Other entries may only hand their work to one of these."""
         sites = [site_of(self._texts, edge, self._node) for edge, _ in self._registrations()]
         name = last_part(self._node.name)
-        return [site for site in sites if site and site.text[site.start : site.end] == name] or sites
+        return [site for site in sites if site and site.word == name] or sites
 
     def _kernels(self) -> list[Spot | None]:
-        """Each device's innermost kernel comes first, then the GPU's code, then the steps that led there."""
-        chosen = [list(_dispatched(route)) for route in self._routes()]
-        launched = [(None, step) for route in self._routes() for step in route.steps if step.kind == "kernel"]
-        outer = [pair for steps in chosen for pair in reversed(steps[:-1])]
-        return self._spots([*(steps[-1] for steps in chosen if steps), *launched, *outer])
+        """Each device's own kernel comes first, then the GPU's code, then the steps before and after."""
+        innermost, launched, others = list[_Reached](), list[_Reached](), list[_Reached]()
+        for route in self._routes():
+            own, handed_on = _split(self._store, route)
+            chosen = list(_dispatched(own))
+            innermost += chosen[-1:]
+            launched += [hop for hop in own if hop[1].kind == NodeKind.KERNEL]
+            others += [*reversed(chosen[:-1]), *_dispatched(handed_on)]
+            others += [hop for hop in handed_on if hop[1].kind == NodeKind.KERNEL]
+        bound = [] if innermost else self._own_source()
+        return [*bound, *self._spots([*innermost, *launched, *others])]
 
     def _spots(self, reached: Iterable[tuple[Edge | None, Node]]) -> list[Spot | None]:
         """One with no source, as in a wheel, is shown at its registration."""
@@ -162,7 +172,7 @@ class Navigation:
 
     def _own_source(self) -> list[Spot | None]:
         """For a name that C++ binds, the function behind it. Python source is another tool's to find."""
-        nodes = [node for node in self._mention.nodes if not (node.file or "").endswith(".py")]
+        nodes = [node for node in self._mention.nodes if not _is_python_source(node)]
         bound = [
             (edge, each) for node in nodes for edge, each in leaving(self._store, node) if edge.kind == "bind"
         ]
@@ -193,18 +203,28 @@ class Navigation:
         return [site_of(self._texts, edge, node) for edge, node in edges]
 
 
+def _is_python_source(node: Node) -> bool:
+    return (node.file or "").endswith(".py")
+
+
 def _registers(edge: Edge, source: Node) -> bool:
     return edge.kind in _REGISTERING or (source.generated and source.kind != NodeKind.OPERATOR)
 
 
-def _dispatched(route: Route) -> Iterator[tuple[Edge, Node]]:
+def _split(store: Store, route: Route) -> tuple[list[_Reached], list[_Reached]]:
+    """Where a device's kernel calls another operator. If that kernel computes, the rest only aids it."""
+    hops, rules = list(zip(route.edges, route.steps[1:], strict=True)), rules_of(store)
+    first = next((at for at, (edge, _) in enumerate(hops) if rules.device_of_key(edge.key or "")), len(hops))
+    end = next((at for at in range(first, len(hops)) if hops[at][1].kind == NodeKind.OPERATOR), len(hops))
+    computes = any(step.traits & NodeTrait.COMPUTES for _, step in hops[first:end])
+    return hops[:end], [] if computes else hops[end:]
+
+
+def _dispatched(hops: Iterable[_Reached]) -> Iterator[_Reached]:
     """The function after each dispatch, past any generated wrapper."""
-    waiting: tuple[Edge, Node] | None = None
-    for edge, step in zip(route.edges, route.steps[1:], strict=True):
-        if edge.kind == EdgeKind.DISPATCH or (waiting and step.kind not in _DISPATCHING):
-            waiting = edge, step
-        if waiting and not (step.generated and step.plumbing) and step.kind not in _DISPATCHING:
-            yield waiting
-            waiting = None
-    if waiting:
-        yield waiting
+    is_waiting = False
+    for edge, step in hops:
+        is_waiting |= edge.kind == EdgeKind.DISPATCH
+        if is_waiting and not (step.generated and step.plumbing) and step.kind not in _DISPATCHING:
+            is_waiting = False
+            yield edge, step

@@ -154,7 +154,11 @@ class Script:
         return any(map(self._is_indexed, filter(None, imported)))
 
     def _named(self, dotted: str) -> list[Node]:
-        return self._rules.named(self._store, dotted) if "." in dotted and self._is_indexed(dotted) else []
+        if "." not in dotted or dotted.partition(".")[0] in _OTHER_MODULES:
+            return []
+        named = self._rules.named(self._store, dotted)
+        # A compiled module has no file to index, and a stranger's name must not be guessed at.
+        return named if self._is_indexed(dotted) else [node for node in named if node.name == dotted]
 
     def _binding(self, name: str, at: _Point) -> _Binding | None:
         """The last before that point in its own function, or else in one around that. `self.x` has any."""
