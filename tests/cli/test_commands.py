@@ -106,7 +106,15 @@ def test_table_gives_each_keys_kernel_and_the_reason(ask):
     rows = {row["key"]: row for row in table["rows"]}
     assert (rows["CPU"]["reason"], rows["CPU"]["kernel"]["qualified"]) == ("direct", "at::native::blend")
     assert rows["CPU"]["registration"] == {"tree": 0, "file": f"{NATIVE}/native_functions.yaml", "line": 4}
-    assert rows["MPS"] == {"key": "MPS", "reason": "none", "via": None, "kernel": None, "registration": None}
+    assert rows["MPS"] == {
+        "key": "MPS",
+        "reason": "none",
+        "via": None,
+        "note": None,
+        "dtypes": None,
+        "kernel": None,
+        "registration": None,
+    }
 
 
 def test_search_forgives_a_typo(ask):

@@ -32,3 +32,4 @@ KERNEL_STEPS = 6_000
 EVALUATION_DEPTH = 60
 LOOP_ROUNDS = 64
 LOOP_STEPS = 1_200
+OWN_LOOP_STEPS = 6_000  # for a loop in the user's own tree, even if it calls for work, as training does

@@ -81,14 +81,17 @@ class Following:
         if node.kind == NodeKind.OPERATOR or node.generated or simple.startswith(("__", "operator")):
             return False  # a sign or a statement calls those
         line = self._machine.python.lines(place.tree, place.file)[place.line - 1]
-        return simple not in re.findall(r"\w+", line)
+        is_macro = re.fullmatch(r"[A-Z_0-9]+\(.*\);?", line.rstrip())  # it hides whole definitions
+        return not is_macro and simple not in re.findall(r"\w+", line)
 
     def _is_worth_entering(self, edge: Edge) -> bool:
         node = self._node(edge)
         is_wanted = edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
         is_aside = node.traits & _BESIDE_THE_POINT and not is_wanted
         is_bookkeeping = node.plumbing or self._machine.is_idle(node.qualified)
-        return not (is_aside or is_bookkeeping) and self._machine.cpp.library.is_built(node)
+        device = self._machine.cpp.library.signatures.headers.conventions.device_of_file(node.file or "")
+        is_foreign = edge.confidence != Confidence.EXACT and device not in (None, "cpu", self._machine.device)
+        return not (is_aside or is_bookkeeping or is_foreign) and self._machine.cpp.library.is_built(node)
 
     def _take(self, frame: Frame, edges: Sequence[Edge], values: Sequence[Value]) -> None:
         meanings = list({edge.target: edge for edge in edges}.values())[:_MOST_MEANINGS]

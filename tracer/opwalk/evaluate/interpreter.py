@@ -375,6 +375,7 @@ class Interpreter(State):
             if (truth := goes_on(number)) is False:
                 return None
             is_dear = self.steps - start > limits.LOOP_STEPS and self.progress == progress
+            is_dear |= bool(frame.home.tree) and self.steps - start > limits.OWN_LOOP_STEPS
             if truth is None or is_dear or (number > 1 and self.open_loops):
                 break
             progress = self.progress

@@ -33,12 +33,15 @@ from opwalk.evaluate.values import (
     same,
 )
 from opwalk.evaluate.visits import Visit
+from opwalk.link.cpp.calls import QUEUEING
 from opwalk.link.cpp.overloads import Candidate
+from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, node_id
 from opwalk.read.facts import TypeKind
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
 
+INHERITED_CONSTRUCTOR = "<constructor>"  # names a primitive that makes the classes below its own
 _MOST_TWINS, _MOST_IN_EXTENSION, _MOST_RECURSIONS = 3, 32, 8
 # A name, with the subscripts after it and any sign of its being changed.
 _USES = re.compile(
@@ -144,6 +147,8 @@ class Calls(Types):
                 return self.call_among(name, candidates, arguments, given, frame, this)
             if type(this) is Instance and name in this.fields:
                 return self.call_value(this[name], arguments, frame)
+            if name == "get" and not arguments:
+                return this  # an object stands for a smart pointer to itself
             values = [cell.value for cell in arguments]
             if (made := self.machine.generated_method(this, name, values)) is not NotImplemented:
                 return made
@@ -228,13 +233,29 @@ class Calls(Types):
             visit = frame.record(node, EdgeKind.LAUNCH if is_launch else EdgeKind.CALL)
             if node.kind == NodeKind.KERNEL:
                 self.machine.following.functors(visit, [cell.value for cell in arguments], frame)
-            return self.enter(visit, arguments, bindings(symbol, arguments, (*outer, *given)), this, symbol)
+            result = self.enter(visit, arguments, bindings(symbol, arguments, (*outer, *given)), this, symbol)
+            if symbol.name in QUEUEING:
+                self._run_queued(arguments, frame)
+            return result
 
         return (
             call(best[0])
             if len(best) == 1
             else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
         )
+
+    def _run_queued(self, arguments: Sequence[Cell], frame: Frame) -> None:
+        """What a queue's worker does later is shown where the work is handed over."""
+        count = len(frame.visit.calls)
+        for work in (cell.value for cell in arguments):
+            if type(work) is Instance:
+                callees = self.library.callees_for(work.type.name, frame.home.file)
+                if methods := callees.queued_work(Type(work.type.name)):
+                    self.call_among(work.type.name, methods, (), (), frame, work)
+            elif not is_known(work):
+                self.lost(frame, "", ())
+        for visit in frame.visit.calls[count:]:
+            visit.because = "it is queued here, and runs later"
 
     def _of_specialization(
         self, candidates: Sequence[Candidate], owner: CppType | None, frame: Frame
@@ -456,6 +477,9 @@ class Calls(Types):
             return copied(values[0])
         if self.machine.is_idle(made.name) or not frame.home.file.callees.scopes.declaration(made.name):
             return Unknown(type=made)
+        for base in frame.home.file.callees.scopes.lineage(made.name)[1:]:
+            if primitive := self.machine.primitives.get(f"{base}::{INHERITED_CONSTRUCTOR}"):
+                return self._primitive(primitive, made, (), arguments, frame)
         this = Instance(made)
         self._default_fields(this, frame)
         self._run_constructor(this, made.name, arguments, frame)

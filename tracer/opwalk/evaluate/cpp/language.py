@@ -32,9 +32,10 @@ from opwalk.evaluate.values import (
     latent,
 )
 from opwalk.evaluate.visits import Visit
+from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import VariableSymbol
 from opwalk.read.cpp.plain import LAUNCH_MARK
-from opwalk.read.facts import TypeKind
+from opwalk.read.facts import TypeKind, made_by
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import lower_expression, split_template
 
@@ -218,6 +219,14 @@ class Cpp(Calls):
 
     def _unwrapped(self, pointer: Value, syntax: t.Unary, frame: Frame) -> Value:
         """An object whose class makes it act as a pointer. Any other stands for a pointer to itself."""
+        if (
+            type(pointer) is Unknown
+            and (known := pointer.type)
+            and "::" in known.name
+            and not known.arguments
+        ):
+            held = self.library.callees_for(known.name, frame.home.file).held(Type(known.name))
+            return Pointer(Cell(Unknown(pointer.why, CppType(held.name)) if held else pointer))
         if type(pointer) is not Instance or pointer is frame.this:
             return pointer
         is_arrow = not syntax.text.startswith("*")
@@ -326,6 +335,8 @@ class Cpp(Calls):
                     self._constants[key] = self.variable(written, self.templates.frame(home, {}))
                 elif written:
                     declared = self.type_of(written.type, self.templates.frame(home, {}))
+                    if made_by(symbol.type) and (made := home.file.callees.meaning(name, symbol.scope).type):
+                        declared = CppType(made.name)
                     self._constants[key] = Cell(Unknown(type=declared))
         return self._constants[key]
 

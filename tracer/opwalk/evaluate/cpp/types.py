@@ -251,6 +251,9 @@ class Types(ABC):
             return _number(value, wanted)
         if name == LIST:
             return self._list(value, wanted, frame)
+        if name == POINTER and kind is Unknown and not (value.type or value.options):
+            is_to_object = "::" in (_argument(wanted) or wanted).name
+            return Unknown(value.why, wanted) if is_to_object else value
         if name == POINTER:
             return value._replace(type=_argument(wanted)) if kind is Address and _argument(wanted) else value
         if name == TUPLE and kind in (Braces, tuple) and len(value) == len(wanted.arguments):

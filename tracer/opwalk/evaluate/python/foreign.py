@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.python.modules import Class
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Braces, Cell, Items, Maybe, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Braces, Cell, Described, Instance, Items, Maybe, Value, is_known
 from opwalk.evaluate.visits import Visit
 from opwalk.read.facts import Parameter
 
@@ -24,7 +25,7 @@ def call_cpp(
     """Each node is a C++ function, or a name that is bound to some. The call may mean any that is built."""
     built = [node for node in nodes if machine.cpp.library.is_built(node)] or nodes
     fitting = [
-        node for node in built if MORE in keywords or _takes(machine, node, len(values) + len(keywords))
+        node for node in built if MORE in keywords or _takes(machine, node, values, len(keywords))
     ] or built
 
     def call(node: Node) -> Value:
@@ -57,8 +58,31 @@ def _parameters(machine: Machine, node: Node) -> Sequence[Parameter] | None:
     return function.parameters if function else None
 
 
-def _takes(machine: Machine, node: Node, count: int) -> bool:
-    return (parameters := _parameters(machine, node)) is None or len(parameters) == count
+def _is_method(machine: Machine, node: Node) -> bool:
+    """So that Python's first argument is its `this`."""
+    function = machine.cpp.library.definition(node) if node.traits & NodeTrait.METHOD else None
+    twins = machine.store.symbols.functions(function.name) if function else ()
+    return bool(function) and not any("static" in s.specifiers for s in twins if s.scope == function.scope)
+
+
+def _takes(machine: Machine, node: Node, values: Sequence[Value], keyword_count: int) -> bool:
+    if (parameters := _parameters(machine, node)) is None:
+        return True
+    given = values[_is_method(machine, node) :]
+    fits = (_may_be(value, parameter.type) for value, parameter in zip(given, parameters, strict=False))
+    return len(parameters) == len(given) + keyword_count and all(fits)
+
+
+def _may_be(value: Value, written: str) -> bool:
+    """Enough to tell overloads apart: an object by its class's name, and one tensor from a list."""
+    if type(value) is Instance and type(value.type) is Class:
+        return value.type.qualified.rpartition(".")[2] in written
+    return not (isinstance(value, Described) and "vector<" in written)
+
+
+def _for_cpp(value: Value) -> Value:
+    """Nothing is known of the C++ behind an object that Python holds."""
+    return UNKNOWN if type(value) is Instance and type(value.type) is Class else value
 
 
 def _follow(machine: Machine, binding: Visit, values: list[Value], keywords: dict[str, Value]) -> Value:
@@ -66,18 +90,20 @@ def _follow(machine: Machine, binding: Visit, values: list[Value], keywords: dic
     frame = Frame(machine.cpp, binding, machine.cpp.library.home(node.file or "", ""))
     frame.line = node.line or 0
     bound = dict.fromkeys(edge.target for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BIND)
-    if not bound:
+    if not bound and not node.name.endswith(".__init__"):  # which may be the compiler's own
         binding.cut = "the function that it binds is not in these trees"
     return call_cpp(machine, frame, [*map(store.node, bound)], values, keywords)
 
 
 def _run(machine: Machine, visit: Visit, values: list[Value], keywords: dict[str, Value]) -> Value:
     """A binding's keywords are taken to be its parameters' names, and its defaults are unknown."""
+    this = machine.cpp.unknown_object(visit.node) if _is_method(machine, visit.node) else None
+    values = values[this is not None :]
     rest = (_parameters(machine, visit.node) or ())[len(values) :]
-    arguments = [*values, *(keywords.get(parameter.name, UNKNOWN) for parameter in rest)]
+    arguments = [*map(_for_cpp, values), *(keywords.get(parameter.name, UNKNOWN) for parameter in rest)]
     # Python's loops go over tensors, not their elements, so they are no reason to stay out of C++.
     loops, machine.open_loops = machine.open_loops, 0
     try:
-        return for_python(machine.cpp.enter(visit, [*map(Cell, arguments)]))
+        return for_python(machine.cpp.enter(visit, [*map(Cell, arguments)], this=this))
     finally:
         machine.open_loops = loops

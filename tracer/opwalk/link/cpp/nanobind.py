@@ -12,14 +12,14 @@ from opwalk.read.facts import LAMBDA, Binding, BindingKind, Facts
 _CALLED = (BindingKind.FUNCTION, BindingKind.PROPERTY)
 
 
-def link_bindings(unit: Unit, callees: Callees, shown: Callable[[str], str]) -> None:
+def link_bindings(unit: Unit, callees: Callees, shown: Callable[[str], str], traits: int = 0) -> None:
     """`shown` gives the name under which users know a dotted path."""
     for binding in unit.facts.bindings:
         if binding.kind == BindingKind.ALIAS and _is_function(unit, binding.target):
-            source = _define(unit, binding, shown(binding.qualified))
+            source = _define(unit, binding, shown(binding.qualified), traits)
             unit.connect(source, python_id(binding.target), EdgeKind.ALIAS, binding.line)
         elif binding.kind in _CALLED:
-            source = _define(unit, binding, shown(binding.qualified))
+            source = _define(unit, binding, shown(binding.qualified), traits)
             targets = bound_functions(unit.facts, unit.tree, callees, binding)
             confidence = Confidence.AMBIGUOUS if len(targets) > 1 else Confidence.EXACT
             for target in targets:
@@ -30,7 +30,7 @@ def _is_function(unit: Unit, qualified: str) -> bool:
     return any(each.qualified == qualified and each.kind in _CALLED for each in unit.facts.bindings)
 
 
-def _define(unit: Unit, binding: Binding, name: str) -> str:
+def _define(unit: Unit, binding: Binding, name: str, traits: int) -> str:
     simple = binding.qualified.rpartition(".")[2]
     is_public = not simple.startswith("_") or simple.endswith("__")
     return unit.define(
@@ -40,7 +40,7 @@ def _define(unit: Unit, binding: Binding, name: str) -> str:
         binding.qualified.lstrip("*."),
         (binding.line, binding.end_line),
         signature=binding.signature[binding.signature.find("(") :],
-        traits=NodeTrait.PUBLIC * is_public,
+        traits=NodeTrait.PUBLIC * is_public | traits,
     )
 
 

@@ -15,6 +15,8 @@ VENDORS = (
     (r"(cu|nvrtc)[A-Z]\w+", "CUDA driver"),
     (r"magma(blas)?_\w+", "MAGMA"),
     (r"nccl[A-Z]\w+", "NCCL"),
+    (r"gloo::[a-z_]+", "Gloo"),
+    (r"MPI_[A-Z][a-z_]+", "MPI"),
     (r"thrust::.+", "Thrust"),
     (r"cub::.+", "CUB"),
     (r"cutlass::.+", "CUTLASS"),

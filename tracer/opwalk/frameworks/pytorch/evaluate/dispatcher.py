@@ -263,6 +263,7 @@ class Dispatcher(Machine):
         devices = [each.device for each in tensors] or [
             each.type for each in map(plain, values) if type(each) is v.Device
         ]
+        devices = devices or [UNKNOWN for each in values if wrappers.is_unknown_tensor_list(each)]
         layouts = [each.layout for each in tensors]
         if has_options or not tensors:
             layouts += [each for each in map(plain, values) if getattr(each, "enum", "") == v.LAYOUT]

@@ -1,11 +1,12 @@
 """What the source cannot tell: the build, the hardware and global settings."""
 
 import re
-from functools import reduce
+from functools import partial, reduce
 
 from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import CppType, Enumerator, Instance, Items, Maybe, Unknown, Value
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.collectives import BACKEND, DEFAULT_BACKENDS
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.views import strides_for
 
@@ -24,6 +25,7 @@ _LINUX: dict[str, Value] = {
     **_each("USE_FLASH_ATTENTION USE_MEM_EFF_ATTENTION", 1),
     **_each("USE_ROCM USE_MPS USE_XPU C10_MOBILE C10_IOS FBCODE_CAFFE2 CPU_CAPABILITY_AVX512", False),
     "STRIP_ERROR_MESSAGES": False,
+    **_each("USE_DISTRIBUTED USE_C10D_GLOO USE_C10D_NCCL", 1),
     "CUDA_VERSION": 12040,
     "CUDART_VERSION": 12040,
     "CUDNN_VERSION": 90100,
@@ -84,6 +86,7 @@ def defaults(device: str, version: str | None = None) -> dict[str, Value]:
         | (_MAC if device == "mps" else {})
         | _SETTINGS
         | {"autocast.dtype": "bfloat16" if device == "cpu" else "float16"}
+        | {BACKEND: DEFAULT_BACKENDS.get(device, "gloo")}
     )
 
 
@@ -119,11 +122,11 @@ def _vector_width(use: Use, *given: Value) -> Value:
     return 4 if all(offset % 64 == 0 for offset in offsets) else Unknown("the data's alignment")
 
 
-def _empty_on_gpu(use: Use, sizes: Value, *given: Value) -> Value:
+def _empty_on_gpu(device: str, use: Use, sizes: Value, *given: Value) -> Value:
     """Given options, or else their parts one by one."""
     options = reduce(with_option, (each for each in given if plain(each) not in (None, False)), v.Options())
     strides = strides_for(plain(sizes), options.memory_format)
-    return v.fresh(options.dtype or v.FLOAT, plain(sizes), device_named("cuda").type, strides)
+    return v.fresh(options.dtype or v.FLOAT, plain(sizes), device_named(device).type, strides)
 
 
 def _is_macos(use: Use, least: Value = None) -> Value:
@@ -145,6 +148,7 @@ _CONTEXT = {
     "userEnabledMemEfficientSDP": "mem_efficient_sdp",
     "userEnabledMathSDP": "math_sdp",
     "userEnabledCuDNNSDP": "cudnn_sdp",
+    "hasMPS": "USE_MPS",
     "hasMKL": "AT_MKL_ENABLED",
     "hasMKLDNN": "AT_MKLDNN_ENABLED",
     "hasLAPACK": "AT_BUILD_WITH_LAPACK",
@@ -179,7 +183,7 @@ ENVIRONMENT.table(
         "at::globalContext": lambda use: use.machine.context,  # its other settings are as declared
         "at::detail::getCUDAHooks": lambda use: Unknown(type=CppType("at::CUDAHooksInterface")),
         "at::cuda::device_count c10::cuda::device_count at::cuda::getNumGPUs": lambda use: 1,
-        "at::detail::empty_cuda": _empty_on_gpu,
+        **{f"at::detail::empty_{gpu}": partial(_empty_on_gpu, gpu) for gpu in ("cuda", "mps")},
         "at::CUDAHooksInterface::supportsBFloat16ConvolutionWithCuDNNv8": lambda use: (
             use.machine.assume("compute_capability") >= 8
         ),

@@ -27,7 +27,15 @@ from opwalk.evaluate.values import (
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
-from opwalk.frameworks.pytorch.evaluate import bindings, environment, macros, modes, ordinary, python
+from opwalk.frameworks.pytorch.evaluate import (
+    bindings,
+    collectives,
+    environment,
+    macros,
+    modes,
+    ordinary,
+    python,
+)
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES, call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
@@ -36,12 +44,16 @@ from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
 from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
 from opwalk.frameworks.pytorch.evaluate.extension_builds import ExtensionBuilds
 from opwalk.frameworks.pytorch.evaluate.extensions import CUDA_CONSTANTS, EXTENSIONS, apply_in_cpp
+from opwalk.frameworks.pytorch.evaluate.handles import HANDLES, call_shim
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
+from opwalk.frameworks.pytorch.evaluate.libtorch import LIBTORCH
+from opwalk.frameworks.pytorch.evaluate.metal import METAL
 from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.evaluate.vmap import BATCHING, mark_batched
+from opwalk.frameworks.pytorch.link.calls import shimmed_operator
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
@@ -58,6 +70,7 @@ _IDLE = re.compile(
     r"|c10::cuda::\w*(Stream|Allocator)(?!.*memcpy).*|at::cuda::getCurrent\w+(Handle|Stream)"
     r"|at::(native::)?\w+Descriptor(::\w+)?"
     r"|ska::.*|at::vec::.*|c10::DataPtr|c10::cuda::\w*etDevice|c10::call_once|at::native::getCudnnHandle"
+    rf"|{collectives.BOOKKEEPING}|at::mps::(Profiler::.*|getMPSProfiler)"
     # These only prepare a kernel's arguments, or its text.
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
@@ -107,6 +120,7 @@ _CONSTANTS: dict[str, Value] = {
     "torch.version.hip": None,
     "in_place": "in_place",
     "math.inf": float("inf"),
+    "typing.TYPE_CHECKING": False,
 }
 
 
@@ -125,6 +139,10 @@ class TorchMachine(Dispatcher):
         | modes.MODE_TESTS
         | CASTS
         | BATCHING
+        | HANDLES
+        | collectives.COLLECTIVES
+        | METAL
+        | LIBTORCH
     )
     known_modes = modes.MODES
     type_traits = TYPE_TRAITS
@@ -133,6 +151,7 @@ class TorchMachine(Dispatcher):
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
         super().__init__(store, device, changed)
         modes.check_dtype(self.assumptions[modes.AUTOCAST_DTYPE])
+        collectives.check_backend(self.assumptions[collectives.BACKEND])
         self._symbols = torch_symbols(store.symbols)
         if self.is_engine:
             kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
@@ -162,6 +181,8 @@ class TorchMachine(Dispatcher):
             # The generated configuration's macros are written as calls.
             is_call = name.startswith("AT_")
             return bool(value or is_call) and Macro(() if is_call else None, str(int(value)))
+        if name == "__is_target_os":
+            return Macro(("system",), str(int(self.device == "mps")))
         own = environment.COMPILER_MACROS.get(name) or (
             name in environment.PLATFORM_MACROS[self.device == "mps"] and "1"
         )
@@ -204,6 +225,8 @@ class TorchMachine(Dispatcher):
         return _is_idle(qualified)
 
     def constant(self, name: str) -> Value:
+        if (set_up := collectives.global_named(name)) is not NotImplemented:
+            return set_up
         *outer, simple = name.split("::")
         if outer and outer[-1] in _ENUMS:
             return Enumerator(_ENUMS[outer[-1]], simple)
@@ -311,6 +334,8 @@ class TorchMachine(Dispatcher):
 
     def stand_in(self, symbol: FunctionSymbol) -> Primitive | None:
         """A kernel that is called directly does what its operator does."""
+        if operator := shimmed_operator(self._symbols, symbol.name):
+            return partial(call_shim, operator)
         if symbol.scope != terms.NATIVE_SCOPE or re.sub("_(symint|cpu|cuda)$", "", symbol.name) not in VIEWS:
             return None
         for user in self._symbols.kernel_users(symbol.name, before=len(self.store.trees)):
@@ -329,8 +354,8 @@ class TorchMachine(Dispatcher):
             if self.is_engine and of.name not in self.cpp.enumerators(v.SCALAR_TYPE):
                 raise RaisedError(f"{package} has no dtype {v.facts(of).python}", None)
             return Instance(_Notation, dtype=of)
-        if name in terms.ABBREVIATIONS:
-            return self.python.at((package, *terms.ABBREVIATIONS[name].split(".")))
+        if name in terms.PREFIXES:
+            return self.python.at((package, *terms.PREFIXES[name].split(".")))
         if name in ("torch", "rt", package) or self._symbols.python(name):
             return Module(package if name in ("torch", "rt") else name)
         found = self.python.member("builtins", name)

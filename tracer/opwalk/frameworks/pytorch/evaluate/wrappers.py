@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from opwalk.base.model import EdgeKind, Node
 from opwalk.evaluate.rules import Use
-from opwalk.evaluate.values import UNKNOWN, Instance, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Instance, Items, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.iterator import mixed_devices
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
@@ -33,6 +33,11 @@ def tensors_among(values: Iterable[Value], depth: int = 6) -> Iterator[Tensor]:
             yield from tensors_among(value, depth - 1)
         elif type(value) is Instance:
             yield from tensors_among([field.value for field in value.fields.values()], depth - 1)
+
+
+def is_unknown_tensor_list(value: Value) -> bool:
+    held = value.type.arguments[0] if type(value) is Items and value.type and value.type.arguments else None
+    return getattr(held, "name", None) == Tensor.cpp_name and not is_known(value.value)
 
 
 def check_devices(

@@ -1,5 +1,6 @@
 """Runs every linking rule over one file."""
 
+from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch.link.backends import link_backend_kernels
 from opwalk.frameworks.pytorch.link.bindings import link_binding_aliases, link_generated_bindings, shown_name
 from opwalk.frameworks.pytorch.link.derivatives import link_derivatives
@@ -21,7 +22,7 @@ def link_file(unit: TorchUnit, signatures: TorchSignatures) -> None:
     link_backend_kernels(unit, signatures)
     link_generated_bindings(unit)
     link_binding_aliases(unit)
-    link_bindings(unit, callees, shown_name)
+    link_bindings(unit, callees, shown_name, NodeTrait.ENTERS_CPP)
     link_derivatives(unit, callees)
     if facts.python_names:
         TorchPythonLinker(unit).link()

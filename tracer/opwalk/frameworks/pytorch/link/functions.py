@@ -20,6 +20,7 @@ _FORWARDS = re.compile(r"at::(Tensor::)?operator\W+")
 _PLUMBING = re.compile(f"{terms.PLUMBING_SCOPES}|{_FORWARDS.pattern}$")
 _STATUS_OR_DATA = re.compile(
     r"void(>(::type)?)?$|^std::enable_if_t<[^,]*>$|auto$|PyObject|Tensor\b|TensorBase|Variable|_list$|Status_t|tuple|^$"
+    r"|\b(Work|Future)>"
 )
 _TENSOR = re.compile(r"Tensor\b|TensorBase|Variable|variable_list")
 _STRUCTURED = re.compile(r"(?:.*::)?structured_(\w+)::(impl|meta)")

@@ -21,9 +21,14 @@ _LIBRARY_FOLDERS = re.compile(
 # Vendor calls that set the stage rather than compute.
 _VENDOR_SETUP = re.compile(
     r"Get|Set(?!$)|Create|Destroy|Init|[Bb]uffer[Ss]ize|Synchronize|Event|Stream|Malloc|Memset|constantWith|Free|Occupancy"
+    r"|^ncclGroup"
     r"|Handle|Error|Access|Descriptor|_config$|::check_|[aA]ttribute|Builder|_(get|set|init|queue|create|destroy|free|malloc)"
     r"|::(tensor|dims|desc|attr_t|memory|engine|stream)\b|::\w*(iterator|Iterator|_t|params)$"
     r"|::(make_|get|pair|tuple|plus|minus|equal_to|swap|device_ptr|cuda|raw_|detail|Sum|Max|Min|complex)"
+)
+# Of the messages that go to Apple's frameworks, the operations of a graph and what is put on the GPU's queue.
+_OBJECTIVE_C_WORK = re.compile(
+    r"(?!init|set|new|re(shape|interpret))\w+Tensors?$|encodeTo|copyFromBuffer|fillBuffer"
 )
 # In a condition, these mark an uncommon input.
 _SPECIAL_CASES = re.compile(
@@ -50,6 +55,8 @@ def is_operator_code(node: Node) -> bool:
 
 def vendor_computes(node: Node) -> bool:
     """To an extension on its own PyTorch is a library too, which mostly allocates and inspects for it."""
+    if node.signature == "Objective-C":
+        return _OBJECTIVE_C_WORK.match(node.name) is not None
     return node.signature != "PyTorch" and not _VENDOR_SETUP.search(node.name)
 
 

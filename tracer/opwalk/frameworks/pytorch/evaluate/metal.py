@@ -1,0 +1,26 @@
+"""Apple GPUs: shaders that are asked for by name, blocks that a queue runs, and graphs that are cached."""
+
+from opwalk.evaluate.cpp.shaders import launch_shader
+from opwalk.evaluate.cpp.standard import called
+from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.values import UNKNOWN, Value
+from opwalk.frameworks.pytorch.read.dialect import DIALECT
+
+METAL = Primitives()
+_SCOPE = "at::native::mps::"
+
+
+@METAL.add(f" {_SCOPE}", "dispatch_sync dispatch_sync_with_rethrow")
+def _on_queue(use: Use, queue: Value, block: Value) -> None:
+    called(use, block)
+
+
+@METAL.add(_SCOPE, "LookUpOrCreateCachedGraph")
+def _graph(use: Use, key: Value, build: Value) -> Value:
+    """It is built on the first call only, but that says what every call runs."""
+    called(use, build, UNKNOWN, UNKNOWN)
+    return UNKNOWN
+
+
+# The second scope is that of an object whose type is unknown.
+METAL.table(f"{_SCOPE}MetalShaderLibrary:: ::", {DIALECT.kernel_lookups.replace("|", " "): launch_shader})
