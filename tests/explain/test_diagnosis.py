@@ -119,6 +119,7 @@ def test_a_message_alone_lists_its_sites_and_what_tells_them_apart(index):
         ("y = x.skim()", ["top < limit"]),
         ("y = torch.pick(x)", ["sum < limit", "all < limit"]),
         ("y = torch.pick(x, each=True)", ["first < limit", "all < limit"]),
+        ("y = x.pick(True)", ["first < limit", "all < limit"]),
         ("y = torch.skim(", ["top < limit"]),
     ],
 )

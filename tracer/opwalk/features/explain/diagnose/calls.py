@@ -199,12 +199,23 @@ class Evaluator:
 
     def blind_runs(self) -> list[Run]:
         """With nothing known of the line's variables."""
-        return [run for syntax in self._expressions if (run := self._run(syntax))]
+        return [run for syntax in self._expressions if (run := self._run(self._unbound(syntax)))]
+
+    def _unbound(self, syntax: ast.AST) -> ast.AST:
+        """A variable's method is taken for an array's, which the evaluator cannot know."""
+        match syntax:
+            case ast.Call(func=ast.Attribute(value=owner) as method) if not _is_module(
+                self._context, _root(method)
+            ):
+                array = ast.Name(rules_of(self._context.store).tensor_class)
+                return ast.Call(ast.Attribute(array, method.attr), [owner, *syntax.args], syntax.keywords)
+        return syntax
 
     def ordinary_runs(self) -> list[Run]:
-        """With the arguments that most calls of the same function would have."""
+        """With the arguments that most calls of the function have, unless the line gives some of its own."""
+        plain = [e for e in self._tried if not any(isinstance(p, ast.Constant) for p in ast.walk(e.syntax))]
         with suppress(OpwalkError):
-            found = (ordinary_call(self._machine, e.name, e.callees) for e in self._tried[:_MOST_EXPRESSIONS])
+            found = (ordinary_call(self._machine, e.name, e.callees) for e in plain[:_MOST_EXPRESSIONS])
             return [Run(call.text, call.evaluation, is_as_pasted=False) for call in found if call]
         return []
 

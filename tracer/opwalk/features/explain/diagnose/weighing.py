@@ -74,11 +74,9 @@ class Weighing:
             self._by_blind_runs(evaluator)
         if self._is_open():
             self._usual = {
-                each.place
-                for each, visit, _ in self._entered(evaluator.ordinary_runs())
-                if _may_reach(visit, each)
+                each.place for each, visit, _ in self._entered(evaluator.ordinary_runs()) if _ran(visit, each)
             }
-        self.candidates.sort(key=self._rank)
+        self.candidates = sorted(self.candidates, key=self._rank)
 
     def route(self, candidate: Candidate) -> Route | None:
         return self._routes.get(candidate.place)
@@ -223,6 +221,11 @@ class Weighing:
             self._is_elsewhere(candidate),
             place not in self._visited,
             place not in self._usual,
+            any(
+                _are_overloads(candidate.function, e.function)
+                for e in self.candidates
+                if e.place in self._visited
+            ),
             -round(candidate.fit.letters),
             route.cost if route else math.inf,
             bool(candidate.function and "backward" in candidate.function.name),
@@ -249,11 +252,15 @@ def _on_line(place: Place | None) -> Callable[[Candidate], bool]:
     return lambda each: place is not None and place[:2] == each.place[:2] and place.line in each.lines
 
 
+def _ran(visit: Visit, candidate: Candidate) -> bool:
+    return any(part.line == candidate.place.line and not isinstance(part, t.Block) for part in visit.ran)
+
+
 def _may_reach(visit: Visit, candidate: Candidate) -> bool:
     """False if the statement, or one around it, stands in a block or an arm that the visit passed over."""
     line = candidate.place.line
     if any(first <= line <= last for each in visit.decisions for first, last in each.skipped):
-        return any(part.line == line and not isinstance(part, t.Block) for part in visit.ran)
+        return _ran(visit, candidate)
     blocks = [part for part in visit.ran if isinstance(part, t.Block) and part.line <= line <= part.end_line]
     innermost = min(blocks, key=lambda block: block.end_line - block.line, default=None)
     around = [
