@@ -26,7 +26,8 @@ def provoked(case: str) -> dict[str, object]:
         text = "".join(traceback.format_exception(type(error), error, frames))
         native, innermost = _NATIVE.search(text), traceback.extract_tb(frames)[-1]
         file, line = native.groups() if native else (innermost.filename, innermost.lineno or 0)
-        if not native and not (innermost.line or "").startswith(("raise", "assert")):
+        is_pythons = isinstance(error, AssertionError) or (innermost.line or "").startswith("raise")
+        if not native and not is_pythons:
             sys.exit(f"PyTorch does not say where it raises this: {case}")
         return {"case": case, "traceback": _NATIVE.sub("\n", text), "file": file, "line": int(line)}
     sys.exit(f"no error: {case}")

@@ -53,6 +53,10 @@ Tensor pair_cpu(const Tensor& self, const Tensor& other) {
   return self;
 }
 void named(std::string name, int8_t index) { }
+void vendors() { TORCH_CHECK_WITH(VendorError, ok, "vendor: ", code, ". The input may need to be packed"); }
+void others() { throw other_exception(code + ". The input may need to be packed"); }
+void by_index() { TORCH_CHECK_INDEX(index_ok, "this position is past the end"); }
+void by_value() { TORCH_CHECK(value_ok, "this position is past the end"); }
 void counted(int64_t count) { }
 }
 //- native/cuda/Pick.cu
@@ -177,6 +181,18 @@ def test_a_wheel_blames_no_copy_of_a_compiled_check(index, monkeypatch):
     assert "opwalk source get" in answer.sections[-1].entries[0].text
     with pytest.raises(NotFoundError, match="opwalk source get"):
         index.explain(PAIR)
+
+
+@pytest.mark.parametrize(
+    ("message", "first"),
+    [
+        ("IndexError: this position is past the end", ["index_ok"]),
+        ("RuntimeError: this position is past the end", ["value_ok"]),
+        ("RuntimeError: vendor: BAD. The input may need to be packed", ["ok", ""]),
+    ],
+)
+def test_only_a_builtin_exception_rules_sites_out(index, message, first):
+    assert needs(index, message) == first
 
 
 def test_a_caller_that_passes_a_word_of_the_message_is_cited(index):

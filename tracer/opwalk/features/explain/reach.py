@@ -16,7 +16,8 @@ from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
 _MOST_ABOVE, _MOST_BELOW, _MOST_TO_MEET = 600, 1200, 80  # nodes that a search visits
-_MOST_NAMES, _MOST_ENDS = 12, 16
+_MOST_NAMES = 12
+MOST_ENDS = 16
 _SHARED_BY = 4  # with more operators than this above it, code has no route of its own
 _SLACK, _WIDE_SLACK = 3.0, 9.0  # past the nearest find, a search goes on for this long
 # A hop costs 1. These are added to it.
@@ -97,7 +98,7 @@ def routes_down(
         if route.nodes[-1] in ends and all(end.id in below for end in ends):
             break
     found = {end.id: below[end.id] for end in ends if end.id in below}
-    for end in [end for end in ends if end.id not in below][:_MOST_ENDS]:
+    for end in [end for end in ends if end.id not in below][:MOST_ENDS]:
         for up in islice(_search(store, [end], device, upwards=True), _MOST_TO_MEET):
             if down := below.get(up.nodes[0].id):
                 found[end.id] = Route(down.cost + up.cost, down.nodes + up.nodes[1:], down.edges + up.edges)

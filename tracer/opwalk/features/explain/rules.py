@@ -61,7 +61,7 @@ class ExplainRules:
     )
 
     # Regular expressions over the source and its paths.
-    raised_type = r"([A-Z][A-Za-z]+)Error\b|^\s*(assert) "  # a group is part of the exception's name
+    raised_type = r"([A-Z][A-Za-z]+)Error\b|^(assert)$"  # a group is part of the exception's name
     plumbing_files = NEVER
     repeating_files = NEVER  # they repeat checks that usually run elsewhere
 

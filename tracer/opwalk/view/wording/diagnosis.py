@@ -90,9 +90,7 @@ def _lead(found: Diagnosis) -> str:
             f"not spelled this way here; the closest wording is at {site.quote.place}\nthere, {who} {failure}"
         )
     if count == 1:
-        return (
-            f"{who} {failure}\n{'raised at' if found.is_sure else 'the same words are at'} {site.quote.place}"
-        )
+        return f"{who} {failure}\n{'raised at' if found.is_sure else 'its words are at'} {site.quote.place}"
     if found.route and not found.more_sites:
         return f"{who} {failure}\nlikeliest at {site.quote.place}, of {count} sites that can raise this"
     under = f" under {found.operator.qualified}" if found.operator else ""
@@ -124,7 +122,7 @@ def _site_sections(found: Diagnosis, title: str) -> Iterator[Section]:
         entries += [Entry(f"… {found.more_sites} more")] * bool(found.more_sites)
         yield Section("Possible sites, likeliest first", tuple(entries))
     elif sites:
-        title = "Dtype switch" if sites[0].switch else title if found.is_sure else "The same words are at"
+        title = "Dtype switch" if sites[0].switch else title if found.is_sure else "Its words are at"
         same = [Entry(f"{found.call} fails in the same way", depth=1)] if found.call else []
         yield Section(
             "Closest wording in this tree" if sites[0].is_reworded else title,

@@ -254,7 +254,10 @@ class _Resolver:
             operator=operators[-1 if weighing.reproduction else 0] if operators else None,
             sites=tuple(sites),
             more_sites=len(kept) - len(sites),
-            is_sure=len(kept) == 1 and not is_unread and not weighing.is_contradicted,
+            is_sure=len(kept) == 1
+            and not is_unread
+            and not weighing.is_contradicted
+            and bool(kept[0].raised.raiser),
             evidence=tuple(weighing.evidence),
             call=weighing.reproduction and weighing.reproduction.call,
             route=route.graph(context.store) if route and not has_stack else None,

@@ -1,5 +1,6 @@
 """Chooses among the sites that could have raised a message. Each clue keeps those that agree with it."""
 
+import builtins
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,14 +14,16 @@ from opwalk.evaluate.visits import Visit
 from opwalk.features.explain.clues import Location
 from opwalk.features.explain.diagnose.calls import Evaluator, Operation, Run, visits
 from opwalk.features.explain.diagnose.candidates import Candidate
-from opwalk.features.explain.reach import Route, routes_down
+from opwalk.features.explain.reach import MOST_ENDS, Route, routes_down
 from opwalk.features.explain.rules import Context
 from opwalk.query.rules import rules_of
 from opwalk.syntax import tree as t
 
 _AS_GOOD = 0.8  # of the best fit
+_A_WORD = 8  # letters
 _HELPER_FRAMES = 4  # a Python check may raise from inside the helper that it calls
 _MOST_CALLERS, _MOST_NAMED = 400, 12
+_BUILTIN_ERRORS = frozenset(name.lower() for name in vars(builtins) if name.endswith("Error"))
 _WARNS = re.compile(r"(?i)warn")
 
 
@@ -145,11 +148,12 @@ class Weighing:
         scene, raised = self._scene, candidate.raised
         if scene.is_warning or _WARNS.search(raised.raiser):
             return scene.is_warning == bool(_WARNS.search(raised.raiser))
-        if not scene.exception.endswith("Error") or "::" in scene.exception:
-            return True
-        named = re.search(self._context.rules.raised_type, f"{raised.raiser} {raised.parts[0]}")
-        kind = next(filter(None, named.groups())) if named else "runtime"
-        return kind.replace("_", "").lower() in scene.exception.lower()
+        named = re.search(self._context.rules.raised_type, raised.raiser)
+        kind = next(filter(None, named.groups())).replace("_", "").lower() if named else "runtime"
+        # What a type of the framework's own becomes in Python is not known here.
+        is_builtin = any(name.startswith(kind) for name in _BUILTIN_ERRORS)
+        pasted = scene.exception.lower()
+        return pasted.startswith(kind) or not is_builtin or pasted not in _BUILTIN_ERRORS
 
     def _by_reproduction(self, evaluator: Evaluator) -> None:
         run = evaluator.reproduction(self._scene.message)
@@ -205,7 +209,10 @@ class Weighing:
             is_orphan = each.function and not self._context.store.fan_in(each.function.id)
             return each.place in self._routes or bool(is_orphan and each.place[:2] in files)
 
-        if not self.is_pinned:
+        # A route counts for less than the words, and only if all the sites were looked for.
+        routed = [each.fit.letters for each in self.candidates if each.place in self._routes]
+        is_worded_best = routed and max(routed) >= max(each.fit.letters for each in self.candidates) - _A_WORD
+        if not self.is_pinned and is_worded_best and (len(routed) > 1 or len(ends) <= MOST_ENDS):
             self._keep(Evidence.ROUTE, may_be_reached)
 
     def _repeats(self, candidate: Candidate) -> bool:
@@ -217,6 +224,7 @@ class Weighing:
         route, place = self.route(candidate), candidate.place
         lines = [at.line for at in self._scene.locations if at.line]
         return (
+            self.is_pinned and not route,
             abs(place.line - lines[-1]) if lines and self.is_pinned else 0,
             self._is_elsewhere(candidate),
             place not in self._visited,
