@@ -1,4 +1,4 @@
-"""PyTorch's names stay in its folder. Elsewhere they may only be shown to users, as help or as an example."""
+"""A framework's names stay in its folder. Elsewhere they may only be shown to users, as help or examples."""
 
 import ast
 import re
@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-HOME = ROOT / "tracer/opwalk/frameworks/pytorch"
+HOMES = ROOT / "tracer/opwalk/frameworks"
 SOURCE = {".py", ".pyi", ".c", ".cpp", ".h", ".tcss", ".toml", ".txt"}
-NAMES = re.compile(
+PYTORCH = re.compile(
     r"(?i:torch|\baten\b|c10|reftensor|native_functions|derivatives\.yaml)|\bat::|\bAT_|\bTHP[A-Z]"
     r"|\bTensor(Impl|Base|Iterator|List|Options)?\b|StorageImpl|Autograd|Composite[A-Z]|ADInplaceOrView"
     r"|BackendSelect|\bstructured_(?!binding|content)|_DISPATCH\b"
 )
+MLX = re.compile(r"(?i:mlx)|\bmx\.|\beval_[cg]pu\b")
 # Text for users is a string under one of these keywords, or in a constant whose name says that it is.
 HELP_KEYWORDS = {"help", "description", "epilog", "placeholder"}
 HELP_CONSTANT = re.compile(r"(.*_)?(HELP|EXAMPLES?)")
@@ -37,18 +38,19 @@ def without_help(source):
     return b"\n".join(lines).decode()
 
 
-def mentions(file):
+def mentions(file, names=PYTORCH):
     source = file.read_text("utf-8")
-    if file.suffix == ".py" and NAMES.search(source):
+    if file.suffix == ".py" and names.search(source):
         source = without_help(source)
-    return [f"{at}: {line.strip()}" for at, line in enumerate(source.split("\n"), 1) if NAMES.search(line)]
+    return [f"{at}: {line.strip()}" for at, line in enumerate(source.split("\n"), 1) if names.search(line)]
 
 
-def test_only_help_and_examples_name_pytorch_outside_its_folder():
+@pytest.mark.parametrize(("home", "names"), [("pytorch", PYTORCH), ("mlx", MLX)], ids=["pytorch", "mlx"])
+def test_only_help_and_examples_name_a_framework_outside_its_folder(home, names):
     files = [file for top in ("tracer", "tui") for file in (ROOT / top).rglob("*") if file.suffix in SOURCE]
-    outside = [file for file in files if not file.is_relative_to(HOME)]
+    outside = [file for file in files if not file.is_relative_to(HOMES / home)]
     assert 0 < len(outside) < len(files)
-    found = [f"{file.relative_to(ROOT)}:{line}" for file in outside for line in mentions(file)]
+    found = [f"{file.relative_to(ROOT)}:{line}" for file in outside for line in mentions(file, names)]
     assert not found, "\n".join(found)
 
 

@@ -44,6 +44,10 @@ class Workspace:
         """The device by its plain name, or an error that lists the framework's."""
         return self._framework.query.checked_device(device)
 
+    def require_profiler(self) -> None:
+        """An error, if there is none to run this framework's code under."""
+        _ = self._framework.profile
+
     def snapshot(self, progress: Progress | None = None) -> Index:
         """Of the files as they are now: the same one for as long as they stay so."""
         with self._refreshing:

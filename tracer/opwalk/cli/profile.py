@@ -62,6 +62,7 @@ def run(args: argparse.Namespace) -> int:
     )
     with common.progress_display(unit="") as progress:
         if request:
+            workspace.require_profiler()
             with interruption() as got:
                 timeline = measuring.record_timeline(
                     request,

@@ -27,6 +27,7 @@ class Declared(NamedTuple):
 
 class ChangeRules:
     suite_reader: type[SuiteReader] = SuiteReader
+    test_folders: tuple[str, ...] = ()  # beyond those that the survey of the tree comes across
     # The files and folders, beyond those of tests, with tables from which tests are made.
     test_tables: tuple[str, ...] = ()
     # What to run after a change that reaches everything, from the top of the framework's tree.

@@ -49,7 +49,8 @@ def _files(store: Store, rules: ChangeRules, tree: int) -> list[str]:
     source = store.sources[tree]
     left_out = [path for path, reason in store.listings[tree].left_out.items() if reason == survey.TESTS]
     tables = rules.test_tables if source.layout.marker else ()
-    places = [place for place in (*_USUAL_FOLDERS, *left_out, *tables) if (source.tree.root / place).exists()]
+    likely = (*_USUAL_FOLDERS, *rules.test_folders, *left_out, *tables)
+    places = [place for place in likely if (source.tree.root / place).exists()]
     # As an extension's, so that every Python file counts.
     layout = source.layout._replace(marker=None, excluded=())
     found = survey.files_under(source.tree.root, layout, store.rules.files, places) if places else []

@@ -8,12 +8,14 @@ from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import Functions
 from opwalk.evaluate.cpp.shaders import launch_shader
 from opwalk.evaluate.cpp.standard import STANDARD, called
+from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Pointer, Value, is_known, shown
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.devices import CPU, CUDA, METAL
 from opwalk.frameworks.mlx.evaluate import values as v
 from opwalk.frameworks.mlx.link.kernels import compiled_kernels, kernels_called
+from opwalk.link.cpp.shaders import shaders_named
 from opwalk.link.symbols import FunctionSymbol
 
 BACKENDS = Primitives()
@@ -24,6 +26,7 @@ _PIPELINE, _LIBRARY, _JIT_KERNEL = (
     CppType("CUfunction"),
 )
 _INSTANTIATION = re.compile(r'host_name\("([^"]*)"\)\]\]\s*\[\[kernel\]\]\s*decltype\((\w+)')
+_WRITTEN = "its kernel is written at run time"
 _THREADS_PER_GROUP, _ALIGNMENT = 1024, 32
 
 
@@ -84,18 +87,32 @@ def launch_metal(use: Use, *given: Value) -> Value:
     is_whole = type(name) is str and "?" not in name
     for visit in calls[count:] if is_whole else ():
         visit.because = visit.because or f'it is asked for as "{name}"'
-    if is_whole and len(calls) == count:
-        use.frame.visit.cut = f'no Metal kernel named "{name}" was found'
+    if is_whole and not shaders_named(use.machine.store.symbols, (name,)) and not function:
+        del calls[count:]
+        is_written = any(
+            type(each) is Instance and each.type == _LIBRARY and each["is_written"] for each in given
+        )
+        use.frame.visit.cut = _WRITTEN if is_written else f'no Metal kernel is named "{name}"'
+        if not is_written and not use.machine.open_loops and _is_sure(use):
+            use.machine.unmet[name] = use.frame.place
     return Instance(_PIPELINE, index=0)
+
+
+def _is_sure(use: Use) -> bool:
+    """Whether no open fork stands between the traced call and the present line."""
+    visits = [use.machine.top]
+    while visits[-1] is not use.frame.visit and visits[-1].calls:
+        visits.append(visits[-1].calls[-1])
+    return all(decision.truth is not None for visit in visits for decision in visit.decisions)
 
 
 def _library(use: Use, name: Value, source: Value = None) -> Value:
     """Writing its source says which template each name stands for."""
     count = len(use.frame.visit.calls)
-    if source is not None and type(source) is not str:
+    if is_written := type(source) is Closure:
         called(use, source)
     del use.frame.visit.calls[count:]
-    return Instance(_LIBRARY, index=0)
+    return Instance(_LIBRARY, is_written=is_written)
 
 
 def _instantiate(use: Use, name: str, function: str, *_: Value) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from types import MappingProxyType
 
-from opwalk.base.model import Edge, Node, NodeKind, Result
+from opwalk.base.model import Edge, Node, NodeKind, Place, Result
 from opwalk.evaluate.cpp.nanobind import NANOBIND, bound_constant, call_bound
 from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
 from opwalk.evaluate.cpp.variants import SOURCELESS_TYPES, VARIANTS
@@ -45,7 +45,7 @@ _IDLE = re.compile(
     r"mlx::core::((allocator|scheduler|simd|Event|Fence|\w+::CommandEncoder|\w*ContiguousIterator)\b.*"
     # These only prepare a kernel's arguments, or its text.
     r"|cu::(malloc_async|KernelArgs.*)|gpu_ptr|const_param|get_launch_args\w*|get_(block|2d_grid)_dims\w*"
-    r"|get_grid_and_block\w*|elem_to_loc|check_kernel_threadgroup_size|debug_\w+"
+    r"|get_grid_and_block\w*|elem_to_loc|check_kernel_threadgroup_size|debug_\w+|einsum_path_helper"
     r"|(\w+::)?get_(cublas\w*|cudnn)_handle)"
 )
 _KERNEL_GETTER = re.compile(DIALECT.kernel_lookups)
@@ -75,6 +75,10 @@ class MlxMachine(Machine):
         ] = {}  # Metal kernels that are compiled at run time, and their templates
         self.is_in_task = False  # on the CPU's worker thread
         self._names = MlxNames(store.symbols, terms.PACKAGE)
+
+    def restart(self) -> None:
+        super().restart()
+        self.unmet: dict[str, Place] = {}  # the names asked for that no Metal kernel has
 
     def default_assumptions(self) -> Mapping[str, Value]:
         return environment.defaults(self.device)

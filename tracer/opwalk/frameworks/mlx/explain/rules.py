@@ -2,9 +2,15 @@
 
 import re
 
-from opwalk.features.explain.rules import ExplainRules
+from opwalk.base.diagnosis import MissingKernel
+from opwalk.base.model import NodeKind
+from opwalk.base.traits import NodeTrait
+from opwalk.features.explain.rules import Context, ExplainRules, Known
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.link.conventions import CONVENTIONS
+from opwalk.frameworks.mlx.query.table import primitive_table
+
+_UNIMPLEMENTED = re.compile(r"\b(\w+) has no (CPU|GPU|CUDA) implementation")
 
 
 class MlxExplainRules(ExplainRules):
@@ -15,6 +21,21 @@ class MlxExplainRules(ExplainRules):
     plumbing_frames = rf"{ExplainRules.plumbing_frames}|mlx::core::(scheduler|array::eval|eval_impl)"
     # A build without a backend refuses everything in the same words.
     repeating_files = r"/no_\w+(/|\.cpp$)|/export\.cpp$"
+
+    def known_error(self, context: Context, message: str) -> Known | None:
+        """One macro raises it for many primitives, so the table says more than the statement would."""
+        if not (said := _UNIMPLEMENTED.search(message)):
+            return None
+        for primitive in context.store.nodes(NodeKind.OPERATOR):
+            if primitive.name == said[1]:
+                table = primitive_table(context.store, primitive)
+                served = tuple(
+                    row.key
+                    for row in table.rows
+                    if row.key != terms.VJP and row.kernel and not row.kernel.traits & NodeTrait.PLACEHOLDER
+                )
+                return Known(MissingKernel(said[1], said[2], table, served), [primitive], ())
+        return None
 
     def operands(self, message: str) -> list[str]:
         """A shape is printed `(2,3)`, and its dtype is left unsaid."""

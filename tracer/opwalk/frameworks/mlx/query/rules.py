@@ -5,7 +5,7 @@ import re
 from opwalk.base.model import Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.mlx import terms
-from opwalk.frameworks.mlx.devices import CPU, DEVICE_KEYS, EITHER_GPU, backend_of, device_of_file
+from opwalk.frameworks.mlx.devices import CPU, DEVICE_KEYS, EITHER_GPU, METAL, backend_of, device_of_file
 from opwalk.frameworks.mlx.query import names
 from opwalk.frameworks.mlx.query.table import primitive_table
 from opwalk.query.rules import QueryRules
@@ -20,7 +20,7 @@ class MlxQueries(QueryRules):
     tensor_class = "array"
     described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
     described_dtypes = tuple(facts.short for facts in terms.DTYPES.values())
-    usual_devices = tuple(DEVICE_KEYS)
+    usual_devices = (CPU, METAL)
     mentions_copies = True
     device_of_file = staticmethod(device_of_file)
     named = staticmethod(names.named)
