@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from tiny import links
+from tiny import BLEND, links, main_route
 
 # `ext.go` and `ext.other` each launch a kernel of their own.
 EXTENSION = """
@@ -292,6 +292,7 @@ def test_many_specializations(index_of):
     index = index_of(None, "//- run.h\ntemplate<int N> void run_(int* p);\n" + "".join(files) + api + CALLER)
     assert linked(index, "app.f") == launched(index, "app.f(f32[n])") == {f"k{n}" for n in range(14)}
     assert launched(index, "app.f(f32[3])") == {"k3"}
+    assert "specialized for <3>" in [edge.because for edge in index.trace("app.f(f32[3])").edges]
 
 
 def test_nested_switches_on_unknown_values_are_not_run_for_each_outcome(index_of, monkeypatch):
@@ -374,3 +375,96 @@ def test_a_project_with_only_ctypes_is_a_tree(index_of):
         "//- a.c\nvoid crun(float* p) {}\n#- app.py\nimport ctypes\ndef f(): ctypes.CDLL('a.so').crun(0)\n"
     )
     assert links(index_of(None, source), "app.f") == "app.f app.py:2\n  call crun a.c:1"
+
+
+def main_of(index, name, **options):
+    graph = index.trace(name, device="cuda", **options)
+    return main_route(graph), " ".join(graph.notes)
+
+
+@pytest.mark.parametrize(
+    ("call", "lost", "why"),
+    [
+        ("invokers.invoke(x)", "invokers.invoke", "pkg.invokers.invoke has no source here"),
+        ("getattr(ext, kind)(x)", "getattr(…)", "its name is computed"),
+        (
+            "importlib.import_module(kind).start(x)",
+            "importlib.import_module(…).start",
+            "its name is computed",
+        ),
+    ],
+)
+def test_a_lost_trail_ends_the_route_and_no_side_call_takes_its_place(index_of, call, lost, why):
+    code = "#- pkg/__init__.py\nimport ext, importlib\nfrom . import invokers\n"
+    code += f"def f(x, kind):\n    ext.go(x)\n    return {call}\n"
+    route, notes = main_of(index_of(None, EXTENSION + code), "pkg.f")
+    assert route == ["pkg.f", lost] and why in notes
+
+
+def test_an_extensions_own_work_comes_before_pytorchs(index_of):
+    code = """
+    import einops, elsewhere
+    def own(x: torch.Tensor):
+        ext.go(x)
+        return einops.rearrange(torch.blend(x, x), "a -> a")
+    def borrowed(x: torch.Tensor):
+        elsewhere.scan(x)
+        return torch.blend(x, x)
+    """
+    index = index_of(BLEND, EXTENSION + dedent(code))
+    assert main_of(index, "app.own") == (["app.own", "go", "run", "go_kernel"], "")
+    route, notes = main_of(index, "app.borrowed")
+    assert route[-1] == "elsewhere.scan" and "elsewhere is not in these trees" in notes
+
+
+def test_a_name_also_shows_the_kernels_that_its_options_select(index_of):
+    index = index_of(None, EXTENSION + "def f(x, kind='a'): (ext.go if kind == 'a' else ext.other)(x)")
+    graph = index.trace("app.f", device="cuda")
+    assert main_route(graph)[-1] == "go_kernel"
+    assert [graph.nodes[e.target].name for e in graph.edges if e.because == "with other arguments"] == [
+        "other"
+    ]
+    assert launched(index, "app.f(f32[4])") == GO
+
+
+def test_an_inherited_method_calls_the_override_of_the_class_that_was_named(index_of):
+    assert launched(index_of(None, EXTENSION + dedent(PYTHON["an override"][0])), "app.Sub.step") == GO
+
+
+def test_backward_is_given_what_forward_saved(index_of):
+    code = """
+    class Go(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return x
+        @staticmethod
+        def backward(ctx, grad):
+            (ext.go if ctx.saved_tensors[0].dim() == 1 else ext.other)(grad)
+    def f(x): return Go.apply(x)
+    """
+    index = index_of(None, EXTENSION + dedent(code))
+    assert launched(index, "app.f(f32[4])", backward=True) == GO
+    assert launched(index, "app.f", backward=True) == BOTH
+
+
+def test_arguments_of_unknown_number_still_reach_the_callee(index_of):
+    code = "def apply(op, rest): op(1, *rest)\ndef f(x): apply(ext.go, x.tolist())"
+    assert launched(index_of(None, EXTENSION + code), "app.f(f32[4])") == GO
+
+
+def test_a_header_runs_the_functor_that_it_is_given_as_a_template(index_of):
+    source = """
+    //- pick.h
+    template <template <int> class Kernel, int N>
+    struct Pick {
+      static void run(int n) { if (n == N) Kernel<N>::run(); else Pick<Kernel, N + 1>::run(n); }
+    };
+    //- a.cu
+    #include "pick.h"
+    __global__ void go_kernel() {}
+    template <int N> struct Go { static void run() { go_kernel<<<1, 1>>>(); } };
+    void run(at::Tensor x) { Pick<Go, 0>::run(x.dim()); }
+    """
+    index = index_of(None, dedent(source) + BIND + CALLER)
+    assert launched(index, "app.f(f32[4, 4])") == launched(index, "app.f") == GO

@@ -54,7 +54,7 @@ class Following:
             made = {visit.node.id for visit in frame.visit.calls[-1:]}  # a vendor's, by its name alone
             if taken := [e for e in resolved if e.target not in made and self._is_worth_entering(e)]:
                 self._take(frame, taken, values)
-        elif (why or edges) and written and not _is_pythons_own(written):
+        elif (why or edges) and written and (is_own or not _is_pythons_own(written)):
             node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
             visit = frame.record(node)
             visit.cut = why or "no definition of it was found"

@@ -43,6 +43,7 @@ from opwalk.syntax.cpp import split_template
 
 INHERITED_CONSTRUCTOR = "<constructor>"  # names a primitive that makes the classes below its own
 _MOST_TWINS, _MOST_IN_EXTENSION, _MOST_RECURSIONS = 3, 32, 8
+_MOST_IN_DOUBT = 2
 # A name, with the subscripts after it and any sign of its being changed.
 _USES = re.compile(
     r"(\+\+|--)? ?(?<![\w.>])([A-Za-z_]\w*)(?=((?:\[[^\]]*\])*) ?"
@@ -338,6 +339,8 @@ class Calls(Types):
     ) -> Value:
         if visit.node.kind == NodeKind.KERNEL:
             return None
+        if visit.is_in_doubt and self.running.count(visit.node.id) >= _MOST_IN_DOUBT:
+            return self.unfollowed(arguments)  # it would only show the same route again
         if self.running.count(visit.node.id) >= _MOST_RECURSIONS:
             visit.cut = "it calls itself too deeply"
         self.running.append(visit.node.id)

@@ -405,7 +405,8 @@ class Cpp(Calls):
         if (result := self.machine.call_by_idiom(frame, name, arguments)) is not NotImplemented:
             return result
         owner, member = self.dependent_owner(callee.text, frame) if "::" in name else (None, "")
-        if owner and owner.arguments and (members := callees.members(owner.name, split_template(member)[0])):
+        seeing = self.library.callees_for(owner.name, frame.home.file) if owner else callees
+        if owner and owner.arguments and (members := seeing.members(owner.name, split_template(member)[0])):
             own = given if member.endswith(">") else ()
             return self.call_among(name, members, arguments, own, frame, owner=owner)
         meaning = callees.meaning(name, scope)

@@ -86,7 +86,13 @@ class Library:
 
     def callees_for(self, class_name: str, caller: File) -> Callees:
         """A template in a header uses classes that only the file which instantiates it can see."""
-        declared = caller.callees.scopes.declaration(class_name) if "::" in class_name else None
+        scope, _, name = class_name.rpartition("::")
+        declared = caller.callees.scopes.declaration(class_name)
+        if (
+            declared is None
+            and len(found := self.machine.store.symbols.types_by_scope(name).get(scope, ())) == 1
+        ):
+            declared = found[0]
         is_hidden = declared and not caller.callees.scopes.can_see(declared.path)
         return self.file(declared.path).callees if declared and is_hidden else caller.callees
 

@@ -149,7 +149,8 @@ class Types(ABC):
         )
         if known is None:
             return None if listed else self._aliased(name, frame)
-        return CppType(known.name, arguments) if arguments and "::" in known.name else _from_lookup(known)
+        is_class = arguments and ("::" in known.name or scopes.declaration(known.name))
+        return CppType(known.name, arguments) if is_class else _from_lookup(known)
 
     def _aliased(self, name: str, frame: Frame) -> CppType | None:
         """Lookup drops an alias of a standard type that it has no use for."""

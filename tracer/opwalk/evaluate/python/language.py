@@ -9,7 +9,7 @@ from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import class_of
 from opwalk.evaluate.interpreter import UNFIT, Closure
 from opwalk.evaluate.python.foreign import MORE, call_cpp, enters_cpp
-from opwalk.evaluate.python.losses import loss_of
+from opwalk.evaluate.python.losses import COMPUTED, loss_of
 from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home, Module, Modules, Native
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
@@ -204,6 +204,8 @@ class Python(Modules):
                 )
             case Unknown(options=options) if options:
                 return one_of(self.attribute(each, name, frame) for each in options if each is not None)
+            case Unknown(outside=outside) if outside == COMPUTED:
+                return one_of([self.member(outside, name), subject])  # a binding of that name is only a guess
             case Unknown(outside=outside) if outside and not name.startswith("__"):
                 return self.member(outside, name)
             case Unknown():
@@ -339,7 +341,9 @@ class Python(Modules):
         frame.line = syntax.callee.line
         count = len(frame.visit.calls)
         result = self.call(callee, values, {MORE: UNKNOWN} if keywords is None else keywords, frame)
-        if len(frame.visit.calls) == count and (keywords is None or not (is_known(callee) or callee.options)):
+        if len(frame.visit.calls) == count and (
+            keywords is None or not any(map(is_known, options_of(callee)))
+        ):
             written, given = (
                 re.sub(r"(?s)\(.+\)", "(…)", " ".join(syntax.callee.text.split())),
                 [*values, *(keywords or {}).values()],

@@ -3,7 +3,7 @@
 import sys
 from typing import NamedTuple
 
-from opwalk.evaluate.values import Value, is_known
+from opwalk.evaluate.values import Value, is_known, options_of
 from opwalk.store.graph import Store
 
 COMPUTED = "<computed>"  # stands for the package of whatever is looked up by a name that is unknown
@@ -20,6 +20,7 @@ def loss_of(store: Store, callee: Value) -> Loss:
     """A method of an unknown argument is most likely a tensor's, and no loss."""
     if is_known(callee):
         return Loss("what is spread into its arguments is unknown")
+    callee = options_of(callee)[0]
     package = callee.outside.partition(".")[0]
     if not package:
         return Loss("" if callee.why else "what it stands for is unknown")

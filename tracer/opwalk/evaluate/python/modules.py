@@ -158,12 +158,19 @@ class Modules:
             inner = f"{module}.{name}."
             if any(each.startswith(inner) for each in self.machine.primitives):
                 return Module(inner[:-1])
-            return Unknown(outside=inner[:-1]) if is_absent and module != "builtins" else NotImplemented
+            is_lacking = module != "builtins" if is_absent else self._imports_itself(module, name)
+            return Unknown(outside=inner[:-1]) if is_lacking else NotImplemented
         owner, _, simple = found.qualified.rpartition(".")
         if found.sort == Sort.NAMESPACE:
             return Module(found.qualified)
         own = self._own(owner, simple, None) if owner != module else NotImplemented
         return Native((module, name)) if own is NotImplemented or type(own) is Native else own
+
+    def _imports_itself(self, package: str, name: str) -> bool:
+        file = self._store.module_file(package)
+        if not file or not file[1].endswith("__init__.py") or self._store.sources[file[0]].layout.marker:
+            return False
+        return statements.is_own_submodule("\n".join(self.lines(*file)), name)
 
     def _own(self, owner: str, name: str, holder: Class | None) -> Value:
         qualified = f"{owner}.{name}"

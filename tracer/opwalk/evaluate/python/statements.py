@@ -25,6 +25,11 @@ def is_set_in_arm(text: str, name: str) -> bool:
     return False
 
 
+def is_own_submodule(text: str, name: str) -> bool:
+    """`from . import name` in a package binds nothing new, so the index does not note it."""
+    return "from . import" in text and bool(re.search(rf"from \. import .*\b{re.escape(name)}\b", text))
+
+
 def is_global(text: str, name: str) -> bool:
     return "global " in text and bool(re.search(rf"\bglobal .*\b{re.escape(name)}\b", text))
 

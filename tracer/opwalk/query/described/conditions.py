@@ -121,8 +121,14 @@ class Reasons:
             told.update(each.test for each in deciding)
             yield (
                 ", ".join(dict.fromkeys(filter(None, map(_explained, _telling(deciding)[-_MOST_DECISIONS:]))))
-                or None
+                or self._specialization(call.visit.node)
             )
+
+    def _specialization(self, node: Node) -> str | None:
+        """An extension's tell its kernels apart, where the framework's only repeat the dtype."""
+        if not node.signature.startswith("<") or self._store.sources[node.tree].layout.marker:
+            return None
+        return f"specialized for {node.signature.partition('>(')[0]}>".replace(",", ", ")
 
     def main(self, caller: Kept) -> Kept | None:
         """The call that does most of its caller's work."""
