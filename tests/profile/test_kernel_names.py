@@ -4,8 +4,7 @@ import pytest
 
 from opwalk.features.kernels.origins import Origins
 from opwalk.frameworks.pytorch.kernels.rules import INDUCTOR, RULES
-
-EACH = "void at::native::each_element<4, at::native::{0} >(int, at::native::{0})"
+from traces import EACH
 
 
 @pytest.fixture

@@ -119,7 +119,7 @@ def _whose(kernel: KernelTime) -> str:
         return f"fuses {', '.join(names[:_MOST_FUSED])}" + f" +{len(names) - _MOST_FUSED}" * (
             len(names) > _MOST_FUSED
         )
-    return ", ".join(filter(None, [kernel.operator, kernel.library]))
+    return ", ".join(filter(None, [kernel.operator or "no operator", kernel.library]))
 
 
 def line_label(line: Line) -> str:
@@ -153,8 +153,9 @@ def share(profile: Profile, microseconds: float) -> float:
     return microseconds / profile.microseconds if profile.microseconds else 0.0
 
 
-def bar(profile: Profile, entry: Entry, width: int) -> str:
-    whole, backward = (width * min(share(profile, time), 1) for time in (entry.microseconds, entry.backward))
+def bar(entry: Entry, longest: float, width: int) -> str:
+    """`longest` is the time that fills it."""
+    whole, backward = (width * time / (longest or 1) for time in (entry.microseconds, entry.backward))
     if cells := round(backward):
         return (FORWARD * round(whole - backward) + BACKWARD * cells)[:width].ljust(width)
     cells, eighths = divmod(max(round(whole * 8), entry.microseconds > 0), 8)

@@ -73,18 +73,24 @@ class _Text:
         name_width, remark_width = _widths(
             shown, self._terminal.width - _FIGURES - self._bar_width - place_width
         )
+        longest = max((entry.microseconds for entry in shown), default=0)
         for entry, (_, where) in zip(shown, places, strict=True):
             label = self._paint(fitted_name(entry, name_width).ljust(name_width))
             remark = shorten(printable(entry.remark), remark_width).ljust(remark_width)
-            cells = [self._figures(entry), label, remark_width and self._paint(remark, "cyan"), where]
+            cells = [
+                self._figures(entry, longest),
+                label,
+                remark_width and self._paint(remark, "cyan"),
+                where,
+            ]
             yield "  ".join(cell for cell in cells if cell).rstrip()
             if self._choice.routes:
                 yield from self._details(entry)
 
-    def _figures(self, entry: Entry) -> str:
+    def _figures(self, entry: Entry, longest: float) -> str:
         profile, time = self._profile, entry.microseconds
         calls = self._paint(count(profile, entry).rjust(7), "dim")
-        drawn = self._paint(bar(profile, entry, self._bar_width), "yellow")
+        drawn = self._paint(bar(entry, longest, self._bar_width), "yellow")
         return f"{share(profile, time):6.1%} {drawn} {duration(time):>7} {calls}"
 
     def _place(self, where: Place | Line | None) -> tuple[str, str]:

@@ -20,7 +20,7 @@ from opwalk_tui.outlines.profile_route import RouteOutline, entry_details, entry
 
 _TOP_OF_EACH = 5
 _MOST_FOUND = 8
-_NARROWEST_NAME, _NARROWEST_REMARK = 30, 24
+_NARROWEST_NAME, _NARROWEST_REMARK = 30, 18
 _WIDE_ENOUGH_FOR_PLACES = 100
 
 
@@ -50,7 +50,9 @@ class ProfileOutline(Outline):
             f"[{n} {table}]" if table == choice.by else f"{n} {table}" for n, table in enumerate(TABLES, 1)
         )
         self.legend = "  ".join(["0 all" if choice.by else "[0 all]", *tabs])
+        # By table: its longest name, and its longest time.
         self._name_widths: dict[str, int] = {}
+        self._longest: dict[str, float] = {}
         self.roots = [_sentence(self._profile.message, "error")] * bool(self._profile.message)
         for table in [choice.by] if choice.by else TABLES:
             self.roots += self._table(table)
@@ -72,6 +74,7 @@ class ProfileOutline(Outline):
         yield heading
         shown = words.as_tree(shown) if table == "modules" and choice.is_ranked else shown
         self._name_widths[table] = max((len(entry.name) for entry in shown), default=0)
+        self._longest[table] = max((entry.microseconds for entry in shown), default=0)
         for entry in shown:
             link = partial(self._opened, entry)
             yield EntryRow(
@@ -126,13 +129,13 @@ class ProfileOutline(Outline):
         profile, entry = self._profile, row.entry
         line = styled(
             f"{words.share(profile, entry.microseconds):6.1%} ",
-            (words.bar(profile, entry, width // 12), "accent"),
+            (words.bar(entry, self._longest[row.table], width // 14), "accent"),
             f" {words.duration(entry.microseconds):>7} ",
             (f"{words.count(profile, entry):>7}  ", "muted"),
         )
         source = entry.source if width >= _WIDE_ENOUGH_FOR_PLACES else None
         place = f"  {source.file.rpartition('/')[2]}:{source.line}" if source else ""
-        room = width - line.cell_len - (width // 5 if width >= _WIDE_ENOUGH_FOR_PLACES else 0)
+        room = width - line.cell_len - 2 - (width // 5 if width >= _WIDE_ENOUGH_FOR_PLACES else 0)
         has_remarks = row.table != "operators" and (row.table != "modules" or row.note)
         column = min(
             self._name_widths[row.table], max(room - _NARROWEST_REMARK * bool(has_remarks), _NARROWEST_NAME)

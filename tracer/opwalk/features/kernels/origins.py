@@ -107,8 +107,10 @@ class Origins:
 
     def _is_at_home(self, symbol: Symbol) -> bool:
         """Whether a namesake in the index may be meant, as it is not for another project's namespace."""
-        outermost, is_qualified, _ = symbol.qualified.partition("::")
-        return not is_qualified or outermost in self._namespaces
+        return "::" not in symbol.qualified or self.is_in_own_namespace(symbol)
+
+    def is_in_own_namespace(self, symbol: Symbol) -> bool:
+        return "::" in symbol.qualified and symbol.qualified.partition("::")[0] in self._namespaces
 
     @cached_property
     def _kernels(self) -> list[Node]:
@@ -177,15 +179,14 @@ class Origins:
     def _classes(self, qualified: str) -> list[Node]:
         """The graph has no nodes for classes, so these are made here."""
         name, nodes = last_part(qualified), []
-        for declared in self._store.symbols.types(name):
-            if declared.kind == TypeKind.CLASS and join(declared.scope, name) == qualified:
-                tree, path = self._store.tree_of(declared.path), declared.path
-                spans = (t for t in self._store.facts(tree, path).types if t[:3] == declared[:3])
-                span = max(spans, key=lambda found: found.end_line - found.line)
-                place = (tree, path, span.line, span.end_line)
-                nodes.append(
-                    Node(node_id("class", path, qualified), NodeKind.FUNCTION, name, qualified, *place)
-                )
+        classes = [each for each in self._store.symbols.types(name) if each.kind == TypeKind.CLASS]
+        exact = [each for each in classes if join(each.scope, name) == qualified]
+        for declared in exact or classes * self._is_at_home(Symbol(qualified)):
+            tree, path, whole = self._store.tree_of(declared.path), declared.path, join(declared.scope, name)
+            spans = (each for each in self._store.facts(tree, path).types if each[:3] == declared[:3])
+            span = max(spans, key=lambda found: found.end_line - found.line)
+            place = (tree, path, span.line, span.end_line)
+            nodes.append(Node(node_id("class", path, whole), NodeKind.FUNCTION, name, whole, *place))
         return self._on_device(nodes)
 
     def _on_device(self, nodes: list[Node]) -> list[Node]:

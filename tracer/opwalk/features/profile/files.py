@@ -59,6 +59,8 @@ def _read(path: Path, title: str, progress: Progress) -> bytearray:
         raise InputError(f"{title} is cut short or damaged: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {title}: {error.strerror}") from None
+    if not data:
+        raise InputError(f"{title} is empty")
     return data
 
 

@@ -22,8 +22,9 @@ def findings(suspects: Iterable[Suspect], work: list[Span], paths: Paths | None)
     groups: defaultdict[tuple[WasteKind, Line | None, str], list[Suspect]] = defaultdict(list)
     for suspect in occasions:
         line = suspect.call.site.line
-        # Without an exact line, only the operator tells two places apart.
-        groups[suspect.kind, line, "" if line and line.is_exact else suspect.call.name].append(suspect)
+        # Without an exact line, only what is done tells two places apart.
+        done = suspect.message if suspect.kind == WasteKind.SYNC else suspect.call.name
+        groups[suspect.kind, line, "" if line and line.is_exact else done].append(suspect)
     rows = []
     for (kind, line, _), group in groups.items():
         worst = max(group, key=lambda suspect: costs[id(suspect)])
@@ -65,7 +66,12 @@ def _explained(row: Waste, suspect: Suspect, paths: Paths) -> Waste:
     for target in suspect.targets if text else ():
         with suppress(OpwalkError):
             root = paths.towards(text or "", target, device)
-            route = route or (main_path(root) if root else ())
+            if (
+                root
+                and not route
+                and not any(call.is_open for call in root.walk() if call.edge and call.edge.main)
+            ):
+                route = main_path(root)
     if not route:
         ends = tuple(node for name in suspect.likely for node in cpp_named(paths.store, name))
         route = paths.between(described.overloads, ends, device)

@@ -12,6 +12,7 @@ from opwalk.features.live.naming import CUDA_RUNTIME
 from opwalk.features.profile.events import Kind, Span
 from opwalk.features.profile.paths import Paths, Route, as_route, call_site, each_path, place_of
 from opwalk.features.profile.totals import Share, caller
+from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.symbols import node_id
 
 _LONGEST_ROUTE = 25
@@ -41,23 +42,29 @@ class KernelRoutes:
         origin, spans = self._origins.of(kernel), share.spans()[:_MOST_EXAMPLES]
         row = named_row(kernel, operator, share, origin)
         calls = [call for call in map(caller, spans) if call and call.kind is Kind.OPERATOR]
-        if spans[0].kind is Kind.TRANSFER:
-            row = row._replace(route=self._paths.served(calls[0]) if calls else ())
+        if spans[0].kind is Kind.TRANSFER or origin.is_generated:
+            row = row._replace(route=self._served(calls))
         elif (origin.functions or origin.holders) and not origin.library:
             row = self._own(row, origin, calls)
-        elif not origin.is_generated:
+        elif self._origins.is_in_own_namespace(origin.symbol) and not origin.library:
+            row = row._replace(route=self._served(calls))
+        else:
             row = self._vendors(row, calls)
+            row = row._replace(route=(*row.route, *(Stage(holder.node) for holder in origin.holders)))
         is_unknown = not (row.library or origin.functions) and self._is_frameworks(calls)
         if origin.missing or is_unknown:
             self.strangers.append(last_part(origin.missing or origin.symbol.qualified))
         return row._replace(route=_shortened(row.route))
+
+    def _served(self, calls: Sequence[Span]) -> Route:
+        return self._paths.served(calls[0]) if calls else ()
 
     def _is_frameworks(self, calls: Sequence[Span]) -> bool:
         return bool(calls) and calls[0].name.startswith(self._paths.rules.kernels.fused_prefix)
 
     def _own(self, row: KernelTime, origin: Origin, calls: Sequence[Span]) -> KernelTime:
         launchers = self._launchers(origin)
-        text, root = self._paths.evaluated(calls) or (None, None)
+        text, root = self._paths.evaluated(calls, is_needed=False) or (None, None)
         route = _evaluated_route(root, origin.functions, launchers) if root else ()
         if not route:
             starts, text = self._paths.described(calls[0]).overloads if calls else (), None
@@ -82,17 +89,18 @@ class KernelRoutes:
         return tuple(node for node in map(self._store.node, sources) if node.file)
 
     def _to_launch(self, route: Route, functions: tuple[Node, ...]) -> Route:
-        if not functions or (route and route[-1].node in functions):
+        if not functions or (route and route[-1].node.id in {node.id for node in functions}):
             return route
         rest = self._paths.between((route[-1].node,), functions)[1:] if len(route) > 1 else ()
-        # Another operator on the way would have been recorded.
-        is_direct = rest and all(stage.node.kind != NodeKind.OPERATOR for stage in rest)
+        # Code is handed to a shared kernel through templates, which a file has of its own or from a header.
+        files = [stage.node.file or "" for stage in rest]
+        is_direct = rest and all(f == route[-1].node.file or f.endswith(HEADER_SUFFIXES) for f in files)
         return (*route, *rest) if is_direct else (*route, Stage(functions[0]))
 
     def _vendors(self, row: KernelTime, calls: Sequence[Span]) -> KernelTime:
         """Also for a name that says nothing: if its operator only calls one library, it is that one's."""
         text, root = self._paths.evaluated(calls) or (None, None)
-        paths = list(each_path(root)) if root else []
+        paths = _own_paths(root) if root else []
         leaving = [path for path in paths if _is_vendors(path[-1].node)]
         libraries = {path[-1].node.signature for path in leaving}
         has_own_kernel = any(path[-1].node.kind == NodeKind.KERNEL for path in paths)
@@ -101,7 +109,7 @@ class KernelRoutes:
         if library and leaving and (path := _sure_path(leaving)):
             route = as_route(path)
         else:
-            route, text = self._paths.served(calls[0]) if calls else (), None
+            route, text = self._served(calls), None
         if not (library and route):
             return row._replace(route=route)
         last = route[-1]
@@ -113,10 +121,19 @@ class KernelRoutes:
         )
 
 
+def _own_paths(root: Call) -> list[tuple[Call, ...]]:
+    """Not through another operator, which the trace would have named as the innermost."""
+
+    def is_another(node: Node) -> bool:
+        return node.kind == NodeKind.OPERATOR and last_part(node.qualified) != last_part(root.node.qualified)
+
+    return [path for path in each_path(root) if not any(is_another(call.node) for call in path)]
+
+
 def _evaluated_route(root: Call, functions: Sequence[Node], launchers: Sequence[Node]) -> Route:
     """To the launch if the evaluation agrees with the kernel's name, or else as far as it does."""
     handing, launched = {node.id for node in launchers}, {node.id for node in functions}
-    paths = [path for path in each_path(root) if not handing or any(c.node.id in handing for c in path)]
+    paths = [path for path in _own_paths(root) if not handing or any(c.node.id in handing for c in path)]
     found = next((path for path in paths if path[-1].node.id in launched), None)
     return as_route(found or next((path for path in paths if path[-1].node.id in handing), ()))
 

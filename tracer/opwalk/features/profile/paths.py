@@ -43,11 +43,15 @@ class Paths:
             self._described[key] = self.rules.described(self.store, call)
         return self._described[key]
 
-    def evaluated(self, calls: Sequence[Span]) -> tuple[str, Call] | None:
-        """For one of several calls that did the same: one that was evaluated before, or else the first."""
+    def evaluated(self, calls: Sequence[Span], *, is_needed: bool = True) -> tuple[str, Call] | None:
+        """For one of several calls that did the same: one that was evaluated before, or else the first.
+
+        Half of the evaluations are kept for routes that the index's edges alone cannot give.
+        """
+        most = limits.TRACE_EVALUATIONS if is_needed else limits.TRACE_EVALUATIONS // 2
         texts = [text for call in calls if (text := self.described(call).text)]
         text = next((text for text in texts if text in self._evaluated), None)
-        if text is None and texts and len(self._evaluated) < limits.TRACE_EVALUATIONS:
+        if text is None and texts and len(self._evaluated) < most:
             text = texts[0]
             try:
                 self._evaluated[text] = self.towards(text, None, self.device)

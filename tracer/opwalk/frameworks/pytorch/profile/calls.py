@@ -30,6 +30,7 @@ _WRAPPED = ("f64", "i64")
 def described(store: Store, call: Span) -> Described:
     namespace, _, name = call.name.partition("::")
     schemas = [each.schema for each in torch_symbols(store.symbols).overloads(namespace, name)]
+    schemas.sort(key=lambda schema: "Dimname" in schema.text)
     inputs = call.inputs or ()
     fitting = [schema for schema in schemas if _fits(schema, inputs)]
     nodes = tuple(store.node(operator_id(schema.qualified)) for schema in fitting or schemas)
@@ -54,7 +55,7 @@ def _takes(argument: Argument, given: Input) -> bool:
     if given.type in _NUMBER_TYPES:
         return "[" not in declared and not declared.startswith(("Tensor", *_NEVER_RECORDED))
     if given.type.endswith("List"):
-        return "[" in declared and (given.type == "ScalarList") != declared.startswith(("Tensor", "Dimname"))
+        return "[" in declared and (given.type == "TensorList") == declared.startswith("Tensor")
     return declared == "Tensor" or given.type in ("Device", "String")
 
 
