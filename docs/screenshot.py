@@ -1,21 +1,34 @@
-"""Draws docs/screenshot.svg from the bundled engine: `python docs/screenshot.py`."""
+"""Draws the pictures of the explorer.
+
+python docs/screenshot.py                   # screenshot.svg, from the bundled engine
+python docs/screenshot.py PYTORCH PYTHON    # profile.svg, from that source and an interpreter with its wheel
+"""
 
 import asyncio
+import os
 import re
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
+from opwalk.api.measuring import record_timeline
 from opwalk.api.workspace import Workspace
+from opwalk.base.recording import Request
+from opwalk.view.profile_rows import Choice
 from opwalk_tui.app import OpwalkApp
+from opwalk_tui.outlines.profile import Asked
 from opwalk_tui.shell import Launch
 
-SIZE = (150, 36)
+DOCS = Path(__file__).absolute().parent
 STOP = "copy_kernel_cuda"
+MODEL = DOCS.parent / "fixtures" / "profiled" / "attention.py"
 
 
-async def draw() -> str:
-    app = OpwalkApp(Launch(Workspace.of(), "Tensor.to", "cuda"))
+async def draw(launch: Launch, size: tuple[int, int], keys: Callable[[list[str]], list[str]]) -> str:
+    """`keys` is given the names of the first view's rows."""
+    app = OpwalkApp(launch)
     app.theme = "opwalk-dark"
-    async with app.run_test(size=SIZE) as pilot:
+    async with app.run_test(size=size) as pilot:
 
         async def settle() -> None:
             await pilot.pause()
@@ -24,21 +37,35 @@ async def draw() -> str:
             await pilot.pause()
 
         await settle()
-        await pilot.press(
-            *["down"] * [row.name for row in app.explorer.chain.rows].index(STOP), "down", "right"
-        )
-        await settle()
-        await pilot.press("up")
-        await settle()
+        for key in keys([row.name for row in app.explorer.chain.rows]):
+            await pilot.press(key)
+            await settle()
         return app.export_screenshot(simplify=True)
 
 
+def chain() -> str:
+    launch = Launch(Workspace.of(), "Tensor.to", "cuda")
+    return asyncio.run(
+        draw(launch, (150, 36), lambda names: ["down"] * (names.index(STOP) + 1) + ["right", "up"])
+    )
+
+
+def profile(tree: str, python: str) -> str:
+    def to_the_copy(names: list[str]) -> list[str]:
+        return ["down"] * (next(at for at, name in enumerate(names) if name.startswith("copy ")) - 1)
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    timeline = record_timeline(Request(file=MODEL, python=python, warmup=True))
+    launch = Launch(Workspace.of(tree), profile=Asked(timeline, choice=Choice(top=4)))
+    return asyncio.run(draw(launch, (160, 38), to_the_copy))
+
+
 def main() -> None:
+    name, svg = ("profile.svg", profile(*sys.argv[1:])) if sys.argv[1:] else ("screenshot.svg", chain())
     # An image on a web page cannot fetch fonts, so the reader's own monospace font is named instead.
-    svg = re.sub(r"@font-face \{.*?\}", "", asyncio.run(draw()), flags=re.DOTALL)
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
-    svg = svg.replace("<text ", '<text xml:space="preserve" ')
-    Path(__file__).with_suffix(".svg").write_text(svg, encoding="utf-8")
+    (DOCS / name).write_text(svg.replace("<text ", '<text xml:space="preserve" '), encoding="utf-8")
 
 
 if __name__ == "__main__":

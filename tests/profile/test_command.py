@@ -65,8 +65,9 @@ def test_without_the_source_there_are_still_times_and_libraries(cli, trace, monk
         # As the profiler itself spoils them.
         lambda data: data.replace(b"_call_impl", b"\x10\x1b\xfb\x87\n"),
         lambda data: data.replace(b"_call_impl", b'a "b"'),
+        lambda data: data.replace(b'"correlation"', b'"memory bandwidth (GB/s)": inf, "correlation"'),
     ],
-    ids=["gzip", "bom-crlf", "utf-16", "bare-list", "stray-bytes", "stray-quotes"],
+    ids=["gzip", "bom-crlf", "utf-16", "bare-list", "stray-bytes", "stray-quotes", "inf"],
 )
 def test_a_trace_reads_the_same_however_it_is_saved(profile, trace, saved):
     clean = profile(trace)
@@ -133,11 +134,11 @@ def test_run_sends_a_trace_here(cli, trace):
 
 def test_a_long_run_is_folded_and_its_recording_has_a_profile(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    setup = "import reftensor as rt\nx = rt.ones(2, 2)\ndef step(): return (x @ x + x).sum()"
-    code = "for _ in range(20): step(); x.sum()\nx.mm(rt.ones(3))"
+    setup = "import reftensor as rt\nx = rt.ones(2, 2)\ndef step(x): return (x @ x + x).sum()"
+    code = "for n in range(2, 22): step(rt.ones(n, n))\nx.mm(rt.ones(3))"
     lines = cli("run", "--setup", setup, "-c", code, "--save", "run.json").out.splitlines()
     assert len(lines) < 150
-    assert [line.split()[1] for line in lines if line.startswith(("step", "Tensor.sum "))] == ["×20", "×20"]
+    assert [line.split()[1] for line in lines if line.startswith("step")] == ["×20"]
     assert "`opwalk profile` adds up" in lines[-2]
     assert any("raised here" in line for line in lines)
     operators = json.loads(cli("profile", "run.json", "--format", "json").out)["operators"]

@@ -31,6 +31,11 @@ COMMANDS = {
         f"-c --load --setup --warmup --operators --max-steps --timeout --save --all --handles {TREES}",
         "text json perfetto",
     ),
+    "profile": (
+        "-c --by --within --match --sort --top --routes --browse --setup --no-warmup --max-steps --timeout "
+        f"--save {TREES}",
+        "text json",
+    ),
     "source": ("get --version --python --remote", "text json"),
     "completion": ("bash zsh tcsh", ""),
 }
@@ -64,6 +69,12 @@ DOCUMENTS = {
         "sections.table": "operator rows",
     },
     "explain copy_kernel_cuda": {"sections.graph": "roots nodes edges"},
+    "profile -c 'import reftensor as rt; rt.ones(3).sum().item()'": {
+        "": "title clock microseconds backward modules lines operators kernels findings notes status message",
+        "operators": "operator calls microseconds share host_self host_total file line source route",
+        "findings": "kind operator calls microseconds file line exact message reason source route",
+        "findings.route": f"{NODE} edge",
+    },
     "tour 4": {
         "steps": "number question on_pytorch parts",
         "steps.parts": "text action command printed problem result",

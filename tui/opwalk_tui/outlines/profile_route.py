@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from pathlib import Path
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
@@ -98,7 +99,10 @@ def entry_details(index: Index, profile: Profile, entry: Entry, texts: Mapping[s
     remarks += [Remark(styled((f"  {label} ", "keyword"), text)) for label, text in _facts(entry) if text]
     if entry.line:
         remarks.append(
-            Remark(styled(("  at ", "keyword"), (f"{entry.line.file}:{entry.line.line}", "place")), line)
+            Remark(
+                styled(("  at ", "keyword"), (f"{_from_here(entry.line.file)}:{entry.line.line}", "place")),
+                line,
+            )
         )
     if entry.source:
         place = f"{entry.source.file}:{entry.source.line}"
@@ -119,11 +123,16 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
             yield from (("what", item.message), ("why", item.reason))
 
 
+def _from_here(file: str) -> str:
+    return file.removeprefix(f"{Path.cwd()}/")
+
+
 def _line_excerpt(line: Line, texts: Mapping[str, str]) -> Excerpt | None:
     """A trace from elsewhere names files by their ends, which could match any file here."""
     if line.file in texts:
         return whole(Document("statement.py", texts[line.file].split("\n")), line.line)
-    found = loose_document(line.file) if line.file.startswith("/") and line.file.endswith(".py") else None
+    is_whole_path = line.file.startswith("/") and line.file.endswith(".py")
+    found = loose_document(_from_here(line.file)) if is_whole_path else None
     return whole(found, line.line) if found else None
 
 

@@ -31,6 +31,7 @@ _OPERATOR = re.compile(r"(\w+::\w+)(\.\w+)?")
 # The old format has one category for operators and named blocks.
 _OLD_BLOCK = re.compile(r".*[# ]")
 _UNESCAPED_NAME = re.compile(rb'("ph": "X", +"cat": "\w+", +"name": ")(.{0,2000}?)(", +"pid": )')
+_NO_NUMBER = re.compile(rb'": (-?(inf|nan|Infinity|NaN))?(?=,| +\})')
 _BATCH = 1024
 _ABSENT = Raw(b"")
 
@@ -87,7 +88,8 @@ def _document(data: bytearray, title: str) -> _Document:
         try:
             found = msgspec.json.decode(data, type=_Document | list[Raw])
         except msgspec.DecodeError:
-            # The profiler does not escape a quotation mark in a name.
+            # The profiler does not escape a quotation mark in a name, and writes a rate over no time as inf.
+            data[:] = _NO_NUMBER.sub(b'": null', data)
             data[:] = _UNESCAPED_NAME.sub(lambda name: name[1] + name[2].replace(b'"', b"'") + name[3], data)
             found = msgspec.json.decode(data, type=_Document | list[Raw])
     except msgspec.ValidationError as error:
