@@ -142,12 +142,13 @@ def test_errors_name_the_cause_and_carry_suggestions(agent, tmp_path):
 
 
 def test_a_call_sees_the_edits_before_it_and_survives_one_meanwhile(agent, engine):
-    file = engine / "ATen/native/native_functions.yaml"
+    file, before = engine / "ATen/native/native_functions.yaml", agent.text("table", name="mm")
     file.write_text(f"{file.read_text()}\n- func: added_one(Tensor self) -> Tensor\n")
     during = agent.start("show", name="added_one")
     (engine / "ATen/new.txt").write_text(f"# pushed down\n{file.read_text()}")
     os.replace(engine / "ATen/new.txt", file)
     assert "- func: added_one(Tensor self)" in during.result(120).content[0].text
+    assert agent.text("table", name="mm") != before
     changes = agent.call("diff", against=str(bundled_engine())).structured_content["changes"]
     assert [(change["operator"], change["kind"]) for change in changes] == [("aten::added_one", "added")]
 

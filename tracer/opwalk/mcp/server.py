@@ -2,7 +2,8 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -14,10 +15,11 @@ from opwalk.api.serving import Activity, Snapshots
 from opwalk.base.errors import ChangedError, InputError, OpwalkError
 from opwalk.base.progress import Progress
 from opwalk.mcp.replies import Reply, failure, result
-from opwalk.mcp.tools import INSTRUCTIONS_HELP, Tools
+from opwalk.mcp.tools import INSTRUCTIONS_HELP, REPEATABLE, Tools
 
 Answer = TypeVar("Answer")
 _PROGRESS_INTERVAL = 0.5
+_REPLIES_KEPT = 16
 _READ_ONLY = ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
@@ -45,11 +47,33 @@ class _Call:
         return waiting.result()
 
 
+class _Replies:
+    """The latest of one snapshot, since each page of a long answer asks the same question again."""
+
+    def __init__(self) -> None:
+        self._index: Index | None = None
+        self._kept: dict[str, Reply] = {}
+
+    def get(self, index: Index, call: Mapping[str, Any], answer: Callable[[], Reply]) -> Reply:
+        if index is not self._index:
+            self._index, self._kept = index, {}
+        if call.get("name") not in REPEATABLE:
+            return answer()
+        key = json.dumps([call["name"], {**(call.get("arguments") or {}), "offset": 0}], sort_keys=True)
+        if key not in self._kept:
+            reply = answer()
+            self._kept[key] = reply._replace(lines=list(reply.lines))
+        if len(self._kept) > _REPLIES_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return self._kept[key]
+
+
 class Server(MCPServer[Any]):
     def __init__(self, snapshots: Snapshots, version: str) -> None:
         super().__init__("opwalk", instructions=INSTRUCTIONS_HELP, version=version, log_level="WARNING")
         self._snapshots = snapshots
         self._thread = ThreadPoolExecutor(1, "opwalk-answer")
+        self._replies = _Replies()  # only that thread uses it
         for tool, description in Tools(self._answer).listed():
             self.add_tool(tool, description=description, annotations=_READ_ONLY)
 
@@ -70,9 +94,13 @@ class Server(MCPServer[Any]):
     ) -> CallToolResult:
         call = _Call(context)
 
+        def answer(index: Index) -> CallToolResult:
+            asked = context.request_context.params or {}
+            return result(self._replies.get(index, asked, lambda: question(index, call.progress)), offset)
+
         async def attempt() -> CallToolResult:
             index = await call.wait(self._snapshots.refresh(), lambda: self._snapshots.activity)
-            work = self._thread.submit(lambda: result(question(index, call.progress), offset))
+            work = self._thread.submit(answer, index)
             try:
                 return await call.wait(work, lambda: call.activity)
             finally:

@@ -65,6 +65,8 @@ UnfoldAll = Annotated[bool, Field(description="Fold nothing, and list everything
 Offset = Annotated[int, Field(ge=0, description="The line to go on from, which a cut answer gives")]
 Asking = Callable[[Context[Any, Any], int, Callable[[Index, Progress], Reply]], Awaitable[CallToolResult]]
 _MOST_ROWS = 200
+# Their answers rest on the snapshot alone. The others also read git, a configuration or a given file.
+REPEATABLE = ("trace", "callers", "table", "search", "show", "explain")
 
 
 class Tools:
@@ -115,9 +117,19 @@ class Tools:
 
         return await self._ask(context, offset, answer)
 
-    async def table(self, context: Context[Any, Any], name: str, offset: Offset = 0) -> CallToolResult:
+    async def table(
+        self,
+        context: Context[Any, Any],
+        name: str,
+        device: Annotated[str | None, Field(description="Only its rows, with their dtypes")] = None,
+        offset: Offset = 0,
+    ) -> CallToolResult:
         def answer(index: Index, _: Progress) -> Reply:
-            view, tables, notes = CompactView(index.trees), index.table(name), index.table_notes()
+            view, tables, notes = (
+                CompactView(index.trees),
+                index.table(name, device=device),
+                index.table_notes(),
+            )
             rows = (line for table in tables for line in ("", *view.table(table)))
             listed = [table_json(table) for table in tables]
             return Reply(
