@@ -24,6 +24,10 @@ class Asked(NamedTuple):
     under: tuple[str, ...] = ()
     to: str | Node | None = None
 
+    @property
+    def target(self) -> str:
+        return self.to.name if isinstance(self.to, Node) else self.to or ""
+
 
 def answer(index: Index, asked: Asked, settings: Settings) -> Outline:
     """A name stands for its ordinary call, whose route is shown whole or as far as `asked.to`."""
@@ -80,7 +84,7 @@ class DescribedOutline(CallOutline):
         super().__init__(index, asked, graph, settings)
         assert graph.evaluated
         self._graph, route = graph, graph.evaluated.route
-        self.legend = self._legend(_ending(graph))
+        self.legend = self._legend(f"as far as {asked.target}" if asked.to else _ending(graph))
         self._calls: dict[Row, Call] = {}
         self.roots = [self._row(route, None)]
         self._open(self.roots[0])
@@ -174,8 +178,9 @@ class WhyNotOutline(CallOutline):
         self.legend = self._legend("each line causes the next")
         self._obstacles: dict[Row, Obstacle] = {}
         self._said = [str(error), *error.details]
-        target = asked.to.name if isinstance(asked.to, Node) else asked.to
-        self.roots = [sentence(f"{target} is not reached:" if error.obstacles else str(error), "heading")]
+        self.roots = [
+            sentence(f"{asked.target} is not reached:" if error.obstacles else str(error), "heading")
+        ]
         previous: Row | None = None
         for obstacle in error.obstacles:
             node, note = obstacle.node, "so " * bool(previous) + obstacle.text

@@ -88,7 +88,9 @@ class TreePane(Lines):
 
     def row_text(self, index: int, part: int) -> Text:
         if part and (note := self._notes_below[index]):
-            return styled(self._note_margin(index), (note[part - 1], "muted"))
+            return styled(
+                self._note_margin(index), (note[part - 1], "text" if index == self.cursor else "muted")
+            )
         return super().row_text(index, part)
 
     def action_move(self, lines: int) -> None:

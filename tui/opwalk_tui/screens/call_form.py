@@ -8,7 +8,6 @@ from textual.content import Content
 from textual.widgets import Input, Label
 
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.base.model import Node
 from opwalk.view.terminal import printable
 from opwalk_tui.outlines.described import Asked, CallOutline
 from opwalk_tui.screens.forms import Form
@@ -22,7 +21,7 @@ class CallForm(Form[None]):
     def __init__(self, outline: CallOutline, ask: Callable[[Asked], Awaitable[None]], *, to: bool) -> None:
         super().__init__()
         self._outline, self._ask, asked = outline, ask, outline.asked
-        self._target = asked.to.name if isinstance(asked.to, Node) else asked.to or ""
+        self._target = asked.target
         self._before = {name: str(value).lower() for name, value in outline.assumed.items()} | {
             **asked.assume
         }
