@@ -1,4 +1,6 @@
 import argparse
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -20,6 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(200_000)  # nearly all that a check reads lives until it ends
+    atexit.register(gc.freeze)
     workspace = common.workspace(args)
     if workspace.is_last_resort:
         common.warn("checking opwalk's own engine; to check your project, give --src or add an opwalk.toml")

@@ -1,0 +1,59 @@
+"""The processor time of `opwalk check`: on a warm index, and as faults multiply; see docs/speed.md.
+
+python benchmarks/check_speed.py PYTORCH [--runs N]
+"""
+
+import argparse
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TARGET_SECONDS = 6
+OPERATORS = (500, 5000)
+
+
+def processor_seconds(*words: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run([sys.executable, "-m", "opwalk", *map(str, words)], capture_output=True, text=True)
+    if done.returncode > 1:
+        sys.exit(done.stderr)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def write_misspelt(folder: Path, count: int) -> None:
+    """Each operator has one registration that misspells its name, and one that misspells its kernel."""
+    kernels = "".join(f"at::Tensor kernel_{n}(const at::Tensor& a) {{ return a; }}\n" for n in range(count))
+    schemas = "".join(f'  m.def("op_{n}(Tensor a) -> Tensor");\n' for n in range(count))
+    uses = "".join(f'  m.impl("po_{n}", &kernel_{n}); m.impl("op_{n}", &kernal_{n});\n' for n in range(count))
+    blocks = f"TORCH_LIBRARY(many, m) {{\n{schemas}}}\nTORCH_LIBRARY_IMPL(many, CPU, m) {{\n{uses}}}\n"
+    (folder / "ops.cpp").write_text(kernels + blocks)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tree", type=Path)
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    check, trace = ("check", "--src", args.tree), ("trace", "Tensor.to", "--src", args.tree)
+    processor_seconds(*check)  # builds the index and the bytecode
+    pairs = [(processor_seconds(*check), processor_seconds(*trace)) for _ in range(args.runs)]
+    warm, peer = map(statistics.median, zip(*pairs, strict=True))
+    print(f"warm check {warm:.1f} s, {warm / peer:.1f}× one trace; the target is {TARGET_SECONDS} s")
+    times = []
+    for count in OPERATORS:
+        with tempfile.TemporaryDirectory() as tree, tempfile.TemporaryDirectory() as cache:
+            os.environ["OPWALK_CACHE"] = cache
+            write_misspelt(Path(tree), count)
+            times.append(processor_seconds("check", "--src", tree))
+        print(f"{count} misspelt operators, indexing included: {times[-1]:.1f} s")
+    print(f"{OPERATORS[1] // OPERATORS[0]}× the operators take {times[1] / times[0]:.1f}× the time")
+
+
+if __name__ == "__main__":
+    main()
