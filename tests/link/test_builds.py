@@ -120,6 +120,14 @@ def test_cmake(built):
     ]
 
 
+def test_many_options_stay_cheap(built):
+    options = "".join(f'if(O{n})\nset(FLAGS "${{FLAGS}} -DO{n} -W{n}")\nendif()\n' for n in range(40))
+    found = built(f"#- CMakeLists.txt\n{options}add_definitions(${{FLAGS}})\nadd_library(a op.cpp)")
+    assert {define[:2] for define in found.modules[0].defines} == {
+        (f"O{n}", switch(f"O{n}")) for n in range(40)
+    }
+
+
 def test_an_edited_script_is_read_again(built):
     assert names(built("#- setup.py\nExtension('one', ['op.cpp'])"), "op.cpp") == ["one"]
     assert names(built("#- setup.py\nExtension('other', ['op.cpp'])"), "op.cpp") == ["other"]

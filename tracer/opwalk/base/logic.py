@@ -5,6 +5,7 @@ Equal conditions are one object, so `a & ~b is NEVER` says that `a` implies `b`.
 
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from itertools import combinations
 from weakref import WeakValueDictionary
@@ -16,7 +17,7 @@ EQUALS = " == "  # of switches named `X == 'a'` and `X == 'b'`, at most one is o
 
 
 class Condition:
-    """Combining two raises TimeoutError when the result is too large."""
+    """Combining two raises TimeoutError when it takes too many steps."""
 
     __slots__ = ("__weakref__", "off", "on", "switch")
 
@@ -26,13 +27,13 @@ class Condition:
         self.on = on or self
 
     def __and__(self, other: "Condition") -> "Condition":
-        return _choose(self, other, NEVER, {})
+        return _combined(self, other, NEVER)
 
     def __or__(self, other: "Condition") -> "Condition":
-        return _choose(self, ALWAYS, other, {})
+        return _combined(self, ALWAYS, other)
 
     def __invert__(self) -> "Condition":
-        return _choose(self, NEVER, ALWAYS, {})
+        return _combined(self, NEVER, ALWAYS)
 
     def cases(self) -> Iterator[Case]:
         """The ways in which it holds, which do not overlap."""
@@ -56,11 +57,38 @@ _made: WeakValueDictionary[tuple[str, Condition, Condition], Condition] = WeakVa
 _making = threading.Lock()
 
 
+class _Work(threading.local):
+    steps = 0
+    known: dict[tuple[Condition, ...], Condition] | None = None
+
+
+_work = _Work()
+
+
+@contextmanager
+def bounded() -> Iterator[None]:
+    """All the combining inside it counts as one. Steps are counted, so a busy machine gets the same answer."""
+    outer, _work.known, _work.steps = _work.known, {}, 0
+    try:
+        yield
+    finally:
+        _work.known = outer
+
+
 def _made_of(name: str, off: Condition, on: Condition) -> Condition:
     if off is on:
         return on
     with _making:
         return _made.setdefault((name, off, on), Condition(name, off, on))
+
+
+def _combined(test: Condition, yes: Condition, no: Condition) -> Condition:
+    if _work.known is None:
+        return _choose(test, yes, no, {})
+    _work.steps += 1
+    if _work.steps > limits.BUILD_STEPS:
+        raise TimeoutError
+    return _choose(test, yes, no, _work.known)
 
 
 def _choose(

@@ -58,6 +58,7 @@ class Configurations:
         self._store = store
         self._text = text
         self._is_for_accelerator = is_for_accelerator
+        self._with_unread_scripts = {each.tree for each in store.warnings() if is_build_script(each.file)}
         self._unseen = cache(self._unseen_sources)
         self._files = cache(lambda tree: {path for own, path in store.files() if own == tree})
         self.is_left_out = cache(self._is_left_out)
@@ -70,7 +71,7 @@ class Configurations:
     def _is_left_out(self, site: Site) -> bool:
         """Every script could be followed, and none compiles the file."""
         modules = builds(self._store.symbols, site.tree).modules
-        if not modules or site.file.endswith(HEADER_SUFFIXES):
+        if not modules or site.file.endswith(HEADER_SUFFIXES) or site.tree in self._with_unread_scripts:
             return False
         if any(m.compiles(site.file) | self._unseen(site.tree, m) is not NEVER for m in modules):
             return False

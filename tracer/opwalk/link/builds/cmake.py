@@ -21,6 +21,12 @@ _OBJECTS = re.compile(r"\$<TARGET_OBJECTS:(.*)>")
 # Commands that compute a variable, with its place among their arguments.
 _COMPUTING = {"math": 1, "get_filename_component": 0, "get_property": 0, "get_target_property": 0}
 _COMPUTING |= {"string": -1, "separate_arguments": 0, "aux_source_directory": 1}
+_MATTERS = re.compile(
+    rf"{_MAKES_MODULE.pattern}|{_MAKES_OTHER.pattern}|{'|'.join(_COMPUTING)}|return|break|continue|foreach|message"
+    r"|add_(subdirectory|definitions|compile_\w+)|include|target_(sources|link_libraries|compile_\w+)"
+    r"|set_target_properties|project|option|(un)?set|list|file|cmake_parse_arguments"
+)
+_OPTION = re.compile(r'"?-(?!D)')
 _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE")
 _DEEPEST = 24
 
@@ -133,8 +139,10 @@ class _Project:
                 self._run(block.arms[0][1])
             elif name in ("function", "macro"):
                 self._functions[written[0].lower() if written else ""] = block
-            else:
-                arguments = [item for argument in written for item in self._variables.expanded(argument)]
+            elif name in self._functions or _MATTERS.fullmatch(name):
+                # Lists of compiler options are long, and say nothing of what is built.
+                kept = (each for each in written if name not in ("set", "list") or not _OPTION.match(each))
+                arguments = [item for argument in kept for item in self._variables.expanded(argument)]
                 self._command(block, [a for a in arguments if a.condition & self._when is not NEVER])
 
     def _fork(self, block: _Block) -> None:
@@ -203,8 +211,9 @@ class _Project:
         value = self._variables.values.get(name, [])
         words = [item.text for item in items]
         if action in ("APPEND", "PREPEND", "INSERT"):
-            value = value + items[action == "INSERT" :]
-        elif action == "REMOVE_ITEM":
+            self._variables.values[name] = value + within(items[action == "INSERT" :], self._when)
+            return
+        if action == "REMOVE_ITEM":
             value = value + [item._replace(is_removed=True) for item in items]
         elif action == "TRANSFORM" and len(words) == 2 and words[0] == "PREPEND":
             value = [item._replace(text=words[1] + item.text) for item in value]

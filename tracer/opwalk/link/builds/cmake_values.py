@@ -11,6 +11,8 @@ from opwalk.read.builds.facts import UNKNOWN, unknown
 Value = list[Listed]
 
 _INNERMOST = re.compile(r"\$(ENV|CACHE)?\{([^${}]*)\}")
+# A string of options grows like a list, and as text each choice would double it.
+_BETWEEN_OPTIONS = re.compile(r"(?<!\s)\s+(?=-|\$\{)")
 _FALSE = re.compile(r"|0|OFF|NO|FALSE|N|IGNORE|(.*-)?NOTFOUND", re.I)
 _TRUE = re.compile(r"ON|YES|TRUE|Y|[\d.]+", re.I)
 _UNARY = frozenset(
@@ -26,6 +28,21 @@ def plain(*texts: str) -> Value:
 
 def within(value: Iterable[Listed], when: Condition) -> Value:
     return [item._replace(condition=both) for item in value if (both := item.condition & when) is not NEVER]
+
+
+def _merged(value: Value) -> Value:
+    """`set(X ${X} more)` under a condition would double the list."""
+    if any(item.is_removed for item in value):
+        return value
+    merged: Value = []
+    places: dict[str, int] = {}
+    for item in value:
+        at = places.setdefault(item.text, len(merged))
+        if at < len(merged) and merged[at].condition & item.condition is NEVER:
+            merged[at] = item._replace(condition=merged[at].condition | item.condition)
+        else:
+            merged.append(item)
+    return merged
 
 
 def _shown(text: str) -> str:
@@ -47,12 +64,14 @@ class Variables:
 
     def set(self, name: str, value: Value, when: Condition) -> None:
         earlier = self.get(name) if name in self._asked else self.values.get(name, [])
-        self.values[name] = within(earlier, ~when) + within(value, when)
+        self.values[name] = _merged(within(earlier, ~when) + within(value, when))
         if len(self.values[name]) > limits.BUILD_STEPS:
             raise TimeoutError
 
     def expanded(self, argument: str, depth: int = 0) -> Value:
         text = argument.removeprefix('"')
+        if len(words := _BETWEEN_OPTIONS.split(text)) > 1:
+            return [item for word in words for item in self.expanded(word, depth)]
         if not (found := _INNERMOST.search(text)):
             return plain(*filter(None, text.replace('\\"', '"')[: limits.NAME_CHARS].split(";")))
         value = plain(unknown(f"${found[2]}")) if found[1] == "ENV" else self.get(found[2])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from opwalk.base.logic import NEVER, Condition, from_cases
+from opwalk.base.logic import NEVER, Condition, bounded, from_cases
 from opwalk.link.builds.cmake import run_cmake
 from opwalk.link.builds.module import Listed, Module
 from opwalk.link.table import SymbolTable
@@ -39,7 +39,8 @@ def builds(symbols: SymbolTable, tree: int) -> Builds:
 
     def work_out() -> Builds:
         try:
-            return Builds([script for script in symbols.build_scripts() if script.tree == tree])
+            with bounded():
+                return Builds([script for script in symbols.build_scripts() if script.tree == tree])
         except (TimeoutError, RecursionError):
             nothing = Builds([])
             nothing.is_past_limit = True

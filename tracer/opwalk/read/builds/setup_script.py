@@ -12,7 +12,18 @@ from math import prod
 from typing import Any
 
 from opwalk.base import limits
-from opwalk.base.logic import ALWAYS, EQUALS, NEVER, Case, Condition, all_of, any_of, constant, switch
+from opwalk.base.logic import (
+    ALWAYS,
+    EQUALS,
+    NEVER,
+    Case,
+    Condition,
+    all_of,
+    any_of,
+    bounded,
+    constant,
+    switch,
+)
 from opwalk.read.builds.facts import BuildScript, Extension, Item, unknown
 from opwalk.read.builds.setup_values import (
     Choice,
@@ -35,6 +46,7 @@ _COPYING = frozenset({"list", "tuple", "set", "sorted", "reversed", "copy", "dee
 _STRING_METHODS = frozenset({"format", "replace", "startswith", "endswith", "lower", "upper", "strip"})
 _Ordering = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 _MOST_ALTERNATIVES = 16
+_MOST_CASES = 4096
 _DEEPEST_CALL = 6
 
 
@@ -42,14 +54,15 @@ def read_setup(path: str, text: str) -> BuildScript:
     with warnings.catch_warnings(action="ignore"):
         module = ast.parse(text.replace("\0", "\\0"))
     script = _Script(path)
-    script.block(module.body)
+    with bounded():
+        script.block(module.body)
     extensions = (extension for made in script.made for extension in _extensions(made, script.folder))
     return BuildScript(0, path, tuple(extensions), tuple(map(_cases, script.refused)))
 
 
 def _cases(condition: Condition) -> tuple[Case, ...]:
-    cases = tuple(islice(condition.cases(), limits.CONDITION_STEPS + 1))
-    if len(cases) > limits.CONDITION_STEPS:
+    cases = tuple(islice(condition.cases(), _MOST_CASES + 1))
+    if len(cases) > _MOST_CASES:
         raise TimeoutError
     return cases
 

@@ -86,7 +86,8 @@ def _missing_on(
         if arrival and not arrival.doubt:
             return _reported(context, route, device, arrival)
         if arrival and is_near and not arrival.is_chosen:
-            call = arrivals(device).by_ordinary_call(route)
+            is_promised = device in (*USUAL_DEVICES, *context.options.devices)
+            call = arrivals(device).by_ordinary_call(route) if is_promised else None
             return _reported(context, route, device, Arrival(call=call) if call else arrival)
     return None
 
