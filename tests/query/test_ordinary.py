@@ -26,6 +26,9 @@ TREE = """
   dispatch:
     CPU: undo_cpu
 - func: empty_like(Tensor self) -> Tensor
+- func: undo.from(Tensor self, *, int from) -> Tensor
+  dispatch:
+    CPU: undo_cpu
 - func: twice(Tensor self, Tensor by) -> Tensor
 - func: rarely(Tensor self, bool rare=False) -> Tensor
 - func: elsewhere(Tensor self) -> Tensor
@@ -107,6 +110,7 @@ def names(graph, kind=None):
         ("torch.pick", "torch.pick(f32[32, 32, 32], i64[32, 32], -1)"),
         ("x.pick", "f32[32, 32, 32].pick(i64[32, 32], -1)"),
         ("aten::pick", "aten.pick.default(f32[32, 32, 32], i64[32, 32], -1)"),
+        ("aten::undo.from", "getattr(aten.undo, 'from')(f32[32, 32], **{'from': 2})"),
         ("torch.bound", "torch.bound(f32[32, 32], low=2)"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from keyword import iskeyword
 from typing import NamedTuple
 
 # Every dimension has this size, so that shapes agree whatever an operator asks of them.
@@ -73,7 +74,10 @@ class Argument(NamedTuple):
 
     def __str__(self) -> str:
         name, _, is_optional, is_keyword = self.parameter
-        return f"{name}={self.value}" if is_optional or is_keyword else str(self.value)
+        value = f"{self.value}_" if iskeyword(name) and str(self.value) == name else str(self.value)
+        if not (is_optional or is_keyword):
+            return value
+        return f"**{{{name!r}: {value}}}" if iskeyword(name) else f"{name}={value}"
 
     def changes(self) -> Iterator[Change]:
         """One that is left out is given only if the error names it."""

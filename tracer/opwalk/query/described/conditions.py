@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opwalk.base.model import Edge, Node, NodeKind
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.base.text import shorten
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.evaluate.values import Unknown, Value, shown
@@ -140,6 +140,7 @@ class Reasons:
                 call.is_goal,
                 self._ownership(call),
                 not is_aside,
+                call.visit.kind == EdgeKind.LAUNCH,  # its own kernel, before those of its helpers
                 call.weight,
                 call.is_certain,
                 call.size * call.does_work,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from keyword import iskeyword
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.evaluate.forms import SIZE, Argument, Choice, Form, Operand, Parameter, unknown_arguments
@@ -69,7 +70,10 @@ def objection(evaluation: Evaluation) -> str | None:
 
 def _spelled(schema: Schema) -> str:
     prefix = "" if schema.namespace == terms.OPERATOR_NAMESPACE else "torch.ops."
-    return f"{prefix}{schema.namespace}.{schema.name}.{schema.overload or 'default'}"
+    text = prefix + schema.namespace
+    for name in (schema.name, schema.overload or "default"):
+        text = f"getattr({text}, {name!r})" if iskeyword(name) else f"{text}.{name}"
+    return text
 
 
 def _overloads(machine: Machine, nodes: Sequence[Node]) -> list[Operator]:
