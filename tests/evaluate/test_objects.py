@@ -11,6 +11,19 @@ TREE = """
   dispatch:
     CPU: blend_cpu
     MPS: blend_mps
+#- torch/tool.py
+def main(): ...
+#- torch/_inductor/__init__.py
+#- torch/_inductor/ir.py
+class Pointwise:
+    def create(x): return x.blend()
+#- torch/_inductor/lowering.py
+import torch
+from torch._inductor.ir import Pointwise
+def make_pointwise(name): ...
+def register_lowering(op): ...
+made = register_lowering(torch.ops.aten.blend)(make_pointwise("blend"))
+def written(x): return Pointwise.create(x)
 //- native/Blend.cpp
 namespace at::native {
 Tensor blend_cpu(const Tensor& self) { cblas_sgemm(1); return self; }
@@ -127,6 +140,8 @@ void by_arrow(at::Tensor x) { Net(true).layer->forward(x); }
 void by_call(at::Tensor x) { Net net(true); net.layer(x); }
 void in_turn(at::Tensor x) { Sequential model(Blend(false), Blend(true)); model->forward(x); }
 void of_unknown(Blend given, at::Tensor x) { given->forward(x); }
+int main() { by_call(at::Tensor()); }
+void calls_unknown(Blend given, at::Tensor x) { given(x); }
 void switched_off(at::Tensor x) { Net net(false); net.layer(x); }
 """
 
@@ -163,9 +178,20 @@ def test_an_unknown_backend_is_refused(index):
         index.trace("dist.all_reduce(f32[4])", assume={"distributed.backend": "tcp"})
 
 
-@pytest.mark.parametrize("start", ["by_arrow", "by_call", "in_turn", "of_unknown", "named", "shimmed"])
+@pytest.mark.parametrize(
+    "start", ["by_arrow", "by_call", "in_turn", "of_unknown", "calls_unknown", "named", "shimmed"]
+)
 def test_c_plus_plus_reaches_the_operator(index, start):
     assert ends(index.trace(start, device="cpu")) == ["cblas_sgemm"]
+
+
+def test_main_is_the_program_s(index):
+    assert [node.file for node in index.resolve("main")] == ["main.cpp"]
+
+
+def test_a_lowering_is_followed_to_what_it_builds(index):
+    assert ends(index.trace("torch._inductor.lowering.made")) == ["torch._inductor.lowering.make_pointwise"]
+    assert ends(index.trace("torch._inductor.lowering.written")) == ["torch._inductor.ir.Pointwise.create"]
 
 
 def test_a_module_keeps_what_it_was_made_with(index):

@@ -131,9 +131,10 @@ def test_the_fate_and_the_line_that_decides_it(index, operator, expected):
     assert [cited(row) for row in rows(index, operator, "Inductor")] == expected
 
 
-def test_a_lowering_without_a_def_leads_to_what_makes_it(index):
-    kernel = rows(index, "aten::exp", "Inductor")[0].kernel
-    assert kernel.name == "torch._inductor.lowering.exp"
+@pytest.mark.parametrize("name", ["exp", "amax"])
+def test_a_lowering_without_a_def_leads_to_what_makes_it(index, name):
+    kernel = rows(index, f"aten::{name}", "Inductor")[0].kernel
+    assert kernel.name == f"torch._inductor.lowering.{name}"
     assert [index.node(edge.target).name for edge in index.edges_from(kernel)] == [
         "torch._inductor.lowering.make_pointwise"
     ]

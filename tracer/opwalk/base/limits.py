@@ -28,6 +28,7 @@ ORDINARY_STEPS = 150_000
 OPENED_STEPS = 40_000
 UNKNOWN_CALL_STEPS = 100_000
 FOLLOWED_STEPS = 20_000
+VAGUE_STEPS = 10_000  # for a call from the user's C++ into the framework, on a tensor of unknown shape
 KERNEL_STEPS = 6_000
 EVALUATION_DEPTH = 60
 LOOP_ROUNDS = 64

@@ -139,6 +139,8 @@ class Following:
         if node.kind == NodeKind.PYTHON and node.file and node.file.endswith(".py"):
             if function := machine.python.function(node):
                 return machine.python.enter_loosely(visit, function)
+            if machine.python.tell_maker(visit):
+                return UNKNOWN
         elif body := node.kind != NodeKind.PYTHON and machine.cpp.library.body(node):
             parameters = [each for each in body.parameters if not each.name.startswith("*")]
             fits = values is not None and len(values) == len(parameters)

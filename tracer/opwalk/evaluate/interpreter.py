@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from opwalk.base import limits
 from opwalk.base.errors import OpwalkError
 from opwalk.evaluate.operators import COMPARISONS, equal, negated, truth_of
-from opwalk.evaluate.state import Frame, GoneError, State
+from opwalk.evaluate.state import ExhaustedError, Frame, GoneError, State
 from opwalk.evaluate.twins import merged_arms, merged_cases
 from opwalk.evaluate.values import UNKNOWN, Cell, Items, UndecidedError, Unknown, Value, code, is_known, shown
 from opwalk.evaluate.visits import Decision, Fact, RaisedError, Visit
@@ -18,10 +18,6 @@ from opwalk.syntax.tree import Jump
 # What a primitive raises when it is given something that it was not written for.
 UNFIT = (UndecidedError, TypeError, LookupError, AttributeError, ValueError, ArithmeticError)
 _MOST_WIDENINGS = 3
-
-
-class ExhaustedError(Exception):
-    """The steps allowed for the present part of the call are used up."""
 
 
 @code
@@ -90,6 +86,17 @@ class Interpreter(State):
             visit.cut = "it takes too many steps"
         finally:
             self._last_step, self.depth, self.open_loops = outer, depth, loops
+
+    @contextmanager
+    def allowing_in_all(self, visit: Visit, steps: int) -> Iterator[None]:
+        """As `allowing`, but even what is otherwise uncharged counts."""
+        outer = self.most_steps
+        self.most_steps = min(outer or limits.EVALUATION_STEPS, self.steps + steps)
+        try:
+            with self.allowing(visit, steps):
+                yield
+        finally:
+            self.most_steps = outer
 
     @contextmanager
     def uncharged(self) -> Iterator[None]:

@@ -201,6 +201,10 @@ class Machine(Interpreter, ABC):
         """As C++ prints it."""
         return shown(value)
 
+    def ends_at(self, function: Node) -> str | None:
+        """Why a Python function that another file calls is not entered; empty if that needs no word."""
+        return None
+
     def is_idle(self, qualified: str) -> bool:
         """Whether a function or class only keeps books, so that it need not be entered."""
         return False

@@ -20,6 +20,10 @@ class GoneError(Exception):
     """Every side of a fork has left, and their states wait in the regions that they left."""
 
 
+class ExhaustedError(Exception):
+    """The steps allowed for the present part of the call are used up."""
+
+
 class Region:
     """A function, a loop or a round of one: what a jump leaves."""
 
@@ -140,6 +144,10 @@ class State:
                 alive += 1
             except GoneError:
                 alive += 1
+            except ExhaustedError:
+                for visit in calls[first_call:]:
+                    visit.is_certain = False
+                raise
             except RaisedError as error:
                 failure = error
                 suspect += any(map(_is_work, calls[start:]))

@@ -16,6 +16,7 @@ from opwalk.store.graph import Store
 _LOCATION = re.compile(r"(.+\.\w+):(\d{1,9})(?::\d+)?:?")
 _EXPRESSION = re.compile(r"[\w.]*\s*([-+*/%@&|^~<>=!]{1,3})\s*[\w.]*")
 _SUBSCRIPT = re.compile(r"[\w.]*\[.*\]\s*(=.*)?")
+_ENTRY_POINT = "main"  # a framework has many, but whoever adds a program means their own
 _MOST_CANDIDATES = 20
 
 
@@ -24,6 +25,8 @@ def resolve(store: Store, text: str, device: str | None = None) -> list[Node]:
     nodes = candidates(store, text)
     nodes = [node for node in nodes if rules_of(store).may_run_on(node, device)] or nodes
     real = [node for node in nodes if not node.traits & NodeTrait.PLACEHOLDER] or nodes
+    if text.strip() == _ENTRY_POINT:
+        real = [node for node in real if node.tree] or real
     distinct = (node for node in reversed(real) if node.kind not in (NodeKind.OPERATOR, NodeKind.DERIVATIVE))
     groups = {(node.qualified, node.file): node for node in distinct}
     if len(groups) > 1 and not _LOCATION.fullmatch(text.strip()):

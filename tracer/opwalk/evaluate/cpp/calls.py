@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
+from opwalk.base import limits
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.cpp.overloads import bindings, chosen, with_specializations
@@ -19,6 +21,7 @@ from opwalk.evaluate.values import (
     Cell,
     Char,
     CppType,
+    Described,
     Enumerator,
     Instance,
     Items,
@@ -245,6 +248,14 @@ class Calls(Types):
             else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
         )
 
+    def _rationed(self, visit: Visit, arguments: Sequence[Cell]) -> AbstractContextManager[None]:
+        """On unknown shapes the framework may fork without end, and the user's next line matters more."""
+        if visit.site and visit.site.tree > visit.node.tree:
+            tensors = (cell.value.value for cell in arguments if isinstance(cell.value, Described))
+            if any(not is_known(getattr(each, "shape", ())) for each in tensors):
+                return self.machine.allowing_in_all(visit, limits.VAGUE_STEPS)
+        return nullcontext()
+
     def _run_queued(self, arguments: Sequence[Cell], frame: Frame) -> None:
         """What a queue's worker does later is shown where the work is handed over."""
         count = len(frame.visit.calls)
@@ -347,9 +358,10 @@ class Calls(Types):
         try:
             body = self.machine.guarded(visit, lambda: self.library.body(visit.node))
             body = body if is_known(body) else None
-            visit.result = self.machine.guarded(
-                visit, lambda: self._run_body(visit, body, arguments, types, this, symbol)
-            )
+            with self._rationed(visit, arguments):
+                visit.result = self.machine.guarded(
+                    visit, lambda: self._run_body(visit, body, arguments, types, this, symbol)
+                )
         finally:
             self.running.pop()
         if visit.cut:

@@ -61,8 +61,10 @@ def _parameters(machine: Machine, node: Node) -> Sequence[Parameter] | None:
 def _is_method(machine: Machine, node: Node) -> bool:
     """So that Python's first argument is its `this`."""
     function = machine.cpp.library.definition(node) if node.traits & NodeTrait.METHOD else None
-    twins = machine.store.symbols.functions(function.name) if function else ()
-    return bool(function) and not any("static" in s.specifiers for s in twins if s.scope == function.scope)
+    if function is None:
+        return False
+    twins = machine.store.symbols.functions(function.name)
+    return not any("static" in s.specifiers for s in twins if s.scope == function.scope)
 
 
 def _takes(machine: Machine, node: Node, values: Sequence[Value], keyword_count: int) -> bool:

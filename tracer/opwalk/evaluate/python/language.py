@@ -354,6 +354,8 @@ class Python(Modules):
 
     def enter_loosely(self, visit: Visit, function: t.Function) -> Value:
         """With every parameter unknown, but for those with defaults if it is where the route starts."""
+        if self._ends_at(visit):
+            return UNKNOWN
         owner = self.at(tuple(visit.node.qualified.split(".")[:-1]))
         frame = Frame(self, visit, self.home(visit.node, owner if type(owner) is Class else None))
         named = [each for each in function.parameters if not each.name.startswith("*")]
@@ -411,6 +413,8 @@ class Python(Modules):
     def enter(
         self, visit: Visit, values: list[Value], keywords: dict[str, Value], owner: Class | None = None
     ) -> Value:
+        if self._ends_at(visit):
+            return UNKNOWN
         frame = Frame(self, visit, self.home(visit.node, owner))
         frame.this = values[0] if values else None
         call = (visit.node.id, frame.this)
@@ -424,10 +428,28 @@ class Python(Modules):
             self._entered.pop()
         return visit.result
 
+    def _ends_at(self, visit: Visit) -> bool:
+        is_from_outside = self.machine.depth and visit.site and visit.site.file != visit.node.file
+        why = self.machine.ends_at(visit.node) if is_from_outside else None
+        visit.cut = why or visit.cut
+        return why is not None
+
     def _enter_defined(self, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
         node = frame.visit.node
         function = self.function(node) if node.file and node.kind != NodeKind.KERNEL else None
-        return self._enter(function, values, keywords, frame) if function else UNKNOWN
+        if function:
+            return self._enter(function, values, keywords, frame)
+        self.tell_maker(frame.visit)
+        return UNKNOWN
+
+    def tell_maker(self, visit: Visit) -> bool:
+        """For a function with no `def`. One that is another's alias has no maker."""
+        edges = self._store.out_edges(visit.node.id) if visit.node.kind == NodeKind.PYTHON else ()
+        frame = Frame(self, visit, self.home(visit.node))
+        for edge in (each for each in edges if each.kind == EdgeKind.CALL):
+            frame.line = edge.line or 0
+            frame.record(self._store.node(edge.target)).because = "it has no `def`, but is made by"
+        return bool(visit.calls)
 
     def _enter(
         self,

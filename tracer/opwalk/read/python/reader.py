@@ -185,7 +185,10 @@ class PythonReader:
         elif isinstance(node, ast.AnnAssign) and value is None:
             self.bind(PythonKind.ATTRIBUTE, owner, name, node, self.module.annotated(node.annotation))
         elif value is not None:
+            before = self.names.get(qualified := ".".join((*owner, name)))
             self.assigned(name, value)
+            if self.names.get(qualified) is not before:
+                return  # the hook has bound it
             paths = [self._path(wrapped, owner) for wrapped in self._callables(value, owner)]
             if any(paths):
                 # `f = decorate(f)` leaves f what it was.

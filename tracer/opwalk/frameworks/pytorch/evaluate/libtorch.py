@@ -13,13 +13,22 @@ _MODULE, _SEQUENCE = "torch::nn::Module::", "torch::nn::SequentialImpl"
 
 @LIBTORCH.add(f"{terms.MODULE_HOLDER}::", INHERITED_CONSTRUCTOR)
 def _hold(use: Use, *given: Value) -> Value:
-    cpp = use.machine.cpp
-    held = cpp.library.callees_for(use.this.name, use.frame.home.file).held(Type(use.this.name))
+    held = _held_by(use, use.this)
     if held is None or any(each is None for each in given[:1]):
         return Unknown(type=use.this)
     if len(given) == 1 and class_of(given[0]) == held.name:
         return given[0]
-    return cpp.construct(CppType(held.name), [*map(Cell, given)], use.frame)
+    return use.machine.cpp.construct(held, [*map(Cell, given)], use.frame)
+
+
+def _held_by(use: Use, holder: CppType) -> CppType | None:
+    held = use.machine.cpp.library.callees_for(holder.name, use.frame.home.file).held(Type(holder.name))
+    return CppType(held.name) if held else None
+
+
+@LIBTORCH.add(f"{terms.MODULE_HOLDER}::", "operator()")
+def _forward_of_unknown(use: Use, *values: Value) -> Value:
+    return _forward(use._replace(this=Unknown(type=_held_by(use, use.this.type))), *values)
 
 
 @LIBTORCH.add(_MODULE, "operator()")

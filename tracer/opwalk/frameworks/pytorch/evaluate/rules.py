@@ -76,6 +76,10 @@ _IDLE = re.compile(
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
 _AUGMENTED = ("__iadd__", "__isub__", "__imul__", "__itruediv__")
+_BUILDS_IR = re.compile(r"(?<!TensorBox)\.create\w*$|(?<!Layout)(?<!Box)\.__init__$")
+_COMPILERS_HELPERS = re.compile(
+    r"torch\.(_inductor\.(sizevars|utils|virtualized|graph|codegen)|fx\.experimental|utils\._(sympy|pytree))\."
+)
 _BINDING = "THPVariable_"
 # No described tensor has one of these, but dtype switches list them.
 _OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
@@ -220,6 +224,12 @@ class TorchMachine(Dispatcher):
         if type(value) is Enumerator and value.enum == v.SCALAR_TYPE and value.name in v.DTYPES:
             return f"torch.{v.facts(value).python}"
         return super().formatted(value)
+
+    def ends_at(self, function: Node) -> str | None:
+        """A lowering runs while a graph is compiled, on values that describe no tensor."""
+        if function.qualified.startswith("torch._inductor.ir."):
+            return "it builds Inductor's IR" if _BUILDS_IR.search(function.qualified) else ""
+        return "" if _COMPILERS_HELPERS.match(function.qualified) else None
 
     def is_idle(self, qualified: str) -> bool:
         return _is_idle(qualified)
