@@ -7,7 +7,7 @@ SHADERS = """
 #include "ramp.h"
 template <typename T>
 kernel void fill(device T* out [[buffer(0)]], uint at [[thread_position_in_grid]]) { out[at] = half_of(at); }
-#define REGISTER(T) template [[host_name("fill_" #T)]] kernel void fill<T>(device T*, uint);
+#define REGISTER(T) template [[host_name("fill_" #T)]] kernel void fill(device T*, Size<1>);
 REGISTER(float)
 REGISTER(half)
 #define instantiate(name, f, T) template [[host_name(name)]] [[kernel]] decltype(f<T>) f<T>;

@@ -13,7 +13,7 @@ from opwalk.link.unit import Unit
 from opwalk.read.cpp.metal import ANY_TEXT
 from opwalk.read.facts import Function, Operand, Spelling, Step, StepCode
 
-_MOST_KERNELS = 6  # a spelling that fits more says too little
+_MOST_KERNELS, _MOST_OWN_KERNELS = 6, 12  # a spelling that fits more says too little
 
 
 def is_telling(spelling: Spelling) -> bool:
@@ -40,11 +40,12 @@ def _fitting(shaders: Sequence[ShaderSymbol], spelling: Spelling) -> list[Shader
 
 
 def kernels_named(symbols: SymbolTable, spelling: Spelling, asker: str) -> list[str]:
-    """Node ids. Of several shader files that fit, the one that is named like the `asker` file is meant."""
+    """Node ids. Of several shader files that fit, those that are named like the `asker` file are meant."""
     found = shaders_named(symbols, spelling) if is_telling(spelling) else []
-    own = [shader for shader in found if PurePosixPath(shader.path).stem == PurePosixPath(asker).stem]
+    ending = f"_{PurePosixPath(asker).stem}"
+    own = [shader for shader in found if f"_{PurePosixPath(shader.path).stem}".endswith(ending)]
     kernels = dict.fromkeys(kernel for shader in own or found for kernel in kernels_of(symbols, shader))
-    return list(kernels) if len(kernels) <= _MOST_KERNELS else []
+    return list(kernels) if len(kernels) <= (_MOST_OWN_KERNELS if own else _MOST_KERNELS) else []
 
 
 def functor_named(symbols: SymbolTable, spelling: Spelling) -> str | None:

@@ -14,7 +14,7 @@ _ATTRIBUTE = re.compile(r"\[\[\s*+([a-z_]\w*+)(?:[^\[\];{}]*+)\]\]")
 _KERNEL = re.compile(r"\bkernel(?=\s+void\b)|(?<=\bvoid )kernel\b")
 _SPACE = re.compile(r"\b(?:device|constant|thread|threadgroup)(?= +[A-Za-z_]|\s*\{)")
 _INSTANTIATION = re.compile(r'\btemplate\s*\[\[\s*host_name\s*\(([\s"\w]*)\)\s*\]\]([^;]*);')
-_INSTANTIATED = re.compile(r"(\w+)\s*<")
+_INSTANTIATED = re.compile(r"\b(?!decltype\b)(\w+)\s*[<(]")  # its template arguments may be deduced
 _FUNCTOR = re.compile(r"\b\w+_functor\b")
 _RAW_STRING = re.compile(r'\bR"(\w*)\((.*?)\)\1"', re.S)
 _DEFINES_KERNEL = re.compile(r"^ *(?:kernel|\[\[kernel\]\]) void ([\w{}]+) *\(", re.M)
@@ -44,7 +44,7 @@ def instantiations(code: str) -> Iterator[ShaderName]:
     line, counted = 1, 0
     for found in _INSTANTIATION.finditer(code):
         line, counted = line + code.count("\n", counted, found.start()), found.start()
-        if function := _INSTANTIATED.search(found[2]):
+        if function := _INSTANTIATED.search(_ATTRIBUTE.sub("", found[2])):
             functor = _FUNCTOR.search(found[2])
             yield ShaderName(string_value(found[1]), function[1], line, functor[0] if functor else "")
 

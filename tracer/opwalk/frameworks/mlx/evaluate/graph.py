@@ -28,6 +28,7 @@ _ARRAYS = CppType(LIST, (CppType(terms.ARRAY),))
 _COPY = re.compile(r"(contiguous_)?copy_[cg]pu(_inplace)?|fill_gpu")
 _STOPS_GRADIENT = "StopGradient"
 _STEPS = 4 * limits.KERNEL_STEPS  # one primitive's evaluation lays out, copies and computes
+_OPEN_STEPS = limits.KERNEL_STEPS // 2  # for a view or a copy of which too little is known to pick a branch
 
 
 def build(
@@ -95,7 +96,8 @@ def _evaluate(use: Use, inputs: Value, outputs: Sequence[v.Array]) -> None:
     visit = _visit_along(use, edges[0])
     takes_many = "vector" in visit.node.signature.rpartition(",")[2]
     cells = [Cell(Items(inputs, _ARRAYS)), Cell(Items(tuple(outputs), _ARRAYS) if takes_many else outputs[0])]
-    with machine.allowing(visit, _STEPS), _forward_only(machine):
+    is_open = operator.is_incidental and not machine.follows_views and not is_known(outputs[0].value.shape)
+    with machine.allowing(visit, _OPEN_STEPS if is_open else _STEPS), _forward_only(machine):
         machine.cpp.enter(visit, cells, this=use.this)
     _set_copies_aside(machine, operator)
 

@@ -4,7 +4,6 @@ import re
 
 from opwalk.base.diagnosis import MissingKernel
 from opwalk.base.model import NodeKind
-from opwalk.base.traits import NodeTrait
 from opwalk.features.explain.rules import Context, ExplainRules, Known
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.link.conventions import CONVENTIONS
@@ -29,11 +28,7 @@ class MlxExplainRules(ExplainRules):
         for primitive in context.store.nodes(NodeKind.OPERATOR):
             if primitive.name == said[1]:
                 table = primitive_table(context.store, primitive)
-                served = tuple(
-                    row.key
-                    for row in table.rows
-                    if row.key != terms.VJP and row.kernel and not row.kernel.traits & NodeTrait.PLACEHOLDER
-                )
+                served = tuple(r.key for r in table.rows if r.kernel and not r.note and r.key != terms.VJP)
                 return Known(MissingKernel(said[1], said[2], table, served), [primitive], ())
         return None
 

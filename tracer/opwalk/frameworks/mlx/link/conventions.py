@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opwalk.frameworks.mlx import terms
-from opwalk.frameworks.mlx.devices import CPU, EITHER_GPU, GPUS, backend_of
+from opwalk.frameworks.mlx.devices import CPU, EITHER_GPU, GPUS, backend_of, device_of_file
 from opwalk.link.cpp.callees import Callees
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.types import INTEGERS, LIST, Type, TypeSystem
@@ -35,7 +35,7 @@ class MlxConventions(Conventions):
         return super()._library_of(name, declared=True)
 
     def device_of_file(self, path: str) -> str | None:
-        return _SHADERS if "/metal/kernels/" in path else backend_of(path)
+        return device_of_file(path)
 
 
 CONVENTIONS = MlxConventions()
@@ -57,7 +57,7 @@ def is_op(symbol: FunctionSymbol) -> bool:
 
 
 def _may_call(caller: str, callee: str) -> bool:
-    own, other = CONVENTIONS.device_of_file(caller), CONVENTIONS.device_of_file(callee)
+    own, other = (_SHADERS if "/metal/kernels/" in path else backend_of(path) for path in (caller, callee))
     if _SHADERS in (own, other):
         return own == other
     if own not in (*GPUS, EITHER_GPU) or other is None or other == own:

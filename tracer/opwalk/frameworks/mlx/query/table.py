@@ -1,6 +1,7 @@
 """A primitive's implementation for each backend, and its derivative."""
 
 from opwalk.base.model import DispatchTable, EdgeKind, Node, Reason, TableRow
+from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.devices import DEVICE_KEYS, EITHER_GPU, backend_of
 from opwalk.store.graph import Store
@@ -20,5 +21,7 @@ def backend_rows(store: Store, primitive: Node, key: str) -> list[TableRow]:
         if edge.kind == EdgeKind.DISPATCH and edge.key == key:
             is_shared = backend_of(edge.file or "") == EITHER_GPU
             reason, via = (Reason.ALIAS, "backend/gpu") if is_shared else (Reason.DIRECT, None)
-            rows.append(TableRow(key, reason, via, store.node(edge.target), edge))
+            kernel = store.node(edge.target)
+            note = "only raises an error" if kernel.traits & NodeTrait.PLACEHOLDER else None
+            rows.append(TableRow(key, reason, via, kernel, edge, note))
     return rows or [TableRow(key, Reason.NONE)]
