@@ -1,6 +1,6 @@
 """Draws the pictures of the explorer.
 
-python docs/screenshot.py                   # screenshot.svg, from the bundled engine
+python docs/screenshot.py PYTORCH           # screenshot.svg, from that source
 python docs/screenshot.py PYTORCH PYTHON    # profile.svg, from that source and an interpreter with its wheel
 """
 
@@ -20,7 +20,7 @@ from opwalk_tui.outlines.profile import Asked
 from opwalk_tui.shell import Launch
 
 DOCS = Path(__file__).absolute().parent
-STOP = "copy_kernel_cuda"
+ATTENTION = f"F.scaled_dot_product_attention({', '.join(['f32[4, 8, 256, 64]'] * 3)})"
 MODEL = DOCS.parent / "fixtures" / "profiled" / "attention.py"
 
 
@@ -43,11 +43,9 @@ async def draw(launch: Launch, size: tuple[int, int], keys: Callable[[list[str]]
         return app.export_screenshot(simplify=True)
 
 
-def chain() -> str:
-    launch = Launch(Workspace.of(), "Tensor.to", "cuda")
-    return asyncio.run(
-        draw(launch, (150, 36), lambda names: ["down"] * (names.index(STOP) + 1) + ["right", "up"])
-    )
+def why_not_flash(tree: str) -> str:
+    launch = Launch(Workspace.of(tree), ATTENTION, "cuda")
+    return asyncio.run(draw(launch, (160, 32), lambda names: ["W", *"mha_fwd", "enter"]))
 
 
 def profile(tree: str, python: str) -> str:
@@ -61,7 +59,8 @@ def profile(tree: str, python: str) -> str:
 
 
 def main() -> None:
-    name, svg = ("profile.svg", profile(*sys.argv[1:])) if sys.argv[1:] else ("screenshot.svg", chain())
+    name, picture = ("profile.svg", profile) if sys.argv[2:] else ("screenshot.svg", why_not_flash)
+    svg = picture(*sys.argv[1:])
     # An image on a web page cannot fetch fonts, so the reader's own monospace font is named instead.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
