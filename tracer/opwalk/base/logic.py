@@ -67,7 +67,7 @@ _work = _Work()
 
 @contextmanager
 def bounded() -> Iterator[None]:
-    """All the combining inside it counts as one. Steps are counted, so a busy machine gets the same answer."""
+    """All the combining inside it counts as one. Steps, not seconds, so that every machine agrees."""
     outer, _work.known, _work.steps = _work.known, {}, 0
     try:
         yield

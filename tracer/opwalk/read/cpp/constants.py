@@ -15,6 +15,7 @@ _CONSTANT = re.compile(
     rf"[={{(][\s{{]*+({_LITERALS})[\s}})]*+;"
 )
 _BESIDE_LITERAL = re.compile(r'\b[A-Z]\w*+(?=\s*"0)|(?<=")\s*+[A-Z]\w*+(?!\s*\()')
+_FIRST_ARGUMENT = re.compile(r"(\.\s*+\w++\s*+\(\s*+)(\w++)(?=\s*[,).])")
 _ONLY_LITERALS = re.compile(_LITERALS)
 
 
@@ -51,10 +52,12 @@ class Constants:
         return string_value(macro.replacement) if macro and is_text else None
 
     def joined(self, code: str) -> str:
-        """With the value of each macro that stands beside a literal, as in `PREFIX "name"`."""
+        """Spells out what a body's steps lose: a local constant, and a macro as in `PREFIX "name"`."""
 
         def spelled(word: re.Match[str]) -> str:
             value = self.value(word[0].strip())
             return word[0] if value is None else word[0].replace(word[0].strip(), f" {mask_string(value)} ")
 
+        local = _constants(code)
+        code = _FIRST_ARGUMENT.sub(lambda word: word[1] + (local.get(word[2]) or word[2]), code)
         return _BESIDE_LITERAL.sub(spelled, code)

@@ -25,7 +25,7 @@ from opwalk.read.python.lowering import Definition, Parameter, ParameterKind, ba
 FAKE = "Fake"
 _FAKE_REGISTRARS = re.compile(r"register_fake|impl_abstract")
 _MAKES_A_TENSOR = re.compile(r"(new_)?(empty|zeros|ones|full)(_like|_strided)?")
-_ASKS_THE_DISPATCHER = re.compile(r"(?i)meta|has_kernel|dispatch|^try$")
+_ASKS_THE_DISPATCHER = re.compile(r"(?i)meta|dispatch|^try$")
 
 
 class PythonKernel(NamedTuple):
@@ -217,6 +217,9 @@ def _is_refusable(context: TorchContext, fake: Edge) -> bool:
     file, line = context.python_file(fake.tree, fake.file or ""), fake.line or 1
     text = " ".join(context.lines(fake.tree, fake.file or "")[line - 1 : line + 2])
     asks_first = any(map(_ASKS_THE_DISPATCHER.search, file.guards(line)))
+    asks_first |= "_dispatch_has_kernel" in context.text(
+        fake.tree, fake.file or ""
+    )  # in a wrapper of its own
     return bool(_FAKE_REGISTRARS.search(text)) and "allow_override" not in text and not asks_first
 
 

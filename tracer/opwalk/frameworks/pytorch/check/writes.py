@@ -9,7 +9,6 @@ from typing import NamedTuple
 from msgspec.structs import astuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
-from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.read.cpp.plain import LAUNCH_MARK
 from opwalk.read.facts import Macro
@@ -29,6 +28,7 @@ _WRITERS = re.compile(
     r"(std::)?mem(cpy|set|move)|std::fill(_n)?|(cuda|hip)Mem(cpy|set)(Async)?"
     r"|(\w+::)*\w*[aA]tomic(Add|Sub|Max|Min|Exch|CAS)\w*|tl\.(store|atomic_\w+)"
 )
+_OF_THE_FRAMEWORK = re.compile(r"(at|torch)::[\w:]+|(torch|F)\.[\w.]+")
 _DEEPEST = 4
 
 
@@ -44,6 +44,7 @@ class Held(NamedTuple):
 
     argument: str
     form: Form
+    is_for_writing: bool = False  # it was asked for as `mutable_data_ptr`
 
 
 class Writes:
@@ -174,7 +175,7 @@ class _Walk:
         match syntax:
             case t.Name(name=name):
                 return self._held.get(name)
-            case t.Conversion(arguments=[value]):
+            case t.Conversion(arguments=[value]) | t.Assignment(target=value, sign="+" | "-"):
                 return self._origin(value)
             case t.Unary(sign="&", operand=t.Item(subject=subject)):
                 return self._origin(subject)
@@ -197,7 +198,7 @@ class _Walk:
                 )
             case t.Call(callee=t.Member(subject=subject, name=name)) if held := self._origin(subject):
                 if _TO_POINTER.fullmatch(name) and held.form != Form.LIST:
-                    return held._replace(form=Form.POINTER)
+                    return held._replace(form=Form.POINTER, is_for_writing=name.startswith("mutable"))
                 if _TO_ACCESSOR.fullmatch(name):
                     return held._replace(form=Form.ACCESSOR)
                 return held if _SAME_ELEMENTS.fullmatch(name) or _IN_PLACE.fullmatch(name) else None
@@ -233,8 +234,11 @@ class _Walk:
     def _follow(
         self, call: t.Call, name: str, given: list[Held | None], named: dict[str, Held | None]
     ) -> None:
-        """Only what every function that may be meant writes."""
-        each = [self._written_by(callee, call, given, named) for callee in self._callees(call, name)]
+        """What every function that may be meant writes. With none to read, a mutable pointer is enough."""
+        callees = list(self._callees(call, name))
+        each = [self._written_by(callee, call, given, named) for callee in callees]
+        if not any(map(self._writes.function_of, callees)) and not name.isupper() and "cast" not in name:
+            self._note(next((held for held in given if held and held.is_for_writing), None), call)
         for argument, write in each[0].items() if each else ():
             if all(argument in other for other in each):
                 self._found.setdefault(argument, write)
@@ -292,4 +296,4 @@ def _is_plain_index(index: t.Syntax) -> bool:
 
 
 def _is_framework_call(callee: t.Syntax) -> bool:
-    return callee.text.startswith(("at::", "torch::", f"{terms.PYTORCH.package}.", "F."))
+    return bool(_OF_THE_FRAMEWORK.fullmatch(callee.text))

@@ -158,6 +158,8 @@ class LibraryReader:
     ) -> None:
         name, owner = self._name(call), _owner(call)
         is_method = registrar in _METHODS and bool(owner) and "library" not in last_name(owner)
+        if name and "::" not in name and (library := self._libraries.get(last_name(owner))):
+            name = f"{library[0]}::{name}"
         is_method &= "::" not in (name or "")
         position = 0 if is_method else 1  # of the argument after the operator
         key = terms.PYTHON_REGISTRARS[registrar]
