@@ -1,17 +1,23 @@
 """Snapshots for a program that runs for long: they are made in the background, and follow the trees."""
 
+import gc
+import pickle
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import NamedTuple
 
 from opwalk.api.index import Index, open_sources
 from opwalk.api.workspace import StrPath, Workspace, installed_source
-from opwalk.base.errors import InputError
+from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.findings import Report
+
+_CHECK = "import sys; sys.path.append(sys.argv[1]); import opwalk.api.serving as s; s.check_for_parent()"
 
 
 class Activity(NamedTuple):
@@ -36,6 +42,7 @@ class Snapshots:
         self._thread = ThreadPoolExecutor(1, "opwalk-index")
         self._lock = threading.Lock()
         self._waiting: Future[Index] | None = None
+        self._checking: Popen[bytes] | None = None
         self._is_closed = False
 
     def refresh(self) -> Future[Index]:
@@ -53,7 +60,9 @@ class Snapshots:
             found = self.find()
             if self._workspace is None or list(found.sources) != list(self._workspace.sources):
                 self._workspace = found
-            self.latest = self._workspace.snapshot(self._progress)
+            previous, self.latest = self.latest, self._workspace.snapshot(self._progress)
+            if self.latest is not previous:
+                gc.collect()  # an older snapshot's caches refer to each other, and are large
         finally:
             self.activity = None
         return self.latest
@@ -83,11 +92,32 @@ class Snapshots:
         self.activity = Activity(label, done, total)
 
     def check(self, index: Index) -> Report:
-        """On a snapshot of its own, since a check takes long and would hold up other questions."""
-        with open_sources(index._store.sources) as own:
-            return own.check()
+        """In a process of its own, since here it would slow every answer and leave much memory in use."""
+        with self._lock:
+            if self._is_closed:
+                raise InputError("checking was stopped")
+            command = [sys.executable, "-P", "-c", _CHECK, str(Path(__file__).parents[2])]
+            self._checking = process = Popen(command, stdin=PIPE, stdout=PIPE)
+        written, _ = process.communicate(pickle.dumps(index._store.sources))
+        if process.returncode:
+            raise InputError(f"the check ended with status {process.returncode}")
+        outcome: Report | OpwalkError = pickle.loads(written)
+        if isinstance(outcome, OpwalkError):
+            raise outcome
+        return outcome
 
     def close(self) -> None:
-        """Ends any indexing, with its processes."""
-        self._is_closed = True
+        """Ends any indexing or checking, with its processes."""
+        with self._lock:
+            self._is_closed = True
+        if self._checking:
+            self._checking.kill()
         self._thread.shutdown(cancel_futures=True)
+
+
+def check_for_parent() -> None:
+    try:
+        outcome: Report | OpwalkError = open_sources(pickle.load(sys.stdin.buffer)).check()
+    except OpwalkError as error:
+        outcome = error
+    pickle.dump(outcome, sys.stdout.buffer)
