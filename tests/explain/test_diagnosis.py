@@ -57,6 +57,13 @@ void vendors() { TORCH_CHECK_WITH(VendorError, ok, "vendor: ", code, ". The inpu
 void others() { throw other_exception(code + ". The input may need to be packed"); }
 void by_index() { TORCH_CHECK_INDEX(index_ok, "this position is past the end"); }
 void by_value() { TORCH_CHECK(value_ok, "this position is past the end"); }
+#define CHECK_SHAPE(x, ...) TORCH_CHECK(fits(x), #x " must have shape (" #__VA_ARGS__ ")")
+#define CHECK_INPUT(y) CHECK_SHAPE(y, n)
+void attend() {
+  CHECK_SHAPE(q, batch, heads);
+  CHECK_SHAPE(k, batch, heads);
+  CHECK_INPUT(v);
+}
 void counted(int64_t count) { }
 }
 //- native/cuda/Pick.cu
@@ -195,6 +202,11 @@ def test_only_a_builtin_exception_rules_sites_out(index, message, first):
     assert needs(index, message) == first
 
 
+@pytest.mark.parametrize(("name", "shape"), [("k", "batch, heads"), ("v", "n")])
+def test_the_argument_that_a_macro_prints_picks_its_use(index, name, shape):
+    assert needs(index, f"RuntimeError: {name} must have shape ({shape})") == [f"fits({name})"]
+
+
 def test_a_caller_that_passes_a_word_of_the_message_is_cited(index):
     found = index.explain("RuntimeError: skim_cpu cannot be made to repeat its results").found
     assert [caller.name for caller in found.sites[0].named_by] == ["at::native::skim_cpu"]
@@ -217,6 +229,7 @@ def test_a_weak_match_or_the_users_own_error_names_no_site(index, text):
 def test_a_kernels_assertion_comes_before_the_error_that_it_causes(index):
     found = index.explain(f"{traceback('y = x.skim()', ASYNCHRONOUS)}\n{ASSERTION}").found
     assert [site.quote.lines[0] for site in found.sites] == ["CHECK_CLASS(t); // of pick"]
+    assert found.sites[0].needs == "t >= 0 && t < classes"
     assert (found.symptom.kind, found.user_frame.line) == (SymptomKind.ASYNCHRONOUS, 5)
 
 

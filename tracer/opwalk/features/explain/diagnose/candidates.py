@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
-from msgspec.structs import replace
 from rapidfuzz import fuzz
 
 from opwalk.base.explained import Cited, full_name
@@ -15,10 +14,13 @@ from opwalk.features.explain.diagnose.wording import Fit, Said, fit, squeeze
 from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import File, is_cpp
 from opwalk.files.listing import HEADER_SUFFIXES
+from opwalk.read import _native
+from opwalk.read.cpp.lexical import readable
 from opwalk.read.raises.sites import LONGEST_CODE, RETURNED, Raise, condition_key, word_pairs, words
 
 _KEYED_CHARS = 700
 _DEFINE = re.compile(r"\s*#\s*define\s+(?P<name>\w+)(?P<parameters>\([^)]*)?")
+_SPELLED = re.compile(r"[\s,\\]*+#\s*+([^#]*?)[\s\\]*+")
 _GENERAL_PURPOSE = 80  # a macro with more uses than this says nothing about which of them raised
 _MOST_HOPS = 3
 _CLOSE_CONDITION = 80
@@ -68,10 +70,25 @@ def _fitting(
     found: dict[Place, Candidate] = {}
     for place, site, fitted in fits:
         if fitted and (fitted.letters >= best / 3 or place[:2] in named):
-            for candidate in _in_effect(context, place, site, fitted):
+            effective = (_refitted(each, message) for each in _in_effect(context, place, site, fitted))
+            for candidate in filter(None, effective):
                 known = found.get(candidate.place)
                 found[candidate.place] = _joined(known, candidate) if known else candidate
     return list(found.values())
+
+
+def _refitted(candidate: Candidate, message: Said) -> Candidate | None:
+    """At a macro's use, an argument that it prints with `#` is one more fixed text."""
+    parts = list(candidate.raised.parts)
+    if not candidate.text_in or not any(map(_SPELLED.fullmatch, parts[::2])):
+        return candidate
+    parts = ["", "", *parts, "", ""]
+    for at in reversed(range(2, len(parts) - 2, 2)):
+        if spelled := _SPELLED.fullmatch(parts[at]):
+            parts[at - 1 : at + 2] = [parts[at - 1] + spelled[1] + parts[at + 1]]
+    fitted = fit(parts, message)
+    is_spelled = fitted and not fitted.is_reworded and squeeze(parts[1]) in message.text
+    return candidate._replace(fit=fitted) if fitted and is_spelled else None
 
 
 def _joined(first: Candidate, second: Candidate) -> Candidate:
@@ -93,8 +110,6 @@ def with_condition(context: Context, location: Location) -> list[Candidate]:
     best = max(likeness, default=0)
     fitted = _BY_CONDITION._replace(is_reworded=best < 100, is_strong=best == 100 or not location.file)
     closest = [each for each, like in zip(sites, likeness, strict=True) if like == best >= _CLOSE_CONDITION]
-    if best == 100:  # a macro's arguments are filled in
-        closest = [(place, replace(site, condition=squeeze(location.condition))) for place, site in closest]
     return [candidate for place, site in closest for candidate in _in_effect(context, place, site, fitted)]
 
 
@@ -188,14 +203,30 @@ def _mentions(context: Context, place: Place, name: str) -> list[Place]:
 def _uses_of_macro(context: Context, place: Place, macro: str, site: Raise) -> list[tuple[Place, Raise]]:
     mentions, uses = _mentions(context, place, macro), []
     for use in mentions if len(mentions) < _GENERAL_PURPOSE else ():
-        if _enclosing_macro(context, use) != macro:
-            # A macro that tests a status says less than the call that it is given.
-            given = next((each.condition for each in context.raises(*use[:2]) if each.line == use.line), "")
-            condition = given if "(" in given and len(_tokens(site.condition)) <= 3 else site.condition
-            uses.append(
-                (use, Raise(use.line, context.statement(use)[1], site.raiser or macro, condition, site.parts))
-            )
+        if _enclosing_macro(context, use) == macro:
+            continue
+        last = context.statement(use)[1]
+        given = _arguments(context, place, context.code_between(use, last).partition(macro)[2])
+        spelled = [(part, _SPELLED.fullmatch(part)) for part in site.parts]
+        parts = tuple(f"#{given[name[1]]}" if name and name[1] in given else part for part, name in spelled)
+        condition = "".join(given.get(piece, piece) for piece in re.split(r"(\w+)", site.condition))
+        # A macro that tests a status says less than the call that it is given.
+        if len(_tokens(site.condition)) <= 3 and "(" in (first := next(iter(given.values()), "")):
+            condition = first
+        uses.append((use, Raise(use.line, last, site.raiser or macro, condition, parts)))
     return uses
+
+
+def _arguments(context: Context, inside: Place, code: str) -> dict[str, str]:
+    """For each parameter of the macro around a place, what is given for it at the start of `code`."""
+    defined, code = _definition(context, inside), code.lstrip()
+    if not defined or not defined["parameters"] or not code.startswith("("):
+        return {}
+    names = re.findall(r"\w+", defined["parameters"])
+    given = [
+        readable(each) for each in _native.split_commas(code[1 : _native.closing(code, 0)], angles=False)
+    ]
+    return dict(zip(names, given, strict=False)) | {"__VA_ARGS__": ", ".join(given[len(names) :])}
 
 
 def _prints(site: Raise, name: str) -> bool:
