@@ -13,7 +13,7 @@ from typing import NamedTuple
 from opwalk.base.diagnosis import Frame
 from opwalk.base.errors import OpwalkError
 from opwalk.base.model import Edge, Node, Place
-from opwalk.evaluate.call import evaluate, ready
+from opwalk.evaluate.call import as_python, evaluate, ready
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.features.explain.diagnose.wording import squeeze
@@ -212,12 +212,29 @@ class Evaluator:
         return syntax
 
     def ordinary_runs(self) -> list[Run]:
-        """With the arguments that most calls of the function have, unless the line gives some of its own."""
-        plain = [e for e in self._tried if not any(isinstance(p, ast.Constant) for p in ast.walk(e.syntax))]
-        with suppress(OpwalkError):
-            found = (ordinary_call(self._machine, e.name, e.callees) for e in plain[:_MOST_EXPRESSIONS])
-            return [Run(call.text, call.evaluation, is_as_pasted=False) for call in found if call]
-        return []
+        """With the arguments that most calls of the function have, and the line's own literal keywords."""
+        runs = []
+        for operation in self._tried[:_MOST_EXPRESSIONS]:
+            keywords = [each for each in getattr(operation.syntax, "keywords", ()) if _literals(each)]
+            if _literals(operation.syntax) > sum(map(_literals, keywords)):
+                continue  # a literal by position cannot be put into another call
+            with suppress(OpwalkError):
+                if usual := ordinary_call(self._machine, operation.name, operation.callees):
+                    runs.append(self._with_keywords(Run(*usual, is_as_pasted=False), keywords))
+        return list(filter(None, runs))
+
+    def _with_keywords(self, run: Run, keywords: list[ast.keyword]) -> Run | None:
+        if not keywords:
+            return run
+        call = ast.parse(as_python(run.call)).body[0]
+        if not isinstance(call, ast.Expr) or not isinstance(call.value, ast.Call):
+            return None
+        call.value.keywords = [*{each.arg: each for each in (*call.value.keywords, *keywords)}.values()]
+        return self._run(call)
+
+
+def _literals(syntax: ast.AST) -> int:
+    return sum(isinstance(part, ast.Constant) for part in ast.walk(syntax))
 
 
 def _is_same(foreseen: str, message: str) -> bool:

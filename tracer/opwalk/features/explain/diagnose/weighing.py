@@ -179,7 +179,7 @@ class Weighing:
         for each, visit, route in self._entered(evaluator.blind_runs()):
             if _may_reach(visit, each):
                 self._visited.add(each.place)
-                self._routes.setdefault(each.place, route)
+                self._routes.setdefault(each.place, route._replace(cost=math.inf))
             elif not visit.cut:
                 passed.add(each.place)
         self._keep(Evidence.EVALUATION, lambda each: each.place not in passed - self._visited)
@@ -227,7 +227,6 @@ class Weighing:
             self.is_pinned and not route,
             abs(place.line - lines[-1]) if lines and self.is_pinned else 0,
             self._is_elsewhere(candidate),
-            place not in self._visited,
             place not in self._usual,
             any(
                 _are_overloads(candidate.function, e.function)
@@ -236,6 +235,7 @@ class Weighing:
             ),
             -round(candidate.fit.letters),
             route.cost if route else math.inf,
+            place not in self._visited,
             bool(candidate.function and "backward" in candidate.function.name),
         )
 
