@@ -86,6 +86,7 @@ def steps(graph):
         ("torch.mix(i64[2], f32[2])", "cuda", "int64"),
         ("torch.mix(bf16[2], f32[2])", "cpu", "float32"),
         ("torch.outer(f32[2])", "cuda", "float16"),
+        ("torch.bump_(torch.mix(bf16[2], f32[2]))", "cpu", "float32"),
         ("torch.join(f16[2], f32[2])", "cuda", "float32"),
         ("torch.join(f16[2], f16[2])", "cuda", "float16"),
         ("torch.join(bf16[2], f32[2])", "cpu", "bfloat16"),

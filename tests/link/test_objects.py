@@ -176,8 +176,8 @@ SHADERS = """
   dispatch:
     MPS: grow_mps
 //- c10/metal/indexing.h
-using namespace metal;
-template <typename T, typename F> kernel void unary_dense(device T* out) { out[0] = F()(out[0]); }
+namespace c10 {}
+template <typename T, typename F> kernel void unary_dense(device T* out [[buffer(0)]]) { out[0] = F()(1); }
 template <typename T, typename F> kernel void unary_strided(device T* out) { out[0] = F()(out[0]); }
 #define REGISTER(NAME, T) \\
   template [[host_name(#NAME "_dense_" #T)]] kernel void ::unary_dense<T, NAME##_functor>(device T* out); \\

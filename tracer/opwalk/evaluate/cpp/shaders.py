@@ -16,9 +16,12 @@ def launch_shader(use: Use, name: Value, *_: Value) -> Value:
     if not kernels:
         edges = store.out_edges(frame.visit.node.id)
         kernels = [edge.target for edge in edges if edge.kind == EdgeKind.LAUNCH and edge.line == frame.line]
+    functor = functor_named(store.symbols, tuple(pieces))
+    if functor and not kernels:  # which of the shared kernels runs it is open
+        frame.record(store.node(functor), EdgeKind.LAUNCH)
     for kernel in kernels:
         visit = frame.record(store.node(kernel), EdgeKind.LAUNCH)
         visit.is_certain &= len(kernels) == 1
-        if functor := functor_named(store.symbols, tuple(pieces)):
+        if functor:
             visit.calls.append(Visit(store.node(functor), EdgeKind.LAUNCH, visit.site))
     return UNKNOWN

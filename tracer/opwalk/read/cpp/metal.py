@@ -9,7 +9,7 @@ from opwalk.read.facts import ShaderName
 SUFFIX = ".metal"
 ANY_TEXT = "*"  # in a shader's name: a field that is filled in before its source is compiled
 
-_SIGN = re.compile(r"\[\[kernel[\],]|\[\[host_name\(|\busing namespace metal;|\bMETAL_FUNC\b")
+_SIGN = re.compile(r"\[\[kernel[\],]|\[\[(?:host_name|buffer)\(|\busing namespace metal;|\bMETAL_FUNC\b")
 _ATTRIBUTE = re.compile(r"\[\[\s*+([a-z_]\w*+)(?:[^\[\];{}]*+)\]\]")
 _KERNEL = re.compile(r"\bkernel(?=\s+void\b)|(?<=\bvoid )kernel\b")
 _SPACE = re.compile(r"\b(?:device|constant|thread|threadgroup)(?= +[A-Za-z_]|\s*\{)")

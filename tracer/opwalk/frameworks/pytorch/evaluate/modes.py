@@ -15,8 +15,8 @@ def check_dtype(name: Value) -> None:
 
 
 def is_on(use: Use, mode: str) -> bool:
-    """The operands were made before the mode was entered."""
-    return bool(use.machine.is_tracing and mode in use.machine.modes)
+    """Autocast covers the calls that make the operands too. The rest are entered once those are made."""
+    return mode in use.machine.modes and (mode == AUTOCAST or bool(use.machine.is_tracing))
 
 
 @MODE_TESTS.add("", "torch.is_autocast_enabled at::autocast::is_autocast_enabled at::autocast::is_enabled")
