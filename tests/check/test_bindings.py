@@ -157,3 +157,9 @@ def test_a_newer_pytorch_is_named_once(index_of, names, requirement, expected):
     found = index_of(BLEND, source).check().errors
     assert [each.rule for each in found] == expected
     assert all(any(name in each.message for each in found) for name in names.split())
+
+
+def test_a_name_that_an_unknown_library_defines_is_not_missed(index_of):
+    code = "#- a.py\nimport torch\nlib = Own('my')\n"
+    code += "lib.define('late(Tensor a) -> ()')\ndef f(a): torch.ops.my.late(a)\n"
+    assert findings(index_of(None, OPERATOR + KERNEL + code)) == ["warning unread-registration late"]

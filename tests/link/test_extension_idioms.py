@@ -468,3 +468,17 @@ def test_a_header_runs_the_functor_that_it_is_given_as_a_template(index_of):
     """
     index = index_of(None, dedent(source) + BIND + CALLER)
     assert launched(index, "app.f(f32[4, 4])") == launched(index, "app.f") == GO
+
+
+def test_a_backend_that_declares_an_operator_again_is_followed_once(index_of):
+    backend = """
+    #- yaml/native/native_functions.yaml
+    - func: blend(Tensor self, Tensor other) -> Tensor
+      variants: function, method
+      dispatch:
+        XPU: blend_xpu
+    //- Blend.cpp
+    namespace at::native { Tensor blend_xpu(const Tensor& self, const Tensor& other) { return self; } }
+    """
+    graph = index_of(BLEND, backend).trace("torch.blend(f32[2], f32[2])", device="xpu")
+    assert main_route(graph)[-1] == "blend_xpu" and all(edge.certain for edge in graph.edges)

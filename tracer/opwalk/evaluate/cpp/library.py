@@ -87,12 +87,8 @@ class Library:
     def callees_for(self, class_name: str, caller: File) -> Callees:
         """A template in a header uses classes that only the file which instantiates it can see."""
         scope, _, name = class_name.rpartition("::")
-        declared = caller.callees.scopes.declaration(class_name)
-        if (
-            declared is None
-            and len(found := self.machine.store.symbols.types_by_scope(name).get(scope, ())) == 1
-        ):
-            declared = found[0]
+        namesakes = self.machine.store.symbols.types_by_scope(name).get(scope, [])
+        declared = caller.callees.scopes.declaration(class_name) or (len(namesakes) == 1 and namesakes[0])
         is_hidden = declared and not caller.callees.scopes.can_see(declared.path)
         return self.file(declared.path).callees if declared and is_hidden else caller.callees
 

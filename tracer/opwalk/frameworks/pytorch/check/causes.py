@@ -26,13 +26,17 @@ _ABOUT_ABSENCE = (
 _ABOUT_SCHEMAS = ("argument-count", "kernel-type", "call-arguments", "python-signature")
 _REQUIRING_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg")
 _REQUIREMENT = re.compile(r"""(?m)(?:^\s*|["'])torch *(?:>=|==|~=) *(\d{1,4})\.(\d{1,4})""")
+_DEFINED = re.compile(r"""\.define\(\s*["']+\s*(\w+)[(.]""")
 _LEAST_NAMES, _MOST_LISTED = 3, 20
 
 
 def not_generated(context: TorchContext, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Without those that miss a name which a template may make."""
+    """Without those that miss a name which a template, or a registration that was not read, may make."""
+    listed = list(findings)
     patterns = {name for file in context.templates for name in generated_names(context.text(*file))}
-    for found in findings:
+    for file in {each.place[:2] for each in listed if each.rule == "unread-registration"}:
+        patterns.update(_DEFINED.findall(context.text(*file)))
+    for found in listed:
         name = _simple_name(found.symbol)
         if found.rule not in _ABOUT_ABSENCE or not any(fnmatchcase(name, each) for each in patterns):
             yield found

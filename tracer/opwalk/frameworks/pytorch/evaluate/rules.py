@@ -399,7 +399,10 @@ class TorchMachine(Dispatcher):
                     continue
                 by_hand, nodes = nodes[0], self._bound_by_hand(nodes[0], name)
                 break
-            nodes = [self.store.node(edge.target) for edge in self.store.out_edges(nodes[0].id)]
+            # A backend's own YAML declares the operators that it serves once more.
+            nodes = [
+                *dict.fromkeys(self.store.node(edge.target) for edge in self.store.out_edges(nodes[0].id))
+            ]
         overloads = [operator for node in nodes if (operator := self._symbols.operator(node.qualified))]
         requires_grad = keywords.pop("requires_grad", False)
         if any(each.schema.options_position is not None for each in overloads) and not any(
