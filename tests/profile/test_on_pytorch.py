@@ -8,6 +8,7 @@ import pytest
 
 from opwalk.api import measuring, profiling
 from opwalk.base.recording import Request
+from traces import events, launch, op, write
 
 MODELS = sorted((Path(__file__).parents[2] / "fixtures" / "profiled").glob("*.py"))
 # One process runs them all, since importing PyTorch takes longer than they do.
@@ -71,6 +72,15 @@ def test_each_finding_has_its_reason_from_the_source(timeline, corpus, monkeypat
     assert "params.dropout > 0.0 (0.1)" in reasons["fallback"][0]
     assert "not stride.has_value()" in reasons["copy"][0]
     assert [reasons[kind][1] for kind in ("cast", "sync")] == ["TensorIterator.cpp", "CUDAFunctions.h"]
+
+
+def test_a_fast_path_that_the_arguments_allow_is_not_blamed_on_them(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("opwalk.base.limits.TRACE_EVALUATIONS", 0)
+    slow = op("_scaled_dot_product_attention_math", "", launch(("ampere_hgemm", 5)))
+    call = op("scaled_dot_product_attention", "c10::Half:2x4x8x16 " * 3 + "None 0. False None False", slow)
+    (found,) = corpus.index().profile(write(tmp_path / "t.json", events([call]))).findings
+    assert found.reason.endswith("_flash_attention, so a setting or the build does")
+    assert found.source is None
 
 
 def test_operators_add_up_as_in_key_averages(timeline, folder):

@@ -91,7 +91,7 @@ def _why_not(row: Waste, suspect: Suspect, text: str, paths: Paths) -> Waste:
         try:
             root = paths.towards(text, target, paths.device)
             if root and not any(call.is_open for call in root.walk()):
-                reasons.append(_NOT_BY_ARGUMENTS.format(target))
+                return row._replace(reason=_NOT_BY_ARGUMENTS.format(target))
         except NotReachedError as error:
             obstacles = error.obstacles or obstacles
             reasons += [f"not {target}: {each.text}, in {each.node.name}" for each in error.obstacles[:1]]

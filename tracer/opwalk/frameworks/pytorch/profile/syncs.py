@@ -70,6 +70,8 @@ def _fills_by_mask(call: Span) -> bool:
 
 
 def _need(cause: Span, call: Span, transfer: str) -> str:
+    if call.name == "aten::masked_select" and call.site.inside == "torch/_tensor.py":
+        return "printing a tensor reads its values"
     if call.name in _NEEDS:
         return _NEEDS[call.name]
     if cause.name == "aten::nonzero":
