@@ -67,6 +67,8 @@ def test_a_run_that_goes_another_way_shows_where():
     [
         (["f32[n, 2] + x"], "nothing is known of n, x"),
         (["f32[2", "+", "1"], "as one argument"),
+        (["x.to(device)"], "describe them"),
+        (["f32[2] + 1", "--setup", "1 / 0"], "operands cannot be made: the setup raised ZeroDivisionError"),
         (["f32[2] +"], "cannot be read"),
         (["-c", "1 + 1", "--device", "cuda"], "apply to a described call"),
         (["missing (1).py"], "cannot read missing (1).py"),

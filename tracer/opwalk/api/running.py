@@ -13,6 +13,7 @@ from opwalk.api.index import Index
 from opwalk.api.workspace import Workspace
 from opwalk.base.comparison import Comparison, Trial
 from opwalk.base.errors import InputError
+from opwalk.base.model import Arguments
 from opwalk.base.progress import Progress
 from opwalk.base.recording import Recording, Request
 from opwalk.base.run import Run
@@ -70,14 +71,15 @@ def try_call(
     from opwalk.features.live import trial
 
     rules = index._framework.live
-    trace = partial(index.trace, request.code, device=device, assume=assume, under=under)
-    prediction = trace()
-    if not prediction.evaluated:
+    trace = partial(index.trace, assume=assume, under=under)
+    prediction = trace(request.code, device=device)
+    evaluated = prediction.evaluated
+    if not evaluated or evaluated.arguments != Arguments.DESCRIBED:
         raise InputError(f"nothing is known of the tensors in {request.code}; describe them, as in f32[2, 3]")
     with index._asking() as store:
         program = trial.program_for(store, rules, prediction, assume or {}, under, request)
     program = program._replace(python=request.python or interpreter(index))
-    return trial.try_call(prediction, trace(unfold_all=True), program, record)
+    return trial.try_call(prediction, trace(request.code, device=device, unfold_all=True), program, record)
 
 
 def compare(trial: Trial, run: Run) -> Comparison:

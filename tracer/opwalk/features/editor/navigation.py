@@ -1,6 +1,7 @@
 """Where a mention leads. It keeps quiet wherever a language's own server can answer."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from opwalk.base.editing import Jump, Route, Spot, Summary
 from opwalk.base.errors import InputError, NotFoundError
@@ -25,14 +26,7 @@ class Routes:
 
     def __init__(self, trace: Callable[[Node, str], Graph], devices: Sequence[str]) -> None:
         self._trace, self._devices = trace, devices
-        self._kept: dict[str, tuple[Route, ...]] = {}
-
-    def of(self, node: Node) -> tuple[Route, ...]:
-        kept = self._kept.pop(node.id, None)
-        routes = self._kept[node.id] = kept or tuple(self._traced(node))
-        if len(self._kept) > _ROUTES_KEPT:
-            del self._kept[next(iter(self._kept))]
-        return routes
+        self.of = lru_cache(_ROUTES_KEPT)(lambda node: tuple(self._traced(node)))
 
     def _traced(self, node: Node) -> Iterator[Route]:
         for device in self._devices:

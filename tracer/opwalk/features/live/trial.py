@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from opwalk.base.comparison import Trial
 from opwalk.base.errors import InputError
 from opwalk.base.model import Graph, Result
-from opwalk.base.recording import Recording, Request
+from opwalk.base.recording import Recording, Request, Status
 from opwalk.evaluate.call import as_python
 from opwalk.features.live.rules import LiveRules, Scene
 from opwalk.features.live.scratch import scratch_folder
@@ -39,8 +39,10 @@ def try_call(
         report = folder / "result"
         recording = record(program._replace(arguments=(str(report),)))
         written = report.read_text("ascii") if report.exists() else ""
+    if recording.status == Status.RAISED and not written:
+        raise InputError(f"the call's operands cannot be made: {recording.message}")
     recording.code = prediction.evaluated.text
-    returned = json.loads(written) if written and recording.status == "finished" else None
+    returned = json.loads(written) if written and recording.status == Status.FINISHED else None
     return Trial(prediction, recording, returned and Result(returned[0], tuple(returned[1])), unfolded)
 
 
