@@ -81,6 +81,10 @@ Tensor pick_cuda(const Tensor& self, bool each) {
   return self;
 }
 }
+//- native/sparse/Pick.cpp
+void sparse_skim() { TORCH_CHECK(sparse_ok, "there is nothing here to skim"); }
+//- native/Skim.cpp
+void dense_skim() { TORCH_CHECK(dense_ok, "there is nothing here to skim"); }
 #- torch/_refs/__init__.py
 def pair(a, b):
     raise RuntimeError(f"no way to pair {a.shape} with {b.shape}")
@@ -205,6 +209,11 @@ def test_only_a_builtin_exception_rules_sites_out(index, message, first):
 @pytest.mark.parametrize(("name", "shape"), [("k", "batch, heads"), ("v", "n")])
 def test_the_argument_that_a_macro_prints_picks_its_use(index, name, shape):
     assert needs(index, f"RuntimeError: {name} must have shape ({shape})") == [f"fits({name})"]
+
+
+def test_another_layouts_copy_is_counted_though_not_listed(index):
+    found = index.explain("RuntimeError: there is nothing here to skim").found
+    assert ([site.needs for site in found.sites], found.more_sites, found.is_sure) == (["dense_ok"], 1, False)
 
 
 def test_a_caller_that_passes_a_word_of_the_message_is_cited(index):

@@ -91,7 +91,7 @@ def _lead(found: Diagnosis) -> str:
         )
     if count == 1:
         return f"{who} {failure}\n{'raised at' if found.is_sure else 'its words are at'} {site.quote.place}"
-    if found.route and not found.more_sites:
+    if (found.route and not found.more_sites) or len(found.sites) == 1:
         return f"{who} {failure}\nlikeliest at {site.quote.place}, of {count} sites that can raise this"
     under = f" under {found.operator.qualified}" if found.operator else ""
     return f"{count} sites{under} can raise this, and the paste does not say which"
@@ -117,7 +117,7 @@ def _without_site(found: Diagnosis) -> str:
 
 def _site_sections(found: Diagnosis, title: str) -> Iterator[Section]:
     sites = found.sites
-    if len(sites) > 1:
+    if len(sites) + found.more_sites > 1:
         entries = [line for site in sites for line in _site(site, sites)]
         entries += [Entry(f"… {found.more_sites} more")] * bool(found.more_sites)
         yield Section("Possible sites, likeliest first", tuple(entries))
@@ -166,7 +166,7 @@ def _named(found: Name | Symbol) -> list[Entry]:
 def _next_steps(found: Diagnosis) -> Iterator[str]:
     if found.lacks_source:
         yield _LACKS_SOURCE
-    if len(found.sites) > 1:
+    if len(found.sites) + found.more_sites > 1:
         if len({site.device for site in found.sites}) > 1:
             yield "the tensors' device tells some of these apart"
         if found.stack_setting:

@@ -164,7 +164,7 @@ class Evaluator:
     """Tries a line's operations on one device."""
 
     def __init__(self, context: Context, tried: Sequence[Operation], device: str) -> None:
-        self._context, self._device, self._tried = context, device, tried
+        self._context, self._device = context, device
         whole = [each.syntax for each in tried if each.is_whole and isinstance(each.syntax, _TRIED_AS)]
         self._expressions = whole[:_MOST_EXPRESSIONS]
 
@@ -211,25 +211,30 @@ class Evaluator:
                 return ast.Call(ast.Attribute(array, method.attr), [owner, *syntax.args], syntax.keywords)
         return syntax
 
-    def ordinary_runs(self) -> list[Run]:
+    def ordinary_runs(self, tried: Sequence[Operation]) -> list[Run]:
         """With the arguments that most calls of the function have, and the line's own literal keywords."""
         runs = []
-        for operation in self._tried[:_MOST_EXPRESSIONS]:
-            keywords = [each for each in getattr(operation.syntax, "keywords", ()) if _literals(each)]
-            if _literals(operation.syntax) > sum(map(_literals, keywords)):
-                continue  # a literal by position cannot be put into another call
+        for operation in tried[:_MOST_EXPRESSIONS]:
             with suppress(OpwalkError):
-                if usual := ordinary_call(self._machine, operation.name, operation.callees):
-                    runs.append(self._with_keywords(Run(*usual, is_as_pasted=False), keywords))
+                runs.append(self._ordinary_run(operation))
         return list(filter(None, runs))
 
-    def _with_keywords(self, run: Run, keywords: list[ast.keyword]) -> Run | None:
-        if not keywords:
-            return run
-        call = ast.parse(as_python(run.call)).body[0]
-        if not isinstance(call, ast.Expr) or not isinstance(call.value, ast.Call):
+    def _ordinary_run(self, operation: Operation) -> Run | None:
+        pasted, name, callees = operation.syntax, operation.name, operation.callees
+        if not isinstance(pasted, ast.Call):
+            usual = None if _literals(pasted) else ordinary_call(self._machine, name, callees)
+            return usual and Run(*usual, is_as_pasted=False)
+        if any(map(_literals, pasted.args)):
+            return None  # a literal by position cannot be put into another call
+        if layer := isinstance(pasted.func, ast.Call) and ast.unparse(pasted.func.func):
+            name, callees = layer, candidates(self._context.store, layer, suggest=False)
+        usual = ordinary_call(self._machine, name, callees)
+        statement = usual and ast.parse(as_python(usual.text)).body[0]
+        if not isinstance(statement, ast.Expr) or not isinstance(call := statement.value, ast.Call):
             return None
-        call.value.keywords = [*{each.arg: each for each in (*call.value.keywords, *keywords)}.values()]
+        keywords = (*call.keywords, *filter(_literals, pasted.keywords))
+        call.keywords = list({each.arg: each for each in keywords}.values())
+        call.func = pasted.func if layer else call.func
         return self._run(call)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from opwalk.base.diagnosis import Switch
 from opwalk.base.explained import Cited, full_name
 from opwalk.base.model import Node, NodeKind, Place
 from opwalk.features.explain.clues import Location
@@ -154,6 +155,12 @@ def on_line(context: Context, place: Place, function: Node | None) -> list[Candi
     """The statement that a traceback ends in, whatever its words."""
     sites = (site for site in context.raises(*place[:2]) if site.line == place.line and site.raiser)
     return [Candidate(place, site.end_line, site, function, _BY_CONDITION) for site in sites]
+
+
+def of_switch(context: Context, switch: Switch) -> Candidate:
+    place, last = switch.place, context.statement(switch.place)[1]
+    function = next(iter(context.holders(place)), None)
+    return Candidate(place, last, Raise(place.line, last, switch.macro.name), function, _BY_CONDITION)
 
 
 def _sites_in(context: Context, function: Node) -> list[Raise]:

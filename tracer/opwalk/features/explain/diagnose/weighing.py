@@ -4,7 +4,6 @@ import builtins
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from opwalk.base.diagnosis import Evidence, Frame
 from opwalk.base.explained import Cited, cited
@@ -12,8 +11,9 @@ from opwalk.base.model import Node, Place
 from opwalk.binary.demangle import parse_symbol
 from opwalk.evaluate.visits import Visit
 from opwalk.features.explain.clues import Location
-from opwalk.features.explain.diagnose.calls import Evaluator, Operation, Run, visits
+from opwalk.features.explain.diagnose.calls import Evaluator, Run, visits
 from opwalk.features.explain.diagnose.candidates import Candidate
+from opwalk.features.explain.diagnose.scene import Scene
 from opwalk.features.explain.reach import MOST_ENDS, Route, routes_down
 from opwalk.features.explain.rules import Context
 from opwalk.query.rules import rules_of
@@ -22,27 +22,10 @@ from opwalk.syntax import tree as t
 _AS_GOOD = 0.8  # of the best fit
 _A_WORD = 8  # letters
 _HELPER_FRAMES = 4  # a Python check may raise from inside the helper that it calls
+_LINES_OF_A_CALL = 4
 _MOST_CALLERS, _MOST_NAMED = 400, 12
 _BUILTIN_ERRORS = frozenset(name.lower() for name in vars(builtins) if name.endswith("Error"))
 _WARNS = re.compile(r"(?i)warn")
-
-
-class Scene(NamedTuple):
-    """What the paste says besides its message's words."""
-
-    message: str
-    exception: str
-    locations: Sequence[Location]
-    python: Sequence[Frame]  # both innermost first
-    native: Sequence[Frame]
-    device: str | None
-    starts: Sequence[Node]  # what the innermost line of Python calls
-    operations: Sequence[Operation]  # of the outermost line that says what it calls
-    is_this_release: bool
-
-    @property
-    def is_warning(self) -> bool:
-        return self.exception.endswith("Warning")
 
 
 class Weighing:
@@ -52,7 +35,8 @@ class Weighing:
         self.candidates = list(candidates)
         self.evidence: list[Evidence] = []
         self.is_pinned = False  # a clue points at the site itself
-        self.is_contradicted = False  # the paste names another file
+        self._is_contradicted = False  # the paste names another file
+        self.copies = 0  # sites that are left out, though no clue rules them out
         self.reproduction: Run | None = None
         self._routes: dict[Place, Route] = {}
         self._visited: set[Place] = set()  # the pasted line may get there
@@ -68,18 +52,22 @@ class Weighing:
             self._keep(Evidence.DEVICE, lambda each: self._context.device(each.place.file) in (None, device))
         if 1 < len(self.candidates) <= _MOST_NAMED:
             self._keep(Evidence.NAMES, lambda each: bool(named_by(self._context, each)))
-        evaluator = Evaluator(self._context, self._scene.operations, self._device)
+        calls = self._scene.calls
+        evaluator = Evaluator(self._context, calls.users or calls.innermost, self._device)
         if self.candidates:
             self._by_reproduction(evaluator)
             self._by_routes()
-        self._keep(None, lambda each: not self._repeats(each))
+        self._without_copies()
         if self._is_open():
             self._by_blind_runs(evaluator)
         if self._is_open():
-            self._usual = {
-                each.place for each, visit, _ in self._entered(evaluator.ordinary_runs()) if _ran(visit, each)
-            }
+            self._by_ordinary_calls(evaluator)
         self.candidates = sorted(self.candidates, key=self._rank)
+
+    @property
+    def is_settled(self) -> bool:
+        is_one = len(self.candidates) + self.copies == 1
+        return is_one and not self._is_contradicted and bool(self.candidates[0].raised.raiser)
 
     def route(self, candidate: Candidate) -> Route | None:
         return self._routes.get(candidate.place)
@@ -101,7 +89,9 @@ class Weighing:
     def _by_locations(self) -> None:
         for location in self._scene.locations:
             self._by_location(location)
-        self.is_contradicted = any(location.file for location in self._scene.locations) and not self.is_pinned
+        self._is_contradicted = (
+            any(location.file for location in self._scene.locations) and not self.is_pinned
+        )
 
     def _by_location(self, location: Location) -> None:
         """A line number counts last, and only in this release."""
@@ -184,6 +174,18 @@ class Weighing:
                 passed.add(each.place)
         self._keep(Evidence.EVALUATION, lambda each: each.place not in passed - self._visited)
 
+    def _by_ordinary_calls(self, evaluator: Evaluator) -> None:
+        """These only order the sites."""
+        for operations in (self._scene.calls.users, self._scene.calls.innermost):
+            entered = self._entered(evaluator.ordinary_runs(operations)) if not self._usual else ()
+            self._usual |= {each.place for each, visit, _ in entered if _ran(visit, each)}
+
+    def _without_copies(self) -> None:
+        """Other layouts' would bury the likely site. Without a route they are still counted."""
+        count = len(self.candidates)
+        self._keep(None, lambda each: not self._repeats(each))
+        self.copies = 0 if self._routes or self.is_pinned else count - len(self.candidates)
+
     def _entered(self, runs: Sequence[Run]) -> Iterator[tuple[Candidate, Visit, Route]]:
         """Each visit of a candidate's function."""
         for visit, route in (found for run in runs for found in visits(run.evaluation.root)):
@@ -197,8 +199,8 @@ class Weighing:
     def _by_routes(self) -> None:
         unrouted = [e for e in self.candidates if e.function and e.place not in self._routes]
         ends = list(dict.fromkeys(each.function for each in self.candidates if each.function))
-        if unrouted and self._scene.starts:
-            found = routes_down(self._context.store, self._scene.starts, ends, self._scene.device)
+        if unrouted and self._scene.calls.starts:
+            found = routes_down(self._context.store, self._scene.calls.starts, ends, self._scene.device)
             self._routes |= {
                 e.place: found[e.function.id] for e in unrouted if e.function and e.function.id in found
             }
@@ -222,17 +224,14 @@ class Weighing:
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
         route, place = self.route(candidate), candidate.place
+        visited = [each.function for each in self.candidates if each.place in self._visited]
         lines = [at.line for at in self._scene.locations if at.line]
         return (
             self.is_pinned and not route,
             abs(place.line - lines[-1]) if lines and self.is_pinned else 0,
             self._is_elsewhere(candidate),
             place not in self._usual,
-            any(
-                _are_overloads(candidate.function, e.function)
-                for e in self.candidates
-                if e.place in self._visited
-            ),
+            any(_are_overloads(candidate.function, function) for function in visited),
             -round(candidate.fit.letters),
             route.cost if route else math.inf,
             place not in self._visited,
@@ -280,15 +279,12 @@ def _may_reach(visit: Visit, candidate: Candidate) -> bool:
 def named_by(context: Context, candidate: Candidate) -> list[Cited]:
     """The callers that give the site's function a string which the message prints."""
     store, found = context.store, list[Cited]()
-    printed = [
-        f'"{value.strip(chr(39))}"' for _, value in candidate.fit.values if re.search(r"[a-z]{3}", value)
-    ]
+    printed = [value.strip("'") for _, value in candidate.fit.values if re.search(r"[a-z]{3}", value)]
     edges = store.in_edges(candidate.function.id) if candidate.function and printed else []
     for edge in edges[:_MOST_CALLERS]:
         if edge.file and edge.line:
-            call = "".join(context.lines(edge.tree, edge.file)[edge.line - 1 : edge.line + 3]).partition(";")[
-                0
-            ]
-            if any(text in call for text in printed):
+            lines = context.lines(edge.tree, edge.file)[edge.line - 1 :][:_LINES_OF_A_CALL]
+            call = "".join(lines).partition(";")[0]
+            if any(f'"{text}"' in call for text in printed):
                 found.append(cited(store.node(edge.source), Place(edge.tree, edge.file, edge.line)))
     return found
