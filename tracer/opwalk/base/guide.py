@@ -16,6 +16,7 @@ class Start(NamedTuple):
 
 class Guide(NamedTuple):
     starts: tuple[Start, ...] = ()
+    examples: str = "A name, a call, FILE:LINE"  # of what may be typed
     usual_devices: tuple[str, ...] = ()  # offered even where no file is theirs
     any_device_keys: tuple[str, ...] = ()
     derivative_reason: str = "Run by the backward pass"

@@ -131,7 +131,7 @@ def _reason(index: Index, edge: Edge) -> str:
     source, target = index.node(edge.source), index.node(edge.target)
     in_yaml = (edge.file or "").endswith(".yaml")
     if edge.kind == "bind":
-        return "Binding generated from the YAML entry" if in_yaml else "Bound in a method table"
+        return "Binding generated from the YAML entry" if in_yaml else "Bound to its Python name"
     if edge.kind == "dispatch":
         if source.kind == "stub":
             return f"Registered with the stub for {edge.key}"

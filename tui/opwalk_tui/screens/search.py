@@ -96,9 +96,7 @@ class SearchBox(Input):
     """Keeps the whole of a pasted backtrace, of which one line fits in the box."""
 
     def __init__(self, text: str) -> None:
-        super().__init__(
-            styled(text).plain, placeholder="Tensor.to, f32[2, 3] @ f32[3, 4], Copy.cpp:140, an error…"
-        )
+        super().__init__(styled(text).plain)
         self.cursor_blink = False
         self._pasted = ("", "")
 
@@ -162,6 +160,7 @@ class SearchScreen(Screen[None]):
         if self.app.index is None:
             self.list.show([Choice(line, "muted") for line in self.app.index_state.split("\n")])
         else:
+            self.box.placeholder = f"{self.app.index.guide.examples}, an error…"
             self.app.jobs.start("search", "", self._search)
 
     async def _search(self, job: Job) -> None:

@@ -64,8 +64,10 @@ def _left_to_callers(function: Function, literal: Step) -> str | None:
 
 
 def unknown_kernel(context: Context, place: Place, name: str, doubt: str | None = None) -> Finding:
-    stem, shaders = name.partition("*")[0], context.store.symbols.shaders()
-    starts = {each[: len(stem)] for shader in shaders for each in shader.names.split("\n")}
-    message = f'no .metal file instantiates a kernel named "{name}"' + context.nearest(stem, starts)
+    stem, is_open, _ = name.partition("*")
+    known = {each for shader in context.store.symbols.shaders() for each in shader.names.split("\n")}
+    if is_open:  # as many words as are known of it
+        known = {"".join(re.findall(r"[^_]*_?", each)[: len(re.findall(r"[^_]+", stem))]) for each in known}
+    message = f'no .metal file instantiates a kernel named "{name}"' + context.nearest(stem, known)
     doubt = doubt or context.perhaps_unread(stem.strip("_"), place)
     return finding(place, RULE, name, message, key=DEVICE_KEYS[METAL], doubt=doubt)

@@ -9,7 +9,7 @@ from opwalk.frameworks.mlx.devices import CPU, CUDA, EITHER_GPU, METAL, NO_GPU, 
 PLATFORM_MACROS = {
     CPU: {"__linux__": "1", "__x86_64__": "1"},
     CUDA: {"__linux__": "1", "__x86_64__": "1", "MLX_USE_CUDA": "1", "MLX_CUDA_SM_80_ENABLED": "1"},
-    METAL: {"__APPLE__": "1", "__aarch64__": "1"},
+    METAL: {"__APPLE__": "1", "__aarch64__": "1", "_METAL_": "1"},
 }
 COMPILER_MACROS = {"NDEBUG": "1", "__GNUC__": "13", "__cplusplus": "202002L"}
 _BACKENDS = {

@@ -11,6 +11,7 @@ RULES = Guide(
         Start("mx.multiply", "what mx.grad builds for it", backward=True),
         Start("softmax_single_row", "which Python calls end up here", callers=True),
     ),
+    examples="mx.sort, f32[2, 3] @ f32[3, 4], block_softmax_float16",
     usual_devices=("cpu", "metal", "cuda"),
     derivative_reason="Its vjp, which mx.grad calls",
 )

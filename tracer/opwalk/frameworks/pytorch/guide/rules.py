@@ -14,6 +14,7 @@ RULES = Guide(
         Start("torch.mul", "what backward() runs for it", backward=True),
         Start("copy_kernel_cuda", "which Python calls end up here", callers=True),
     ),
+    examples="Tensor.to, f32[2, 3] @ f32[3, 4], Copy.cpp:140",
     usual_devices=("cpu", "cuda", "meta"),
     any_device_keys=ALIAS_KEYS,
     derivative_reason="Recorded by autograd, run in backward()",
