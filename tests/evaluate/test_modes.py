@@ -23,6 +23,15 @@ TREE = """
 - func: bump_(Tensor(a!) self) -> Tensor(a!)
   dispatch:
     CPU: bump_
+- func: loss(Tensor self) -> Tensor
+  dispatch:
+    CPU: risky
+#- torch/_functorch/vmap.py
+import torch
+@register_decomposition(torch.ops.aten.loss)
+def loss_in_parts(x): ...
+def load():
+    _register_python_decomposition_vmap(torch.ops.aten.loss.default)
 //- native/Ops.cpp
 namespace at::native {
 Tensor first(const Tensor& self, const Tensor& other) { cblas_sgemm(1); return self; }
@@ -141,6 +150,12 @@ def test_without_a_rule_vmap_loops(index):
     graph = index.trace("torch.join(f32[2], f32[2])", under="vmap")
     assert steps(graph)[-4:-2] == ["loop", "aten::joinf32[2]f32[2]"]
     assert {row.key: row.reason for row in index.table("join")[0].rows}["FuncTorchBatched"] == "fallback"
+
+
+def test_a_decomposition_that_python_makes_a_rule(index):
+    assert steps(index.trace("torch.loss(f32[2])", under="vmap"))[-1].endswith("loss_in_parts")
+    row = next(row for row in index.table("loss")[0].rows if row.key == "FuncTorchBatched")
+    assert (row.reason, row.registration.line) == ("direct", 5)
 
 
 @pytest.mark.parametrize("mode", ["no_grad", "inference_mode"])

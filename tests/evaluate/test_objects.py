@@ -116,11 +116,11 @@ inline void named() { TORCH_ERROR_CODE_CHECK(torch_call_dispatcher("aten::blend"
 inline void shimmed() { TORCH_ERROR_CODE_CHECK(aoti_torch_aten_blend(nullptr)); }
 }
 namespace torch::nn {
-struct Module { template <typename M> M register_module(std::string name, M module) { return M(); } };
+struct Module { bool is_training_ = true; template <typename M> M register_module(std::string name, M module) { return M(); } };
 template <typename Contained> struct ModuleHolder { Contained* operator->(); };
 struct BlendImpl : Module {
   BlendImpl(bool is_on) : is_on(is_on) {}
-  at::Tensor forward(const at::Tensor& x) { return is_on ? at::blend(x) : x; }
+  at::Tensor forward(const at::Tensor& x) { return is_on && is_training_ ? at::blend(x) : x; }
   bool is_on;
 };
 struct Blend : ModuleHolder<BlendImpl> {};
@@ -142,6 +142,7 @@ void in_turn(at::Tensor x) { Sequential model(Blend(false), Blend(true)); model-
 void of_unknown(Blend given, at::Tensor x) { given->forward(x); }
 int main() { by_call(at::Tensor()); }
 void calls_unknown(Blend given, at::Tensor x) { given(x); }
+void evaluating(at::Tensor x) { Net net(true); net.eval(); net.layer(x); }
 void switched_off(at::Tensor x) { Net net(false); net.layer(x); }
 """
 
@@ -194,8 +195,9 @@ def test_a_lowering_is_followed_to_what_it_builds(index):
     assert ends(index.trace("torch._inductor.lowering.written")) == ["torch._inductor.ir.Pointwise.create"]
 
 
-def test_a_module_keeps_what_it_was_made_with(index):
-    assert "cblas_sgemm" not in ends(index.trace("switched_off", device="cpu"))
+@pytest.mark.parametrize("start", ["switched_off", "evaluating"])
+def test_a_module_keeps_its_options_and_its_mode(index, start):
+    assert "cblas_sgemm" not in ends(index.trace(start, device="cpu"))
 
 
 def test_the_shader_for_these_strides(index):

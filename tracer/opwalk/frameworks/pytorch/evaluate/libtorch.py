@@ -3,7 +3,7 @@
 from opwalk.evaluate.cpp.calls import INHERITED_CONSTRUCTOR, class_of
 from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Unknown, Value
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Unknown, Value, is_known
 from opwalk.frameworks.pytorch import terms
 from opwalk.link.cpp.types import Type
 
@@ -34,6 +34,17 @@ def _forward_of_unknown(use: Use, *values: Value) -> Value:
 @LIBTORCH.add(_MODULE, "operator()")
 def _forward(use: Use, *values: Value) -> Value:
     return use.machine.cpp.call_method(use.this, "forward", [*map(Cell, values)], (), use.frame)
+
+
+@LIBTORCH.add(_MODULE, "train")
+def _train(use: Use, is_on: Value = True) -> None:
+    """Its children are the modules among its fields."""
+    for name, field in use.this.fields.items():
+        if name == "is_training_":
+            use.machine.set(field, is_on)
+        held = field.value.value if type(field.value) is Items else (field.value,)
+        for child in (each for each in held if type(each) is Instance) if is_known(held) else ():
+            _train(use._replace(this=child), is_on)
 
 
 @LIBTORCH.add(f"{_SEQUENCE}::", "push_back")
@@ -67,7 +78,7 @@ LIBTORCH.table(
         "register_parameter": lambda use, name, tensor, requires_grad=True: tensor.but(
             requires_grad=requires_grad, is_leaf=True
         ),
-        "is_training": lambda use: True,
+        "eval": lambda use: _train(use, False),
     },
 )
 LIBTORCH.table("c10::intrusive_ptr::", {"reclaim unsafe_reclaim_from_nonowning": lambda use, held: held})

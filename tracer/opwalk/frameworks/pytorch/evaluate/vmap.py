@@ -7,15 +7,22 @@ in front, which is an ordinary one.
 from collections.abc import Sequence
 
 from opwalk.base.model import Edge, EdgeKind
+from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Maybe, Value, is_known
 from opwalk.evaluate.visits import Visit
+from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.evaluate import modes
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
 from opwalk.frameworks.pytorch.evaluate.wrappers import tensors_in
-from opwalk.frameworks.pytorch.query.dispatcher import BATCHED, NO_BATCHING_RULE, fallback
+from opwalk.frameworks.pytorch.query.dispatcher import (
+    BATCHED,
+    NO_BATCHING_RULE,
+    batching_decomposition,
+    fallback,
+)
 from opwalk.frameworks.pytorch.read.facts import Operator
 
 BATCHING = Primitives()
@@ -46,6 +53,8 @@ def vmap(use: Use, operator: Operator, values: Sequence[Value]) -> Value:
     if not modes.is_on(use, modes.VMAP):
         return NotImplemented
     for edge in machine.kernels(frame.visit.node, _RANDOM)[:1]:
+        if machine.store.node(edge.target).qualified.startswith(f"{terms.NATIVE_SCOPE}::"):
+            return NotImplemented  # its composite kernel, which may call a random operator
         machine.dispatched(frame, edge).visit.cut = "what it does depends on vmap's `randomness`"
         return _for_one_sample(use, operator, values)
     if not _is_batched(use, tuple(values)):
@@ -56,6 +65,9 @@ def vmap(use: Use, operator: Operator, values: Sequence[Value]) -> Value:
     edges = machine.kernels(frame.visit.node, BATCHED)
     if edges and edges[0].key != BATCHED:
         return NotImplemented  # its composite kernel is its rule
+    if not edges and (decomposition := batching_decomposition(machine.store, frame.visit.node)):
+        machine.dispatched(frame, decomposition).visit.cut = "a rule in Python is not evaluated"
+        return _for_one_sample(use, operator, values)
     if not edges:
         return _in_a_loop(use, operator, values)
     result = _for_one_sample(use, operator, values)
@@ -97,6 +109,9 @@ def _follow_rule(use: Use, edge: Edge, operator: Operator, values: Sequence[Valu
     machine, inner = use.machine, use.machine.dispatched(use.frame, edge)
     inner.visit.because = "under vmap, its batching rule runs once for the whole batch"
     rule = machine.cpp.library.definition(inner.visit.node) if inner.visit.node.kind == "function" else None
+    if inner.visit.node.traits & NodeTrait.PLACEHOLDER:  # it refuses every call
+        machine.cpp.enter(inner.visit, ())
+        return
     if rule and not rule.template_parameters:
         unwrapped = [
             part
@@ -104,14 +119,12 @@ def _follow_rule(use: Use, edge: Edge, operator: Operator, values: Sequence[Valu
             for part in (_unwrapped(use, value) if argument.type in ("Tensor", "Tensor?") else (value,))
         ]
         is_boxed = any("Stack" in parameter.type for parameter in rule.parameters)
-        for given in (
-            each for each in (values, unwrapped) if len(each) == len(rule.parameters) and not is_boxed
-        ):
-            machine.cpp.enter(inner.visit, [*map(Cell, given)])
+        fitting = [each for each in (values, unwrapped) if len(each) == len(rule.parameters)]
+        if fitting and not is_boxed:
+            machine.cpp.enter(inner.visit, [*map(Cell, fitting[0])])
             return
-    if "pointwise" in operator.tags and is_known(
-        rank := v.attempt(lambda: max(t.dim for t in tensors_in(values)))
-    ):
+    rank = v.attempt(lambda: max(tensor.dim for tensor in tensors_in(values)))
+    if "pointwise" in operator.tags and is_known(rank):
         machine.dispatch(inner, operator, [_unwrapped(use, each, rank=rank)[0] for each in values])
     else:
         inner.visit.cut = "a rule that serves many operators is not evaluated"

@@ -1,5 +1,6 @@
 """PyTorch's rules for which registration serves a dispatch key, as in OperatorEntry.cpp."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
@@ -55,6 +56,21 @@ def _candidates(key: str, registered: set[str]) -> Sequence[str]:
         is_coo = key.startswith("Sparse") and not key.startswith("SparseCsr")
         return (key, *(alias for alias in ALIAS_KEYS if not (is_coo and alias == devices.NON_FUNCTIONAL)))
     return (key,)
+
+
+def batching_decomposition(store: Store, operator: Node) -> Edge | None:
+    """vmap's module makes a few of the common decompositions into batching rules when it is first used."""
+    if (file := store.module_file("torch._functorch.vmap")) is None:
+        return None
+    name, _, overload = operator.qualified.replace("::", ".", 1).partition(".")[2].partition(".")
+    text = store.text(*file)
+    written = re.escape(f"torch.ops.aten.{name}.{overload or 'default'}")
+    found = re.search(rf"_register_python_decomposition_vmap\(\s*{written}\s*\)", text)
+    common = (edge for edge in store.out_edges(operator.id) if edge.key == "Decomposition")
+    if not (found and (edge := next(common, None))):
+        return None
+    line = text.count("\n", 0, found.start()) + 1
+    return edge._replace(key=BATCHED, tree=file[0], file=file[1], line=line)
 
 
 def fallback(store: Store, operator: Node, key: str) -> tuple[Node, Edge | None] | None:

@@ -14,6 +14,7 @@ from opwalk.frameworks.pytorch.query.dispatcher import (
     BATCHED_DECOMPOSITION,
     NO_BATCHING_RULE,
     autograd_exceptions,
+    batching_decomposition,
     fallback,
     serving,
 )
@@ -58,6 +59,8 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
     chosen = serving(store.out_edges(operator.id), key)
     if key == LOWERING:
         return [row._replace(key=key, reason=Reason.DIRECT, note=None) for row in lowered(store, operator)]
+    if key == BATCHED and not chosen and (decomposition := batching_decomposition(store, operator)):
+        chosen = [decomposition]
     if not chosen:
         found = fallback(store, operator, key)
         return [TableRow(key, Reason.FALLBACK, None, *found) if found else TableRow(key, Reason.NONE)]
