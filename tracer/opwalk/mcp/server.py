@@ -19,7 +19,7 @@ from opwalk.mcp.tools import INSTRUCTIONS_HELP, REPEATABLE, Tools
 
 Answer = TypeVar("Answer")
 _PROGRESS_INTERVAL = 0.5
-_REPLIES_KEPT = 16
+_CHARS_KEPT = 1_000_000  # of their JSON; the latest is kept whatever its size
 _READ_ONLY = ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
@@ -63,8 +63,10 @@ class _Replies:
         if key not in self._kept:
             reply = answer()
             self._kept[key] = reply._replace(lines=list(reply.lines))
-        if len(self._kept) > _REPLIES_KEPT:
-            del self._kept[next(iter(self._kept))]
+            while (
+                len(self._kept) > 1 and sum(len(each.document) for each in self._kept.values()) > _CHARS_KEPT
+            ):
+                del self._kept[next(iter(self._kept))]
         return self._kept[key]
 
 

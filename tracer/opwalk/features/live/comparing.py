@@ -98,7 +98,8 @@ class _Judge:
             return True
         # A callee in a header, or in its caller's file, may be compiled into the caller.
         is_apart = all((each.file or "").endswith((".cpp", ".cu", ".yaml")) for each in (node, caller))
-        return is_apart and node.file != caller.file
+        # One line is a macro's use, and what that defines goes by another name in the binary.
+        return is_apart and node.file != caller.file and node.line != node.end_line
 
     def surprises(
         self, steps: Sequence[Step], caller: Node | None = None, *, is_instead: bool = False
