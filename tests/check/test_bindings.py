@@ -163,3 +163,8 @@ def test_a_name_that_an_unknown_library_defines_is_not_missed(index_of):
     code = "#- a.py\nimport torch\nlib = Own('my')\n"
     code += "lib.define('late(Tensor a) -> ()')\ndef f(a): torch.ops.my.late(a)\n"
     assert findings(index_of(None, OPERATOR + KERNEL + code)) == ["warning unread-registration late"]
+
+
+def test_a_library_that_shares_only_a_name_with_the_source_may_be_anothers(index_of):
+    source = PROJECT.replace("system.malloc(8)", "system.malloc(system.getpid(system.c_wipe(a)))")
+    assert {each.split()[0] for each in findings(index_of(None, source))} == {"warning"}

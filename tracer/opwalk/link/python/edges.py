@@ -109,10 +109,9 @@ class PythonLinker:
         value = either(map(self._names.value, (use.path, *use.others)))
         options = [pair for each in (value.each if value else ()) for pair in _used_as(each, use.kind)]
         reached = [(each, kind, self._targets(each, kind, use)) for each, kind in options]
-        # A class's two constructors both run, so they are no rivals.
-        rivals = {
-            t for each, _, targets in reached for t in (targets[:1] if each.sort == Sort.CLASS else targets)
-        }
+        rivals: set[str] = set()
+        for each, _, targets in reached:
+            rivals.update(targets[:1] if each.sort == Sort.CLASS else targets)  # both constructors run
         confidence = Confidence.INFERRED if use.path[0] == GUESSED_TENSOR else Confidence.EXACT
         confidence = Confidence.AMBIGUOUS if len(rivals) > 1 else confidence
         for each, kind, targets in reached:

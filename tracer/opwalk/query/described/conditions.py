@@ -168,14 +168,12 @@ class Reasons:
             return max(map(self._ownership, call.calls))
         if visit.node.kind == NodeKind.UNRESOLVED:
             return _OWN_WORK if visit.is_own_loss else _OTHER_PACKAGE
-        is_frameworks = (
-            visit.node.kind == NodeKind.OPERATOR or visit.node.signature == self._store.rules.files.title
-        )
-        return _OWN_WORK * (
-            call.does_work
-            and not is_frameworks
-            and not (visit.node.file and sources[visit.node.tree].layout.marker)
-        )
+        node = visit.node
+        if node.kind == NodeKind.EXTERNAL:
+            is_frameworks = node.signature == self._store.rules.files.title
+        else:
+            is_frameworks = node.kind == NodeKind.OPERATOR or bool(sources[node.tree].layout.marker)
+        return _OWN_WORK if call.does_work and not is_frameworks else 0
 
     def _deciding(self, call: Kept, caller: Kept) -> list[Decision]:
         """The branches around it or, failing those, before it, that kept other work from running."""

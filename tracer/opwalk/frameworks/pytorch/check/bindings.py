@@ -1,7 +1,7 @@
 """Rules for calls into pybind11 modules and C libraries: the name is there, and the arguments fit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +41,10 @@ class Bindings:
     def __init__(self, context: TorchContext) -> None:
         self._context, self._store = context, context.store
         self._uses = context.compiled
+        self._missed: dict[Hashable, set[str]] = {}  # by library
+        for mention in self._uses.mentions:
+            if mention.found is None:
+                self._missed.setdefault(mention.library, set()).add(mention.name)
 
     def __iter__(self) -> Iterator[Finding]:
         for mention in self._uses.mentions:
@@ -119,6 +123,8 @@ class Bindings:
         doubt = self._probing(mention.place, mention.clauses) or self._context.perhaps_unread(
             name, mention.place
         )
+        if len(self._missed[mention.library]) > len(self._uses.known[mention.library]):
+            doubt = "most names in that library are not in the source, so it may be another project's"
         yield finding(mention.place, UNBOUND, name, message + hint, doubt=doubt)
 
     def _misfit(self, call: Call) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from functools import partial
 
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Enumerator, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Enumerator, Unknown, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
@@ -37,6 +37,7 @@ _PARAMETERS = {
     }.items()
     for name in names.split()
 }
+_AUGMENTED = ("__iadd__", "__isub__", "__imul__", "__itruediv__")
 _RANDOM = {"rand": "empty", "randn": "empty", "rand_like": "empty_like", "randn_like": "empty_like"}
 _SLICE = {"dim": 0, "start": None, "end": None, "step": 1}
 # Python's names for what the primitives know by where it is defined.
@@ -50,6 +51,14 @@ DTYPE_NAMES = {
         known.short.upper(),
     )
 }
+
+
+def call_method(name: str, values: list[Value]) -> Value:
+    """A tensor's method in Python that no primitive stands for."""
+    if not values or type(values[0]) is not v.Tensor:
+        return UNKNOWN
+    is_in_place = (name.endswith("_") and not name.endswith("__")) or name in _AUGMENTED
+    return values[0] if is_in_place else Unknown("what PyTorch computes")
 
 
 def call_view(name: str, use: Use, *values: Value, **keywords: Value) -> Value:

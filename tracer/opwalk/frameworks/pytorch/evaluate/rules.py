@@ -37,7 +37,7 @@ from opwalk.frameworks.pytorch.evaluate import (
     python,
 )
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES, call_view
+from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES, call_method
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of, parsed, parser_order
 from opwalk.frameworks.pytorch.evaluate.autocast import CASTS
 from opwalk.frameworks.pytorch.evaluate.dispatcher import Dispatcher
@@ -75,7 +75,6 @@ _IDLE = re.compile(
     r"|.*(OffsetCalculator|IntDivider|make_\w*(offset|input|output)_calculator)"
     r"|at::cuda::jit::(generate_\w+|jit_pwise_function|make_kernel_descriptor|initializeCudaContext)"
 )
-_AUGMENTED = ("__iadd__", "__isub__", "__imul__", "__itruediv__")
 _BUILDS_IR = re.compile(r"(?<!TensorBox)\.create\w*$|(?<!Layout)(?<!Box)\.__init__$")
 _COMPILERS_HELPERS = re.compile(
     r"torch\.(_inductor\.(sizevars|utils|virtualized|graph|codegen)|fx\.experimental|utils\._(sympy|pytree))\."
@@ -376,7 +375,7 @@ class TorchMachine(Dispatcher):
     ) -> Value:
         nodes = [self.store.node(target) for target in self._names.targets(path)]
         if not nodes:
-            return self._call_absent(frame, path, arguments, keywords)
+            return UNKNOWN if self._symbols.has_framework() else call_method(path[-1], arguments)
         if (untyped := self._symbols.operator(nodes[0].qualified)) and untyped.schema.arguments is None:
             return self.call_untyped(frame, untyped, arguments, keywords)
         is_method, name, keywords = terms.METHOD_TABLE in nodes[0].qualified, path[-1], dict(keywords)
@@ -448,16 +447,6 @@ class TorchMachine(Dispatcher):
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
             raise self.fail(frame, ["Only Tensors of floating point and complex dtype can require gradients"])
         return result.but(requires_grad=requires_grad)
-
-    def _call_absent(
-        self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
-    ) -> Value:
-        name = path[-1]
-        if self._symbols.has_framework() or not arguments or type(arguments[0]) is not v.Tensor:
-            return UNKNOWN
-        if (name.endswith("_") and not name.endswith("__")) or name in _AUGMENTED:
-            return arguments[0]
-        return self.apply(partial(call_view, name), Use(self, frame), *arguments, **keywords)
 
     def _generated_bindings(self, binding: Node, path: PythonPath) -> list[Node]:
         """Those to which a hand-written one passes its arguments on. No source declares them."""
