@@ -83,7 +83,10 @@ def recording(*chains):
     for start, chain in zip(range(0, 100, 10), chains, strict=False):
         for depth, name in enumerate(chain.split(">")):
             qualified, at = name if "::" in name else f"aten::{name}", len(made.calls)
-            made.frames.append(Frame("operator", qualified, qualified))
+            is_step = "Backward" in name
+            made.frames.append(
+                Frame("derivative", name, name) if is_step else Frame("operator", qualified, qualified)
+            )
             made.calls.append(
                 Call(
                     at,
@@ -126,6 +129,8 @@ def test_a_backend_in_another_tree_and_a_fallback_that_only_raises(index_of, fal
         (["conv>slow_conv"], "cuda", True, "conv"),
         (["conv>slow_conv"], "cpu", True, "conv slow_conv"),
         (["conv>slow_conv"], "mps", None, "slow_conv conv"),
+        (["conv>slow_conv", "SlowConvBackward0>rare"], "cuda", True, "conv"),
+        (["conv>slow_conv", "OtherBackward0>rare"], "cuda", False, "rare conv"),
         (["values"], "cpu", True, "values"),
         (["values"], "cuda", False, "values"),
         (["other::op", "everywhere"], "cuda", None, "everywhere"),

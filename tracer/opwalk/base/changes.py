@@ -96,9 +96,8 @@ class Support(NamedTuple):
     needed_by: int = 0  # for a missing one, how many public names call it
     calls: int = 0  # in a recorded model
     doubt: str | None = None  # why the model might not call it on this device
-    layouts: tuple[
-        str, ...
-    ] = ()  # for one that is not meant for dense tensors, the device's keys that have it
+    # For a missing one that no device has for dense tensors: this device's keys for other layouts, if any.
+    layouts: tuple[str, ...] | None = None
 
 
 class DeviceCoverage(NamedTuple):

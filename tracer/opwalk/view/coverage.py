@@ -92,8 +92,8 @@ def _rows(listed: Sequence[Support], view: TextView, terminal: Terminal) -> Iter
 def _remark(support: Support) -> str:
     if support.doubt:
         return f"{support.status}; {support.doubt}"
-    if support.layouts:
-        return f"only for {', '.join(support.layouts)}"
+    if support.layouts is not None:
+        return f"only for {', '.join(support.layouts) or 'other layouts'}"
     if support.needs:
         return f"needs {', '.join(support.needs)}"
     if support.status == SupportStatus.MISSING:

@@ -34,7 +34,7 @@ class _Needs:
         self._device = device
         self._served = served
         lacking = (each for each in served.values() if each.status == SupportStatus.MISSING)
-        self._missing = [each.operator for each in lacking if not each.layouts]
+        self._missing = [each.operator for each in lacking if each.layouts is None]
         self._callers = cache(self._find_callers)
 
     def filled_in(self) -> Iterator[Support]:

@@ -9,7 +9,7 @@ from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.recording import Status
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.coverage import worst_first
-from opwalk.features.changes.reach import are_akin
+from opwalk.features.changes.reach import are_akin, name_words
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.features.profile.events import Kind, Span, Timeline
 from opwalk.features.profile.rules import ProfileRules
@@ -23,7 +23,7 @@ def model_coverage(
     store: Store, rules: ChangeRules, profiling: ProfileRules, whole: DeviceCoverage, timeline: Timeline
 ) -> DeviceCoverage:
     model = _Model(store, rules, profiling, whole)
-    for call in timeline.operators():
+    for call in sorted(timeline.operators(), key=lambda call: call.step is not None):
         model.add(call)
     if not (model.needed or model.unknown):
         raise InputError(f"{timeline.title} holds no calls of operators")
@@ -58,17 +58,19 @@ class _Model:
             _family(name) for name, e in self._by_name.items() if e.status == SupportStatus.NATIVE
         }
         self._callees = cache(self._find_callees)
+        self._replaced: set[frozenset[str]] = set()  # the words of operators that the device would not choose
         self._overloads: dict[object, Overloads] = {}
         # The calls that the device would serve by other operators, each with any doubt that it is made.
         self._composite: dict[Span, tuple[Overloads, str | None]] = {}
 
     def add(self, call: Span) -> None:
-        """Callers come before their callees."""
+        """Callers come before their callees, and the forward pass before the backward."""
         caller = next(
             (span for span in call.lineage() if span is not call and span.kind is Kind.OPERATOR), None
         )
         if caller is None:
-            self._need_call(call, None)
+            if not self._undoes_what_is_replaced(call):
+                self._need_call(call, None)
         elif caller in self._composite:  # any other kernel does without the calls recorded under it
             self._add_inner(call, *self._composite[caller])
 
@@ -82,10 +84,17 @@ class _Model:
             self._need_call(call, doubt or (f"{owner.name} calls it for some devices" if is_chosen else None))
         elif call.name in self._native:
             self._need_call(call, doubt)
-        elif not any(
-            chosen and name in self._native and are_akin(name, owner.name) for name, chosen in callees.items()
-        ):
-            self._need(meant[0], f"{owner.name} chooses by device, and has no native choice", is_chosen=True)
+        else:
+            self._replaced.add(frozenset(name_words(call.name)))
+            if not any(name in self._native and are_akin(name, owner.name) for name in callees):
+                self._need(
+                    meant[0], f"{owner.name} chooses by device, and has no native choice", is_chosen=True
+                )
+
+    def _undoes_what_is_replaced(self, call: Span) -> bool:
+        """A step of the backward pass is named after its forward operator."""
+        words = set(name_words(call.step.name)) if call.step else set()
+        return any(replaced <= words for replaced in self._replaced)
 
     def _need_call(self, call: Span, doubt: str | None) -> None:
         meant = self._meant(call)

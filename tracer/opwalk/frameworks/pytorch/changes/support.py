@@ -8,7 +8,7 @@ from opwalk.base.changes import Support, SupportStatus
 from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_key
+from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, LAYOUT_PREFIXES, device_of_key
 from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.frameworks.pytorch.query.table import implementations
@@ -30,7 +30,7 @@ def support(store: Store, operator: Node, device: str) -> Support:
         return found
     edges = store.out_edges(operator.id)
     keys = {edge.key or "" for edge in edges if not store.node(edge.target).traits & NodeTrait.PLACEHOLDER}
-    if keys & _DENSE_KEYS:
+    if keys & _DENSE_KEYS or not any(key.startswith(LAYOUT_PREFIXES) for key in keys):
         return found
     return found._replace(layouts=tuple(sorted(key for key in keys if device_of_key(key) == device)))
 
