@@ -157,8 +157,8 @@ def test_a_kernel_file_reaches_its_operator_its_wrappers_and_their_tests(index):
         ("test/test_blend.py", "TestDevices.test_by_helper"),
     ]
     assert [shlex.split(command)[2:] for command in impact.commands] == [
-        ["-k", "(test_blend or test_by_helper) and cuda"],
         ["-k", "(_blend_soft_ or _nn_Blend_) and cuda"],
+        ["-k", "(test_blend or test_by_helper) and cuda"],
     ]
     assert "TestDevices.test_blend_on_cpu" in [test.name for test in index.affected("BlendKernel.cpp").tests]
 

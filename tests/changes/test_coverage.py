@@ -50,13 +50,14 @@ Tensor conv(const Tensor& self) {
 }
 """
 BACKEND = """
-//- backend.cpp
+//- ATen/native/Backend.template
 at::Tensor my_base(const at::Tensor& self) { return self; }
 void on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) { at::native::cpu_fallback(op, stack); }
 void refuse(const c10::OperatorHandle& op, torch::jit::Stack* stack) { TORCH_CHECK(false, "no"); }
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("base", &my_base);
-  m.impl("rare", torch::CppFunction::makeFromBoxedFunction<&on_cpu>());
+  std::vector<std::string> on_host = {"rare", "slow_conv"};
+  for (auto& name : on_host) { m.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&on_cpu>()); }
 }
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<&FALLBACK>()); }
 """
@@ -115,8 +116,8 @@ def test_missing_operators_come_first_by_how_many_public_names_need_them(index):
 @pytest.mark.parametrize(("fallback", "rest"), [("on_cpu", "fallback"), ("refuse", "missing")])
 def test_a_backend_in_another_tree_and_a_fallback_that_only_raises(index_of, fallback, rest):
     found = by_name(index_of(TREE, BACKEND.replace("FALLBACK", fallback)).coverage("privateuse1"))
-    statuses = [found[name].status for name in ("base", "rare", "built", "everywhere")]
-    assert statuses == ["native", "fallback", "composite", rest] and not found["built"].needs
+    statuses = [found[name].status for name in ("base", "rare", "slow_conv", "built", "everywhere")]
+    assert statuses == ["native", "fallback", "fallback", "composite", rest] and not found["built"].needs
 
 
 @pytest.mark.parametrize(

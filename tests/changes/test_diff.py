@@ -137,3 +137,30 @@ def test_what_cannot_be_compared_is_refused_by_name(checkout, blend_tree, cli, t
     ):
         outcome = cli("diff", "--src", source, *words)
         assert outcome.code == 2 and message in outcome.err, words
+
+
+def test_a_partial_clone_is_not_made_to_fetch(checkout, cli, tmp_path):
+    checkout.edit(YAML, "smooth(", "sharpen(")
+    checkout.commit()
+    checkout.git("config", "uploadpack.allowFilter", "true")
+    checkout.git("clone", "--quiet", "--filter=blob:none", checkout.root.as_uri(), tmp_path / "partial")
+    for words in (["diff", "--against"], ["affected", "--since"]):
+        outcome = cli(*words, "HEAD~1", "--src", tmp_path / "partial")
+        assert outcome.code == 2 and "lacks the old content" in outcome.err
+
+
+def test_an_older_snapshot_of_the_same_folder_can_be_compared(checkout):
+    with opwalk.open_index(checkout.root) as older:
+        checkout.edit("derivatives.yaml", "at::smooth(grad)", "grad")
+        assert [change.before for change in diff(checkout, against=older).changes] == ["at::smooth(grad)"]
+
+
+def test_a_renamed_step_does_not_hide_where_the_routes_really_part(checkout):
+    checkout.edit(KERNEL, "void blend_kernel", "void launch")
+    checkout.edit(KERNEL, "&blend_kernel", "&launch")
+    assert diff(checkout, "torch.blend", device="cuda").parting.after.name == "launch"
+    checkout.edit("Blend.cpp", "Tensor blend(", "Tensor blend_new(")
+    checkout.edit(YAML, "CUDA: blend", "CUDA: blend_new")
+    checkout.edit(KERNEL, "void blend_elements", "void blend_pairs")
+    checkout.edit(KERNEL, "blend_elements<<<", "blend_pairs<<<")
+    assert diff(checkout, "torch.blend", device="cuda").parting.after.name == "launch"

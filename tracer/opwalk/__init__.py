@@ -27,6 +27,16 @@ from opwalk.base.model import (
 
 if TYPE_CHECKING:
     from opwalk.api.running import load_recording
+    from opwalk.base.changes import (
+        AffectedTest,
+        Change,
+        DeviceCoverage,
+        Difference,
+        Impact,
+        Parting,
+        Reached,
+        Support,
+    )
     from opwalk.base.profile import Profile
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run, Step
@@ -35,6 +45,10 @@ else:
     _LATE = {
         "load_recording": "api.running",
         "Profile": "base.profile",
+        **dict.fromkeys(
+            ("Impact", "Reached", "AffectedTest", "Difference", "Change", "Parting"), "base.changes"
+        ),
+        **dict.fromkeys(("DeviceCoverage", "Support"), "base.changes"),
         "Recording": "base.recording",
         "Run": "base.run",
         "Step": "base.run",
@@ -47,9 +61,13 @@ else:
 
 
 __all__ = [
+    "AffectedTest",
     "AmbiguousError",
+    "Change",
     "Coverage",
     "Definition",
+    "DeviceCoverage",
+    "Difference",
     "DispatchTable",
     "Edge",
     "Entry",
@@ -58,14 +76,17 @@ __all__ = [
     "Failure",
     "Finding",
     "Graph",
+    "Impact",
     "Index",
     "InputError",
     "Node",
     "NotFoundError",
     "NotReachedError",
     "OpwalkError",
+    "Parting",
     "Place",
     "Profile",
+    "Reached",
     "Recording",
     "Report",
     "Result",
@@ -73,6 +94,7 @@ __all__ = [
     "Section",
     "Severity",
     "Step",
+    "Support",
     "TableRow",
     "Tree",
     "installed_source",

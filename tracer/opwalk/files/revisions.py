@@ -147,7 +147,14 @@ def _contents(blobs: dict[str, _Blob]) -> Iterator[tuple[str, bytes | None]]:
         for start in range(0, len(paths), _BATCH):
             batch = paths[start : start + _BATCH]
             asked = "".join(f"{blobs[path].name}\n" for path in batch)
-            answer = ask_git_for_bytes(repository, "cat-file", "--batch", "--follow-symlinks", given=asked)
+            try:
+                answer = ask_git_for_bytes(
+                    repository, "cat-file", "--batch", "--follow-symlinks", given=asked
+                )
+            except GitError as error:
+                raise InputError(
+                    f"the checkout {repository} lacks the old content of files: {error}"
+                ) from None
             at = 0
             for path in batch:
                 end = answer.index(b"\n", at)

@@ -90,6 +90,8 @@ class Climb:
             return not way.is_backward and self._runs_on(edge, way.devices)
         if edge.kind != EdgeKind.DISPATCH:
             return True
+        if way.is_backward and not self._rules.is_differentiated_through(edge):
+            return False
         device = self._query.device_of_key(edge.key or "")
         if device and way.devices and device not in way.devices:
             return False

@@ -40,6 +40,10 @@ class ChangeRules:
         """Whether a plain call may take this dispatch edge: one that is not compiled, mapped or the like."""
         return not edge.traits & EdgeTrait.NOT_EAGER
 
+    def is_differentiated_through(self, edge: Edge) -> bool:
+        """Whether this dispatch edge's operator gets its derivative from those that the kernel calls."""
+        return False
+
     def operators_declared(self, facts: Facts) -> Iterator[tuple[str, int, int]]:
         """The operator, first line and last line of each entry that is no function, such as a schema."""
         return iter(())

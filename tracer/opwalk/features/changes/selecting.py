@@ -195,14 +195,18 @@ def commands(store: Store, selected: Sequence[Selected]) -> list[str]:
     closest = [each for each in selected if each.closeness != _MERELY_USES]
     is_few = len({each.test.file for each in selected}) <= _MOST_COMMANDS
     by_file: dict[tuple[int, str], list[Selected]] = {}
-    for each in sorted(
-        selected if is_few else closest or selected, key=lambda e: (bool(e.closeness), e.rank)
-    ):
+    for each in sorted(selected if is_few else closest or selected, key=_urgency):
         by_file.setdefault((each.test.tree, each.test.file), []).append(each)
     return [
         shlex.join(["pytest", str(store.trees[tree].root / path), *_choice(chosen)])
         for (tree, path), chosen in list(by_file.items())[:_MOST_COMMANDS]
     ]
+
+
+def _urgency(selected: Selected) -> tuple[bool, bool, tuple[int, ...]]:
+    """Edited tests, then the main file that an entry runs in, which tries every dtype and variant."""
+    is_main_runner = selected.test.entry is not None and selected.rank[-1] == 0
+    return selected.closeness != _EDITED, not is_main_runner, selected.rank
 
 
 def _choice(selected: Sequence[Selected]) -> list[str]:

@@ -9,7 +9,13 @@ from opwalk.features.changes.rules import ChangeRules
 from opwalk.frameworks.pytorch.changes.declared import declared
 from opwalk.frameworks.pytorch.changes.suite import TABLE_FILES, TorchSuiteReader
 from opwalk.frameworks.pytorch.changes.support import notes, support
-from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, IMPLICIT_NESTED, device_of_key
+from opwalk.frameworks.pytorch.devices import (
+    ALIAS_KEYS,
+    DEVICE_KEYS,
+    IMPLICIT,
+    IMPLICIT_NESTED,
+    device_of_key,
+)
 from opwalk.frameworks.pytorch.query.table import table_rows
 from opwalk.frameworks.pytorch.read.facts import TorchFacts
 from opwalk.read.facts import Facts
@@ -33,6 +39,9 @@ class TorchChanges(ChangeRules):
             None,
             "meta",
         )
+
+    def is_differentiated_through(self, edge: Edge) -> bool:
+        return edge.key in (IMPLICIT, IMPLICIT_NESTED)
 
     def operators_declared(self, facts: Facts) -> Iterator[tuple[str, int, int]]:
         own = cast(TorchFacts, facts)

@@ -9,7 +9,7 @@ from opwalk.base.model import Edge, Node, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, LAYOUT_PREFIXES, device_of_key
-from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME
+from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME, torch_symbols
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.frameworks.pytorch.query.table import implementations
 from opwalk.link.symbols import operator_id
@@ -20,6 +20,8 @@ from opwalk.store.graph import Store
 _REFUSES = re.compile(
     r"\bTORCH_\w*(CHECK|ASSERT)\w*\s*\(\s*false\b|\bC10_THROW_ERROR\b|\bAT_ERROR\b|\bthrow\b"
 )
+_STRUCTURED_KERNEL = re.compile(rf"{terms.NATIVE_SCOPE}::structured_(\w+)::impl")
+_SIGN_OF_ANOTHER_VERSION = 20
 _DENSE_KEYS = set(DEVICE_KEYS.values()) - {"Meta"}
 _RUNS_ELSEWHERE = re.compile(r"\b(cpu_fallback|\w*[cC]allBoxed|redispatchBoxed)\s*\(")
 
@@ -50,7 +52,7 @@ def _for_dense_tensors(store: Store, operator: Node, device: str) -> Support:
         return Support(operator, SupportStatus.MISSING, kernels[0])
     if edges[0].key != key:
         return Support(operator, SupportStatus.COMPOSITE, real[0])
-    kernel = implementations(store, real[0])[0]
+    kernel = implementations(store, min(real, key=_is_boxed))[0]
     if not _is_boxed(kernel):
         return Support(operator, SupportStatus.NATIVE, kernel)
     return Support(
@@ -95,6 +97,12 @@ def _only_refuses(source: str) -> bool:
     return bool(_REFUSES.search(code)) and not _RUNS_ELSEWHERE.search(code)
 
 
+def _unnamed_kernels(store: Store) -> int:
+    functions = store.function_names() if store.trees[1:] else []
+    named = filter(None, map(_STRUCTURED_KERNEL.fullmatch, functions))
+    return sum(not torch_symbols(store.symbols).is_kernel_name(found[1]) for found in named)
+
+
 def notes(store: Store, device: str) -> list[str]:
     key, found = DEVICE_KEYS[device], []
     fallbacks = _fallbacks(store, "_", key)
@@ -111,6 +119,11 @@ def notes(store: Store, device: str) -> list[str]:
         )
     elif device not in terms.IN_TREE_DEVICES and len(store.trees) == 1:
         found.append(f"if {device} has a backend in another tree, add it with a second --src")
+    if (unnamed := _unnamed_kernels(store)) >= _SIGN_OF_ANOTHER_VERSION:
+        found.append(
+            f"the backend defines {unnamed} structured kernels that no {terms.SCHEMA_FILE} names,"
+            f" so it is probably written for another version of {terms.TITLE}"
+        )
     if store.sources[0].layout.compiled:
         found.append("a wheel lacks the kernels that C++ registers by hand; `opwalk source get` fetches them")
     return found

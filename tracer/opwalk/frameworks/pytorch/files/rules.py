@@ -39,6 +39,8 @@ class TorchFiles(FileRules):
         if name.endswith(".py"):
             is_read = path.startswith(f"{layout.package}/") or path.endswith(terms.BINDING_GENERATOR)
             return is_read or not layout.marker
+        if name.endswith(".template"):  # C++ that a backend's build appends to its generated registrations
+            return not layout.marker and "ATen/native/" in path
         return name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
 
     def reads_builds(self, layout: Layout) -> bool:

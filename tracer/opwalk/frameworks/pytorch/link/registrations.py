@@ -30,6 +30,7 @@ class Registrar:
         self._linker = linker
         self._steps = linker.body.steps
         self._links = dict(linker.links)
+        self._handed_over: dict[int, tuple[Link, ...]] = {}
 
     def link(self) -> dict[int, tuple[Link, ...]]:
         """Returns the links that remain the holder's own."""
@@ -90,7 +91,9 @@ class Registrar:
         code, name, template_arguments = step.code, step.name, step.template_arguments
         if code == StepCode.LAMBDA and isinstance(first := step.arguments[0], int):
             return [(self._lambda(registration, first, at), Confidence.EXACT)]
-        found = [link for link in self._links.pop(at, ()) if link.kind == EdgeKind.REFERENCE]
+        # A loop registers one kernel for many names.
+        links = self._handed_over.setdefault(at, self._links.pop(at, ()))
+        found = [link for link in links if link.kind == EdgeKind.REFERENCE]
         if registration.table == Registry.PYTHON:
             generated: list[tuple[str, Confidence]] = [
                 (target, Confidence.EXACT)

@@ -61,7 +61,19 @@ class RegistrationReader:
                     Registry.FALLBACK, library.namespace, library.key, line, arguments[0]
                 )
             elif receiver.endswith(("Library", "RegisterOperators")):
-                yield from self._operator(step, name, library)
+                for each in [name] if name else self._looped_strings(arguments[0]) or [None]:
+                    yield from self._operator(step, each, library)
+
+    def _looped_strings(self, operand: Operand) -> list[str | None]:
+        """Every value of a loop's variable, if it goes over the body's one list of literal strings."""
+        while (step := self._step(operand)) and step.code == StepCode.METHOD and step.name == "c_str":
+            operand = step.subject
+        if step is None or step.code != StepCode.ELEMENT or step.name:
+            return []
+        # A local's steps are not kept with it, only its type.
+        made = [each for each in self._steps if each.code == StepCode.CONSTRUCT and each.name == step.subject]
+        names = [self._string(argument) for argument in made[0].arguments] if len(made) == 1 else []
+        return [] if None in names else names
 
     def _operator(self, step: Step, name: str | None, library: Library) -> Iterator[Registration]:
         line, arguments = step.line, step.arguments
