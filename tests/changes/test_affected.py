@@ -7,7 +7,7 @@ import pytest
 import opwalk
 import tiny
 from opwalk.features.changes import affected as feature
-from opwalk.features.changes import touched
+from opwalk.features.changes import mentions
 
 TREE = """
 #- native/native_functions.yaml
@@ -246,6 +246,30 @@ def test_deleted_new_and_unread_files_and_edited_tests(checkout_of):
     assert impact.notes[-1].endswith("unknown: notes.rst")
 
 
+def test_a_deleted_function_is_not_confused_with_its_namesakes(checkout_of):
+    namesake = "namespace {\nvoid prepare() {}\n}\nTensor paint(const Tensor& self) {\n  prepare();"
+    checkout = checkout_of(TREE.replace("Tensor paint(const Tensor& self) {", namesake))
+    checkout.edit("Scale.cpp", "void prepare(const Tensor& self) {}\n", "")
+    assert names(since(checkout).operators) == ["aten::scale"]
+
+
+def test_a_python_constant_reaches_the_functions_that_import_it(index_of):
+    source = """
+    #- torch/sizes.py
+    LIMIT = 4
+    #- torch/a.py
+    from torch.sizes import (
+        LIMIT,
+    )
+    def uses(): return LIMIT
+    def other(): return 1
+    #- torch/b.py
+    from torch.sizes import something
+    def own(LIMIT): return LIMIT
+    """
+    assert names(index_of(source).affected("sizes.py:1").python) == ["torch.a.uses"]
+
+
 def test_a_repositorys_filters_are_not_run(checkout_of, tmp_path):
     checkout = checkout_of(TREE)
     checkout.git("config", "filter.mark.clean", f"touch {tmp_path / 'ran'}; cat")
@@ -256,7 +280,7 @@ def test_a_repositorys_filters_are_not_run(checkout_of, tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "limit", "place"),
-    [(feature, "_MOST_OPERATORS", "Blend.cpp"), (touched, "MOST_USING_FILES", "Blend.h")],
+    [(feature, "_MOST_OPERATORS", "Blend.cpp"), (mentions, "MOST_USING_FILES", "Blend.h")],
 )
 def test_what_everything_uses_says_so_and_lists_nothing(index, monkeypatch, module, limit, place):
     monkeypatch.setattr(module, limit, 1)

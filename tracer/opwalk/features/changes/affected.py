@@ -9,11 +9,12 @@ from opwalk.base.model import NodeKind
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.edits import Edit, edits_since, named_edits
+from opwalk.features.changes.mentions import MOST_USING_FILES, WidelyUsedError
 from opwalk.features.changes.reach import Climb, Way, is_entry
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.features.changes.selecting import Selected, Selector, commands
 from opwalk.features.changes.suite import read_suite
-from opwalk.features.changes.touched import MOST_USING_FILES, Touched, WidelyUsedError
+from opwalk.features.changes.touched import Touched
 from opwalk.query.routes import source_notes
 from opwalk.store.graph import Store
 

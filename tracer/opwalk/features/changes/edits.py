@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.text import decode
+from opwalk.features.changes.lines import Span, code_of, overlaps
 from opwalk.files import revisions
 from opwalk.files.content import read_source, storable
 from opwalk.files.listing import CPP_SUFFIXES
 from opwalk.query.names import find_file
-from opwalk.read.cpp.lexical import clean
 from opwalk.store.graph import Store
 
 _PLACE = re.compile(r"(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?(?::\d+)?:?)?", re.DOTALL)
-Span = tuple[int, int]  # a first and a last line
 
 
 class Edit(NamedTuple):
@@ -32,10 +31,6 @@ class Edit(NamedTuple):
     def touches(self, first: int, last: int) -> bool:
         is_cut = any(first <= line < last for line in self.cuts)
         return self.spans is None or is_cut or overlaps(self.spans, first, last)
-
-
-def overlaps(spans: Sequence[Span], first: int, last: int) -> bool:
-    return any(start <= last and first <= end for start, end in spans)
 
 
 def named_edits(store: Store, places: Sequence[str]) -> Iterator[Edit]:
@@ -142,8 +137,7 @@ def _joined(spans: list[Span]) -> tuple[Span, ...]:
 
 def _code_lines(path: str, text: str) -> dict[int, str]:
     """By number, without those that are blank or only a comment."""
-    if path.endswith(CPP_SUFFIXES):
-        lines = [" ".join(line.split()) for line in clean(text).split("\n")]
-    else:
-        lines = ["" if line.lstrip().startswith("#") else line.rstrip() for line in text.split("\n")]
+    lines = [line.rstrip() for line in code_of(path, text).split("\n")]
+    if path.endswith(CPP_SUFFIXES):  # where indentation means nothing
+        lines = [" ".join(line.split()) for line in lines]
     return {number: line for number, line in enumerate(lines, 1) if line}
