@@ -99,6 +99,7 @@ class TestCommon:
     def test_out(self, device, op): ...
     @modules(module_db)
     def test_forward(self, device, module): ...
+#- test/run_test.py
 #- test/test_unary.py
 class TestUnary:
     @ops(unary)
@@ -286,12 +287,13 @@ def test_what_everything_uses_says_so_and_lists_nothing(index, monkeypatch, modu
     monkeypatch.setattr(module, limit, 1)
     impact = index.affected(place)
     assert impact.is_widespread and not (impact.operators or impact.tests)
+    assert impact.commands[0].endswith("&& python test/run_test.py")
 
 
 def test_tests_are_read_when_first_asked_for_and_then_only_after_an_edit(tmp_path):
     root, read = tiny.write_framework(tmp_path, TREE), []
     with opwalk.open_index(root) as index:
-        for expected in (5, 0, 1):
+        for expected in (6, 0, 1):
             read.clear()
             index.affected("Scale.cpp", progress=lambda *told: read.append(told))
             assert len(read) == expected

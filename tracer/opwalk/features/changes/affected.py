@@ -112,10 +112,11 @@ def _tests(
 
 
 def _widespread(store: Store, rules: ChangeRules, touched: Touched, reason: str) -> Impact:
-    suite = rules.whole_suite and store.trees[0].root / rules.whole_suite
+    root, command = store.trees[0].root, rules.whole_suite
+    has_suite = command is not None and (root / command.split()[-1]).exists()
     return Impact(
         tuple(dict.fromkeys(way.node for way in touched.starts.values())),
-        commands=(shlex.join(["python", str(suite)]),) if suite and suite.is_file() else (),
+        commands=(f"cd {shlex.quote(str(root))} && {command}",) if has_suite else (),
         is_widespread=True,
         notes=(f"{reason}, so nearly any test may be affected; FILE:LINE narrows a file down",),
     )

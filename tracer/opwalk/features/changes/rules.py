@@ -30,7 +30,7 @@ class ChangeRules:
     test_folders: tuple[str, ...] = ()  # beyond those that the survey of the tree comes across
     # The files and folders, beyond those of tests, with tables from which tests are made.
     test_tables: tuple[str, ...] = ()
-    # What to run after a change that reaches everything, from the top of the framework's tree.
+    # The command for a change that reaches everything. It ends with a path from the framework's top.
     whole_suite: str | None = None
 
     def operators(self, store: Store) -> list[Node]:

@@ -28,7 +28,7 @@ _DEVICE_WORDS = re.compile(
 class TorchChanges(ChangeRules):
     suite_reader = TorchSuiteReader
     test_tables = TABLE_FILES
-    whole_suite = "test/run_test.py"
+    whole_suite = "python test/run_test.py"
     table_rows = staticmethod(table_rows)
     declared = staticmethod(declared)
     support = staticmethod(support)
