@@ -19,7 +19,10 @@ COMMANDS = {
     "browse": (f"--device --load {TREES}", ""),
     "trace": (f"--device --backward --to --all --assume --under --links {TREES}", GRAPH_FORMATS),
     "callers": (f"--device --all --links {TREES}", GRAPH_FORMATS),
-    "table": (f"--links {TREES}", "text json"),
+    "affected": (f"--since --all --links {TREES}", "text json"),
+    "diff": (f"--against --device --backward --assume --all --links {TREES}", "text json markdown"),
+    "coverage": (f"--device --all --links {TREES}", "text json"),
+    "table": (f"--device --links {TREES}", "text json"),
     "search": (f"--limit --links {TREES}", "text json"),
     "show": (f"--links {TREES}", "text json"),
     "explain": (TREES, "text json"),
@@ -55,6 +58,13 @@ DOCUMENTS = {
     "export": GRAPH,
     "table add.Tensor": {"tables.rows.registration": "tree file line"}
     | {f"tables.{path}": fields for path, fields in TABLE.items()},
+    "affected BinaryOps.cpp": {
+        "": "changed operators python indirect backward routes tests commands widespread notes"
+    },
+    "coverage --device cuda": {
+        "": "device totals notes",
+        "operators": "operator status kernel needs needed_by",
+    },
     "search cholsky": {"matches": NODE},
     "show copy_impl": {"definitions": "node source", "definitions.node": NODE},
     "index": {"": "files nodes warnings", "nodes": "python binding operator function stub kernel derivative"},
