@@ -20,7 +20,7 @@ _RULE = "absent-from-build"
 def absent_from_builds(context: TorchContext) -> Iterator[Finding]:
     registrations = [
         registered
-        for registered in context.cpp_kernels.registered
+        for registered in context.registry.registered
         if registered.edge.tree in context.own_trees
         and not (registered.edge.file or "").endswith(terms.SCHEMA_FILE)
     ]
@@ -40,14 +40,7 @@ def _functions(context: TorchContext, registrations: list[Registered]) -> Iterat
     pending: list[tuple[Edge, Node | None, str]] = [
         (each.edge, None, f"is registered for {each.operator.qualified}") for each in registrations
     ]
-    pending += [
-        (edge, None, f"is bound as {node.name}")
-        for node in store.nodes(NodeKind.PYTHON)
-        if not context.has_kernels or len(store.trees) > 1
-        if node.tree in context.own_trees and node.file and not node.file.endswith(".py")
-        for edge in store.out_edges(node.id)
-        if edge.kind == EdgeKind.BIND
-    ]
+    pending += [(edge, None, f"is bound as {store.node(edge.source).name}") for edge in _bindings(context)]
     seen = set()
     for edge, caller, use in pending:
         function = store.node(edge.target)
@@ -66,6 +59,19 @@ def _functions(context: TorchContext, registrations: list[Registered]) -> Iterat
             pending += [
                 (call, function, f"is called by {function.name}") for call in _sure_calls(context, function)
             ]
+
+
+def _bindings(context: TorchContext) -> Iterator[Edge]:
+    """The extensions' own."""
+    store = context.store
+    for tree, path in store.files():
+        if not store.sources[tree].layout.marker and not path.endswith(".py"):
+            named = (
+                node for node in store.in_file(path) if node.kind == NodeKind.PYTHON and node.tree == tree
+            )
+            yield from (
+                edge for node in named for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BIND
+            )
 
 
 def _definitions(context: TorchContext, function: Node) -> tuple[Site, ...]:

@@ -15,7 +15,7 @@ _NUMBERS = {"Scalar", "float", "double", "int", "int64_t"}
 
 
 def argument_counts(context: TorchContext) -> Iterator[Finding]:
-    for registered in context.cpp_kernels.registered:
+    for registered in context.registry.registered:
         operator, edge, kernels = registered
         arguments = operator.schema.arguments
         if registered.is_python or arguments is None or any(argument.type == "..." for argument in arguments):
@@ -26,7 +26,7 @@ def argument_counts(context: TorchContext) -> Iterator[Finding]:
         counts = [_parameter_count(context, kernel) for kernel in kernels]
         is_generated = (edge.file or "").endswith(terms.SCHEMA_FILE)
         is_wrong = None not in counts and len(arguments) not in counts
-        if is_wrong and (is_generated or context.cpp_kernels.is_bare(registered)):
+        if is_wrong and (is_generated or context.registry.is_bare(registered)):
             yield _mismatch(operator, edge, kernels[0], counts[0] or 0)
         elif is_generated and not edge.tree:
             yield from _missing_overload(context, operator, edge, kernels)
@@ -39,7 +39,7 @@ def _missing_overload(
     schema = operator.schema
     given = [argument.type for argument in schema.arguments or ()]
     for kernel in kernels:
-        declared = context.cpp_kernels.declared(kernel)
+        declared = context.registry.declared(kernel)
         taken = [
             _native.type_text(p.type).rpartition("::")[2] for p in (declared.parameters if declared else ())
         ]
@@ -83,5 +83,5 @@ def _mismatch(
 
 
 def _parameter_count(context: TorchContext, kernel: Node) -> int | None:
-    declared = context.cpp_kernels.declared(kernel)
+    declared = context.registry.declared(kernel)
     return len(declared.parameters) if declared else None

@@ -92,7 +92,7 @@ def _schema(context: TorchContext, operator: Operator) -> Schema:
         return schema
     edges = context.store.out_edges(operator_id(operator.qualified))
     kernels = [context.store.node(edge.target) for edge in edges if edge.key == IMPLICIT]
-    if len(kernels) != 1 or not (declared := context.cpp_kernels.declared(kernels[0])):
+    if len(kernels) != 1 or not (declared := context.registry.declared(kernels[0])):
         return schema
     return schema._replace(arguments=tuple(Argument("", f"_{at}") for at in range(len(declared.parameters))))
 

@@ -26,7 +26,7 @@ class TorchContext(Context):
     def __init__(self, store: Store, options: Options) -> None:
         super().__init__(store, options)
         self.symbols = torch_symbols(store.symbols)
-        self.cpp_kernels = Kernels(self)
+        self.registry = Kernels(self)
         self.custom_op = cache(self._custom_op)
         self.open_namespaces = {gap.symbol: place for place, gap in self.gaps(Missing.OPEN_NAMESPACE)}
         # Namespaces that are used here and defined by a package that is not indexed.

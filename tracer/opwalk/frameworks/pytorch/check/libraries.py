@@ -6,12 +6,11 @@ from itertools import combinations
 from operator import itemgetter
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
 from opwalk.features.check.configurations import site_of
 from opwalk.features.check.findings import conditional, finding, place_of, warning
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
-from opwalk.frameworks.pytorch.check.kernels import Registered
 from opwalk.frameworks.pytorch.check.python_kernels import FAKE
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Remarked
@@ -112,20 +111,31 @@ def unread_registrations(context: TorchContext) -> Iterator[Finding]:
         more = f"; the same goes for line{'s' * bool(others[1:])} {lines}" * bool(others)
         message = f"the registration of {gap.symbol} is not checked, as {gap.owner}{more}"
         yield warning(place, "unread-registration", gap.symbol, message, key=gap.key)
-    reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL)}
-    for registered in context.cpp_kernels.registered:
-        edge, kernel, name = registered.edge, registered.kernels[0], registered.operator.qualified
-        is_unknown = kernel.kind == NodeKind.UNRESOLVED and place_of(edge) not in reported
-        if is_unknown and _is_written_kernel(context, registered):
-            what = "an expression" if kernel.name == "?" else kernel.name
-            message = f"the {edge.key} kernel of {name} is not checked, as opwalk cannot follow {what}"
-            yield warning(place_of(edge), "unread-registration", name, message, key=edge.key)
+    yield from _unfollowed_kernels(context)
 
 
-def _is_written_kernel(context: TorchContext, registered: Registered) -> bool:
-    edge = registered.edge
-    if not registered.is_python:
+def _unfollowed_kernels(context: TorchContext) -> Iterator[Finding]:
+    store = context.store
+    reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL)}
+    for owner in (*context.operators, *store.nodes(NodeKind.STUB)):
+        for edge in (each for each in store.out_edges(owner.id) if each.kind == EdgeKind.DISPATCH):
+            kernel, place = store.node(edge.target), place_of(edge)
+            if (
+                kernel.kind == NodeKind.UNRESOLVED
+                and place not in reported
+                and _is_due(context, edge, kernel)
+            ):
+                what = "an expression" if kernel.name == "?" else kernel.name
+                message = (
+                    f"the {edge.key} kernel of {owner.name} is not checked, as opwalk cannot follow {what}"
+                )
+                yield warning(place, "unread-registration", owner.name, message, key=edge.key)
+
+
+def _is_due(context: TorchContext, edge: Edge, kernel: Node) -> bool:
+    """Whether it ought to have been found: the YAML has rules of its own, and a lambda is read in place."""
+    if not (edge.file or "").endswith(".py"):
         return not (edge.file or "").endswith(terms.SCHEMA_FILE)
-    if edge.key in terms.NOT_EAGER_KEYS - {FAKE} or registered.kernels[0].name == "fallthrough_kernel":
+    if edge.key in terms.NOT_EAGER_KEYS - {FAKE} or kernel.name == "fallthrough_kernel":
         return False
     return context.python_file(edge.tree, edge.file or "").lambda_at(edge.line or 1) is None

@@ -20,7 +20,7 @@ _LONGEST_QUOTE = 60
 
 def unmarked_mutations(context: TorchContext) -> Iterator[Finding]:
     writes, reported = Writes(context), set()
-    for registered in context.cpp_kernels.registered:
+    for registered in context.registry.registered:
         operator, key = registered.operator, registered.edge.key or ""
         does_the_work = key in ALIAS_KEYS or device_of_key(key) not in (None, "meta")
         if operator.native or not does_the_work or registered.edge.tree not in context.own_trees:
@@ -51,7 +51,7 @@ def _unmarked(context: TorchContext, writes: Writes, registered: Registered) -> 
         kernel = python_kernel(context, registered)
         names = [parameter.name for parameter in kernel.parameters] if kernel else []
     else:
-        declared = context.cpp_kernels.declared(registered.kernels[0])
+        declared = context.registry.declared(registered.kernels[0])
         names = [parameter.name for parameter in declared.parameters] if declared else []
     if len(names) != len(arguments):
         return {}
@@ -63,4 +63,4 @@ def _unmarked(context: TorchContext, writes: Writes, registered: Registered) -> 
         if argument in unmarked
     }
     found = writes.through(registered.kernels[0], held)
-    return found if not found or registered.is_python or context.cpp_kernels.is_bare(registered) else {}
+    return found if not found or registered.is_python or context.registry.is_bare(registered) else {}

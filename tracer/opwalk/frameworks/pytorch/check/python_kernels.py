@@ -71,7 +71,7 @@ def python_kernel(context: TorchContext, registered: Registered) -> PythonKernel
 
 
 def drifted_kernels(context: TorchContext) -> Iterator[Finding]:
-    for registered in context.cpp_kernels.registered:
+    for registered in context.registry.registered:
         if not (kernel := python_kernel(context, registered)):
             continue
         schema, key = context.schema_of(registered.operator), registered.edge.key
@@ -190,7 +190,7 @@ def _count_of(value: Syntax, file: PythonFile) -> int | None:
 def needless_fakes(context: TorchContext) -> Iterator[Finding]:
     """`register_fake` refuses an operator that already has a kernel for tensors without data."""
     by_operator: dict[str, list[Registered]] = {}
-    for registered in context.cpp_kernels.registered:
+    for registered in context.registry.registered:
         if not registered.operator.native:
             by_operator.setdefault(registered.operator.qualified, []).append(registered)
     for name, registrations in by_operator.items():

@@ -19,10 +19,10 @@ _MOST_COMPARED = 12
 
 def kernel_types(context: TorchContext) -> Iterator[Finding]:
     sound: dict[str, list[tuple[Registered, Declared]]] = {}
-    for registered in context.cpp_kernels.registered:
+    for registered in context.registry.registered:
         if registered.is_python or (registered.edge.file or "").endswith(terms.SCHEMA_FILE):
             continue
-        overloads = list(filter(None, map(context.cpp_kernels.declared, registered.kernels)))
+        overloads = list(filter(None, map(context.registry.declared, registered.kernels)))
         if len(overloads) < len(registered.kernels):
             continue
         schema, is_boxed = registered.operator.schema, _is_boxed(context, registered)
@@ -32,7 +32,7 @@ def kernel_types(context: TorchContext) -> Iterator[Finding]:
             if schema.arguments is None or len(each.parameters) == len(schema.arguments)
         ]
         problems = [next(_problems(context, schema, each, is_boxed), None) for each in fitting]
-        if problems and all(problems) and context.cpp_kernels.is_bare(registered):
+        if problems and all(problems) and context.registry.is_bare(registered):
             yield _mismatch(registered, registered.kernels[overloads.index(fitting[0])], str(problems[0]))
         elif len(overloads) == len(fitting) == 1 and not is_boxed:
             sound.setdefault(schema.qualified, []).append((registered, fitting[0]))
@@ -123,7 +123,7 @@ def _unlike(
     if not differences or any(kinds[0]) != any(kinds[1]):
         return None
     overlap = context.configurations.overlap(site_of_edge(first.edge), site_of_edge(second.edge))
-    if not overlap or not all(map(context.cpp_kernels.is_bare, (first, second))):
+    if not overlap or not all(map(context.registry.is_bare, (first, second))):
         return None
     # Every build has the kernels that are for no accelerator.
     is_in_all = any(device_of_key(each.edge.key or "") in (None, "cpu", "meta") for each in (first, second))

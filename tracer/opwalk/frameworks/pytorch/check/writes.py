@@ -29,6 +29,7 @@ _WRITERS = re.compile(
     r"|(\w+::)*\w*[aA]tomic(Add|Sub|Max|Min|Exch|CAS)\w*|tl\.(store|atomic_\w+)"
 )
 _OF_THE_FRAMEWORK = re.compile(r"(at|torch)::[\w:]+|(torch|F)\.[\w.]+")
+_WORD = re.compile(r"\w+")
 _DEEPEST = 4
 
 
@@ -81,7 +82,7 @@ class Writes:
                 else None
             )
         if node.name.startswith("lambda for "):
-            return (declared := context.cpp_kernels.declared(node)) and declared.body
+            return (declared := context.registry.declared(node)) and declared.body
         name = node.qualified.rpartition("::")[2]
         facts = (
             f for f in context.facts(node.tree, node.file).functions if (f.line, f.name) == (node.line, name)
@@ -110,6 +111,9 @@ class _Walk:
             self._found.setdefault(held.argument, place)
 
     def _visit(self, syntax: t.Syntax) -> None:
+        # Most of a kernel names none of the variables, and need not even be lowered.
+        if self._held.keys().isdisjoint(_WORD.findall((syntax.origin.text or b"").decode())):
+            return
         match syntax:
             case t.Declaration(names=names, value=value, arguments=arguments):
                 self._visit_parts(syntax)
@@ -143,9 +147,9 @@ class _Walk:
                 self._visit_parts(syntax)
 
     def _visit_parts(self, syntax: t.Syntax) -> None:
-        for field in [syntax.statements] if isinstance(syntax, t.Block) else astuple(syntax):
+        for field in [syntax.statements] if isinstance(syntax, t.Block) else astuple(syntax)[2:]:
             for part in field if isinstance(field, list) else [field]:
-                if isinstance(part, t.Syntax) and self._held:
+                if isinstance(part, t.Syntax):
                     self._visit(part)
 
     def _bind(self, names: list[str], held: Held | None) -> None:

@@ -110,11 +110,16 @@ class TorchCppReader(CppReader):
             start = self._line(found.start)
             condition = self._directives.condition_at(start)
             facts.remarks.append(Remark(Remarked.CLAIM, arguments[0], start, condition=condition))
-        elsewhere = (
-            n for n in _handed_to(arguments[-1], code) if not re.search(rf"\b{n}\s*\([^;{{]*\{{", self._code)
-        )
-        if not library.is_for_kernels and any(elsewhere):
+        elsewhere = [
+            name for name in dict.fromkeys(_handed_to(arguments[-1], code)) if not self._defines(name)
+        ]
+        for macro in filter(str.isupper, elsewhere):
+            facts.remarks.append(Remark(Remarked.UNREAD, macro, line, "that macro is not in the trees"))
+        if not library.is_for_kernels and elsewhere:
             facts.open_namespaces.append((library.namespace, line))
+
+    def _defines(self, function: str) -> bool:
+        return bool(re.search(rf"\b{function}\s*\([^;{{]*\{{", self._code))
 
     def _stub_registration(self, found: Declaration, device: str | None, arguments: list[str]) -> None:
         line = self._line(found.start)
