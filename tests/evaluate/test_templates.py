@@ -28,6 +28,7 @@ CASES = {
     "predicates": """
         for (auto& check : array_of<bool (*)(int)>(is_small, is_over<2>)) { if (!check(4)) wrong(); }
         right();""",
+    "template_lambda": "auto f = [&]<class T>() { right(); }; f.template operator()<c10::Half>();",
     "lambda_signature": "arity([](float a, float b) -> double { return a; });",
     "deduced_result": "arity([](double a, float b) { return a; });",
     "made_in_a_branch": "if (listed(mystery()).at(1) == 5) right(); else wrong();",

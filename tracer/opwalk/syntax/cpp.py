@@ -46,6 +46,8 @@ def _field(node: Node, name: str) -> Node:
 def split_template(written: str) -> tuple[str, tuple[str, ...]]:
     """`a::b::c` and `(T,)` for `a::b<T>::c`."""
     written = re.sub(r"\b(template|typename) ", "", written)
+    if written.startswith("operator()<"):
+        return "operator()", split_template(written.replace("operator()", "call", 1))[1]
     flat = _native.blank_angles(written) if "operator" not in written else ""
     if "<" not in flat or ">" not in flat:
         return written.replace(" ", ""), ()

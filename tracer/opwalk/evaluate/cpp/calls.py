@@ -130,7 +130,7 @@ class Calls(Types):
     def call_method(
         self, this: Value, name: str, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
     ) -> Value:
-        if type(this) is Closure and name.startswith("operator()"):  # with template arguments
+        if type(this) is Closure and name == "operator()":  # spelled out, to give template arguments
             return self._closure(this, arguments, frame)
         owner = class_of(this)
         if type(this) is Unknown and owner == _CATEGORIES[Items]:
