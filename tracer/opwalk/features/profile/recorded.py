@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from opwalk.base.errors import InputError
 from opwalk.base.model import NodeKind
 from opwalk.base.profile import Line
 from opwalk.base.recording import Frame, Method, Recording
