@@ -102,11 +102,12 @@ class RegistrationReader:
 
     def _implementation(self, step: Step, name: str, library: Library) -> Iterator[Registration]:
         line, arguments = step.line, step.arguments
-        operator = name.partition("(")[0].strip()
+        is_schema = "(" in name and "->" in name
+        operator = name.partition("(")[0].strip() if is_schema else name
         qualified = operator if "::" in operator else f"{library.namespace}::{operator}"
         key = self._key(arguments[1]) if len(arguments) > 2 else library.key
         found = self._registration(Registry.OPERATOR, qualified, key, line, arguments[-1])
-        if "(" in name:
+        if is_schema:
             self._remark(
                 Remarked.REFUSED, qualified, line, "impl takes its name, not its schema; cut it short"
             )
