@@ -144,6 +144,7 @@ class Call(NamedTuple):
     cut: str | None = None  # why it is not followed to its end
     weight: int = 0  # a view folds the lightest first
     passage: Passage = Passage()
+    only_on: str | None = None  # the device, where two devices' routes part
 
     def walk(self) -> Iterator["Call"]:
         yield self

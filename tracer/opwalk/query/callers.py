@@ -16,9 +16,7 @@ _MOST_EVALUATED = 16
 _MOST_EXPLORED = 4000
 
 
-def callers(
-    store: Store, ends: Sequence[Node], device: str | None, *, everything: bool, evaluates: bool = True
-) -> Graph:
+def callers(store: Store, ends: Sequence[Node], device: str | None, *, everything: bool) -> Graph:
     onward: Onward = {}
     names, tops, nearest, is_whole = list[Node](), list[Node](), math.inf, True
     for cost, node, is_top in outwards(Hops(store, device), ends, onward):
@@ -31,7 +29,7 @@ def callers(
             nearest = min(nearest, cost)
         elif is_top:
             tops.append(node)
-    arrivals = _arrivals(store, names[:_MOST_EVALUATED], ends, device, onward) if evaluates else {}
+    arrivals = _arrivals(store, names[:_MOST_EVALUATED], ends, device, onward)
     names.sort(key=lambda name: name.id not in arrivals)
     routes, listed = Routes(store), (names or tops or list(ends))[: None if everything else _MOST_NAMES]
     for name in listed:

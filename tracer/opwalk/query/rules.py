@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class QueryRules(ABC):
     devices: Mapping[str, str]  # as users type them, each with the key on its dispatch edges
-    usual_devices: Sequence[str] = ("cpu",)  # for a name that is given no device
+    usual_devices: Sequence[str] = ("cpu",)  # one or two, for a name that is given no device
     tensor_class: str  # as users type it; `a + b` is one of its methods
     described_tensor: re.Pattern[str] | None = None  # finds one in a call; its group may be misspelt
     described_dtypes: Sequence[str] = ()

@@ -22,7 +22,6 @@ _DEEPEST_INDENT = 40
 _MOST_TENSORS = 3
 _MOST_MESSAGE_LINES = 4
 _TENSOR = re.compile(r"\w+\[[^][]*\]")
-_DEVICE = re.compile(r"^on \w+(?=,|$)")  # where two devices' routes part
 _ARROW, _FOLD = " → ", " …"
 
 
@@ -99,8 +98,9 @@ class _Layout:
     def _because(self, call: Call, in_kernel: bool) -> str:
         least = _Brevity.NO_CONDITIONS_IN_KERNELS if in_kernel else _Brevity.NO_SETTLED_CONDITIONS
         is_dropped = self._brevity >= least and (in_kernel or not call.is_open)
-        because = (call.edge and call.edge.because) or ""
-        return "".join(_DEVICE.findall(because)) if is_dropped else because
+        if is_dropped:
+            return f"on {call.only_on}" if call.only_on else ""
+        return (call.edge and call.edge.because) or ""
 
     def _is_folded(self, call: Call) -> bool:
         return id(call) in self._folded
@@ -182,7 +182,9 @@ def _for_reading(call: Call, tensors: tuple[str, ...]) -> Call:
     def through(inner: Call) -> Call:
         while _only_passes_on(inner):
             only = inner.calls[0]
-            inner = only._replace(edge=inner.edge, is_open=inner.is_open, times=inner.times * only.times)
+            inner = only._replace(
+                only_on=inner.only_on, edge=inner.edge, is_open=inner.is_open, times=inner.times * only.times
+            )
         return inner
 
     calls = tuple(_for_reading(through(each), call.tensors or tensors) for each in call.calls)

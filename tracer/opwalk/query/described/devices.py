@@ -39,7 +39,7 @@ def _both(ours: Call, theirs: Call, our_device: str, their_device: str) -> Call:
 def _only_on(device: str, call: Call) -> Call:
     assert call.edge
     because = ", ".join(filter(None, [f"on {device}", call.edge.because]))
-    return call._replace(edge=call.edge._replace(because=because))
+    return call._replace(edge=call.edge._replace(because=because), only_on=device)
 
 
 def _aside(call: Call) -> Call:
