@@ -44,8 +44,9 @@ async def draw(launch: Launch, size: tuple[int, int], keys: Callable[[list[str]]
 
 
 def why_not_flash(tree: str) -> str:
+    """The chain fills the screen, so that the picture holds none of PyTorch's own source."""
     launch = Launch(Workspace.of(tree), ATTENTION, "cuda")
-    return asyncio.run(draw(launch, (160, 32), lambda names: ["W", *"mha_fwd", "enter"]))
+    return asyncio.run(draw(launch, (120, 15), lambda names: ["W", *"mha_fwd", "enter", "z"]))
 
 
 def profile(tree: str, python: str) -> str:

@@ -31,7 +31,8 @@ def test_a_backend_from_another_tree_is_not_said_to_lack_a_kernel(corpus, device
     assert corpus.index().trace("torch.cumsum(f32[3], 0)", device=device).raises is None
 
 
-def test_an_unknown_dtype_is_named_as_what_ends_a_route(cli, corpus):
+def test_an_unknown_dtype_is_named_as_what_ends_a_route(cli, corpus, monkeypatch):
+    monkeypatch.setenv("OPWALK_CACHE", str(corpus.cache))
     answer = cli("trace", "torch.mm(x, f32[3, 3])", "--device", "cuda", "--src", corpus.index().trees[0].root)
     assert "gemm it calls depends on a type that is unknown" in answer.out
 

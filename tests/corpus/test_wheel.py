@@ -106,7 +106,8 @@ def test_every_override_that_the_wheel_registers_has_a_row(wheel, truth):
 def test_a_backward_trace_says_that_it_cannot_see_into_a_composite(wheel, name, kernel):
     graph = wheel.trace(name, backward=True)
     assert main_route(graph)[-1] == kernel
-    assert "is a composite" in graph.notes[0]
+    assert graph.notes[0].startswith("its derivative is unknown")
+    assert graph.notes[1] == f"{kernel} is not followed to its end: it has no source here"
     assert not any(node.kind == "derivative" for node in graph.nodes.values())
 
 

@@ -7,7 +7,7 @@ CASES = {
     "at::native::empty_cpu": ["Tensor(TensorBase &&base)"],
     "Variable": ["a copy shares the TensorImpl", "StorageImpl::data_ptr_"],
     "RuntimeError: shape '[7]' is invalid for input of size 6": ["InferSize.h", "Tensor.view"],
-    "RuntimeError: \"bitwise_and_cpu\" not implemented for 'Float'": ["allows Byte, Char, Int, Long, Short"],
+    "RuntimeError: \"bitwise_and_cpu\" not implemented for 'Float'": ["allows Byte, Char, Short, Int, Long"],
     "RuntimeError: derivative for aten::heaviside is not implemented": ["has no entry"],
     "void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::MeanOps<float>>>()": [
         "ReduceMomentKernel.cu",

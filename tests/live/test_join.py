@@ -229,7 +229,8 @@ def test_very_deep_recursion_and_hostile_names_are_shown_as_text():
     text = "\n".join(f"{' ' * depth}at::native::f{depth % 2}()" for depth in range(3000))
     recording = recorded(text)
     recording.frames[0] = recording.frames[0]._replace(name="f\x1b[2J", qualified="at::native::f\x1b[2J")
-    lines = run_text(join(recording), Terminal(io.StringIO())).splitlines()
+    assert len(run_text(join(recording), Terminal(io.StringIO())).splitlines()) < 210
+    lines = run_text(join(recording), Terminal(io.StringIO()), unfold=True).splitlines()
     assert len(lines) == 3002
     assert max(map(len, lines)) < 120
     assert lines[1] == "f\\x1b[2J"

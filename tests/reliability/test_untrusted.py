@@ -87,5 +87,6 @@ def test_an_annotation_stays_one_annotation(hostile, cli):
 
 def test_sarif_holds_no_link_or_placeholder(hostile, cli):
     result = json.loads(cli("check", "--src", hostile, "--format", "sarif").out)["runs"][0]["results"][0]
-    assert r"{{0}}\[a\](b)" in result["message"]["text"] and "\x1b" not in result["message"]["text"]
+    assert r"{{0}}\[a\]" in result["message"]["text"] and "\x1b" not in result["message"]["text"]
+    assert not re.search(r"(?<!\\)[][]", result["message"]["text"])
     assert re.fullmatch(r"[\w/%.-]+", result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])

@@ -88,7 +88,7 @@ class Following:
         node = self._node(edge)
         is_wanted = edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
         is_aside = node.traits & _BESIDE_THE_POINT and not is_wanted
-        is_bookkeeping = node.plumbing or self._machine.is_idle(node.qualified)
+        is_bookkeeping = node.plumbing or self._machine.keeps_books(node.qualified)
         device = self._machine.cpp.library.signatures.headers.conventions.device_of_file(node.file or "")
         is_foreign = edge.confidence != Confidence.EXACT and device not in (None, "cpu", self._machine.device)
         return not (is_aside or is_bookkeeping or is_foreign) and self._machine.cpp.library.is_built(node)

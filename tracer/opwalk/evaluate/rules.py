@@ -209,6 +209,10 @@ class Machine(Interpreter, ABC):
         """Whether a function or class only keeps books, so that it need not be entered."""
         return False
 
+    def keeps_books(self, qualified: str) -> bool:
+        """Like `is_idle`, for a call that only the index resolves, whose object is unknown."""
+        return self.is_idle(qualified)
+
     def assign_into(self, frame: Frame, view: Value, value: Value) -> Value:
         """`x[0] = value` in C++, where `x[0]` is one of the framework's own values."""
         return view

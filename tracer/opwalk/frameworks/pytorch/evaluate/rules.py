@@ -79,6 +79,7 @@ _COMPILERS_HELPERS = re.compile(
     r"torch\.(_inductor\.(sizevars|utils|virtualized|graph|codegen)|fx\.experimental|utils\._(sympy|pytree))\."
 )
 
+_BEHIND_A_TENSOR = re.compile(r"(Tensor|Storage)Impl::|^c10::impl::")
 # No described tensor has one of these, but dtype switches list them.
 _OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
 _ROCM_ONLY = re.compile(r"\.hip$|/hip/|ATen/miopen/")
@@ -231,6 +232,9 @@ class TorchMachine(NativeNames):
 
     def is_idle(self, qualified: str) -> bool:
         return _is_idle(qualified)
+
+    def keeps_books(self, qualified: str) -> bool:
+        return _is_idle(qualified) or bool(_BEHIND_A_TENSOR.search(qualified))
 
     def constant(self, name: str) -> Value:
         if (set_up := collectives.global_named(name)) is not NotImplemented:
