@@ -104,6 +104,11 @@ class Edge(NamedTuple):
     because: str | None = None
 
 
+def cited(found: Node | Edge) -> Place:
+    """With no source, the file is empty."""
+    return Place(found.tree, found.file or "", found.line or 0)
+
+
 class Hop(NamedTuple):
     edge: Edge
     node: Node

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opwalk.base.model import EdgeKind, NodeKind, Place
+from opwalk.base.model import EdgeKind, NodeKind, cited
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import Value
@@ -53,5 +53,5 @@ def _by_edges(machine: Machine, visit: Visit) -> None:
     frame = Frame(machine.cpp, visit, None)
     for edge in machine.store.out_edges(visit.node.id):
         if edge.kind == EdgeKind.BACKWARD:
-            frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+            frame.site = cited(edge)
             machine.following.enter(frame, machine.store.node(edge.target), edge.kind, edge.key)

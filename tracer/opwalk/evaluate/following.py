@@ -2,23 +2,22 @@
 
 import builtins
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from opwalk.base import limits
-from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place, cited
 from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Cell, Described, Items, Unknown, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, Described, Items, Unknown, Value
 from opwalk.evaluate.visits import Visit
 from opwalk.link.symbols import node_id
 
-_BESIDE_THE_POINT = NodeTrait.QUERY | NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACEHOLDER
+BESIDE_THE_POINT = NodeTrait.QUERY | NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACEHOLDER
 _MOST_MEANINGS = 8
 _MOST_NESTED = 12
-_MOST_HELPERS = 3
 _CONTAINER_METHODS = {*dir(list), *dir(dict), *dir(set), *dir(str)}
 
 
@@ -87,7 +86,7 @@ class Following:
     def _is_worth_entering(self, edge: Edge) -> bool:
         node = self._node(edge)
         is_wanted = edge.traits & (EdgeTrait.STATEMENT | EdgeTrait.RESULT)
-        is_aside = node.traits & _BESIDE_THE_POINT and not is_wanted
+        is_aside = node.traits & BESIDE_THE_POINT and not is_wanted
         is_bookkeeping = node.plumbing or self._machine.keeps_books(node.qualified)
         device = self._machine.cpp.library.signatures.headers.conventions.device_of_file(node.file or "")
         is_foreign = edge.confidence != Confidence.EXACT and device not in (None, "cpu", self._machine.device)
@@ -162,7 +161,7 @@ class Following:
         frame = Frame(machine.cpp, visit, None)
 
         def side(edge: Edge) -> None:
-            frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+            frame.site = cited(edge)
             passed = values if edge.kind in (EdgeKind.ALIAS, EdgeKind.BIND, EdgeKind.DISPATCH) else None
             self.enter(frame, self._node(edge), edge.kind, edge.key, passed)
 
@@ -171,61 +170,3 @@ class Following:
             side(edges[0])
         elif edges:
             machine.fork(frame, None, *(partial(side, edge) for edge in edges))
-
-    def bridge(self, visit: Visit, given: Collection[str] = ()) -> None:
-        """A primitive stood in for its body, so the helpers that each call must come through are put in."""
-        for at, call in enumerate(visit.calls):
-            for edge in reversed(self._way_to(call.node, visit.node, given)):
-                inner, site = visit.calls[at], Place(edge.tree, edge.file or "", edge.line or 0)
-                if edge.target != call.node.id:
-                    visit.calls[at] = helper = Visit(self._node(edge), edge.kind, site)
-                    helper.calls, helper.result, helper.under = [inner], inner.result, inner.under
-                    helper.is_certain, inner.is_certain, inner.under = inner.is_certain, True, ()
-                visit.calls[at].site = site
-
-    def _way_to(self, goal: Node, source: Node, given: Collection[str]) -> list[Edge]:
-        """The hops that all ways share. Among overloads, the one with parameters for the given arguments."""
-
-        def fit(way: list[Edge]) -> int:
-            return sum(name in self._node(edge).signature for edge in way[:-1] for name in given)
-
-        ways = list(self._ways(source, goal, (source.id,)))
-        names = [{self._node(edge).name for edge in way} for way in ways]
-        best = max(ways, key=fit, default=[])
-        return [edge for edge in best if all(self._node(edge).name in each for each in names)]
-
-    def _ways(self, source: Node, goal: Node, above: tuple[str, ...]) -> Iterator[list[Edge]]:
-        for edge in {edge.target: edge for edge in self._store.out_edges(source.id)[::-1]}.values():
-            node = self._node(edge)
-            is_helper = node.kind == NodeKind.FUNCTION and not node.traits & _BESIDE_THE_POINT
-            is_near = node.file == source.file or node.traits & NodeTrait.RETURNS_TENSOR
-            if node.id == goal.id:
-                yield [edge]
-            elif is_helper and is_near and node.id not in above and len(above) <= _MOST_HELPERS:
-                yield from ([edge, *way] for way in self._ways(node, goal, (*above, node.id)))
-
-    def functors(self, launch: Visit, values: Sequence[Value], frame: Frame) -> None:
-        """A kernel is not entered, but an object that it is handed to call holds its code."""
-        for value in values:
-            held = getattr(value, "type", None) if not is_known(value) or hasattr(value, "fields") else None
-            owner = getattr(held, "name", None)
-            members = owner and self._machine.cpp.library.callees_for(owner, frame.home.file).members
-            for candidate in members(owner, "operator()")[:1] if members else ():
-                if identifier := getattr(candidate.symbol, "id", None):
-                    launch.calls.append(self._on_device(self._store.node(identifier), launch.site))
-
-    def _on_device(self, functor: Node, site: Place | None) -> Visit:
-        """With the loops in its own file that it hands its work to."""
-        visit = Visit(functor, EdgeKind.CALL, site)
-        for edge in {edge.target: edge for edge in self._store.out_edges(functor.id)[::-1]}.values():
-            node = self._node(edge)
-            if (
-                node.file == functor.file
-                and node.traits & NodeTrait.COMPUTES
-                and edge.traits & EdgeTrait.STATEMENT
-            ):
-                visit.calls.append(
-                    inner := Visit(node, edge.kind, Place(edge.tree, edge.file or "", edge.line or 0))
-                )
-                inner.is_certain = not edge.clauses
-        return visit

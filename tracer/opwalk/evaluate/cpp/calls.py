@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from opwalk.base import limits
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.cpp.functors import functors_among
 from opwalk.evaluate.cpp.overloads import bindings, chosen, with_specializations
 from opwalk.evaluate.cpp.types import Types, copied
 from opwalk.evaluate.interpreter import Closure
@@ -236,7 +237,7 @@ class Calls(Types):
             node = self.machine.store.node(symbol.id)
             visit = frame.record(node, EdgeKind.LAUNCH if is_launch else EdgeKind.CALL)
             if node.kind == NodeKind.KERNEL:
-                self.machine.following.functors(visit, [cell.value for cell in arguments], frame)
+                visit.calls += functors_among(self.library, [cell.value for cell in arguments], frame)
             result = self.enter(visit, arguments, bindings(symbol, arguments, (*outer, *given)), this, symbol)
             if symbol.name in QUEUEING:
                 self._run_queued(arguments, frame)

@@ -25,7 +25,7 @@ def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None =
         made = inner.visit
         tree, file, line = made.site or (0, None, None)
         hop = Edge(visit.node.id, made.node.id, made.kind, tree, file, line, order, made.key)
-        hop = _with_guard(machine.store, hop)._replace(
+        hop = _with_guard(machine.store, hop, inner.is_certain)._replace(
             main=inner is heaviest and (edge is None or edge.main),
             certain=inner.is_certain and (edge is None or edge.certain),
             because=because,
@@ -49,9 +49,14 @@ def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None =
     )
 
 
-def _with_guard(store: Store, hop: Edge) -> Edge:
-    indexed = (e for e in store.out_edges(hop.source) if (e.target, e.line) == (hop.target, hop.line))
-    return next((hop._replace(guard=each.guard) for each in indexed), hop)
+def _with_guard(store: Store, hop: Edge, is_certain: bool) -> Edge:
+    """Values settle which function a sure call means. For any other, the index's doubt stands."""
+    for known in store.out_edges(hop.source):
+        if (known.target, known.line) == (hop.target, hop.line):
+            return hop._replace(
+                guard=known.guard, confidence=hop.confidence if is_certain else known.confidence
+            )
+    return hop
 
 
 def _route(call: Call) -> Hashable:

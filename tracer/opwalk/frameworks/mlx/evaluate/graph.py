@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from opwalk.base import limits
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.rules import Machine, Primitives, Use
@@ -73,7 +73,7 @@ def _refuse_doubles(use: Use, primitive: Instance, output: v.Array) -> None:
 
 
 def _visit_along(use: Use, edge: Edge) -> Visit:
-    use.frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+    use.frame.site = cited(edge)
     return use.frame.record(use.machine.store.node(edge.target), edge.kind, edge.key)
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import EdgeKind, Node, NodeKind, cited
 from opwalk.evaluate.cpp.nanobind import call_bound
 from opwalk.evaluate.python.modules import Definition
 from opwalk.evaluate.rules import Machine, Primitives, Use
@@ -111,15 +111,11 @@ def _fuse(machine: Machine, function: Visit, result: Value) -> None:
         return
     for evaluation in (call for each in fusable for call in each.calls):
         evaluation.is_certain, evaluation.because = False, "mx.compile leaves it out of the fused kernel"
-    fused = Visit(
-        compiled, EdgeKind.CALL, Place(function.node.tree, function.node.file or "", function.node.line or 0)
-    )
+    fused = Visit(compiled, EdgeKind.CALL, cited(function.node))
     fused.result = result
     fused.because = f"mx.compile fuses {', '.join(dict.fromkeys(each.node.name for each in fusable))}"
     for edge in evaluations(machine, compiled, machine.device)[:1]:
-        visit = Visit(
-            machine.store.node(edge.target), edge.kind, Place(edge.tree, edge.file or "", edge.line or 0)
-        )
+        visit = Visit(machine.store.node(edge.target), edge.kind, cited(edge))
         visit.key, visit.cut = edge.key, "it writes and compiles its kernel at run time"
         fused.calls.append(visit)
     function.calls.append(fused)

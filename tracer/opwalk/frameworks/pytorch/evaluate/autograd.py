@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, Items, Value, is_known
@@ -66,7 +66,7 @@ def _derivatives(use: Use, operator: Node, key: str) -> list[Edge]:
 def _run(use: Use, operator: Operator, edge: Edge, saved: dict[str, Value]) -> None:
     machine, frame = use.machine, use.frame
     node = machine.store.node(edge.target)
-    frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+    frame.site = cited(edge)
     if node.kind != NodeKind.DERIVATIVE:
         given = None if edge.kind == EdgeKind.BACKWARD else list(saved.values())
         machine.following.enter(frame, node, edge.kind, edge.key, given)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from opwalk.base import limits
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.python.foreign import enter_either, for_python
 from opwalk.evaluate.rules import Machine, Primitive, Use
@@ -244,12 +244,12 @@ class Dispatcher(Machine):
     def _frame_of(self, visit: Visit, outer: Frame) -> Frame:
         """For a node with no body of its own."""
         frame = Frame(self.cpp, visit, outer.home)
-        frame.site = Place(visit.node.tree, visit.node.file or "", visit.node.line or 0)
+        frame.site = cited(visit.node)
         return frame
 
     def dispatched(self, frame: Frame, edge: Edge) -> Frame:
         """Records the hop from an operator to a kernel, and gives the kernel's frame."""
-        frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+        frame.site = cited(edge)
         return self._frame_of(frame.record(self.store.node(edge.target), EdgeKind.DISPATCH, edge.key), frame)
 
     def _keys(self, values: Sequence[Value], *, has_options: bool) -> list[str]:
@@ -321,7 +321,7 @@ class Dispatcher(Machine):
                 frame, [f"Could not run '{operator.qualified}' with arguments from the '{key}' backend."]
             )
         edge, kernel = edges[0], self.store.node(edges[0].target)
-        frame.site = Place(edge.tree, edge.file or "", edge.line or 0)
+        frame.site = cited(edge)
         if not self.is_engine:
             is_structured = bool(kernel.traits & NodeTrait.TWO_STEP)
             wrappers.check_devices(Use(self, frame), operator, values, edge.key or "", is_structured)
@@ -368,7 +368,7 @@ class Dispatcher(Machine):
         key = getattr(device, "name", DEVICE_KEYS[self.device])
         for edge in self.kernels(stub, key)[:1]:
             inner = self._frame_of(visit, frame)
-            inner.site = Place(edge.tree, edge.file or "", edge.line or 0)
+            inner.site = cited(edge)
             kernel = inner.record(self.store.node(edge.target), EdgeKind.DISPATCH, key)
             kernel.is_certain = is_known(device) or self.device == "cpu"
             if kernel.node.generated:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.evaluate.bridges import bridge
 from opwalk.evaluate.rules import Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
@@ -56,7 +57,7 @@ class NativeNames(GeneratedKernels):
                 if name in ("__getitem__", "__setitem__"):
                     primitive = python.get_item if name == "__getitem__" else python.set_item
                     result = self.apply(primitive, Use(self, frame), *arguments)
-                    self.following.bridge(frame.visit)
+                    bridge(self.store, frame.visit)
                     return result
                 if generated := self._generated_bindings(nodes[0], path):
                     nodes = generated
@@ -106,7 +107,7 @@ class NativeNames(GeneratedKernels):
             sides[0]() if len(sides) == 1 else self.fork(frame, None, *sides)
         )
         if by_hand:
-            self.following.bridge(frame.visit, keywords)
+            bridge(self.store, frame.visit, keywords)
         if requires_grad is False or type(result) is not v.Tensor:
             return result
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
