@@ -75,7 +75,7 @@ class _Layout:
                 break
             row, call, in_kernel = longer, only, _is_in_kernel(only, in_kernel)
         yield row
-        if call.cut:
+        if call.cut and not _is_compiled(call):
             yield _Row(below, remark=cut_label(call))
         groups = [] if self._is_folded(call) else list(self._groups(call.calls, len(below) + 2))
         said = ""
@@ -130,7 +130,8 @@ class _Layout:
             len(tensors) > 1 and len(node.name) + len(", ".join(tensors)) > self._width - _DEEPEST_INDENT // 2
         ):
             tensors[-2:] = ["…"]
-        kind = kind_label(node) if node.kind in (NodeKind.KERNEL, NodeKind.STUB, NodeKind.EXTERNAL) else ""
+        is_marked = node.kind in (NodeKind.KERNEL, NodeKind.STUB, NodeKind.EXTERNAL) or _is_compiled(call)
+        kind = kind_label(node) if is_marked else ""
         tags = [
             f"({', '.join(tensors)})" * (bool(tensors) and self._brevity == _Brevity.NONE),
             f" [{kind}]" * bool(kind),
@@ -142,6 +143,11 @@ class _Layout:
             else "",
         ]
         return _Word(call, "".join(tags))
+
+
+def _is_compiled(call: Call) -> bool:
+    """One note says why a wheel's routes end there."""
+    return bool(call.node.traits & NodeTrait.COMPILED)
 
 
 def _is_in_kernel(call: Call, was: bool) -> bool:
