@@ -310,7 +310,7 @@ def test_a_deep_traceback_is_folded(index):
     ("data", "complaint"),
     [
         (b'{"schemaVersion": 1, "traceEvents": [' + b" " * 2000, "opwalk profile"),
-        (gzip.compress(b'{"traceEvents": []}'), "opwalk profile"),
+        (gzip.compress(b'{"traceEvents": []}', mtime=0), "opwalk profile"),
         ("é".encode() * 501, "at most 1,000"),
     ],
 )

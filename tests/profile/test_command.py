@@ -79,7 +79,7 @@ def test_a_trace_reads_the_same_however_it_is_saved(profile, trace, saved):
     ("spoiled", "cause"),
     [
         (lambda data: data[:-40], "is cut short or damaged"),
-        (lambda data: gzip.compress(data)[:-40], "is cut short or damaged"),
+        (lambda data: gzip.compress(data, mtime=0)[:-40], "is cut short or damaged"),
         (lambda data: b"[" * 100_000, "is cut short or damaged"),
         (lambda data: b"", "is empty"),
         (lambda data: b"PK\x03\x04", "it is not JSON"),
