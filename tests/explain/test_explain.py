@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from opwalk import Entry, Explanation, ExplanationKind, InputError, NotFoundError, OpwalkError, Place, Section
 from opwalk.features.explain.reading import explain
 from opwalk.features.explain.rules import Context, ExplainRules
-from opwalk.view.wording import worded
+from opwalk.features.explain.sentences import worded
 
 SHAPES = "RuntimeError: cannot blend shapes [2, 3] and [4] along dimension 0"
 KERNEL = "void at::native::elementwise_kernel<4, "

@@ -144,7 +144,7 @@ class Index:
         """Whatever was pasted: a place, a line of code, a type, an error, a symbol or a backtrace."""
         from opwalk.features.explain.reading import explain
         from opwalk.features.explain.rules import Context
-        from opwalk.view.wording import worded
+        from opwalk.features.explain.sentences import worded
 
         with self._asking() as store:
             return worded(explain(Context(store, self._framework.explain), text))

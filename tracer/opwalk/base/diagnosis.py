@@ -1,4 +1,4 @@
-"""What `explain` makes of a pasted error, log or backtrace. Views do the wording."""
+"""What `explain` makes of a pasted error, log or backtrace."""
 
 from enum import StrEnum, auto
 from typing import NamedTuple

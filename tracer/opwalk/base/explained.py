@@ -1,4 +1,4 @@
-"""What `explain` finds out about a line, a name, a type or a kernel. Views do the wording."""
+"""What `explain` finds out about a line, a name, a type or a kernel."""
 
 from enum import StrEnum, auto
 from typing import NamedTuple

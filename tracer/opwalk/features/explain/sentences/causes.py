@@ -16,7 +16,7 @@ from opwalk.base.diagnosis import (
 )
 from opwalk.base.explanation import Entry, Section
 from opwalk.base.model import NodeKind
-from opwalk.view.wording.entries import entry, formula_entries, listed
+from opwalk.features.explain.sentences.entries import entry, formula_entries, listed
 
 _SYMPTOMS = {
     SymptomKind.ASYNCHRONOUS: (

@@ -19,7 +19,7 @@ from opwalk.base.explained import (
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind
 from opwalk.base.text import shorten
-from opwalk.view.wording.entries import (
+from opwalk.features.explain.sentences.entries import (
     entry,
     formula_entries,
     listed,
@@ -28,7 +28,7 @@ from opwalk.view.wording.entries import (
     reach_section,
     some,
 )
-from opwalk.view.wording.types import type_words
+from opwalk.features.explain.sentences.types import type_words
 
 _MOST_DEFINITIONS, _MOST_CALLS, _MOST_PLACES, _MOST_USERS = 8, 12, 5, 4
 _KINDS = {"python": "Python name", "external": "call out of the tree", "stub": "dispatch stub"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from opwalk.base.explained import Declared, Holding, Member, MemberState, Methods, Ownership, Type
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
-from opwalk.view.wording.entries import listed, quoted, some
+from opwalk.features.explain.sentences.entries import listed, quoted, some
 
 _MOST_DERIVED, _MOST_NAMESAKES = 3, 5
 _ALIAS, _CLASS = "alias", "class"

@@ -2,8 +2,8 @@
 
 from opwalk.base.diagnosis import Answer, Diagnosis
 from opwalk.base.explanation import Explanation
-from opwalk.view.wording.code import code_words
-from opwalk.view.wording.diagnosis import diagnosis_words
+from opwalk.features.explain.sentences.code import code_words
+from opwalk.features.explain.sentences.diagnosis import diagnosis_words
 
 
 def worded(answer: Answer) -> Explanation:

@@ -7,9 +7,16 @@ from opwalk.base.diagnosis import Diagnosis, Fold, Frame, Hidden, MissingDtype, 
 from opwalk.base.explained import Derivative, Name, Operator, Symbol, cited, full_name
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.text import shorten
-from opwalk.view.wording.causes import cause_words, switch_entries, symptom_words
-from opwalk.view.wording.code import definitions, in_brief
-from opwalk.view.wording.entries import entry, formula_entries, listed, quoted, reach_section, some
+from opwalk.features.explain.sentences.causes import cause_words, switch_entries, symptom_words
+from opwalk.features.explain.sentences.code import definitions, in_brief
+from opwalk.features.explain.sentences.entries import (
+    entry,
+    formula_entries,
+    listed,
+    quoted,
+    reach_section,
+    some,
+)
 
 _LONGEST_CODE = 110
 _MOST_CALLERS, _MOST_FRAMES = 3, 40
