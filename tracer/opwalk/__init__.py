@@ -7,26 +7,10 @@ from typing import TYPE_CHECKING
 if sys.platform == "win32":
     sys.exit("opwalk does not run on Windows itself. Install it inside WSL (`wsl --install`).")
 
-from opwalk.api.index import Index
-from opwalk.api.workspace import installed_source, open_index
-from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, NotReachedError, OpwalkError
-from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
-from opwalk.base.findings import Coverage, Finding, Report, Severity
-from opwalk.base.model import (
-    Definition,
-    DispatchTable,
-    Edge,
-    Failure,
-    Graph,
-    Node,
-    Place,
-    Result,
-    TableRow,
-    Tree,
-)
-
 if TYPE_CHECKING:
+    from opwalk.api.index import Index
     from opwalk.api.running import load_recording
+    from opwalk.api.workspace import installed_source, open_index
     from opwalk.base.changes import (
         AffectedTest,
         Change,
@@ -37,27 +21,54 @@ if TYPE_CHECKING:
         Reached,
         Support,
     )
+    from opwalk.base.errors import AmbiguousError, InputError, NotFoundError, NotReachedError, OpwalkError
+    from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
+    from opwalk.base.findings import Coverage, Finding, Report, Severity
+    from opwalk.base.model import (
+        Definition,
+        DispatchTable,
+        Edge,
+        Failure,
+        Graph,
+        Node,
+        Place,
+        Result,
+        TableRow,
+        Tree,
+    )
     from opwalk.base.profile import Profile
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run, Step
 else:
-    # These would slow the start of every command.
-    _LATE = {
-        "load_recording": "api.running",
-        "Profile": "base.profile",
-        **dict.fromkeys(
-            ("Impact", "Reached", "AffectedTest", "Difference", "Change", "Parting"), "base.changes"
+    # Each is imported when first used, since every command starts by importing this package.
+    _HOMES = {
+        "api.index": ("Index",),
+        "api.running": ("load_recording",),
+        "api.workspace": ("installed_source", "open_index"),
+        "base.changes": (
+            *("AffectedTest", "Change", "DeviceCoverage", "Difference"),
+            *("Impact", "Parting", "Reached", "Support"),
         ),
-        **dict.fromkeys(("DeviceCoverage", "Support"), "base.changes"),
-        "Recording": "base.recording",
-        "Run": "base.run",
-        "Step": "base.run",
+        "base.errors": ("AmbiguousError", "InputError", "NotFoundError", "NotReachedError", "OpwalkError"),
+        "base.explanation": ("Entry", "Explanation", "ExplanationKind", "Section"),
+        "base.findings": ("Coverage", "Finding", "Report", "Severity"),
+        "base.model": (
+            *("Definition", "DispatchTable", "Edge", "Failure", "Graph"),
+            *("Node", "Place", "Result", "TableRow", "Tree"),
+        ),
+        "base.profile": ("Profile",),
+        "base.recording": ("Recording",),
+        "base.run": ("Run", "Step"),
     }
 
     def __getattr__(name: str) -> object:
-        if name not in _LATE:
-            raise AttributeError(f"module 'opwalk' has no attribute {name!r}")
-        return getattr(import_module(f"opwalk.{_LATE[name]}"), name)
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"opwalk.{module}"), name)
+        raise AttributeError(f"module 'opwalk' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

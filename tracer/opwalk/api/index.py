@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Self
 
 from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
-from opwalk.base.explanation import Explanation
-from opwalk.base.findings import Report
 from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, Tree
 from opwalk.base.progress import Progress
 from opwalk.base.traits import NodeTrait
@@ -29,6 +27,8 @@ from opwalk.store.opening import open_store
 if TYPE_CHECKING:
     from opwalk.api.profiling import Subject
     from opwalk.base.changes import DeviceCoverage, Difference, Impact
+    from opwalk.base.explanation import Explanation
+    from opwalk.base.findings import Report
     from opwalk.base.profile import Profile
     from opwalk.base.recording import Recording
     from opwalk.base.run import Run
@@ -132,7 +132,7 @@ class Index:
         baseline: str | os.PathLike[str] | None = None,
         write_baseline: bool = False,
         progress: Progress | None = None,
-    ) -> Report:
+    ) -> "Report":
         """Dispatch paths that do not resolve, by the project's configuration and less its baseline."""
         from opwalk.features.check.run import check
 
@@ -140,7 +140,7 @@ class Index:
         with self._asking() as store:
             return check(store, self._framework.check, file, write_baseline, progress)
 
-    def explain(self, text: str) -> Explanation:
+    def explain(self, text: str) -> "Explanation":
         """Whatever was pasted: a place, a line of code, a type, an error, a symbol or a backtrace."""
         from opwalk.features.explain.reading import explain
         from opwalk.features.explain.rules import Context

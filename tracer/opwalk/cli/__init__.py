@@ -1,6 +1,8 @@
 """The command line. Each command is a module with `configure(parser)` and `run(args) -> exit code`."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -56,6 +58,7 @@ def build_parser(configured: Sequence[str] = tuple(COMMAND_HELP)) -> argparse.Ar
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _collect_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     if _means_browse(words):
         words.insert(0, "browse")
@@ -107,6 +110,12 @@ def installed_version() -> str:
 
 def has_terminal() -> bool:
     return os.isatty(0) and os.isatty(1) and os.isatty(2) and os.environ.get("TERM") != "dumb"
+
+
+def _collect_rarely() -> None:
+    """An answer leaves little garbage, and searching for it, now or at exit, takes a tenth of the time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _means_browse(words: Sequence[str]) -> bool:

@@ -1,6 +1,4 @@
 import argparse
-import atexit
-import gc
 import sys
 from pathlib import Path
 
@@ -22,8 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(200_000)  # nearly all that a check reads lives until it ends
-    atexit.register(gc.freeze)
     workspace = common.workspace(args)
     if workspace.is_last_resort:
         common.warn("checking opwalk's own engine; to check your project, give --src or add an opwalk.toml")

@@ -1,8 +1,6 @@
 """What the commands share: choosing trees, showing progress, writing results."""
 
 import argparse
-import atexit
-import gc
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,7 +11,6 @@ from opwalk.api.index import Index
 from opwalk.api.workspace import Workspace
 from opwalk.base.model import Graph
 from opwalk.base.progress import Progress
-from opwalk.view.json_format import graph_json
 from opwalk.view.labels import Links
 from opwalk.view.terminal import Terminal, printable
 from opwalk.view.text import TextView
@@ -115,12 +112,6 @@ def _bar() -> "rich.progress.Progress":
     return bar
 
 
-def collect_rarely() -> None:
-    """An answer leaves little garbage, and searching for it, now or at exit, takes a tenth of the time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-
-
 def warn(message: str) -> None:
     print(f"opwalk: {printable(message)}", file=sys.stderr)
 
@@ -161,6 +152,8 @@ def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: 
             view = text_view(index, links)
             write_lines([view.heading(*details), *view.graph(graph)])
         elif args.format == "json":
+            from opwalk.view.json_format import graph_json
+
             sys.stdout.write(graph_json(graph, links))
         elif args.format == "graphml":
             from opwalk.view.graphml import write_graphml

@@ -20,7 +20,6 @@ def run(args: argparse.Namespace) -> int:
     workspace.checked_device(args.device)
     with common.progress_display() as progress:
         index = workspace.snapshot(progress)
-        common.collect_rarely()
         coverage = index.coverage(args.device, recording=args.recording, progress=progress)
     with common.asked_links(index, args) as links:
         if args.format == "json":

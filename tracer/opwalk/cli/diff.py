@@ -21,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with common.progress_display() as progress:
         index = common.workspace(args).snapshot(progress)
-        common.collect_rarely()
         difference = index.diff(
             args.against,
             args.name,

@@ -21,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
-    common.collect_rarely()
     graph = index.trace(
         args.name,
         device=args.device,
