@@ -1,1 +1,5 @@
-"""What names, types and calls mean in C++."""
+"""What names, types and calls mean in C++.
+
+Each module's class extends the one before: types, conversions, bodies, calls, objects, names, places and
+language.
+"""

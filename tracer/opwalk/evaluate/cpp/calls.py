@@ -1,17 +1,15 @@
-"""Calls of functions, methods, lambdas and constructors."""
+"""Which function a call means, or that it leaves the trees."""
 
-import re
+from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
-from opwalk.base import limits
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
+from opwalk.evaluate.cpp.bodies import Bodies
 from opwalk.evaluate.cpp.functors import functors_among
 from opwalk.evaluate.cpp.overloads import bindings, chosen, with_specializations
-from opwalk.evaluate.cpp.types import Types, copied
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.rules import Primitive, Use
 from opwalk.evaluate.state import Frame
@@ -22,37 +20,23 @@ from opwalk.evaluate.values import (
     Cell,
     Char,
     CppType,
-    Described,
     Enumerator,
     Instance,
     Items,
     Maybe,
     Pairs,
-    Pointer,
     Position,
     Unknown,
     Value,
     code,
     is_known,
-    same,
 )
-from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.calls import QUEUEING
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, node_id
-from opwalk.read.facts import TypeKind
-from opwalk.syntax import tree as t
-from opwalk.syntax.cpp import split_template
 
-INHERITED_CONSTRUCTOR = "<constructor>"  # names a primitive that makes the classes below its own
-_MOST_TWINS, _MOST_IN_EXTENSION, _MOST_RECURSIONS = 3, 32, 8
-_MOST_IN_DOUBT = 2
-# A name, with the subscripts after it and any sign of its being changed.
-_USES = re.compile(
-    r"(\+\+|--)? ?(?<![\w.>])([A-Za-z_]\w*)(?=((?:\[[^\]]*\])*) ?"
-    r"((?:[-+*/|&^]?=(?!=)|\+\+|--|\.(?:push|emplace|insert|store|fetch_))?))"
-)
+_MOST_TWINS, _MOST_IN_EXTENSION = 3, 32
 _CATEGORIES: dict[type, str] = {
     Items: "list",
     Braces: "list",
@@ -74,12 +58,6 @@ class Functions(NamedTuple):
     given: tuple[Value, ...] = ()
 
 
-class _Unbound(Cell):
-    """A field that is a reference, until a constructor says to what."""
-
-    __slots__ = ()
-
-
 def class_of(value: Value) -> str:
     """The scope of its methods."""
     kind = type(value)
@@ -88,7 +66,10 @@ def class_of(value: Value) -> str:
     return str(value.enum if kind is Enumerator else _CATEGORIES.get(kind) or getattr(value, "cpp_name", ""))
 
 
-class Calls(Types):
+class Calls(Bodies):
+    @abstractmethod
+    def _default_fields(self, this: Instance, frame: Frame) -> None: ...
+
     def call_value(
         self, callee: Value, arguments: Sequence[Cell], frame: Frame, *, is_launch: bool = False
     ) -> Value:
@@ -249,14 +230,6 @@ class Calls(Types):
             else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
         )
 
-    def _rationed(self, visit: Visit, arguments: Sequence[Cell]) -> AbstractContextManager[None]:
-        """On unknown shapes the framework may fork without end, and the user's next line matters more."""
-        if visit.site and visit.site.tree > visit.node.tree:
-            tensors = (cell.value.value for cell in arguments if isinstance(cell.value, Described))
-            if any(not is_known(getattr(each, "shape", ())) for each in tensors):
-                return self.machine.allowing_in_all(visit, limits.VAGUE_STEPS)
-        return nullcontext()
-
     def _run_queued(self, arguments: Sequence[Cell], frame: Frame) -> None:
         """What a queue's worker does later is shown where the work is handed over."""
         count = len(frame.visit.calls)
@@ -308,261 +281,3 @@ class Calls(Types):
             name = written.removeprefix("objc::")
             frame.record(Node(node_id("external", name), NodeKind.EXTERNAL, name, name, signature=library))
         return bool(library)
-
-    def unfollowed(self, arguments: Sequence[Cell], symbol: FunctionSymbol | None = None) -> Value:
-        """A callee that is not entered may change what it was pointed to."""
-        for cell in arguments:
-            value = cell.value
-            if type(value) in (Pointer, Position) and isinstance(value[0], Cell):
-                target = value[0]
-                self.machine.set(
-                    target, UNKNOWN if type(target.value) is not tuple else (UNKNOWN,) * len(target.value)
-                )
-            elif type(value) is Items and same(value.value, ()):
-                self.machine.set(value, UNKNOWN)  # most likely it is there to be filled
-            elif type(value) is Closure:
-                self._forget_captured(value, set())
-            else:
-                self.machine.forget(value)
-        return UNKNOWN
-
-    def _forget_captured(self, closure: Closure, seen: set[str]) -> None:
-        """It may run any number of times, so whatever it or the lambdas that it calls assign is unknown."""
-        captured = {name: cell for scope in closure.scopes for name, cell in scope.items()}
-        text = closure.function.text
-        for before, name, part, after in _USES.findall(text):
-            cell = captured.get(name)
-            value = cell.value if cell else UNKNOWN
-            if type(value) is Closure and name not in seen:
-                self._forget_captured(value, seen | {name})
-            elif cell and type(value) is Items and after:
-                keeps_length = part and is_known(value.value)
-                self.machine.set(value, (UNKNOWN,) * len(value) if keeps_length else UNKNOWN)
-            elif cell and (before or after) and not part and is_known(value):
-                self.machine.set(cell, UNKNOWN)
-
-    def enter(
-        self,
-        visit: Visit,
-        arguments: Sequence[Cell],
-        types: dict[str, Cell] | None = None,
-        this: Value = None,
-        symbol: FunctionSymbol | None = None,
-    ) -> Value:
-        if visit.node.kind == NodeKind.KERNEL:
-            return None
-        if visit.is_in_doubt and self.running.count(visit.node.id) >= _MOST_IN_DOUBT:
-            return self.unfollowed(arguments)  # it would only show the same route again
-        if self.running.count(visit.node.id) >= _MOST_RECURSIONS:
-            visit.cut = "it calls itself too deeply"
-        self.running.append(visit.node.id)
-        try:
-            body = self.machine.guarded(visit, lambda: self.library.body(visit.node))
-            body = body if is_known(body) else None
-            with self._rationed(visit, arguments):
-                visit.result = self.machine.guarded(
-                    visit, lambda: self._run_body(visit, body, arguments, types, this, symbol)
-                )
-        finally:
-            self.running.pop()
-        if visit.cut:
-            self._forget_references(body, arguments, and_outputs=True)
-        return visit.result
-
-    def _run_body(
-        self,
-        visit: Visit,
-        body: t.Function | None,
-        arguments: Sequence[Cell],
-        types: dict[str, Cell] | None,
-        this: Value,
-        symbol: FunctionSymbol | None,
-    ) -> Value:
-        node = visit.node
-        if body is None:
-            visit.cut = visit.cut or (
-                "its source could not be read" if node.file else "it has no source here"
-            )
-        if body is None or not self.machine.may_enter(visit) or self.machine.open_loops > 1:
-            self._forget_references(body, arguments)
-            return UNKNOWN
-        frame = Frame(
-            self, visit, self.library.home(node.file, node.qualified.rpartition("::")[0]), [types or {}]
-        )
-        frame.this, frame.line = this, body.line
-        for name in symbol.template_parameters if symbol else ():
-            if name not in frame.scopes[0]:
-                frame.scopes[0][name] = Cell(self._template_default(name, symbol, node.line or 1, frame))
-        self._bind(body, arguments, frame, symbol)
-        for name, listed in body.initializers if type(this) is Instance else ():
-            self._initialize(this, name, [self.place(each, frame) for each in listed], frame)
-        return self.converted(self.machine.enter(frame, body.body), self.type_of(body.returns, frame), frame)
-
-    def _template_default(self, name: str, symbol: FunctionSymbol | None, line: int, frame: Frame) -> Value:
-        """A prototype may be the one to give it."""
-        if symbol is None or frame.home.file.built.template_default(name, line):
-            return self.templates.default(name, line, frame)
-        texts = (
-            file.built.template_default(name, each.line) for file, each in self.library.prototypes(symbol)
-        )
-        return next((self.template_argument(text, frame) for text in texts if text), UNKNOWN)
-
-    def place(self, syntax: t.Syntax, frame: Frame) -> Cell:
-        """The cell that an expression names, or a new one for its value."""
-        return Cell(self.machine.run(syntax, frame))
-
-    def _forget_references(
-        self, body: t.Function | None, arguments: Sequence[Cell], *, and_outputs: bool = False
-    ) -> None:
-        """The outputs are the framework's own values, which a call in a loop over data does not resize."""
-        self.unfollowed(arguments)
-        for parameter, cell in zip(body.parameters if body else (), arguments, strict=False):
-            if not parameter.type.endswith("&") or "const" in parameter.type:
-                continue
-            if not hasattr(cell.value, "cpp_name"):
-                self.machine.set(cell, UNKNOWN)
-            elif and_outputs:
-                self.machine.forget(cell.value, is_output=True)
-
-    def _bind(
-        self,
-        function: t.Function,
-        arguments: Sequence[Cell],
-        frame: Frame,
-        symbol: FunctionSymbol | None = None,
-    ) -> None:
-        for at, parameter in enumerate(function.parameters):
-            if parameter.name.startswith("*"):
-                frame.scopes[-1][parameter.name[1:]] = Cell(tuple(cell.value for cell in arguments[at:]))
-                return
-            if at < len(arguments):
-                cell = arguments[at]
-            elif default := parameter.default or (symbol and self.library.declared_default(symbol, at)):
-                cell = Cell(self.machine.run(default, frame))
-            else:
-                cell = Cell(self.machine.generated_defaults(symbol).get(at, UNKNOWN) if symbol else UNKNOWN)
-            frame.scopes[-1][parameter.name] = self.declared(parameter.type, cell, frame)
-
-    def declared(self, written: str, cell: Cell, frame: Frame) -> Cell:
-        """A variable for the value: the same cell, if it is a reference that needs no conversion."""
-        wanted = self.type_of(written, frame)
-        value = self.converted(cell.value, wanted, frame)
-        if (
-            written.endswith("&")
-            and (value is cell.value or not is_known(value))
-            and (is_known(cell.value) or "const" not in written)
-        ):
-            return cell
-        made = Cell(value if written.endswith("&") else copied(value), wanted or cell.type)
-        made.source = cell.source
-        return made
-
-    def _closure(self, closure: Closure, arguments: Sequence[Cell], caller: Frame) -> Value:
-        function, home, scopes = closure
-        is_own = home.visit is caller.visit
-        frame = Frame(
-            self,
-            caller.visit if is_own else caller.record(home.visit.node, EdgeKind.REFERENCE),
-            home.home,
-            scopes,
-        )
-        if not self.machine.may_enter(frame.visit):
-            return self.unfollowed(arguments)
-        frame.this, frame.line = home.this, function.line
-        frame.inherit(caller if is_own else None)
-        self._bind(function, arguments, frame)
-        result = self.converted(
-            self.machine.enter(frame, function.body), self.type_of(function.returns, frame), frame
-        )
-        frame.visit.result = frame.visit.result if is_own else result
-        return result
-
-    def construct(self, made: CppType, arguments: Sequence[Cell], frame: Frame) -> Value:
-        values = [cell.value for cell in arguments]
-        if len(values) == 1 and type(values[0]) is Braces and "::" not in made.name:
-            return copied(self.converted(values[0], made, frame))
-        if len(values) == 1 and type(values[0]) is Braces:
-            values, arguments = list(values[0]), [*map(Cell, values[0])]
-        if (standard := self.standard_object(made, values, frame)) is not NotImplemented:
-            return standard
-        if primitive := self.machine.primitives.get(f"{made.name}::{made.name.rpartition('::')[2]}"):
-            return self._primitive(primitive, None, made.arguments, arguments, frame)
-        if self.is_enum(made.name):
-            return self.converted(values[0], made, frame) if values else Unknown(type=made)
-        if len(values) == 1 and type(values[0]) is Instance and values[0].type.name == made.name:
-            return copied(values[0])
-        if self.machine.is_idle(made.name) or not frame.home.file.callees.scopes.declaration(made.name):
-            return Unknown(type=made)
-        for base in frame.home.file.callees.scopes.lineage(made.name)[1:]:
-            if primitive := self.machine.primitives.get(f"{base}::{INHERITED_CONSTRUCTOR}"):
-                return self._primitive(primitive, made, (), arguments, frame)
-        this = Instance(made)
-        self._default_fields(this, frame)
-        self._run_constructor(this, made.name, arguments, frame)
-        return this
-
-    def _default_fields(self, this: Instance, frame: Frame) -> None:
-        scopes = frame.home.file.callees.scopes
-        for owner in reversed(scopes.lineage(this.type.name)):
-            declared = scopes.declaration(owner)
-            if declared is None or declared.path.endswith(".yaml"):
-                continue
-            home = self.library.home(declared.path, owner)
-            types = dict(zip(declared.template_parameters, map(Cell, this.type.arguments), strict=False))
-            inside = Frame(self, Visit(frame.visit.node, EdgeKind.CALL, None), home, [types])
-            inside.this = this
-            enums = {each.line for each in home.file.facts.types if each.kind == TypeKind.ENUM}
-            for field in (each for each in home.file.facts.variables if each.line not in enums):
-                if field.scope == owner and self.machine.depth < 200 and home.file.built.is_built(field.line):
-                    self.machine.depth += 20  # a class may hold itself
-                    written = home.file.built.variable(field.name, field.line)
-                    this.fields[field.name] = self.variable(written, inside) if written else Cell(UNKNOWN)
-                    self.machine.depth -= 20
-
-    def variable(self, syntax: t.Declaration, frame: Frame) -> Cell:
-        if syntax.value:
-            return self.declared(syntax.type, self.place(syntax.value, frame), frame)
-        wanted = self.type_of(syntax.type, frame)
-        if syntax.type.endswith("&") and syntax.arguments is None:
-            return _Unbound(UNKNOWN, wanted)
-        arguments = [self.place(each, frame) for each in syntax.arguments or ()]
-        if arguments and not wanted:
-            # A template's parameter that is made from 0 is a number, though its type may be unknown.
-            is_zero = same(arguments[0].value, 0) and frame.find(syntax.type) is not None
-            is_kept = len(arguments) == 1 and ("auto" in syntax.type or is_zero)
-            return Cell(arguments[0].value if is_kept else self.unfollowed(arguments))
-        if wanted and syntax.arguments is not None:
-            return Cell(self.construct(wanted, arguments, frame), wanted)
-        return Cell(self.empty(wanted, frame), wanted)
-
-    def _run_constructor(self, this: Instance, owner: str, arguments: Sequence[Cell], frame: Frame) -> None:
-        constructors = [
-            c
-            for c in self.library.callees_for(owner, frame.home.file).constructors(owner)
-            if getattr(c.symbol, "id", None)
-        ]
-        if any(c.required <= len(arguments) <= len(c.parameters) or c.variadic for c in constructors):
-            self.call_among(owner, constructors, arguments, (), frame, this)
-            return
-        for cell, field in zip(arguments, this.fields.values(), strict=False):
-            field.value = copied(self.converted(cell.value, field.type, frame))
-
-    def _initialize(self, this: Instance, name: str, arguments: list[Cell], frame: Frame) -> None:
-        if type(field := this.fields.get(name)) is _Unbound and len(arguments) == 1:
-            this.fields[name] = arguments[0]
-        elif field:
-            is_given = len(arguments) == 1 and not (
-                field.type
-                and ("::" in field.type.name or field.type.name == "list")
-                and class_of(arguments[0].value) != field.type.name
-            )
-            made = (
-                self.converted(arguments[0].value, field.type, frame)
-                if is_given
-                else self.construct(field.type, arguments, frame)
-                if field.type
-                else UNKNOWN
-            )
-            self.machine.set(field, copied(made))
-        elif base := self.type_of(split_template(name)[0], frame):
-            self._run_constructor(this, base.name, arguments, frame)

@@ -1,13 +1,13 @@
-"""C++'s names, expressions and declarations."""
+"""C++'s expressions and declarations."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opwalk.base.model import EdgeKind
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.calls import Calls, Functions, class_of
-from opwalk.evaluate.cpp.types import SIZES, copied
+from opwalk.evaluate.cpp.calls import Functions, class_of
+from opwalk.evaluate.cpp.conversions import copied
+from opwalk.evaluate.cpp.places import Places, Temporary, item_of
+from opwalk.evaluate.cpp.types import SIZES
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
@@ -19,7 +19,6 @@ from opwalk.evaluate.values import (
     CppType,
     Described,
     Enumerator,
-    Held,
     Instance,
     Items,
     Maybe,
@@ -28,45 +27,15 @@ from opwalk.evaluate.values import (
     Slot,
     Unknown,
     Value,
-    is_known,
-    latent,
 )
-from opwalk.evaluate.visits import Visit
-from opwalk.link.cpp.types import Type
-from opwalk.link.symbols import VariableSymbol
 from opwalk.read.cpp.plain import LAUNCH_MARK
-from opwalk.read.facts import TypeKind, made_by
 from opwalk.syntax import tree as t
-from opwalk.syntax.cpp import lower_expression, split_template
+from opwalk.syntax.cpp import split_template
 
-_NOTHING = {
-    "nullopt": Maybe(),
-    "NULL": None,
-    "npos": 2**64 - 1,
-    "ignore": UNKNOWN,
-    "INFINITY": math.inf,
-    "NAN": math.nan,
-    "M_PI": math.pi,
-    "M_SQRT2": math.sqrt(2),
-    "M_SQRT1_2": math.sqrt(0.5),
-    "M_2_SQRTPI": 2 / math.sqrt(math.pi),
-    "FP_ZERO": 2,
-    **dict.fromkeys(("INT_MAX", "INT32_MAX"), 2**31 - 1),
-    **dict.fromkeys(("INT_MIN", "INT32_MIN"), -(2**31)),
-    **dict.fromkeys(("UINT_MAX", "UINT32_MAX"), 2**32 - 1),
-    "INT64_MAX": 2**63 - 1,
-}
 _CHANGING = ("push_back", "emplace_back", "pop_back", "insert", "erase", "clear", "resize", "assign")
-_ACCESSORS = ("at", "front", "back", "value")
 
 
-class _Temporary(Cell):
-    """What a class's own subscript gives."""
-
-    __slots__ = ()
-
-
-class Cpp(Calls):
+class Cpp(Places):
     has_block_scope = True
     catches = False  # most handlers only reword the error
 
@@ -91,8 +60,6 @@ class Cpp(Calls):
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
             kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
         }
-        self._constants: dict[tuple[str, str], Cell] = {}
-        self._enums: dict[str, dict[str, Enumerator]] = {}
 
     def logical(self, value: Value) -> Value:
         return operators.negated(operators.negated(value))
@@ -146,222 +113,8 @@ class Cpp(Calls):
     def _group(self, syntax: t.Group, frame: Frame) -> Value:
         return Braces(cell.value for cell in self.arguments(syntax.items, frame))
 
-    def arguments(self, listed: Sequence[t.Syntax], frame: Frame) -> list[Cell]:
-        cells = []
-        for each in listed:
-            cell = self.place(each, frame)
-            cells += (
-                [*map(Cell, cell.value)] if type(each) is t.Spread and type(cell.value) is tuple else [cell]
-            )
-        return cells
-
-    def place(self, syntax: t.Syntax, frame: Frame) -> Cell:
-        if type(syntax) is t.Name:
-            if cell := self._variable_named(syntax.name, frame):
-                return cell
-        elif type(syntax) is t.Member:
-            return self._field(self.machine.run(syntax.subject, frame), syntax.name, frame)
-        elif type(syntax) is t.Unary and syntax.sign == "*":
-            outer = self.place(syntax.operand, frame)
-            if type(pointer := outer.value) is Maybe and pointer.value is not None:
-                return Held(outer)
-            return self._pointee(self._unwrapped(pointer, syntax, frame))
-        elif type(syntax) is t.Item:
-            return self._item_place(syntax, frame)
-        calls, count = frame.visit.calls, len(frame.visit.calls)
-        if type(syntax) is t.Call and type(syntax.callee) is t.Member and syntax.callee.name in _ACCESSORS:
-            return self._accessed_place(syntax, syntax.callee, frame)
-        cell = Cell(self.machine.run(syntax, frame))
-        if type(syntax) is t.Conversion and isinstance(cell.value, Described):
-            cell.type = self.type_of(syntax.type, frame)  # a cast to its base chooses an overload
-        logic = self.machine.last_logic
-        cell.source = logic if logic and logic.test is syntax else calls[-1] if len(calls) > count else None
-        return cell
-
-    def _item_place(self, syntax: t.Item, frame: Frame) -> Cell:
-        subject, index = self.machine.run(syntax.subject, frame), self.place(syntax.index, frame)
-        subject = subject.value if type(subject) is Maybe else subject
-        if type(subject) is Items:
-            return Slot(subject, index.value)
-        if type(subject) in (Braces, str):
-            return Cell(_item(subject, index.value))
-        if type(subject) in (Address, Position):
-            return self._pointee(self.binary("+", subject, index.value, frame))
-        frame.line = syntax.line
-        return _Temporary(self.call_method(subject, "operator[]", [index], (), frame))
-
-    def _accessed_place(self, syntax: t.Call, method: t.Member, frame: Frame) -> Cell:
-        outer, arguments = self.place(method.subject, frame), self.arguments(syntax.arguments, frame)
-        if type(subject := outer.value) is Maybe and method.name == "value":
-            return Held(outer)
-        if type(subject) is not Items or method.name == "value":
-            return Cell(self.call_method(subject, method.name, arguments, (), frame))
-        last = len(subject.value) - 1 if is_known(subject.value) else UNKNOWN
-        return Slot(subject, arguments[0].value if arguments else 0 if method.name == "front" else last)
-
-    def _variable_named(self, name: str, frame: Frame) -> Cell | None:
-        return frame.find(name) or (frame.this.fields.get(name) if type(frame.this) is Instance else None)
-
-    def _field(self, subject: Value, name: str, frame: Frame) -> Cell:
-        if type(subject) is Instance:
-            return subject.fields.setdefault(name, latent())
-        if isinstance(subject, Described) and (
-            read := self.machine.primitives.get(f"{subject.cpp_name}::{name}")
-        ):
-            return Cell(self.machine.apply(read, Use(self.machine, frame, subject)))
-        if type(subject) in (tuple, Braces) and len(subject) == 2 and name in ("first", "second"):
-            return Cell(subject[name == "second"])
-        if type(subject) in (int, bool) and name == "value":  # of an `integral_constant`
-            return Cell(subject)
-        if type(subject) is str and name == "npos":
-            return Cell(_NOTHING[name])
-        return Cell(Unknown(subject.why) if type(subject) is Unknown else UNKNOWN)
-
-    def _unwrapped(self, pointer: Value, syntax: t.Unary, frame: Frame) -> Value:
-        """An object whose class makes it act as a pointer. Any other stands for a pointer to itself."""
-        if (
-            type(pointer) is Unknown
-            and (known := pointer.type)
-            and "::" in known.name
-            and not known.arguments
-        ):
-            held = self.library.callees_for(known.name, frame.home.file).held(Type(known.name))
-            return Pointer(Cell(Unknown(pointer.why, CppType(held.name)) if held else pointer))
-        if type(pointer) is not Instance or pointer is frame.this:
-            return pointer
-        is_arrow = not syntax.text.startswith("*")
-        name = "operator->" if is_arrow else "operator*"
-        members = self.library.callees_for(owner := pointer.type.name, frame.home.file).members(owner, name)
-        if not any(not member.parameters for member in members):
-            return pointer
-        inner = self.call_method(pointer, name, [], (), frame)
-        return inner if is_arrow else Pointer(Cell(inner))
-
-    def _pointee(self, pointer: Value) -> Cell:
-        match pointer:
-            case Pointer(cell):
-                return cell
-            case Position(items, at):
-                return Slot(items, at)
-            case Address(held):
-                return Cell(Unknown("the tensor's values", held))
-            case Maybe(value):
-                return Cell(UNKNOWN if value is None else value)
-            case Unknown():
-                inner = pointer.type.arguments[0] if pointer.type and pointer.type.arguments else None
-                return Cell(Unknown(pointer.why, inner if type(inner) is CppType else None))
-        return Cell(UNKNOWN if pointer is None else pointer)
-
     def _member(self, syntax: t.Member, frame: Frame) -> Value:
         return self.place(syntax, frame).value
-
-    def _name(self, syntax: t.Name, frame: Frame) -> Value:
-        name = syntax.name
-        if cell := self._variable_named(name, frame):
-            return cell.value
-        if name == "this":
-            return frame.this
-        qualifier, _, simple = name.rpartition("::")
-        if simple in _NOTHING:
-            return _NOTHING[simple]
-        if (own := self.machine.constant(name)) is not NotImplemented:
-            return own
-        if qualifier and (member := self.dependent(syntax.text, frame)) is not NotImplemented:
-            return member
-        given = self._given(syntax, frame)
-        trait = given and self.machine.type_traits.get(
-            (qualifier if simple == "value" else name).rpartition("::")[2].removesuffix("_v")
-        )
-        if trait:
-            return self.machine.apply(trait, Use(self.machine, frame), *given)
-        if (
-            not qualifier
-            and name.isupper()
-            and (macro := self.library.macro(name))
-            and macro.parameters is None
-            and macro.replacement != name
-        ):
-            return self.machine.run(lower_expression(macro.replacement, frame.line), frame)
-        return self._global(self._unaliased(name, frame), given, frame)
-
-    def _given(self, syntax: t.Name | t.Member, frame: Frame) -> tuple[Value, ...]:
-        return tuple(self.template_argument(text, frame) for text in syntax.template_arguments)
-
-    def _unaliased(self, name: str, frame: Frame) -> str:
-        first, separator, rest = name.partition("::")
-        cell = frame.find(first) if separator else None
-        return f"{getattr(cell.value, 'name', '?')}::{rest}" if cell else name
-
-    def _global(self, name: str, given: tuple[Value, ...], frame: Frame) -> Value:
-        callees, scope = frame.home.file.callees, frame.home.scope
-        qualifier, simple = callees.scopes.conventions.split_name(name)
-        owner = callees.scopes.type(qualifier, scope) if qualifier and qualifier != "std" else None
-        if owner and self.is_enum(owner.name):
-            return self.enumerators(owner.name).get(simple) or Enumerator(owner.name, simple)
-        meaning = callees.meaning(name, scope)
-        if meaning.stub:
-            return self.machine.store.node(meaning.stub)
-        if meaning.candidates:
-            return Functions(name, meaning.candidates, given)
-        variables = self.machine.store.symbols.variables(simple) if meaning.is_variable else ()
-        for level in callees.scopes.levels(scope, qualifier, simple) if variables else ():
-            seen = [each for each in variables if each.scope in level and callees.scopes.can_see(each.path)]
-            for each in sorted(
-                seen,
-                key=lambda each: (each.path != frame.home.path, each.path not in callees.scopes.included),
-            )[:1]:
-                return self._constant(each, simple, frame).value
-        return UNKNOWN
-
-    def _constant(self, symbol: VariableSymbol, name: str, frame: Frame) -> Cell:
-        """A global's first value, if nothing can change it."""
-        if (key := (symbol.path, f"{symbol.scope}::{name}")) not in self._constants:
-            self._constants[key] = Cell(UNKNOWN)
-            home = self.library.home(symbol.path, symbol.scope)
-            lines = [
-                each.line
-                for each in home.file.facts.variables
-                if (each.scope, each.name) == (symbol.scope, name)
-            ]
-            for line in [line for line in lines if home.file.built.is_built(line)][:1]:
-                enum = next(
-                    (e for e in home.file.facts.types if e.kind == TypeKind.ENUM and e.line == line), None
-                )
-                if enum:
-                    self._constants[key] = Cell(
-                        self.enumerators(f"{enum.scope}::{enum.name}".lstrip(":")).get(name, UNKNOWN)
-                    )
-                elif (written := home.file.built.variable(name, line)) and home.file.built.is_constant(line):
-                    self._constants[key] = self.variable(written, self.templates.frame(home, {}))
-                elif written:
-                    declared = self.type_of(written.type, self.templates.frame(home, {}))
-                    if made_by(symbol.type) and (made := home.file.callees.meaning(name, symbol.scope).type):
-                        declared = CppType(made.name)
-                    self._constants[key] = Cell(Unknown(type=declared))
-        return self._constants[key]
-
-    def enumerators(self, qualified: str) -> dict[str, Enumerator]:
-        if qualified not in self._enums:
-            found = self._enums[qualified] = {}
-            scope, _, simple = qualified.rpartition("::")
-            for symbol in [*self.machine.store.symbols.types_by_scope(simple).get(scope, ())][:1]:
-                home = self.library.home(symbol.path, scope)
-                frame, number = Frame(self, Visit(self.machine.store.node(""), EdgeKind.CALL, None), home), -1
-                for enum in (
-                    e
-                    for e in home.file.facts.types
-                    if (e.scope, e.name, e.kind) == (scope, simple, TypeKind.ENUM)
-                ):
-                    for name, code in home.file.built.enumerators(enum.line, enum.end_line):
-                        number = (
-                            operators.binary("+", self.machine.run(lower_expression(code), frame), 0)
-                            if code
-                            else number + 1
-                        )
-                        number = number if name.isidentifier() else UNKNOWN
-                        found[name] = Enumerator(qualified, name, number)
-                        frame.scopes[-1][name] = Cell(number)
-        return self._enums[qualified]
 
     def _call(self, syntax: t.Call, frame: Frame) -> Value:
         callee, listed = syntax.callee, syntax.arguments
@@ -477,12 +230,12 @@ class Cpp(Calls):
         if syntax.sign and "::" in class_of(old) and type(old) is not Enumerator:
             return self.call_method(old, f"operator{syntax.sign}=", [given], (), frame)
         is_made = type(syntax.target) is t.Call and bool(syntax.target.arguments) and type(cell) is not Slot
-        if isinstance(old, Described) and (is_made or type(cell) is _Temporary):
+        if isinstance(old, Described) and (is_made or type(cell) is Temporary):
             return self.machine.assign_into(frame, old, value)
         value = self.binary(syntax.sign, old, value, frame) if syntax.sign else value
         if type(old) is tuple and old and type(old[0]) is Pointer:
             for at, (part,) in enumerate(old):
-                self.machine.set(part, self.converted(_item(value, at), part.type, frame))
+                self.machine.set(part, self.converted(item_of(value, at), part.type, frame))
         else:
             self.machine.set(cell, copied(self.converted(value, cell.type or _type_held(old), frame)))
             cell.source = given.source
@@ -556,17 +309,3 @@ def _type_held(value: Value) -> CppType | None:
     if type(value) is Items:
         return value.type
     return CppType("optional", (None,)) if type(value) is Maybe else None
-
-
-def _item(items: Value, at: Value) -> Value:
-    listed = items.value if type(items) is Items else items
-    at = at.number if type(at) is Enumerator else at
-    if (
-        isinstance(listed, tuple | str)
-        and type(listed) not in (Address, Maybe)
-        and isinstance(at, int)
-        and 0 <= at < len(listed)
-    ):
-        return Char(ord(listed[at])) if type(listed) is str else listed[at]
-    held = items.type.arguments[0] if type(items) is Items and items.type and items.type.arguments else None
-    return Unknown(getattr(listed, "why", ""), held if type(held) is CppType else None)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from opwalk.evaluate.cpp.types import BOOL, CALLABLE, INTEGER, REAL, SIZES, Types
+from opwalk.evaluate.cpp.conversions import Conversions
+from opwalk.evaluate.cpp.types import BOOL, CALLABLE, INTEGER, REAL, SIZES
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
@@ -30,7 +31,7 @@ _SORTS: dict[type, str] = {bool: BOOL, int: INTEGER, float: REAL}
 
 
 def chosen(
-    types: Types,
+    types: Conversions,
     candidates: Sequence[Candidate],
     arguments: Sequence[Cell],
     given: tuple[Value, ...],
@@ -102,7 +103,7 @@ def _takes_as_many(candidate: Candidate, given: int) -> bool:
 
 
 def _would_compile(
-    types: Types, candidate: Candidate, arguments: Sequence[Cell], given: tuple[Value, ...]
+    types: Conversions, candidate: Candidate, arguments: Sequence[Cell], given: tuple[Value, ...]
 ) -> bool:
     """The program was built, so an overload whose `static_assert` fails is not the one that is called."""
     if not isinstance(symbol := candidate.symbol, FunctionSymbol) or not symbol.id:
@@ -132,7 +133,7 @@ def _takes_braces(candidate: Candidate) -> bool:
     return any("initializer_list" in text for text in getattr(candidate.symbol, "parameters", ()))
 
 
-def with_specializations(types: Types, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+def with_specializations(types: Conversions, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     """Lookup leaves out those of a template that has very many."""
     symbols = [c.symbol for c in candidates if isinstance(c.symbol, FunctionSymbol)]
     if not (symbols and symbols[0].template_parameters) or any(symbol.specialization for symbol in symbols):
@@ -143,7 +144,7 @@ def with_specializations(types: Types, candidates: Sequence[Candidate]) -> Seque
     return [*(c for c in candidates if getattr(c.symbol, "id", None) not in borrowed), *special]
 
 
-def _is_plain_match(types: Types, candidate: Candidate, typed: Sequence[Type | None]) -> bool:
+def _is_plain_match(types: Conversions, candidate: Candidate, typed: Sequence[Type | None]) -> bool:
     """A generated function that needs no conversion beats a template."""
     cost = types.library.signatures.headers.conventions.types.conversion_cost
     return (
@@ -153,7 +154,7 @@ def _is_plain_match(types: Types, candidate: Candidate, typed: Sequence[Type | N
     )
 
 
-def _linked(types: Types, candidates: Sequence[Candidate], frame: Frame) -> list[Candidate]:
+def _linked(types: Conversions, candidates: Sequence[Candidate], frame: Frame) -> list[Candidate]:
     """Those to which the index has an edge from this line."""
     edges = types.machine.store.out_edges(frame.visit.node.id)
     called = {edge.target for edge in edges if edge.line == frame.line}
@@ -176,7 +177,11 @@ def _is_special(candidate: Candidate, arguments: Sequence[Cell] = ()) -> bool:
 
 
 def _fits(
-    types: Types, symbol: FunctionSymbol, arguments: Sequence[Cell], given: tuple[Value, ...], frame: Frame
+    types: Conversions,
+    symbol: FunctionSymbol,
+    arguments: Sequence[Cell],
+    given: tuple[Value, ...],
+    frame: Frame,
 ) -> bool:
     """Lookup's types do not tell `float*` from `double*`, nor one specialization from another."""
     if given and not (symbol.template_parameters or symbol.specialization) and not symbol.id:

@@ -7,7 +7,8 @@ from functools import reduce
 from typing import Any
 
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS, as_set, copied, is_set
+from opwalk.evaluate.cpp.conversions import as_set, copied, is_set
+from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,

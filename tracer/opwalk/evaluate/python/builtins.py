@@ -8,7 +8,7 @@ from typing import Any
 from opwalk.evaluate.cpp.standard import holds
 from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.operators import equal, negated
-from opwalk.evaluate.python.language import Partial
+from opwalk.evaluate.python.calls import Partial
 from opwalk.evaluate.python.losses import COMPUTED
 from opwalk.evaluate.python.modules import Class, Definition, Module
 from opwalk.evaluate.rules import Primitives, Use

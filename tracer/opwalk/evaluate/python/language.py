@@ -1,17 +1,18 @@
-"""Python's names, expressions and calls."""
+"""Python's expressions and assignments."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.calls import class_of
-from opwalk.evaluate.interpreter import UNFIT, Closure
-from opwalk.evaluate.python.foreign import MORE, call_cpp, enters_cpp
-from opwalk.evaluate.python.losses import COMPUTED, loss_of
-from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home, Module, Modules, Native
-from opwalk.evaluate.rules import Machine, Use
+from opwalk.evaluate.interpreter import UNFIT
+from opwalk.evaluate.python.attributes import Super
+from opwalk.evaluate.python.calls import Calls
+from opwalk.evaluate.python.foreign import MORE
+from opwalk.evaluate.python.losses import loss_of
+from opwalk.evaluate.python.modules import Aliased, Class, Definition, Home
+from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import (
     UNKNOWN,
@@ -22,15 +23,12 @@ from opwalk.evaluate.values import (
     Instance,
     Items,
     Pairs,
-    Unknown,
     Value,
-    code,
     is_code,
     is_known,
     latent,
     one_of,
     options_of,
-    same,
 )
 from opwalk.evaluate.visits import Visit
 from opwalk.syntax import tree as t
@@ -57,40 +55,19 @@ _METHODS = {
     ">=": "ge",
 }
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_TYPE_NAMES: dict[type, str] = {Items: "list", Pairs: "dict", str: "str", tuple: "tuple", slice: "slice"}
 _LONGEST = 4096
-
-
-@code
-class Method(NamedTuple):
-    function: Value
-    this: Value
-
-
-@code
-class Partial(NamedTuple):
-    function: Value
-    values: tuple[Value, ...]
-    keywords: dict[str, Value]
-
-
-class Super(NamedTuple):
-    after: Class
-    this: Instance
 
 
 def _is_key(value: Value) -> bool:
     return all(map(_is_key, value)) if type(value) is tuple else isinstance(value, str | int | Enumerator)
 
 
-class Python(Modules):
+class Python(Calls):
     has_block_scope = False
     catches = True
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._entered: list[tuple[str, Value]] = []  # the running functions, with their first arguments
-        self._demanded: set[tuple[Instance, str]] = set()
         kinds = (t.Name, t.Member, t.Call, t.Item, t.Assignment, t.Group, t.Comprehension, t.Import)
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
             kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
@@ -175,84 +152,6 @@ class Python(Modules):
         subject = self.machine.run(syntax.subject, frame)
         frame.line = syntax.line
         return self.attribute(subject, syntax.name, frame)
-
-    def attribute(self, subject: Value, name: str, frame: Frame) -> Value:
-        found = self.find_attribute(subject, name, frame)
-        if (
-            found is NotImplemented
-            and not frame.home.module
-            and (type(subject) is Module or isinstance(subject, Described))
-        ):
-            raise self.machine.fail(frame, [getattr(subject, "name", "a tensor"), " has no attribute ", name])
-        return UNKNOWN if found is NotImplemented else found
-
-    def find_attribute(self, subject: Value, name: str, frame: Frame) -> Value:
-        match subject:
-            case Module(module):
-                return self.member(module, name)
-            case Native(path):
-                return Native((*path, name))
-            case Definition(node) if name == "__name__":
-                return node.qualified.rpartition(".")[2]
-            case Class():
-                found = self.inherited(subject, name)
-                return (
-                    Method(found, subject)
-                    if type(found) is Bound
-                    or (type(found) is Definition and "@classmethod" in self.decorators(found.node))
-                    else found
-                )
-            case Unknown(options=options) if options:
-                return one_of(self.attribute(each, name, frame) for each in options if each is not None)
-            case Unknown(outside=outside) if outside == COMPUTED:
-                return one_of([self.member(outside, name), subject])  # a binding of that name is only a guess
-            case Unknown(outside=outside) if outside and not name.startswith("__"):
-                return self.member(outside, name)
-            case Unknown():
-                return Unknown(subject.why)
-            case Instance() if name in subject.fields:
-                return subject[name]
-            case Super(after, this):
-                own = this.type if type(this) is Instance else after
-                return self._bound(self.inherited(own, name, after), this, frame)
-            case Instance(type=Class()):
-                found = self.inherited(subject.type, name)
-                if found is NotImplemented and not name.startswith("__"):
-                    return self._made_on_demand(subject, name, frame)
-                return self._bound(found, subject, frame)
-        owner = (
-            subject.type.name
-            if type(subject) is Instance
-            else getattr(subject, "python_name", None) or _TYPE_NAMES.get(type(subject)) or class_of(subject)
-        )
-        if primitive := self.machine.primitives.get(f"{owner}.{name}="):
-            return self.machine.apply(primitive, Use(self.machine, frame, subject))
-        if primitive := self.machine.primitives.get(f"{owner}.{name}"):
-            return Method(Bound(primitive), subject)
-        made = self.member(self._store.package, owner) if isinstance(subject, Described) else None
-        if type(made) is not Class:
-            return (
-                Method(Native((self._store.package, owner, name)), subject) if made is not None else UNKNOWN
-            )
-        return self._bound(self.inherited(made, name), subject, frame)
-
-    def _made_on_demand(self, subject: Instance, name: str, frame: Frame) -> Value:
-        """By `__getattr__`. The framework's own only look among fields, which are known here directly."""
-        is_asked = (subject, name) in self._demanded or name.startswith("_")
-        if is_asked or not self.defines(subject.type, "__getattr__", below=f"{self._store.package}."):
-            return NotImplemented
-        self._demanded.add((subject, name))
-        try:
-            return self.call(self.attribute(subject, "__getattr__", frame), [name], {}, frame)
-        finally:
-            self._demanded.discard((subject, name))
-
-    def _bound(self, found: Value, this: Value, frame: Frame) -> Value:
-        if type(found) is Definition and found.is_property:
-            return self.call(found, [this], {}, frame)
-        if type(found) is Definition and "@staticmethod" in self.decorators(found.node):
-            return found
-        return Method(found, this) if type(found) in (Definition, Aliased, Native, Bound, Closure) else found
 
     def _group(self, syntax: t.Group, frame: Frame) -> Value:
         values, keywords = self.arguments(syntax.items, frame)
@@ -351,148 +250,6 @@ class Python(Modules):
             why, is_own = loss_of(self._store, callee)
             self.machine.following.lost_call(frame, written, given, why, is_own=is_own)
         return result
-
-    def enter_loosely(self, visit: Visit, function: t.Function) -> Value:
-        """With every parameter unknown, but for those with defaults if it is where the route starts."""
-        if self._ends_at(visit):
-            return UNKNOWN
-        owner = self.at(tuple(visit.node.qualified.split(".")[:-1]))
-        frame = Frame(self, visit, self.home(visit.node, owner if type(owner) is Class else None))
-        named = [each for each in function.parameters if not each.name.startswith("*")]
-        values = [Unknown(each.name) for each in named if self.machine.depth or not each.default]
-        frame.this = values[0] if values else None
-        return self._enter(function, values, {}, frame, has_more=True)
-
-    def call(self, callee: Value, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
-        match callee:
-            case Method(Bound(primitive), this):
-                return self.machine.apply(primitive, Use(self.machine, frame, this), *values, **keywords)
-            case Method(function, this):
-                return self.call(function, [this, *values], keywords, frame)
-            case Bound(primitive):
-                return self.machine.apply(primitive, Use(self.machine, frame), *values, **keywords)
-            case Partial(function, first, named):
-                return self.call(function, [*first, *values], named | keywords, frame)
-            case Unknown(options=options) if options:
-                return self.machine.call_each(
-                    frame, options, lambda each: self.call(each, values, keywords, frame)
-                )
-            case Native(path):
-                nodes = [*map(self._store.node, self._names.targets(path))]
-                if nodes and all(map(enters_cpp, nodes)):
-                    return call_cpp(self.machine, frame, nodes, values, keywords)
-                return (
-                    UNKNOWN if MORE in keywords else self.machine.call_native(frame, path, values, keywords)
-                )
-            case Aliased(node, value):
-                inner = Frame(self, frame.record(node), self.home(node))
-                inner.line = node.line or 0
-                inner.visit.result = self.call(value, values, keywords, inner)
-                for visit in inner.visit.calls:
-                    visit.kind = EdgeKind.ALIAS
-                return inner.visit.result
-            case Definition(node, owner):
-                kind = EdgeKind.LAUNCH if node.kind == NodeKind.KERNEL else EdgeKind.CALL
-                result = self.enter(frame.record(node, kind), values, keywords, owner)
-                return Unknown("the launch") if kind == EdgeKind.LAUNCH else result
-            case Closure(function, home, scopes):
-                inner = Frame(self, frame.visit, home.home, scopes)
-                inner.inherit(frame)
-                inner.this, inner.site = home.this, None if home.visit is frame.visit else frame.place
-                return self._enter(function, values, keywords, inner)
-            case Class():
-                made = Instance(callee)
-                self.call(self.attribute(made, "__init__", frame), values, keywords, frame)
-                return made
-            case Instance():
-                return self.call(self.attribute(callee, "__call__", frame), values, keywords, frame)
-        for value in values:
-            self.machine.forget(value)
-        return Unknown(callee.why or callee.outside) if type(callee) is Unknown else UNKNOWN
-
-    def enter(
-        self, visit: Visit, values: list[Value], keywords: dict[str, Value], owner: Class | None = None
-    ) -> Value:
-        if self._ends_at(visit):
-            return UNKNOWN
-        frame = Frame(self, visit, self.home(visit.node, owner))
-        frame.this = values[0] if values else None
-        call = (visit.node.id, frame.this)
-        # Recursion that nothing known will end would only show the same route again.
-        if visit.is_in_doubt and any(same(call, outer) for outer in self._entered):
-            return UNKNOWN
-        self._entered.append(call)
-        try:
-            visit.result = self.machine.guarded(visit, lambda: self._enter_defined(values, keywords, frame))
-        finally:
-            self._entered.pop()
-        return visit.result
-
-    def _ends_at(self, visit: Visit) -> bool:
-        is_from_outside = self.machine.depth and visit.site and visit.site.file != visit.node.file
-        why = self.machine.ends_at(visit.node) if is_from_outside else None
-        visit.cut = why or visit.cut
-        return why is not None
-
-    def _enter_defined(self, values: list[Value], keywords: dict[str, Value], frame: Frame) -> Value:
-        node = frame.visit.node
-        function = self.function(node) if node.file and node.kind != NodeKind.KERNEL else None
-        if function:
-            return self._enter(function, values, keywords, frame)
-        self.tell_maker(frame.visit)
-        return UNKNOWN
-
-    def tell_maker(self, visit: Visit) -> bool:
-        """For a function with no `def`. One that is another's alias has no maker."""
-        edges = self._store.out_edges(visit.node.id) if visit.node.kind == NodeKind.PYTHON else ()
-        frame = Frame(self, visit, self.home(visit.node))
-        for edge in (each for each in edges if each.kind == EdgeKind.CALL):
-            frame.line = edge.line or 0
-            frame.record(self._store.node(edge.target)).because = "it has no `def`, but is made by"
-        return bool(visit.calls)
-
-    def _enter(
-        self,
-        function: t.Function,
-        values: list[Value],
-        keywords: dict[str, Value],
-        frame: Frame,
-        *,
-        has_more: bool = False,
-    ) -> Value:
-        if not self.machine.may_enter(frame.visit):
-            return UNKNOWN
-        frame.line, left, spare = function.line, list(values), dict(keywords)
-        is_spread = spare.pop(MORE, None) is not None
-        value: Value
-        for parameter in function.parameters:
-            name = parameter.name
-            if (has_more and name.startswith("*")) or (is_spread and (not left or name.startswith("*"))):
-                value = Unknown(name.lstrip("*"))
-            elif name.startswith("**"):
-                value, spare = Pairs(spare), {}
-            elif name.startswith("*"):
-                value, left = tuple(left), []
-            elif left or name in spare:
-                value = left.pop(0) if left else spare.pop(name)
-            elif parameter.default:
-                value = self.machine.run(parameter.default, frame)
-            else:
-                raise self._misfit(frame, f"is missing its argument {name}")
-            frame.scopes[-1][name.lstrip("*")] = Cell(value)
-        if (left or spare) and not is_spread:
-            fault = (
-                f"got an unexpected or repeated argument {next(iter(spare))}"
-                if spare
-                else "got too many arguments"
-            )
-            raise self._misfit(frame, fault)
-        return self.machine.enter(frame, function.body)
-
-    def _misfit(self, frame: Frame, fault: str) -> Exception:
-        message = f"{frame.visit.node.name}() {fault}"
-        frame.visit.signatures = (message,)
-        return self.machine.fail(frame, [message])
 
     def unary(self, syntax: t.Unary, frame: Frame) -> Value:
         value = self.machine.run(syntax.operand, frame)

@@ -1,6 +1,7 @@
 """libtorch's modules and smart pointers. A holder or a pointer stands for the object that it holds."""
 
-from opwalk.evaluate.cpp.calls import INHERITED_CONSTRUCTOR, class_of
+from opwalk.evaluate.cpp.calls import class_of
+from opwalk.evaluate.cpp.objects import INHERITED_CONSTRUCTOR
 from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Unknown, Value, is_known
