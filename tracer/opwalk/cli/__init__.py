@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from opwalk.base.errors import InputError, OpwalkError
+from opwalk.base.frames import with_frames_in_one_block
 from opwalk.view.terminal import printable
 
 COMMAND_HELP = {
@@ -57,6 +58,7 @@ def build_parser(configured: Sequence[str] = tuple(COMMAND_HELP)) -> argparse.Ar
     return parser
 
 
+@with_frames_in_one_block
 def main(argv: Sequence[str] | None = None) -> int:
     _collect_rarely()
     words = list(sys.argv[1:] if argv is None else argv)

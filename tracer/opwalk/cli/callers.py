@@ -1,4 +1,5 @@
 import argparse
+import gc
 
 from opwalk.cli import common
 
@@ -14,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     index = common.open_index(args)
+    gc.set_threshold(5_000_000)  # the search keeps nearly all that it makes
     graph = index.callers(args.name, device=args.device, unfold_all=args.all)
     common.write_graph(index, graph, args, args.device, "nearest callers first")
     return 0 if graph.edges else 1

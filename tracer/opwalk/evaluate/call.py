@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from opwalk.base import limits
 from opwalk.base.errors import InputError
+from opwalk.base.frames import with_frames_in_one_block
 from opwalk.base.model import Node
 from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.cpp.language import Cpp
@@ -77,6 +78,7 @@ def _begin(machine: Machine) -> Frame:
     return Frame(machine.python, machine.top, Home(0, "", ""))
 
 
+@with_frames_in_one_block
 def _traced(machine: Machine, run: Callable[[], Value], operands: Sequence[Value]) -> Evaluation:
     top, result, raised = machine.top, UNKNOWN, None
     top.calls.clear()
