@@ -25,6 +25,7 @@ _JUMPS = {
 }
 _ESCAPED = {"\\n": "\n", "\\t": "\t", "\\0": "\0"}
 _QUOTED = re.compile(r""""(?:\\.|[^"\\\n])*+"|'[^\W_]'|'([^\\'\n]|\\[nt0])'""")
+_SIGN = re.compile(r"'(?:[^\w\\'\n]|_|\\[nt0])'")
 _PARAMETER = re.compile(r"(.*?[\s*&>.])(\w+)\s*((?:\[[^\]]*\]\s*)*)", re.S)
 
 
@@ -59,6 +60,8 @@ def split_template(written: str) -> tuple[str, tuple[str, ...]]:
 
 def spell_characters(text: str) -> str:
     """Masking keeps only the letters and digits of a character literal, so `','` becomes `'x2c'`."""
+    if not _SIGN.search(text):
+        return text
     return _QUOTED.sub(lambda m: f"'x{ord(_ESCAPED.get(m[1], m[1])):x}'" if m[1] else m[0], text)
 
 

@@ -133,14 +133,11 @@ class BuiltFile:
 
 def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
     """For each that has its name: its parameters, and where the rest of it starts."""
-    name = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", function.name)))
     owner = function.scope.rpartition("::")[2]
-    # Only the name is compiled anew: a whole pattern for each function would cost more than parsing it.
     heads = [
-        (_QUALIFIER.search(code, max(found.start() - len(owner) - 16, 0), found.start()), opening.end())
-        for found in re.finditer(name, code)
-        if not _WORD_PART.match(code[found.start() - 1 : found.start()])
-        and (opening := _OPENING.match(code, found.end()))
+        (_QUALIFIER.search(code, max(start - len(owner) - 16, 0), start), opening.end())
+        for start, end in _mentions(code, function.name)
+        if not _WORD_PART.match(code[start - 1 : start]) and (opening := _OPENING.match(code, end))
     ]
     for _, start in sorted(heads, key=lambda head: not (head[0] and head[0][1] == owner)):
         close = _native.closing(code, start - 1)
@@ -148,6 +145,18 @@ def _definitions(code: str, function: Function) -> Iterator[tuple[str, int]]:
         listed = code[start:close]
         if after and after[1] != ";":
             yield listed, after.start(1)
+
+
+def _mentions(code: str, name: str) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends. Compiling a pattern for every function would cost as much as parsing it."""
+    if name.isidentifier():
+        start = code.find(name)
+        while start >= 0:
+            yield start, start + len(name)
+            start = code.find(name, start + len(name))
+    else:
+        spaced = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", name)))
+        yield from (found.span() for found in re.finditer(spaced, code))
 
 
 def _lambdas(code: str) -> Iterator[tuple[str, int]]:

@@ -81,9 +81,10 @@ class Modules:
         self._names = machine.python_names()
         self._values: dict[tuple[str, str], Value] = {}
         self._running: set[tuple[str, str]] = set()
-        self.lines = cache(lambda tree, path: self._store.indexed_text(tree, path).split("\n"))
+        self._text = cache(self._store.indexed_text)
+        self.lines = cache(lambda tree, path: self._text(tree, path).split("\n"))
         self.function = cache(self._function)
-        self._whole = cache(lambda tree, path: lower_module(self._store.indexed_text(tree, path)))
+        self._whole = cache(lambda tree, path: lower_module(self._text(tree, path)))
 
     def _function(self, node: Node) -> t.Function | None:
         written = "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])
@@ -170,7 +171,7 @@ class Modules:
         file = self._store.module_file(package)
         if not file or not file[1].endswith("__init__.py") or self._store.sources[file[0]].layout.marker:
             return False
-        return statements.is_own_submodule("\n".join(self.lines(*file)), name)
+        return statements.is_own_submodule(self._text(*file), name)
 
     def _own(self, owner: str, name: str, holder: Class | None) -> Value:
         qualified = f"{owner}.{name}"
@@ -228,7 +229,7 @@ class Modules:
         if not file or not file[1]:
             return NotImplemented
         first = (node.line or 1) if node else 0
-        text = "\n".join(self.lines(*file)[first : node and node.end_line])
+        text = "\n".join(self.lines(*file)[first : node.end_line]) if node else self._text(*file)
         indent = "    " * bool(holder)
         found = statements.assignments(text, name, indent)
         is_in_arm = not holder and statements.is_set_in_arm(text, name)
@@ -242,9 +243,9 @@ class Modules:
             value = UNKNOWN if holder else self._by_running(owner, name)
         else:
             # Documentation is the bulk of such statements, and no part of their value.
-            written = re.sub(r'(?s)""".*?"""', '""', text[found[0].start() :][:40_000])
+            written = re.sub(r'(?s)""".*?"""', '""', text[found[0] :][:40_000])
             end = re.search(rf"\n{indent}[\w@]", written)
-            line = first + text.count("\n", 0, found[0].start()) + 1
+            line = first + text.count("\n", 0, found[0]) + 1
             home = self.home(node) if node else Home(file[0], file[1], owner)
             value = self._on_import(lower_statement(written[: end and end.start()], line), name, home)
         return UNKNOWN if type(value) in (Items, Pairs) and statements.is_filled_later(text, name) else value

@@ -6,18 +6,37 @@ from collections.abc import Iterator
 from opwalk.syntax import tree as t
 
 _OPENS_ARM = re.compile(r"(if|elif|else|try|except|with)\b")
-_CHANGES = r"(?:\[.*\] *= |\.(?:append|extend|update|setdefault|add|insert)\()"
+_ASSIGNS = re.compile(r" *(?::[^=\n]+)?= ")
+_CHANGES = re.compile(r"\[.*\] *= |\.(?:append|extend|update|setdefault|add|insert)\(")
+_GLOBAL = re.compile(r"global (?<!\wglobal )(.*)")
+_WORD = re.compile(r"\w+")
 
 
-def assignments(text: str, name: str, indent: str) -> list[re.Match[str]]:
-    is_mentioned = f"{name} " in text or f"{name}:" in text
-    return [*re.finditer(rf"^{indent}{re.escape(name)} *(?::[^=\n]+)?= ", text, re.M)] if is_mentioned else []
+def _followed_by(text: str, name: str, after: re.Pattern[str]) -> Iterator[int]:
+    """Modules are long, and a plain search is many times quicker than a pattern made for each name."""
+    at = text.find(name)
+    while at >= 0:
+        if after.match(text, at + len(name)):
+            yield at
+        at = text.find(name, at + 1)
+
+
+def _assignments(text: str, name: str) -> Iterator[tuple[int, str]]:
+    """Where each one's line starts, and its indent."""
+    for at in _followed_by(text, name, _ASSIGNS):
+        start = text.rfind("\n", 0, at) + 1
+        if not text[start:at].strip(" "):
+            yield start, text[start:at]
+
+
+def assignments(text: str, name: str, indent: str) -> list[int]:
+    """Where each one's line starts."""
+    return [start for start, own in _assignments(text, name) if own == indent]
 
 
 def is_set_in_arm(text: str, name: str) -> bool:
     """Whether an `if` or a `try` of the module itself assigns it."""
-    for found in assignments(text, name, " +"):
-        start = found.start()
+    for start in (start for start, indent in _assignments(text, name) if indent):
         while start and text[start] in " \t\n#)]":
             start = text.rfind("\n", 0, start - 1) + 1
         if _OPENS_ARM.match(text, start):
@@ -31,11 +50,11 @@ def is_own_submodule(text: str, name: str) -> bool:
 
 
 def is_global(text: str, name: str) -> bool:
-    return "global " in text and bool(re.search(rf"\bglobal .*\b{re.escape(name)}\b", text))
+    return any(name in _WORD.findall(listed) for listed in _GLOBAL.findall(text))
 
 
 def is_filled_later(text: str, name: str) -> bool:
-    return bool(re.search(rf"\b{re.escape(name)}{_CHANGES}", text))
+    return any(not _WORD.match(text[at - 1 : at]) for at in _followed_by(text, name, _CHANGES))
 
 
 def is_set_on_class(text: str, class_name: str, name: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache
 
 from opwalk.base.guards import shortened
 from opwalk.read.cpp import plain
@@ -22,13 +22,6 @@ class Treatment(Enum):
     KEEP = auto()
     EXPAND_IF_LOCAL = auto()
     EXPAND = auto()
-
-
-def _consists_of(part: re.Pattern[str], text: str) -> bool:
-    at = 0
-    while found := part.match(text, at):
-        at = found.end()
-    return not text[at:].strip()
 
 
 class Dialect:
@@ -64,27 +57,54 @@ class Dialect:
     string_text = staticmethod(string_value)
 
     def __init__(self) -> None:
-        roles = re.compile(
+        remembered = lru_cache(maxsize=65536)
+        self.role_of = remembered(self._role_of)
+        self.is_primitive = remembered(self._is_primitive)
+        self.is_decoration = remembered(self._is_decoration)
+        self.treatment = remembered(self._treatment)
+        self.is_readout = self.readouts.__contains__
+
+    # Patterns are compiled on first use, since an evaluation needs few of them.
+    @cached_property
+    def _roles(self) -> re.Pattern[str]:
+        return re.compile(
             r"(?P<identity>std::(?:move|forward|as_const|c?ref))|(?P<cast>(?:static|reinterpret|const|dynamic)_cast)"
             f"|(?P<transparent>{self.transparent})|(?P<naming>{self.naming})"
             f"|(?P<check>{self.checks})|(?P<dtypes>{self.dtype_switches})"
         )
-        primitive = re.compile(
+
+    @cached_property
+    def _primitive(self) -> re.Pattern[str]:
+        return re.compile(
             r"(?:(?:std::)?(?:u?int\d*(?:_t)?|s?size_t|ptrdiff_t|unsigned|long|short|char|bool|float|double|void"
             rf"|{self.number_types}|\?) ?)+\**"
         )
-        remembered = lru_cache(maxsize=65536)
-        self.role_of = remembered(
-            lambda called: ((match := roles.fullmatch(called)) and match.lastgroup) or ""
-        )
-        self.is_primitive = remembered(lambda name: primitive.fullmatch(name) is not None)
-        self.asks_for_kernel = re.compile(rf"\b(?:{self.kernel_lookups})\s*\(").search
-        self.is_readout = self.readouts.__contains__
-        self.treatment = remembered(self._treatment)
-        ornament = re.compile(
+
+    @cached_property
+    def _ornament(self) -> re.Pattern[str]:
+        return re.compile(
             rf"\s*(({self.erased_calls})\s*\([^;]*\)|({self.decoration}|{self.erased})\b|\[\[.*\]\])"
         )
-        self.is_decoration = remembered(partial(_consists_of, ornament))
+
+    @cached_property
+    def _kernel_lookup(self) -> re.Pattern[str]:
+        return re.compile(rf"\b(?:{self.kernel_lookups})\s*\(")
+
+    def _role_of(self, called: str) -> str:
+        found = self._roles.fullmatch(called)
+        return (found and found.lastgroup) or ""
+
+    def _is_primitive(self, name: str) -> bool:
+        return self._primitive.fullmatch(name) is not None
+
+    def _is_decoration(self, text: str) -> bool:
+        at = 0
+        while found := self._ornament.match(text, at):
+            at = found.end()
+        return not text[at:].strip()
+
+    def asks_for_kernel(self, code: str) -> bool:
+        return self._kernel_lookup.search(code) is not None
 
     def _treatment(self, name: str) -> Treatment:
         kept = f"{self.kept}|{self.transparent}|{self.naming}|{'|'.join(self.hidden_namespaces) or NOTHING}"

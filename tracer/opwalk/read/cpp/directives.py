@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Set
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from opwalk.base import limits
 from opwalk.read import _native
@@ -16,8 +17,7 @@ _SIMPLE = re.compile(r"!?\w+(\(\w*\))?")
 _MOST_EARLIER_ARMS = 32
 
 
-@dataclass
-class Directives:
+class Directives(Struct):
     text: str = ""  # the code, with directives and dead arms blanked
     includes: list[str] = field(default_factory=list)
     # For each name, the lines at which it is defined or, with None, undefined.
@@ -52,8 +52,7 @@ def _has_bare_or(condition: str) -> bool:
     )
 
 
-@dataclass
-class _Conditional:
+class _Conditional(Struct):
     line: int
     # The rest describes its current arm.
     arm_line: int = 0
