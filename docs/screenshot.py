@@ -1,71 +1,42 @@
-"""Draws the pictures of the explorer.
-
-python docs/screenshot.py PYTORCH           # screenshot.svg, from that source
-python docs/screenshot.py PYTORCH PYTHON    # profile.svg, from that source and an interpreter with its wheel
-"""
+"""Redraws screenshot.svg, the explorer on the bundled engine: python docs/screenshot.py"""
 
 import asyncio
-import os
 import re
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from opwalk.api.measuring import record_timeline
 from opwalk.api.workspace import Workspace
-from opwalk.base.recording import Request
-from opwalk.view.profile_rows import Choice
 from opwalk_tui.app import OpwalkApp
-from opwalk_tui.outlines.profile import Asked
 from opwalk_tui.shell import Launch
 
-DOCS = Path(__file__).absolute().parent
-ATTENTION = f"F.scaled_dot_product_attention({', '.join(['f32[4, 8, 256, 64]'] * 3)})"
-MODEL = DOCS.parent / "fixtures" / "profiled" / "attention.py"
+CALL = 'f32[64, 64].to("cuda")'
+HOPS_DOWN = 5
+COLUMNS, ROWS = 132, 30
 
 
-async def draw(launch: Launch, size: tuple[int, int], keys: Callable[[list[str]], list[str]]) -> str:
-    """`keys` is given the names of the first view's rows."""
-    app = OpwalkApp(launch)
+async def draw() -> str:
+    app = OpwalkApp(Launch(Workspace.of(), CALL, "cpu"))
     app.theme = "opwalk-dark"
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
 
         async def settle() -> None:
             await pilot.pause()
             while app.workers:
                 await pilot.pause(0.05)
-            await pilot.pause()
+            await pilot.pause(0.3)  # the source pane follows the cursor after a delay
 
         await settle()
-        for key in keys([row.name for row in app.explorer.chain.rows]):
-            await pilot.press(key)
-            await settle()
+        await pilot.press(*["down"] * HOPS_DOWN)
+        await settle()
         return app.export_screenshot(simplify=True)
 
 
-def why_not_flash(tree: str) -> str:
-    """The chain fills the screen, so that the picture holds none of PyTorch's own source."""
-    launch = Launch(Workspace.of(tree), ATTENTION, "cuda")
-    return asyncio.run(draw(launch, (120, 15), lambda names: ["W", *"mha_fwd", "enter", "z"]))
-
-
-def profile(tree: str, python: str) -> str:
-    def to_the_copy(names: list[str]) -> list[str]:
-        return ["down"] * (next(at for at, name in enumerate(names) if name.startswith("copy ")) - 1)
-
-    os.environ["OMP_NUM_THREADS"] = "1"
-    timeline = record_timeline(Request(file=MODEL, python=python, warmup=True))
-    launch = Launch(Workspace.of(tree), profile=Asked(timeline, choice=Choice(top=4)))
-    return asyncio.run(draw(launch, (160, 38), to_the_copy))
-
-
 def main() -> None:
-    name, picture = ("profile.svg", profile) if sys.argv[2:] else ("screenshot.svg", why_not_flash)
-    svg = picture(*sys.argv[1:])
+    svg = asyncio.run(draw())
     # An image on a web page cannot fetch fonts, so the reader's own monospace font is named instead.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
-    (DOCS / name).write_text(svg.replace("<text ", '<text xml:space="preserve" '), encoding="utf-8")
+    svg = svg.replace("<text ", '<text xml:space="preserve" ')
+    Path(__file__).with_suffix(".svg").write_text(svg, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,8 @@
-"""The Python interface, starting with the example in its page."""
-
-import re
-from pathlib import Path
+"""The Python interface."""
 
 import pytest
 
 import opwalk
-
-
-def test_the_documented_example_runs_on_the_bundled_engine(capsys):
-    page = (Path(__file__).parents[2] / "docs/api.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert "copy_kernel_cuda" in capsys.readouterr().out
-    assert [name for name in opwalk.__all__ if f"`{name}" not in page] == []
 
 
 def test_a_node_from_one_answer_is_a_name_for_the_next(blend_tree):

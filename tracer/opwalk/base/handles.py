@@ -1,4 +1,4 @@
-"""What --handles found: the `handles` section of a recording and of its JSON (docs/handles.md)."""
+"""What --handles found: the `handles` section of a recording and of its JSON (docs/json.md)."""
 
 from enum import StrEnum, auto
 

@@ -1,4 +1,4 @@
-"""A project's opwalk.toml or [tool.opwalk]; see docs/configuration.md. It is data, and names no program."""
+"""A project's opwalk.toml or [tool.opwalk]; see docs/commands.md. It is data, and names no program."""
 
 import os
 import re

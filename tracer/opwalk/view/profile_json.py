@@ -1,4 +1,4 @@
-"""A profile's JSON (docs/profile.md)."""
+"""A profile's JSON (docs/json.md)."""
 
 from opwalk.base.profile import TABLES, KernelTime, Line, LineTime, ModuleTime, OperatorTime, Profile, Stage
 from opwalk.view.json_format import JsonObject, document, edge_json, node_json

@@ -1,4 +1,4 @@
-"""Saves and loads recordings; docs/live.md has the format."""
+"""Saves and loads recordings; docs/json.md has the format."""
 
 import json
 import os
