@@ -1,9 +1,10 @@
 """The manual's examples work as written, and print what it shows.
 
-A `console` block has commands after `$ `, each with its output. There, `…` alone on a line stands for any lines, and
-the line that names the trees may be left out. An `sh` block has only commands. A block whose first line is a comment
-with a path, or a `$ cat FILE`, makes that file for the page's later commands. A block below
-`<!-- not run: REASON -->`, and any command on the reader's own files, is only checked for its options.
+A `console` block has commands after `$ `, each with its output. There, `…` alone on a line stands for any
+lines, and the line that names the trees may be left out. An `sh` block has only commands. A block whose
+first line is a comment with a path, or a `$ cat FILE`, makes that file for the page's later commands.
+Commands below `<!-- not run: REASON -->`, and those with `--src` in an `sh` block, need the reader's own
+files, so only their options are checked.
 """
 
 import io

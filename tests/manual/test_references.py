@@ -5,6 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+LINK = re.compile(r"\]\(([\w./#-]+)\)")
 
 
 def prose(page):
@@ -24,7 +25,7 @@ def leads_somewhere(page, link):
 
 
 def test_links_between_pages():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https://)([^)]+)\)", prose(page))]
+    links = [(page, link) for page in PAGES for link in LINK.findall(prose(page))]
     assert links and [(page.name, link) for page, link in links if not leads_somewhere(page, link)] == []
 
 
