@@ -155,7 +155,8 @@ class Following:
         edges = [edge for edge in self._store.out_edges(node.id) if edge.kind != EdgeKind.BACKWARD]
         if any(edge.kind == EdgeKind.DISPATCH for edge in edges):
             edges = machine.served_by(node)
-            visit.cut = None if edges else f"no kernel for {machine.device} was found"
+            if not edges:
+                visit.end_without_kernel(machine.device)
         elif not edges and not node.generated:
             visit.cut = "its source could not be read" if node.file else "it has no source here"
         frame = Frame(machine.cpp, visit, None)
@@ -166,7 +167,4 @@ class Following:
             self.enter(frame, self._node(edge), edge.kind, edge.key, passed)
 
         edges = [edge for edge in edges if not self._node(edge).traits & NodeTrait.META][:_MOST_MEANINGS]
-        if len(edges) == 1:
-            side(edges[0])
-        elif edges:
-            machine.fork(frame, None, *(partial(side, edge) for edge in edges))
+        machine.any_of(frame, [partial(side, edge) for edge in edges])

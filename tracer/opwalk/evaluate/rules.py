@@ -10,7 +10,7 @@ from opwalk.base.model import Edge, EdgeKind, Node, Result
 from opwalk.evaluate.forms import Form
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Cell, CppType, UndecidedError, Unknown, Value, shown
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, UndecidedError, Unknown, Value, is_known, shown
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.python.names import Names
@@ -110,6 +110,13 @@ class Machine(Interpreter, ABC):
     def described_name(self, name: str) -> Value:
         """What a name means in a described call."""
         return self.python.at((name,)) if self.store.symbols.python(name) else Unknown(name)
+
+    def described_shape(self, frame: Frame, subscript: Value) -> tuple[Value, ...]:
+        """Of a tensor in a described call."""
+        sizes = subscript if type(subscript) is tuple else (subscript,)
+        if any(is_known(size) and (type(size) is not int or size < 0) for size in sizes):
+            raise self.fail(frame, ["a size is a whole number, or a name for one that is unknown"])
+        return sizes
 
     def call_native(
         self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]

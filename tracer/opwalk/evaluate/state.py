@@ -71,6 +71,10 @@ class Frame:
     def place(self) -> Place:
         return Place(self.home.tree, self.home.path, self.line)
 
+    def aside(self, language: Any) -> "Frame":
+        """For calls that are evaluated for their effect, and that no route shows."""
+        return Frame(language, Visit(self.visit.node, EdgeKind.CALL, None), self.home)
+
     def record(self, node: Node, kind: EdgeKind = EdgeKind.CALL, key: str | None = None) -> Visit:
         """A call from the present line."""
         visit = Visit(node, kind, self.site or self.place, key)
@@ -169,6 +173,12 @@ class State:
         if ends:
             return self._merge(ends)
         raise failure if failure and not alive else GoneError
+
+    def any_of(self, frame: Frame, sides: Sequence[Side]) -> Value:
+        """One of them is meant, and no condition says which."""
+        if len(sides) > 1:
+            return self.fork(frame, None, *sides)
+        return sides[0]() if sides else UNKNOWN
 
     def within(self, frame: Frame, jump: Jump, run: Side) -> Value:
         """Runs a region.

@@ -62,6 +62,10 @@ class Visit:
         self.derivative: Derivative | None = None
         self.is_own_loss = False  # it is lost in the project's own generated or computed code
         self.cut: str | None = None  # why it was not followed to its end
+        self.lacks_kernel = False
+
+    def end_without_kernel(self, key: str) -> None:
+        self.cut, self.lacks_kernel = f"no kernel for {key} was found", True
 
     @property
     def is_in_doubt(self) -> bool:

@@ -31,9 +31,6 @@ class Routes:
             self._edges.setdefault((edge.source, edge.target), edge._replace(main=main))
             self.nodes.setdefault(edge.target, self._store.node(edge.target))
 
-    def has(self, edge: Edge) -> bool:
-        return (edge.source, edge.target) in self._edges
-
     def graph(self, notes: Sequence[str] = ()) -> Graph:
         nodes = {
             identifier: node._replace(folded=self._folded(node)) for identifier, node in self.nodes.items()

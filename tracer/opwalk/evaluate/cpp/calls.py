@@ -224,11 +224,7 @@ class Calls(Bodies):
                 self._run_queued(arguments, frame)
             return result
 
-        return (
-            call(best[0])
-            if len(best) == 1
-            else self.machine.fork(frame, None, *(lambda c=c: call(c) for c in best))
-        )
+        return self.machine.any_of(frame, [partial(call, each) for each in best])
 
     def _run_queued(self, arguments: Sequence[Cell], frame: Frame) -> None:
         """What a queue's worker does later is shown where the work is handed over."""

@@ -8,16 +8,7 @@ from opwalk.evaluate.cpp.calls import Functions
 from opwalk.evaluate.cpp.objects import Objects
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    Cell,
-    CppType,
-    Enumerator,
-    Instance,
-    Maybe,
-    Unknown,
-    Value,
-)
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Instance, Maybe, Unknown, Value
 from opwalk.evaluate.visits import Visit
 from opwalk.link.symbols import VariableSymbol
 from opwalk.read.facts import TypeKind, made_by

@@ -7,16 +7,7 @@ from opwalk.base.model import EdgeKind
 from opwalk.evaluate.cpp.calls import Calls, class_of
 from opwalk.evaluate.cpp.conversions import copied
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    Braces,
-    Cell,
-    CppType,
-    Instance,
-    Unknown,
-    Value,
-    same,
-)
+from opwalk.evaluate.values import UNKNOWN, Braces, Cell, CppType, Instance, Unknown, Value, same
 from opwalk.evaluate.visits import Visit
 from opwalk.link.cpp.types import LIST
 from opwalk.read.facts import TypeKind

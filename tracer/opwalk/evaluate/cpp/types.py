@@ -7,12 +7,7 @@ from opwalk.evaluate.cpp.library import Library
 from opwalk.evaluate.cpp.templates import Templates
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    CppType,
-    Instance,
-    Value,
-)
+from opwalk.evaluate.values import UNKNOWN, CppType, Instance, Value
 from opwalk.link.cpp import types as linked
 from opwalk.link.cpp.types import LIST, POINTER, Type
 from opwalk.link.symbols import TypeSymbol

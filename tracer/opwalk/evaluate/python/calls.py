@@ -9,17 +9,7 @@ from opwalk.evaluate.python.foreign import MORE, call_cpp, enters_cpp
 from opwalk.evaluate.python.modules import Aliased, Class, Definition, Native
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    Bound,
-    Cell,
-    Instance,
-    Pairs,
-    Unknown,
-    Value,
-    code,
-    same,
-)
+from opwalk.evaluate.values import UNKNOWN, Bound, Cell, Instance, Pairs, Unknown, Value, code, same
 from opwalk.evaluate.visits import Visit
 from opwalk.syntax import tree as t
 

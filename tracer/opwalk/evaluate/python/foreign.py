@@ -1,6 +1,7 @@
 """Calls from Python into C++, through a binding or through ctypes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.traits import NodeTrait
@@ -34,8 +35,7 @@ def call_cpp(
         visit.result = run(machine, visit, values, keywords)
         return visit.result
 
-    sides = [lambda node=node: call(node) for node in fitting]
-    return sides[0]() if len(sides) == 1 else machine.fork(frame, None, *sides) if sides else UNKNOWN
+    return machine.any_of(frame, [partial(call, node) for node in fitting])
 
 
 def enter_either(machine: Machine, visit: Visit, values: list[Value], keywords: dict[str, Value]) -> Value:

@@ -86,9 +86,11 @@ class Modules:
         self.function = cache(self._function)
         self._whole = cache(lambda tree, path: lower_module(self._text(tree, path)))
 
+    def text_of(self, node: Node) -> str:
+        return "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])
+
     def _function(self, node: Node) -> t.Function | None:
-        written = "\n".join(self.lines(node.tree, node.file)[(node.line or 1) - 1 : node.end_line])
-        lowered = lower_statement(written, node.line or 1)
+        lowered = lower_statement(self.text_of(node), node.line or 1)
         return (
             lowered.value
             if isinstance(lowered, t.Assignment) and isinstance(lowered.value, t.Function)

@@ -11,6 +11,8 @@ from opwalk.query.notation import describes_tensor
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
+_RENAMING = (EdgeKind.ALIAS, EdgeKind.BIND)
+
 
 def answer(store: Store, question: Question) -> Graph | None:
     """None for text that is better read as a name: it describes no tensor, and cannot be evaluated."""
@@ -60,7 +62,7 @@ def _to_ends(store: Store, asking: Asking, run: Run, question: Question) -> tupl
 def _refuse_unfit(root: Visit) -> None:
     """Only the user's own arguments: deeper down, a misfit more likely shows a gap in what is known here."""
     visit = root
-    while len(visit.calls) == 1 and (visit.node.generated or visit.calls[0].kind in ("alias", "bind")):
+    while len(visit.calls) == 1 and (visit.node.generated or visit.calls[0].kind in _RENAMING):
         visit = visit.calls[0]
     # A binding that is written by hand may take more than its operators do.
     if visit.signatures and (visit.node.generated or visit.node.kind != NodeKind.BINDING):

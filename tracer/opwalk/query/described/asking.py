@@ -10,9 +10,9 @@ from opwalk.evaluate import assumptions
 from opwalk.evaluate.call import evaluate, evaluate_node, ready
 from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Evaluation, Visit
-from opwalk.query.described.conditions import Reasons
 from opwalk.query.described.graph import calls_of, graph_of, trimmed
 from opwalk.query.described.options import with_other_kernels
+from opwalk.query.described.reasons import Reasons
 from opwalk.query.described.work import Extent, Kept, Work
 from opwalk.query.rules import new_machine, rules_of
 from opwalk.store.graph import Store

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from opwalk.base.model import Call, Edge, Graph, NodeKind
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import Described, Items, Maybe, Value, is_known, shown
-from opwalk.query.described.conditions import Reasons
 from opwalk.query.described.passages import passage_of
+from opwalk.query.described.ranking import main_call
+from opwalk.query.described.reasons import Reasons
 from opwalk.query.described.work import Kept
 from opwalk.query.routes import Routes
 from opwalk.store.graph import Store
@@ -20,7 +21,7 @@ _MOST_NODES = 120
 def calls_of(machine: Machine, kept: Kept, reasons: Reasons, edge: Edge | None = None) -> Call:
     """Calls that take the same route are counted, at the first of them."""
     visit, merged = kept.visit, dict[Hashable, Call]()
-    heaviest = reasons.main(kept)
+    heaviest = main_call(machine.store, kept)
     for order, (inner, because) in enumerate(zip(kept.calls, reasons.of(kept), strict=True)):
         made = inner.visit
         tree, file, line = made.site or (0, None, None)

@@ -29,20 +29,21 @@ def answer_name(store: Store, starts: Sequence[Node], question: Question) -> Gra
     own = question.device or (
         starts[0].kind != NodeKind.PYTHON and rules.device_of_file(starts[0].file or "")
     )
-    answers: list[Graph] = []
+    runnable, refused, call = list[Graph](), list[Graph](), None
     for device in [own] if own else rules.usual_devices:
-        earlier = next((graph.evaluated for graph in answers if _can_run(graph)), None)
-        call = earlier.text if earlier and earlier.arguments == Arguments.ORDINARY else None
-        answers.append(_on_device(store, starts, question._replace(device=device), call))
-    return reduce(partial(merged, store), list(filter(_can_run, answers)) or answers[:1])
+        graph, kept = _on_device(store, starts, question._replace(device=device), call)
+        if graph.raises or kept.lacks_kernel:
+            refused.append(graph)
+            continue
+        runnable.append(graph)
+        if graph.evaluated and graph.evaluated.arguments == Arguments.ORDINARY:
+            call = graph.evaluated.text  # so that the next device's route is that of the same call
+    return reduce(partial(merged, store), runnable or refused[:1])
 
 
-def _can_run(graph: Graph) -> bool:
-    calls = graph.evaluated.route.walk() if graph.evaluated else ()
-    return not graph.raises and not any((call.cut or "").startswith("no kernel") for call in calls)
-
-
-def _on_device(store: Store, starts: Sequence[Node], question: Question, call: str | None) -> Graph:
+def _on_device(
+    store: Store, starts: Sequence[Node], question: Question, call: str | None
+) -> tuple[Graph, Kept]:
     is_derivative = starts[0].kind == NodeKind.DERIVATIVE
     asking = Asking(store, question._replace(backward=question.backward or is_derivative))
     asking.machine.has_plain_arguments = True
@@ -58,11 +59,12 @@ def _on_device(store: Store, starts: Sequence[Node], question: Question, call: s
     if isinstance(run.opening, str):
         is_extensions = not store.sources[starts[0].tree].layout.marker and starts[0].kind == NodeKind.PYTHON
         opened = _with_options_open(asking, starts, question, run.opening) if is_extensions else None
-        return asking.graph(run, kept, run.opening, Arguments.ORDINARY, notes, opened)
+        return asking.graph(run, kept, run.opening, Arguments.ORDINARY, notes, opened), kept
     start = run.opening
     if len(starts) > 1 and start.kind != NodeKind.OPERATOR:
         notes.append(f"this is one of {len(starts)} overloads; a FILE:LINE picks another")
-    return asking.graph(run, kept, question.text or f"{start.file}:{start.line}", Arguments.UNKNOWN, notes)
+    text = question.text or f"{start.file}:{start.line}"
+    return asking.graph(run, kept, text, Arguments.UNKNOWN, notes), kept
 
 
 def _ordinary(asking: Asking, typed: str, starts: Sequence[Node], call: str | None = None) -> Run | None:

@@ -6,14 +6,12 @@ from itertools import groupby
 
 from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.passage import Outcome, Passage, Verdict
-from opwalk.base.text import shorten
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import Unknown, Value, shown
 from opwalk.evaluate.visits import Decision, Fact, Visit
-from opwalk.query.described.conditions import code, fact_text
+from opwalk.query.described.conditions import code, fact_text, is_name_of, value_text
 from opwalk.syntax import tree as t
 
-_LONGEST_VALUE = 45
 _ELSE = re.compile(r"\belse\b")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
@@ -102,7 +100,7 @@ def _values(decision: Decision) -> tuple[str, ...]:
         operands = (value for fact in decision.facts for value in fact.operands)
         return tuple(dict.fromkeys(value.why for value in operands if type(value) is Unknown and value.why))
     if decision.cases:
-        return (_shown(decision.facts[0].operands[0]),)
+        return (value_text(decision.facts[0].operands[0]),)
     test = decision.test
     while isinstance(test, t.Unary) and test.sign == "not":
         test = test.operand
@@ -115,22 +113,14 @@ def _fact_values(fact: Fact, *, is_whole: bool) -> list[str]:
     syntax = fact.syntax
     sides = (syntax.left, syntax.right) if isinstance(syntax, t.Binary) and fact.operands[1:] else (syntax,)
     named = [
-        (code(side), _shown(value))
+        (code(side), value_text(value))
         for side, value in zip(sides, fact.operands, strict=True)
         if type(side) is not t.Constant and (len(sides) > 1 or type(value) is not bool)
     ]
-    values = [
-        f"{name} is {value}"
-        for name, value in named
-        if value != "?" and name.rpartition(".")[2] not in (value, f"k{value}")
-    ]
-    variables = [f"{name} is {_shown(value)}" for name, value in fact.names if _tells(value)]
+    values = [f"{name} is {value}" for name, value in named if value != "?" and not is_name_of(name, value)]
+    variables = [f"{name} is {value_text(value)}" for name, value in fact.names if _tells(value)]
     return values or variables or ([] if is_whole or type(syntax) is t.Constant else [fact_text(fact)])
 
 
 def _tells(value: Value) -> bool:
     return type(value) is not bool and shown(value) != "?"
-
-
-def _shown(value: Value) -> str:
-    return shorten(shown(value), _LONGEST_VALUE)

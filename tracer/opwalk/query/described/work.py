@@ -34,6 +34,10 @@ class Kept(NamedTuple):
         return 1 + sum(call.size for call in self.calls)
 
     @property
+    def lacks_kernel(self) -> bool:
+        return self.visit.lacks_kernel or any(call.lacks_kernel for call in self.calls)
+
+    @property
     def is_goal(self) -> bool:
         return self.weight == _GOAL
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Node, Place
+from opwalk.base.model import Node, cited
 from opwalk.features.check.context import Context
 from opwalk.features.check.findings import finding
 from opwalk.frameworks.mlx import terms
@@ -60,7 +60,7 @@ def _missing(context: Context, primitive: Node, method: str, build: str) -> Find
     first = primitive.line or 1
     lines = context.source(primitive).split("\n")
     line = next((first + at for at, text in enumerate(lines) if f" {method}(" in text), first)
-    place = Place(primitive.tree, primitive.file or "", line)
+    place = cited(primitive)._replace(line=line)
     where = "" if primitive.tree else f" in mlx/backend/{build}"
     advice = "; a stub that throws is enough" if build != CPU else ""
     message = f"{primitive.name}::{method} is not defined{where}, so that build does not link{advice}"

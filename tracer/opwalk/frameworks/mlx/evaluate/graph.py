@@ -91,7 +91,7 @@ def _evaluate(use: Use, inputs: Value, outputs: Sequence[v.Array]) -> None:
     device = CPU if of_type is v.CPU else machine.device
     edges = evaluations(machine, operator.node, device)
     if not edges:
-        operator.cut = f"no kernel for {device} was found"
+        operator.end_without_kernel(device)
         return
     visit = _visit_along(use, edges[0])
     takes_many = "vector" in visit.node.signature.rpartition(",")[2]

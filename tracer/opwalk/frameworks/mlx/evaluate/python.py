@@ -22,13 +22,8 @@ _FUSABLE = "is_fusable"
 
 
 @PYTHON.add("described.", "__getitem__")
-def _described(use: Use, given: Value) -> Value:
-    sizes = given if type(given) is tuple else (given,)
-    if any(
-        isinstance(size, bool | float | str | slice) or (type(size) is int and size < 0) for size in sizes
-    ):
-        raise use.machine.fail(use.frame, ["a size is a whole number, or a name for one that is unknown"])
-    return v.fresh(use.this["dtype"], sizes)
+def _described(use: Use, sizes: Value) -> Value:
+    return v.fresh(use.this["dtype"], use.machine.described_shape(use.frame, sizes))
 
 
 @PYTHON.add(f"{terms.CORE_MODULE}.", "array")

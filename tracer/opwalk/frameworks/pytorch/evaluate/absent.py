@@ -10,6 +10,7 @@ from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Enumerator, Unknown, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import python
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.layers import LAYERS
 from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import plain, with_option
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
@@ -110,7 +111,7 @@ ABSENT.table("torch::", {name: SCALARS[f"at::{name}"] for name in ("dtype", "dev
 ABSENT.update(
     (name.replace(inner, outer), primitive)
     for inner, outer in _EXPORTED.items()
-    for name, primitive in python.PYTHON.items()
+    for name, primitive in LAYERS.items()
     if name.startswith(inner)
 )
 ABSENT.table(

@@ -1,6 +1,6 @@
 """What autograd records for an operator, and its formulas evaluated on the values that it saved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -13,6 +13,7 @@ from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.modes import NO_GRAD
 from opwalk.frameworks.pytorch.evaluate.tensors import plain
+from opwalk.frameworks.pytorch.evaluate.views import changed
 from opwalk.frameworks.pytorch.evaluate.wrappers import needs_gradient, tensors_among, tensors_in
 from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD
 from opwalk.frameworks.pytorch.read.facts import Operator
@@ -34,7 +35,82 @@ def want_gradients(machine: Machine, operands: Sequence[Value]) -> None:
             machine.set(tensor, tensor.value._replace(requires_grad=True, is_leaf=False))
 
 
-def record(use: Use, operator: Operator, values: Sequence[Value], key: str) -> None:
+@contextmanager
+def around(
+    use: Use, operator: Operator, values: Sequence[Value], key: str, *, is_primitive: bool
+) -> Iterator[Callable[[Value], None]]:
+    """Gives what marks the results. Autograd sees through a composite, and into no other kernel."""
+    machine, node, was_below = use.machine, use.frame.visit.node, use.machine.is_below_autograd
+    is_written = operator.schema.is_inplace or operator.schema.is_out
+    is_view = is_primitive and not is_written
+    needed = needs_gradient(values[:1] if is_view else values)
+    is_composite = needed is not False and machine.is_composite(node, key)
+    if needed is False or (is_composite and not is_primitive):
+        yield lambda result: None
+        return
+    if was_below or not machine.is_grad_enabled():
+        needed = False
+    elif needed is True and not machine.depth and machine.is_tracing:
+        _check_differentiable(use, operator, values)
+    if machine.is_backward and machine.is_tracing and needed is not False and not is_composite:
+        _record(use, operator, values, key)
+    if needed is True and not is_primitive:
+        needed = _has_formula(use, node)
+
+    def mark(result: Value) -> None:
+        if not (is_view and needs_gradient([result]) is False):
+            _mark_results(use, result, values, needed, is_written)
+
+    machine.is_below_autograd = was_below or not (is_composite and machine.is_backward)
+    try:
+        yield mark
+    finally:
+        machine.is_below_autograd = was_below
+
+
+def _has_formula(use: Use, node: Node) -> Value:
+    """Unknown where no entry says, since the generator has rules of its own for those."""
+    store = use.machine.store
+    formulas = [
+        store.node(edge.target) for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BACKWARD
+    ]
+    return any(each.name.isidentifier() for each in formulas) if formulas else UNKNOWN
+
+
+def _check_differentiable(use: Use, operator: Operator, values: Sequence[Value]) -> None:
+    if operator.schema.is_out:
+        fault = "(): functions with out=... arguments don't support automatic differentiation, "
+        raise use.machine.fail(
+            use.frame, [operator.schema.name, fault, "but one of the arguments requires grad."]
+        )
+    for tensor in tensors_in(values[:1]) if operator.schema.is_inplace else ():
+        if tensor.value.requires_grad is True and tensor.value.is_leaf is True:
+            fault = "a leaf Variable that requires grad is being used in an in-place operation."
+            raise use.machine.fail(use.frame, [fault])
+
+
+def _mark_results(
+    use: Use, result: Value, values: Sequence[Value], is_tracked: Value, is_written: bool
+) -> None:
+    """Of several results, those after the first are often only saved for the backward pass."""
+    given = [*tensors_in(values)]
+    for at, tensor in enumerate(tensors_in([result])):
+        is_given = any(tensor is each for each in given)
+        if (is_given and not (is_written and is_tracked is True)) or tensor.value.is_defined is False:
+            continue
+        is_smooth = v.attempt(lambda tensor=tensor: v.facts(tensor.value.dtype).sort >= v.REALS)
+        is_sure = is_tracked is True and is_smooth is True and not (at and type(result) is tuple)
+        mark = False if is_tracked is False or is_smooth is False else is_sure or UNKNOWN
+        if mark is not False or tensor.value.requires_grad is not False:
+            made_by = next((each for each in [*use.frame.visit.walk()][::-1] if each.derivative), None)
+            made_by = made_by or (
+                given[0].value.made_by if use.frame.visit.is_incidental and given else UNKNOWN
+            )
+            is_leaf = not mark if is_known(mark) else mark
+            changed(use, tensor, requires_grad=mark, is_leaf=is_leaf, made_by=made_by)
+
+
+def _record(use: Use, operator: Operator, values: Sequence[Value], key: str) -> None:
     """Before the operator runs, since it may write to what is saved."""
     visit, arguments = use.frame.visit, operator.schema.arguments or ()
     edges = _derivatives(use, visit.node, key)
@@ -135,8 +211,7 @@ def _formulas(use: Use, node: Node, key: str | None) -> Iterator[tuple[list[str]
     from opwalk.read.yaml_source import read_entries
 
     first = node.line or 1
-    lines = use.machine.python.lines(node.tree, node.file)[first - 1 : node.end_line]
-    for entry in read_entries(node.file or "", "\n".join(lines))[:1]:
+    for entry in read_entries(node.file or "", use.machine.python.text_of(node))[:1]:
         holder = entry.fields["dispatch"].fields[key or "Default"] if "dispatch" in entry.fields else entry
         for names, formula in holder.fields.items():
             if names != "name" and formula.text.strip() not in ("", "non_differentiable"):

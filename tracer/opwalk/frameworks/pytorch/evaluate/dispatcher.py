@@ -1,8 +1,7 @@
 """From an operator or a stub to the kernel that these arguments reach."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,21 +20,17 @@ from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import call_view
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.autocast import autocast
+from opwalk.frameworks.pytorch.evaluate.habits import Habits
+from opwalk.frameworks.pytorch.evaluate.keys import backend_keys, settle_key
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.evaluate.vmap import mark_batched, vmap
 from opwalk.frameworks.pytorch.link.table import torch_symbols
+from opwalk.frameworks.pytorch.query.branches import is_loader
 from opwalk.frameworks.pytorch.query.dispatcher import serving
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.frameworks.pytorch.read.schema_types import cpp_type
 from opwalk.link.symbols import operator_id
-
-_KEY_PREFIXES = {
-    "Sparse": "Sparse",
-    "Mkldnn": "Mkldnn",
-    **dict.fromkeys(("SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc"), "SparseCsr"),
-}
-_PACKING = ("clone", "_to_copy", "to")  # in the engine, a copy does not keep the order of strides
 
 
 class Dispatcher(Machine):
@@ -48,8 +43,12 @@ class Dispatcher(Machine):
         return not is_off and bool(self.assume("grad_enabled"))
 
     @cached_property
-    def is_engine(self) -> bool:
-        return self.store.package == terms.ENGINE.package
+    def habits(self) -> Habits:
+        if self.store.package != terms.ENGINE.package:
+            return Habits()
+        from opwalk.frameworks.pytorch.evaluate.engine import EngineHabits
+
+        return EngineHabits()
 
     def call_operator(self, frame: Frame, name: str, *values: Value) -> Value:
         """For a primitive. Arguments that are left out take their defaults."""
@@ -104,59 +103,80 @@ class Dispatcher(Machine):
         self, frame: Frame, operator: Operator, values: Sequence[Value], key: str | None = None
     ) -> Value:
         schema, native = operator.schema, self.native_frame(frame)
-        arguments = schema.arguments or ()
-        values = [
-            self.cpp.converted(value, self.cpp.type_of(cpp_type(each.type), native), native)
-            for each, value in zip(arguments, values, strict=True)
-        ]
+        given = zip(schema.arguments or (), values, strict=True)
+        values = [self._as_declared(value, argument.type, native) for argument, value in given]
         visit = frame.record(self.store.node(operator_id(schema.qualified)))
         visit.arguments = tuple(values)
-        keys = [key] if key else self._keys(values, has_options=schema.options_position is not None)
-        primitive = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
-        inner = self._frame_of(visit, native)
+        use = Use(self, self.frame_of(visit, native))
         for mode in (vmap, autocast) if self.modes and not key else ():
-            if (result := mode(Use(self, inner), operator, values)) is not NotImplemented:
+            if (result := mode(use, operator, values)) is not NotImplemented:
                 visit.result = result
                 return result
-        with self._differentiated(inner, operator, values, keys[0], primitive) as mark:
-            # The engine words its errors in its own way, and its views are few and short.
-            follows = self.follows_views or (self.is_engine and not schema.name.startswith("empty"))
-            follows |= self.is_backward and self._is_composite(visit.node, keys[0])
-            is_read = primitive is None or (self.is_engine and schema.name in _PACKING)
-            if is_read or (follows and self.is_tracing):
-                self.progress += 1
-                visit.result = self._followed(inner, operator, values, keys[0])
-                for kernel in visit.calls if len(keys) > 1 else ():
-                    kernel.is_certain = False
-            visit.is_incidental = primitive is not None
-            if primitive and not is_read:
-                visit.result = self._viewed(inner, primitive, operator, values, keys[0])
+        has_options = schema.options_position is not None
+        keys = [key] if key else backend_keys(values, self.device, has_options=has_options)
+        view = VIEWS.get(schema.name) if operator.native and not schema.is_out else None
+        with autograd.around(use, operator, values, keys[0], is_primitive=bool(view)) as mark_results:
+            result = self._run_kernel(use.frame, operator, values, keys, view)
         written = [
             value
-            for each, value in zip(arguments, values, strict=True)
-            if each.is_mutable and type(value) is v.Tensor
+            for argument, value in zip(schema.arguments or (), values, strict=True)
+            if argument.is_mutable and type(value) is v.Tensor
         ]
-        for tensor in written if primitive is None else ():
-            self.forget_elements(tensor)
-        results = [written.pop(0) if each.is_mutable and written else None for each in schema.returns]
-        given = (
-            visit.result
-            if type(visit.result) is tuple and len(visit.result) == len(results) > 1
-            else [visit.result if len(results) == 1 else UNKNOWN] * len(results)
-        )
-        results = [
-            own or self._as_returned(value, each.type, native, keys)
-            for own, value, each in zip(results, given, schema.returns, strict=True)
-        ]
-        visit.result = results[0] if len(results) == 1 else tuple(results) or None
-        if not primitive:
-            meta.complete(Use(self, inner), operator, values, visit.result)
-            if schema.options_position is not None and type(visit.result) is v.Tensor:
+        visit.result = self._as_returned(operator, result, written, native)
+        if not view:
+            for tensor in written:
+                self.forget_elements(tensor)
+            meta.complete(use, operator, values, visit.result)
+            if has_options and type(visit.result) is v.Tensor:
                 self._as_asked(visit.result, *map(plain, values[schema.options_position :][:3]))
-        mark(visit.result)
+        mark_results(visit.result)
         if not (self.is_tracing or self.depth):
-            mark_batched(Use(self, inner), visit.result)
+            mark_batched(use, visit.result)
         return visit.result
+
+    def _as_declared(self, value: Value, declared: str, native: Frame) -> Value:
+        return self.cpp.converted(value, self.cpp.type_of(cpp_type(declared), native), native)
+
+    def _run_kernel(
+        self,
+        frame: Frame,
+        operator: Operator,
+        values: Sequence[Value],
+        keys: list[str],
+        view: Primitive | None,
+    ) -> Value:
+        """A view's result comes from its primitive, though its source may be followed for the route."""
+        visit, name, result = frame.visit, operator.schema.name, UNKNOWN
+        is_read = view is None or self.habits.reads_view(name)
+        if is_read or (self.is_tracing and self._follows_view(visit.node, name, keys[0])):
+            self.progress += 1
+            result = self._followed(frame, operator, values, keys[0])
+            for kernel in visit.calls if len(keys) > 1 else ():
+                kernel.is_certain = False
+        visit.is_incidental = view is not None
+        return self._viewed(frame, view, operator, values, keys[0]) if view and not is_read else result
+
+    def _follows_view(self, operator: Node, name: str, key: str) -> bool:
+        is_wanted = self.follows_views or self.habits.follows_view(name)
+        return is_wanted or (self.is_backward and self.is_composite(operator, key))
+
+    def is_composite(self, operator: Node, key: str) -> bool:
+        return any(edge.key == IMPLICIT for edge in self.kernels(operator, key))
+
+    def _as_returned(
+        self, operator: Operator, result: Value, written: list[v.Tensor], native: Frame
+    ) -> Value:
+        """A result that the schema marks as written is the argument itself, whatever the kernel gave."""
+        returns, arguments = operator.schema.returns, iter(written)
+        if len(returns) == 1:
+            result = (result,)
+        elif type(result) is not tuple or len(result) != len(returns):
+            result = (UNKNOWN,) * len(returns)
+        parts = tuple(
+            (declared.is_mutable and next(arguments, None)) or self._as_declared(value, declared.type, native)
+            for declared, value in zip(returns, result, strict=True)
+        )
+        return parts[0] if len(parts) == 1 else parts or None
 
     def _followed(self, frame: Frame, operator: Operator, values: Sequence[Value], key: str) -> Value:
         """Deep among operators that only may run, one on tensors of unknown shape is just named."""
@@ -173,9 +193,6 @@ class Dispatcher(Machine):
                 return self._served(frame, operator, values, key)
         finally:
             self._open_operators -= is_open
-
-    def _is_composite(self, operator: Node, key: str) -> bool:
-        return any(edge.key == IMPLICIT for edge in self.kernels(operator, key))
 
     def _as_asked(self, made: v.Tensor, dtype: Value, layout: Value, device: Value) -> None:
         """Where a factory's source does not tell, its options do."""
@@ -201,47 +218,12 @@ class Dispatcher(Machine):
                 self._served(frame, operator, values, key)  # its source has the words and the line
             raise
 
-    @contextmanager
-    def _differentiated(
-        self, frame: Frame, operator: Operator, values: Sequence[Value], key: str, primitive: Primitive | None
-    ) -> Iterator[Callable[[Value], None]]:
-        """Gives what marks the results. Autograd sees through a composite, and into no other kernel."""
-        use, node, was_below = Use(self, frame), frame.visit.node, self.is_below_autograd
-        is_written = operator.schema.is_inplace or operator.schema.is_out
-        is_view = primitive is not None and not is_written
-        needed = wrappers.needs_gradient(values[:1] if is_view else values)
-        is_composite = needed is not False and self._is_composite(node, key)
-        if needed is False or (is_composite and not primitive):
-            yield lambda result: None
-            return
-        if was_below or not self.is_grad_enabled():
-            needed = False
-        elif needed is True and not self.depth and self.is_tracing:
-            wrappers.check_differentiable(use, operator, values)
-        if self.is_backward and self.is_tracing and needed is not False and not is_composite:
-            autograd.record(use, operator, values, key)
-        if needed is True and not primitive:
-            needed = wrappers.has_formula(use, node)
-
-        def mark(result: Value) -> None:
-            if not (is_view and wrappers.needs_gradient([result]) is False):
-                wrappers.mark_results(use, result, values, needed, is_written)
-
-        self.is_below_autograd = was_below or not (is_composite and self.is_backward)
-        try:
-            yield mark
-        finally:
-            self.is_below_autograd = was_below
-
     def forget_elements(self, tensor: v.Tensor) -> None:
         """It may have been written, and so may its views."""
         if type(memory := tensor.value.memory) is Cell and memory.value is False:
             self.set(memory, True)
 
-    def _as_returned(self, value: Value, declared: str, native: Frame, keys: list[str]) -> Value:
-        return self.cpp.converted(value, self.cpp.type_of(cpp_type(declared), native), native)
-
-    def _frame_of(self, visit: Visit, outer: Frame) -> Frame:
+    def frame_of(self, visit: Visit, outer: Frame) -> Frame:
         """For a node with no body of its own."""
         frame = Frame(self.cpp, visit, outer.home)
         frame.site = cited(visit.node)
@@ -250,50 +232,11 @@ class Dispatcher(Machine):
     def dispatched(self, frame: Frame, edge: Edge) -> Frame:
         """Records the hop from an operator to a kernel, and gives the kernel's frame."""
         frame.site = cited(edge)
-        return self._frame_of(frame.record(self.store.node(edge.target), EdgeKind.DISPATCH, edge.key), frame)
-
-    def _keys(self, values: Sequence[Value], *, has_options: bool) -> list[str]:
-        """The backend key. With a second, the first is only the likelier."""
-        tensors = [each.value for each in wrappers.tensors_in(values) if each.value.is_defined is not False]
-        devices = [each.device for each in tensors] or [
-            each.type for each in map(plain, values) if type(each) is v.Device
-        ]
-        devices = devices or [UNKNOWN for each in values if wrappers.is_unknown_tensor_list(each)]
-        layouts = [each.layout for each in tensors]
-        if has_options or not tensors:
-            layouts += [each for each in map(plain, values) if getattr(each, "enum", "") == v.LAYOUT]
-        device = next((each.name for each in devices if is_known(each) and each.name != "CPU"), None)
-        prefix = next(
-            (_KEY_PREFIXES[each.name] for each in layouts if is_known(each) and each.name in _KEY_PREFIXES),
-            "",
-        )
-        is_open = device is None and bool(devices) and not any(map(is_known, devices))
-        own = (
-            DEVICE_KEYS[self.device]
-            if is_open or (device is None and not all(map(is_known, devices)))
-            else device or "CPU"
-        )
-        return [prefix + own, *["CPU"] * (is_open and own != "CPU")]
-
-    def _settles_key(self, operator: Operator, values: Sequence[Value]) -> bool:
-        given = zip(operator.schema.arguments or (), values, strict=True)
-        placing = [
-            value
-            for each, value in given
-            if each.type.rstrip("?") in ("Tensor", "Tensor[]", "Device", "Layout")
-        ]
-        tensors = [each.value for each in wrappers.tensors_in(values) if each.value.is_defined is not False]
-        is_placed = (
-            self.has_plain_arguments and bool(tensors) and all(is_known(each.device) for each in tensors)
-        )
-        return all(map(is_known, placing if is_placed else values))
+        return self.frame_of(frame.record(self.store.node(edge.target), EdgeKind.DISPATCH, edge.key), frame)
 
     def kernels(self, node: Node, key: str) -> list[Edge]:
         edges = [edge for edge in serving(self.store.out_edges(node.id), key) if self._is_built(edge)]
-        # A kernel that calls its own stub only loads the library that holds the real one.
-        return [
-            e for e in edges if not any(call.target == node.id for call in self.store.out_edges(e.target))
-        ] or edges
+        return [edge for edge in edges if not is_loader(self.store, edge)] or edges
 
     def _is_built(self, edge: Edge) -> bool:
         library = self.cpp.library
@@ -310,19 +253,19 @@ class Dispatcher(Machine):
                 return UNKNOWN
             if (
                 device_of_key(key) not in ("cpu", "cuda")  # the rest have a fallback, or live in another tree
-                or not self._settles_key(operator, values)
+                or not settle_key(operator, values, are_plain=self.has_plain_arguments)
                 or operator.manual_registration
                 or self.store.sources[0].layout.compiled
                 or not operator.native
             ):
-                frame.visit.cut = f"no kernel for {key} was found"
+                frame.visit.end_without_kernel(key)
                 return UNKNOWN
             raise self.fail(
                 frame, [f"Could not run '{operator.qualified}' with arguments from the '{key}' backend."]
             )
         edge, kernel = edges[0], self.store.node(edges[0].target)
         frame.site = cited(edge)
-        if not self.is_engine:
+        if self.habits.checks_devices:
             is_structured = bool(kernel.traits & NodeTrait.TWO_STEP)
             wrappers.check_devices(Use(self, frame), operator, values, edge.key or "", is_structured)
         if (result := self._generated_kernel(frame, operator, edge, values)) is not NotImplemented:
@@ -354,12 +297,16 @@ class Dispatcher(Machine):
         visit = frame.record(self.store.node(operator_id(operator.qualified)))
         visit.arguments = (*values, *keywords.values())
         has_tensor = any(True for _ in wrappers.tensors_in(visit.arguments))
-        key = self._keys(visit.arguments, has_options=False)[0] if has_tensor else DEVICE_KEYS[self.device]
+        key = (
+            backend_keys(visit.arguments, self.device, has_options=False)[0]
+            if has_tensor
+            else DEVICE_KEYS[self.device]
+        )
         edges = self.kernels(visit.node, key)
         if not edges:
-            visit.cut = f"no kernel for {key} was found"
+            visit.end_without_kernel(key)
             return UNKNOWN
-        kernel = self.dispatched(self._frame_of(visit, self.native_frame(frame)), edges[0]).visit
+        kernel = self.dispatched(self.frame_of(visit, self.native_frame(frame)), edges[0]).visit
         visit.result = enter_either(self, kernel, values, keywords)
         return visit.result
 
@@ -367,7 +314,7 @@ class Dispatcher(Machine):
         visit, device = frame.record(stub), plain(arguments[0].value) if arguments else UNKNOWN
         key = getattr(device, "name", DEVICE_KEYS[self.device])
         for edge in self.kernels(stub, key)[:1]:
-            inner = self._frame_of(visit, frame)
+            inner = self.frame_of(visit, frame)
             inner.site = cited(edge)
             kernel = inner.record(self.store.node(edge.target), EdgeKind.DISPATCH, key)
             kernel.is_certain = is_known(device) or self.device == "cpu"
@@ -381,7 +328,7 @@ class Dispatcher(Machine):
                 self.progress += 1  # a loop around one that is cut short is not worth counting
             return visit.result
         self.cpp.unfollowed(arguments)
-        visit.cut = f"no kernel for {key} was found"
+        visit.end_without_kernel(key)
         return UNKNOWN
 
 

@@ -52,7 +52,7 @@ def _apply(use: Use, *values: Value, **keywords: Value) -> Value:
         result = python.call(python.attribute(function, "forward", use.frame), given, keywords, use.frame)
     if use.machine.is_backward and len(calls) > count:
         if is_set_up_apart:
-            aside = Frame(python, Visit(use.frame.visit.node, EdgeKind.CALL, None), use.frame.home)
+            aside = use.frame.aside(python)
             python.call(
                 python.attribute(function, "setup_context", aside), [context, values, result], {}, aside
             )

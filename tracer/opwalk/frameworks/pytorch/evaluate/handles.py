@@ -1,8 +1,9 @@
-"""Operators that C++ calls by name: through a handle, or through the stable interface."""
+"""The dispatcher as C++ asks it directly: through a handle, a stub or the stable interface."""
 
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, CppType, Instance, Value
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.evaluate.values import name_of
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.link.symbols import operator_id
@@ -39,3 +40,6 @@ def _call_boxed(use: Use, name: str, overload: str, *_: Value) -> int:
 
 HANDLES["c10::Dispatcher::singleton"] = lambda use: Instance(_DISPATCHER, is_made=True)
 HANDLES["c10::OperatorHandle::typed"] = lambda use: use.this
+HANDLES["stub::is_device_supported"] = lambda use, device: bool(
+    use.machine.kernels(use.this, name_of(device))
+)

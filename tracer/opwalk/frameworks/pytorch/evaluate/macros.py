@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.interpreter import Closure
@@ -43,7 +44,7 @@ def _printed(use: Use, part: t.Syntax) -> Value:
     """As a stream prints it. A tensor's `dtype()` is no `ScalarType`, though it is held as one here."""
     value = use.machine.run(part, use.frame)
     if type(part) is t.Call and type(part.callee) is t.Member and part.callee.name == "dtype":
-        return value if use.machine.is_engine else v.meta_name(value)
+        return use.machine.habits.printed_dtype(value)
     return use.machine.cpp.binary("<<", "", int(value) if type(value) is bool else value, use.frame)
 
 
@@ -184,8 +185,7 @@ def _dtype_switch(use: Use, call: t.Call) -> Value:
         frame.scopes.pop()
         return result
 
-    sides = [lambda case=case: run(*case[1:]) for case in taken]
-    return sides[0]() if len(sides) == 1 else machine.fork(frame, None, *sides) if sides else UNKNOWN
+    return machine.any_of(frame, [partial(run, body, alias) for _, body, alias in taken])
 
 
 _FORMS: list[tuple[str, Callable[[Use, t.Call], Value]]] = [

@@ -1,21 +1,14 @@
 """From a Python name that has no Python source, through its binding, to an operator."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.evaluate.bridges import bridge
-from opwalk.evaluate.rules import Use
+from opwalk.evaluate.rules import Primitive, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    Cell,
-    Pairs,
-    Value,
-)
+from opwalk.evaluate.values import UNKNOWN, Cell, Pairs, Value
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.evaluate import (
-    python,
-)
+from opwalk.frameworks.pytorch.evaluate import python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import call_method
 from opwalk.frameworks.pytorch.evaluate.arguments import parsed, parser_order
@@ -23,9 +16,13 @@ from opwalk.frameworks.pytorch.evaluate.generated import GeneratedKernels
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
+from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read.facts import PythonPath, StepCode
 
-_BINDING = "THPVariable_"
+_SUBSCRIPTS: dict[str, Primitive] = {"__getitem__": python.get_item, "__setitem__": python.set_item}
+# The parser's own list of the operators that take a number for a tensor, which a wheel has only compiled.
+_ARITHMETIC = "add sub subtract mul multiply div divide true_divide floor_divide"
+_TAKING_NUMBERS = {name + suffix for name in _ARITHMETIC.split() for suffix in ("", "_")}
 
 
 class NativeNames(GeneratedKernels):
@@ -39,87 +36,95 @@ class NativeNames(GeneratedKernels):
     def call_native(
         self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
     ) -> Value:
-        nodes = [self.store.node(target) for target in self._names.targets(path)]
+        nodes, name = [self.store.node(target) for target in self._names.targets(path)], path[-1]
         if not nodes:
-            return UNKNOWN if self._symbols.has_framework() else call_method(path[-1], arguments)
+            return UNKNOWN if self._symbols.has_framework() else call_method(name, arguments)
         if (untyped := self._symbols.operator(nodes[0].qualified)) and untyped.schema.arguments is None:
             return self.call_untyped(frame, untyped, arguments, keywords)
-        is_method, name, keywords = terms.METHOD_TABLE in nodes[0].qualified, path[-1], dict(keywords)
-        by_hand = None
-        while len(nodes) == 1 and nodes[0].kind != NodeKind.OPERATOR:
-            frame = self._frame_of(
-                frame.record(nodes[0], EdgeKind.BIND if nodes[0].kind == NodeKind.BINDING else EdgeKind.CALL),
-                self.native_frame(frame),
-            )
-            if (
-                nodes[0].kind == NodeKind.BINDING and not nodes[0].generated
-            ) or frame.visit.node.kind == NodeKind.FUNCTION:
-                if name in ("__getitem__", "__setitem__"):
-                    primitive = python.get_item if name == "__getitem__" else python.set_item
-                    result = self.apply(primitive, Use(self, frame), *arguments)
-                    bridge(self.store, frame.visit)
-                    return result
-                if generated := self._generated_bindings(nodes[0], path):
-                    nodes = generated
-                    continue
-                by_hand, nodes = nodes[0], self._bound_by_hand(nodes[0], name)
-                break
-            # A backend's own YAML declares the operators that it serves once more.
-            nodes = [
-                *dict.fromkeys(self.store.node(edge.target) for edge in self.store.out_edges(nodes[0].id))
-            ]
-        overloads = [operator for node in nodes if (operator := self._symbols.operator(node.qualified))]
-        requires_grad = keywords.pop("requires_grad", False)
-        if any(each.schema.options_position is not None for each in overloads) and not any(
-            type(each) is v.Tensor for each in arguments
-        ):
-            keywords["device"] = keywords.get("device") or self.default_device()
-        if name == "to" and [*map(type, arguments[1:2])] == [int]:  # a GPU's number
-            arguments = [arguments[0], device_named("cuda"), *arguments[2:]]
-        if name == "to" and "dtype" not in keywords and [*map(type, arguments[1:])] in ([str], [v.Device]):
-            # No operator takes a device alone by position.
-            arguments, keywords["device"] = arguments[:1], arguments[1]
-        takes_numbers = not self.is_engine and any(
-            each.schema.name in self._taking_numbers for each in overloads
-        )
-        if not by_hand:
-            overloads.sort(key=parser_order)
-        fits = parsed(
-            Use(self, frame), overloads, arguments, keywords, is_method=is_method, takes_numbers=takes_numbers
-        )
-        if by_hand and not overloads:
+        is_method = terms.METHOD_TABLE in nodes[0].qualified
+        frame, overloads, is_by_hand = self._through_bindings(frame, nodes, path)
+        if is_by_hand and name in _SUBSCRIPTS:
+            result = self.apply(_SUBSCRIPTS[name], Use(self, frame), *arguments)
+            bridge(self.store, frame.visit)
+            return result
+        if is_by_hand and not overloads:
             return UNKNOWN if self.depth else self.following.run(frame.visit)
-        if by_hand and not fits:
-            given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
-            result = self.cpp.enter(frame.visit, [*map(Cell, given)])
-            if any(visit.is_certain for visit in frame.visit.calls):
-                return _for_python(result)
-        if not fits:  # rare, and it imports a YAML parser
-            from opwalk.frameworks.pytorch.evaluate.deprecated import parsed_as_deprecated
-
-            fits = parsed_as_deprecated(Use(self, frame), overloads, arguments, keywords, is_method)
-        if not fits:
-            frame.visit.cut = "no signature fits these arguments"
-            frame.visit.signatures = tuple(each.qualified + each.schema.text for each in overloads)
-            return UNKNOWN
-        sides = [lambda fit=fit: self.dispatch(frame, *fit) for fit in fits]
-        result = frame.visit.result = _for_python(
-            sides[0]() if len(sides) == 1 else self.fork(frame, None, *sides)
-        )
-        if by_hand:
-            bridge(self.store, frame.visit, keywords)
+        keywords = dict(keywords)
+        requires_grad = keywords.pop("requires_grad", False)
+        is_factory = any(each.schema.options_position is not None for each in overloads)
+        if is_factory and v.Tensor not in map(type, arguments):
+            keywords["device"] = keywords.get("device") or self.default_device()
+        if name == "to":
+            arguments, keywords = _as_schemas_take_devices(arguments, keywords)
+        result = self._call_overloads(frame, overloads, arguments, keywords, is_method, is_by_hand)
         if requires_grad is False or type(result) is not v.Tensor:
             return result
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
             raise self.fail(frame, ["Only Tensors of floating point and complex dtype can require gradients"])
         return result.but(requires_grad=requires_grad)
 
+    def _through_bindings(
+        self, frame: Frame, nodes: list[Node], path: PythonPath
+    ) -> tuple[Frame, list[Operator], bool]:
+        """Records the hops to the last binding. Gives its frame, its overloads, and whether it has source."""
+        is_by_hand = False
+        while len(nodes) == 1 and (node := nodes[0]).kind != NodeKind.OPERATOR and not is_by_hand:
+            is_binding = node.kind == NodeKind.BINDING
+            visit = frame.record(node, EdgeKind.BIND if is_binding else EdgeKind.CALL)
+            frame = self.frame_of(visit, self.native_frame(frame))
+            if node.kind != NodeKind.FUNCTION and (node.generated or not is_binding):
+                # A backend's own YAML declares the operators that it serves once more.
+                targets = dict.fromkeys(edge.target for edge in self.store.out_edges(node.id))
+                nodes = [*map(self.store.node, targets)]
+            elif path[-1] in _SUBSCRIPTS:
+                return frame, [], True
+            elif not (nodes := self._generated_bindings(node, path)):
+                nodes, is_by_hand = self._bound_by_hand(node, path[-1]), True
+        overloads = [operator for node in nodes if (operator := self._symbols.operator(node.qualified))]
+        return frame, overloads if is_by_hand else sorted(overloads, key=parser_order), is_by_hand
+
+    def _call_overloads(
+        self,
+        frame: Frame,
+        overloads: list[Operator],
+        arguments: list[Value],
+        keywords: dict[str, Value],
+        is_method: bool,
+        is_by_hand: bool,
+    ) -> Value:
+        use, binding = Use(self, frame), frame.visit
+        wraps = self.habits.wraps_numbers and any(o.schema.name in self._taking_numbers for o in overloads)
+        fits = parsed(use, overloads, arguments, keywords, is_method=is_method, takes_numbers=wraps)
+        if is_by_hand and not fits:  # it may take more than its operators do
+            given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
+            result = self.cpp.enter(binding, [*map(Cell, given)])
+            if any(visit.is_certain for visit in binding.calls):
+                return _for_python(result)
+        if not fits:  # rare, and it imports a YAML parser
+            from opwalk.frameworks.pytorch.evaluate.deprecated import parsed_as_deprecated
+
+            fits = parsed_as_deprecated(use, overloads, arguments, keywords, is_method)
+        if not fits:
+            binding.cut = "no signature fits these arguments"
+            binding.signatures = tuple(each.qualified + each.schema.text for each in overloads)
+            return UNKNOWN
+        binding.result = _for_python(
+            self.any_of(frame, [partial(self.dispatch, frame, *fit) for fit in fits])
+        )
+        if is_by_hand:
+            bridge(self.store, binding, keywords)
+        return binding.result
+
     def _generated_bindings(self, binding: Node, path: PythonPath) -> list[Node]:
         """Those to which a hand-written one passes its arguments on. No source declares them."""
         for edge in self.store.out_edges(binding.id):
             callee = self.store.node(edge.target)
-            if callee.name.startswith(_BINDING) and callee.kind != NodeKind.FUNCTION and not edge.clauses:
-                names = self._names.targets((*path[:-1], callee.name.removeprefix(_BINDING)))
+            if (
+                callee.name.startswith(terms.BINDING_PREFIX)
+                and callee.kind != NodeKind.FUNCTION
+                and not edge.clauses
+            ):
+                names = self._names.targets((*path[:-1], callee.name.removeprefix(terms.BINDING_PREFIX)))
                 bound = [
                     self.store.node(each.target) for name in names for each in self.store.out_edges(name)
                 ]
@@ -150,18 +155,20 @@ class NativeNames(GeneratedKernels):
         ]
         function = symbols and self.cpp.library.definition(self.store.node(symbols[0].id or ""))
         steps = function.body.steps if function and function.body else ()
-        return {step.name for step in steps if step.code == StepCode.STRING} or {
-            "add",
-            "add_",
-            "mul",
-            "mul_",
-            "sub",
-            "sub_",
-            "div",
-            "div_",
-        }
+        return {step.name for step in steps if step.code == StepCode.STRING} or _TAKING_NUMBERS
 
 
 def _for_python(value: Value) -> Value:
     value = plain(value)
     return tuple(map(_for_python, value)) if type(value) is tuple else value
+
+
+def _as_schemas_take_devices(
+    arguments: list[Value], keywords: dict[str, Value]
+) -> tuple[list[Value], dict[str, Value]]:
+    """`x.to(0)` and `x.to("cuda")`: no operator takes a GPU's number, or a device alone by position."""
+    if [*map(type, arguments[1:2])] == [int]:
+        arguments = [arguments[0], device_named("cuda"), *arguments[2:]]
+    if "dtype" not in keywords and [*map(type, arguments[1:])] in ([str], [v.Device]):
+        return arguments[:1], keywords | {"device": arguments[1]}
+    return arguments, keywords

@@ -3,12 +3,14 @@
 from opwalk.evaluate.operators import truth_of
 from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, Cell, Instance, Items, Maybe, Pairs, Value, is_known, latent
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Items, Maybe, Pairs, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import refuse
+from opwalk.frameworks.pytorch.evaluate.vmap import mark_batched
 
 PYTHON = Primitives()
+NOTATION = CppType("described")  # `f32`, before its sizes are given
 ALIASES = {
     "half": "Half",
     "float": "Float",
@@ -21,6 +23,13 @@ ALIASES = {
 }
 
 
+@PYTHON.add(f"{NOTATION.name}.", "__getitem__")
+def _described(use: Use, sizes: Value) -> v.Tensor:
+    shape = use.machine.described_shape(use.frame, sizes)
+    mark_batched(use, made := v.fresh(use.this["dtype"], shape, use.machine.default_device().type))
+    return made
+
+
 def _moving(name: str, **given: Value) -> Primitive:
     def method(use: Use, *_: Value, memory_format: Value = None, **__: Value) -> Value:
         keywords = given if memory_format is None else given | {"memory_format": memory_format}
@@ -28,28 +37,6 @@ def _moving(name: str, **given: Value) -> Primitive:
         return use.machine.call_native(use.frame, path, [use.this], keywords)
 
     return method
-
-
-def _keep(use: Use, name: str, value: Value, *_: Value, **__: Value) -> None:
-    use.machine.set(use.this.fields.setdefault(name, latent()), value)
-
-
-def _start_module(use: Use, *_: Value, **__: Value) -> None:
-    _keep(use, "training", True)
-    _keep(use, "_modules", Pairs({}))
-
-
-def _add_module(use: Use, name: str, module: Value) -> None:
-    _keep(use, name, module)
-    _keep(use, "_modules", Pairs(use.this["_modules"].value | {name: module}))
-
-
-def _train(use: Use, mode: Value = True) -> Value:
-    _keep(use, "training", mode)
-    for cell in use.this.fields.values():
-        if type(cell.value) is Instance and "training" in cell.value.fields:
-            _train(use._replace(this=cell.value), mode)
-    return use.this
 
 
 def _tensor(
@@ -172,22 +159,6 @@ def _grouped(use: Use, lists: Value, with_indices: Value = False) -> Value:
     return Pairs({kind: (lists, Items(tuple(range(len(lists[0]) * with_indices))))})
 
 
-def _module_call(use: Use, *values: Value, **keywords: Value) -> Value:
-    python = use.machine.python
-    return python.call(python.attribute(use.this, "forward", use.frame), list(values), keywords, use.frame)
-
-
-def _module_to(use: Use, *values: Value, **keywords: Value) -> Value:
-    for cell in use.this.fields.values():
-        if type(cell.value) is Instance:
-            _module_to(use._replace(this=cell.value), *values, **keywords)
-        elif type(cell.value) is v.Tensor and v.facts(cell.value.value.dtype).sort >= v.REALS:
-            path = (use.machine.store.package, "Tensor", "()", "to")
-            moved = use.machine.call_native(use.frame, path, [cell.value, *values], keywords)
-            use.machine.set(cell, use.machine.as_tensor(moved).but(is_leaf=True))
-    return use.this
-
-
 PYTHON.table(
     "Tensor.",
     {
@@ -198,28 +169,6 @@ PYTHON.table(
     },
 )
 PYTHON.table("Tensor.", {name: _moving(name, device=name) for name in ("cpu", "cuda", "xpu")})
-PYTHON.table(
-    "torch.nn.modules.module.Module.",
-    {
-        "__init__": _start_module,
-        "register_parameter register_buffer": _keep,
-        "add_module register_module": _add_module,
-        "__call__": _module_call,
-        "train": _train,
-        "eval": lambda use: _train(use, False),
-        **{name: lambda use, *_, name=name: _module_to(use, name) for name in ("cpu", "cuda")},
-        "to": _module_to,
-        **{
-            name: lambda use, of=of: _module_to(use, v.dtype(of))
-            for name, of in {
-                "half": "Half",
-                "float": "Float",
-                "double": "Double",
-                "bfloat16": "BFloat16",
-            }.items()
-        },
-    },
-)
 PYTHON.table(
     "torch.",
     {
@@ -233,9 +182,6 @@ PYTHON.table(
         "SymInt SymFloat SymBool": abstract_class(()),
         "get_default_dtype": lambda use: v.FLOAT,
         "numel": lambda use, tensor: tensor.numel,
-        "nn.parameter.Parameter": lambda use, data, requires_grad=True: data.but(
-            requires_grad=requires_grad, is_leaf=True
-        ),
         "_C._infer_size": lambda use, a, b: v.broadcast(plain(a), plain(b)),
     },
 )

@@ -23,12 +23,12 @@ from opwalk.evaluate.values import (
     is_known,
     shown,
 )
-from opwalk.evaluate.visits import Evaluation, RaisedError
+from opwalk.evaluate.visits import Evaluation
 from opwalk.frameworks.pytorch import terms
-from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import (
     bindings,
     collectives,
+    constants,
     environment,
     macros,
     modes,
@@ -36,14 +36,15 @@ from opwalk.frameworks.pytorch.evaluate import (
     python,
 )
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.absent import ABSENT, DTYPE_NAMES
+from opwalk.frameworks.pytorch.evaluate.absent import ABSENT
 from opwalk.frameworks.pytorch.evaluate.arguments import default_of
 from opwalk.frameworks.pytorch.evaluate.autocast import CASTS
-from opwalk.frameworks.pytorch.evaluate.engine import ENGINE
+from opwalk.frameworks.pytorch.evaluate.cpp_api import in_schema_order
 from opwalk.frameworks.pytorch.evaluate.extension_builds import ExtensionBuilds
-from opwalk.frameworks.pytorch.evaluate.extensions import CUDA_CONSTANTS, EXTENSIONS, apply_in_cpp
+from opwalk.frameworks.pytorch.evaluate.extensions import EXTENSIONS, apply_in_cpp
 from opwalk.frameworks.pytorch.evaluate.handles import HANDLES, call_shim
 from opwalk.frameworks.pytorch.evaluate.iterator import ITERATOR
+from opwalk.frameworks.pytorch.evaluate.layers import LAYERS
 from opwalk.frameworks.pytorch.evaluate.libtorch import LIBTORCH
 from opwalk.frameworks.pytorch.evaluate.metal import METAL
 from opwalk.frameworks.pytorch.evaluate.natives import NativeNames
@@ -51,7 +52,7 @@ from opwalk.frameworks.pytorch.evaluate.scalars import SCALARS
 from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, plain, with_option
 from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
-from opwalk.frameworks.pytorch.evaluate.vmap import BATCHING, mark_batched
+from opwalk.frameworks.pytorch.evaluate.vmap import BATCHING
 from opwalk.frameworks.pytorch.link.calls import shimmed_operator
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
@@ -80,51 +81,7 @@ _COMPILERS_HELPERS = re.compile(
 )
 
 _BEHIND_A_TENSOR = re.compile(r"(Tensor|Storage)Impl::|^c10::impl::")
-# No described tensor has one of these, but dtype switches list them.
-_OTHER_DTYPE = re.compile(r"k(Float[48]_\w+|(QU|Q|U)Int\d\w*|Bits\d\w*)")
 _ROCM_ONLY = re.compile(r"\.hip$|/hip/|ATen/miopen/")
-_BACKENDS = "torch.backends."
-_ENUMS = {
-    "ScalarType": v.SCALAR_TYPE,
-    "DeviceType": v.DEVICE_TYPE,
-    "Layout": v.LAYOUT,
-    "MemoryFormat": v.MEMORY_FORMAT,
-}
-_CONSTANTS: dict[str, Value] = {
-    **{f"k{name}": v.dtype(name) for name in v.DTYPES},
-    **{f"k{name}": Enumerator(v.DEVICE_TYPE, name) for name in (*DEVICE_KEYS.values(), "XLA", "Lazy", "IPU")},
-    **{
-        f"k{name}": Enumerator(v.LAYOUT, name)
-        for name in (
-            "Strided",
-            "Sparse",
-            "SparseCsr",
-            "SparseCsc",
-            "SparseBsr",
-            "SparseBsc",
-            "Mkldnn",
-            "Jagged",
-        )
-    },
-    **{f"torch.{known.python}": v.dtype(name) for name, known in v.DTYPES.items()},
-    **{f"torch.{alias}": v.dtype(name) for alias, name in python.ALIASES.items()},
-    "torch.contiguous_format": v.CONTIGUOUS,
-    "torch.preserve_format": v.PRESERVE,
-    "torch.strided": v.STRIDED,
-    "torch.sparse_coo": Enumerator(v.LAYOUT, "Sparse"),
-    **{
-        f"torch.sparse_{kind.lower()}": Enumerator(v.LAYOUT, f"Sparse{kind}")
-        for kind in ("Csr", "Csc", "Bsr", "Bsc")
-    },
-    "torch.channels_last": v.CHANNELS_LAST,
-    "torch.channels_last_3d": v.CHANNELS_LAST_3D,
-    **DTYPE_NAMES,
-    **CUDA_CONSTANTS,
-    "torch.version.hip": None,
-    "in_place": "in_place",
-    "math.inf": float("inf"),
-    "typing.TYPE_CHECKING": False,
-}
 
 
 class TorchMachine(NativeNames):
@@ -137,6 +94,7 @@ class TorchMachine(NativeNames):
         | ITERATOR
         | environment.ENVIRONMENT
         | python.PYTHON
+        | LAYERS
         | bindings.BINDINGS
         | EXTENSIONS
         | modes.MODE_TESTS
@@ -156,9 +114,7 @@ class TorchMachine(NativeNames):
         modes.check_dtype(self.assumptions[modes.AUTOCAST_DTYPE])
         collectives.check_backend(self.assumptions[collectives.BACKEND])
         self._symbols = torch_symbols(store.symbols)
-        if self.is_engine:
-            kept = {name: each for name, each in self.primitives.items() if name not in ITERATOR}
-            self.primitives = Primitives(kept | ENGINE)
+        self.primitives = self.habits.primitives(self.primitives)
         if not self._symbols.has_framework():
             self.primitives = Primitives(ABSENT | self.primitives)
         self.context = Instance(CppType("at::Context"))
@@ -237,18 +193,7 @@ class TorchMachine(NativeNames):
         return _is_idle(qualified) or bool(_BEHIND_A_TENSOR.search(qualified))
 
     def constant(self, name: str) -> Value:
-        if (set_up := collectives.global_named(name)) is not NotImplemented:
-            return set_up
-        *outer, simple = name.split("::")
-        if outer and outer[-1] in _ENUMS:
-            return Enumerator(_ENUMS[outer[-1]], simple)
-        if _OTHER_DTYPE.fullmatch(simple):
-            return v.dtype(simple[1:])
-        module, dot, simple = simple.rpartition(".")
-        if name.startswith(_BACKENDS) and (setting := name.removeprefix(_BACKENDS)) in self.assumptions:
-            return self.assume(setting)
-        is_own = module in (self.store.package, f"{self.store.package}._C")
-        return _CONSTANTS.get(("torch" if is_own else module) + dot + simple, NotImplemented)
+        return constants.constant(self, name)
 
     def converted(self, value: Value, wanted: CppType) -> Value:
         kind, name = type(value), wanted.name
@@ -290,41 +235,7 @@ class TorchMachine(NativeNames):
     ) -> Value:
         operator = candidate.symbol
         assert isinstance(operator, Operator)
-        declared = list(operator.schema.arguments or ())
-        takes_options = operator.schema.options_position is not None and any(
-            p and p.name == v.OPTIONS for p in candidate.parameters
-        )
-        is_method = len(candidate.parameters) < len(declared) - 3 * takes_options
-        bound: dict[str, Value] = {"self": this} if is_method else {}
-        order = [each for each in declared if each.name not in bound]
-        if name.removesuffix("_symint").endswith("_out"):
-            order.sort(key=lambda each: not each.is_output)
-        arguments = arguments["redispatch" in name :]
-        if takes_options:
-            at = next(at for at, each in enumerate(order) if each.name == "pin_memory") - 3
-            options = (
-                self.converted(arguments[at], CppType(v.OPTIONS))
-                if at < len(arguments) and type(arguments[at]) is not Braces
-                else v.Options()
-            )
-            options = options if type(options) is v.Options else v.Options(UNKNOWN, None, UNKNOWN)
-            bound |= {
-                "dtype": options.dtype,
-                "layout": options.layout,
-                "device": options.device,
-                "pin_memory": None,
-            }
-            bound |= {"memory_format": options.memory_format} if options.memory_format is not None else {}
-            order, arguments = [*order[:at], *order[at + 4 :]], [*arguments[:at], *arguments[at + 1 :]]
-        bound |= {
-            each.name: value
-            for each, value in zip(order, arguments, strict=False)
-            if each.name not in bound or plain(value) is not None
-        }
-        values = [
-            bound[each.name] if each.name in bound else default_of(Use(self, frame), each)
-            for each in declared
-        ]
+        values = in_schema_order(Use(self, frame, this), operator, candidate, name, arguments)
         return self.dispatch(frame, operator, values, candidate.key)
 
     def result_of(self, value: Value) -> Result | None:
@@ -359,9 +270,8 @@ class TorchMachine(NativeNames):
     def described_name(self, name: str) -> Value:
         package = self.store.package
         if of := next((v.dtype(each) for each, known in v.DTYPES.items() if known.short == name), None):
-            if self.is_engine and of.name not in self.cpp.enumerators(v.SCALAR_TYPE):
-                raise RaisedError(f"{package} has no dtype {v.facts(of).python}", None)
-            return Instance(_Notation, dtype=of)
+            self.habits.check_dtype(self, of)
+            return Instance(python.NOTATION, dtype=of)
         if name in terms.PREFIXES:
             return self.python.at((package, *terms.PREFIXES[name].split(".")))
         if name in ("torch", "rt", package) or self._symbols.python(name):
@@ -370,10 +280,6 @@ class TorchMachine(NativeNames):
         return Unknown(name) if found is NotImplemented else found
 
 
-_Notation = CppType("described")
-TorchMachine.primitives["stub::is_device_supported"] = lambda use, device: bool(
-    use.machine.kernels(use.this, v.name_of(device))
-)
 _macro_use = cache(macros.macro_use)
 _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
 
@@ -381,21 +287,6 @@ _is_idle = cache(lambda qualified: _IDLE.fullmatch(qualified) is not None)
 def _by_position(view: Primitive, declared: Sequence[Argument], use: Use, *given: Value) -> Value:
     values = [*given, *(default_of(use, each) for each in declared[len(given) :])]
     return view(use, **{each.name: plain(value) for each, value in zip(declared, values, strict=True)})
-
-
-@TorchMachine.primitives.add("described.", "__getitem__")
-def _described(use: Use, sizes: Value) -> v.Tensor:
-    mark_batched(
-        use, made := v.fresh(use.this["dtype"], _sizes(use, sizes), use.machine.default_device().type)
-    )
-    return made
-
-
-def _sizes(use: Use, given: Value) -> tuple[Value, ...]:
-    sizes = given if type(given) is tuple else (given,)
-    if any(is_known(size) and (type(size) is not int or size < 0) for size in sizes):
-        raise use.machine.fail(use.frame, ["a size is a whole number, or a name for one that is unknown"])
-    return sizes
 
 
 RULES = TorchMachine

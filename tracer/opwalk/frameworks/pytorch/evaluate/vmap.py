@@ -6,12 +6,11 @@ in front, which is an ordinary one.
 
 from collections.abc import Sequence
 
-from opwalk.base.model import Edge, EdgeKind
+from opwalk.base.model import Edge, NodeKind
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Maybe, Value, is_known
-from opwalk.evaluate.visits import Visit
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.evaluate import modes
 from opwalk.frameworks.pytorch.evaluate import values as v
@@ -80,7 +79,7 @@ def _for_one_sample(
 ) -> Value:
     """The result is a plain call's, however the rule gets it. Only a given frame records that call."""
     machine, outer = use.machine, use.machine.modes
-    frame = frame or Frame(machine.cpp, Visit(use.frame.visit.node, EdgeKind.CALL, None), use.frame.home)
+    frame = frame or use.frame.aside(machine.cpp)
     machine.modes = outer - {modes.VMAP}
     try:
         result = machine.dispatch(frame, operator, values)
@@ -108,7 +107,11 @@ def _in_a_loop(use: Use, operator: Operator, values: Sequence[Value]) -> Value:
 def _follow_rule(use: Use, edge: Edge, operator: Operator, values: Sequence[Value]) -> None:
     machine, inner = use.machine, use.machine.dispatched(use.frame, edge)
     inner.visit.because = "under vmap, its batching rule runs once for the whole batch"
-    rule = machine.cpp.library.definition(inner.visit.node) if inner.visit.node.kind == "function" else None
+    rule = (
+        machine.cpp.library.definition(inner.visit.node)
+        if inner.visit.node.kind == NodeKind.FUNCTION
+        else None
+    )
     if inner.visit.node.traits & NodeTrait.PLACEHOLDER:  # it refuses every call
         machine.cpp.enter(inner.visit, ())
         return

@@ -63,7 +63,7 @@ def batching_decomposition(store: Store, operator: Node) -> Edge | None:
     if (file := store.module_file("torch._functorch.vmap")) is None:
         return None
     name, _, overload = operator.qualified.replace("::", ".", 1).partition(".")[2].partition(".")
-    text = store.text(*file)
+    text = store.indexed_text(*file)
     written = re.escape(f"torch.ops.aten.{name}.{overload or 'default'}")
     found = re.search(rf"_register_python_decomposition_vmap\(\s*{written}\s*\)", text)
     common = (edge for edge in store.out_edges(operator.id) if edge.key == "Decomposition")

@@ -7,7 +7,7 @@ and the lists in the source, by Inductor's own rules of precedence.
 import re
 from collections.abc import Iterator
 
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, Reason, TableRow
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, Reason, TableRow, cited
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import IMPLICIT
@@ -83,8 +83,8 @@ def _fallback(store: Store, operator: Node) -> TableRow:
     note = "it has no decomposition or lowering, so its eager kernel runs"
     if declared and declared.native and (declared.schema.is_inplace or declared.schema.is_out):
         note += ", unless it is first replaced by its functional form"
-    cited = _line_with(store, caller, rf"{terms.FALLBACK_REGISTRAR}\(target(?!, warn)") or _place(caller)
-    return _row(Reason.FALLBACK, operator, caller, cited, note)
+    citing = _line_with(store, caller, rf"{terms.FALLBACK_REGISTRAR}\(target(?!, warn)") or cited(caller)
+    return _row(Reason.FALLBACK, operator, caller, citing, note)
 
 
 def _partial_fallback(store: Store, usual: TableRow) -> Iterator[TableRow]:
@@ -92,8 +92,8 @@ def _partial_fallback(store: Store, usual: TableRow) -> Iterator[TableRow]:
     if usual.reason != Reason.LOWERED or not (kernel and edge):
         return
     operator = store.node(edge.source)
-    if cited := _line_with(store, kernel, _FALLING_BACK):
-        yield _row(Reason.FALLBACK, operator, kernel, cited, "for some inputs, its eager kernel runs")
+    if citing := _line_with(store, kernel, _FALLING_BACK):
+        yield _row(Reason.FALLBACK, operator, kernel, citing, "for some inputs, its eager kernel runs")
     elif _line_with(store, kernel, rf"={terms.POINTWISE_ENTRY}\(") and not _line_with(
         store, kernel, "triton="
     ):
@@ -116,8 +116,8 @@ def _decomposed(store: Store, operator: Node) -> Iterator[TableRow]:
         kernel = store.node(common[0].target)
         yield _row(Reason.DECOMPOSED, operator, kernel, listing, "listed among Inductor's decompositions")
     for edge in common:
-        if cited := _made_composite(store, operator, edge):
-            yield _row(Reason.DECOMPOSED, operator, store.node(edge.target), cited, _COMPOSITE)
+        if citing := _made_composite(store, operator, edge):
+            yield _row(Reason.DECOMPOSED, operator, store.node(edge.target), citing, _COMPOSITE)
     declared = torch_symbols(store.symbols).operator(operator.qualified)
     for edge in serving(
         store.out_edges(operator.id), "CPU" if declared and TRITON_OP in declared.tags else IMPLICIT
@@ -149,23 +149,23 @@ def _listing(store: Store, module: str, function: str, operator: Node) -> Place 
 
     if (file := store.module_file(module)) is None:
         return None
-    listed = store.symbols.shared((module, function), lambda: operators_given_to(function, store.text(*file)))
+    listed = store.symbols.shared(
+        (module, function), lambda: operators_given_to(function, store.indexed_text(*file))
+    )
     name, _, overload = operator.qualified.partition(".")
     line = listed.get(f"{name}.{overload or 'default'}") or listed.get(name)
     return Place(*file, line) if line else None
 
 
-def _row(reason: Reason, operator: Node, kernel: Node, cited: Edge | Place, note: str | None) -> TableRow:
-    edge = Edge(operator.id, kernel.id, EdgeKind.DISPATCH, cited.tree, cited.file, cited.line, key=INDUCTOR)
+def _row(reason: Reason, operator: Node, kernel: Node, citing: Edge | Place, note: str | None) -> TableRow:
+    edge = Edge(
+        operator.id, kernel.id, EdgeKind.DISPATCH, citing.tree, citing.file, citing.line, key=INDUCTOR
+    )
     return TableRow(INDUCTOR, reason, None, kernel, edge, note)
 
 
-def _place(node: Node) -> Place:
-    return Place(node.tree, node.file or "", node.line or 1)
-
-
 def _lines(store: Store, tree: int, file: str) -> list[str]:
-    return store.symbols.shared(("lines", tree, file), lambda: store.text(tree, file).split("\n"))
+    return store.symbols.shared(("lines", tree, file), lambda: store.indexed_text(tree, file).split("\n"))
 
 
 def _cited_text(store: Store, edge: Edge) -> str:
