@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import opwalk
-from opwalk.api.running import record, save_recording
+from opwalk.api.running import load_recording, record, save_recording
 from opwalk.base.recording import Recording, Request
 
 KERNELS = "aten/src/ATen/native/cpu/"
@@ -57,7 +57,7 @@ def entering(recording: Recording, files: set[str]) -> tuple[Entering, Entering]
 
 def recorded(python: str, kept: Path | None) -> Recording:
     if kept and kept.exists():
-        return opwalk.load_recording(kept)
+        return load_recording(kept)
     recording = record(Request(CODE, setup=SETUP, python=python, max_steps=20_000_000, timeout=1500))
     if (recording.method, recording.status) != ("native", "finished"):
         sys.exit(f"not a whole native run: {recording.method}, {recording.status}, {recording.message}")

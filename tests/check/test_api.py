@@ -4,6 +4,7 @@ import pytest
 
 import opwalk
 import tiny
+from opwalk.base.findings import Coverage, Severity
 
 
 def test_a_report(project):
@@ -17,9 +18,9 @@ def test_a_report(project):
         "csrc/cpu/mix.cpp",
         5,
     )
-    assert found.severity is opwalk.Severity.ERROR and (report.errors, report.warnings) == ([found], [])
+    assert found.severity is Severity.ERROR and (report.errors, report.warnings) == ([found], [])
     assert found.excerpt == ("TORCH_LIBRARY_IMPL(paint, CPU, m) {", '  m.impl("mix", &mix_cpy);')
-    assert report.covered == opwalk.Coverage(2, 0, 0, paths=7, paths_resolved=6, pinned_routes=0)
+    assert report.covered == Coverage(2, 0, 0, paths=7, paths_resolved=6, pinned_routes=0)
 
 
 def test_a_baseline(project, tmp_path):

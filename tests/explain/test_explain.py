@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opwalk import Entry, Explanation, ExplanationKind, InputError, NotFoundError, OpwalkError, Place, Section
+from opwalk import InputError, NotFoundError, OpwalkError
+from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
+from opwalk.base.model import Place
 from opwalk.features.explain.reading import explain
 from opwalk.features.explain.rules import Context, ExplainRules
 from opwalk.features.explain.sentences import worded
