@@ -17,6 +17,7 @@ from typing import NamedTuple
 import pytest
 
 from opwalk.cli import build_parser
+from opwalk.cli.overview import COMMAND_HELP
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -146,6 +147,8 @@ def test_every_command_has_real_options():
         for words in (command.words for command in commands_on(page)):
             own = words[: words.index("--")] if "--" in words else words
             assert parser.parse_args(own).command == words[0]
+    for name, (_, example) in COMMAND_HELP.items():
+        assert parser.parse_args([name, *shlex.split(example)]).command == name
 
 
 @pytest.mark.parametrize(("name", "prints"), [("api.md", "gemm_kernel"), ("engine.md", "[2., 2.]")])

@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+import opwalk
+from opwalk.cli.overview import COMMAND_HELP
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 LINK = re.compile(r"\]\(([\w./#-]+)\)")
@@ -42,3 +45,28 @@ def test_pages_that_the_code_names():
 
 def test_the_readme_leads_to_every_page():
     assert [page.name for page in PAGES[1:] if f"{page.relative_to(ROOT)}" not in prose(PAGES[0])] == []
+
+
+def test_help_lists_the_commands_in_the_manuals_groups_and_order(cli):
+    table = prose(ROOT / "docs/commands.md").split("\n\n")[2]
+    in_manual = []
+    for row in table.splitlines()[2:]:
+        _, group, command, *_ = row.split("|")
+        in_manual += re.findall(r"[A-Z][\w ,]*\w", group) + re.findall(r"`(\w+)", command)[:1]
+    in_help = re.findall(r"^([A-Z].*):$|^  (\w+)  ", cli("--help").out, re.MULTILINE)
+    assert [group or command for group, command in in_help] == in_manual
+
+
+def test_every_option_is_in_the_manual_and_none_is_made_up(cli):
+    def options(text):
+        return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
+
+    offered = options("".join(cli(command, "--help").out for command in COMMAND_HELP))
+    of_other_programs = {"--tb"}
+    for_users = [page for page in PAGES if page.stem not in ("accuracy", "architecture", "speed")]
+    assert options("".join(map(prose, for_users))) - of_other_programs == offered
+
+
+def test_the_api_page_lists_every_exported_name():
+    page = prose(ROOT / "docs/api.md")
+    assert set(re.findall(r"^\| `([A-Z]\w+|\w+_\w+)", page, re.MULTILINE)) | {"Index"} == set(opwalk.__all__)

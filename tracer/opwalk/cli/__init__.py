@@ -11,47 +11,28 @@ from collections.abc import Sequence
 
 from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.frames import with_frames_in_one_block
+from opwalk.cli.overview import COMMAND_HELP, overview
 from opwalk.view.terminal import printable
 
-COMMAND_HELP = {
-    "browse": "the terminal explorer; plain `opwalk` opens it too",
-    "trace": "routes from a name to its kernels",
-    "callers": "routes from public Python names down to a name",
-    "table": "an operator's dispatch table",
-    "search": "look up a name, forgiving typos",
-    "show": "a name's source",
-    "explain": "explain a line, a type, an error, a symbol or a backtrace",
-    "check": "fail when a dispatch path does not resolve",
-    "affected": "the operators, public names and tests that reach changed code",
-    "diff": "how operators and routes differ from an older tree or a git revision",
-    "coverage": "which operators a device has and lacks, or whether a model would run on it",
-    "index": "build or refresh the index now",
-    "export": "the whole graph",
-    "tour": "five classic questions, answered from the index and a run",
-    "run": "run code or a described call, and show what really ran",
-    "profile": "where a trace or a script spends its time, down to the source",
-    "lsp": "a language server, for editors",
-    "mcp": "a Model Context Protocol server, for coding agents",
-    "source": "get the PyTorch source that matches the installed wheel",
-    "completion": "print a shell completion script",
-}
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+class _MainParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        """argparse cannot list commands in groups."""
+        return overview()
+
+
 def build_parser(configured: Sequence[str] = tuple(COMMAND_HELP)) -> argparse.ArgumentParser:
     """Only the `configured` commands are imported, which keeps start-up short."""
-    parser = argparse.ArgumentParser(
-        prog="opwalk",
-        description="Follow a call from its Python name to the kernel.",
-        epilog="Try `opwalk trace Tensor.to --device cuda`, and add `--src DIR` for a PyTorch checkout.",
-        allow_abbrev=False,
-    )
+    parser = _MainParser(prog="opwalk", allow_abbrev=False)
     parser.add_argument("--version", action="store_true", dest="show_version", help="print the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, summary in COMMAND_HELP.items():
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", parser_class=argparse.ArgumentParser)
+    for name, (summary, example) in COMMAND_HELP.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in configured:
+            command.epilog = f"Example: opwalk {name} {example}"
             module = importlib.import_module(f"opwalk.cli.{name}")
             module.configure(command)
             command.set_defaults(handler=module.run, refuse=command.error)

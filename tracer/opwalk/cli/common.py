@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
-_SRC_HELP = "a source tree; repeat it to add extensions to a framework"
+_SRC_HELP = "a folder of source: PyTorch, MLX or an extension; repeat it to add extensions"
 # Smaller updates are over before a message could be read.
 _WORTH_ANNOUNCING = 200
 
@@ -27,7 +27,7 @@ _WORTH_ANNOUNCING = 200
 def add_tree_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--src", action="append", metavar="DIR", help=_SRC_HELP)
     parser.add_argument("--installed", action="store_true", help="use the installed PyTorch as the framework")
-    parser.add_argument("--python", metavar="EXE", help="the Python whose PyTorch to use")
+    parser.add_argument("--python", metavar="EXE", help="a Python interpreter that has PyTorch installed")
 
 
 def add_format_option(parser: argparse.ArgumentParser, *formats: str) -> None:
@@ -43,7 +43,7 @@ def add_answer_options(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", help="cpu, cuda, mps, xpu, ...: leave out other devices' kernels")
+    parser.add_argument("--device", help="the device to follow: cpu, cuda, mps, xpu, ...")
 
 
 def add_assume_option(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def add_assume_option(parser: argparse.ArgumentParser) -> None:
             raise argparse.ArgumentTypeError(printable(f"write it as {name}=VALUE"))
         return name.strip(), value.strip()
 
-    said = "for a described call: change a build flag, a setting or the hardware; repeatable"
+    said = "change an assumed build flag, setting or GPU, as in cudnn.enabled=false; repeatable"
     parser.add_argument(
         "--assume", action="append", default=[], type=assumption, metavar="NAME=VALUE", help=said
     )
