@@ -2,17 +2,25 @@
 
 import math
 import time
+from functools import lru_cache
+from threading import get_ident
 
 from tree_sitter import Language, Node, Parser
 
 _PIECE = 1024
 
 
+@lru_cache(maxsize=16)
+def _parser(language: Language, thread: int) -> Parser:
+    """A parser keeps its memory for the next text, but only one thread may use it."""
+    return Parser(language)
+
+
 def parse_within(seconds: float, language: Language, code: bytes) -> Node:
     """Error recovery can take quadratic time and heeds no signal, so long code is fed in pieces."""
-    parser = Parser(language)  # its own, so that any thread may call
     if len(code) <= _PIECE * 4:
-        return parser.parse(code).root_node
+        return _parser(language, get_ident()).parse(code).root_node
+    parser = Parser(language)
     deadline = time.thread_time() + seconds
     try:
         tree = parser.parse(lambda at, _: code[at : at + _PIECE] if time.thread_time() < deadline else b"")

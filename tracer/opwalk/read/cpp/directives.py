@@ -34,7 +34,9 @@ class Directives(Struct):
 
     def condition_at(self, line: int) -> str | None:
         parts = self.conditions_at(line)
-        return " && ".join(f"({p})" if len(parts) > 1 and _has_bare_or(p) else p for p in parts) or None
+        if not parts:
+            return None
+        return " && ".join(f"({p})" if len(parts) > 1 and _has_bare_or(p) else p for p in parts)
 
     def exported_macros(self) -> dict[str, Macro]:
         """What including this file defines. Of several `#if` arms, the first that is not empty speaks."""
@@ -69,10 +71,9 @@ def read_directives(
     found, text = Directives(), "\n" + cleaned
     pieces: list[str] = []
     stack: list[_Conditional] = []
-    position = line = 0
+    position, line, dead = 0, 0, False
     for match in _DIRECTIVE.finditer(text):
         code = text[position : match.start()]
-        dead = any(conditional.dead for conditional in stack)
         pieces += ["\n" * code.count("\n") if dead else code, "\n" * match[0].count("\n")]
         line += code.count("\n") + len(pieces[-1])
         position = match.end()
@@ -85,6 +86,7 @@ def read_directives(
                 if not found.blocking or found.blocking[-1] < stack[-1].arm_line:
                     found.blocking.append(stack[-1].arm_line)
             _branch(word, readable(rest), line, stack, len(pieces), line in without)
+            dead = any(conditional.dead for conditional in stack)
             found.lines.append(line)
             found.conditions.append(tuple(part for c in stack for part in (*c.earlier, c.test) if part))
         elif dead and any(conditional.test == "0" for conditional in stack):

@@ -9,7 +9,8 @@ from opwalk.read.facts import ShaderName
 SUFFIX = ".metal"
 ANY_TEXT = "*"  # in a shader's name: a field that is filled in before its source is compiled
 
-_SIGN = re.compile(r"\[\[kernel[\],]|\[\[(?:host_name|buffer)\(|\busing namespace metal;|\bMETAL_FUNC\b")
+_OWN_ATTRIBUTE = re.compile(r"\[\[(?:kernel[\],]|host_name\(|buffer\()")
+_OWN_WORDS = re.compile(r"\busing namespace metal;|\bMETAL_FUNC\b")
 _ATTRIBUTE = re.compile(r"\[\[\s*+([a-z_]\w*+)(?:[^\[\];{}]*+)\]\]")
 _KERNEL = re.compile(r"\bkernel(?=\s+void\b)|(?<=\bvoid )kernel\b")
 _SPACE = re.compile(r"\b(?:device|constant|thread|threadgroup)(?= +[A-Za-z_]|\s*\{)")
@@ -23,9 +24,9 @@ _FIELD = re.compile(r"\{\w*\}")
 
 def is_metal(text: str, path: str) -> bool:
     """A header can only be told by what it holds."""
-    return path.endswith(SUFFIX) or (
-        ("[[" in text or "etal" in text or "METAL" in text) and bool(_SIGN.search(text))
-    )
+    if path.endswith(SUFFIX) or _OWN_ATTRIBUTE.search(text):
+        return True
+    return ("namespace metal;" in text or "METAL_FUNC" in text) and bool(_OWN_WORDS.search(text))
 
 
 def as_plain_cpp(text: str) -> str:

@@ -18,13 +18,6 @@ inline py::object checked(PyObject* result) {
   return py::reinterpret_steal<py::object>(result);
 }
 
-// Interned, so that a name is stored once in a file's facts and compared by address when linking.
-inline py::str interned(Text text) {
-  PyObject* made = py::str(text.data(), text.size()).release().ptr();
-  PyUnicode_InternInPlace(&made);
-  return py::reinterpret_steal<py::str>(made);
-}
-
 // Lets Ctrl-C and the time limit in.
 inline void heed_signals() {
   if (PyErr_CheckSignals() < 0) {

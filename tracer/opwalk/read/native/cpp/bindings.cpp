@@ -53,7 +53,7 @@ py::list macro_like_words(const py::str& text, const py::set& others) {
   for (size_t at = 0; at < ascii.view.size(); ++at) {
     const Text word = word_at(ascii.view, at);
     if (!word.empty() && (is_macro_like(word) || (has_others && others.contains(word)))) {
-      found.append(py::make_tuple(interned(word), at));
+      found.append(py::make_tuple(word, at));
     }
     at += word.size();
   }
@@ -61,7 +61,7 @@ py::list macro_like_words(const py::str& text, const py::set& others) {
 }
 
 py::tuple fields_of(const Declarator& declared) {
-  return py::make_tuple(interned(declared.type), interned(declared.name), declared.has_default);
+  return py::make_tuple(declared.type, declared.name, declared.has_default);
 }
 
 py::object function_head_fields(const py::str& text) {
@@ -76,11 +76,11 @@ py::object function_head_fields(const py::str& text) {
   }
   py::set specifiers;
   for (Text specifier : head->specifiers) {
-    specifiers.add(interned(specifier));
+    specifiers.add(specifier);
   }
   const auto initializers = head->initializers_offset;
   return py::make_tuple(
-      head->qualifier, interned(head->name), head->name_offset, head->specialization, interned(head->returns),
+      head->qualifier, head->name, head->name_offset, head->specialization, head->returns,
       parameters, head->parameter_text, specifiers, initializers ? py::cast(*initializers) : py::none());
 }
 
@@ -93,12 +93,12 @@ void define(py::module_& module) {
   });
   module.def("split_commas", split_str, py::arg("text"), py::kw_only(), py::arg("angles") = true);
   module.def("blank_angles", [](const py::str& text) { return blank_angles(Ascii(text).view); });
-  module.def("type_text", [](const py::str& text) { return interned(type_text(Ascii(text).view)); });
+  module.def("type_text", [](const py::str& text) { return type_text(Ascii(text).view); });
   module.def("macro_like_words", macro_like_words);
   module.def("next_mark", [](const py::str& text, size_t start, size_t position) {
     const Ascii ascii(text);
     const Mark mark = next_mark(ascii.view, start, position);
-    return py::make_tuple(mark.start, static_cast<Py_ssize_t>(mark.at), interned(mark.macro));
+    return py::make_tuple(mark.start, static_cast<Py_ssize_t>(mark.at), mark.macro);
   });
   module.def("declarator", [](const py::str& text) { return fields_of(parse_declarator(Ascii(text).view)); });
   module.def("function_head", function_head_fields);

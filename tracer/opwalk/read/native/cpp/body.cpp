@@ -23,7 +23,7 @@ bool exits(MaybeNode statement) {
 }
 
 py::object to_python(const std::string& text) {
-  return interned(text);
+  return py::str(text);
 }
 
 py::object to_python(const Operand& operand) {
