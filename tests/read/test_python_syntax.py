@@ -78,7 +78,7 @@ BODIES = [
 
 def calls(facts, name):
     uses = (use for bound in facts.python_names for use in bound.uses)
-    return [line for path, line, _, _, kind, *_ in uses if path == ("m", name) and kind == "call"]
+    return [use.line for use in uses if use.path == ("m", name) and use.kind == "call"]
 
 
 @pytest.mark.parametrize("body", BODIES)

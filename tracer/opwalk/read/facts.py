@@ -1,4 +1,7 @@
-"""What the readers say about a file. Names are as written; nothing here is resolved."""
+"""What the readers say about a file. Names are as written; nothing here is resolved.
+
+The most numerous records are structs, which are made, stored and loaded in less time than named tuples.
+"""
 
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
@@ -42,7 +45,7 @@ class Step(Struct, array_like=True, gc=False):
     traits: int = 0  # an EdgeTrait mask
 
 
-class Body(NamedTuple):
+class Body(Struct, array_like=True, frozen=True, gc=False):
     """A function's expressions, in the order they are evaluated."""
 
     steps: list[Step]
@@ -135,7 +138,7 @@ class Binding(NamedTuple):
 LAMBDA = "lambda"  # the specifier of a function that is a lambda bound to a Python name
 
 
-class Function(NamedTuple):
+class Function(Struct, array_like=True, frozen=True, gc=False):
     """A C++ definition or, without a body, a prototype."""
 
     scope: str
@@ -223,12 +226,12 @@ OPERATOR_METHODS = (
 )
 
 
-class Arguments(NamedTuple):
+class Arguments(Struct, array_like=True, frozen=True, gc=False):
     positional: int
     keywords: tuple[str, ...]
 
 
-class PythonUse(NamedTuple):
+class PythonUse(Struct, array_like=True, frozen=True, gc=False):
     path: PythonPath
     line: int
     clauses: Clauses
@@ -251,7 +254,7 @@ class PythonKind(StrEnum):
     BINDING = auto()  # a name that C++ binds by hand
 
 
-class PythonName(NamedTuple):
+class PythonName(Struct, array_like=True, frozen=True, gc=False):
     """Something that a module or class binds."""
 
     kind: PythonKind

@@ -112,7 +112,7 @@ class Library:
 
     def _body(self, node: Node) -> t.Function | None:
         function = self.definition(node)
-        return function and self.file(node.file or "").built.function(function)
+        return self.file(node.file or "").built.function(function) if function else None
 
     def prototypes(self, symbol: FunctionSymbol) -> Iterator[tuple[File, Function]]:
         wanted = (None, symbol.scope, len(symbol.parameters))

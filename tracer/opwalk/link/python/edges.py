@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from opwalk.base.guards import Clauses
 from opwalk.base.model import Confidence, EdgeKind, NodeKind
 from opwalk.base.traits import NodeTrait
@@ -115,7 +117,7 @@ class PythonLinker:
         confidence = Confidence.INFERRED if use.path[0] == GUESSED_TENSOR else Confidence.EXACT
         confidence = Confidence.AMBIGUOUS if len(rivals) > 1 else confidence
         for each, kind, targets in reached:
-            self._connect(source, use._replace(kind=kind), targets, confidence)
+            self._connect(source, replace(use, kind=kind), targets, confidence)
             if each.qualified.startswith(C_LIBRARY):
                 node = self._unit.nodes[source]
                 self._unit.nodes[source] = node._replace(traits=node.traits | NodeTrait.ENTERS_CPP)

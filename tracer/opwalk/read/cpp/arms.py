@@ -45,7 +45,8 @@ def _joined(function: Function, body: Body, twin: Function, other: Body) -> Func
 
     steps = body.steps + [relocated(other.steps[at]) for at in kept]
     added = (each._replace(target=moved.get(each.target, each.target)) for each in registrations)
-    return function._replace(
+    return replace(
+        function,
         end_line=max(function.end_line, twin.end_line),
         body=Body(steps, body.computes or other.computes, body.usings + other.usings, body.result),
         registrations=(*function.registrations, *added),

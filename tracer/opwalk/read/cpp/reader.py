@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Set
 
+from msgspec.structs import replace
+
 from opwalk.base import limits
 from opwalk.base.guards import BUILT_WITH
 from opwalk.read import _native
@@ -75,6 +77,7 @@ class CppReader:
         self._dialect = dialect
         self._text, self._macros = text, macros
         self._position, self._position_line = 0, 1
+        self._uses_nanobind = "nanobind" in text
         cleaned, unclosed_line = masked(text)
         if is_template(cleaned):
             facts.is_template, cleaned, unclosed_line = True, "", 0
@@ -112,7 +115,7 @@ class CppReader:
             inner = Facts(self._facts.path + metal.SUFFIX)
             CppReader(inner, self._dialect, source, lambda name: None).read()
             self._facts.functions += [
-                f._replace(specifiers=f.specifiers | {"static"}) for f in inner.functions
+                replace(f, specifiers=f.specifiers | {"static"}) for f in inner.functions
             ]
             renamed = {each.function for each in names}
             self._facts.shader_names += [*names, *(n for n in inner.shader_names if n.name not in renamed)]
@@ -164,7 +167,7 @@ class CppReader:
         if found.brace < 0 and self._registering_statement(found):
             return
         if variable := _INITIALIZED.match(found.head):
-            self._variables(found._replace(head=variable[0]))
+            self._variables(replace(found, head=variable[0]))
         else:
             self._warn(
                 found, f"skipped: this declaration is over {limits.DECLARATION_CHARS:,} characters long"
@@ -262,7 +265,7 @@ class CppReader:
         head, scope = parse_function_head(found.head), found.scope
         if head is None:
             return False
-        line, end_line = self._line(found.start + head.name_offset), self._line(found.end)
+        line = self._line(found.start + head.name_offset)
         specifiers = head.specifiers
         owner = scope.nested(head.qualifier.removeprefix(f"{scope.name}::"))
         if "friend" in specifiers:
@@ -274,7 +277,7 @@ class CppReader:
         if scope.anonymous:
             specifiers.add("anonymous")
         if found.brace >= 0 and _THROWS_AT_ONCE.match(self._code, found.brace):
-            specifiers |= set() if self._has_conditions(line, end_line) else {"placeholder"}
+            specifiers |= set() if self._has_conditions(line, self._line(found.end)) else {"placeholder"}
         parameters = tuple(map(Parameter._make, head.parameters))
         template_parameters = scope.template_parameters + found.template_parameters
         specialization = head.specialization
@@ -285,7 +288,7 @@ class CppReader:
         requests: tuple[KernelRequest, ...] = ()
         if found.brace >= 0:
             code, start = self._code_of(found, head)
-            if "nanobind" in self._text and (modules := self._modules_among(parameters)):
+            if self._uses_nanobind and (modules := self._modules_among(parameters)):
                 code = self._without_bindings(code, start, scope.name, modules)
             else:
                 code = self._without_classes(code, start, scope.name)
@@ -302,7 +305,7 @@ class CppReader:
             owner,
             head.name,
             line,
-            end_line,
+            self._line(found.end),
             parameters,
             head.returns,
             template_parameters,
@@ -354,7 +357,13 @@ class CppReader:
             line, body_line, end_line = (
                 self._line(start + at) for at in (bound.start, bound.brace, bound.end)
             )
-            function = Function(scope, bound.name, line, end_line, parameters, bound.returns)._replace(
+            function = Function(
+                scope,
+                bound.name,
+                line,
+                end_line,
+                parameters,
+                bound.returns,
                 specifiers=frozenset({LAMBDA, "static"}),
                 condition=self._directives.condition_at(line),
                 body=self._body(code[bound.brace : bound.end], body_line, parameters),

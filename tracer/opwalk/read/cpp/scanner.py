@@ -6,8 +6,11 @@ one body at a time, and this scanner keeps track of the namespaces and classes a
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opwalk.base import limits
 from opwalk.read import _native
@@ -25,7 +28,7 @@ _MEMBER_INITIALIZER = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:)")
 _ENDS_IN_NAME = re.compile(r"[\w>]")
 
 
-class Form(Enum):
+class Form(IntEnum):
     STATEMENT = auto()
     BLOCK = auto()  # a head and braces
     CLASS = auto()
@@ -45,7 +48,7 @@ class Scope(NamedTuple):
         return f"{self.name}::{name}" if self.name and name else name or self.name
 
 
-class Declaration(NamedTuple):
+class Declaration(Struct, frozen=True, gc=False):
     form: Form
     scope: Scope
     head: str  # with any `template <...>` blanked; a class's or macro's name
@@ -96,7 +99,7 @@ def scan(text: str, hidden_namespaces: frozenset[str] = frozenset()) -> Iterator
             else:
                 if is_unbalanced and (margin := text.find("\n}", at, declaration.end)) > 0:
                     # One stray brace should cost one function: believe the indentation instead.
-                    declaration = declaration._replace(end=margin + 1)
+                    declaration = replace(declaration, end=margin + 1)
                 position = declaration.end + 1
                 if _next(text, position) in ",{" and _is_member_initializer(declaration.head):
                     continue
@@ -126,7 +129,7 @@ def _macro_use(
     if following != "{":
         return use
     brace = text.index("{", close)
-    return use._replace(brace=brace, end=_block_end(text, brace))
+    return replace(use, brace=brace, end=_block_end(text, brace))
 
 
 def _namespace(head: str, scope: Scope, hidden: frozenset[str]) -> Scope | None:
@@ -151,9 +154,9 @@ def _braced(text: str, scope: Scope, start: int, brace: int) -> Declaration:
         return declaration
     name = re.sub(r"< *>", "", match[2])
     if match[1].startswith("enum"):
-        return declaration._replace(form=Form.ENUM, head=name, detail=match[1], start=start + match.start(2))
+        return replace(declaration, form=Form.ENUM, head=name, detail=match[1], start=start + match.start(2))
     bases = head[match.start(3) : match.end(3)] if match[3] else ""
-    return declaration._replace(form=Form.CLASS, head=name, detail=bases, start=start + match.start(2))
+    return replace(declaration, form=Form.CLASS, head=name, detail=bases, start=start + match.start(2))
 
 
 def _block_end(text: str, brace: int) -> int:

@@ -53,13 +53,6 @@ def last_name(node: ast.expr | None) -> str:
     return node.attr if type(node) is ast.Attribute else node.id if type(node) is ast.Name else ""
 
 
-def _last_row(node: Node) -> int:
-    """A block runs on over the comments after it, which do not count."""
-    while node.type.endswith(_COMPOUND) and (children := node.children):
-        node = parts(node)[-1] if children[-1].is_extra and parts(node) else children[-1]
-    return node.end_point[0]
-
-
 class ParameterKind(Enum):
     POSITIONAL = auto()
     KEYWORD = auto()  # only
@@ -101,10 +94,8 @@ class Definition(ast.stmt):
         self.source, self.node, self.decorator_list = source, node, decorators
         self.name = source.text(field(node, "name"))
         self.parameters = source.parameters(node.child_by_field_name("parameters"))
-
-    @property
-    def positional(self) -> list[str]:
-        return [parameter.name for parameter in self.parameters if parameter.kind == ParameterKind.POSITIONAL]
+        positional = ParameterKind.POSITIONAL
+        self.positional = tuple([each.name for each in self.parameters if each.kind is positional])
 
     @cached_property
     def body(self) -> list[ast.stmt]:
@@ -122,6 +113,7 @@ class Source:
         self._root, self.code, self.warnings = parse(text)
         self._bytewise = self.code.decode("latin-1")  # has the nodes' offsets, and is right where it is ASCII
         self.assigned_nodes: dict[ast.expr, Node] = {}  # what each assigned value was lowered from
+        self._annotations: dict[str, ast.expr] = {}
 
     def text(self, node: Node) -> str:
         text = self._bytewise[node.start_byte : node.end_byte]
@@ -149,8 +141,19 @@ class Source:
             node = field(node, "definition")
         lowered = self._statement(node, decorators)
         lowered.lineno = node.start_point[0] + 1
-        lowered.end_lineno = _last_row(node) + 1
+        lowered.end_lineno = self._last_row(node) + 1
         return lowered
+
+    def _last_row(self, node: Node) -> int:
+        """A block runs on over the comments and backslashes after it, which do not count."""
+        while node.type.endswith(_COMPOUND) and self._may_run_on(node) and (children := node.children):
+            node = parts(node)[-1] if children[-1].is_extra and parts(node) else children[-1]
+        return node.end_point[0]
+
+    def _may_run_on(self, node: Node) -> bool:
+        end = node.end_byte
+        last_line = self._bytewise[self._bytewise.rfind("\n", 0, end) + 1 : end]
+        return "#" in last_line or not last_line
 
     def _statement(self, node: Node, decorators: list[ast.expr]) -> ast.stmt:
         child = node.child_by_field_name
@@ -241,7 +244,13 @@ class Source:
         return found
 
     def annotation(self, node: Node | None) -> ast.expr | None:
-        return self.expression(node) if node else None
+        """Most are written many times in a file, and lowered once."""
+        if node is None:
+            return None
+        written = self._bytewise[node.start_byte : node.end_byte]
+        if written not in self._annotations:
+            self._annotations[written] = self.expression(node)
+        return self._annotations[written]
 
     def expressions(self, nodes: Iterable[Node]) -> list[ast.expr]:
         return [self.expression(node) for node in nodes]

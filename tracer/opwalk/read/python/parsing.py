@@ -15,9 +15,10 @@ from tree_sitter import Language, Node
 from opwalk.base import limits
 from opwalk.read.trees import parse_within
 
-_LANGUAGE = Language(tree_sitter_python.language())
+LANGUAGE = Language(tree_sitter_python.language())
 # The grammar's scanner overruns a buffer past 383 open blocks, each of which needs a margin of its own.
-_WIDE_MARGIN, _MOST_WIDE_MARGINS = re.compile(rb"\n[ \t\f\r]{20}[ \t\f\r]*|\\\n[ \t\f\r\\\n]*"), 200
+_WIDE_MARGINS = re.compile(rb"\n[ \t\f\r]{20,}"), re.compile(rb"\\\n[ \t\f\r\\\n]*")
+_MOST_WIDE_MARGINS = 200
 
 _TOKEN = re.compile(
     rb"""(?P<text> \#.* | \\\n | (?P<long>'''|\"\"\") (?:\\[\s\S]|(?!(?P=long))[^\\])*+ (?P=long)
@@ -52,7 +53,7 @@ class _Line(NamedTuple):
 def parse(text: str) -> Parsed:
     """Raises RecursionError or TimeoutError for a file past a limit."""
     code = text.encode(errors="replace")
-    if len(set(_WIDE_MARGIN.findall(code))) > _MOST_WIDE_MARGINS:
+    if sum(len(set(margin.findall(code))) for margin in _WIDE_MARGINS) > _MOST_WIDE_MARGINS:
         raise RecursionError
     with suppress(TimeoutError):
         if not (root := _parse(code)).has_error:
@@ -66,7 +67,7 @@ def parse(text: str) -> Parsed:
 
 
 def _parse(code: bytes) -> Node:
-    return parse_within(limits.BODY_SECONDS * (1 + len(code) / 2**20), _LANGUAGE, code)
+    return parse_within(limits.BODY_SECONDS * (1 + len(code) / 2**20), LANGUAGE, code)
 
 
 def _rows_to_fault(node: Node) -> int:

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from opwalk.read.facts import CALLED, GUESSED_TENSOR, SHADOWED, Facts, PythonKind, PythonName, PythonPath
+from opwalk.read.python.expressions import Idioms, PathReader
 from opwalk.read.python.lowering import Definition, Source, field, last_name, parts
 from opwalk.read.python.module import Module
 from opwalk.read.python.paths import HEIRS, HELD, may_be_code
-from opwalk.read.python.uses import Idioms, UseReader
+from opwalk.read.python.uses import UseReader
 
 # Decorators that make a function a device kernel.
 _KERNEL_DECORATOR = re.compile(r"(triton\.|gluon\.|cuda\.)?jit|(cute|helion)\.kernel")
@@ -127,7 +130,7 @@ class PythonReader:
         if bound.kind not in _WITH_NODES:
             return bound
         suffix = f"{SHADOWED}{len(self.names)}"
-        self.names[bound.qualified + suffix] = bound._replace(qualified=bound.qualified + suffix)
+        self.names[bound.qualified + suffix] = replace(bound, qualified=bound.qualified + suffix)
         moved = (*path[:-1], path[-1] + suffix)
         return PythonName(PythonKind.IMPORT, bound.qualified, bound.line, bound.end_line, (moved,))
 
@@ -201,7 +204,7 @@ class PythonReader:
         """What an assigned value may be."""
         if value and not isinstance(value, ast.Constant) and (node := self.source.assigned_nodes.get(value)):
             with suppress(SyntaxError, RecursionError):
-                return UseReader(self.source, self.module, self.idioms, {}).paths_of(node)
+                return PathReader(self.source, self.module, self.idioms, {}).paths_of(node)
         return []
 
     def _path(self, node: ast.expr, owner: PythonPath) -> PythonPath | None:
@@ -236,7 +239,7 @@ class PythonReader:
         results = [self.module.annotated(node.returns), *returned[:_MOST_RETURNED]]
         bound = self.bind(self._kind(node), path[:-1], path[-1], node, *results)
         signature = f"({', '.join(node.positional)})"
-        self.names[bound.qualified] = bound._replace(uses=tuple(body.uses), signature=signature)
+        self.names[bound.qualified] = replace(bound, uses=tuple(body.uses), signature=signature)
         for stored in body.stored:
             if stored.is_global or (has_self and (node.name == "__init__" or may_be_code(stored.path))):
                 holder = (self.module.name,) if stored.is_global else owner

@@ -5,9 +5,9 @@ import ast
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.read.facts import MlxFacts
 from opwalk.read.facts import PythonKind, PythonPath
+from opwalk.read.python.expressions import Idioms
 from opwalk.read.python.lowering import Definition
 from opwalk.read.python.reader import PythonReader
-from opwalk.read.python.uses import Idioms
 
 _COMPILE = f"{terms.CORE_MODULE}.compile"
 

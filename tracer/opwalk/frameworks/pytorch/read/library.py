@@ -22,6 +22,9 @@ from opwalk.read.python.lowering import Definition, last_name
 from opwalk.read.python.module import Module
 
 _DEFINING = ("custom_op", "triton_op")
+_ENDINGS = [
+    name for name in terms.PYTHON_REGISTRARS if name not in _DEFINING
+]  # a prefix may stand before them
 # These are also methods of the object that a defining decorator returns.
 _METHODS = ("register_kernel", "register_fake", "register_autograd", "register_vmap", "register_autocast")
 _OVERRIDE = "register_op_override"
@@ -138,7 +141,7 @@ class LibraryReader:
             return self._renamed[name][0]
         if name in ("define", "impl", *_DEFINING):
             return name
-        return next((r for r in terms.PYTHON_REGISTRARS if name.endswith(r) and r not in _DEFINING), "")
+        return next(filter(name.endswith, _ENDINGS), "")
 
     def register(self, call: ast.Call, target: PythonPath | None, decorated_end: int | None) -> None:
         """`decorated_end` is the last line of what the call decorates; None when it is handed the kernel."""

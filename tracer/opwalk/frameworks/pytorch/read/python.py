@@ -15,10 +15,11 @@ from opwalk.frameworks.pytorch.read.lists import read_bound_names, read_lists
 from opwalk.frameworks.pytorch.read.loading import inline_cpp, may_load, read_loads
 from opwalk.read.cpp.macros import HeaderMacros
 from opwalk.read.facts import LOCAL, SHADOWED, PythonKind, PythonName, PythonPath, PythonUse
+from opwalk.read.python.expressions import Idioms
 from opwalk.read.python.lowering import Definition, Source, last_name
 from opwalk.read.python.paths import SOURCES
 from opwalk.read.python.reader import PythonReader
-from opwalk.read.python.uses import Idioms, UseReader
+from opwalk.read.python.uses import UseReader
 
 
 def read_python(path: str, text: str, module: str, macros: HeaderMacros = lambda name: None) -> TorchFacts:
