@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from opwalk.base.contents import Contents
 from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.base.model import Definition, DispatchTable, Edge, Graph, Node, Place, Tree
-from opwalk.base.progress import Progress
+from opwalk.base.progress import Progress, quiet
 from opwalk.base.traits import NodeTrait
 from opwalk.files.trees import SourceTree
 from opwalk.frameworks import Framework, framework_with
@@ -129,7 +129,7 @@ class Index:
     def check(
         self,
         *,
-        baseline: str | os.PathLike[str] | None = None,
+        baseline: StrPath | None = None,
         write_baseline: bool = False,
         progress: Progress | None = None,
     ) -> "Report":
@@ -168,7 +168,7 @@ class Index:
 
         listed = [os.fspath(each) for each in ([places] if isinstance(places, str | os.PathLike) else places)]
         with self._asking() as store:
-            return affected(store, self._framework.changes, listed, since, progress or (lambda *_: None))
+            return affected(store, self._framework.changes, listed, since, progress or quiet)
 
     def diff(
         self,

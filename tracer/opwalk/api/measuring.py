@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from opwalk.api.profiling import joined, quiet
+from opwalk.api.profiling import joined
 from opwalk.api.running import check
 from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError
 from opwalk.base.profile import Profile
-from opwalk.base.progress import Progress
+from opwalk.base.progress import Progress, quiet
 from opwalk.base.recording import Request
 from opwalk.features.profile import running
 from opwalk.features.profile.events import Timeline

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from opwalk.base.profile import Profile
-from opwalk.base.progress import Progress
+from opwalk.base.progress import Progress, quiet
 from opwalk.base.recording import Recording
 from opwalk.features.profile import files, report
 from opwalk.features.profile.events import Timeline as Timeline
@@ -37,7 +37,3 @@ def joined(
     )
     advice = f"for routes and reasons, give the source of {timeline.package} with --src or --installed"
     return found if source else found._replace(notes=(*found.notes, advice))
-
-
-def quiet(label: str, done: int, total: int) -> None:
-    pass

@@ -6,14 +6,13 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import NamedTuple
 
-from opwalk.api.index import Index, open_sources
-from opwalk.api.workspace import StrPath, Workspace, installed_source
+from opwalk.api.index import Index, StrPath, open_sources
+from opwalk.api.workspace import Workspace, installed_source
 from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.findings import Report
 
@@ -82,9 +81,12 @@ class Snapshots:
     @cached_property
     def _installed_if_any(self) -> Path | None:
         """An interpreter that was named must have it."""
-        with suppress(*[InputError] * (self._python is None)):
+        try:
             return self._installed
-        return None
+        except InputError:
+            if self._python is None:
+                return None
+            raise
 
     def _progress(self, label: str, done: int, total: int) -> None:
         if self._is_closed:

@@ -7,14 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from opwalk.api.index import Index, open_sources
+from opwalk.api.index import Index, StrPath, open_sources
 from opwalk.base.contents import Fetched
 from opwalk.base.progress import Progress
 from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, identify
 from opwalk.frameworks import Framework, frameworks
-
-StrPath = str | os.PathLike[str]
 
 
 class Workspace:

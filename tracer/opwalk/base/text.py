@@ -1,4 +1,4 @@
-"""Bytes to text, the same way everywhere, so that line numbers agree."""
+"""Text: decoded the same way everywhere, so that line numbers agree, and fitted for people."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +14,10 @@ def decode(data: bytes) -> str:
 def decode_pieces(pieces: Iterable[bytes]) -> Iterator[str]:
     """Likewise for a file that is too large to hold twice, with its line endings left as they are."""
     return iter(webencodings.iter_decode(pieces, webencodings.UTF8)[0])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def shorten(text: str, width: int) -> str:

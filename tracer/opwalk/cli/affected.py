@@ -4,7 +4,6 @@ import sys
 from opwalk.cli import common
 from opwalk.view.impact import ImpactText, impact_json
 from opwalk.view.json_format import document
-from opwalk.view.terminal import Terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +25,6 @@ def run(args: argparse.Namespace) -> int:
         if args.format == "json":
             sys.stdout.write(document(index.trees, links, **impact_json(impact)))
         else:
-            text = ImpactText(common.text_view(index, links), Terminal(sys.stdout), is_whole=args.all)
+            text = ImpactText(common.text_view(index, links), is_whole=args.all)
             common.write_lines(text.lines(impact))
     return 0

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from opwalk.base.findings import DEFAULT_BASELINE
+from opwalk.base.text import counted
 from opwalk.cli import common
 from opwalk.view import findings
 from opwalk.view.terminal import Terminal
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.write_baseline:
         file, count = report.baseline, report.accepted
         use = f"; use it with --baseline {file}" if file == DEFAULT_BASELINE and not args.baseline else ""
-        common.warn(f"wrote {count} accepted finding{'s' * (count != 1)} to {file}{use}")
+        common.warn(f"wrote {counted(count, 'accepted finding')} to {file}{use}")
     if args.format == "text":
         text = findings.text_lines(report, index.trees, Terminal(sys.stdout))
         common.write_lines([common.text_view(index).heading(), *text])

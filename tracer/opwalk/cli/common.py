@@ -144,10 +144,8 @@ def write_graph(index: Index, graph: Graph, args: argparse.Namespace, *details: 
         if args.format == "text" and graph.evaluated:
             from opwalk.view.described import described_text
 
-            view, terminal = text_view(index, links), Terminal(sys.stdout)
-            write_lines(
-                described_text(graph, view, terminal, is_device_given=bool(args.device), is_whole=args.all)
-            )
+            view = text_view(index, links)
+            write_lines(described_text(graph, view, is_device_given=bool(args.device), is_whole=args.all))
         elif args.format == "text":
             view = text_view(index, links)
             write_lines([view.heading(*details), *view.graph(graph)])

@@ -4,7 +4,6 @@ import sys
 from opwalk.cli import common
 from opwalk.view.coverage import coverage_json, coverage_text
 from opwalk.view.json_format import document
-from opwalk.view.terminal import Terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,5 +25,5 @@ def run(args: argparse.Namespace) -> int:
             sys.stdout.write(document(index.trees, links, **coverage_json(coverage)))
         else:
             view = common.text_view(index, links)
-            common.write_lines(coverage_text(coverage, view, Terminal(sys.stdout), is_whole=args.all))
+            common.write_lines(coverage_text(coverage, view, is_whole=args.all))
     return int(coverage.runs is False)

@@ -2,9 +2,8 @@ import argparse
 import sys
 
 from opwalk.cli import common
-from opwalk.view import difference as wording
+from opwalk.view.difference import difference_json, difference_markdown, difference_text
 from opwalk.view.json_format import document
-from opwalk.view.terminal import Terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,20 +30,14 @@ def run(args: argparse.Namespace) -> int:
         )
     with common.asked_links(index, args) as links:
         if args.format == "json":
-            fields = wording.difference_json(difference, links)
+            fields = difference_json(difference, links)
             sys.stdout.write(document(index.trees, **fields))
         elif args.format == "markdown":
             links = links or index.links()
-            common.write_lines(wording.difference_markdown(difference, index.trees, links, is_whole=args.all))
+            common.write_lines(difference_markdown(difference, index.trees, links, is_whole=args.all))
         else:
-            common.write_lines([wording.heading(difference, index.trees, Terminal(sys.stdout))])
-            text = wording.difference_text(
-                difference,
-                common.text_view(index, links),
-                Terminal(sys.stdout),
-                has_name=args.name is not None,
-                is_device_given=bool(args.device),
-                is_whole=args.all,
+            view = common.text_view(index, links)
+            common.write_lines(
+                difference_text(difference, view, is_device_given=bool(args.device), is_whole=args.all)
             )
-            common.write_lines(text)
     return 0

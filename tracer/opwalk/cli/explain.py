@@ -8,7 +8,6 @@ from opwalk.base.text import decode
 from opwalk.cli import common
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.json_format import document
-from opwalk.view.terminal import Terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +37,6 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         sys.stdout.write(document(index.trees, **explanation_json(found)))
     else:
-        lines = ExplanationView(Terminal(sys.stdout), index.trees).explanation(found)
-        common.write_lines([common.text_view(index).heading(), "", *lines])
+        view = common.text_view(index)
+        common.write_lines([view.heading(), "", *ExplanationView(view).explanation(found)])
     return 0

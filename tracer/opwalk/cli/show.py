@@ -1,10 +1,7 @@
 import argparse
 import sys
 
-from rich.console import Console
-
 from opwalk.cli import common
-from opwalk.view.highlight import highlighted
 from opwalk.view.json_format import document, node_json
 from opwalk.view.terminal import printable
 
@@ -29,6 +26,10 @@ def run(args: argparse.Namespace) -> int:
             if node.file is None or node.line is None:
                 common.write_lines(["its source is not in the indexed trees"])
             elif sys.stdout.isatty():
+                from rich.console import Console
+
+                from opwalk.view.highlight import highlighted
+
                 Console().print(highlighted(node.file, text, node.line))
             else:
                 common.write_lines(

@@ -8,8 +8,7 @@ from opwalk.base.errors import InputError
 from opwalk.base.tour import TourStep
 from opwalk.cli import common
 from opwalk.view.json_format import document
-from opwalk.view.terminal import Terminal
-from opwalk.view.tour import TourView, step_json
+from opwalk.view.tour import TourView, tour_step_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +28,15 @@ def run(args: argparse.Namespace) -> int:
         if args.format == "text":
             return _show(engine, steps, args)
         answered = [(step, [] if args.list else list(run_step(engine, step))) for step in steps]
-        listed = [step_json(step, answers) for step, answers in answered]
+        listed = [tour_step_json(step, answers) for step, answers in answered]
         sys.stdout.write(document(engine.trees, steps=listed))
         return int(any(answer.problem for _, answers in answered for answer in answers))
 
 
 def _show(engine: Index, steps: list[TourStep], args: argparse.Namespace) -> int:
-    view, has_failed = TourView(Terminal(sys.stdout), engine.trees), False
-    common.write_lines([common.text_view(engine).heading()])
+    text = common.text_view(engine)
+    view, has_failed = TourView(text), False
+    common.write_lines([text.heading()])
     if args.list:
         common.write_lines(["", *map(view.question, steps)])
         return 0

@@ -13,10 +13,11 @@ from opwalk.base.errors import InputError, NotFoundError
 from opwalk.base.model import Graph
 from opwalk.base.progress import Progress
 from opwalk.mcp.replies import Reply
-from opwalk.view import difference, findings
+from opwalk.view import findings
 from opwalk.view.compact import CompactView
 from opwalk.view.coverage import coverage_json, coverage_text
 from opwalk.view.described import described_text
+from opwalk.view.difference import difference_json, difference_text
 from opwalk.view.explanation import ExplanationView, explanation_json
 from opwalk.view.impact import ImpactText, impact_json
 from opwalk.view.json_format import document, graph_json, node_json, table_json
@@ -125,11 +126,8 @@ class Tools:
         offset: Offset = 0,
     ) -> CallToolResult:
         def answer(index: Index, _: Progress) -> Reply:
-            view, tables, notes = (
-                CompactView(index.trees),
-                index.table(name, device=device),
-                index.table_notes(),
-            )
+            tables, notes = index.table(name, device=device), index.table_notes()
+            view = CompactView(index.trees)
             rows = (line for table in tables for line in ("", *view.table(table)))
             listed = [table_json(table) for table in tables]
             return Reply(
@@ -167,7 +165,7 @@ class Tools:
     async def explain(self, context: Context[Any, Any], text: str, offset: Offset = 0) -> CallToolResult:
         def answer(index: Index, _: Progress) -> Reply:
             view, found = CompactView(index.trees), index.explain(text)
-            lines = [view.heading(), *ExplanationView(view.terminal, index.trees).explanation(found)]
+            lines = [view.heading(), *ExplanationView(view).explanation(found)]
             return Reply(lines, document(index.trees, **explanation_json(found)), is_source=True)
 
         return await self._ask(context, offset, answer)
@@ -181,10 +179,8 @@ class Tools:
         offset: Offset = 0,
     ) -> CallToolResult:
         def answer(index: Index, progress: Progress) -> Reply:
-            view, report = (
-                CompactView(index.trees),
-                index.check(baseline=baseline and _file(baseline), progress=progress),
-            )
+            report = index.check(baseline=baseline and _file(baseline), progress=progress)
+            view = CompactView(index.trees)
             lines = [view.heading(), *view.report(report)]
             return Reply(lines, findings.report_json(report, index.trees), is_source=True)
 
@@ -224,7 +220,7 @@ class Tools:
     ) -> CallToolResult:
         def answer(index: Index, progress: Progress) -> Reply:
             view, impact = CompactView(index.trees), index.affected(places, since=since, progress=progress)
-            lines = ImpactText(view, view.terminal, is_whole=unfold_all).lines(impact)
+            lines = ImpactText(view, is_whole=unfold_all).lines(impact)
             return Reply(lines, document(index.trees, **impact_json(impact)))
 
         return await self._ask(context, offset, answer)
@@ -245,16 +241,8 @@ class Tools:
                 against, name, device=device, backward=backward, assume=assume, progress=progress
             )
             view = CompactView(index.trees)
-            text = difference.difference_text(
-                found,
-                view,
-                view.terminal,
-                has_name=name is not None,
-                is_device_given=bool(device),
-                is_whole=unfold_all,
-            )
-            lines = [difference.heading(found, index.trees, view.terminal), *text]
-            return Reply(lines, document(index.trees, **difference.difference_json(found)))
+            lines = difference_text(found, view, is_device_given=bool(device), is_whole=unfold_all)
+            return Reply(lines, document(index.trees, **difference_json(found)))
 
         return await self._ask(context, offset, answer)
 
@@ -266,12 +254,10 @@ class Tools:
         unfold_all: UnfoldAll = False,
         offset: Offset = 0,
     ) -> CallToolResult:
-        def answer(index: Index, _: Progress) -> Reply:
-            view, found = (
-                CompactView(index.trees),
-                index.coverage(device, recording=recording and _file(recording)),
-            )
-            lines = coverage_text(found, view, view.terminal, is_whole=unfold_all)
+        def answer(index: Index, progress: Progress) -> Reply:
+            found = index.coverage(device, recording=recording and _file(recording), progress=progress)
+            view = CompactView(index.trees)
+            lines = coverage_text(found, view, is_whole=unfold_all)
             return Reply(lines, document(index.trees, **coverage_json(found)))
 
         return await self._ask(context, offset, answer)
@@ -280,7 +266,7 @@ class Tools:
 def _routes(graph: Graph, device: str | None, is_whole: bool) -> Reply:
     view = CompactView(graph.trees)
     if graph.evaluated:
-        lines = described_text(graph, view, view.terminal, is_device_given=bool(device), is_whole=is_whole)
+        lines = described_text(graph, view, is_device_given=bool(device), is_whole=is_whole)
         return Reply(lines, graph_json(graph))
     return Reply([view.heading(device or ""), *view.graph(graph)], graph_json(graph))
 

@@ -14,9 +14,8 @@ _WIDTH = 160
 
 class CompactView(TextView):
     def __init__(self, trees: Sequence[Tree]) -> None:
-        self.terminal = Terminal(io.StringIO())
+        super().__init__(Terminal(io.StringIO()), trees)
         self.terminal.width = _WIDTH
-        super().__init__(self.terminal, trees)
 
     def short_location(self, tree: int, file: str | None, line: int | None, room: int) -> str:
         return self.location(tree, file, line)

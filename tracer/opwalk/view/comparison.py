@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opwalk.base.comparison import Comparison, Difference
 from opwalk.base.model import Result
+from opwalk.base.text import counted
 from opwalk.view.json_format import JsonObject, node_json
 from opwalk.view.labels import place
 from opwalk.view.terminal import Terminal
@@ -12,9 +13,7 @@ from opwalk.view.text import TextView
 
 def summary(comparison: Comparison) -> str:
     count = len(comparison.differences) + (comparison.ends_alike is False)
-    verdict = (
-        f"differs from the prediction in {count} place{'s' * (count > 1)}" if count else "fits the prediction"
-    )
+    verdict = f"differs from the prediction in {counted(count, 'place')}" if count else "fits the prediction"
     seen = f"{comparison.confirmed} predicted steps were seen"
     unseen = f", and {comparison.unseen} may leave no frame" * bool(comparison.unseen)
     return f"the run {verdict}: {seen}{unseen}"

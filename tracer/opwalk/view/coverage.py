@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.changes import DeviceCoverage, Support, SupportStatus
-from opwalk.base.text import shorten
-from opwalk.view.impact import counted, step_json
-from opwalk.view.json_format import JsonObject
-from opwalk.view.terminal import Style, Terminal
+from opwalk.base.text import counted, shorten
+from opwalk.view.json_format import JsonObject, step_json
+from opwalk.view.terminal import Style
 from opwalk.view.text import TextView
 
 _MOST_ROWS = 20
@@ -39,9 +38,8 @@ def coverage_json(coverage: DeviceCoverage) -> JsonObject:
     return {**summary, "operators": operators, "notes": coverage.notes}
 
 
-def coverage_text(
-    coverage: DeviceCoverage, view: TextView, terminal: Terminal, *, is_whole: bool
-) -> Iterator[str]:
+def coverage_text(coverage: DeviceCoverage, view: TextView, *, is_whole: bool) -> Iterator[str]:
+    terminal = view.terminal
     yield view.heading(coverage.device)
     if coverage.is_of_model:
         sentence, style = _VERDICTS[coverage.runs]
@@ -53,9 +51,9 @@ def coverage_text(
     for title, listed in _sections(coverage, is_whole).items():
         if listed:
             yield from ("", terminal.paint(f"{title}: {len(listed):,}", "bold"))
-            yield from _rows(listed if is_whole else listed[:_MOST_ROWS], view, terminal)
-            if len(listed) > _MOST_ROWS and not is_whole:
-                yield terminal.paint(f"  and {len(listed) - _MOST_ROWS:,} more; --all lists them", "dim")
+            shown = listed if is_whole else listed[:_MOST_ROWS]
+            yield from _rows(shown, view)
+            yield from view.more(len(listed) - len(shown))
     if coverage.unknown:
         yield from ("", terminal.paint("not defined in these trees; --src adds an extension", "bold"))
         yield from (f"  {terminal.paint(name)}" for name in coverage.unknown)
@@ -76,7 +74,8 @@ def _sections(coverage: DeviceCoverage, is_whole: bool) -> dict[str, list[Suppor
     }
 
 
-def _rows(listed: Sequence[Support], view: TextView, terminal: Terminal) -> Iterator[str]:
+def _rows(listed: Sequence[Support], view: TextView) -> Iterator[str]:
+    terminal = view.terminal
     column = min(max(len(each.operator.name) for each in listed), _WIDEST_NAME)
     for each in listed:
         cited = (

@@ -12,8 +12,14 @@ from typing import NamedTuple
 from opwalk.base.model import Arguments, Call, Graph, NodeKind
 from opwalk.base.text import shorten
 from opwalk.base.traits import NodeTrait
-from opwalk.view.labels import arguments_label, assumed_label, cut_label, kind_label, place
-from opwalk.view.terminal import Terminal
+from opwalk.view.labels import (
+    arguments_label,
+    assumed_label,
+    cut_label,
+    kind_label,
+    notes_beside_route,
+    place,
+)
 from opwalk.view.text import TextView
 
 _SCREEN_LINES = 40
@@ -226,11 +232,9 @@ def _fitted(route: Call, width: int, height: int | None) -> list[_Row]:
     ]
 
 
-def described_text(
-    graph: Graph, view: TextView, terminal: Terminal, *, is_device_given: bool, is_whole: bool
-) -> Iterator[str]:
+def described_text(graph: Graph, view: TextView, *, is_device_given: bool, is_whole: bool) -> Iterator[str]:
     assert graph.evaluated
-    ending = list(_ending(graph, view, terminal))
+    terminal, ending = view.terminal, list(_ending(graph, view))
     opening = _wrapped(arguments_label(graph.evaluated), terminal.width, _MOST_MESSAGE_LINES)
     height = None if is_whole else _SCREEN_LINES - 1 - len(opening) - len(ending)
     width = max(terminal.width - _PLACE_COLUMNS, _PLACE_COLUMNS)
@@ -263,9 +267,9 @@ def described_text(
     yield from ending
 
 
-def _ending(graph: Graph, view: TextView, terminal: Terminal) -> Iterator[str]:
+def _ending(graph: Graph, view: TextView) -> Iterator[str]:
     assert graph.evaluated
-
+    terminal = view.terminal
     if failure := graph.raises:
         yield from (
             terminal.paint(line, "red")
@@ -280,7 +284,4 @@ def _ending(graph: Graph, view: TextView, terminal: Terminal) -> Iterator[str]:
         yield from (
             terminal.paint(line, "dim") for line in _wrapped(assumed_label(graph.assumed), terminal.width, 2)
         )
-    cuts = tuple(call.cut for call in graph.evaluated.route.walk() if call.cut)
-    for note in graph.notes:
-        if not note.endswith(cuts):  # the tree has those
-            yield terminal.paint(f"note: {note}", "yellow")
+    yield from (terminal.paint(f"note: {note}", "yellow") for note in notes_beside_route(graph))

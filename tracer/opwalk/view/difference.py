@@ -8,14 +8,12 @@ from opwalk.base.changes import Change, ChangeKind, Difference, Parting
 from opwalk.base.model import Graph, Node, Tree
 from opwalk.base.text import shorten
 from opwalk.view.described import described_text
-from opwalk.view.impact import step_json
-from opwalk.view.json_format import JsonObject, graph_json, with_urls
-from opwalk.view.labels import Links, hop_label, tree_label, trees_line
+from opwalk.view.json_format import JsonObject, graph_json, step_json, tree_json, with_urls
+from opwalk.view.labels import Links, hop_label, trees_label, trees_line
 from opwalk.view.markdown import code_span, markdown
-from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView
 
-NO_CHANGE = "No operator, schema, dispatch entry, derivative or route changed."
+_NO_CHANGE = "No operator, schema, dispatch entry, derivative or route changed."
 _TITLES = {
     ChangeKind.ADDED: "operators added",
     ChangeKind.REMOVED: "operators removed",
@@ -37,7 +35,7 @@ def difference_json(difference: Difference, links: Links | None = None) -> JsonO
     parting = difference.parting
     changes = [c._asdict() | {"place": c.place and c.place._asdict()} for c in difference.changes]
     return {
-        "against": [tree._asdict() | {"root": str(tree.root)} for tree in difference.against],
+        "against": [tree_json(tree) for tree in difference.against],
         "changes": with_urls(changes, links),
         "before": difference.before and json.loads(graph_json(difference.before)),
         "after": difference.after and json.loads(graph_json(difference.after, links)),
@@ -91,8 +89,9 @@ def _verdict(difference: Difference) -> tuple[str, list[tuple[str, Node | None]]
     return "The route is the same.", []
 
 
-def parting_text(difference: Difference, views: Sequence[TextView], terminal: Terminal) -> Iterator[str]:
+def _parting_text(difference: Difference, views: Sequence[TextView]) -> Iterator[str]:
     """`views` are of the old and the new trees."""
+    terminal = views[1].terminal
     sentence, sides = _verdict(difference)
     line = terminal.paint(sentence, "bold")
     if difference.parting and difference.parting.shared:
@@ -104,39 +103,30 @@ def parting_text(difference: Difference, views: Sequence[TextView], terminal: Te
         yield f"  {age}  {terminal.paint(text)}  {where}".rstrip()
 
 
-def heading(difference: Difference, trees: Sequence[Tree], terminal: Terminal) -> str:
-    return terminal.paint(f"{trees_line(difference.against)} → {trees_line(trees)}", "dim")
-
-
 def difference_text(
-    difference: Difference,
-    view: TextView,
-    terminal: Terminal,
-    *,
-    has_name: bool,
-    is_device_given: bool,
-    is_whole: bool,
+    difference: Difference, view: TextView, *, is_device_given: bool, is_whole: bool
 ) -> Iterator[str]:
     def route(graph: Graph, own: TextView) -> Iterator[str]:
         if not graph.evaluated:
             return own.graph(graph)
-        return described_text(graph, own, terminal, is_device_given=is_device_given, is_whole=is_whole)
+        return described_text(graph, own, is_device_given=is_device_given, is_whole=is_whole)
 
+    terminal = view.terminal
     views = (TextView(terminal, difference.against), view)
-    if has_name:
+    yield terminal.paint(f"{trees_line(difference.against)} → {trees_line(view.trees)}", "dim")
+    if difference.before or difference.after:
         graphs = (difference.before, difference.after)
         for age, graph, own in zip(("before", "after"), graphs, views, strict=True):
             yield from ("", terminal.paint(age, "bold"), *route(graph, own)) if graph else ()
-        yield from ("", *parting_text(difference, views, terminal))
+        yield from ("", *_parting_text(difference, views))
     elif not difference.changes:
-        yield NO_CHANGE
-    yield from changes_text(difference.changes, view, terminal, is_whole=is_whole)
+        yield _NO_CHANGE
+    yield from _changes_text(difference.changes, view, is_whole=is_whole)
     yield from view.notes(difference.notes)
 
 
-def changes_text(
-    changes: Sequence[Change], view: TextView, terminal: Terminal, *, is_whole: bool
-) -> Iterator[str]:
+def _changes_text(changes: Sequence[Change], view: TextView, *, is_whole: bool) -> Iterator[str]:
+    terminal = view.terminal
     for title, listed in _by_kind(changes):
         yield from ("", terminal.paint(title, "bold"))
         shown = listed if is_whole else listed[:_MOST_OF_A_KIND]
@@ -147,8 +137,7 @@ def changes_text(
             sides = (change.before, change.after) if is_whole else _trimmed(change, terminal.width - 6)
             yield from [terminal.paint(f"    - {sides[0]}", "red")] if sides[0] else ()
             yield from [terminal.paint(f"    + {sides[1]}", "green")] if sides[1] else ()
-        if len(shown) < len(listed):
-            yield terminal.paint(f"  and {len(listed) - len(shown):,} more; --all lists them", "dim")
+        yield from view.more(len(listed) - len(shown))
 
 
 def _trimmed(change: Change, width: int) -> list[str]:
@@ -163,12 +152,12 @@ def _trimmed(change: Change, width: int) -> list[str]:
 def difference_markdown(
     difference: Difference, trees: Sequence[Tree], links: Links | None, *, is_whole: bool
 ) -> Iterator[str]:
-    old, new = (code_span(" + ".join(map(tree_label, each))) for each in (difference.against, trees))
+    old, new = (code_span(trees_label(each)) for each in (difference.against, trees))
     yield f"### Operator changes from {old} to {new}"
     if difference.before or difference.after:
         yield from _routes_markdown(difference, links)
     elif not difference.changes:
-        yield from ("", NO_CHANGE)
+        yield from ("", _NO_CHANGE)
     for title, listed in _by_kind(difference.changes):
         yield from (
             "",

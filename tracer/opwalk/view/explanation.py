@@ -1,13 +1,11 @@
 """An explanation as terminal text and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import wrap
 
 from opwalk.base.diagnosis import Diagnosis
 from opwalk.base.explanation import Entry, Explanation, Section
-from opwalk.base.model import Tree
 from opwalk.view.json_format import JsonObject, edge_json, node_json, table_json
-from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView
 
 _WIDEST_COLUMN = 64
@@ -15,9 +13,9 @@ _NARROWEST_TEXT = 40
 
 
 class ExplanationView:
-    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
-        self._terminal = terminal
-        self._view = TextView(terminal, trees)
+    def __init__(self, view: TextView) -> None:
+        self._terminal = view.terminal
+        self._view = view
 
     def explanation(self, explanation: Explanation) -> Iterator[str]:
         for line in explanation.summary.split("\n"):

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from opwalk.base.findings import Finding, Report, Severity
 from opwalk.base.model import Place, Tree
-from opwalk.base.text import shorten
+from opwalk.base.text import counted, shorten
 from opwalk.view.json_format import JsonObject, document
 from opwalk.view.terminal import Terminal, printable
 
@@ -30,18 +30,14 @@ def _path(trees: Sequence[Tree], place: Place) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def summary(report: Report) -> list[str]:
     covered = report.covered
     counts = {"operator": covered.operators, "stub": covered.stubs, "derivative": covered.derivatives}
     counts |= {"binding": covered.bindings, "pinned route": covered.pinned_routes}
-    parts = [_counted(count, noun) for noun, count in counts.items() if count]
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
     if covered.paths or not parts:
-        parts.append(f"{covered.paths_resolved:,} of {_counted(covered.paths, 'dispatch path')} resolved")
-    verdict = [_counted(len(report.errors), "error"), _counted(len(report.warnings), "warning")]
+        parts.append(f"{covered.paths_resolved:,} of {counted(covered.paths, 'dispatch path')} resolved")
+    verdict = [counted(len(report.errors), "error"), counted(len(report.warnings), "warning")]
     verdict += [f"{report.baselined:,} in the baseline"] * bool(report.baselined)
     return [*(f"note: {note}" for note in report.notes), f"checked {', '.join(parts)}", ", ".join(verdict)]
 

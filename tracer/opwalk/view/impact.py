@@ -4,10 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.changes import AffectedTest, Impact, Reached
-from opwalk.base.model import Node
-from opwalk.base.text import shorten
-from opwalk.view.json_format import JsonObject, node_json
-from opwalk.view.terminal import Terminal
+from opwalk.base.text import counted, shorten
+from opwalk.view.json_format import JsonObject, node_json, step_json
 from opwalk.view.text import TextView
 
 _MOST_ROWS = 12
@@ -31,18 +29,10 @@ def impact_json(impact: Impact) -> JsonObject:
     }
 
 
-def step_json(node: Node) -> JsonObject:
-    return {field: getattr(node, field) for field in ("name", "kind", "tree", "file", "line")}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class ImpactText:
-    def __init__(self, view: TextView, terminal: Terminal, *, is_whole: bool) -> None:
+    def __init__(self, view: TextView, *, is_whole: bool) -> None:
         self._view = view
-        self._terminal = terminal
+        self._terminal = view.terminal
         self._is_whole = is_whole
 
     def lines(self, impact: Impact) -> Iterator[str]:
@@ -70,10 +60,6 @@ class ImpactText:
     def _title(self, text: str) -> tuple[str, str]:
         return "", self._terminal.paint(text, "bold")
 
-    def _rest(self, count: int) -> Iterator[str]:
-        if count > 0:
-            yield self._terminal.paint(f"  and {count:,} more; --all lists them", "dim")
-
     def _names(self, start: str, names: Sequence[str]) -> Iterator[str]:
         names = list(dict.fromkeys(names))
         shown = names if self._is_whole else names[:_MOST_NAMES]
@@ -94,7 +80,7 @@ class ImpactText:
             room = self._terminal.width - max(column, len(each.node.name)) - len(start) - 4
             route = self._terminal.paint(start + self._route(each, room), "dim")
             yield f"  {self._view.name(each.node, each.node.name.ljust(column))}  {route}"
-        yield from self._rest(len(reached) - len(shown))
+        yield from self._view.more(len(reached) - len(shown))
 
     def _route(self, reached: Reached, room: int) -> str:
         """Shortened from the middle."""
@@ -120,4 +106,4 @@ class ImpactText:
             where = self._view.location(test.tree, test.file, test.line)
             name = self._terminal.paint(test.name if self._is_whole else shorten(test.name, 70))
             yield f"  {name}  {where}  {self._terminal.paint(why, 'dim')}"
-        yield from self._rest(len(tests) - len(shown))
+        yield from self._view.more(len(tests) - len(shown))

@@ -20,6 +20,15 @@ def node_json(node: Node) -> JsonObject:
     return {field: getattr(node, field) for field in _NODE}
 
 
+def step_json(node: Node) -> JsonObject:
+    """A node in brief, as a step of a route."""
+    return {field: getattr(node, field) for field in ("name", "kind", "tree", "file", "line")}
+
+
+def tree_json(tree: Tree) -> JsonObject:
+    return {"name": tree.name, "root": str(tree.root), "version": tree.version}
+
+
 def edge_json(edge: Edge) -> JsonObject:
     fields = _EDGE if edge.certain is None else (*_EDGE, "certain", "because")
     return {"from": edge.source, "to": edge.target, **{field: getattr(edge, field) for field in fields}}
@@ -55,7 +64,7 @@ def with_urls(value: Any, links: Links | None) -> Any:
 
 def document(trees: Iterable[Tree], links: Links | None = None, /, **fields: object) -> str:
     """A whole JSON document: the format version, the trees in use, then `fields`."""
-    listed = [{"name": tree.name, "root": str(tree.root), "version": tree.version} for tree in trees]
+    listed = [tree_json(tree) for tree in trees]
     return json.dumps({"format": FORMAT, "trees": listed, **with_urls(fields, links)}) + "\n"
 
 

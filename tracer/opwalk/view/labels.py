@@ -18,6 +18,10 @@ def tree_label(tree: Tree) -> str:
     return f"{tree.name} {tree.version}" if tree.version else tree.name
 
 
+def trees_label(trees: Iterable[Tree]) -> str:
+    return " + ".join(map(tree_label, trees))
+
+
 def trees_line(trees: Iterable[Tree]) -> str:
     return " + ".join(f"{tree_label(tree)} ({tree.root})" for tree in trees)
 
@@ -52,6 +56,13 @@ def cut_label(call: Call) -> str:
     return (
         f"{'the trail is lost' if call.node.kind == 'unresolved' else 'not followed to its end'}: {call.cut}"
     )
+
+
+def notes_beside_route(graph: Graph) -> list[str]:
+    """Those that the route's own rows do not already say."""
+    calls = graph.evaluated.route.walk() if graph.evaluated else ()
+    cuts = tuple(call.cut for call in calls if call.cut)
+    return [note for note in graph.notes if not note.endswith(cuts)]
 
 
 def place(node: Node, edge: Edge | None) -> tuple[int, str | None, int | None]:

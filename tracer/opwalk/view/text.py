@@ -25,18 +25,18 @@ _WIDEST_NAME_COLUMN = 56
 class TextView:
     def __init__(self, terminal: Terminal, trees: Sequence[Tree], links: Links | None = None) -> None:
         self._links = links
-        self._terminal = terminal
-        self._trees = trees
+        self.terminal = terminal
+        self.trees = trees
 
     def heading(self, *details: str) -> str:
-        return self._terminal.paint(" · ".join([trees_line(self._trees), *filter(None, details)]), "dim")
+        return self.terminal.paint(" · ".join([trees_line(self.trees), *filter(None, details)]), "dim")
 
     def location(self, tree: int, file: str | None, line: int | None) -> str:
         if file is None:
             return ""
         if url := self._links and self._links.url(tree, file, line):
-            return self._terminal.paint(url, "dim")
-        return self._terminal.link(f"{file}:{line}", self._trees[tree].root / file, line)
+            return self.terminal.paint(url, "dim")
+        return self.terminal.link(f"{file}:{line}", self.trees[tree].root / file, line)
 
     def short_location(self, tree: int, file: str | None, line: int | None, room: int) -> str:
         """As much of the path's end as fits, which is still a name for the place."""
@@ -44,10 +44,10 @@ class TextView:
             return self.location(tree, file, line)
         ends = (f"{'/'.join(file.split('/')[-count:])}:{line}" for count in (2, 1))
         text = next((end for end in ends if len(end) <= room), "")
-        return text and self._terminal.link(text, self._trees[tree].root / file, line)
+        return text and self.terminal.link(text, self.trees[tree].root / file, line)
 
     def name(self, node: Node, text: str | None = None) -> str:
-        return self._terminal.paint(text or node.name, _STYLES.get(node.kind, "bold"))
+        return self.terminal.paint(text or node.name, _STYLES.get(node.kind, "bold"))
 
     def graph(self, graph: Graph) -> Iterator[str]:
         found = chains(graph)
@@ -62,9 +62,9 @@ class TextView:
             if chain.origin is None or chain.origin != origin:
                 yield ""
                 if chain.origin:
-                    yield self._terminal.paint("also from ", "dim") + self.name(chain.origin)
+                    yield self.terminal.paint("also from ", "dim") + self.name(chain.origin)
                 elif call := (graph.calls or {}).get(chain.steps[0][1].id):
-                    yield self._terminal.paint(f"as {call}")
+                    yield self.terminal.paint(f"as {call}")
             origin = chain.origin
             yield from self._chain(chain, column)
         yield from self.notes(graph.notes)
@@ -72,14 +72,19 @@ class TextView:
     def notes(self, notes: Sequence[str]) -> Iterator[str]:
         if notes:
             yield ""
-            yield from (self._terminal.paint(f"note: {note}", "yellow") for note in notes)
+            yield from (self.terminal.paint(f"note: {note}", "yellow") for note in notes)
+
+    def more(self, count: int) -> Iterator[str]:
+        """For the rest of a list that is cut short."""
+        if count:
+            yield self.terminal.paint(f"  and {count:,} more; --all lists them", "dim")
 
     def _chain(self, chain: Chain, column: int) -> Iterator[str]:
-        paint = self._terminal.paint
+        paint = self.terminal.paint
         for depth, (edge, node) in enumerate(chain.steps, bool(chain.origin)):
             indent = " " * min(depth - 1, _DEEPEST_INDENT)
             if edge and (why := hop_label(edge, node, with_key=False)):
-                yield paint(shorten(f"{indent}┊ {why}", self._terminal.width), "dim")
+                yield paint(shorten(f"{indent}┊ {why}", self.terminal.width), "dim")
             branch = paint(f"{indent}└ ", "dim") if depth else ""
             if chain.rejoins and (edge, node) == chain.steps[-1]:
                 yield f"{branch}{self.name(node)}{paint('  ↑ as above', 'dim')}"
@@ -97,12 +102,12 @@ class TextView:
         ]
         column = min(max(map(len, names), default=0), _WIDEST_NAME_COLUMN)
         for name, node in zip(names, nodes, strict=True):
-            kind = self._terminal.paint(f"{kind_label(node) or node.kind:<10}", "dim")
+            kind = self.terminal.paint(f"{kind_label(node) or node.kind:<10}", "dim")
             where = self.location(*place(node, None))
             yield f"{self.name(node, name.ljust(column))}  {kind}  {where}".rstrip()
 
     def table(self, table: DispatchTable) -> Iterator[str]:
-        paint, operator = self._terminal.paint, table.operator
+        paint, operator = self.terminal.paint, table.operator
         yield self.name(operator) + paint(operator.signature)
         yield self.location(*place(operator, None))
         cells = [

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.explanation import Explanation
-from opwalk.base.model import DispatchTable, Graph, Tree
+from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.run import Run
 from opwalk.base.tour import Answer, Result, TourStep
 from opwalk.view.described import described_text
@@ -13,15 +13,14 @@ from opwalk.view.handles_text import handles_text
 from opwalk.view.json_format import JsonObject, graph_json, table_json
 from opwalk.view.run_json import run_json
 from opwalk.view.run_text import run_text
-from opwalk.view.terminal import Terminal
 from opwalk.view.text import TextView
 
 
 class TourView:
-    def __init__(self, terminal: Terminal, trees: Sequence[Tree]) -> None:
-        self._terminal = terminal
-        self._graphs = TextView(terminal, trees)
-        self._explanations = ExplanationView(terminal, trees)
+    def __init__(self, view: TextView) -> None:
+        self._terminal = view.terminal
+        self._graphs = view
+        self._explanations = ExplanationView(view)
 
     def question(self, step: TourStep) -> str:
         return self._terminal.paint(f"{step.number}. {step.question}", "bold")
@@ -39,8 +38,9 @@ class TourView:
             yield paint(f"  this part did not run: {answer.problem}", "red")
 
     def _result(self, result: Result) -> list[str]:
+        """Without its heading, since the tour has named the trees."""
         if isinstance(result, Graph) and result.evaluated:
-            lines = described_text(result, self._graphs, self._terminal, is_device_given=True, is_whole=False)
+            lines = described_text(result, self._graphs, is_device_given=True, is_whole=False)
             return list(lines)[1:]
         if isinstance(result, Graph):
             return list(self._graphs.graph(result))[1:]
@@ -58,7 +58,7 @@ class TourView:
         yield from (self._terminal.paint(f"$ {command}", "green") for command in step.closing)
 
 
-def step_json(step: TourStep, answers: Sequence[Answer]) -> JsonObject:
+def tour_step_json(step: TourStep, answers: Sequence[Answer]) -> JsonObject:
     parts = [
         {
             "text": answer.part.text,
