@@ -43,7 +43,6 @@ def test_on_a_terminal_opwalk_opens_the_explorer(cli, monkeypatch, words):
 
 
 def test_browse_in_a_real_terminal_shows_the_engines_chain_and_quits(tmp_path):
-    """CI also runs this on the installed wheel."""
     terminal, child_end = pty.openpty()
     termios.tcsetwinsize(child_end, (50, 180))
     command = [sys.executable, "-m", "opwalk", "browse", "Tensor.to", "--device", "cuda"]

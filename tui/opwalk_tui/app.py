@@ -8,14 +8,13 @@ from textual.binding import Binding, BindingType
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk.base.errors import InputError, OpwalkError
+from opwalk.base.errors import OpwalkError
 from opwalk_tui.commands import Commands
 from opwalk_tui.document import lexer
 from opwalk_tui.history import History
 from opwalk_tui.jobs import Job, Jobs, failure_text
 from opwalk_tui.look import DARK, LIGHT
 from opwalk_tui.outlines.described import Asked, answer
-from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.help import HelpScreen
 from opwalk_tui.screens.search import SearchScreen
@@ -79,15 +78,10 @@ class OpwalkApp(Shell):
             await self.push_screen(SearchScreen(self.explorer, text))
 
     async def _open_index(self, job: Job) -> None:
-        def progress(label: str, done: int, total: int) -> None:
-            if job.cancelled.is_set():
-                raise InputError("Indexing was cancelled.")
-            job.label = progress_text(label, done, total)
-
         previous = self.index
         self._update_search()
         try:
-            index = await self.jobs.ask(lambda: self.launch.workspace.snapshot(progress))
+            index = await self.jobs.ask(lambda: self.launch.workspace.snapshot(job.progress("Indexing")))
         except Exception as error:
             if previous:
                 raise

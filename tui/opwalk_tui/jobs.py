@@ -9,7 +9,8 @@ from typing import TypeVar
 from textual.app import App
 from textual.signal import Signal
 
-from opwalk.base.errors import ChangedError, OpwalkError
+from opwalk.base.errors import ChangedError, InputError, OpwalkError
+from opwalk.base.progress import Progress
 from opwalk.view.terminal import printable
 
 Answer = TypeVar("Answer")
@@ -17,6 +18,7 @@ Answer = TypeVar("Answer")
 _PATIENCE = 0.4
 _PROGRESS_INTERVAL = 0.1
 _MOST_SUGGESTIONS = 5
+_BAR_CELLS = 12
 
 
 class Job:
@@ -25,6 +27,16 @@ class Job:
     def __init__(self, label: str) -> None:
         self.label = label
         self.cancelled = threading.Event()
+
+    def progress(self, work: str) -> Progress:
+        """Shows each report in the label, and ends the work once it is cancelled."""
+
+        def report(label: str, done: int, total: int) -> None:
+            if self.cancelled.is_set():
+                raise InputError(f"{work} was cancelled.")
+            self.label = f"{label} {_bar(done, total)} {done:,}/{total:,}" if total else label
+
+        return report
 
 
 class Jobs:
@@ -97,6 +109,10 @@ class Jobs:
         if activity != self.activity:
             self.activity = activity
             self.changed.publish(None)
+
+
+def _bar(done: int, total: int) -> str:
+    return ("━" * (_BAR_CELLS * done // total)).ljust(_BAR_CELLS, "┄")
 
 
 def failure_text(error: Exception) -> str:

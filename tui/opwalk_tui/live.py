@@ -12,7 +12,7 @@ from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.comparison import Trial
 from opwalk.base.errors import InputError, OpwalkError
-from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
+from opwalk.base.recording import PROGRAM_SUFFIXES, CompileError, Recording, Request
 from opwalk.base.text import decode
 from opwalk_tui.jobs import Job, failure_text
 from opwalk_tui.outlines import profile
@@ -22,12 +22,10 @@ from opwalk_tui.outlines.handles import HandlesOutline
 from opwalk_tui.outlines.model import Outline
 from opwalk_tui.outlines.run import RunOutline
 from opwalk_tui.outlines.trial import TrialOutline
-from opwalk_tui.panes.status import progress_text
 from opwalk_tui.screens.explorer import Explorer
 from opwalk_tui.screens.forms import RunForm, SaveForm
 from opwalk_tui.shell import Shell
 
-_PROGRAMS = (".py", *SNIPPET_SUFFIXES)
 _MOST_OUTPUT = 8000
 _MOST_COMPILER_LINES = 8
 
@@ -73,7 +71,7 @@ class Live:
             await self._show(ran, output, joined)
 
         path = Path(os.path.expanduser(request.code.strip()))
-        if os.path.isfile(path) and path.suffix not in _PROGRAMS:
+        if os.path.isfile(path) and path.suffix not in PROGRAM_SUFFIXES:
             self.load(path)
         else:
             self._app.jobs.start("run", "Running", work)
@@ -83,7 +81,7 @@ class Live:
         path = Path(os.path.expanduser(request.code.strip()))
         if os.path.isfile(path):
             request = request._replace(code="", file=path)
-        elif path.suffix in (".json", ".gz", *_PROGRAMS) and not set(" (=") & set(str(path)):
+        elif path.suffix in (".json", ".gz", *PROGRAM_SUFFIXES) and not set(" (=") & set(str(path)):
             raise InputError(f"{path}: no such file")
         if request.is_snippet:
             request, job.label = Request(file=path, handles=True), f"Compiling {path.name}"
@@ -116,12 +114,7 @@ class Live:
         """A recording, or a profiler's trace."""
 
         async def work(job: Job) -> None:
-            def progress(label: str, done: int, total: int) -> None:
-                if job.cancelled.is_set():
-                    raise InputError("Reading was cancelled.")
-                job.label = progress_text(label, done, total)
-
-            read = await asyncio.to_thread(profiling.load_file, path, progress)
+            read = await asyncio.to_thread(profiling.load_file, path, job.progress("Reading"))
             if isinstance(read, Recording):
                 await self._show(read, "")
             else:

@@ -9,7 +9,7 @@ from textual.app import App
 
 from opwalk.api.index import Index
 from opwalk.api.workspace import Workspace
-from opwalk.view.labels import tree_label
+from opwalk.view.labels import trees_label
 from opwalk.view.terminal import printable
 from opwalk_tui.jobs import Job, Jobs
 
@@ -37,7 +37,7 @@ class Shell(App[None]):
     def __init__(self, launch: Launch) -> None:
         super().__init__()
         self.launch = launch
-        self.trees_label = " + ".join(map(tree_label, launch.workspace.trees))
+        self.trees_label = trees_label(launch.workspace.trees)
         self.index: Index | None = None
         # Why there is no index, while there is none.
         self.index_state = _INDEXING

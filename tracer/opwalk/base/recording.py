@@ -13,6 +13,7 @@ from opwalk.base.handles import Handles
 from opwalk.base.model import NodeKind
 
 SNIPPET_SUFFIXES = (".cpp", ".cc", ".cxx")
+PROGRAM_SUFFIXES = (".py", *SNIPPET_SUFFIXES)
 
 
 class Request(NamedTuple):

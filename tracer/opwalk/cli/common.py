@@ -68,6 +68,12 @@ def workspace(args: argparse.Namespace) -> Workspace:
     return Workspace.find(args.src or (), installed=args.installed, python=args.python)
 
 
+def workspace_for_code(args: argparse.Namespace) -> Workspace:
+    """A wheel holds no kernels' source and is slow to index, so only --installed makes it the source."""
+    python = args.python if args.installed else None
+    return Workspace.find(args.src or (), installed=args.installed, python=python)
+
+
 def open_index(args: argparse.Namespace) -> Index:
     with progress_display() as progress:
         return workspace(args).snapshot(progress)

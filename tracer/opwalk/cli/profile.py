@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 from opwalk.api import measuring, profiling
-from opwalk.api.workspace import Workspace
 from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.profile import TABLES, Profile
-from opwalk.base.recording import SNIPPET_SUFFIXES, Request, Status
+from opwalk.base.recording import PROGRAM_SUFFIXES, Request, Status
 from opwalk.cli import INTERRUPTED, common
 from opwalk.cli.browse import explore, require_terminal
 from opwalk.cli.interruption import interruption
@@ -56,10 +55,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--top must be at least 1")
     if args.browse:
         require_terminal()
-    # A wheel holds no kernels' source and takes a minute to index, so only --installed makes it the source.
-    workspace = Workspace.find(
-        args.src or (), installed=args.installed, python=args.python if args.installed else None
-    )
+    workspace = common.workspace_for_code(args)
     with common.progress_display(unit="") as progress:
         if request:
             workspace.require_profiler()
@@ -100,7 +96,7 @@ def _request(args: argparse.Namespace) -> Request | None:
         if not arguments:
             args.refuse("one of the arguments -c FILE is required")
         args.file = Path(arguments.pop(0))
-    if args.file and args.file.suffix not in (".py", *SNIPPET_SUFFIXES):
+    if args.file and args.file.suffix not in PROGRAM_SUFFIXES:
         if arguments or args.setup or args.no_warmup or args.save:
             raise InputError(
                 "one trace is read and nothing is run, so ARG, --setup, --no-warmup and --save do not apply"

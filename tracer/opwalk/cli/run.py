@@ -10,10 +10,9 @@ from opwalk.api import running
 from opwalk.api.workspace import Workspace
 from opwalk.base.comparison import Comparison, Trial
 from opwalk.base.errors import InputError
-from opwalk.base.recording import SNIPPET_SUFFIXES, CompileError, Recording, Request
+from opwalk.base.recording import PROGRAM_SUFFIXES, CompileError, Recording, Request
 from opwalk.base.run import Run
 from opwalk.cli import INTERRUPTED, common
-from opwalk.cli.common import add_format_option, add_tree_options, progress_display, warn
 from opwalk.cli.interruption import interruption
 from opwalk.view.comparison import comparison_json, comparison_lines
 from opwalk.view.handles_text import handles_text
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     subject.add_argument("--load", type=Path, metavar="REC", help="show a saved recording")
     parser.add_argument("arguments", nargs="*", metavar="ARG", help="the script's arguments, after --")
-    add_tree_options(parser)
+    common.add_tree_options(parser)
     parser.add_argument("--device", help="for a described call: where its tensors are made")
     common.add_assume_option(parser)
     common.add_under_option(parser)
@@ -44,15 +43,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--handles", action="store_true", help="follow a C++ snippet's tensors line by line")
     parser.add_argument("--save", type=Path, metavar="REC", help="also save the recording")
     parser.add_argument("--all", action="store_true", help="unfold helpers and plumbing")
-    add_format_option(parser, "text", "json", "perfetto")
+    common.add_format_option(parser, "text", "json", "perfetto")
 
 
 def run(args: argparse.Namespace) -> int:
     request = _request(args)
     running.check(request, args.save)
-    # A wheel holds no C++ bodies and takes a minute to index, so only --installed makes it the source.
-    python = args.python if args.installed else None
-    workspace = Workspace.find(args.src or (), installed=args.installed, python=python)
+    workspace = common.workspace_for_code(args)
     trial = None
     if call := _described_call(args, workspace):
         workspace = common.workspace(args)  # a prediction needs the source, as `trace` finds it
@@ -67,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         joined = _join(recorded, workspace)
         _show(joined, args, trial and running.compare(trial, joined))
     if is_unsaved:
-        warn(f"not saved: {args.save} holds a run that got further; remove it or name another file")
+        common.warn(f"not saved: {args.save} holds a run that got further; remove it or name another file")
     elif args.load or recorded.status == "finished":
         return 0
     return INTERRUPTED if recorded.status == "interrupted" else 1
@@ -100,7 +97,7 @@ def _described_call(args: argparse.Namespace, workspace: Workspace) -> str | Non
     """In place of a file, any call. With -c, only one that plain Python could not run."""
     call = None
     if args.file and not os.path.lexists(args.file) and {"(", "["} & set(args.file):
-        call = args.file if Path(args.file).suffix not in (".py", *SNIPPET_SUFFIXES) else None
+        call = args.file if Path(args.file).suffix not in PROGRAM_SUFFIXES else None
     elif args.code and not args.setup and running.is_call(workspace, args.code):
         call = args.code
     if call is None and (args.device or args.assume or args.under):
@@ -111,7 +108,7 @@ def _described_call(args: argparse.Namespace, workspace: Workspace) -> str | Non
 
 
 def _try_call(request: Request, workspace: Workspace, args: argparse.Namespace) -> Trial:
-    with progress_display() as progress:
+    with common.progress_display() as progress:
         index = workspace.snapshot(progress)
     record = partial(_record, workspace=workspace)
     return running.try_call(
@@ -130,7 +127,7 @@ def _record(request: Request, workspace: Workspace) -> Recording:
 
 def _join(recorded: Recording, workspace: Workspace) -> Run:
     try:
-        with progress_display() as progress:
+        with common.progress_display() as progress:
             return running.join(recorded, workspace, progress)
     except InputError:
         # The code has run, and may not be cheap to run again.
@@ -158,4 +155,4 @@ def _show(joined: Run, args: argparse.Namespace, comparison: Comparison | None) 
         messages.append(joined.recording.message)
     sys.stdout.flush()
     for message in messages:
-        warn(message)
+        common.warn(message)

@@ -8,13 +8,14 @@ from pathlib import Path
 from opwalk.api.index import Index
 from opwalk.base.errors import ChangedError
 from opwalk.base.guards import BUILT_WITH, OTHERWISE, UNLESS_RETURNED, WHEN
-from opwalk.base.model import Edge, Node
+from opwalk.base.model import Edge, Node, Place
 from opwalk.base.names import last_part
+from opwalk.base.recording import PROGRAM_SUFFIXES
 from opwalk.base.text import decode
 from opwalk.base.traits import NodeTrait
 from opwalk_tui.document import Document
 from opwalk_tui.look import KINDS, styled
-from opwalk_tui.outlines.model import Details, Excerpt, Remark, kind_of
+from opwalk_tui.outlines.model import Details, Excerpt, Remark, kind_of, whole
 
 BLANK = Remark(styled())
 _MOST_RETURNS = 2
@@ -48,6 +49,12 @@ def loose_document(name: str) -> Document | None:
     return None
 
 
+def program_document(code: str) -> Document:
+    """What was run: the file that `code` names, or else the code itself."""
+    file = loose_document(code) if code.endswith(PROGRAM_SUFFIXES) else None
+    return file or Document("statement.py", code.split("\n"))
+
+
 def output_remarks(failure: str, output: str) -> Iterator[Remark]:
     yield from (Remark(styled((line, "error"))) for line in failure.splitlines())
     if output:
@@ -74,6 +81,14 @@ def definition(index: Index, node: Node) -> Excerpt | None:
         if edge.line and (edge.tree, edge.file) == (node.tree, node.file):
             calls.setdefault(edge.line, []).append(edge.target)
     return Excerpt(document(index, node.tree, node.file), node.line, node.end_line or node.line, calls=calls)
+
+
+def around(index: Index, place: Place) -> Excerpt:
+    """The line, within the definition that holds it or else in its file."""
+    holders = index.nodes_at(place)
+    if holders and (holder := definition(index, holders[0])):
+        return holder._replace(mark=place.line)
+    return whole(document(index, place.tree, place.file), place.line)
 
 
 def details(index: Index, node: Node, arriving: Edge | None, leaving: Edge | None) -> Details:

@@ -9,11 +9,11 @@ from opwalk.api.walk import Settings
 from opwalk.base.errors import NotReachedError
 from opwalk.base.model import Arguments, Assumption, Call, Graph, Node, NodeKind, Obstacle
 from opwalk.base.passage import Passage
-from opwalk.view.labels import assumed_label, cut_label, hop_label, remarks
+from opwalk.view.labels import assumed_label, cut_label, hop_label, notes_beside_route, remarks
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow, renewed
 from opwalk_tui.outlines.describe import BLANK, definition, details, document
-from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
+from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, sentence, whole
 
 
 class Asked(NamedTuple):
@@ -91,8 +91,7 @@ class DescribedOutline(CallOutline):
         if graph.evaluated.arguments == Arguments.UNKNOWN and route.node.kind == NodeKind.FUNCTION:
             others = (node for node in index.namesakes(route.node) if node.id != route.node.id)
             self.roots += [HopRow(node.name, kind_of(node), node, note="overload") for node in others]
-        cuts = tuple(call.cut for call in route.walk() if call.cut)
-        self.roots += [sentence(note, "warning") for note in graph.notes if not note.endswith(cuts)]
+        self.roots += [sentence(note, "warning") for note in notes_beside_route(graph)]
         if graph.raises:
             self.roots.append(sentence(f"raises: {' '.join(graph.raises.message.split())}", "error"))
 
@@ -221,10 +220,6 @@ def _ending(graph: Graph) -> str:
     if graph.evaluated.arguments == Arguments.UNKNOWN:
         return "for any arguments"
     return f"returns {graph.evaluated.returns or 'an unknown value'}"
-
-
-def sentence(text: str, role: str) -> Row:
-    return Row(text, role, is_grown=True)
 
 
 def _with_passage(excerpt: Excerpt | None, node: Node, passage: Passage) -> Excerpt | None:

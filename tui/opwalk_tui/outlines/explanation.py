@@ -11,8 +11,8 @@ from opwalk.view.chains import chains
 from opwalk.view.labels import hop_label
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
-from opwalk_tui.outlines.describe import definition, document, quote
-from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
+from opwalk_tui.outlines.describe import around, quote
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, kind_of, sentence
 
 
 class ArticleOutline(ChainOutline):
@@ -63,16 +63,10 @@ class ArticleOutline(ChainOutline):
             return Details("", [])
         found = super().describe(citing) if citing.node else Details("", [])
         if (place := self._places.get(citing)) and not citing.onward:
-            excerpt = self._excerpt(place)
+            excerpt = around(self.index, place)
             remarks = [Remark(styled(("Cites", "heading"))), *quote(excerpt)]
             return found._replace(excerpt=excerpt, remarks=found.remarks or remarks)
         return found
-
-    def _excerpt(self, place: Place) -> Excerpt:
-        holder = next(iter(self.index.nodes_at(place)), None)
-        if holder and (around := definition(self.index, holder)):
-            return around._replace(mark=place.line)
-        return whole(document(self.index, place.tree, place.file), place.line)
 
 
 def _routes(graph: Graph) -> Iterator[Row]:
@@ -94,10 +88,6 @@ def _routes(graph: Graph) -> Iterator[Row]:
             parent = row
 
 
-def prose(text: str, role: str = "text") -> Row:
-    return Row(text, role, is_grown=True)
-
-
 class ExplanationOutline(ArticleOutline):
     def __init__(self, index: Index, text: str, settings: Settings) -> None:
         self._text = text
@@ -108,6 +98,6 @@ class ExplanationOutline(ArticleOutline):
 
     def write(self) -> Iterator[Row]:
         found = self.index.explain(self._text)
-        yield from map(prose, found.summary.split("\n"))
+        yield from map(sentence, found.summary.split("\n"))
         for section in found.sections:
-            yield from (prose(""), prose(section.title, "heading"), *self.section(section))
+            yield from (sentence(""), sentence(section.title, "heading"), *self.section(section))

@@ -2,9 +2,8 @@
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk_tui.document import Document
-from opwalk_tui.outlines.describe import loose_document
-from opwalk_tui.outlines.model import Details, Outline, Row, whole
+from opwalk_tui.outlines.describe import program_document
+from opwalk_tui.outlines.model import Details, Outline, Row, sentence, whole
 
 
 class FailureOutline(Outline):
@@ -15,14 +14,10 @@ class FailureOutline(Outline):
         super().__init__(index, "The run failed")
         self._code, self._cause = code, cause
         first, *rest = cause.split("\n")
-        self.roots = [
-            Row(first, "error", is_grown=True),
-            *(Row(line, "text", is_grown=True) for line in rest),
-        ]
+        self.roots = [sentence(first, "error"), *map(sentence, rest)]
 
     def remade(self, index: Index, settings: Settings) -> Outline:
         return FailureOutline(index, self._code, self._cause)
 
     def describe(self, row: Row) -> Details:
-        script = loose_document(self._code) if self._code.endswith((".py", ".cpp")) else None
-        return Details("", [], whole(script or Document("statement.py", self._code.split("\n"))))
+        return Details("", [], whole(program_document(self._code)))

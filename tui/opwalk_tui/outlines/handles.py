@@ -13,7 +13,7 @@ from opwalk.view.handles_text import event_words, has_changed, holders, statemen
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.describe import BLANK, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Outline, Remark, Row, whole
+from opwalk_tui.outlines.model import Details, Outline, Remark, Row, sentence, whole
 
 _ROLES = {"copy": "ran", "move": "warning", "release": "stub", "free": "error", "call": "external"}
 _WIDEST_NAMES = 26
@@ -31,7 +31,7 @@ class HandlesOutline(Outline):
         self._handles, self._nouns = recording.handles or Handles([], False), index.join(recording).nouns
         steps = self._handles.steps
         self._document = self._snippet(steps)
-        self.roots = [_row(step) for step in steps] or [Row("No tensors were made.", "muted", is_grown=True)]
+        self.roots = [_row(step) for step in steps] or [sentence("No tensors were made.", "muted")]
         self._numbers = {row: number for number, row in enumerate(self.roots)}
 
     def remade(self, index: Index, settings: Settings) -> Outline:

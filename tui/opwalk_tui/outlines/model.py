@@ -80,6 +80,10 @@ class Row:
                 row.parent.is_unfolded |= row.is_head and not row.is_likely
 
 
+def sentence(text: str, role: str = "text") -> Row:
+    return Row(text, role, is_grown=True)
+
+
 class Excerpt(NamedTuple):
     """What the source pane shows: a definition, with one line marked and `word` picked out in it."""
 

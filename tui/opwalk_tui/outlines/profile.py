@@ -15,7 +15,7 @@ from opwalk.base.text import shorten_middle
 from opwalk.view import profile_rows as words
 from opwalk.view.profile_rows import SORTS, Choice, Entry
 from opwalk_tui.look import spread, styled
-from opwalk_tui.outlines.model import Details, Found, Outline, Row
+from opwalk_tui.outlines.model import Details, Found, Outline, Row, sentence
 from opwalk_tui.outlines.profile_route import RouteOutline, entry_details, entry_kind
 
 _TOP_OF_EACH = 5
@@ -53,10 +53,10 @@ class ProfileOutline(Outline):
         # By table: its longest name, and its longest time.
         self._name_widths: dict[str, int] = {}
         self._longest: dict[str, float] = {}
-        self.roots = [_sentence(self._profile.message, "error")] * bool(self._profile.message)
+        self.roots = [sentence(self._profile.message, "error")] * bool(self._profile.message)
         for table in [choice.by] if choice.by else TABLES:
             self.roots += self._table(table)
-        self.roots += [_sentence(f"note: {note}", "warning") for note in self._profile.notes]
+        self.roots += [sentence(f"note: {note}", "warning") for note in self._profile.notes]
         self.cursor = next((row for row in self.roots if isinstance(row, EntryRow)), None)
 
     def _table(self, table: str) -> Iterator[Row]:
@@ -149,7 +149,3 @@ class ProfileOutline(Outline):
         if isinstance(row, EntryRow):
             return entry_details(self.index, self._profile, row.entry, self.asked.timeline.texts)
         return Details("", [])
-
-
-def _sentence(text: str, role: str) -> Row:
-    return Row(text, role, is_grown=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.model import NodeKind, Place
 from opwalk.base.profile import KernelTime, Line, OperatorTime, Profile, Stage, Waste
 from opwalk.view import profile_rows as words
 from opwalk.view.labels import hop_label
@@ -14,7 +14,7 @@ from opwalk.view.profile_rows import Entry
 from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
-from opwalk_tui.outlines.describe import BLANK, definition, details, document, loose_document
+from opwalk_tui.outlines.describe import BLANK, around, details, loose_document
 from opwalk_tui.outlines.model import Details, Excerpt, Outline, Remark, Row, kind_of, whole
 
 
@@ -86,7 +86,7 @@ def entry_kind(entry: Entry) -> str:
 def entry_details(index: Index, profile: Profile, entry: Entry, texts: Mapping[str, str]) -> Details:
     """A finding is shown at the user's line, and `w` turns to the framework's; the rest the other way."""
     line = _line_excerpt(entry.line, texts) if entry.line else None
-    source = _place_excerpt(index, entry.source) if isinstance(entry.source, Place) else None
+    source = around(index, entry.source) if isinstance(entry.source, Place) else None
     source = _line_excerpt(entry.source, texts) if isinstance(entry.source, Line) else source
     first, second = (line, source) if isinstance(entry.item, Waste) else (source, line)
     time = f"{words.duration(entry.microseconds)}, {words.share(profile, entry.microseconds):.1%}"
@@ -134,13 +134,3 @@ def _line_excerpt(line: Line, texts: Mapping[str, str]) -> Excerpt | None:
     is_whole_path = line.file.startswith("/") and line.file.endswith(".py")
     found = loose_document(_from_here(line.file)) if is_whole_path else None
     return whole(found, line.line) if found else None
-
-
-def _place_excerpt(index: Index, place: Place) -> Excerpt:
-    holders: list[Node] = [node for node in index.nodes_at(place) if not node.generated]
-    around = definition(index, holders[0]) if holders else None
-    return (
-        around._replace(mark=place.line)
-        if around
-        else whole(document(index, place.tree, place.file), place.line)
-    )

@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.guards import OTHERWISE, WHEN
 from opwalk.base.model import Hop, Node, NodeKind
-from opwalk.base.recording import SNIPPET_SUFFIXES, Recording
+from opwalk.base.recording import Method, Recording
 from opwalk.base.run import Step, walk
 from opwalk.view.run_text import repeats, what_ran
-from opwalk_tui.document import Document
 from opwalk_tui.look import styled
 from opwalk_tui.outlines.chain import ChainOutline, HopRow
-from opwalk_tui.outlines.describe import BLANK, details, loose_document, output_remarks
-from opwalk_tui.outlines.model import Details, Found, Outline, Remark, Row, kind_of, whole
+from opwalk_tui.outlines.describe import BLANK, details, loose_document, output_remarks, program_document
+from opwalk_tui.outlines.model import Details, Found, Outline, Remark, Row, kind_of, sentence, whole
 
 # A longer run opens with its branches folded.
 _MOST_OPENED = 150
@@ -36,6 +34,7 @@ class RunOutline(ChainOutline):
         self.legend = "● ran  ◐ inferred  ○ not seen"
         self.recording: Recording = recording
         self._output = output
+        self._sees_cpp = recording.method in (Method.NATIVE, Method.ENGINE)
         self._run = index.join(recording)
         self._top = Step(Node("", NodeKind.PYTHON, self.title, self.title), children=self._run.roots)
         self._events = [step for _, step in walk([self._top], lambda step: step.is_main)]
@@ -43,7 +42,7 @@ class RunOutline(ChainOutline):
         self._parents = {child: step for step in self._events for child in step.children}
         self._rows: dict[Step, StepRow] = {}
         # Above the calls, since a small screen hides the details.
-        self._failure = [Row(recording.message, "error", is_grown=True)] * bool(recording.message)
+        self._failure = [sentence(recording.message, "error")] * bool(recording.message)
         self.start = self._row(self._top, None)
         self.roots = [*self._failure, self.start]
         for step in self._events if len(self._events) <= _MOST_OPENED else [self._top]:
@@ -52,7 +51,7 @@ class RunOutline(ChainOutline):
     @property
     def seen(self) -> frozenset[str] | None:
         """The ids of what ran, if the recording is complete enough to dim the rest."""
-        if not self._run.trees or self.recording.method not in ("native", "engine"):
+        if not (self._run.trees and self._sees_cpp):
             return None
         return frozenset(step.node.id for _, step in walk(self._run.roots))
 
@@ -85,7 +84,7 @@ class RunOutline(ChainOutline):
 
     def _not_taken(self, row: StepRow) -> Iterator[Row]:
         assert row.step
-        if not row.step.node.id or self.recording.method not in ("native", "engine"):
+        if not (row.step.node.id and self._sees_cpp):
             return
         taken = {step.node.id for step in row.step.children}
         hops = [h for h in self.walk.hops(row.step.node) if h.node.id not in taken and self.is_shown(h.node)]
@@ -142,20 +141,14 @@ class RunOutline(ChainOutline):
             return found
         step = row.step
         if step is self._top:
-            code = self._code()
-            return Details("The run", list(self._summary()), whole(code))
+            return Details("The run", list(self._summary()), whole(program_document(self.recording.code)))
         onward = row.onward.edge if row.onward else None
         found = details(self.index, step.node, row.edge if row.is_head or not onward else None, onward)
         found.remarks[:0] = [*self._facts(step), BLANK]
         if not step.node.file and step.frame and step.frame.line:
-            text = loose_document(step.frame.file) or self._code()
+            text = loose_document(step.frame.file) or program_document(self.recording.code)
             return found._replace(excerpt=whole(text, step.frame.line))
         return found
-
-    def _code(self) -> Document:
-        code = self.recording.code
-        is_file = Path(code).suffix in (".py", *SNIPPET_SUFFIXES)
-        return (is_file and loose_document(code)) or Document("statement.py", code.split("\n"))
 
     def _facts(self, step: Step) -> Iterator[Remark]:
         position = f"step {self._numbers[step]} of {len(self._events) - 1}" if step in self._numbers else ""

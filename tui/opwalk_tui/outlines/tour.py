@@ -12,8 +12,8 @@ from opwalk.base.explanation import Explanation, Section
 from opwalk.base.model import DispatchTable, Graph
 from opwalk.base.recording import Request
 from opwalk.base.tour import Action, Part, TourStep
-from opwalk_tui.outlines.explanation import ArticleOutline, prose
-from opwalk_tui.outlines.model import Outline, Row
+from opwalk_tui.outlines.explanation import ArticleOutline
+from opwalk_tui.outlines.model import Outline, Row, sentence
 
 
 class TourOutline(ArticleOutline):
@@ -30,15 +30,15 @@ class TourOutline(ArticleOutline):
 
     def write(self) -> Iterator[Row]:
         step = self._step
-        yield prose(step.question, "heading")
+        yield sentence(step.question, "heading")
         for part in step.parts:
-            yield from (prose(""), prose(part.text), *self._rows(part))
-        yield from (prose(""), prose(f"Ask the same of {step.framework}", "heading"))
+            yield from (sentence(""), sentence(part.text), *self._rows(part))
+        yield from (sentence(""), sentence(f"Ask the same of {step.framework}", "heading"))
         for command in step.closing:
-            yield prose(f"  {command}", "literal")
+            yield sentence(f"  {command}", "literal")
         for following in self._steps[step.number :][:1]:
             link = partial(TourOutline, self._home, following, self.settings)
-            yield from (prose(""), Row(f"▸ Next: {following.question}", "accent", link=link))
+            yield from (sentence(""), Row(f"▸ Next: {following.question}", "accent", link=link))
 
     def _rows(self, part: Part) -> Iterator[Row]:
         if part.action in (Action.RUN, Action.HANDLES):
@@ -57,6 +57,6 @@ class TourOutline(ArticleOutline):
             case DispatchTable() as table:
                 yield from self.section(Section("", table=table))
             case Explanation(summary=summary, sections=sections):
-                yield prose(summary, "muted")
+                yield sentence(summary, "muted")
                 for section in sections:
-                    yield from (prose(""), prose(section.title, "place"), *self.section(section))
+                    yield from (sentence(""), sentence(section.title, "place"), *self.section(section))

@@ -6,8 +6,7 @@ from opwalk.api.walk import Settings
 from opwalk.base.comparison import Trial
 from opwalk.view.comparison import difference_text, ending_text, summary
 from opwalk_tui.outlines.describe import details
-from opwalk_tui.outlines.described import sentence
-from opwalk_tui.outlines.model import Details, Outline, Row
+from opwalk_tui.outlines.model import Details, Outline, Row, sentence
 from opwalk_tui.outlines.run import RunOutline
 
 

@@ -7,8 +7,6 @@ from textual.widget import Widget
 from opwalk.api.walk import Settings
 from opwalk.view.terminal import printable
 
-_BAR = 12
-
 
 class StatusBar(Widget):
     ALLOW_SELECT = False
@@ -44,10 +42,3 @@ class StatusBar(Widget):
 def _switch(label: str, is_on: bool, action: str) -> Content:
     look = "bold $background on $accent" if is_on else "$text-muted"
     return Content.styled(f" {label} ", look).stylize(Style.from_meta({"@click": f"screen.{action}"})) + " "
-
-
-def progress_text(label: str, done: int, total: int) -> str:
-    if not total:
-        return label
-    filled = _BAR * done // total
-    return f"{label} {'━' * filled}{'┄' * (_BAR - filled)} {done:,}/{total:,}"

@@ -13,7 +13,7 @@ from opwalk.api.index import Index
 from opwalk.api.walk import Settings
 from opwalk.base.errors import InputError
 from opwalk.base.model import Node
-from opwalk.view.labels import tree_label
+from opwalk.view.labels import trees_label
 from opwalk_tui import actions
 from opwalk_tui.choices import explanation_of
 from opwalk_tui.editor import edit
@@ -67,7 +67,7 @@ class Explorer(Screen[None]):
         self.set_class(event.widget is self.remarks, "-details")
 
     def _show_status(self) -> None:
-        trees = " + ".join(map(tree_label, self.outline.index.trees)) if self.outline else ""
+        trees = trees_label(self.outline.index.trees) if self.outline else ""
         self._status.show(trees, self.app.jobs.activity, self.settings if self._chain_outline else None)
 
     @property
@@ -270,10 +270,8 @@ class Explorer(Screen[None]):
 
     async def action_next_device(self) -> None:
         cycle, device = [None, *self.app.devices[:3]], self.settings.device
-        if (
-            isinstance(self.outline, CallOutline) and self.outline.is_described and cycle[1:]
-        ):  # it is always on some device
-            del cycle[0]
+        if isinstance(self.outline, CallOutline) and self.outline.is_described and cycle[1:]:
+            del cycle[0]  # it is always on some device
         await self.action_device(cycle[(cycle.index(device) + 1) % len(cycle) if device in cycle else 0])
 
     async def action_device(self, device: str | None) -> None:
