@@ -1,13 +1,17 @@
 """The other commands, on a tree in MLX's layout."""
 
+import re
+
 import pytest
 
 from opwalk import open_index
+from opwalk.api.serving import Snapshots
 from opwalk.base.errors import InputError
 from opwalk.base.recording import Call, Ending, Method, Recording
 from opwalk.binary.elf import ElfSymbol
 from opwalk.frameworks.mlx.live.frames import MlxSymbolizer
 from opwalk.frameworks.mlx.live.naming import UNRECORDED
+from opwalk.mcp.server import Server
 
 
 def test_a_sound_tree_has_no_findings(mlx):
@@ -79,3 +83,10 @@ def test_a_run_is_shown_in_two_parts(mlx):
         ("evaluation", "Spread::eval_cpu", 0),
         ("evaluation", "Spread::eval_cpu", 1),
     ]
+
+
+async def test_a_coding_agent_is_taught_this_frameworks_calls(mlx_tree):
+    tools = await Server(Snapshots([mlx_tree]), "1").list_tools()
+    said = " ".join(f"{tool.description} {tool.input_schema}" for tool in tools)
+    assert "mx.softmax(f32[32, 512], axis=-1)" in said
+    assert not re.search(r"torch|aten::|F\.|Tensor\.|autocast|cudnn", said)

@@ -13,8 +13,6 @@ from opwalk.features.editor.mentions import mention_at
 from opwalk.features.editor.navigation import Navigation, Routes
 from opwalk.features.editor.texts import IndexedFiles, Texts
 
-_DEVICES_SHOWN = 2
-
 
 class Navigator:
     """It follows routes on `device`, or else on the framework's most usual ones."""
@@ -22,8 +20,7 @@ class Navigator:
     def __init__(self, index: Index, device: str | None = None) -> None:
         self.index = index
         rules = index._framework.query
-        usual = (index.guide.usual_devices or index.devices())[:_DEVICES_SHOWN]
-        devices = [checked] if (checked := rules.checked_device(device)) else usual
+        devices = [checked] if (checked := rules.checked_device(device)) else rules.usual_devices
         self._files = IndexedFiles(index._store)
         self._routes = Routes(lambda node, on: index.trace(node, device=on), devices)
 

@@ -247,7 +247,10 @@ class Index:
         """Those that the trees have code for."""
         rules = self._framework.query
         with self._asking() as store:
-            present = {*self.guide.usual_devices, *(rules.device_of_file(path) for _, path in store.files())}
+            present = {
+                *self.guide.offered_devices,
+                *(rules.device_of_file(path) for _, path in store.files()),
+            }
         return [device for device in rules.devices if device in present]
 
     def resolve(self, name: str, device: str | None = None) -> list[Node]:

@@ -15,6 +15,7 @@ from opwalk.api.index import Index, StrPath, open_sources
 from opwalk.api.workspace import Workspace, installed_source
 from opwalk.base.errors import InputError, OpwalkError
 from opwalk.base.findings import Report
+from opwalk.base.guide import Guide
 
 _CHECK = "import sys; sys.path.append(sys.argv[1]); import opwalk.api.serving as s; s.check_for_parent()"
 
@@ -73,6 +74,13 @@ class Snapshots:
         if found.is_last_resort and self._installed_if_any:
             return Workspace.find([self._installed_if_any])
         return found
+
+    def guide(self) -> Guide:
+        """Without waiting for an index. If no trees can be found, the first question will say why."""
+        try:
+            return self.find().guide
+        except OpwalkError:
+            return Workspace.of().guide
 
     @cached_property
     def _installed(self) -> Path:

@@ -25,6 +25,7 @@ class Workspace:
         self.latest: Index | None = None
         self.sources = sources
         self._framework = Framework(sources[0].layout.framework)
+        self.guide = self._framework.guide
         self._refreshing = threading.Lock()
 
     @classmethod

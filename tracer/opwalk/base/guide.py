@@ -17,7 +17,8 @@ class Start(NamedTuple):
 class Guide(NamedTuple):
     starts: tuple[Start, ...] = ()
     examples: str = "A name, a call, FILE:LINE"  # of what may be typed
-    usual_devices: tuple[str, ...] = ()  # offered even where no file is theirs
+    notation: str = ""  # a few lines that teach a coding agent to describe a call
+    offered_devices: tuple[str, ...] = ()  # even where no file is theirs
     any_device_keys: tuple[str, ...] = ()
     derivative_reason: str = "Run by the backward pass"
     # Whether a condition tests for an unusual input, such as an empty one.

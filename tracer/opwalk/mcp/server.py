@@ -76,7 +76,7 @@ class Server(MCPServer[Any]):
         self._snapshots = snapshots
         self._thread = ThreadPoolExecutor(1, "opwalk-answer")
         self._replies = _Replies()  # only that thread uses it
-        for tool, description in Tools(self._answer).listed():
+        for tool, description in Tools(self._answer).listed(snapshots.guide()):
             self.add_tool(tool, description=description, annotations=_READ_ONLY)
 
     async def call_tool(

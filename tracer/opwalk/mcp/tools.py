@@ -10,6 +10,7 @@ from pydantic import Field
 
 from opwalk.api.index import Index
 from opwalk.base.errors import InputError, NotFoundError
+from opwalk.base.guide import Guide
 from opwalk.base.model import Graph
 from opwalk.base.progress import Progress
 from opwalk.mcp.replies import Reply
@@ -26,28 +27,25 @@ from opwalk.view.profile_rows import Choice
 from opwalk.view.profile_text import profile_text
 
 INSTRUCTIONS_HELP = """\
-opwalk follows calls through the source of a tensor framework, such as PyTorch, across the generated code,
-dispatcher and macros where grep loses the trail. Ask `trace` which kernel a call runs and why, `callers` what
+opwalk follows calls through the source of a tensor framework, such as PyTorch or MLX, across generated code,
+dispatch and macros where grep loses the trail. Ask `trace` which kernel a call runs and why, `callers` what
 leads to a kernel, and `explain` about an error or a backtrace. Paths are relative to the trees that an
 answer's first line names. Nothing is run, changed or fetched."""
 TOOL_HELP = {
     "trace": """\
 The route from a Python call to its kernels, with each hop's file and line and the conditions that decide it.
-`name` is a name (F.softmax, Tensor.to, aten::add.Tensor, copy_impl, FILE:LINE) or, better, a described call,
-which is parsed and never run:
-  F.softmax(f32[32, 512], dim=-1)    f16[8, 64] @ f16[4, 64].t()    nn.Linear(8, 4)(f32[2, 8])
-f32[32, 512] is a contiguous tensor on `device`. Also f64 f16 bf16 c64 c128 i64 i32 i16 i8 u8 b8. Methods
-such as .t(), .to_sparse() and .requires_grad_() change it, and f32[n, 512] has an unknown size.
+`name` is a name or, better, a described call, which is parsed and never run.
+{notation}
 With `to`, it gives the route to that kernel, or else the condition that shuts it out.
 `?` marks a call that may not run.""",
     "callers": "The public Python names that lead to a kernel, function, operator or line, nearest first.",
     "table": "An operator's schema, and the kernel for each dispatch key. `name` may be a Python name.",
     "search": "Names like `text`, best first, with their places. Typos are forgiven.",
     "show": "The source of a function, kernel or operator, with line numbers. `name` may be FILE:LINE.",
-    "explain": "What an error message, a backtrace, a C++ type, a kernel's symbol, a grad_fn or FILE:LINE"
+    "explain": "What an error message, a backtrace, a C++ type, a kernel's symbol, a derivative or FILE:LINE"
     " means, with the source behind it. Paste it whole.",
     "check": "Faults in registrations, schemas and dispatch paths, such as a kernel that is never defined.",
-    "profile": "Where the time goes in a saved torch.profiler trace (.json, .json.gz) or an opwalk"
+    "profile": "Where the time goes in a profiler's saved trace (.json, .json.gz) or an opwalk"
     " recording, with the source behind each kernel. It reads the file and runs nothing.",
     "affected": "The operators, Python names and tests that reach some files or lines, or whatever has"
     " changed since a git revision.",
@@ -57,10 +55,10 @@ With `to`, it gives the route to that kernel, or else the condition that shuts i
     " With `recording`, only those that a saved trace needs.",
 }
 
-Device = Annotated[str | None, Field(description="cpu, cuda, mps, ...")]
+Device = Annotated[str | None, Field(description="cpu, cuda, ...")]
 Assume = Annotated[
     dict[str, bool | int | float | str] | None,
-    Field(description="Changes what an answer lists under `assumes`, as in {'cudnn.enabled': false}"),
+    Field(description="Changes what an answer lists under `assumes`"),
 ]
 UnfoldAll = Annotated[bool, Field(description="Fold nothing, and list everything")]
 Offset = Annotated[int, Field(ge=0, description="The line to go on from, which a cut answer gives")]
@@ -74,8 +72,9 @@ class Tools:
     def __init__(self, ask: Asking) -> None:
         self._ask = ask
 
-    def listed(self) -> Iterator[tuple[Callable[..., Any], str]]:
-        return ((getattr(self, name), description) for name, description in TOOL_HELP.items())
+    def listed(self, guide: Guide) -> Iterator[tuple[Callable[..., Any], str]]:
+        for name, description in TOOL_HELP.items():
+            yield getattr(self, name), description.format(notation=guide.notation)
 
     async def trace(
         self,
@@ -86,9 +85,7 @@ class Tools:
         backward: Annotated[bool, Field(description="Follow the derivative")] = False,
         unfold_all: UnfoldAll = False,
         assume: Assume = None,
-        under: Annotated[
-            list[str] | str, Field(description="autocast, no_grad, inference_mode or vmap")
-        ] = [],  # noqa: B006
+        under: Annotated[list[str] | str, Field(description="Modes to make the call under")] = [],  # noqa: B006
         offset: Offset = 0,
     ) -> CallToolResult:
         def answer(index: Index, _: Progress) -> Reply:
@@ -249,7 +246,7 @@ class Tools:
     async def coverage(
         self,
         context: Context[Any, Any],
-        device: Annotated[str, Field(description="cpu, cuda, mps, ...")],
+        device: Annotated[str, Field(description="cpu, cuda, ...")],
         recording: Annotated[str | None, Field(description="The path of a trace or a recording")] = None,
         unfold_all: UnfoldAll = False,
         offset: Offset = 0,
