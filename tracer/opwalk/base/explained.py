@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from opwalk.base.model import DispatchTable, Edge, Graph, Node, NodeKind, Place
+from opwalk.base.model import DispatchTable, Edge, Graph, Node, NodeKind, Place, place_of
 
 
 class Cited(NamedTuple):
@@ -14,15 +14,11 @@ class Cited(NamedTuple):
     node: Node | None = None
 
 
-def place_of(node: Node) -> Place | None:
-    return Place(node.tree, node.file, node.line) if node.file and node.line else None
-
-
 def full_name(node: Node) -> str:
     return node.name if node.kind in (NodeKind.PYTHON, NodeKind.DERIVATIVE) else node.qualified
 
 
-def cited(node: Node, place: Place | None = None) -> Cited:
+def citation(node: Node, place: Place | None = None) -> Cited:
     return Cited(full_name(node), place or place_of(node), node)
 
 

@@ -109,6 +109,20 @@ def cited(found: Node | Edge) -> Place:
     return Place(found.tree, found.file or "", found.line or 0)
 
 
+def place_of(found: Node | Edge | None) -> Place | None:
+    """None for what has no source."""
+    return cited(found) if found and found.file else None
+
+
+def lines_in(node: Node) -> range:
+    return range(node.line or 0, (node.end_line or 0) + 1)
+
+
+def is_wrapper(node: Node) -> bool:
+    """Generated code that only hands a call on. Routes step over it."""
+    return node.generated and node.plumbing
+
+
 class Hop(NamedTuple):
     edge: Edge
     node: Node

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from opwalk.base.changes import Change, ChangeKind
-from opwalk.base.model import Graph, Place
+from opwalk.base.model import Graph, place_of
 from opwalk.features.changes.courses import Courses, changed_courses
 from opwalk.features.changes.rules import ChangeRules, Declared
 from opwalk.store.graph import Store
@@ -28,8 +28,7 @@ def changes_between(old: Store, new: Store, rules: ChangeRules, routes: Sequence
         found = list(_declared_changes(name, before.get(name), after.get(name)))
         if node and name in old_nodes and is_alike:
             found += changed_courses(name, old_courses.of(old_nodes[name]), new_courses.of(node))
-        place = Place(node.tree, node.file, node.line or 1) if node and node.file else None
-        changes += [change._replace(place=place) for change in _grouped(_taken(found, routes))]
+        changes += [change._replace(place=place_of(node)) for change in _grouped(_taken(found, routes))]
     return sorted(changes, key=lambda change: _ORDER[change.kind])
 
 

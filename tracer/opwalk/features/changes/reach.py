@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opwalk.base.changes import Reached
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, is_wrapper
 from opwalk.base.names import last_part
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.changes.rules import ChangeRules
@@ -40,7 +40,7 @@ class Way(NamedTuple):
         route, way = [self.node], self
         while way.onward:
             way = way.onward
-            if not (way.node.generated and way.node.plumbing and way.onward):
+            if not (is_wrapper(way.node) and way.onward):
                 route.append(way.node)
         return Reached(self.node, tuple(route), self.is_backward)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.model import Node, Place
+from opwalk.base.model import Node, Place, place_of
 from opwalk.base.names import last_part
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.features.check.context import Context
@@ -27,11 +27,7 @@ class PinnedCall:
 
     def breaks(self, root: Visit) -> Iterator[Break]:
         if raised := self.evaluation.raised:
-            yield (
-                f"raises: {raised.message}",
-                raised.place if raised.place and raised.place.file else None,
-                None,
-            )
+            yield f"raises: {raised.message}", raised.place, None
             return
         through = self._pin.through
         if (met := _met(root, through, must_be_sure=True)) < len(through):
@@ -52,12 +48,7 @@ class PinnedCall:
         gaps = nearest_gaps(self._store, root, self._nodes(name), self._asking.device)
         reason = WhyNot(self._asking.machine, self.evaluation).error(name, gaps)
         said = "; ".join([str(reason).rstrip(":"), *(" ".join(line.split()) for line in reason.details[-2:])])
-        edge = gaps[0].edge if gaps else None
-        return (
-            f"{promise} {said}",
-            Place(edge.tree, edge.file, edge.line or 1) if edge and edge.file else None,
-            None,
-        )
+        return f"{promise} {said}", place_of(gaps[0].edge) if gaps else None, None
 
     def _reached(self, root: Visit, name: str) -> Iterator[Break]:
         if way := _way_to(root, name):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz, process
 
 from opwalk.base.findings import Finding, Severity
-from opwalk.base.model import Edge, Node, Place
+from opwalk.base.model import Place
 
 _CLOSE_ENOUGH = 65
 
@@ -35,10 +35,6 @@ def warning(
 
 def conditional(condition: str | None) -> str | None:
     return condition and f"it is only built #if {condition}"
-
-
-def place_of(found: Node | Edge) -> Place:
-    return Place(found.tree, found.file or "", found.line or 1)
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from opwalk.base import limits
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.findings import Finding
-from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place, cited
 from opwalk.base.traits import EdgeTrait
 from opwalk.evaluate.call import OperandError
 from opwalk.features.check.call_pins import Break, PinnedCall
 from opwalk.features.check.context import Context
-from opwalk.features.check.findings import finding, nearest, place_of
+from opwalk.features.check.findings import finding, nearest
 from opwalk.features.check.options import Pin, is_named
 from opwalk.query.frontier import Frontier
 from opwalk.query.names import candidates
@@ -69,7 +69,7 @@ def _name_breaks(context: Context, pin: Pin, starts: list[Node]) -> Iterator[Bre
             + (f"; {unserved[0]} has no kernel for it" if unserved else "")
             + f"; mend the route or the pin{nearest(wanted, (node.name for node in beyond))}"
         )
-        yield problem, place_of(last), None
+        yield problem, cited(last), None
     for name in pin.never:
         stops, _ = _follow(context, replace(pin, through=(name,)), starts)
         if len(stops) > 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opwalk.base.editing import Cursor, Link, Spot, Symbol
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, place_of
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.mentions import WORD, mention_at
@@ -43,16 +43,13 @@ def leaving(store: Store, node: Node) -> Iterator[tuple[Edge, Node]]:
 
 
 def spot_of(texts: Texts, node: Node) -> Spot | None:
-    if node.file is None or node.line is None:
-        return None
-    return texts.spot(Place(node.tree, node.file, node.line), [last_part(node.name)])
+    place = place_of(node)
+    return place and texts.spot(place, [last_part(node.name)])
 
 
 def site_of(texts: Texts, edge: Edge, target: Node) -> Spot | None:
-    if edge.file is None or edge.line is None:
-        return None
-    name = last_part(target.name)
-    return texts.spot(Place(edge.tree, edge.file, edge.line), [name, f"{name}_out", f"{name}_symint"])
+    place, name = place_of(edge), last_part(target.name)
+    return place and texts.spot(place, [name, f"{name}_out", f"{name}_symint"])
 
 
 def symbol_of(texts: Texts, node: Node) -> Symbol | None:

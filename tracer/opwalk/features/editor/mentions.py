@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.editing import Cursor, Spot
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, is_wrapper
 from opwalk.base.names import last_part
 from opwalk.features.editor.script import Script
 from opwalk.features.editor.texts import Texts
@@ -85,7 +85,7 @@ def _fitting(store: Store, word: str, place: Place, sources: Iterable[Node]) -> 
     near = sorted((e for e in edges if (e.tree, e.file) == place[:2] and distance(e) <= _REACH), key=distance)
     ends = [(edge, store.node(edge.target)) for edge in near]
     ends += [(edge, store.node(edge.source)) for edge in near if edge.kind in _NAMING_BOTH_ENDS]
-    ends = [(edge, node) for edge, node in ends if not (node.generated and node.plumbing)]
+    ends = [(edge, node) for edge, node in ends if not is_wrapper(node)]
     # An operator's C++ functions add a suffix to its name, such as `_out`.
     return [(edge, node) for edge, node in ends if last_part(node.name) == word] or [
         (edge, node)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from opwalk.base.editing import Jump, Route, Spot, Summary
 from opwalk.base.errors import InputError, NotFoundError
-from opwalk.base.model import Arguments, Call, Edge, EdgeKind, Graph, Node, NodeKind
+from opwalk.base.model import Arguments, Call, Edge, EdgeKind, Graph, Node, NodeKind, is_wrapper
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.hierarchy import arriving, leaving, site_of, spot_of
@@ -93,9 +93,9 @@ class Navigation:
         if node.kind != NodeKind.PYTHON:
             return node.kind in _DISPATCHING or (node.kind == NodeKind.BINDING and node.generated)
         is_frameworks = node.tree == 0 and self._store.sources[0].layout.marker
-        is_wrapper = is_frameworks and node.traits & NodeTrait.PUBLIC and not node.traits & NodeTrait.CLASS
+        is_thin = is_frameworks and node.traits & NodeTrait.PUBLIC and not node.traits & NodeTrait.CLASS
         is_used = self._mention.role != Role.DEFINITION
-        return not _is_python_source(node) or bool(is_wrapper and is_used)
+        return not _is_python_source(node) or bool(is_thin and is_used)
 
     def _routes(self) -> tuple[Route, ...]:
         return () if self._node.kind == NodeKind.STUB else self._all_routes.of(self._node)
@@ -219,6 +219,6 @@ def _dispatched(hops: Iterable[_Reached]) -> Iterator[_Reached]:
     is_waiting = False
     for edge, step in hops:
         is_waiting |= edge.kind == EdgeKind.DISPATCH
-        if is_waiting and not (step.generated and step.plumbing) and step.kind not in _DISPATCHING:
+        if is_waiting and not is_wrapper(step) and step.kind not in _DISPATCHING:
             is_waiting = False
             yield edge, step

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opwalk.base.explained import Reach
 from opwalk.base.guards import is_negated
-from opwalk.base.model import Confidence, Edge, EdgeKind, Graph, Node, NodeKind
+from opwalk.base.model import Confidence, Edge, EdgeKind, Graph, Node, NodeKind, is_wrapper
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.explain.rules import Context
 from opwalk.query.frontier import Frontier
@@ -37,7 +37,7 @@ class Route(NamedTuple):
         hop = None
         for edge, node in zip(self.edges, self.nodes[1:], strict=True):
             hop = (hop or edge)._replace(target=node.id, main=True)
-            if not (node.generated and node.plumbing) and node not in kept:
+            if not is_wrapper(node) and node not in kept:
                 kept.append(node)
                 edges.append(hop)
                 hop = None
@@ -51,7 +51,7 @@ def _cost(store: Store, caller: Node, edge: Edge, callee: Node, device: str | No
     is_elsewhere = device and (keyed not in (None, device) or not rules.may_run_on(callee, device))
     if is_elsewhere or edge.kind == EdgeKind.BACKWARD or edge.traits & EdgeTrait.NOT_EAGER:
         return math.inf
-    cost = 1 + _DOUBTS[edge.confidence] - (callee.generated and callee.plumbing)
+    cost = 1 + _DOUBTS[edge.confidence] - is_wrapper(callee)
     cost += _GUARDED * any(not is_negated(clause) for clause in edge.clauses)
     if callee.kind == NodeKind.OPERATOR:
         return cost + _ASIDE * (caller.kind == NodeKind.FUNCTION) + _VARIANT * _is_variant(callee)
@@ -121,8 +121,8 @@ def _operators(route: Route) -> list[Node]:
 def _is_namesake(route: Route) -> bool:
     """The code is named after where the route starts, or else the operator nearest to it is."""
     start, others = route.nodes[0], [route.nodes[-1], *_operators(route)[-1:]]
-    is_wrapper = len(_operators(route)) > 1
-    return any(_words(start) in _words(node) for node in others[: 1 + is_wrapper])
+    wraps_another = len(_operators(route)) > 1
+    return any(_words(start) in _words(node) for node in others[: 1 + wraps_another])
 
 
 def _nearest(routes: list[Route]) -> list[Route]:

@@ -10,7 +10,7 @@ from textwrap import dedent
 from msgspec.structs import astuple
 
 from opwalk.base.explained import Quote
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.model import Node, NodeKind, Place, lines_in
 from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.link.cpp.scopes import Scopes
@@ -106,8 +106,8 @@ class Sources:
     def holders(self, place: Place) -> list[Node]:
         """The innermost hand-written definition around a line; several when one macro makes them all."""
         written = [n for n in self.in_file(place.file) if n.tree == place.tree and not n.generated]
-        inside = [node for node in written if (node.line or 0) <= place.line <= (node.end_line or 0)]
-        inside.sort(key=lambda node: (node.end_line or 0) - (node.line or 0))
+        inside = [node for node in written if place.line in lines_in(node)]
+        inside.sort(key=lambda node: len(lines_in(node)))
         inside = [node for node in inside if node.kind != NodeKind.PYTHON or place.file.endswith(".py")]
         return [n for n in inside if (n.line, n.end_line) == (inside[0].line, inside[0].end_line)]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from opwalk.base.errors import NotReachedError, OpwalkError
-from opwalk.base.model import Obstacle, Place
+from opwalk.base.model import Obstacle, Place, place_of
 from opwalk.base.profile import Line, Stage, Waste, WasteKind
 from opwalk.features.profile.events import Span
-from opwalk.features.profile.paths import Paths, Route, call_site, main_path
+from opwalk.features.profile.paths import Paths, Route, main_path
 from opwalk.features.profile.rules import Suspect
 from opwalk.query.names import cpp_named
 
@@ -80,7 +80,7 @@ def _explained(row: Waste, suspect: Suspect, paths: Paths) -> Waste:
     first, *between, last = (stage.node.name for stage in route)
     steps = [first, *(between if len(between) <= 2 else ["…", *between[-2:]]), last]
     reason = " → ".join(steps) + (f", as {edge.because}" if edge.because else "")
-    return row._replace(reason=reason, source=call_site(route[-1]), route=route)
+    return row._replace(reason=reason, source=place_of(route[-1].edge), route=route)
 
 
 def _why_not(row: Waste, suspect: Suspect, text: str, paths: Paths) -> Waste:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from opwalk.base.model import Call, Node, NodeKind, Place
+from opwalk.base.model import Call, Node, NodeKind, Place, place_of
 from opwalk.base.names import last_part
 from opwalk.base.profile import KernelTime, Stage
 from opwalk.features.kernels.origins import Origin, Origins
 from opwalk.features.live.naming import CUDA_RUNTIME
 from opwalk.features.profile.events import Kind, Span
-from opwalk.features.profile.paths import Paths, Route, as_route, call_site, each_path, place_of
+from opwalk.features.profile.paths import Paths, Route, as_route, each_path
 from opwalk.features.profile.totals import Share, caller
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.link.symbols import node_id
@@ -114,7 +114,7 @@ class KernelRoutes:
             return row._replace(route=route)
         last = route[-1]
         if last.node.kind == NodeKind.EXTERNAL:
-            return row._replace(library=library, route=route, source=call_site(last), call=text)
+            return row._replace(library=library, route=route, source=place_of(last.edge), call=text)
         beyond = Node(node_id("library", library), NodeKind.EXTERNAL, library, library, signature=library)
         return row._replace(
             library=library, route=(*route, Stage(beyond)), source=place_of(last.node), call=text
@@ -155,7 +155,7 @@ def _lambda_place(route: Route, origin: Origin) -> Place | None:
     """A lambda is written where it is handed on, and a function may hold one for each dtype."""
     if not (origin.code and origin.holders and origin.holders[-1].is_lambda):
         return None
-    return next((call_site(s) for s in route if s.edge and s.edge.source == origin.code.id), None)
+    return next((place_of(s.edge) for s in route if s.edge and s.edge.source == origin.code.id), None)
 
 
 def _shortened(route: Route) -> Route:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from opwalk.base import limits
 from opwalk.base.errors import NotFoundError, OpwalkError
-from opwalk.base.model import Call, Graph, Node, NodeKind, Place
+from opwalk.base.model import Call, Graph, Node, NodeKind, Place, place_of
 from opwalk.base.profile import Stage
 from opwalk.base.traits import NodeTrait
 from opwalk.features.profile.events import Span
@@ -120,12 +120,3 @@ def serving_place(route: Route) -> Place | None:
         if stage.node.kind in (NodeKind.FUNCTION, NodeKind.PYTHON) and not stage.node.generated:
             return place_of(stage.node)
     return None
-
-
-def place_of(node: Node | None) -> Place | None:
-    return Place(node.tree, node.file, node.line or 0) if node and node.file else None
-
-
-def call_site(stage: Stage) -> Place | None:
-    edge = stage.edge
-    return Place(edge.tree, edge.file, edge.line or 0) if edge and edge.file else None

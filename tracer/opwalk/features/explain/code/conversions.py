@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opwalk.base.explained import Cited, Conversion, place_of
-from opwalk.base.model import Node, Place
+from opwalk.base.explained import Cited, Conversion
+from opwalk.base.model import Node, Place, place_of
 from opwalk.features.explain.code.classes import Classes, Declared, heading, takes_rvalue
 from opwalk.features.explain.rules import Context
 from opwalk.features.explain.sources import is_cpp, walk

@@ -2,8 +2,8 @@
 
 import re
 
-from opwalk.base.explained import Cited, cited
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.explained import Cited, citation
+from opwalk.base.model import Node, NodeKind, place_of
 from opwalk.features.explain.rules import Context
 
 # What a kernel's name says, and what the functions that launch it are called. Both are in lower case.
@@ -55,8 +55,8 @@ def launchers(context: Context, library: str, kernel: str) -> list[tuple[Cited, 
     store, found = context.store, dict[str, tuple[Cited, str]]()
     for function in _functions(context, library, kernel):
         for edge in store.in_edges(function.id):
-            if edge.file and edge.line:
-                caller = cited(store.node(edge.source), Place(edge.tree, edge.file, edge.line))
+            if place := place_of(edge):
+                caller = citation(store.node(edge.source), place)
                 found.setdefault(edge.source, (caller, function.name))
     wanted = next(caller for work, caller in _CALLERS if re.search(work, kernel.lower()))
     calls = [call for call in found.values() if re.search(wanted, call[0].name.lower())] or list(

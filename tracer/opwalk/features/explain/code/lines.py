@@ -3,8 +3,8 @@
 import re
 
 from opwalk.base.errors import NotFoundError
-from opwalk.base.explained import Cited, Line, cited, place_of
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.explained import Cited, Line, citation
+from opwalk.base.model import Node, NodeKind, Place, place_of
 from opwalk.features.explain.code.classes import Classes, Declared
 from opwalk.features.explain.code.conversions import conversions
 from opwalk.features.explain.code.names import explain_nodes
@@ -46,7 +46,7 @@ def explain_code(context: Context, text: str) -> Line | None:
     if not places:
         return None
     holders = [(place, context.holders(place)) for place in places[1:_MOST_TWINS]]
-    twins = tuple(cited(nodes[0], place) if nodes else Cited("", place) for place, nodes in holders)
+    twins = tuple(citation(nodes[0], place) if nodes else Cited("", place) for place, nodes in holders)
     return explain_line(context, places[0])._replace(twins=twins)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from opwalk.base.errors import NotFoundError
 from opwalk.base.explained import Function, Name
-from opwalk.base.model import Graph, Node, NodeKind
+from opwalk.base.model import Graph, Node, NodeKind, lines_in
 from opwalk.features.explain.code.conversions import conversions
 from opwalk.features.explain.reach import reach_of
 from opwalk.features.explain.rules import Context
@@ -26,7 +26,7 @@ def explain_nodes(context: Context, nodes: Sequence[Node]) -> Name:
     same = [node for node in nodes if node.qualified == first.qualified]
     if first.kind == NodeKind.PYTHON:
         return Function(tuple(nodes), onward=_main_route(trace(context.store, same, None, backward=False)))
-    lines = range(first.line or 0, (first.end_line or 0) + 1)
+    lines = lines_in(first)
     signatures = context.rules.signatures(context, first, lines)
     return Function(
         tuple(nodes), reach_of(context, same), None, signatures, conversions(context, first, lines)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from opwalk.base import limits
-from opwalk.base.explained import Cited, Function, Name, Rows, Symbol, Worker, cited, place_of
-from opwalk.base.model import Node, NodeKind
+from opwalk.base.explained import Cited, Function, Name, Rows, Symbol, Worker, citation
+from opwalk.base.model import Node, NodeKind, place_of
 from opwalk.base.traits import NodeTrait
 from opwalk.binary import demangle
 from opwalk.features.explain.code.launchers import launchers
@@ -90,7 +90,7 @@ def explain_symbol(context: Context, text: str) -> Symbol | None:
 def _worker(context: Context, holder: Holder) -> Worker:
     store, node = context.store, holder.node
     if holder.is_lambda or holder.is_generated:
-        return Worker(cited(node), holder.is_lambda, holder.is_generated)
+        return Worker(citation(node), holder.is_lambda, holder.is_generated)
     owner, device = node.qualified.removesuffix("::operator()"), context.device(node.file)
     users = [store.node(edge.source) for edge in store.in_edges(node.id)]
     users = users or [
@@ -108,7 +108,7 @@ def _of_a_library(context: Context, found: Symbol, origin: Origin) -> Symbol | N
         return None
     if origin.is_generated:
         named = [(name, rules_of(context.store).named(context.store, name)) for name in origin.fused]
-        fused = tuple(Cited(name, *(cited(nodes[0])[1:] if nodes else ())) for name, nodes in named)
+        fused = tuple(Cited(name, *(citation(nodes[0])[1:] if nodes else ())) for name, nodes in named)
         return found._replace(library=library, is_generated=True, fused=fused)
     calls = launchers(context, library, origin.readable)
     callers = list(dict.fromkeys(caller.node for caller, _ in calls if caller.node))

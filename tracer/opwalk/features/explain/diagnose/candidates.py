@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from opwalk.base.diagnosis import Switch
 from opwalk.base.explained import Cited, full_name
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.model import Node, NodeKind, Place, lines_in
 from opwalk.features.explain.clues import Location
 from opwalk.features.explain.diagnose.wording import Fit, Said, fit, squeeze
 from opwalk.features.explain.rules import Context
@@ -165,7 +165,7 @@ def of_switch(context: Context, switch: Switch) -> Candidate:
 
 def _sites_in(context: Context, function: Node) -> list[Raise]:
     sites = context.raises(function.tree, function.file or "")
-    return [site for site in sites if (function.line or 0) <= site.line <= (function.end_line or 0)]
+    return [site for site in sites if site.line in lines_in(function)]
 
 
 def _definition(context: Context, place: Place) -> re.Match[str] | None:

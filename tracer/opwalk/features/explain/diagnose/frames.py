@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from opwalk.base.diagnosis import Fold, Frame, Hidden
-from opwalk.base.explained import full_name, place_of
-from opwalk.base.model import Node, NodeKind, Place
+from opwalk.base.explained import full_name
+from opwalk.base.model import NodeKind, Place, lines_in, place_of
 from opwalk.binary.demangle import parse_symbol
 from opwalk.features.explain.clues import PastedFrame
 from opwalk.features.explain.code.symbols import locate
@@ -54,20 +54,16 @@ def _python_frame(context: Context, pasted: PastedFrame) -> Frame:
     numbers = [n for n, line in enumerate(lines, 1) if line.strip() == pasted.code] if pasted.code else []
     defined = [n for n in context.in_file(file[1]) if n.tree == file[0] and n.kind != NodeKind.BINDING]
     named = [node for node in defined if node.qualified.rpartition(".")[2] == pasted.function]
-    inside = [n for n in numbers if any(_holds(node, n) for node in named)] or ([] if named else numbers)
+    inside = [n for n in numbers if any(n in lines_in(node) for node in named)] or ([] if named else numbers)
     line = min(inside, key=lambda number: abs(number - pasted.line), default=pasted.line)
     node = min(named, key=lambda n: max((n.line or 0) - line, line - (n.end_line or 0), 0), default=None)
     node = node or (next(iter(context.holders(Place(*file, line))), None) if inside else None)
-    is_exact = inside or (node and _holds(node, line) and not pasted.code)
+    is_exact = inside or (node and line in lines_in(node) and not pasted.code)
     place = Place(*file, line) if is_exact else node and place_of(node)
     name = full_name(node) if node else pasted.function
     return frame._replace(
         function=name, place=place, node=node, is_users=file[0] > 0 and not _INSTALLED.search(pasted.file)
     )
-
-
-def _holds(node: Node, line: int) -> bool:
-    return (node.line or 0) <= line <= (node.end_line or 0)
 
 
 def _native_frame(context: Context, pasted: PastedFrame) -> Located:
@@ -87,11 +83,11 @@ def _native_frame(context: Context, pasted: PastedFrame) -> Located:
         library = context.rules.conventions.library_of(symbol.qualified, declared=False)
         return frame._replace(library=library) if library or "::" in symbol.qualified else Hidden.FOREIGN
     node = min(
-        nodes, key=lambda n: ((n.tree, n.file) not in files, bool(files) and not _holds(n, pasted.line))
+        nodes, key=lambda n: ((n.tree, n.file) not in files, bool(files) and pasted.line not in lines_in(n))
     )
     if re.search(context.rules.plumbing_files, node.file or "") or (node.plumbing and not node.generated):
         return Hidden.PLUMBING
-    is_inside = (node.tree, node.file) in files and _holds(node, pasted.line)
+    is_inside = (node.tree, node.file) in files and pasted.line in lines_in(node)
     place = Place(node.tree, node.file or "", pasted.line) if is_inside else place_of(node)
     return frame._replace(function=full_name(node), place=place, node=node)
 

@@ -3,8 +3,7 @@
 import re
 
 from opwalk.base.diagnosis import Mismatch, UndefinedSymbol
-from opwalk.base.explained import place_of
-from opwalk.base.model import Node, NodeKind
+from opwalk.base.model import Node, NodeKind, place_of
 from opwalk.binary.demangle import Symbol, demangle, parse_symbol
 from opwalk.features.explain.clues import Undefined
 from opwalk.features.explain.code.classes import Classes

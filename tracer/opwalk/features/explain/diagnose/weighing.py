@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from opwalk.base.diagnosis import Evidence, Frame
-from opwalk.base.explained import Cited, cited
-from opwalk.base.model import Node, Place
+from opwalk.base.explained import Cited, citation
+from opwalk.base.model import Node, Place, place_of
 from opwalk.binary.demangle import parse_symbol
 from opwalk.evaluate.visits import Visit
 from opwalk.features.explain.clues import Location
@@ -286,5 +286,5 @@ def named_by(context: Context, candidate: Candidate) -> list[Cited]:
             lines = context.lines(edge.tree, edge.file)[edge.line - 1 :][:_LINES_OF_A_CALL]
             call = "".join(lines).partition(";")[0]
             if any(f'"{text}"' in call for text in printed):
-                found.append(cited(store.node(edge.source), Place(edge.tree, edge.file, edge.line)))
+                found.append(citation(store.node(edge.source), place_of(edge)))
     return found

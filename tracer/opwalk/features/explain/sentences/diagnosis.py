@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.diagnosis import Diagnosis, Fold, Frame, Hidden, MissingDtype, Site, SymptomKind
-from opwalk.base.explained import Derivative, Name, Operator, Symbol, cited, full_name
+from opwalk.base.explained import Derivative, Name, Operator, Symbol, citation, full_name
 from opwalk.base.explanation import Entry, Explanation, ExplanationKind, Section
 from opwalk.base.text import shorten
 from opwalk.features.explain.sentences.causes import cause_words, switch_entries, symptom_words
@@ -141,7 +141,7 @@ def _site(site: Site, rivals: Sequence[Site]) -> Iterator[Entry]:
     place, is_alone = site.quote.place, len(rivals) == 1
     device = f"on {site.device}" if site.device and not is_alone else ""
     yield (
-        entry(cited(site.function, place), device)
+        entry(citation(site.function, place), device)
         if site.function
         else Entry("outside any function", "", place)
     )

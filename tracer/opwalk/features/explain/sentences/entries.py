@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opwalk.base.explained import Cited, Formula, Quote, Reach, cited
+from opwalk.base.explained import Cited, Formula, Quote, Reach, citation
 from opwalk.base.explanation import Entry, Section
 from opwalk.base.model import Node
 
@@ -10,7 +10,7 @@ _MOST_NAMES = 8
 
 
 def entry(found: Cited | Node, note: str = "", depth: int = 0) -> Entry:
-    name, place, node = cited(found) if isinstance(found, Node) else found
+    name, place, node = citation(found) if isinstance(found, Node) else found
     return Entry(name, note, place, node, depth)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, NodeKind, Place, cited
 from opwalk.features.check.configurations import Lack, Site, site_of, site_of_edge
-from opwalk.features.check.findings import finding, place_of, warning
+from opwalk.features.check.findings import finding, warning
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
@@ -50,10 +50,10 @@ def _functions(context: TorchContext, registrations: list[Registered]) -> Iterat
         definitions = _definitions(context, function)
         if lack := definitions and context.configurations.lacking(site, definitions, must_link=True):
             message = (
-                f"{function.name} {use}, but its definition at {place_of(function)} is not compiled "
+                f"{function.name} {use}, but its definition at {cited(function)} is not compiled "
                 f"{lack.build}, so the library has an undefined symbol; build both under one condition"
             )
-            yield _reported(place_of(edge), function.name, message, lack, use)
+            yield _reported(cited(edge), function.name, message, lack, use)
         if function.id not in seen and not store.sources[edge.tree].layout.marker:
             seen.add(function.id)
             pending += [
@@ -108,17 +108,17 @@ def _schemas(context: TorchContext, registrations: list[Registered]) -> Iterator
         if any(site.file.endswith((".py", terms.SCHEMA_FILE)) for site in schemas):
             continue
         lack, outcome = None, "so Python finds no such operator"
-        if registered.is_python and key == FAKE and not context.guards(place_of(edge)):
+        if registered.is_python and key == FAKE and not context.guards(cited(edge)):
             lack, outcome = context.configurations.optional(schemas), "so the import raises"
         elif not registered.is_python and (key in ALIAS_KEYS or device_of_key(key) not in (None, "meta")):
             lack = context.configurations.lacking(site_of_edge(edge), schemas, must_link=False)
         if lack:
             kind = "fake" if key == FAKE else f"{key} kernel"
             message = (
-                f"{name} has a {kind}, but its schema at {place_of(node)} is not compiled "
+                f"{name} has a {kind}, but its schema at {cited(node)} is not compiled "
                 f"{lack.build}, {outcome}; put both under one condition"
             )
-            yield _reported(place_of(edge), name, message, lack, key)
+            yield _reported(cited(edge), name, message, lack, key)
 
 
 def _files(context: TorchContext, registrations: list[Registered]) -> Iterator[Finding]:
@@ -144,4 +144,4 @@ def _files(context: TorchContext, registrations: list[Registered]) -> Iterator[F
                 f"the {edge.key} kernel of {node.qualified} is registered in {edge.file}, which no build "
                 "script compiles, so calling it fails; add the file to the sources, or remove it"
             )
-            yield warning(place_of(edge), _RULE, node.qualified, message, key=edge.key)
+            yield warning(cited(edge), _RULE, node.qualified, message, key=edge.key)

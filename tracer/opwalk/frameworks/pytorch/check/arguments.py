@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Edge, Node
-from opwalk.features.check.findings import conditional, finding, place_of
+from opwalk.base.model import Edge, Node, cited
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.link.kernels import structured_source
@@ -50,8 +50,8 @@ def _missing_overload(
         f"{schema.qualified} names the {edge.key} kernel {name}, but no {name} takes {schema.text}; "
         "add that overload"
     )
-    doubt = context.perhaps_unread(name, place_of(edge))
-    yield finding(place_of(edge), "missing-kernel", name, message, doubt=doubt)
+    doubt = context.perhaps_unread(name, cited(edge))
+    yield finding(cited(edge), "missing-kernel", name, message, doubt=doubt)
 
 
 def _structured(context: TorchContext, operator: Operator, edge: Edge, wrapper: Node) -> Iterator[Finding]:
@@ -79,7 +79,7 @@ def _mismatch(
         f"{expected}; make it agree with the schema {schema.local_name}{schema.text}"
     )
     doubt = conditional(edge.clauses[-1][1:] if edge.clauses else kernel.condition or operator.condition)
-    return finding(place_of(kernel), "argument-count", schema.qualified, message, doubt=doubt)
+    return finding(cited(kernel), "argument-count", schema.qualified, message, doubt=doubt)
 
 
 def _parameter_count(context: TorchContext, kernel: Node) -> int | None:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from opwalk.base.errors import InputError
 from opwalk.base.guards import WHEN
-from opwalk.base.model import Confidence, Edge, EdgeKind, Node
+from opwalk.base.model import Confidence, Edge, EdgeKind, Node, cited
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.call import evaluate_node, ready
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Unknown, Value
 from opwalk.evaluate.visits import Visit
-from opwalk.features.check.findings import place_of
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_key
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.rules import TorchMachine
@@ -50,7 +49,7 @@ class _OneRoute(TorchMachine):
 
     def may_enter(self, visit: Visit) -> bool:
         node = visit.node
-        is_on_route = any(node.id == edge.source or visit.site == place_of(edge) for edge in self.route)
+        is_on_route = any(node.id == edge.source or visit.site == cited(edge) for edge in self.route)
         is_short = (node.end_line or 0) - (node.line or 0) <= _LONGEST_HELPER and self.steps < _HELPER_STEPS
         is_test = node.traits & NodeTrait.QUERY and visit.in_test
         return bool(is_on_route or is_short or is_test) and super().may_enter(visit)
@@ -135,7 +134,7 @@ class Arrivals:
         edge, callee = route[at], self._store.node(route[at].target)
         if caller.cut:
             return Arrival(f"{caller.node.name} could not be followed to its end")
-        is_made = any(call.site == place_of(edge) and call.node.name == callee.name for call in caller.calls)
+        is_made = any(call.site == cited(edge) and call.node.name == callee.name for call in caller.calls)
         if edge is route[-1] or is_made or not _has_run(caller, edge.line or 0):
             return None
         before, after = self._along(way, route), self.by(route, at + 1)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Place
-from opwalk.features.check.findings import finding, place_of
+from opwalk.base.model import Place, cited
+from opwalk.features.check.findings import finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import OUT_OF_TREE_DEVICES, TorchContext
 from opwalk.frameworks.pytorch.devices import device_of_key
@@ -91,5 +91,5 @@ def _line_of(context: TorchContext, place: Place, text: str) -> Place:
     for entry in context.store.at(place.file, place.line)[:1]:
         for offset, line in enumerate(context.source(entry).split("\n")):
             if offset and text in line:
-                return place_of(entry)._replace(line=place.line + offset)
+                return cited(entry)._replace(line=place.line + offset)
     return place

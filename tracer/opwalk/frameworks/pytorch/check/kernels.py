@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from opwalk.base.model import Edge, EdgeKind, Node, Place
+from opwalk.base.model import Edge, EdgeKind, Node, Place, cited
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context
-from opwalk.features.check.findings import place_of
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read import _native
@@ -70,7 +69,7 @@ class Kernels:
             sites: dict[tuple[Place, str | None], list[Edge]] = {}
             for edge in store.out_edges(node.id):
                 if edge.kind == EdgeKind.DISPATCH and not edge.traits & EdgeTrait.STAND_IN:
-                    sites.setdefault((place_of(edge), edge.key), []).append(edge)
+                    sites.setdefault((cited(edge), edge.key), []).append(edge)
             for edges in sites.values():
                 yield Registered(declared[0], edges[0], [store.node(edge.target) for edge in edges])
 

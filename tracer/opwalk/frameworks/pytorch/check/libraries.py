@@ -6,9 +6,9 @@ from itertools import combinations
 from operator import itemgetter
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, cited
 from opwalk.features.check.configurations import site_of
-from opwalk.features.check.findings import conditional, finding, place_of, warning
+from opwalk.features.check.findings import conditional, finding, warning
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.python_kernels import FAKE
@@ -33,7 +33,7 @@ def refusals(context: TorchContext) -> Iterator[Finding]:
         made = context.custom_op(node.qualified)
         if made and made.refusal:
             message = f"PyTorch cannot make a schema for {node.qualified}: {made.refusal}"
-            yield finding(place_of(node), "malformed-schema", node.qualified, message)
+            yield finding(cited(node), "malformed-schema", node.qualified, message)
 
 
 def unexpanded_names(context: TorchContext) -> Iterator[Finding]:
@@ -119,7 +119,7 @@ def _unfollowed_kernels(context: TorchContext) -> Iterator[Finding]:
     reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL)}
     for owner in (*context.operators, *store.nodes(NodeKind.STUB)):
         for edge in (each for each in store.out_edges(owner.id) if each.kind == EdgeKind.DISPATCH):
-            kernel, place = store.node(edge.target), place_of(edge)
+            kernel, place = store.node(edge.target), cited(edge)
             if (
                 kernel.kind == NodeKind.UNRESOLVED
                 and place not in reported

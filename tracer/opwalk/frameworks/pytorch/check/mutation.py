@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Place
+from opwalk.base.model import Place, cited
 from opwalk.base.text import shorten
-from opwalk.features.check.findings import place_of, warning
+from opwalk.features.check.findings import warning
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.kernels import Registered
 from opwalk.frameworks.pytorch.check.python_kernels import python_kernel
@@ -38,7 +38,7 @@ def unmarked_mutations(context: TorchContext) -> Iterator[Finding]:
                 f"{kernel.name} writes to {name} (`{quote}` at {write}), but {operator.qualified} does not "
                 f"say so, and torch.compile may drop or reorder the call; {mend}"
             )
-            yield warning(place_of(kernel), "unmarked-mutation", operator.qualified, message, about=name)
+            yield warning(cited(kernel), "unmarked-mutation", operator.qualified, message, about=name)
 
 
 def _unmarked(context: TorchContext, writes: Writes, registered: Registered) -> dict[str, Place]:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from tree_sitter import Node as Syntax
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Edge, NodeKind, Place
-from opwalk.features.check.findings import conditional, finding, place_of, warning
+from opwalk.base.model import Edge, NodeKind, Place, cited
+from opwalk.features.check.findings import conditional, finding, warning
 from opwalk.features.check.python_files import PythonFile, descendants
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.kernels import Registered
@@ -47,7 +47,7 @@ def python_kernel(context: TorchContext, registered: Registered) -> PythonKernel
     registering = context.python_file(edge.tree, edge.file or "")
     if kernel.kind == NodeKind.UNRESOLVED:
         taken = registering.lambda_at(edge.line or 1)
-        return None if taken is None else PythonKernel("the lambda", place_of(edge), registering, taken, None)
+        return None if taken is None else PythonKernel("the lambda", cited(edge), registering, taken, None)
     file = context.python_file(kernel.tree, kernel.file or "") if kernel.kind == NodeKind.PYTHON else None
     if not file or not (function := file.definition_at(kernel.line or 1)):
         return None
@@ -65,9 +65,7 @@ def python_kernel(context: TorchContext, registered: Registered) -> PythonKernel
     is_extra = has_key_set and function.parameters[0].name not in [
         a.name for a in registered.operator.schema.arguments or ()
     ]
-    return (
-        None if is_extra else PythonKernel(kernel.name, place_of(kernel), file, function.parameters, function)
-    )
+    return None if is_extra else PythonKernel(kernel.name, cited(kernel), file, function.parameters, function)
 
 
 def drifted_kernels(context: TorchContext) -> Iterator[Finding]:
@@ -202,7 +200,7 @@ def needless_fakes(context: TorchContext) -> Iterator[Finding]:
             for rival in [edge for edge in rivals if _is_always_there(context, edge, fake)][:1]:
                 kind = "fake" if rival.key == FAKE else f"{rival.key} kernel"
                 message = (
-                    f"{name} is given a fake, but already has a {kind} from {place_of(rival)}, "
+                    f"{name} is given a fake, but already has a {kind} from {cited(rival)}, "
                     "so the import raises; remove one of them"
                 )
                 doubt = (
@@ -210,7 +208,7 @@ def needless_fakes(context: TorchContext) -> Iterator[Finding]:
                     if rival.clauses
                     else "later releases let a fake override it"
                 )
-                yield finding(place_of(fake), "conflicting-fake", name, message, doubt=doubt)
+                yield finding(cited(fake), "conflicting-fake", name, message, doubt=doubt)
 
 
 def _is_refusable(context: TorchContext, fake: Edge) -> bool:

@@ -5,9 +5,9 @@ from functools import cache
 from itertools import combinations
 
 from opwalk.base.findings import Finding, Severity
-from opwalk.base.model import Edge, Node, NodeKind, Place, Reason
+from opwalk.base.model import Edge, Node, NodeKind, Place, Reason, cited
 from opwalk.features.check.configurations import site_of_edge
-from opwalk.features.check.findings import conditional, finding, place_of
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
@@ -57,7 +57,7 @@ def duplicates(context: TorchContext) -> Iterator[Finding]:
     for node in (*context.operators, *context.store.nodes(NodeKind.STUB)):
         by_key: dict[str | None, dict[Place, Edge]] = {}
         for edge in context.kernels(node):
-            by_key.setdefault(edge.key, {}).setdefault(place_of(edge), edge)
+            by_key.setdefault(edge.key, {}).setdefault(cited(edge), edge)
         for edges in by_key.values():
             for first, second in combinations(list(edges.values())[:8], 2):
                 if found := _duplicate(context, node, first, second):
@@ -76,7 +76,7 @@ def _duplicate(context: TorchContext, node: Node, first: Edge, second: Edge) -> 
         return None
     files = (first.file or "", second.file or "")
     if any(file.endswith(".py") for file in files):
-        if is_one_file and any(context.guards(place_of(edge)) for edge in (first, second)):
+        if is_one_file and any(context.guards(cited(edge)) for edge in (first, second)):
             return None  # arms of one `if`, or functions of which one is called
         doubt: str | None = "Python may run only one of them"
     elif overlap := context.configurations.overlap(site_of_edge(first), site_of_edge(second)):
@@ -85,10 +85,10 @@ def _duplicate(context: TorchContext, node: Node, first: Edge, second: Edge) -> 
     else:
         return None
     message = (
-        f"{node.name} already has a {first.key} kernel, from {place_of(first)}; "
+        f"{node.name} already has a {first.key} kernel, from {cited(first)}; "
         "remove one, or correct its key or name"
     )
-    return finding(place_of(second), "duplicate-registration", node.name, message, key=first.key, doubt=doubt)
+    return finding(cited(second), "duplicate-registration", node.name, message, key=first.key, doubt=doubt)
 
 
 def _may_be_built_apart(files: tuple[str, str]) -> bool:
@@ -111,7 +111,7 @@ def missing_implementations(context: TorchContext) -> Iterator[Finding]:
         declared, kernels = context.symbols.operator(node.qualified), context.kernels(node)
         if declared is None or (declared.structured_delegate and not kernels):
             continue
-        place = place_of(node)
+        place = cited(node)
         if not kernels:
             message = f"{node.qualified} has no kernel that opwalk can see; register one or drop the schema"
             yield Finding("no-implementation", Severity.WARNING, node.qualified, None, *place, message)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Node
+from opwalk.base.model import Node, cited
 from opwalk.features.check.configurations import site_of_edge
-from opwalk.features.check.findings import conditional, finding, place_of
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.cpp_types import as_compared, inferred, is_symbolic, passed_as
@@ -99,7 +99,7 @@ def _mismatch(registered: Registered, kernel: Node, problem: str) -> Finding:
     doubt = conditional(
         edge.clauses[-1][1:] if edge.clauses else kernel.condition or registered.operator.condition
     )
-    return finding(place_of(kernel), "kernel-type", schema.qualified, message, key=edge.key, doubt=doubt)
+    return finding(cited(kernel), "kernel-type", schema.qualified, message, key=edge.key, doubt=doubt)
 
 
 def _unlike(
@@ -134,4 +134,4 @@ def _unlike(
         f"{kernel.name}, the {second.edge.key} kernel of {name}, {differences[0].replace('{}', sibling)}; "
         "an operator's C++ kernels must have the very same parameter types"
     )
-    return finding(place_of(kernel), "kernel-type", name, message, key=second.edge.key, doubt=doubt)
+    return finding(cited(kernel), "kernel-type", name, message, key=second.edge.key, doubt=doubt)

@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 
 from opwalk.base.findings import Finding
 from opwalk.base.guards import BUILT_WITH
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
-from opwalk.features.check.findings import conditional, finding, place_of
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.arrivals import USUAL_DEVICES, Arrival, Arrivals, is_last_resort
 from opwalk.frameworks.pytorch.check.context import TorchContext
@@ -45,10 +45,10 @@ def unknown_stubs(context: TorchContext) -> Iterator[Finding]:
             continue
         if users and (context.has_framework or True in halves):
             lacking = terms.STUB_DEFINITION if True in halves else terms.STUB_DECLARATION
-            message = f"the stub {stub.name} is used at {place_of(users[0])} but has no {lacking}; add one"
+            message = f"the stub {stub.name} is used at {cited(users[0])} but has no {lacking}; add one"
             doubt = None if any(map(_is_always_built, users)) else "only some builds use it"
-            doubt = doubt or context.perhaps_unread(stub.name, place_of(stub))
-            yield finding(place_of(stub), "unknown-stub", stub.name, message, doubt=doubt)
+            doubt = doubt or context.perhaps_unread(stub.name, cited(stub))
+            yield finding(cited(stub), "unknown-stub", stub.name, message, doubt=doubt)
 
 
 def missing_stub_kernels(context: TorchContext) -> Iterator[Finding]:
@@ -95,7 +95,7 @@ def _missing_on(
 def _reported(
     context: TorchContext, route: Sequence[Edge], device: str, arrival: Arrival, orphan: Node | None = None
 ) -> Finding:
-    place, key, stub = place_of(route[-1]), DEVICE_KEYS[device], context.store.node(route[-1].target)
+    place, key, stub = cited(route[-1]), DEVICE_KEYS[device], context.store.node(route[-1].target)
     callers = [context.store.node(edge.source) for edge in route]
     shown = arrival.call or " → ".join(node.name for node in callers if not node.plumbing)
     advice = f"add a REGISTER_DISPATCH for it, or keep {device} away"
@@ -127,8 +127,8 @@ def _without_any_kernel(context: TorchContext, stub: Node) -> Finding | None:
         caller = context.store.node(call.source)
         if not caller.condition and _is_always_built(call):
             message = f"{stub.name} has no kernel for any device, but {caller.name} uses it; register one"
-            doubt = context.perhaps_unread(stub.name, place_of(call))
-            return finding(place_of(call), "missing-stub-kernel", stub.name, message, doubt=doubt)
+            doubt = context.perhaps_unread(stub.name, cited(call))
+            return finding(cited(call), "missing-stub-kernel", stub.name, message, doubt=doubt)
     return None
 
 

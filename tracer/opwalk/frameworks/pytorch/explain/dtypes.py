@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from opwalk.base.diagnosis import MissingDtype, Switch
 from opwalk.base.explained import Cited, Formula
-from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place, lines_in
 from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.call import ready
 from opwalk.evaluate.cpp.library import File
@@ -77,11 +77,6 @@ def _constant_among(file: File, arguments: Sequence[t.Syntax]) -> str | None:
     return next((value for value in values if isinstance(value, str)), None)
 
 
-def switches_in(store: Store, function: Node, device: str) -> list[Switch]:
-    """Those written in the function itself, as the assumed build compiles it."""
-    return _Build(store, device).switches(function)
-
-
 def _functions(context: Context, label: str) -> list[Node]:
     """A label may also be a constant, or be pasted together by a macro from a name and its last words."""
     if places := switches_labelled(context, label):
@@ -102,7 +97,7 @@ def _flags(context: Context, function: Node) -> list[str]:
     """The macros tested by the `#if`s around the function, inside it, and around the file's own switches."""
     file = (function.tree, function.file or "")
     code = context.code(*file)
-    lines = [*range(function.line or 1, (function.end_line or 1) + 1)]
+    lines = [*lines_in(function)]
     lines += [
         number
         for number, line in enumerate(code.split("\n"), 1)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from opwalk.base.diagnosis import MissingDerivative
-from opwalk.base.explained import Derivative, Formula, cited, place_of
-from opwalk.base.model import EdgeKind, Node, NodeKind, Place, Reason
+from opwalk.base.explained import Derivative, Formula, citation
+from opwalk.base.model import EdgeKind, Node, NodeKind, Place, Reason, place_of
 from opwalk.base.traits import NodeTrait
 from opwalk.features.explain.reach import reach_of
 from opwalk.features.explain.rules import Context, Known
@@ -35,7 +35,7 @@ def explain_formulas(context: Context, nodes: Sequence[Node]) -> Derivative:
     operators = [store.node(edge.source) for edge in store.in_edges(first.id)]
     operators.sort(key=lambda operator: operator.line or 0)
     reach = reach_of(context, operators) if operators else None
-    return found._replace(helpers=tuple(helpers), recorders=tuple(map(cited, operators)), reach=reach)
+    return found._replace(helpers=tuple(helpers), recorders=tuple(map(citation, operators)), reach=reach)
 
 
 def backward_nodes(context: Context, text: str) -> list[Node]:
@@ -60,7 +60,7 @@ def explain_written_backward(context: Context, backward: Node) -> Derivative:
     owner = re.split(r"::|\.", backward.qualified)[-2]
     making = re.compile(rf"(make_\w+<(\w+::)*|new (\w+::)*){owner}\b")
     makers = [
-        cited(holder, place)
+        citation(holder, place)
         for place in context.mentions(owner)
         if making.search(context.code_between(place, place.line))
         for holder in context.holders(place)[:1]
