@@ -6,10 +6,11 @@ from opwalk.base.changes import DeviceCoverage, Support, SupportStatus
 from opwalk.base.errors import InputError
 from opwalk.base.guards import WHEN
 from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.names import name_words, without_overload
 from opwalk.base.recording import Status
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.coverage import worst_first
-from opwalk.features.changes.reach import are_akin, name_words
+from opwalk.features.changes.reach import are_akin
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.features.profile.events import Kind, Span, Timeline
 from opwalk.features.profile.rules import ProfileRules
@@ -55,7 +56,7 @@ class _Model:
         )
         self._by_name = {each.operator.qualified: each for each in served}
         self._native = {
-            _family(name) for name, e in self._by_name.items() if e.status == SupportStatus.NATIVE
+            without_overload(name) for name, e in self._by_name.items() if e.status == SupportStatus.NATIVE
         }
         self._callees = cache(self._find_callees)
         self._replaced: set[frozenset[str]] = set()  # the words of operators that the device would not choose
@@ -137,13 +138,9 @@ class _Model:
                 conditions = (clause for clause in edge.clauses if clause[0] == WHEN)
                 step = (callee.id, is_chosen or any(map(self._rules.chooses_by_device, conditions)))
                 if callee.kind == NodeKind.OPERATOR:
-                    name = _family(callee.qualified)
+                    name = without_overload(callee.qualified)
                     found[name] = step[1] and found.get(name, True)
                 elif edge.kind != EdgeKind.DISPATCH and step not in seen:
                     seen.add(step)
                     pending += [step] if self._store.fan_in(callee.id) < _CALLERS_OF_A_UTILITY else []
         return found
-
-
-def _family(operator: str) -> str:
-    return operator.partition(".")[0]

@@ -1,12 +1,11 @@
 """Climbs from changed code to all that leads to it, nearest first."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from opwalk.base.changes import Reached
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, is_wrapper
-from opwalk.base.names import last_part
+from opwalk.base.names import name_words
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.query.frontier import Frontier
@@ -47,11 +46,6 @@ class Way(NamedTuple):
 
 def is_entry(node: Node) -> bool:
     return node.kind == NodeKind.OPERATOR or bool(node.traits & NodeTrait.PUBLIC)
-
-
-def name_words(name: str) -> list[str]:
-    """`batch` and `norm`, for `batch_norm_` and for `BatchNorm`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z\d]+", last_part(name))]
 
 
 class Climb:

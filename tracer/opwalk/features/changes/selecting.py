@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from opwalk.base.changes import AffectedTest
 from opwalk.base.model import Node, NodeKind, Place
-from opwalk.base.names import last_part
+from opwalk.base.names import last_part, name_words
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.edits import Edit
-from opwalk.features.changes.reach import Way, name_words
+from opwalk.features.changes.reach import Way
 from opwalk.features.changes.reading_tests import OWN, Entry, Function, ReadTests
 from opwalk.features.changes.suite import is_test_file
 from opwalk.query.rules import rules_of

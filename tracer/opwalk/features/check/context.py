@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from opwalk.base.errors import ChangedError
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place
+from opwalk.base.names import last_part, without_overload
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.configurations import Configurations, Overlap, Site
 from opwalk.features.check.findings import nearest
@@ -124,7 +125,7 @@ class Context:
         for function in (*facts.functions, *facts.blocks):
             if function.body:
                 yield from (function.name, function.scope.rpartition("::")[2])
-            yield from (added.name.rpartition("::")[2].partition(".")[0] for added in function.registrations)
+            yield from (last_part(without_overload(added.name)) for added in function.registrations)
         yield from (stub.name for stub in facts.stubs)
 
     def is_for_accelerator(self, path: str) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 from opwalk.base.errors import InputError
 from opwalk.base.findings import Severity
 from opwalk.base.model import Node
-from opwalk.base.names import last_part
+from opwalk.base.names import last_part, without_overload
 from opwalk.base.stored import Text, validated
 from opwalk.files.config import Config, path_in
 
@@ -27,7 +27,7 @@ class Pin(msgspec.Struct, forbid_unknown_fields=True):
 
 def is_named(node: Node, name: str) -> bool:
     """Whether a pin means the node by that name."""
-    if name in (node.name, node.qualified, node.qualified.partition(".")[0] if "::" in name else ""):
+    if name in (node.name, node.qualified, without_overload(node.qualified) if "::" in name else ""):
         return True
     return name == last_part(node.name) or node.qualified.endswith((f"::{name}", f".{name}"))
 

@@ -1,7 +1,6 @@
 """The shortest routes along the index's edges: up from some code to Python, or down from a call to code."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from opwalk.base.explained import Reach
 from opwalk.base.guards import is_negated
 from opwalk.base.model import Confidence, Edge, EdgeKind, Graph, Node, NodeKind, is_wrapper
+from opwalk.base.names import name_words, without_overload
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.features.explain.rules import Context
 from opwalk.query.frontier import Frontier
@@ -65,7 +65,7 @@ def _cost(store: Store, caller: Node, edge: Edge, callee: Node, device: str | No
 
 def _is_variant(operator: Node) -> bool:
     """It writes to an argument."""
-    return bool(operator.traits & NodeTrait.OUT_VARIANT) or operator.qualified.partition(".")[0].endswith("_")
+    return bool(operator.traits & NodeTrait.OUT_VARIANT) or without_overload(operator.qualified).endswith("_")
 
 
 def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards: bool) -> Iterator[Route]:
@@ -108,10 +108,8 @@ def routes_down(
 
 
 def _words(node: Node) -> str:
-    """Of an operator's name without its overload, or of the last part of any other, between underscores."""
-    name = node.qualified.rpartition("::")[2]
-    name = name.partition(".")[0] if node.kind == NodeKind.OPERATOR else name.rpartition(".")[2]
-    return "_" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower().strip("_") + "_"
+    """Between underscores, so that one name is found in another only by whole words."""
+    return f"_{'_'.join(name_words(node.qualified))}_"
 
 
 def _operators(route: Route) -> list[Node]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.model import Node, NodeKind
-from opwalk.base.names import last_part
+from opwalk.base.names import last_part, without_overload
 from opwalk.binary.demangle import Symbol, demangle, parse_symbol
 from opwalk.features.kernels.fused import split_fused
 from opwalk.features.kernels.libraries import library_of
@@ -122,7 +122,7 @@ class Origins:
 
     @cached_property
     def _operators(self) -> dict[str, str]:
-        names = {node.qualified.partition(".")[0] for node in self._store.nodes(NodeKind.OPERATOR)}
+        names = {without_overload(node.qualified) for node in self._store.nodes(NodeKind.OPERATOR)}
         return {last_part(name): name for name in names if name.startswith(self._rules.fused_prefix)}
 
     def _starting_with(self, symbol: Symbol) -> tuple[Node, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from opwalk.base.comparison import Comparison, Difference, Trial
 from opwalk.base.model import Call, EdgeKind, Node, NodeKind
+from opwalk.base.names import last_part, without_overload
 from opwalk.base.recording import Method, Status
 from opwalk.base.run import Run, Step, walk
 from opwalk.base.traits import NodeTrait
@@ -51,8 +52,8 @@ class _Judge:
     def _name(self, node: Node) -> str:
         """What a prediction and a run both call it. A profiler does not tell overloads apart."""
         if node.kind == NodeKind.OPERATOR:
-            return node.qualified.partition(".")[0] if self._sees_operators_only else node.qualified
-        return node.name if self._is_lazy and "::" in node.name else _simple(node.name)
+            return without_overload(node.qualified) if self._sees_operators_only else node.qualified
+        return node.name if self._is_lazy and "::" in node.name else last_part(node.name)
 
     def _names(self, step: Step) -> set[str]:
         frames = [*step.through, *filter(None, [step.frame])]
@@ -61,7 +62,7 @@ class _Judge:
         wrapped = [name for frame in frames for name in re.findall(r"<&\(?([\w:]+)", frame.symbol)]
         if step.node.kind == NodeKind.OPERATOR:
             return {self._name(step.node), *others}
-        return {self._name(step.node), *map(_simple, others + wrapped)}
+        return {self._name(step.node), *map(last_part, others + wrapped)}
 
     def confirm(self, caller: Call, scope: Sequence[Step], because: str | None = None) -> None:
         """Each sure call must have run inside the nearest of its callers that a run can show."""
@@ -107,7 +108,7 @@ class _Judge:
         """The operators that ran unforeseen, and whatever ran where a predicted call is missing."""
         for step in steps:
             is_operator = step.node.kind == NodeKind.OPERATOR
-            names = {self._name(step.node), *(step.aliases if is_operator else map(_simple, step.aliases))}
+            names = {self._name(step.node), *(step.aliases if is_operator else map(last_part, step.aliases))}
             if not step.is_main or names & self._unfollowed:
                 continue
             is_work = not step.node.traits & _NO_WORK if is_operator else is_instead
@@ -117,7 +118,3 @@ class _Judge:
             else:
                 is_lacking = step in self._lacking or (is_instead and not is_operator)
                 yield from self.surprises(step.children, step.node, is_instead=is_lacking)
-
-
-def _simple(name: str) -> str:
-    return re.split(r"::|\.", name)[-1]

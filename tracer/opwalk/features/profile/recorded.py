@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cache
 
 from opwalk.base.model import NodeKind
+from opwalk.base.names import without_overload
 from opwalk.base.profile import Line
 from opwalk.base.recording import Frame, Method, Recording
 from opwalk.features.live.naming import CUDA_RUNTIME
@@ -32,7 +33,7 @@ def from_recording(recording: Recording, rules: ProfileRules, title: str) -> Tim
         elif frame.library == CUDA_RUNTIME:
             spans.append(Span(Kind.RUNTIME, frame.name, start, end))
         elif (kind := _KINDS.get(frame.kind)) and not frame.qualified.startswith(rules.own_operators):
-            name = frame.qualified.partition(".")[0] if kind is Kind.OPERATOR else frame.name
+            name = without_overload(frame.qualified) if kind is Kind.OPERATOR else frame.name
             overload = None if recording.method == Method.PROFILER else frame.qualified
             spans.append(Span(kind, name, start, end, inputs_of(call.detail) or None, overload=overload))
     timeline = Timeline(title, recording.framework, nest(threads.values()), version=recording.version)

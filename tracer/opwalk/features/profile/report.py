@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from opwalk.base.errors import NotFoundError
+from opwalk.base.names import release_of
 from opwalk.base.profile import Clock, KernelTime, LineTime, OperatorTime, Profile, Waste
 from opwalk.base.progress import Progress
 from opwalk.features.kernels.origins import unindexed
@@ -116,7 +117,7 @@ def _unlaunched(timeline: Timeline) -> list[str]:
 def _drift(timeline: Timeline, paths: Paths, routes: KernelRoutes) -> list[str]:
     """A trace does not say its release, but names that these trees lack give it away."""
     tree = paths.store.trees[0]
-    ran, read = (_release(version) for version in (timeline.version, tree.version))
+    ran, read = release_of(timeline.version), release_of(tree.version)
     if ran and read and ran != read:
         return [f"{timeline.version} ran, and the source is {tree.version}'s; routes are matched by name"]
     if not (names := list(dict.fromkeys(routes.strangers))):
@@ -125,7 +126,3 @@ def _drift(timeline: Timeline, paths: Paths, routes: KernelRoutes) -> list[str]:
         len(names) > _MOST_NAMED
     )
     return [f"this source has no {listed}: the trace may be of another release; routes are matched by name"]
-
-
-def _release(version: str | None) -> list[str]:
-    return re.findall(r"\d+", version or "")[:2]

@@ -7,6 +7,7 @@ from itertools import islice
 from opwalk.base.diagnosis import Diagnosis, Frame, Site, Symptom, SymptomKind
 from opwalk.base.explained import Reach
 from opwalk.base.model import NodeKind
+from opwalk.base.names import release_of
 from opwalk.features.explain.clues import Clue, Message, PastedFrame, Version, Weight
 from opwalk.features.explain.code.symbols import meaning_of
 from opwalk.features.explain.diagnose import candidates, frames, wording
@@ -67,9 +68,9 @@ def _order(context: Context, incident: Incident) -> tuple[float, bool, int]:
 
 
 def _other_release(context: Context, clues: Sequence[Clue]) -> str | None:
-    own = (context.store.trees[0].version or "").split(".")[:2]
+    own = release_of(context.store.trees[0].version)
     pasted = next((clue.release for clue in clues if isinstance(clue, Version)), None)
-    return pasted if pasted and any(own) and pasted.split(".")[:2] != own else None
+    return pasted if pasted and own and release_of(pasted) != own else None
 
 
 def _with_consequence(context: Context, fault: Diagnosis, found: Sequence[Incident]) -> Diagnosis:

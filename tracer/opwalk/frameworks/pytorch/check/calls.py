@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import EdgeKind, Place
+from opwalk.base.names import last_part, without_overload
 from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
@@ -24,9 +25,7 @@ def misfit_calls(context: TorchContext) -> Iterator[Finding]:
     for (tree, path), linked in _calling_files(context).items():
         file = context.python_file(tree, path)
         names = {found[1] for found in _THROUGH_OPS.finditer(context.text(tree, path))}
-        names.update(
-            each.partition("::")[2].partition(".")[0] for listed in linked.values() for each in listed
-        )
+        names.update(last_part(each) for listed in linked.values() for each in listed)
         calls = list(file.calls_of(re.compile(rf"\b(?:{'|'.join(names)})(?:\.\w+)?(?=\s*\()".encode())))
         on_line = Counter(call.lineno for call in calls)
         for call in calls:
@@ -74,7 +73,7 @@ def _meant(context: TorchContext, call: ast.Call, linked: list[str]) -> list[Ope
     if names[:2] == [context.store.package, "ops"] and len(names) in (4, 5):
         namespace, name, *overload = names[2:]
     else:
-        plain = [qualified.partition(".")[0].partition("::") for qualified in linked]
+        plain = [without_overload(qualified).partition("::") for qualified in linked]
         namespace, _, name = next((each for each in plain if each[2] in names[-2:]), ("", "", ""))
         overload = names[-1:] if name and names[-1] != name else []
     overloads = list(context.symbols.overloads(namespace, name))

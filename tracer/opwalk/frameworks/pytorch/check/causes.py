@@ -9,6 +9,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from opwalk.base.findings import Finding, Severity
 from opwalk.base.model import NodeKind
+from opwalk.base.names import last_part, release_of
 from opwalk.base.text import decode
 from opwalk.files.content import read_source
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
@@ -37,7 +38,7 @@ def not_generated(context: TorchContext, findings: Iterable[Finding]) -> Iterato
     for file in {each.place[:2] for each in listed if each.rule == "unread-registration"}:
         patterns.update(_DEFINED.findall(context.text(*file)))
     for found in listed:
-        name = _simple_name(found.symbol)
+        name = last_part(found.symbol)
         if found.rule not in _ABOUT_ABSENCE or not any(fnmatchcase(name, each) for each in patterns):
             yield found
 
@@ -82,20 +83,15 @@ def _disagrees(context: TorchContext, found: Finding) -> bool:
         return any(f" {each}::" in f" {found.message}" for each in FRAMEWORK_NAMESPACES)
     if found.rule not in _ABOUT_NAMES or (separator and namespace not in FRAMEWORK_NAMESPACES):
         return False
-    name = _simple_name(found.symbol)
+    name = last_part(found.symbol)
     nodes = context.store.nodes(NodeKind.STUB) if found.rule == "unknown-stub" else context.operators
-    others = (_simple_name(node.qualified) for node in nodes if node.file)
+    others = (last_part(node.qualified) for node in nodes if node.file)
     return not any(DamerauLevenshtein.distance(name, other, score_cutoff=1) == 1 for other in others)
-
-
-def _simple_name(symbol: str) -> str:
-    """Of `space::name.overload`, or of `module.name`."""
-    return symbol.rpartition("::")[2].partition(".")[0] if "::" in symbol else symbol.rpartition(".")[2]
 
 
 def _later_requirement(context: TorchContext, tree: int) -> str | None:
     """Where the project asks for a later version than the one that is given."""
-    given = tuple(map(int, re.findall(r"\d+", context.store.trees[0].version or "")[:2]))
+    given = release_of(context.store.trees[0].version)
     for path in _REQUIRING_FILES if given else ():
         with suppress(OSError):
             found = _REQUIREMENT.search(decode(read_source(context.store.trees[tree].root, path)))

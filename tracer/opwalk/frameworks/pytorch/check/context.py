@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import cast
 
+from opwalk.base.names import last_part, without_overload
 from opwalk.features.check.context import Context
 from opwalk.features.check.options import Options
 from opwalk.frameworks.pytorch import terms
@@ -65,7 +66,7 @@ class TorchContext(Context):
         yield from (operator.schema.name for operator in facts.operators)
         for added in facts.python_registrations:
             if isinstance(added.operator, str):
-                yield added.operator.rpartition("::")[2].partition(".")[0]
+                yield last_part(without_overload(added.operator))
 
     @cached_property
     def compiled(self) -> CompiledUses:

@@ -5,6 +5,7 @@ from itertools import chain
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import Place, cited
+from opwalk.base.names import last_part
 from opwalk.features.check.findings import finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import OUT_OF_TREE_DEVICES, TorchContext
@@ -65,7 +66,7 @@ def missing_formula_helpers(context: TorchContext) -> Iterator[Finding]:
         name = gap.symbol.rpartition("::")[2]
         known = chain(
             (other for scope, other in context.functions if scope == terms.FORMULA_SCOPE),
-            (node.qualified.partition("::")[2].partition(".")[0] for node in context.operators),
+            (last_part(node.qualified) for node in context.operators),
         )
         message = (
             f"the derivative of {gap.owner} calls {gap.symbol}, which is not defined; "

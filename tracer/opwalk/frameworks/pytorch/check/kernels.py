@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from opwalk.base.model import Edge, EdgeKind, Node, Place, cited
+from opwalk.base.names import without_overload
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context
 from opwalk.frameworks.pytorch.link.table import torch_symbols
@@ -60,7 +61,7 @@ class Kernels:
         store, operators = self._context.store, self._context.operators
         store.load(edge.target for node in operators for edge in store.out_edges(node.id))
         for node in operators:
-            namespace, _, name = node.qualified.partition(".")[0].partition("::")
+            namespace, _, name = without_overload(node.qualified).partition("::")
             declared = [
                 each for each in self._symbols.overloads(namespace, name) if each.qualified == node.qualified
             ]

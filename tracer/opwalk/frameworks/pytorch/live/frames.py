@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from opwalk.base.model import NodeKind
+from opwalk.base.names import last_part
 from opwalk.base.recording import Frame
 from opwalk.binary.demangle import Symbol
 from opwalk.binary.process import Library
@@ -14,7 +15,7 @@ class TorchSymbolizer(Symbolizer):
     def __init__(self, libraries: Iterable[Library], operators: Iterable[str]) -> None:
         super().__init__(libraries)
         self._operators = {naming.operator_struct(o): o for o in operators if o.startswith("aten::")}
-        names = {name.partition("::")[2].partition(".")[0] for name in self._operators.values()}
+        names = {last_part(name) for name in self._operators.values()}
         # The generated C++ API: `at::empty`, `at::empty_symint` and so on.
         self._shims = {f"at::{name}{suffix}" for name in names for suffix in naming.SHIM_SUFFIXES}
 
