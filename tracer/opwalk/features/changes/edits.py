@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
+from opwalk.base.alignment import aligned
 from opwalk.base.errors import AmbiguousError, InputError, NotFoundError
 from opwalk.base.text import decode
 from opwalk.features.changes.lines import Span, code_of, overlaps
@@ -100,30 +100,15 @@ def _compared(tree: int, path: str, old_text: str, new_text: str) -> Edit | None
     old, new = _code_lines(path, old_text), _code_lines(path, new_text)
     old_numbers, new_numbers = list(old), list(new)
     spans, old_spans, cuts = [], [], []
-    for tag, old_start, old_end, start, end in _differences(list(old.values()), list(new.values())):
-        if tag in ("replace", "delete"):
-            old_spans += [(number, number) for number in old_numbers[old_start:old_end]]
-        if tag in ("replace", "insert"):
-            spans += [(number, number) for number in new_numbers[start:end]]
-        if tag == "delete" and start:
-            cuts.append(new_numbers[start - 1])
+    for is_same, was, now in aligned(list(old.values()), list(new.values())):
+        if not is_same:
+            old_spans += [(old_numbers[at], old_numbers[at]) for at in was]
+            spans += [(new_numbers[at], new_numbers[at]) for at in now]
+            if not now and now.start:
+                cuts.append(new_numbers[now.start - 1])
     if not (spans or old_spans):
         return None
     return Edit(tree, path, _joined(spans), old_text, _joined(old_spans), tuple(cuts))
-
-
-def _differences(old: list[str], new: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
-    """Most edits are a few lines of a long file, and the matcher is slow, so it gets only the middle."""
-    head = _equal_at_start(old, new)
-    tail = _equal_at_start(old[head:][::-1], new[head:][::-1])
-    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
-    for tag, old_start, old_end, start, end in matcher.get_opcodes():
-        yield tag, head + old_start, head + old_end, head + start, head + end
-
-
-def _equal_at_start(old: list[str], new: list[str]) -> int:
-    differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
-    return next(differing, min(len(old), len(new)))
 
 
 def _joined(spans: list[Span]) -> tuple[Span, ...]:

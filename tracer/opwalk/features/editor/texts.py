@@ -1,14 +1,12 @@
 """Files as the index read them and as the editor has them, and the way between the two."""
 
-import operator
 import os
 import re
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from pathlib import Path
 
+from opwalk.base.alignment import aligned
 from opwalk.base.editing import Documents, Spot
 from opwalk.base.model import Place
 from opwalk.files.content import on_disk, storable
@@ -108,18 +106,7 @@ class Texts:
         return Spot(path, first, len(text) - len(text.lstrip()), len(text), text)
 
 
-def _alike_at_start(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(takewhile(bool, map(operator.eq, one, other)))
-
-
 def _matched(then: Sequence[str], now: Sequence[str]) -> dict[int, int]:
     """The lines that are in both, from the old number to the new."""
-    head = _alike_at_start(then, now)
-    tail = _alike_at_start(then[head:][::-1], now[head:][::-1])
-    old, new = then[head : len(then) - tail], now[head : len(now) - tail]
-    blocks = [(0, 0, head), (len(then) - tail, len(now) - tail, tail)]
-    if min(len(old), len(new)) <= _MOST_COMPARED:
-        blocks += [
-            (head + a, head + b, size) for a, b, size in SequenceMatcher(None, old, new).get_matching_blocks()
-        ]
-    return {a + at: b + at for a, b, size in blocks for at in range(1, size + 1)}
+    kept = (stretch for stretch in aligned(then, now, _MOST_COMPARED) if stretch.is_same)
+    return {old + 1: new + 1 for stretch in kept for old, new in zip(stretch.old, stretch.new, strict=True)}
