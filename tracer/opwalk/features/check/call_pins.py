@@ -9,6 +9,7 @@ from opwalk.base.names import last_part
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.features.check.context import Context
 from opwalk.features.check.options import Pin, is_named
+from opwalk.features.walks import chains
 from opwalk.query.described.asking import Asking, Question
 from opwalk.query.described.why_not import WhyNot, nearest_gaps
 from opwalk.query.names import candidates
@@ -77,10 +78,7 @@ def _met(visit: Visit, names: Sequence[str], *, must_be_sure: bool) -> int:
     return own + max((_met(call, names[own:], must_be_sure=must_be_sure) for call in calls), default=0)
 
 
-def _way_to(visit: Visit, name: str) -> list[Visit]:
+def _way_to(root: Visit, name: str) -> tuple[Visit, ...]:
     """A sure one, if there is any."""
-    if is_named(visit.node, name):
-        return [visit]
-    ways = filter(None, (_way_to(call, name) for call in visit.calls))
-    best = max(ways, key=lambda way: all(each.is_certain for each in way), default=None)
-    return [visit, *best] if best else []
+    ways = (chain for chain in chains(root) if is_named(chain[-1].node, name))
+    return max(ways, key=lambda way: all(each.is_certain for each in way), default=())

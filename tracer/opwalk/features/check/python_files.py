@@ -8,25 +8,11 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from opwalk.features.walks import ancestors, descendants
 from opwalk.read.python.lowering import Definition, Parameter, Source
 
-_SCOPES = ("function_definition", "lambda")
+SCOPES = ("function_definition", "lambda")
 _BRANCHES = ("if_statement", "while_statement", "try_statement", "match_statement")
-
-
-def ancestors(node: Node | None) -> Iterator[Node]:
-    """Itself first."""
-    while node:
-        yield node
-        node = node.parent
-
-
-def descendants(node: Node, *, into_functions: bool = True) -> Iterator[Node]:
-    pending = list(node.named_children)
-    while pending:
-        yield (inner := pending.pop())
-        if into_functions or inner.type not in _SCOPES:
-            pending += inner.named_children
 
 
 class PythonFile(Source):
@@ -53,7 +39,7 @@ class PythonFile(Source):
     def lambda_at(self, line: int) -> list[Parameter] | None:
         """The parameters of the only lambda that is an argument in the statement that starts there."""
         holders = (n for n in ancestors(self._first_on(line)) if n.type.endswith("_statement"))
-        inside = descendants(statement, into_functions=False) if (statement := next(holders, None)) else ()
+        inside = descendants(statement, SCOPES) if (statement := next(holders, None)) else ()
         found = [node for node in inside if node.type == "lambda"]
         return self.parameters(found[0].child_by_field_name("parameters")) if len(found) == 1 else None
 
@@ -62,7 +48,7 @@ class PythonFile(Source):
         held = (
             node
             for node in ancestors(self._first_on(line))
-            if node.type in _BRANCHES or (node.type in _SCOPES and node.start_point.row < line - 1)
+            if node.type in _BRANCHES or (node.type in SCOPES and node.start_point.row < line - 1)
         )
         return [self.text(node.child_by_field_name("condition") or node.children[0]) for node in held]
 

@@ -18,6 +18,7 @@ from opwalk.base.editing import Spot
 from opwalk.base.model import Node
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.texts import lines_of
+from opwalk.features.walks import ancestors, text_of
 from opwalk.query.rules import rules_of
 from opwalk.read.python.module import Module
 from opwalk.read.python.parsing import parse
@@ -63,10 +64,6 @@ def _query() -> Query:
     return Query(Language(tree_sitter_python.language()), _BINDINGS)
 
 
-def _text(syntax: Syntax) -> str:
-    return (syntax.text or b"").decode(errors="replace")
-
-
 def _statement(code: str) -> ast.stmt | None:
     with (
         suppress(SyntaxError, ValueError, RecursionError, MemoryError),
@@ -86,7 +83,7 @@ def _parsed(text: str) -> _Parsed:
     root, code, _ = parse("\n".join(lines_of(text)).replace("\ufeff", "", 1))
     captured, bindings = QueryCursor(_query()).captures(root), dict[str, list[_Binding]]()
     for syntax in captured.get("import", ()):
-        if isinstance(statement := _statement(_text(syntax)), ast.Import | ast.ImportFrom):
+        if isinstance(statement := _statement(text_of(syntax)), ast.Import | ast.ImportFrom):
             for name, path in Module("", False).imports(statement):
                 is_relative = isinstance(statement, ast.ImportFrom) and statement.level
                 bindings.setdefault(name, []).append(_Binding(syntax, "" if is_relative else ".".join(path)))
@@ -96,17 +93,14 @@ def _parsed(text: str) -> _Parsed:
         # Nothing is known of a loop's variable, nor of a part of a tuple.
         is_whole = not is_pattern and syntax.type != "for_statement"
         for each in target.named_children if is_pattern else [target]:
-            bindings.setdefault(_text(each), []).append(_Binding(syntax if is_whole else each))
+            bindings.setdefault(text_of(each), []).append(_Binding(syntax if is_whole else each))
     for listed in bindings.values():
         listed.sort(key=lambda binding: binding.syntax.start_byte)
     return _Parsed(root, code.split(b"\n"), bindings)
 
 
 def _function_around(syntax: Syntax) -> Syntax | None:
-    holder = syntax.parent
-    while holder and holder.type != "function_definition":
-        holder = holder.parent
-    return holder
+    return next((each for each in ancestors(syntax.parent) if each.type == "function_definition"), None)
 
 
 class Script:
@@ -143,7 +137,7 @@ class Script:
         if holder.type == "keyword_argument" and holder.named_children[0] == syntax:
             return None
         is_member = holder.type == "attribute" and holder.end_byte == syntax.end_byte
-        return _expression(_text(holder if is_member else syntax))
+        return _expression(text_of(holder if is_member else syntax))
 
     def _is_indexed(self, dotted: str) -> bool:
         package = dotted.partition(".")[0]
@@ -201,16 +195,16 @@ class Script:
             (syntax.start_point.row, syntax.start_point.column),
             syntax.child_by_field_name("type"),
         )
-        if annotation and re.search(rf"(?<![\w\[]){self._rules.tensor_class}\b(?!\])", _text(annotation)):
+        if annotation and re.search(rf"(?<![\w\[]){self._rules.tensor_class}\b(?!\])", text_of(annotation)):
             return _Value.TENSOR
-        if annotation and (named := _expression(_text(annotation))):
+        if annotation and (named := _expression(text_of(annotation))):
             declared = self._meaning(named, at, depth)
             is_other = isinstance(declared, str) and not declared.startswith("typing")
             return _Value.OTHER if is_other else _Value.UNKNOWN
         value = syntax.child_by_field_name("right") if syntax.type == "assignment" else None
         if value is None or value.type == "none":
             return _Value.UNKNOWN
-        return self._meaning(_expression(_text(value)), at, depth)
+        return self._meaning(_expression(text_of(value)), at, depth)
 
     def _result(self, callee: ast.expr, meaning: Callable[[ast.expr], _Meaning]) -> _Value:
         called = meaning(callee)

@@ -7,8 +7,6 @@ from functools import cache, cached_property
 from itertools import takewhile
 from textwrap import dedent
 
-from msgspec.structs import astuple
-
 from opwalk.base.explained import Quote
 from opwalk.base.model import Node, NodeKind, Place, lines_in
 from opwalk.base.text import decode
@@ -141,17 +139,3 @@ class Sources:
             head, brace, rest = self.code_between(first, last).partition("{")
             return lower_statements(brace + rest, first.line + head.count("\n"))
         return None
-
-
-def inner_parts(syntax: t.Syntax) -> list[t.Syntax]:
-    fields = [syntax.statements] if isinstance(syntax, t.Block) else astuple(syntax)
-    parts = (part for field in fields for part in (field if isinstance(field, list) else [field]))
-    return [part for part in parts if isinstance(part, t.Syntax)]
-
-
-def walk(syntax: t.Syntax | None) -> Iterator[t.Syntax]:
-    """Each part before those inside it, in source order."""
-    pending = [syntax] if syntax else []
-    while pending:
-        yield (part := pending.pop())
-        pending += reversed(inner_parts(part))

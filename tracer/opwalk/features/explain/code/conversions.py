@@ -7,7 +7,8 @@ from opwalk.base.explained import Cited, Conversion
 from opwalk.base.model import Node, Place, place_of
 from opwalk.features.explain.code.classes import Classes, Declared, heading, takes_rvalue
 from opwalk.features.explain.rules import Context
-from opwalk.features.explain.sources import is_cpp, walk
+from opwalk.features.explain.sources import is_cpp
+from opwalk.features.walks import all_parts
 from opwalk.read.facts import Function
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import lower_parameters
@@ -34,7 +35,7 @@ class _Body:
     def __init__(self, context: Context, node: Node, function: Function, start: Place) -> None:
         self._context, self._node, self._function, self._start = context, node, function, start
         self.classes = Classes(context)
-        self._parts = list(walk(context.body(node)))
+        self._parts = list(all_parts(context.body(node)))
 
     def named(self, text: str) -> Declared | None:
         return self.classes.resolve(text.rstrip("&"), self._start, self._function.scope)
@@ -44,7 +45,7 @@ class _Body:
 
     def uses(self) -> Iterator[_Use]:
         """A lambda's `return` gives its own result, not the function's."""
-        inner = {id(each) for part in self._parts if isinstance(part, t.Function) for each in walk(part)}
+        inner = {id(each) for part in self._parts if isinstance(part, t.Function) for each in all_parts(part)}
         for part in self._parts:
             match part:
                 case t.Leave(value=t.Syntax() as value) if id(part) not in inner:

@@ -6,7 +6,7 @@ from opwalk.base.diagnosis import Site
 from opwalk.features.explain.diagnose.candidates import Candidate
 from opwalk.features.explain.diagnose.weighing import named_by
 from opwalk.features.explain.rules import Context
-from opwalk.features.explain.sources import walk
+from opwalk.features.walks import all_parts
 from opwalk.read import _native
 from opwalk.syntax import tree as t
 
@@ -37,7 +37,7 @@ def site_of(context: Context, candidate: Candidate) -> Site:
 def _branches(context: Context, candidate: Candidate) -> tuple[str, ...]:
     line, found = candidate.place.line, []
     negation = "not ({})" if candidate.place.file.endswith(".py") else "!({})"
-    for part in walk(candidate.function and context.body(candidate.function)):
+    for part in all_parts(candidate.function and context.body(candidate.function)):
         if isinstance(part, t.If) and part.line <= line <= part.end_line:
             if part.otherwise and part.otherwise.line <= line and line > part.then.end_line - 1:
                 found.append(negation.format(part.test.text))

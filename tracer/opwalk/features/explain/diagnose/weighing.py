@@ -16,6 +16,7 @@ from opwalk.features.explain.diagnose.candidates import Candidate
 from opwalk.features.explain.diagnose.scene import Scene
 from opwalk.features.explain.reach import MOST_ENDS, Route, routes_down
 from opwalk.features.explain.rules import Context
+from opwalk.features.walks import was_skipped
 from opwalk.query.rules import rules_of
 from opwalk.syntax import tree as t
 
@@ -266,7 +267,7 @@ def _ran(visit: Visit, candidate: Candidate) -> bool:
 def _may_reach(visit: Visit, candidate: Candidate) -> bool:
     """False if the statement, or one around it, stands in a block or an arm that the visit passed over."""
     line = candidate.place.line
-    if any(first <= line <= last for each in visit.decisions for first, last in each.skipped):
+    if was_skipped(visit, line):
         return _ran(visit, candidate)
     blocks = [part for part in visit.ran if isinstance(part, t.Block) and part.line <= line <= part.end_line]
     innermost = min(blocks, key=lambda block: block.end_line - block.line, default=None)

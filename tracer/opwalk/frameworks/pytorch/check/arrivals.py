@@ -12,6 +12,7 @@ from opwalk.evaluate.call import evaluate_node, ready
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Unknown, Value
 from opwalk.evaluate.visits import Visit
+from opwalk.features.walks import chains, was_skipped
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_key
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.rules import TorchMachine
@@ -102,13 +103,11 @@ class Arrivals:
         arrives = any(all(visit.is_certain for visit in way) and not way[-1].calls for way in ways)
         return found.text if found and arrives else None
 
-    def _ways(self, visit: Visit, stub: str) -> Iterator[list[Visit]]:
-        if visit.node.id == stub and visit.key in (None, DEVICE_KEYS[self._device]):
-            yield [visit]
-        for call in visit.calls:
-            yield from ([visit, *way] for way in self._ways(call, stub))
+    def _ways(self, root: Visit, stub: str) -> Iterator[Sequence[Visit]]:
+        keys = (None, DEVICE_KEYS[self._device])
+        return (way for way in chains(root) if way[-1].node.id == stub and way[-1].key in keys)
 
-    def _along(self, way: list[Visit], route: Sequence[Edge]) -> Arrival:
+    def _along(self, way: Sequence[Visit], route: Sequence[Edge]) -> Arrival:
         """On a usual device, some call takes each branch that only sizes and plain arguments decide."""
         for caller, visit in pairwise(way):
             for decision in (each for each in visit.under if each.truth is None):
@@ -147,10 +146,8 @@ class Arrivals:
 
 
 def _has_run(visit: Visit, line: int) -> bool:
-    is_skipped = any(first <= line <= last for each in visit.decisions for first, last in each.skipped)
-    return not is_skipped and any(
-        each.line <= line <= each.end_line for each in visit.ran if not isinstance(each, Block)
-    )
+    statements = (each for each in visit.ran if not isinstance(each, Block))
+    return not was_skipped(visit, line) and any(each.line <= line <= each.end_line for each in statements)
 
 
 def is_last_resort(route: Sequence[Edge]) -> bool:

@@ -14,7 +14,8 @@ from tree_sitter import Node as Syntax
 from opwalk.base.findings import Finding
 from opwalk.base.model import Edge, NodeKind, Place, cited
 from opwalk.features.check.findings import conditional, finding, warning
-from opwalk.features.check.python_files import PythonFile, descendants
+from opwalk.features.check.python_files import SCOPES, PythonFile
+from opwalk.features.walks import descendants
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.kernels import Registered
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT, device_of_key
@@ -171,7 +172,7 @@ def _differ(first: str, second: str) -> bool:
 
 
 def _returned(kernel: PythonKernel) -> Iterator[Syntax]:
-    inside = descendants(kernel.definition.node, into_functions=False) if kernel.definition else ()
+    inside = descendants(kernel.definition.node, SCOPES) if kernel.definition else ()
     return (bare(value) for node in inside if node.type == "return_statement" for value in parts(node))
 
 

@@ -6,9 +6,8 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from msgspec.structs import astuple
-
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.features.walks import inner_parts, text_of
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.read.cpp.plain import LAUNCH_MARK
 from opwalk.read.facts import Macro
@@ -112,7 +111,7 @@ class _Walk:
 
     def _visit(self, syntax: t.Syntax) -> None:
         # Most of a kernel names none of the variables, and need not even be lowered.
-        if self._held.keys().isdisjoint(_WORD.findall((syntax.origin.text or b"").decode())):
+        if self._held.keys().isdisjoint(_WORD.findall(text_of(syntax.origin))):
             return
         match syntax:
             case t.Declaration(names=names, value=value, arguments=arguments):
@@ -147,10 +146,8 @@ class _Walk:
                 self._visit_parts(syntax)
 
     def _visit_parts(self, syntax: t.Syntax) -> None:
-        for field in [syntax.statements] if isinstance(syntax, t.Block) else astuple(syntax)[2:]:
-            for part in field if isinstance(field, list) else [field]:
-                if isinstance(part, t.Syntax):
-                    self._visit(part)
+        for part in inner_parts(syntax):
+            self._visit(part)
 
     def _bind(self, names: list[str], held: Held | None) -> None:
         for name in names:

@@ -16,7 +16,8 @@ from opwalk.evaluate.state import Frame
 from opwalk.evaluate.visits import Visit
 from opwalk.features.explain.diagnose.candidates import switches_labelled
 from opwalk.features.explain.rules import Context, Known
-from opwalk.features.explain.sources import is_cpp, walk
+from opwalk.features.explain.sources import is_cpp
+from opwalk.features.walks import all_parts
 from opwalk.frameworks.pytorch.evaluate import macros
 from opwalk.frameworks.pytorch.evaluate.rules import TorchMachine
 from opwalk.frameworks.pytorch.evaluate.values import DTYPES
@@ -49,7 +50,7 @@ class _Build(TorchMachine):
             return []
         home = library.home(function.file, function.qualified.rpartition("::")[0])
         use = Use(self, Frame(self.cpp, Visit(function, EdgeKind.CALL, None), home))
-        calls = [part for part in walk(library.body(function)) if isinstance(part, t.Call)]
+        calls = [part for part in all_parts(library.body(function)) if isinstance(part, t.Call)]
         found = []
         for call in filter(macros.is_dtype_switch, calls):
             label, allowed = macros.offered(use, call)

@@ -16,7 +16,7 @@ from opwalk.evaluate.stack import deep_stack
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Instance, Value
 from opwalk.evaluate.visits import RaisedError, Visit
 from opwalk.features.explain.rules import Context
-from opwalk.features.explain.sources import walk
+from opwalk.features.walks import all_parts, chains
 from opwalk.frameworks.pytorch.evaluate.rules import TorchMachine
 from opwalk.read import _native
 from opwalk.read.facts import StepCode
@@ -72,9 +72,7 @@ class _Parsing(TorchMachine):
     def note_read(self, use: Use, accessor: str, given: tuple[Value, ...]) -> Value:
         position = given[0].number if given and type(given[0]) is Enumerator else next(iter(given), None)
         if type(position) is int:
-            visits = [use.frame.visit]
-            while visits[0] is not self.top:
-                visits.insert(0, next(each for each in self.top.walk() if visits[0] in each.calls))
+            visits = next(chain for chain in chains(self.top) if chain[-1] is use.frame.visit)
             lines = [*(visit.site.line if visit.site else 0 for visit in visits[1:]), use.frame.line]
             self._reads.append(
                 _Read(accessor, position, [(v.node, n) for v, n in zip(visits, lines, strict=True)])
@@ -157,7 +155,7 @@ def _uses(
 
 
 def _call_at(context: Context, function: Node, line: int, name: str) -> t.Call | None:
-    calls = (part for part in walk(context.body(function)) if isinstance(part, t.Call))
+    calls = (part for part in all_parts(context.body(function)) if isinstance(part, t.Call))
     named = (call for call in calls if getattr(call.callee, "name", "").rpartition("::")[2] == name)
     here = [call for call in named if call.callee.line == line]
     return here[-1] if here else None  # the innermost, as in `options.device(r.device(2))`

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
+from opwalk.features.walks import descendants, text_of
+
 _PROBE = "::opwalk_probe::"
 _AT_LINE = f"{_PROBE}at_line(__LINE__); "
 _RECORDS = {"struct_specifier", "class_specifier"}
@@ -20,7 +22,7 @@ _NAMES = {"identifier", "field_identifier"}
 def as_program(text: str) -> str:
     """Statements with no `main` are given one; functions, types and includes stay outside it."""
     root = _parse(text)
-    if any(n.type == "function_definition" and _function_name(n) == "main" for n in _descendants(root)):
+    if any(n.type == "function_definition" and _function_name(n) == "main" for n in descendants(root)):
         return text
     source = text.encode()
     outside = ["using torch::Tensor;"]
@@ -28,7 +30,7 @@ def as_program(text: str) -> str:
     pieces, end = inside, 0
     for node in root.children:
         # The `;` that ends a struct is a node of its own.
-        if _text(node) != ";":
+        if text_of(node) != ";":
             pieces = outside if node.type in _OUTSIDE_MAIN else inside
         line = source.count(b"\n", 0, end) + 1
         pieces.append(f"#line {line}\n{source[end : node.end_byte].decode()}")
@@ -67,7 +69,7 @@ def _probes(node: Node) -> Iterator[tuple[int, str]]:
     elif needs_braces:
         yield node.end_byte, " }"
     elif node.type == "declaration" and parent and parent.type in ("compound_statement", "translation_unit"):
-        yield node.end_byte, "" if _text(node).startswith("extern") else _watches(node)
+        yield node.end_byte, "" if text_of(node).startswith("extern") else _watches(node)
     elif node.type == "field_declaration_list" and parent and parent.type in _RECORDS:
         yield node.end_byte - 1, _field_visitor(node) if parent.child_by_field_name("name") else ""
 
@@ -75,9 +77,9 @@ def _probes(node: Node) -> Iterator[tuple[int, str]]:
 def _cannot_hold_probes(node: Node) -> bool:
     """A constexpr function can run no probe, and a goto may not jump past one."""
     is_declared = node.type in ("declaration", "function_definition")
-    if is_declared and any(_text(child) == "constexpr" for child in node.children):
+    if is_declared and any(text_of(child) == "constexpr" for child in node.children):
         return True
-    return node.type == "function_definition" and any(n.type == "goto_statement" for n in _descendants(node))
+    return node.type == "function_definition" and any(n.type == "goto_statement" for n in descendants(node))
 
 
 def _is_statement(node: Node) -> bool:
@@ -102,7 +104,7 @@ def _block_start(owner: Node) -> str:
     if owner.type not in ("function_definition", "lambda_expression"):
         return f" {_PROBE}Scope opwalk_scope;{''.join(map(_watches, _header_declarations(owner)))} "
     signature = owner.child_by_field_name("declarator")
-    lists = (node for node in _descendants(signature) if node.type == "parameter_list") if signature else ()
+    lists = (node for node in descendants(signature) if node.type == "parameter_list") if signature else ()
     first = next(iter(lists), None)
     parameters = [node for node in first.named_children if "variadic" not in node.type] if first else []
     name = _function_name(owner) if owner.type == "function_definition" else "lambda"
@@ -124,17 +126,17 @@ def _header_declarations(statement: Node) -> Iterator[Node]:
 
 def _watches(declaration: Node) -> str:
     return "".join(
-        f' {_PROBE}Watch opwalk_watch_{name.start_byte}("{_text(name)}", {_text(name)}, '
-        f"std::is_reference_v<decltype({_text(name)})>);"
+        f' {_PROBE}Watch opwalk_watch_{name.start_byte}("{text_of(name)}", {text_of(name)}, '
+        f"std::is_reference_v<decltype({text_of(name)})>);"
         for name in _declared(declaration)
     )
 
 
 def _field_visitor(body: Node) -> str:
     fields = [
-        _text(name)
+        text_of(name)
         for member in body.named_children
-        if member.type == "field_declaration" and not _text(member).startswith("static")
+        if member.type == "field_declaration" and not text_of(member).startswith("static")
         for name in _declared(member)
     ]
     visits = "".join(
@@ -162,20 +164,9 @@ def _declared(declaration: Node) -> Iterator[Node]:
 
 
 def _function_name(definition: Node) -> str:
-    signature = next((node for node in _descendants(definition) if node.type == "function_declarator"), None)
+    signature = next((node for node in descendants(definition) if node.type == "function_declarator"), None)
     name = signature.child_by_field_name("declarator") if signature else None
-    return _text(name) if name else "operator"
-
-
-def _descendants(node: Node) -> Iterator[Node]:
-    todo = [node]
-    while todo:
-        yield (node := todo.pop())
-        todo += reversed(node.children)
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()
+    return text_of(name) if name else "operator"
 
 
 def _parse(text: str) -> Node:
