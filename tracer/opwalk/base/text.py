@@ -1,6 +1,6 @@
 """Text: decoded the same way everywhere, so that line numbers agree, and fitted for people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import webencodings
 
@@ -28,3 +28,8 @@ def shorten_middle(text: str, width: int) -> str:
     """For names, which tend to share their start and differ at their end."""
     start = max(width - 1, 0) // 3
     return text if len(text) <= width else f"{text[:start]}…{text[len(text) - max(width - 1, 0) + start :]}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -7,6 +7,7 @@ from opwalk.base.changes import Impact, Reached
 from opwalk.base.errors import InputError
 from opwalk.base.model import NodeKind
 from opwalk.base.progress import Progress
+from opwalk.base.text import listed
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.edits import Edit, edits_since, named_edits
 from opwalk.features.changes.mentions import MOST_USING_FILES, WidelyUsedError
@@ -129,14 +130,9 @@ def _edit_notes(
     if not edits:
         notes.append(f"no code has changed since {since}")
     if touched.deleted:
-        notes.append(f"deleted: {_listed(touched.deleted)}")
+        notes.append(f"deleted: {listed([*dict.fromkeys(touched.deleted)], _MOST_NAMED_IN_A_NOTE)}")
     read = touched.files | touched.deleted_files | test_files
-    if unread := [edit.path for edit in edits if (edit.tree, edit.path) not in read]:
-        notes.append(f"not source that opwalk reads, so its effect is unknown: {_listed(unread)}")
+    if unread := [*dict.fromkeys(edit.path for edit in edits if (edit.tree, edit.path) not in read)]:
+        named = listed(unread, _MOST_NAMED_IN_A_NOTE)
+        notes.append(f"not source that opwalk reads, so its effect is unknown: {named}")
     return notes
-
-
-def _listed(names: Sequence[str]) -> str:
-    names = list(dict.fromkeys(names))
-    rest = len(names) - _MOST_NAMED_IN_A_NOTE
-    return ", ".join(names[:_MOST_NAMED_IN_A_NOTE]) + (f" and {rest} more" if rest > 0 else "")

@@ -31,16 +31,25 @@ class Context:
         # A wheel has the schemas and headers, but none of the C++ that defines and registers things.
         self.has_kernels = self.has_framework and not store.sources[0].layout.compiled
         # Beside an extension, the framework is what it is checked against.
-        self.own_trees = range(self.has_framework and len(store.trees) > 1, len(store.trees))
+        self.own_trees = range(1 if self.has_framework and store.trees[1:] else 0, len(store.trees))
+        self.extension_files = [file for file in store.files() if self.is_extension(file[0])]
         self.operators = [node for node in store.nodes(NodeKind.OPERATOR) if node.file]
         self._unread_files = dict.fromkeys((unread.tree, unread.file) for unread in store.warnings())
         self.lines = cache(self._lines)
         self._left_out = LeftOut(store, self.defined_in)
         self.facts = cache(store.facts)
         self.text = cache(lambda tree, path: "\n".join(self.lines(tree, path)))
+        self.has_text = cache(lambda tree, path, text: text in self.text(tree, path))
         self.python_file = cache(self._python_file)
         self.configurations = Configurations(store, self.text, self.is_for_accelerator)
         self._hints_left = _MOST_HINTS
+
+    def is_extension(self, tree: int) -> bool:
+        return not self.store.sources[tree].layout.marker
+
+    def line(self, place: Place) -> str:
+        """Empty past the end of the file."""
+        return "".join(self.lines(place.tree, place.file)[place.line - 1 : place.line])
 
     def nearest(self, name: str, known: Iterable[str]) -> str:
         """Each hint looks at every name, so only the first findings get one."""
@@ -107,15 +116,15 @@ class Context:
         source = [
             (t, path) for t, path in self._unread_files if not path.endswith((".git", ".gitignore", "/"))
         ]
-        return {path: "\n".join(self.lines(tree, path)) for tree, path in source}
+        return {path: self.text(tree, path) for tree, path in source}
 
     def perhaps_unread(self, name: str, place: Place) -> str | None:
         """A doubt, when what seems missing may be in source that the index could not read or leaves out."""
-        word = re.compile(rf"\b{re.escape(name)}\b")
         for path, text in self._unread.items():
+            count = times_named(name, text)
             # The file that asks for a name mentions it in any case, and YAML defines no function.
-            is_only_asking = path == place.file and path.endswith(".yaml") and len(word.findall(text)) < 2
-            if not is_only_asking and (not text or (name in text and word.search(text))):
+            is_only_asking = path == place.file and path.endswith(".yaml") and count < 2
+            if not is_only_asking and (count or not text):
                 return f"{path} could not be read in full"
         defining = self._left_out.defining(name)
         return defining and f"{defining}, which is left out of the index, defines that name"
@@ -135,8 +144,7 @@ class Context:
     @cached_property
     def templates(self) -> list[tuple[int, str]]:
         """The extensions' files that the build generates code from."""
-        own = (each for each in self.store.files() if not self.store.sources[each[0]].layout.marker)
-        return [each for each in own if self.facts(*each).is_template]
+        return [file for file in self.extension_files if self.facts(*file).is_template]
 
     def bindings(self) -> int:
         """How many of an extension's functions Python reaches without an operator."""
@@ -150,3 +158,7 @@ class Context:
         """What the rules, now that they have run, could not check."""
         is_unread = any(builds(self.store.symbols, tree).is_past_limit for tree in self.own_trees)
         return ["the build scripts were not used, as they take too many steps to follow"] * is_unread
+
+
+def times_named(word: str, text: str) -> int:
+    return len(re.findall(rf"\b{re.escape(word)}\b", text)) if word in text else 0

@@ -10,7 +10,7 @@ from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.kernels import Registered
-from opwalk.frameworks.pytorch.check.python_kernels import FAKE
+from opwalk.frameworks.pytorch.check.wording import FAKE, role
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, device_of_key
 from opwalk.frameworks.pytorch.link.table import Missing
 
@@ -21,8 +21,7 @@ def absent_from_builds(context: TorchContext) -> Iterator[Finding]:
     registrations = [
         registered
         for registered in context.registry.registered
-        if registered.edge.tree in context.own_trees
-        and not (registered.edge.file or "").endswith(terms.SCHEMA_FILE)
+        if registered.edge.tree in context.own_trees and not registered.is_generated
     ]
     yield from _functions(context, [registered for registered in registrations if not registered.is_python])
     yield from _schemas(context, registrations)
@@ -54,7 +53,7 @@ def _functions(context: TorchContext, registrations: list[Registered]) -> Iterat
                 f"{lack.build}, so the library has an undefined symbol; build both under one condition"
             )
             yield _reported(cited(edge), function.name, message, lack, use)
-        if function.id not in seen and not store.sources[edge.tree].layout.marker:
+        if function.id not in seen and context.is_extension(edge.tree):
             seen.add(function.id)
             pending += [
                 (call, function, f"is called by {function.name}") for call in _sure_calls(context, function)
@@ -64,14 +63,10 @@ def _functions(context: TorchContext, registrations: list[Registered]) -> Iterat
 def _bindings(context: TorchContext) -> Iterator[Edge]:
     """The extensions' own."""
     store = context.store
-    for tree, path in store.files():
-        if not store.sources[tree].layout.marker and not path.endswith(".py"):
-            named = (
-                node for node in store.in_file(path) if node.kind == NodeKind.PYTHON and node.tree == tree
-            )
-            yield from (
-                edge for node in named for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BIND
-            )
+    for tree, path in context.extension_files:
+        for node in store.in_file(path) if not path.endswith(".py") else ():
+            if node.kind == NodeKind.PYTHON and node.tree == tree:
+                yield from (edge for edge in store.out_edges(node.id) if edge.kind == EdgeKind.BIND)
 
 
 def _definitions(context: TorchContext, function: Node) -> tuple[Site, ...]:
@@ -113,9 +108,8 @@ def _schemas(context: TorchContext, registrations: list[Registered]) -> Iterator
         elif not registered.is_python and (key in ALIAS_KEYS or device_of_key(key) not in (None, "meta")):
             lack = context.configurations.lacking(site_of_edge(edge), schemas, must_link=False)
         if lack:
-            kind = "fake" if key == FAKE else f"{key} kernel"
             message = (
-                f"{name} has a {kind}, but its schema at {cited(node)} is not compiled "
+                f"{name} has a {role(key)}, but its schema at {cited(node)} is not compiled "
                 f"{lack.build}, {outcome}; put both under one condition"
             )
             yield _reported(cited(edge), name, message, lack, key)

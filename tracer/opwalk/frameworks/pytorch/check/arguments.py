@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Edge, Node, cited
+from opwalk.base.model import Node, cited
 from opwalk.features.check.findings import conditional, finding
-from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
+from opwalk.frameworks.pytorch.check.kernels import Registered
+from opwalk.frameworks.pytorch.check.wording import miscount
 from opwalk.frameworks.pytorch.link.kernels import structured_source
-from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read import _native
 
 _NUMBERS = {"Scalar", "float", "double", "int", "int64_t"}
@@ -21,21 +21,19 @@ def argument_counts(context: TorchContext) -> Iterator[Finding]:
         if registered.is_python or arguments is None or any(argument.type == "..." for argument in arguments):
             continue
         if kernels[0].generated:
-            yield from _structured(context, operator, edge, kernels[0])
+            yield from _structured(context, registered)
             continue
         counts = [_parameter_count(context, kernel) for kernel in kernels]
-        is_generated = (edge.file or "").endswith(terms.SCHEMA_FILE)
         is_wrong = None not in counts and len(arguments) not in counts
-        if is_wrong and (is_generated or context.registry.is_bare(registered)):
-            yield _mismatch(operator, edge, kernels[0], counts[0] or 0)
-        elif is_generated and not edge.tree:
-            yield from _missing_overload(context, operator, edge, kernels)
+        if is_wrong and (registered.is_generated or context.registry.is_bare(registered)):
+            yield _mismatch(registered, kernels[0], counts[0] or 0, len(arguments))
+        elif registered.is_generated and not edge.tree:
+            yield from _missing_overload(context, registered)
 
 
-def _missing_overload(
-    context: TorchContext, operator: Operator, edge: Edge, kernels: list[Node]
-) -> Iterator[Finding]:
+def _missing_overload(context: TorchContext, registered: Registered) -> Iterator[Finding]:
     """With one overload gone, its sibling still has the name and the count, but a number for a tensor."""
+    operator, edge, kernels = registered
     schema = operator.schema
     given = [argument.type for argument in schema.arguments or ()]
     for kernel in kernels:
@@ -54,8 +52,9 @@ def _missing_overload(
     yield finding(cited(edge), "missing-kernel", name, message, doubt=doubt)
 
 
-def _structured(context: TorchContext, operator: Operator, edge: Edge, wrapper: Node) -> Iterator[Finding]:
+def _structured(context: TorchContext, registered: Registered) -> Iterator[Finding]:
     """`meta` takes the out variant's inputs, and `impl` its outputs too."""
+    operator, edge, (wrapper, *_) = registered
     if structured_source(context.symbols, operator) != operator:
         return
     arguments = operator.schema.arguments or ()
@@ -66,19 +65,12 @@ def _structured(context: TorchContext, operator: Operator, edge: Edge, wrapper: 
         if count is not None and count != expected:
             entry = context.store.node(edge.source)
             if is_meta or "precomputed:" not in context.source(entry):
-                yield _mismatch(operator, edge, kernel, count, expected)
+                yield _mismatch(registered, kernel, count, expected)
 
 
-def _mismatch(
-    operator: Operator, edge: Edge, kernel: Node, count: int, expected: int | None = None
-) -> Finding:
-    schema = operator.schema
-    expected = len(schema.arguments or ()) if expected is None else expected
-    message = (
-        f"{kernel.name} takes {count} argument{'s' * (count != 1)}, but {schema.qualified} passes "
-        f"{expected}; make it agree with the schema {schema.local_name}{schema.text}"
-    )
-    doubt = conditional(edge.clauses[-1][1:] if edge.clauses else kernel.condition or operator.condition)
+def _mismatch(registered: Registered, kernel: Node, count: int, expected: int) -> Finding:
+    schema, doubt = registered.operator.schema, conditional(registered.condition(kernel))
+    message = miscount(kernel.name, count, schema, expected)
     return finding(cited(kernel), "argument-count", schema.qualified, message, doubt=doubt)
 
 

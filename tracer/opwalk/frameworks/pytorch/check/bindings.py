@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from opwalk.base.findings import Finding
 from opwalk.base.guards import Clauses, guard_text
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
+from opwalk.base.text import counted
+from opwalk.features.check.context import times_named
 from opwalk.features.check.findings import finding, warning
 from opwalk.files.listing import CPP_SUFFIXES
 from opwalk.frameworks.pytorch.check.compiled_uses import Call, Mention
@@ -41,6 +43,7 @@ class Bindings:
     def __init__(self, context: TorchContext) -> None:
         self._context, self._store = context, context.store
         self._uses = context.compiled
+        self._functions = cache(self._functions_by_id)
         self._missed: dict[Hashable, set[str]] = {}  # by library
         for mention in self._uses.mentions:
             if mention.found is None:
@@ -56,8 +59,7 @@ class Bindings:
     @cached_property
     def _cpp(self) -> dict[tuple[int, str], str]:
         """The extensions' files that hold C++, with their text."""
-        store = self._store
-        files = (each for each in store.files() if not store.sources[each[0]].layout.marker)
+        files = self._context.extension_files
         kept = (each for each in files if each[1].endswith(CPP_SUFFIXES) or each in self._uses.bound)
         return {each: self._context.text(*each) for each in kept}
 
@@ -100,18 +102,16 @@ class Bindings:
                 return f"{file[1]} binds names that are computed"
             for helper in _HANDS_ON.findall(text):
                 declared = self._store.symbols.functions(helper)
-                if any("module" in "".join(s.parameters) for s in declared) and not any(
-                    s.id for s in declared
-                ):
+                takes_module = any("module" in "".join(each.parameters) for each in declared)
+                if takes_module and not any(each.id for each in declared):
                     return f"{helper}, which adds to the module, is not in the source"
         return None
 
     def _unexported(self, mention: Mention) -> Iterator[Finding]:
         """The library is the project's own, since other names in it are."""
         name, store = mention.name, self._store
-        word = re.compile(rf"\b{re.escape(name)}\b")
         wrappers = [(n.tree, n.file) for n in store.by_qualified(mention.owner.qualified) if n.file]
-        if any(name in text and word.search(text) for text in self._cpp.values()):
+        if any(times_named(name, text) for text in self._cpp.values()):
             return
         is_own = any(
             re.search(rf"\b{re.escape(name)}\s*[:=]", self._context.text(*file)) for file in wrappers
@@ -168,7 +168,7 @@ class Bindings:
         return []
 
     def _signature(self, node: Node, extras: list[str]) -> _Signature | None:
-        function = self._definition(node)
+        function = self._functions(node.tree, node.file).get(node.id) if node.file else None
         if function is None or _TAKES_THE_REST.search(function.parameter_text):
             return None
         head = self._context.source(node).partition("{")[0]
@@ -186,11 +186,9 @@ class Bindings:
         tests = [guard_text(clauses) or "", *self._context.guards(place)]
         return next((f"it stands under {test}" for test in tests if _MAY_PROBE.search(test)), None)
 
-    def _definition(self, node: Node) -> Function | None:
-        if not node.file:
-            return None
-        facts = self._context.facts(node.tree, node.file)
-        return dict(zip(function_ids(facts, node.tree), facts.functions, strict=True)).get(node.id)
+    def _functions_by_id(self, tree: int, path: str) -> dict[str, Function]:
+        facts = self._context.facts(tree, path)
+        return dict(zip(function_ids(facts, tree), facts.functions, strict=True))
 
 
 def _fault(signature: _Signature, given: Arguments) -> str | None:
@@ -201,5 +199,5 @@ def _fault(signature: _Signature, given: Arguments) -> str | None:
     if absent := [each for each in left if each not in given.keywords and each not in signature.optional]:
         return f"no {absent[0]}, but that has no default for {name}"
     if count > signature.length or (count < signature.length and not signature.names):
-        return f"{count} argument{'s' * (count != 1)}, but {name} takes {signature.length}"
+        return f"{counted(count, 'argument')}, but {name} takes {signature.length}"
     return None

@@ -11,6 +11,7 @@ from opwalk.base.names import last_part, without_overload
 from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
+from opwalk.frameworks.pytorch.check.wording import spelled
 from opwalk.frameworks.pytorch.devices import IMPLICIT
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Operator
 from opwalk.frameworks.pytorch.read.schema import Argument, Schema
@@ -54,12 +55,8 @@ def _calling_files(context: TorchContext) -> dict[tuple[int, str], dict[int, lis
                 if edge.kind == EdgeKind.CALL and (edge.file or "").endswith(".py"):
                     lines = files.setdefault((edge.tree, edge.file or ""), {})
                     lines.setdefault(edge.line or 0, []).append(node.qualified)
-    for tree, path in store.files():
-        if (
-            path.endswith(".py")
-            and not store.sources[tree].layout.marker
-            and _THROUGH_OPS.search(context.text(tree, path))
-        ):
+    for tree, path in context.extension_files:
+        if path.endswith(".py") and _THROUGH_OPS.search(context.text(tree, path)):
             files.setdefault((tree, path), {})
     return files
 
@@ -119,8 +116,7 @@ def _found(
 ) -> Finding:
     schema = _schema(context, overloads[0])
     name = schema.qualified if len(overloads) == 1 else f"{schema.namespace}::{schema.name}"
-    written = schema.text or f"({', '.join(argument.name for argument in schema.arguments or ())})"
     others = f", and fits none of its {len(overloads) - 1} other schemas" if overloads[1:] else ""
-    message = f"{name} is called with {problem}{others}; its schema is {schema.local_name}{written}"
+    message = f"{name} is called with {problem}{others}; its schema is {spelled(schema)}"
     doubt = f"it only runs under `{guards[0]}`" if guards else conditional(overloads[0].condition)
     return finding(place, "call-arguments", name, message, doubt=doubt)

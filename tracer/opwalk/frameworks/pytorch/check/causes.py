@@ -10,7 +10,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 from opwalk.base.findings import Finding, Severity
 from opwalk.base.model import NodeKind
 from opwalk.base.names import last_part, release_of
-from opwalk.base.text import decode
+from opwalk.base.text import decode, listed
 from opwalk.files.content import read_source
 from opwalk.frameworks.pytorch.check.context import FRAMEWORK_NAMESPACES, TorchContext
 from opwalk.read.cpp.templates import generated_names
@@ -33,11 +33,11 @@ _LEAST_NAMES, _MOST_LISTED = 3, 20
 
 def not_generated(context: TorchContext, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Without those that miss a name which a template, or a registration that was not read, may make."""
-    listed = list(findings)
+    kept = list(findings)
     patterns = {name for file in context.templates for name in generated_names(context.text(*file))}
-    for file in {each.place[:2] for each in listed if each.rule == "unread-registration"}:
+    for file in {each.place[:2] for each in kept if each.rule == "unread-registration"}:
         patterns.update(_DEFINED.findall(context.text(*file)))
-    for found in listed:
+    for found in kept:
         name = last_part(found.symbol)
         if found.rule not in _ABOUT_ABSENCE or not any(fnmatchcase(name, each) for each in patterns):
             yield found
@@ -45,26 +45,24 @@ def not_generated(context: TorchContext, findings: Iterable[Finding]) -> Iterato
 
 def with_version_once(context: TorchContext, findings: Iterable[Finding]) -> list[Finding]:
     """An extension that disagrees with PyTorch in many places, or asks for a later one, has one fault."""
-    listed = list(findings)
+    kept = list(findings)
     for tree in context.own_trees if context.has_framework else ():
-        apart = [each for each in listed if tree and each.tree == tree and _disagrees(context, each)]
+        apart = [each for each in kept if tree and each.tree == tree and _disagrees(context, each)]
         errors = sorted(
             (each for each in apart if each.severity == Severity.ERROR), key=lambda each: each.place
         )
         required = _later_requirement(context, tree) if errors else None
         if required or len({each.symbol for each in errors}) >= _LEAST_NAMES:
-            listed = [each for each in listed if each not in apart]
-            listed.append(_version_finding(context, errors[0], [*errors, *apart], required))
-    return listed
+            explained = set(apart)
+            kept = [each for each in kept if each not in explained]
+            kept.append(_version_finding(context, errors[0], [*errors, *apart], required))
+    return kept
 
 
 def _version_finding(
     context: TorchContext, first: Finding, apart: list[Finding], required: str | None
 ) -> Finding:
-    names = [*dict.fromkeys(each.symbol for each in apart)]
-    shown = ", ".join(names[:_MOST_LISTED]) + f" and {len(names) - _MOST_LISTED} more" * (
-        len(names) > _MOST_LISTED
-    )
+    shown = listed([*dict.fromkeys(each.symbol for each in apart)], _MOST_LISTED)
     given = context.store.trees[0].version or "that is given"
     cause = (
         f"is written for a newer PyTorch, as {required}" if required else "seems written for a newer PyTorch"

@@ -44,9 +44,8 @@ class CompiledUses:
         self.calls: list[Call] = []
         self._names = TorchNames(torch_symbols(store.symbols), store.package)
         self.bound: dict[tuple[int, str], set[str]] = {}  # the names that each file binds
-        for tree, path in store.files():
-            if not store.sources[tree].layout.marker:
-                self._read(tree, store.facts(tree, path))
+        for tree, path in context.extension_files:
+            self._read(tree, context.facts(tree, path))
         self.known: dict[Hashable, dict[str, bool]] = {}  # by library: its names, and whether each is C's
         for mention in self.mentions:
             if mention.found:

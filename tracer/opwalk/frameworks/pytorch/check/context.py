@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import cast
 
 from opwalk.base.names import last_part, without_overload
+from opwalk.base.text import counted
 from opwalk.features.check.context import Context
 from opwalk.features.check.options import Options
 from opwalk.frameworks.pytorch import terms
@@ -82,5 +83,5 @@ class TorchContext(Context):
         foreign = ", ".join(sorted(self.foreign_namespaces))
         note = f"not checked, as they are defined elsewhere or at run time: unknown operators in {foreign}"
         count = len(self.templates)
-        unread = f"not checked: the code that is generated from {count} template{'s' * (count != 1)}"
+        unread = f"not checked: the code that is generated from {counted(count, 'template')}"
         return super().notes() + [note] * bool(foreign) + [unread] * bool(count)

@@ -9,6 +9,7 @@ from opwalk.base.model import Edge, EdgeKind, Node, Place, cited
 from opwalk.base.names import without_overload
 from opwalk.base.traits import EdgeTrait
 from opwalk.features.check.context import Context
+from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read import _native
@@ -26,6 +27,10 @@ _AFTER_PARAMETERS = re.compile(r"[\w\s]*(?:->([^{;]*))?\{")
 _LONGEST_HEAD = 60  # in lines
 
 
+def is_from_schema_file(edge: Edge) -> bool:
+    return (edge.file or "").endswith(terms.SCHEMA_FILE)
+
+
 class Registered(NamedTuple):
     """One registration, and the overloads that it may mean."""
 
@@ -36,6 +41,15 @@ class Registered(NamedTuple):
     @property
     def is_python(self) -> bool:
         return (self.edge.file or "").endswith(".py")
+
+    @property
+    def is_generated(self) -> bool:
+        return is_from_schema_file(self.edge)
+
+    def condition(self, kernel: Node) -> str | None:
+        """The innermost that the registration, the kernel or the schema stands under."""
+        clauses = self.edge.clauses
+        return clauses[-1][1:] if clauses else kernel.condition or self.operator.condition
 
 
 class Declared(NamedTuple):

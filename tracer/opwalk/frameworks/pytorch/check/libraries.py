@@ -1,17 +1,16 @@
-"""Rules for what a library refuses while it loads, and for registrations that cannot be followed."""
+"""Rules for what a library refuses while it loads."""
 
 import re
 from collections.abc import Iterator
 from itertools import combinations
-from operator import itemgetter
 
 from opwalk.base.findings import Finding
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Place, cited
+from opwalk.base.model import Place, cited
+from opwalk.base.names import without_overload
 from opwalk.features.check.configurations import site_of
-from opwalk.features.check.findings import conditional, finding, warning
+from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
-from opwalk.frameworks.pytorch.check.python_kernels import FAKE
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP, Remarked
 from opwalk.link.unit import Gap
@@ -42,9 +41,8 @@ def unexpanded_names(context: TorchContext) -> Iterator[Finding]:
     if definitions and not any(re.search(r"(?<!#)#\s*ns\b", text) for text in definitions):
         return  # later releases expand it
     for place, _ in context.gaps(Remarked.CLAIM):
-        lines = context.lines(place.tree, place.file)
-        opening = _OPENING.match("".join(lines[place.line - 1 : place.line]))
-        if not opening or context.store.sources[place.tree].layout.marker:
+        opening = _OPENING.match(context.line(place))
+        if not (opening and context.is_extension(place.tree)):
             continue
         name = opening[1]
         is_local = re.search(rf"(?m)^\s*#\s*define\s+{name}\s", context.text(place.tree, place.file))
@@ -64,18 +62,12 @@ def claimed_twice(context: TorchContext) -> Iterator[Finding]:
         yield finding(second, "duplicate-namespace", name, message, doubt=doubt)
     for name, first, second, doubt in _clashes(context, Missing.RIVAL_SCHEMA):
         namespace, _, local_name = name.partition("::")
-        rivals = [
-            o
-            for o in context.symbols.overloads(namespace, local_name.partition(".")[0])
-            if o.qualified == name
-        ]
+        overloads = context.symbols.overloads(namespace, without_overload(local_name))
         # A later `custom_op` replaces an earlier one, and the generator refuses a YAML entry's twin itself.
-        if not all(CUSTOM_OP in rival.tags for rival in rivals) and not second.file.endswith(
-            terms.SCHEMA_FILE
-        ):
-            message = (
-                f"{name} is already defined at {first}; remove one, or give it a name or overload of its own"
-            )
+        is_replaced = all(CUSTOM_OP in each.tags for each in overloads if each.qualified == name)
+        if not (is_replaced or second.file.endswith(terms.SCHEMA_FILE)):
+            mend = "remove one, or give it a name or overload of its own"
+            message = f"{name} is already defined at {first}; {mend}"
             yield finding(second, "duplicate-schema", name, message, doubt=doubt)
 
 
@@ -97,45 +89,3 @@ def _clashes(context: TorchContext, kind: str) -> Iterator[tuple[str, Place, Pla
             if overlap and not (is_per_module and (overlap.is_across_modules or overlap.is_guess)):
                 yield name, first, second, overlap.doubt
                 break
-
-
-def unread_registrations(context: TorchContext) -> Iterator[Finding]:
-    by_file: dict[tuple[int, str], list[tuple[Place, Gap]]] = {}
-    for place, gap in sorted(context.gaps(Remarked.UNREAD), key=itemgetter(0)):
-        by_file.setdefault((place.tree, place.file), []).append((place, gap))
-    # They come in runs, from a helper that registers whatever it is given.
-    for (place, gap), *others in by_file.values():
-        lines = ", ".join(str(other.line) for other, _ in others[:_MOST_COMPARED]) + ", …" * bool(
-            others[_MOST_COMPARED:]
-        )
-        more = f"; the same goes for line{'s' * bool(others[1:])} {lines}" * bool(others)
-        message = f"the registration of {gap.symbol} is not checked, as {gap.owner}{more}"
-        yield warning(place, "unread-registration", gap.symbol, message, key=gap.key)
-    yield from _unfollowed_kernels(context)
-
-
-def _unfollowed_kernels(context: TorchContext) -> Iterator[Finding]:
-    store = context.store
-    reported = {place for place, _ in context.gaps(Missing.REGISTERED_KERNEL, Missing.STUB_KERNEL)}
-    for owner in (*context.operators, *store.nodes(NodeKind.STUB)):
-        for edge in (each for each in store.out_edges(owner.id) if each.kind == EdgeKind.DISPATCH):
-            kernel, place = store.node(edge.target), cited(edge)
-            if (
-                kernel.kind == NodeKind.UNRESOLVED
-                and place not in reported
-                and _is_due(context, edge, kernel)
-            ):
-                what = "an expression" if kernel.name == "?" else kernel.name
-                message = (
-                    f"the {edge.key} kernel of {owner.name} is not checked, as opwalk cannot follow {what}"
-                )
-                yield warning(place, "unread-registration", owner.name, message, key=edge.key)
-
-
-def _is_due(context: TorchContext, edge: Edge, kernel: Node) -> bool:
-    """Whether it ought to have been found: the YAML has rules of its own, and a lambda is read in place."""
-    if not (edge.file or "").endswith(".py"):
-        return not (edge.file or "").endswith(terms.SCHEMA_FILE)
-    if edge.key in terms.NOT_EAGER_KEYS - {FAKE} or kernel.name == "fallthrough_kernel":
-        return False
-    return context.python_file(edge.tree, edge.file or "").lambda_at(edge.line or 1) is None

@@ -32,8 +32,7 @@ def unmarked_mutations(context: TorchContext) -> Iterator[Finding]:
             reported.add((operator.qualified, name))
             kernel = registered.kernels[0]
             mend = "add it to mutates_args" if CUSTOM_OP in operator.tags else f"write Tensor(a!) {name}"
-            line = "".join(context.lines(write.tree, write.file)[write.line - 1 : write.line])
-            quote = shorten(line.strip(), _LONGEST_QUOTE)
+            quote = shorten(context.line(write).strip(), _LONGEST_QUOTE)
             message = (
                 f"{kernel.name} writes to {name} (`{quote}` at {write}), but {operator.qualified} does not "
                 f"say so, and torch.compile may drop or reorder the call; {mend}"

@@ -112,8 +112,8 @@ class UnknownNames:
     @cached_property
     def _script_operators(self) -> set[str]:
         """TorchScript's own operators bypass the dispatcher and so the index, yet `torch.ops` has them."""
-        lines, files = self._context.lines, self._context.store.files()
-        texts = ("\n".join(lines(tree, path)) for tree, path in files if path.endswith(".cpp"))
+        files = self._context.store.files()
+        texts = (self._context.text(tree, path) for tree, path in files if path.endswith(".cpp"))
         named = {name for text in texts if _SCRIPT_OPERATOR.search(text) for name in _QUALIFIED.findall(text)}
         return named | {name.partition(".")[0] for name in named}
 

@@ -18,14 +18,16 @@ from opwalk.features.check.python_files import SCOPES, PythonFile
 from opwalk.features.walks import descendants
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.kernels import Registered
+from opwalk.frameworks.pytorch.check.wording import FAKE, miscount, role
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, IMPLICIT, device_of_key
 from opwalk.frameworks.pytorch.read.facts import CUSTOM_OP
 from opwalk.frameworks.pytorch.read.schema import Argument, Schema
 from opwalk.read.python.lowering import Definition, Parameter, ParameterKind, bare, last_name, parts
 
-FAKE = "Fake"
 _FAKE_REGISTRARS = re.compile(r"register_fake|impl_abstract")
 _MAKES_A_TENSOR = re.compile(r"(new_)?(empty|zeros|ones|full)(_like|_strided)?")
+# A first parameter that something other than the schema fills.
+_NO_ARGUMENT = re.compile(r"(dispatch_)?key_?set|ks|ctx|self|cls")
 _ASKS_THE_DISPATCHER = re.compile(r"(?i)meta|dispatch|^try$")
 
 
@@ -60,13 +62,11 @@ def python_kernel(context: TorchContext, registered: Registered) -> PythonKernel
         not last_name(getattr(each, "func", each)).startswith(("register_", "impl")) for each in decorators
     ):
         return None
-    has_key_set = bool(function.parameters) and re.fullmatch(
-        r"(dispatch_)?key_?set|ks|ctx|self|cls", function.parameters[0].name
-    )
-    is_extra = has_key_set and function.parameters[0].name not in [
-        a.name for a in registered.operator.schema.arguments or ()
-    ]
-    return None if is_extra else PythonKernel(kernel.name, cited(kernel), file, function.parameters, function)
+    first = function.parameters[0].name if function.parameters else ""
+    arguments = registered.operator.schema.arguments or ()
+    if _NO_ARGUMENT.fullmatch(first) and first not in [argument.name for argument in arguments]:
+        return None
+    return PythonKernel(kernel.name, cited(kernel), file, function.parameters, function)
 
 
 def drifted_kernels(context: TorchContext) -> Iterator[Finding]:
@@ -76,13 +76,13 @@ def drifted_kernels(context: TorchContext) -> Iterator[Finding]:
         schema, key = context.schema_of(registered.operator), registered.edge.key
         if schema.arguments is None or any(argument.type == "..." for argument in schema.arguments):
             continue
-        role = f"{kernel.name}, the {'fake' if key == FAKE else f'{key} kernel'} of {schema.qualified},"
-        if miscount := _miscount(schema, kernel):
-            yield finding(kernel.place, "argument-count", schema.qualified, miscount, about=key or "")
+        subject = f"{kernel.name}, the {role(key)} of {schema.qualified},"
+        if message := _miscount(schema, kernel):
+            yield finding(kernel.place, "argument-count", schema.qualified, message, about=key or "")
         elif problem := next(_misnamed(schema.arguments, kernel), None):
-            yield finding(kernel.place, "python-signature", schema.qualified, f"{role} {problem}")
+            yield finding(kernel.place, "python-signature", schema.qualified, f"{subject} {problem}")
         elif problem := next(_drifts(schema, kernel), None):
-            yield warning(kernel.place, "python-signature", schema.qualified, f"{role} {problem}")
+            yield warning(kernel.place, "python-signature", schema.qualified, f"{subject} {problem}")
 
 
 def _positional(kernel: PythonKernel) -> list[Parameter]:
@@ -100,11 +100,7 @@ def _miscount(schema: Schema, kernel: PythonKernel) -> str | None:
     fewest = sum(argument.default is None for argument in arguments)
     if required <= len(arguments) and (count >= fewest or _takes_rest(kernel)):
         return None
-    written = schema.text or f"({', '.join(argument.name for argument in arguments)})"
-    return (
-        f"{kernel.name} takes {count} argument{'s' * (count != 1)}, but {schema.qualified} passes "
-        f"{len(arguments)}; make it agree with the schema {schema.local_name}{written}"
-    )
+    return miscount(kernel.name, count, schema, len(arguments))
 
 
 def _misnamed(arguments: tuple[Argument, ...], kernel: PythonKernel) -> Iterator[str]:
@@ -144,10 +140,8 @@ def _drifts(schema: Schema, kernel: PythonKernel) -> Iterator[str]:
             yield f"requires {parameter.name}, so a call that leaves it at its default raises; {mend}"
         elif _differ(argument.default, own := kernel.file.text(parameter.default)):
             yield f"gets its own default {own} whenever {argument.name} is {argument.default}; {mend}"
-    names, taken = (
-        [argument.name for argument in by_place],
-        [parameter.name for parameter in by_place.values()],
-    )
+    names = [argument.name for argument in by_place]
+    taken = [parameter.name for parameter in by_place.values()]
     if names != taken and sorted(names) == sorted(taken):
         yield f"takes ({', '.join(taken)}), but is passed ({', '.join(names)}) in that order; reorder them"
     for returned in _returned(kernel):
@@ -199,9 +193,8 @@ def needless_fakes(context: TorchContext) -> Iterator[Finding]:
         for fake in fakes[-1:]:
             rivals = [e for e in edges if e.key in ("Meta", IMPLICIT) or (e in fakes[:-1] and not is_custom)]
             for rival in [edge for edge in rivals if _is_always_there(context, edge, fake)][:1]:
-                kind = "fake" if rival.key == FAKE else f"{rival.key} kernel"
                 message = (
-                    f"{name} is given a fake, but already has a {kind} from {cited(rival)}, "
+                    f"{name} is given a fake, but already has a {role(rival.key)} from {cited(rival)}, "
                     "so the import raises; remove one of them"
                 )
                 doubt = (
@@ -216,9 +209,8 @@ def _is_refusable(context: TorchContext, fake: Edge) -> bool:
     file, line = context.python_file(fake.tree, fake.file or ""), fake.line or 1
     text = " ".join(context.lines(fake.tree, fake.file or "")[line - 1 : line + 2])
     asks_first = any(map(_ASKS_THE_DISPATCHER.search, file.guards(line)))
-    asks_first |= "_dispatch_has_kernel" in context.text(
-        fake.tree, fake.file or ""
-    )  # in a wrapper of its own
+    # It may also ask in a wrapper of its own.
+    asks_first |= context.has_text(fake.tree, fake.file or "", "_dispatch_has_kernel")
     return bool(_FAKE_REGISTRARS.search(text)) and "allow_override" not in text and not asks_first
 
 

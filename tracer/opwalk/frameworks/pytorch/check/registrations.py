@@ -101,12 +101,12 @@ def _may_be_built_apart(files: tuple[str, str]) -> bool:
 
 def _is_alternative(context: TorchContext, edge: Edge) -> bool:
     """A stub's kernel for one instruction set, or a loader that the real kernel replaces."""
-    line = "".join(context.lines(edge.tree, edge.file or "")[(edge.line or 1) - 1 : edge.line])
+    line = context.line(cited(edge))
     return ("REGISTER_DISPATCH" not in line and edge.key == "CPU") or is_loader(context.store, edge)
 
 
 def missing_implementations(context: TorchContext) -> Iterator[Finding]:
-    unread = {place.tree: place for place, gap in context.gaps(Remarked.UNREAD)}
+    unread = {place.tree: place for place, _ in context.gaps(Remarked.UNREAD)}
     for node in context.operators:
         declared, kernels = context.symbols.operator(node.qualified), context.kernels(node)
         if declared is None or (declared.structured_delegate and not kernels):

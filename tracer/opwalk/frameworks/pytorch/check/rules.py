@@ -20,6 +20,7 @@ from opwalk.frameworks.pytorch.check import (
     registrations,
     signatures,
     stubs,
+    unread,
 )
 from opwalk.frameworks.pytorch.check.context import TorchContext
 
@@ -80,7 +81,7 @@ class TorchChecks(CheckRules[TorchContext]):
         yield from libraries.refusals(context)
         yield from libraries.unexpanded_names(context)
         yield from libraries.claimed_twice(context)
-        yield from libraries.unread_registrations(context)
+        yield from unread.unread_registrations(context)
         yield from absent.absent_from_builds(context)
         yield from python_kernels.drifted_kernels(context)
         yield from python_kernels.needless_fakes(context)

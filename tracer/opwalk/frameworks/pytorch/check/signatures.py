@@ -5,12 +5,13 @@ from itertools import combinations
 
 from opwalk.base.findings import Finding
 from opwalk.base.model import Node, cited
+from opwalk.base.text import counted
 from opwalk.features.check.configurations import site_of_edge
 from opwalk.features.check.findings import conditional, finding
-from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.frameworks.pytorch.check.cpp_types import as_compared, inferred, is_symbolic, passed_as
 from opwalk.frameworks.pytorch.check.kernels import Declared, Registered
+from opwalk.frameworks.pytorch.check.wording import spelled
 from opwalk.frameworks.pytorch.devices import device_of_key
 from opwalk.frameworks.pytorch.read.schema import Schema
 
@@ -20,7 +21,7 @@ _MOST_COMPARED = 12
 def kernel_types(context: TorchContext) -> Iterator[Finding]:
     sound: dict[str, list[tuple[Registered, Declared]]] = {}
     for registered in context.registry.registered:
-        if registered.is_python or (registered.edge.file or "").endswith(terms.SCHEMA_FILE):
+        if registered.is_python or registered.is_generated:
             continue
         overloads = list(filter(None, map(context.registry.declared, registered.kernels)))
         if len(overloads) < len(registered.kernels):
@@ -44,7 +45,7 @@ def kernel_types(context: TorchContext) -> Iterator[Finding]:
 
 def _is_boxed(context: TorchContext, registered: Registered) -> bool:
     """The stable interface converts each value itself, so only their number must agree."""
-    return "STABLE_TORCH_LIBRARY" in context.text(registered.edge.tree, registered.edge.file or "")
+    return context.has_text(registered.edge.tree, registered.edge.file or "", "STABLE_TORCH_LIBRARY")
 
 
 def _problems(context: TorchContext, schema: Schema, kernel: Declared, is_boxed: bool) -> Iterator[str]:
@@ -85,20 +86,15 @@ def _problems(context: TorchContext, schema: Schema, kernel: Declared, is_boxed:
 
 
 def _values(count: int) -> str:
-    return f"{count} value{'s' * (count != 1)}" if count else "nothing"
+    return counted(count, "value") if count else "nothing"
 
 
 def _mismatch(registered: Registered, kernel: Node, problem: str) -> Finding:
     schema, edge = registered.operator.schema, registered.edge
     message = f"{kernel.name}, the {edge.key} kernel of {schema.qualified}, {problem}"
-    message += (
-        f"; make it agree with {schema.local_name}{schema.text}"
-        if schema.text and "; use" not in problem
-        else ""
-    )
-    doubt = conditional(
-        edge.clauses[-1][1:] if edge.clauses else kernel.condition or registered.operator.condition
-    )
+    if schema.text and "; use" not in problem:
+        message += f"; make it agree with {spelled(schema)}"
+    doubt = conditional(registered.condition(kernel))
     return finding(cited(kernel), "kernel-type", schema.qualified, message, key=edge.key, doubt=doubt)
 
 

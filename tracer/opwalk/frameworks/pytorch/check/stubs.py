@@ -1,6 +1,5 @@
 """Rules for dispatch stubs: each exists, and has a kernel for every device that reaches it."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice, takewhile
@@ -8,10 +7,12 @@ from itertools import islice, takewhile
 from opwalk.base.findings import Finding
 from opwalk.base.guards import BUILT_WITH
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
+from opwalk.features.check.context import times_named
 from opwalk.features.check.findings import conditional, finding
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.check.arrivals import USUAL_DEVICES, Arrival, Arrivals, is_last_resort
 from opwalk.frameworks.pytorch.check.context import TorchContext
+from opwalk.frameworks.pytorch.check.kernels import is_from_schema_file
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, device_of_file, device_of_key
 from opwalk.frameworks.pytorch.link.table import Missing
 from opwalk.frameworks.pytorch.query.dispatcher import serving
@@ -25,23 +26,24 @@ _MOST_OPERATORS, _MOST_STEPS = 24, 3000
 
 def unknown_stubs(context: TorchContext) -> Iterator[Finding]:
     stubs = [node for node in context.store.nodes(NodeKind.STUB) if node.file]
+    names = {stub.name for stub in stubs}
     for place, gap in context.gaps(Missing.STUB) if context.has_framework else ():
         name = gap.symbol.rpartition("::")[2]
         message = (
             f"a {gap.key} kernel is registered for the stub {gap.symbol}, which is not declared; add "
             f"{terms.STUB_DECLARATION} or correct the name"
-        ) + context.nearest(name, (stub.name for stub in stubs))
+        ) + context.nearest(name, names)
         doubt = conditional(gap.condition) or context.perhaps_unread(name, place)
         if not context.has_kernels:
             doubt = "a wheel lacks some of the framework's headers"
-        if any(stub.name == name for stub in stubs):
+        if name in names:
             doubt = doubt or "there is one in another namespace"
         yield finding(place, "unknown-stub", gap.symbol, message, doubt=doubt)
     for stub in stubs:
         halves = {symbol.declared for symbol in context.symbols.stubs(stub.name)}
         # Registering needs only the declaration, and the generator defines the stubs that it calls.
         users = context.store.in_edges(stub.id) if len(halves) == 1 else []
-        if any(edge.file and edge.file.endswith(terms.SCHEMA_FILE) for edge in context.kernels(stub)):
+        if any(map(is_from_schema_file, context.kernels(stub))):
             continue
         if users and (context.has_framework or True in halves):
             lacking = terms.STUB_DEFINITION if True in halves else terms.STUB_DECLARATION
@@ -115,8 +117,8 @@ def _unused_kernel(context: TorchContext, stub: Node, device: str) -> Node | Non
             is_candidate = node.kind == NodeKind.FUNCTION and not node.condition and not node.generated
             if is_candidate and device_of_file(node.file or "") == device and not store.fan_in(node.id):
                 # A use that the index missed would still show in the text.
-                text = "\n".join(context.lines(node.tree, node.file or ""))
-                if len(re.findall(rf"\b{re.escape(name)}\b", text)) == 1:
+                text = context.text(node.tree, node.file or "")
+                if times_named(name, text) == 1:
                     return node
     return None
 
