@@ -54,10 +54,15 @@ _TYPES = (("cuBLAS", r"\bcublas[A-Z]\w+<"), ("cuDNN", r"\bcudnn[A-Z]\w+|\bcudnn:
 _FIRST_ARGUMENT = re.compile(r"\bcutlass::\w+<(cutlass\w+)")
 
 
+def instance_in(text: str) -> str | None:
+    """CUTLASS has one kernel for all, whose first argument says what it computes."""
+    found = _FIRST_ARGUMENT.search(text)
+    return found[1] if found else None
+
+
 def library_of(name: str, text: str) -> str | None:
     """`name` is the kernel's qualified name, and `text` all that was printed of it."""
-    if instance := _FIRST_ARGUMENT.search(text):
-        name = instance[1]
+    name = instance_in(text) or name
     by_name = (library for library, pattern in _LIBRARIES if re.search(pattern, name))
     by_type = (library for library, pattern in _TYPES if re.search(pattern, text))
     return next(by_name, None) or next(by_type, None)

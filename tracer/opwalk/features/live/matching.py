@@ -10,8 +10,8 @@ from opwalk.base.model import Node
 from opwalk.base.recording import Frame
 from opwalk.base.traits import NodeTrait
 from opwalk.binary.demangle import parse_symbol, split_arguments
-from opwalk.features.live import naming
 from opwalk.features.live.steps import StepRules
+from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.query import names
 from opwalk.store.graph import Store
 
@@ -100,7 +100,7 @@ def _file_fit(frame: Frame, node: Node) -> int:
     name = (node.file or "").rpartition("/")[2]
     if frame.file and name == frame.file:
         return 2
-    elsewhere = bool(frame.file) and not (node.generated or naming.is_header(name))
+    elsewhere = bool(frame.file) and not (node.generated or name.endswith(HEADER_SUFFIXES))
     return -1 if elsewhere else 0 if node.traits & NodeTrait.PLACEHOLDER else 1
 
 

@@ -49,7 +49,3 @@ def vendor_of(c_function: str) -> str | None:
     if not _VENDOR_FUNCTION.match(c_function):
         return None
     return next(maker for pattern, maker in VENDOR_FUNCTIONS.items() if re.match(pattern, c_function))
-
-
-def is_header(path: str) -> bool:
-    return path.endswith((".h", ".hpp", ".cuh", ".inc"))

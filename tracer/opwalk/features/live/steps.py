@@ -17,9 +17,8 @@ class StepRules:
 
     packages: tuple[str, ...] = ()  # in Python
     namespaces: tuple[str, ...] = ()  # how its C++ names start
-    parts: tuple[
-        str, ...
-    ] = ()  # for a lazy framework: the titles of what is asked for, and of what is deferred
+    # For a lazy framework: the titles of what is asked for, and of what is deferred.
+    parts: tuple[str, ...] = ()
 
     def is_users_code(self, frame: Frame) -> bool:
         """Python that is neither the framework's nor another installed package's."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from opwalk.base.model import Edge, Node
 from opwalk.base.traits import EdgeTrait, NodeTrait
-from opwalk.features.live import naming
 from opwalk.features.live.matching import is_name_for_builtin
+from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.store.graph import Store
 
 _MAX_HOPS = 10
@@ -58,7 +58,7 @@ def find_ways(store: Store, source: Node, targets: Collection[str], evidence: Ev
             node = store.node(target)
             if target not in ways and _may_be_unseen(store, node, way.edges[-1], unit, evidence):
                 ways[target] = way
-                frontier.append((node, unit if naming.is_header(node.file or "") else node.file))
+                frontier.append((node, unit if _is_in_a_header(node) else node.file))
     return found
 
 
@@ -90,4 +90,8 @@ def _may_be_unseen(store: Store, node: Node, edge: Edge, unit: str | None, evide
     if edge.kind == "dispatch":  # a kernel can be inlined into its adapter, but not through a stub's pointer
         return store.node(edge.source).kind == "operator" and evidence.key is not None
     # The compiler inlines only what it can see.
-    return node.file == unit or naming.is_header(node.file or "")
+    return node.file == unit or _is_in_a_header(node)
+
+
+def _is_in_a_header(node: Node) -> bool:
+    return (node.file or "").endswith(HEADER_SUFFIXES)

@@ -109,9 +109,8 @@ class Timeline:
     assume: dict[str, object] = field(default_factory=dict)  # what the evaluator should know of the machine
     version: str | None = None
     notes: list[str] = field(default_factory=list)
-    texts: dict[str, str] = field(
-        default_factory=dict
-    )  # code that is in no file, by the name that it ran under
+    # Code that is in no file, by the name that it ran under.
+    texts: dict[str, str] = field(default_factory=dict)
     status: Status = Status.FINISHED
     message: str = ""
 

@@ -1,12 +1,12 @@
 """A kernel's row: whose it is, and the route from its operator to its code."""
 
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
 from opwalk.base.model import Call, Node, NodeKind, Place, place_of
 from opwalk.base.names import last_part
 from opwalk.base.profile import KernelTime, Stage
+from opwalk.features.kernels.libraries import instance_in
 from opwalk.features.kernels.origins import Origin, Origins
 from opwalk.features.live.naming import CUDA_RUNTIME
 from opwalk.features.profile.events import Kind, Span
@@ -17,7 +17,6 @@ from opwalk.link.symbols import node_id
 
 _LONGEST_ROUTE = 25
 _MOST_EXAMPLES = 50
-_INSTANCE = re.compile(r"cutlass::\w+<(cutlass\w+)")
 
 
 def named_row(kernel: str, operator: str | None, share: Share, origin: Origin) -> KernelTime:
@@ -25,8 +24,7 @@ def named_row(kernel: str, operator: str | None, share: Share, origin: Origin) -
     row = KernelTime(kernel, kernel, operator, share.calls, share.microseconds, share.line)
     if share.spans()[0].kind is Kind.TRANSFER:
         return row._replace(library=CUDA_RUNTIME)
-    instance = _INSTANCE.search(origin.readable)
-    label = instance[1] if instance else origin.symbol.name
+    label = instance_in(origin.readable) or origin.symbol.name
     if worker := origin.missing or (origin.holders and origin.holders[-1].name):
         label += f"<{last_part(worker.removesuffix('::operator()'))}>"
     return row._replace(label=label, library=origin.library, fused=origin.fused)

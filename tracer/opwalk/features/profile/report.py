@@ -9,6 +9,7 @@ from opwalk.base.errors import NotFoundError
 from opwalk.base.names import release_of
 from opwalk.base.profile import Clock, KernelTime, LineTime, OperatorTime, Profile, Waste
 from opwalk.base.progress import Progress
+from opwalk.base.text import listed
 from opwalk.features.kernels.origins import unindexed
 from opwalk.features.profile.events import Kind, Site, Timeline
 from opwalk.features.profile.findings import findings
@@ -109,9 +110,8 @@ def _operator_route(share: Share, rank: int, paths: Paths) -> Route:
 
 def _unlaunched(timeline: Timeline) -> list[str]:
     count = sum(work.parent is None for work in timeline.work)
-    return [f"{count:,} kernels and transfers have no operator: their launches are not in the trace"] * bool(
-        count
-    )
+    note = f"{count:,} kernels and transfers have no operator: their launches are not in the trace"
+    return [note] if count else []
 
 
 def _drift(timeline: Timeline, paths: Paths, routes: KernelRoutes) -> list[str]:
@@ -122,7 +122,5 @@ def _drift(timeline: Timeline, paths: Paths, routes: KernelRoutes) -> list[str]:
         return [f"{timeline.version} ran, and the source is {tree.version}'s; routes are matched by name"]
     if not (names := list(dict.fromkeys(routes.strangers))):
         return []
-    listed = ", ".join(names[:_MOST_NAMED]) + f" or {len(names) - _MOST_NAMED} more" * (
-        len(names) > _MOST_NAMED
-    )
-    return [f"this source has no {listed}: the trace may be of another release; routes are matched by name"]
+    named = listed(names, _MOST_NAMED)
+    return [f"this source lacks {named}: the trace may be of another release; routes are matched by name"]

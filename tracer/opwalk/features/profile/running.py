@@ -42,10 +42,8 @@ def run(
             raise InputError(f"nothing was profiled: {ended.outcome.message or 'no operator ran'}") from None
         if save_to:
             timeline.notes += _save(trace, save_to)
-    timeline.version, timeline.texts = (
-        transcript.framework[1],
-        {"<code>": request.code, "<setup>": request.setup},
-    )
+    timeline.version = transcript.framework[1]
+    timeline.texts = {"<code>": request.code, "<setup>": request.setup}
     timeline.status, timeline.message = ended.outcome
     return timeline
 

@@ -18,16 +18,12 @@ from opwalk.features.live.calls import Event, Moment
 from opwalk.features.live.naming import CUDA_RUNTIME
 from opwalk.features.live.rules import Reported
 from opwalk.frameworks.pytorch.live.child.profiler import IMPORTING, LAST_RANGE, PYTHON_RANGE, RECORDED
+from opwalk.frameworks.pytorch.live.dtypes import PROFILED_DTYPES
 from opwalk.frameworks.pytorch.live.naming import BLOCK_LIBRARY
 
 _RUNTIME = {"cuda_runtime", "cuda_driver", "runtime"}
 _HOST = {"cpu_op", "user_annotation", "operator", *_RUNTIME}
 _BACKWARD_STEP = "autograd::engine::evaluate_function: "
-_DTYPES = {"float": "float32", "double": "float64", "c10::Half": "float16"}
-_DTYPES |= {"long int": "int64", "int": "int32"}
-_DTYPES |= {"c10::BFloat16": "bfloat16", "long": "int64", "long long": "int64", "bool": "bool"}
-_DTYPES |= {"unsigned char": "uint8", "signed char": "int8", "short int": "int16", "short": "int16"}
-_DTYPES |= {"c10::complex<float>": "complex64", "c10::complex<double>": "complex128"}
 # The profiler holds the operators of imports too. Beyond this many they count as steps.
 _FREE_OPERATORS = 500_000
 Json = dict[str, Any]
@@ -119,7 +115,9 @@ def _frame(name: str, category: str, overload: str | None, types: tuple[str, ...
         return Frame(NodeKind.FUNCTION, step, f"torch::autograd::Engine::{step}", plumbing=True)
     if name.count("::") == 1 and " " not in name:
         qualified = f"{name}.{overload}" if overload and "." not in name else name
-        kinds = ("Tensor" if kind in _DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types)
+        kinds = (
+            "Tensor" if kind in PROFILED_DTYPES else "Scalar" if kind == "Scalar" else "?" for kind in types
+        )
         symbol, key = f"({', '.join(kinds)})", None if is_plain else ""
         return Frame(NodeKind.OPERATOR, qualified.partition("::")[2], qualified, symbol, key=key)
     if "Backward" in name and name.isidentifier():
@@ -138,7 +136,8 @@ def _kernel(row: Json, launch: _Span) -> _Span:
 
 def _shapes(types: Iterable[str], sizes: Iterable[object]) -> str:
     inputs = zip(types, sizes, strict=False)
-    return sys.intern(", ".join([f"{_DTYPES[dtype]}{dims}" for dtype, dims in inputs if dtype in _DTYPES]))
+    tensors = [f"{PROFILED_DTYPES[dtype]}{dims}" for dtype, dims in inputs if dtype in PROFILED_DTYPES]
+    return sys.intern(", ".join(tensors))
 
 
 def _nest(thread: int, spans: list[_Span], last: int) -> Iterator[Event]:

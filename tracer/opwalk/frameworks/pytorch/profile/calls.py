@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from opwalk.features.profile.events import Input, Span
 from opwalk.features.profile.rules import Described
 from opwalk.frameworks.pytorch.link.table import torch_symbols
-from opwalk.frameworks.pytorch.profile.inputs import DTYPE_BY_NUMBER, PYTHON_DTYPES, is_contiguous
+from opwalk.frameworks.pytorch.live.dtypes import DTYPE_BY_NUMBER, PYTHON_DTYPES
+from opwalk.frameworks.pytorch.profile.inputs import is_contiguous
 from opwalk.frameworks.pytorch.read.schema import Argument, Schema
 from opwalk.link.symbols import operator_id
 from opwalk.store.graph import Store

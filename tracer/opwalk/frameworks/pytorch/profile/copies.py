@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from opwalk.base.profile import WasteKind
 from opwalk.features.profile.events import Input, Kind, Span, Timeline
 from opwalk.features.profile.rules import Suspect
-from opwalk.frameworks.pytorch.profile.inputs import DTYPE_BY_NUMBER, is_contiguous
+from opwalk.frameworks.pytorch.live.dtypes import DTYPE_BY_NUMBER
+from opwalk.frameworks.pytorch.profile.inputs import is_contiguous
 
 # Each gives a view when it can.
 _VIEWS = ("aten::reshape", "aten::reshape_as", "aten::flatten", "aten::ravel")
