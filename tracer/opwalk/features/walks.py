@@ -1,6 +1,10 @@
-"""Walks that several features take: over parsed text, over lowered code, and over an evaluation."""
+"""How several features get about in code: parsed, lowered or evaluated."""
 
+import ast
+import re
+import warnings
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
@@ -10,6 +14,14 @@ from opwalk.syntax import tree as t
 
 if TYPE_CHECKING:
     from opwalk.evaluate.visits import Visit
+
+
+def parsed_quietly(code: str) -> ast.Module | None:
+    """None for what this interpreter cannot parse. It warns of nothing, since the code is someone else's."""
+    unparsable = (SyntaxError, ValueError, RecursionError, MemoryError)
+    with suppress(*unparsable), warnings.catch_warnings(action="ignore"):
+        return ast.parse(code)
+    return None
 
 
 def text_of(node: Node | None) -> str:
@@ -57,3 +69,12 @@ def chains(root: "Visit") -> Iterator[tuple["Visit", ...]]:
 def was_skipped(visit: "Visit", line: int) -> bool:
     """Whether one of its decisions kept the line from running."""
     return any(first <= line <= last for each in visit.decisions for first, last in each.skipped)
+
+
+def lines_matching(pattern: re.Pattern[str], code: str) -> Iterator[int]:
+    """The line on which each match starts."""
+    line, at = 1, 0
+    for found in pattern.finditer(code):
+        line += code.count("\n", at, found.start())
+        at = found.start()
+        yield line

@@ -86,8 +86,9 @@ class _Needs:
         if edge.kind == EdgeKind.DISPATCH:
             # A device's own kernel is taken to call only what the device has.
             support = self._served.get(edge.source)
-            is_composite = support is not None and support.status == SupportStatus.COMPOSITE
-            return is_composite and support is not None and support.kernel == self._store.node(edge.target)
+            if support is None or support.status != SupportStatus.COMPOSITE:
+                return False
+            return support.kernel == self._store.node(edge.target)
         if edge.kind == EdgeKind.BACKWARD or edge.traits & EdgeTrait.CHECK:
             return False
         if self._store.node(edge.source).kind in (NodeKind.BINDING, NodeKind.PYTHON):

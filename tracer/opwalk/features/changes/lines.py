@@ -30,14 +30,6 @@ def holds_word(content: bytes, word: bytes) -> bool:
     return word in content and bool(re.search(rb"%s\b(?<!\w%s)" % ((re.escape(word),) * 2), content))
 
 
-def lines_matching(pattern: re.Pattern[str], code: str) -> Iterator[int]:
-    line, at = 1, 0
-    for found in pattern.finditer(code):
-        line += code.count("\n", at, found.start())
-        at = found.start()
-        yield line
-
-
 def lines_outside(spans: Sequence[Span], others: Sequence[Span], code: str) -> list[Span]:
     """Those of `spans` that hold more than punctuation and are in none of `others`."""
     lines = code.split("\n")

@@ -36,7 +36,7 @@ def model_coverage(
         unseen.append("the run has compiled kernels, which call no operators and are not judged")
     is_lacking = any(each.status == SupportStatus.MISSING and not each.doubt for each in listed)
     is_open = bool(model.unknown or unseen) or any(each.doubt for each in listed)
-    runs = False if is_lacking else None if is_open else True
+    runs = None if is_open and not is_lacking else not is_lacking
     notes = (*unseen, *whole.notes)
     return DeviceCoverage(whole.device, tuple(listed), tuple(sorted(model.unknown)), runs, True, notes)
 
@@ -142,5 +142,6 @@ class _Model:
                     found[name] = step[1] and found.get(name, True)
                 elif edge.kind != EdgeKind.DISPATCH and step not in seen:
                     seen.add(step)
-                    pending += [step] if self._store.fan_in(callee.id) < _CALLERS_OF_A_UTILITY else []
+                    if self._store.fan_in(callee.id) < _CALLERS_OF_A_UTILITY:
+                        pending.append(step)
         return found

@@ -12,19 +12,12 @@ from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.base.names import last_part
 from opwalk.base.traits import NodeTrait
 from opwalk.features.changes.edits import Edit
-from opwalk.features.changes.lines import (
-    Span,
-    code_of,
-    declarations,
-    definitions,
-    lines_matching,
-    lines_outside,
-    overlaps,
-)
+from opwalk.features.changes.lines import Span, code_of, declarations, definitions, lines_outside, overlaps
 from opwalk.features.changes.mentions import File, Mentions
 from opwalk.features.changes.reach import Way
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.features.changes.suite import is_test_file
+from opwalk.features.walks import lines_matching
 from opwalk.files.listing import HEADER_SUFFIXES, module_name
 from opwalk.files.revisions import is_code_of
 from opwalk.query.rules import rules_of

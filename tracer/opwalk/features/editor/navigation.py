@@ -167,9 +167,8 @@ class Navigation:
     def _own_source(self) -> list[Spot | None]:
         """For a name that C++ binds, the function behind it. Python source is another tool's to find."""
         nodes = [node for node in self._mention.nodes if not _is_python_source(node)]
-        bound = [
-            (edge, each) for node in nodes for edge, each in leaving(self._store, node) if edge.kind == "bind"
-        ]
+        hops = (hop for node in nodes for hop in leaving(self._store, node))
+        bound = [(edge, each) for edge, each in hops if edge.kind == EdgeKind.BIND]
         is_named = self._mention.role == Role.REGISTRATION
         return self._spots(bound or [(None, node) for node in (self._mention.nodes if is_named else nodes)])
 

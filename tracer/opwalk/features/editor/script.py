@@ -3,9 +3,7 @@
 import ast
 import re
 import sys
-import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -18,7 +16,7 @@ from opwalk.base.editing import Spot
 from opwalk.base.model import Node
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.texts import lines_of
-from opwalk.features.walks import ancestors, text_of
+from opwalk.features.walks import ancestors, parsed_quietly, text_of
 from opwalk.query.rules import rules_of
 from opwalk.read.python.module import Module
 from opwalk.read.python.parsing import parse
@@ -65,12 +63,8 @@ def _query() -> Query:
 
 
 def _statement(code: str) -> ast.stmt | None:
-    with (
-        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        return ast.parse(code).body[0]
-    return None
+    module = parsed_quietly(code)
+    return module.body[0] if module and module.body else None
 
 
 def _expression(code: str) -> ast.expr | None:
@@ -191,10 +185,8 @@ class Script:
         return _Value.OTHER if isinstance(expression, _LITERALS) else _Value.UNKNOWN
 
     def _bound(self, syntax: Syntax, depth: int) -> _Meaning:
-        at, annotation = (
-            (syntax.start_point.row, syntax.start_point.column),
-            syntax.child_by_field_name("type"),
-        )
+        at = (syntax.start_point.row, syntax.start_point.column)
+        annotation = syntax.child_by_field_name("type")
         if annotation and re.search(rf"(?<![\w\[]){self._rules.tensor_class}\b(?!\])", text_of(annotation)):
             return _Value.TENSOR
         if annotation and (named := _expression(text_of(annotation))):

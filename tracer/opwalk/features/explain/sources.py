@@ -10,6 +10,7 @@ from textwrap import dedent
 from opwalk.base.explained import Quote
 from opwalk.base.model import Node, NodeKind, Place, lines_in
 from opwalk.base.text import decode
+from opwalk.features.walks import lines_matching
 from opwalk.files.content import read_source
 from opwalk.link.cpp.scopes import Scopes
 from opwalk.read.cpp.lexical import clean
@@ -27,10 +28,6 @@ def is_cpp(path: str) -> bool:
     return not path.endswith((".py", ".yaml"))
 
 
-def line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1
-
-
 class Sources:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -40,6 +37,7 @@ class Sources:
         self.lines = cache(lambda tree, path: store.text(tree, path).split("\n"))
         # A C++ file without its comments and with its strings masked; lines stay where they were.
         self.code = cache(lambda tree, path: clean("\n".join(self.lines(tree, path))))
+        self._code_lines = cache(lambda tree, path: self.code(tree, path).split("\n"))
 
     def files_like(self, written: str) -> list[File]:
         """Those with its name that share the most folders with a path from someone else's machine."""
@@ -56,7 +54,7 @@ class Sources:
         return named
 
     def code_between(self, place: Place, last: int) -> str:
-        return "\n".join(self.code(place.tree, place.file).split("\n")[place.line - 1 : last])
+        return "\n".join(self._code_lines(place.tree, place.file)[place.line - 1 : last])
 
     def scopes(self, tree: int, path: str) -> Scopes:
         facts = self.facts(tree, path)
@@ -98,7 +96,7 @@ class Sources:
         pattern = re.compile(rf"\b{re.escape(word)}\b")
         for tree, path in files or self.holding([word]):
             code = self.code(tree, path) if is_cpp(path) else ""
-            lines = dict.fromkeys(line_at(code, found.start()) for found in pattern.finditer(code))
+            lines = dict.fromkeys(lines_matching(pattern, code))
             yield from (Place(tree, path, line) for line in lines)
 
     def holders(self, place: Place) -> list[Node]:
@@ -115,7 +113,7 @@ class Sources:
 
     def statement(self, place: Place) -> tuple[Place, int]:
         """The start and last line of the C++ statement that holds a line."""
-        lines = self.code(place.tree, place.file).split("\n")
+        lines = self._code_lines(place.tree, place.file)
         first = last = min(place.line, len(lines))
         while first > 1 and not _STATEMENT_END.search(lines[first - 2]):
             first -= 1

@@ -59,9 +59,7 @@ def launchers(context: Context, library: str, kernel: str) -> list[tuple[Cited, 
                 caller = citation(store.node(edge.source), place)
                 found.setdefault(edge.source, (caller, function.name))
     wanted = next(caller for work, caller in _CALLERS if re.search(work, kernel.lower()))
-    calls = [call for call in found.values() if re.search(wanted, call[0].name.lower())] or list(
-        found.values()
-    )
+    calls = [call for call in found.values() if re.search(wanted, call[0].name.lower())] or [*found.values()]
     return [call for call in calls if not re.search(context.rules.repeating_files, _file(call[0]))] or calls
 
 

@@ -3,7 +3,6 @@
 import ast
 import builtins
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -19,6 +18,7 @@ from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.features.explain.diagnose.wording import squeeze
 from opwalk.features.explain.reach import Route
 from opwalk.features.explain.rules import Context
+from opwalk.features.walks import parsed_quietly
 from opwalk.query.described.ordinary import ordinary_call
 from opwalk.query.names import candidates
 from opwalk.query.rules import new_machine, rules_of
@@ -26,7 +26,8 @@ from opwalk.query.rules import new_machine, rules_of
 _LONGEST_LINE, _LONGEST_STATEMENT = 600, 12
 _MOST_EXPRESSIONS, _MOST_OPERANDS = 3, 3
 _STEPS = 30_000  # with unknown arguments a call forks at every turn, and could take ten times as many
-_ENDINGS = ("", ")", "))", "])", "]", " pass")  # a traceback may show only the first line of a statement
+# A traceback may show only the first line of a statement. Each ending says whether the line was whole.
+_ENDINGS = {"\n": True, "\n)": False, "\n))": False, "\n])": False, "\n]": False, " pass": True}
 _CONVERTING = {"bool", "int", "float", "len", "abs"}
 _TRIED_AS = ast.Call | ast.BinOp | ast.UnaryOp | ast.Compare | ast.Subscript | ast.AugAssign | ast.Assign
 
@@ -40,23 +41,22 @@ class Operation(NamedTuple):
     is_whole: bool  # with all its arguments
 
 
+class _Parsed(NamedTuple):
+    module: ast.Module
+    is_whole: bool
+
+
 class Run(NamedTuple):
     call: str
     evaluation: Evaluation
     is_as_pasted: bool  # no operand was guessed from the message
 
 
-def _parsed(code: str) -> tuple[ast.Module, bool] | None:
+def _parsed(code: str) -> _Parsed | None:
     code = re.sub(r"^(?:el(?=if )|return\b|yield\b|await\b)", "", code.strip()[:_LONGEST_LINE]).strip()
-    for ending in _ENDINGS:
-        with (
-            suppress(SyntaxError, ValueError, RecursionError, MemoryError),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            return ast.parse(f"{code}\n{ending}" if ending != " pass" else code + ending), ending in (
-                "",
-                " pass",
-            )
+    for ending, is_whole in _ENDINGS.items():
+        if module := parsed_quietly(code + ending):
+            return _Parsed(module, is_whole)
     return None
 
 
@@ -107,13 +107,13 @@ def _statement(context: Context, frame: Frame) -> str:
     if frame.code not in ("", lines[0].strip()):
         return frame.code
     wholes = ("\n".join(lines[:count]) for count in range(1, len(lines) + 1))
-    return next((code for code in wholes if (_parsed(code) or (None, False))[1]), frame.code)
+    return next((code for code in wholes if (parsed := _parsed(code)) and parsed.is_whole), frame.code)
 
 
 def operations(context: Context, frame: Frame, marked: str = "") -> list[Operation]:
     """Those that name something in the trees, outermost first. Carets pick one."""
     pointed = _parsed(marked) if marked else None
-    is_pointed = pointed is not None and pointed[1]
+    is_pointed = pointed is not None and pointed.is_whole
     module, is_whole = (pointed if is_pointed else _parsed(_statement(context, frame))) or (None, False)
     found = []
     for syntax in ast.walk(module) if module else ():
@@ -203,13 +203,12 @@ class Evaluator:
 
     def _unbound(self, syntax: ast.AST) -> ast.AST:
         """A variable's method is taken for an array's, which the evaluator cannot know."""
-        match syntax:
-            case ast.Call(func=ast.Attribute(value=owner) as method) if not _is_module(
-                self._context, _root(method)
-            ):
-                array = ast.Name(rules_of(self._context.store).tensor_class)
-                return ast.Call(ast.Attribute(array, method.attr), [owner, *syntax.args], syntax.keywords)
-        return syntax
+        if not (isinstance(syntax, ast.Call) and isinstance(method := syntax.func, ast.Attribute)):
+            return syntax
+        if _is_module(self._context, _root(method)):
+            return syntax
+        array = ast.Name(rules_of(self._context.store).tensor_class)
+        return ast.Call(ast.Attribute(array, method.attr), [method.value, *syntax.args], syntax.keywords)
 
     def ordinary_runs(self, tried: Sequence[Operation]) -> list[Run]:
         """With the arguments that most calls of the function have, and the line's own literal keywords."""

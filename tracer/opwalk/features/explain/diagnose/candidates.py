@@ -116,10 +116,8 @@ def with_condition(context: Context, location: Location) -> list[Candidate]:
 
 def _likeness(context: Context, place: Place, site: Raise, condition: str) -> float:
     """Out of 100. Inside a macro, a parameter stands for any one word."""
-    wanted, own = (
-        _tokens(condition[: LONGEST_CODE if len(site.condition) == LONGEST_CODE else None]),
-        _tokens(site.condition),
-    )
+    is_cut = len(site.condition) == LONGEST_CODE
+    wanted, own = _tokens(condition[:LONGEST_CODE] if is_cut else condition), _tokens(site.condition)
     if len(wanted) == len(own) and (defined := _definition(context, place)):
         parameters = re.findall(r"\w+", defined["parameters"] or "")
         own = [given if token in parameters else token for token, given in zip(own, wanted, strict=True)]

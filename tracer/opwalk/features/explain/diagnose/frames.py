@@ -97,13 +97,7 @@ def folded(frames: Sequence[Located]) -> tuple[Frame | Fold, ...]:
     kept: list[Frame | Fold] = []
     shown: list[Frame] = []
     for frame in frames:
-        if (
-            isinstance(frame, Frame)
-            and shown
-            and frame.node
-            and frame.node == shown[-1].node
-            and not frame.code
-        ):
+        if isinstance(frame, Frame) and shown and _continues(frame, shown[-1]):
             frame = Hidden.PLUMBING
         elif isinstance(frame, Frame) and any(frame[:3] == earlier[:3] for earlier in shown):
             frame = Hidden.REPEATED
@@ -115,3 +109,7 @@ def folded(frames: Sequence[Located]) -> tuple[Frame | Fold, ...]:
         else:
             kept.append({frame: 1})
     return tuple(kept)
+
+
+def _continues(frame: Frame, before: Frame) -> bool:
+    return frame.node is not None and frame.node == before.node and not frame.code

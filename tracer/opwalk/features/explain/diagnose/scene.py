@@ -22,9 +22,8 @@ class Calls(NamedTuple):
 
     starts: Sequence[Node] = ()  # the innermost line's callees
     innermost: Sequence[Operation] = ()
-    users: Sequence[
-        Operation
-    ] = ()  # of the line that entered the framework, which knows more of the arguments
+    # Of the line that entered the framework, which knows more of the arguments.
+    users: Sequence[Operation] = ()
 
 
 class Scene(NamedTuple):

@@ -33,11 +33,7 @@ def undefined_symbol(context: Context, clue: Undefined) -> UndefinedSymbol:
     wanted = demangle(clue.symbol)
     symbol = parse_symbol(re.sub(r"^(?:vtable|typeinfo|typeinfo name|VTT) for ", "", wanted))
     here = locate(context, symbol) or _prototypes(context, symbol)
-    abi = (
-        [Mismatch.WANTS_NEW_ABI]
-        if _NEW_ABI.search(wanted)
-        else [Mismatch.WANTS_OLD_ABI] * bool(_OLD_ABI.search(wanted))
-    )
+    abi = _wanted_abi(wanted)
     library = None
     if not here and symbol.qualified.partition("::")[0] not in context.rules.own_scopes:
         mismatches, library = [Mismatch.FOREIGN], context.rules.conventions.library_of(symbol.qualified)
@@ -47,6 +43,13 @@ def undefined_symbol(context: Context, clue: Undefined) -> UndefinedSymbol:
         mismatches = [Mismatch.RELEASE, *abi]
     found = tuple(here[:_MOST_SIGNATURES])
     return UndefinedSymbol(wanted, symbol.qualified, clue.needed_by, found, tuple(mismatches), library)
+
+
+def _wanted_abi(wanted: str) -> list[Mismatch]:
+    """Empty if none of its types tells."""
+    if _NEW_ABI.search(wanted):
+        return [Mismatch.WANTS_NEW_ABI]
+    return [Mismatch.WANTS_OLD_ABI] if _OLD_ABI.search(wanted) else []
 
 
 def _prototypes(context: Context, symbol: Symbol) -> list[Node]:

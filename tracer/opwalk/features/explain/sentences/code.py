@@ -172,15 +172,9 @@ def _line(found: Line) -> Explanation:
 
 
 def _worker(worker: Worker) -> tuple[Entry, ...]:
-    role = (
-        "holds the lambda"
-        if worker.is_lambda
-        else "the generator wraps it"
-        if worker.is_generated
-        else "the functor"
-    )
+    role = "the generator wraps it" if worker.is_generated else "the functor"
     return (
-        entry(worker.code, role),
+        entry(worker.code, "holds the lambda" if worker.is_lambda else role),
         *some([entry(user, "passes it", 1) for user in worker.users], _MOST_USERS),
     )
 

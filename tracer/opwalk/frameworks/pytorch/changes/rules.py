@@ -35,10 +35,8 @@ class TorchChanges(ChangeRules):
     coverage_notes = staticmethod(notes)
 
     def is_usual(self, edge: Edge) -> bool:
-        return edge.key in (*ALIAS_KEYS, IMPLICIT_NESTED) or device_of_key(edge.key or "") not in (
-            None,
-            "meta",
-        )
+        is_composite = edge.key in (*ALIAS_KEYS, IMPLICIT_NESTED)
+        return is_composite or device_of_key(edge.key or "") not in (None, "meta")
 
     def is_differentiated_through(self, edge: Edge) -> bool:
         return edge.key in (IMPLICIT, IMPLICIT_NESTED)

@@ -210,9 +210,8 @@ class _Walk:
         return (self._node.file or "").endswith(".py")
 
     def _call(self, call: t.Call) -> None:
-        callee = (
-            call.callee.subject if isinstance(call.callee, t.Item) else call.callee
-        )  # `kernel[grid](...)`
+        # Triton launches are written `kernel[grid](...)`.
+        callee = call.callee.subject if isinstance(call.callee, t.Item) else call.callee
         name = callee.name.rpartition("::")[2] if isinstance(callee, t.Name | t.Member) else ""
         placed = [
             a

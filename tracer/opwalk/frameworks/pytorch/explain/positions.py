@@ -106,6 +106,8 @@ def _bindings(context: Context, function: Node) -> list[Node]:
 def signatures(context: Context, function: Node, lines: range) -> tuple[Signature, ...]:
     found = []
     bindings = _bindings(context, function)
+    if not bindings:
+        return ()
     machine = _Parsing(context)
     for binding in bindings:
         for number in range(_MOST_SIGNATURES):
@@ -116,12 +118,12 @@ def signatures(context: Context, function: Node, lines: range) -> tuple[Signatur
                 uses = (use for read in reads for use in _uses(context, read, text, function, lines))
                 if distinct := tuple(dict.fromkeys(uses)):
                     found.append(
-                        Signature(number, text, _place_of(context, binding, text), binding, distinct)
+                        Signature(number, text, _written_at(context, binding, text), binding, distinct)
                     )
     return tuple(found)
 
 
-def _place_of(context: Context, binding: Node, signature: str) -> Place:
+def _written_at(context: Context, binding: Node, signature: str) -> Place:
     facts = context.function(binding)
     strings = [
         step for step in (facts.body.steps if facts and facts.body else ()) if step.code == StepCode.STRING
