@@ -166,6 +166,34 @@ def test_a_line_number_yields_to_the_function_and_to_the_release(index, monkeypa
     assert needs(index, f"{TARGET}\nException raised from {where}") == conditions
 
 
+@pytest.mark.parametrize(
+    ("code", "kernel"), [("torch.join(a, b)", "join_cpu"), ("torch.join(on_mps, b)", "join_mps")]
+)
+def test_the_route_into_shared_code_is_a_usual_devices_unless_another_is_named(index_of, code, kernel):
+    index = index_of("""
+#- native/native_functions.yaml
+- func: join(Tensor self, Tensor other) -> Tensor
+  dispatch:
+    CPU: join_cpu
+    MPS: join_mps
+//- native/Join.h
+inline void common_size(int a, int b) { TORCH_CHECK(a == b, "these two sizes have nothing in common"); }
+//- native/Join.cpp
+#include <ATen/native/Join.h>
+namespace at::native {
+void set_up(int a, int b) { common_size(a, b); }
+Tensor join_cpu(const Tensor& self, const Tensor& other) { set_up(m, n); return self; }
+}
+//- native/mps/Join.mm
+#include <ATen/native/Join.h>
+namespace at::native {
+Tensor join_mps(const Tensor& self, const Tensor& other) { common_size(m, n); return self; }
+}
+""")
+    found = index.explain(traceback(code, "RuntimeError: these two sizes have nothing in common")).found
+    assert kernel in [node.name for node in found.route.nodes.values()]
+
+
 def test_shapes_in_the_message_are_given_to_the_evaluator(index):
     found = index.explain(traceback("y = torch.pair(a, self.b)", PAIR)).found
     assert (found.call, found.is_sure) == ("torch.pair(f32[2, 3], f32[4])", True)

@@ -186,7 +186,7 @@ class _Resolver:
         may_be_unread = (
             context.lacks_source and not weighing.is_pinned and not any(e.place.tree for e in kept)
         )
-        route = weighing.route(kept[0]) if kept and not (known and known.subjects) else None
+        route = weighing.likeliest_route(kept[0]) if kept and not (known and known.subjects) else None
         operators = [node for node in route.nodes if node.kind == NodeKind.OPERATOR] if route else []
         has_stack = any(frame.place for frame in scene.native)
         is_running = bool(sites) and any(frame.node == sites[0].function for frame in scene.python)

@@ -70,8 +70,15 @@ class Weighing:
         is_one = len(self.candidates) + self.copies == 1
         return is_one and not self._is_contradicted and bool(self.candidates[0].raised.raiser)
 
-    def route(self, candidate: Candidate) -> Route | None:
-        return self._routes.get(candidate.place)
+    def likeliest_route(self, candidate: Candidate) -> Route | None:
+        """A rarer device's way into shared code may be the shortest, but needs a clue to be believed."""
+        store, route, end = self._context.store, self._routes.get(candidate.place), candidate.function
+        if not (route and end) or self._scene.device or self._is_elsewhere(candidate):
+            return route
+        usual = (None, *rules_of(store).usual_devices)
+        if all(self._context.device(node.file) in usual for node in route.nodes):
+            return route
+        return routes_down(store, self._scene.calls.starts, [end], self._device).get(end.id, route)
 
     def _is_open(self) -> bool:
         return not self.reproduction and sum(not self._is_elsewhere(each) for each in self.candidates) > 1
@@ -224,7 +231,7 @@ class Weighing:
         )
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
-        route, place = self.route(candidate), candidate.place
+        route, place = self._routes.get(candidate.place), candidate.place
         visited = [each.function for each in self.candidates if each.place in self._visited]
         lines = [at.line for at in self._scene.locations if at.line]
         return (
