@@ -113,6 +113,21 @@ def test_missing_operators_come_first_by_how_many_public_names_need_them(index):
     }
 
 
+def test_what_a_usual_device_or_only_a_library_does_without_comes_last(cli, tmp_path):
+    library = """
+//- torch/csrc/Collectives.cpp
+at::Tensor share(const at::Tensor& self) { return self; }
+TORCH_LIBRARY(c10d, m) { m.def("share(Tensor self) -> Tensor"); }
+TORCH_LIBRARY_IMPL(c10d, CPU, m) { m.impl("share", &share); }
+TORCH_LIBRARY_IMPL(c10d, CUDA, m) { m.impl("share", &share); }
+"""
+    tree = tiny.write_framework(tmp_path, TREE.replace("CPU: rare_cpu", "CPU, CUDA: rare_cpu") + library)
+    listed = cli("coverage", "--device", "mps", "--src", tree, "--format", "json").json()["operators"]
+    missing = [(each["operator"], each["specialised"]) for each in listed if each["status"] == "missing"]
+    assert missing[:2] == [("aten::rare", False), ("aten::base", True)] and ("c10d::share", True) in missing
+    assert "most needed first: 1\n" in cli("coverage", "--device", "mps", "--src", tree).out
+
+
 @pytest.mark.parametrize(("fallback", "rest"), [("on_cpu", "fallback"), ("refuse", "missing")])
 def test_a_backend_in_another_tree_and_a_fallback_that_only_raises(index_of, fallback, rest):
     found = by_name(index_of(TREE, BACKEND.replace("FALLBACK", fallback)).coverage("privateuse1"))

@@ -98,6 +98,7 @@ class Support(NamedTuple):
     doubt: str | None = None  # why the model might not call it on this device
     # For a missing one that no device has for dense tensors: this device's keys for other layouts, if any.
     layouts: tuple[str, ...] | None = None
+    is_specialised: bool = False  # it is missing, but a backend is not expected to have it
 
 
 class DeviceCoverage(NamedTuple):

@@ -29,6 +29,7 @@ def coverage_json(coverage: DeviceCoverage) -> JsonObject:
         {
             "operator": each.operator.qualified,
             **{field: getattr(each, field) for field in fields},
+            "specialised": each.is_specialised,
             "kernel": each.kernel and step_json(each.kernel),
         }
         for each in coverage.operators
@@ -65,8 +66,12 @@ def _sections(coverage: DeviceCoverage, is_whole: bool) -> dict[str, list[Suppor
     missing, fallback, composite, native = (
         [e for e in sure if e.status == status] for status in SupportStatus
     )
+    by_need = {
+        "missing, most needed first": [each for each in missing if not each.is_specialised],
+        "missing, but specific to a device, a layout or a library": [e for e in missing if e.is_specialised],
+    }
     return {
-        "missing" if coverage.is_of_model else "missing, most needed first": missing,
+        **({"missing": missing} if coverage.is_of_model else by_need),
         "uncertain": [each for each in coverage.operators if each.doubt],
         "fallback": fallback,
         "composite": [each for each in composite if is_whole or (each.needs and coverage.is_of_model)],

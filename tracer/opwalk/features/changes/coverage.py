@@ -20,9 +20,9 @@ def coverage(store: Store, rules: ChangeRules, device: str) -> DeviceCoverage:
     return DeviceCoverage(device, tuple(listed), notes=tuple(rules.coverage_notes(store, device)))
 
 
-def worst_first(support: Support) -> tuple[int, bool, int, int, str]:
-    name = support.operator.qualified
-    return _ORDER[support.status], not support.needs, -support.calls, -support.needed_by, name
+def worst_first(support: Support) -> tuple[int, bool, int, bool, int, str]:
+    urgency = not support.needs, -support.calls, support.is_specialised, -support.needed_by
+    return _ORDER[support.status], *urgency, support.operator.qualified
 
 
 class _Needs:
@@ -47,7 +47,9 @@ class _Needs:
                 needed_by[name] += count
         for identifier, support in self._served.items():
             if support.status == SupportStatus.MISSING:
-                yield support._replace(needed_by=needed_by[support.operator.qualified])
+                operator = support.operator
+                is_specialised = self._rules.is_specialised(self._store, operator, self._device)
+                yield support._replace(needed_by=needed_by[operator.qualified], is_specialised=is_specialised)
             else:
                 yield support._replace(needs=tuple(self._names(always.get(identifier, 0))))
 

@@ -72,6 +72,11 @@ class ChangeRules:
                 return Support(operator, SupportStatus.NATIVE if is_own else SupportStatus.COMPOSITE, kernel)
         return Support(operator, SupportStatus.MISSING, store.node(edges[0].target) if edges else None)
 
+    def is_specialised(self, store: Store, operator: Node, device: str) -> bool:
+        """Whether a backend can do without it, as one of the usual devices does."""
+        others = (other for other in rules_of(store).usual_devices if other != device)
+        return any(self.support(store, operator, other).status == SupportStatus.MISSING for other in others)
+
     def table_rows(self, store: Store, operator: Node, key: str) -> list[TableRow]:
         """For a device that the operator's table does not list."""
         return [TableRow(key, Reason.NONE)]
