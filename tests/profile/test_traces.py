@@ -126,7 +126,7 @@ def test_another_releases_kernel_gets_a_note_and_no_wrong_source(profile_of):
     gone = [(EACH.format("GoneFunctor"), "add"), ("at::native::new_product(float*)", "mm")]
     found = profile_of([op(name, "float:4x8 float:8x8", launch((kernel, 5))) for kernel, name in gone])
     assert [(row.source, row.library) for row in found.kernels] == [(None, None)] * 2
-    assert "this source has no GoneFunctor, new_product" in found.notes[-1]
+    assert "this source lacks GoneFunctor, new_product" in found.notes[-1]
 
 
 def test_rocm_has_the_same_rows(profile_of):
