@@ -25,8 +25,7 @@ def unread_registrations(context: TorchContext) -> Iterator[Finding]:
     # They come in runs, from a helper that registers whatever it is given.
     for (place, gap), *others in by_file.values():
         message = f"the registration of {gap.symbol} is not checked, as {gap.owner}"
-        if others:
-            lines = [str(other.line) for other, _ in others]
+        if lines := [*dict.fromkeys(str(other.line) for other, _ in others if other.line != place.line)]:
             message += f"; the same goes for {'lines' if lines[1:] else 'line'} {listed(lines, _MOST_LINES)}"
         yield warning(place, "unread-registration", gap.symbol, message, key=gap.key)
     yield from _unfollowed_kernels(context)
