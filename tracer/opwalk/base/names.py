@@ -15,7 +15,7 @@ def without_overload(operator: str) -> str:
 
 
 def name_words(name: str) -> list[str]:
-    """`batch` and `norm`, for `aten::batch_norm_` and for `nn.BatchNorm`."""
+    """`batch` and `norm`, for `batch_norm_` and for `BatchNorm`."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z\d]+", last_part(name))]
 
 

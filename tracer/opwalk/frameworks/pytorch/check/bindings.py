@@ -186,7 +186,7 @@ class Bindings:
         tests = [guard_text(clauses) or "", *self._context.guards(place)]
         return next((f"it stands under {test}" for test in tests if _MAY_PROBE.search(test)), None)
 
-    def _functions_by_id(self, tree: int, path: str) -> dict[str, Function]:
+    def _functions_by_id(self, tree: int, path: str) -> dict[str | None, Function]:
         facts = self._context.facts(tree, path)
         return dict(zip(function_ids(facts, tree), facts.functions, strict=True))
 
