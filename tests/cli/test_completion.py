@@ -47,4 +47,12 @@ def test_a_trace_loads_no_library_that_only_other_work_needs(cli, blend_tree):
     command = [sys.executable, "-c", code, "trace", "torch.blend", "--src", blend_tree]
     loaded = set(subprocess.run(command, text=True, capture_output=True, check=True).stderr.split())
     assert "opwalk.query.trace" in loaded
-    assert not loaded & {"shtab", "networkx", "rich", "textual", "numpy", "subprocess"}
+    libraries = {"shtab", "networkx", "rich", "textual", "numpy", "subprocess", "yaml", "pygments", "json"}
+    assert not loaded & {*libraries, "dataclasses", "rapidfuzz", "filelock"}
+    other_work = (
+        "opwalk.features",
+        "opwalk.link.cpp.calls",
+        "opwalk.read.cpp.reader",
+        "opwalk.read.cpp.metal",
+    )
+    assert [name for name in loaded if name.startswith(other_work) or name.endswith("query.table")] == []

@@ -25,11 +25,12 @@ class _MainParser(argparse.ArgumentParser):
 
 
 def build_parser(configured: Sequence[str] = tuple(COMMAND_HELP)) -> argparse.ArgumentParser:
-    """Only the `configured` commands are imported, which keeps start-up short."""
+    """Only the `configured` commands are imported and given a parser, which keeps start-up short."""
     parser = _MainParser(prog="opwalk", allow_abbrev=False)
     parser.add_argument("--version", action="store_true", dest="show_version", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", parser_class=argparse.ArgumentParser)
-    for name, (summary, example) in COMMAND_HELP.items():
+    for name in [name for name in COMMAND_HELP if name in configured] or COMMAND_HELP:
+        summary, example = COMMAND_HELP[name]
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in configured:
             command.epilog = f"Example: opwalk {name} {example}"
@@ -97,7 +98,7 @@ def has_terminal() -> bool:
 
 def _collect_rarely() -> None:
     """An answer leaves little garbage, and searching for it, now or at exit, takes a tenth of the time."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
 
 

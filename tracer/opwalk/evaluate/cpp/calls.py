@@ -31,7 +31,7 @@ from opwalk.evaluate.values import (
     code,
     is_known,
 )
-from opwalk.link.cpp.calls import QUEUEING
+from opwalk.link.cpp.callees import QUEUEING
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import Type
 from opwalk.link.symbols import FunctionSymbol, node_id

@@ -13,6 +13,7 @@ from opwalk.link.symbols import FunctionSymbol, VariableSymbol, stub_id
 from opwalk.link.unit import Unit
 from opwalk.read.facts import DEPENDENT, made_by
 
+QUEUEING = frozenset({"enqueue", "Enqueue", "submit", "schedule", "post"})
 _MOST_OVERRIDES = 8
 _NOT_CALLABLE = frozenset({"delete", "using"})
 # Penalties that order candidates of equal fit. A generated function has 1.

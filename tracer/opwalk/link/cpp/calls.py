@@ -7,7 +7,7 @@ from typing import cast
 from opwalk.base.model import EdgeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.link.cpp import types
-from opwalk.link.cpp.callees import Callees
+from opwalk.link.cpp.callees import QUEUEING, Callees
 from opwalk.link.cpp.overloads import Candidate, Choice
 from opwalk.link.cpp.resolution import CallResolver
 from opwalk.link.cpp.types import Type
@@ -18,7 +18,6 @@ from opwalk.read.facts import Body, Step, StepCode
 
 _CONTAINERS = (types.LIST, types.OPTIONAL, types.POINTER, types.TUPLE, "string")
 _CallRule = Callable[[Step, Type | None, Sequence[Type | None]], Type | None]
-QUEUEING = frozenset({"enqueue", "Enqueue", "submit", "schedule", "post"})
 _NULLS = frozenset({"nullopt", "NULL"})
 _COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
 _ARITHMETIC = frozenset({"max", "min", "abs", "clamp", "ceil_div"})

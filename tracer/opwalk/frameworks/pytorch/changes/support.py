@@ -10,8 +10,7 @@ from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, LAYOUT_PREFIXES, device_of_key
 from opwalk.frameworks.pytorch.link.table import FALLBACK_NAME, torch_symbols
-from opwalk.frameworks.pytorch.query.dispatcher import serving
-from opwalk.frameworks.pytorch.query.table import implementations
+from opwalk.frameworks.pytorch.query.dispatcher import implementations, serving
 from opwalk.link.symbols import operator_id
 from opwalk.query.source import definition
 from opwalk.read.cpp.lexical import clean

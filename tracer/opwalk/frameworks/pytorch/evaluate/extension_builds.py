@@ -23,7 +23,10 @@ class ExtensionBuilds:
         device = "hip" if machine.assumptions["USE_ROCM"] else machine.device
         self._own = _PLATFORMS.get(device)
         others = "|".join(names for platform, names in _PLATFORMS.items() if platform != device)
-        self._is_foreign = re.compile(rf"(?<![a-z])({others})(?![a-z])", re.I).search
+        self._foreign = rf"(?i)(?<![a-z])({others})(?![a-z])"
+
+    def _is_foreign(self, name: str) -> bool:
+        return re.search(self._foreign, name) is not None
 
     def macro(self, name: str) -> Macro | None:
         if self._trees and self._own and re.fullmatch(_HAS_PLATFORM.format(self._own), name):

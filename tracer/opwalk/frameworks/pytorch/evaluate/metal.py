@@ -1,10 +1,9 @@
 """Apple GPUs: shaders that are asked for by name, blocks that a queue runs, and graphs that are cached."""
 
-from opwalk.evaluate.cpp.shaders import launch_shader
 from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Value
-from opwalk.frameworks.pytorch.read.dialect import DIALECT
+from opwalk.frameworks.pytorch.read.dialect import TorchDialect
 
 METAL = Primitives()
 _SCOPE = "at::native::mps::"
@@ -23,4 +22,8 @@ def _graph(use: Use, key: Value, build: Value) -> Value:
 
 
 # The second scope is that of an object whose type is unknown.
-METAL.table(f"{_SCOPE}MetalShaderLibrary:: ::", {DIALECT.kernel_lookups.replace("|", " "): launch_shader})
+@METAL.add(f"{_SCOPE}MetalShaderLibrary:: ::", TorchDialect.kernel_lookups.replace("|", " "))
+def _shader(use: Use, name: Value, *_: Value) -> Value:
+    from opwalk.evaluate.cpp.shaders import launch_shader  # no other device needs it
+
+    return launch_shader(use, name)

@@ -53,7 +53,7 @@ from opwalk.frameworks.pytorch.evaluate.tensors import TENSORS, device_named, pl
 from opwalk.frameworks.pytorch.evaluate.traits import TYPE_TRAITS
 from opwalk.frameworks.pytorch.evaluate.views import VIEWS
 from opwalk.frameworks.pytorch.evaluate.vmap import BATCHING
-from opwalk.frameworks.pytorch.link.calls import shimmed_operator
+from opwalk.frameworks.pytorch.link.kernels import shimmed_operator
 from opwalk.frameworks.pytorch.link.python_names import TorchNames
 from opwalk.frameworks.pytorch.link.table import torch_symbols
 from opwalk.frameworks.pytorch.read.facts import Operator

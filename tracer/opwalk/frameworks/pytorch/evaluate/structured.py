@@ -79,6 +79,9 @@ def _outputs(use: Use, results: Value, count: int) -> tuple[v.Tensor, ...]:
 
 def _precomputed(use: Use, source: Operator, inputs: dict[str, Value], computed: Value) -> Iterator[Value]:
     """The implementation's inputs, with those that the YAML says `meta` works out in their place."""
+    if computed is None:  # most return nothing, and the YAML is long
+        yield from inputs.values()
+        return
     node = use.machine.store.node(operator_id(source.qualified))
     found = _PRECOMPUTED.search(use.machine.python.text_of(node))
     replaced = {}  # what is only added stands under the empty name

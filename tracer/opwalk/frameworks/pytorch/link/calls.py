@@ -1,13 +1,13 @@
 """The calls in PyTorch's C++ that lookup alone would miss or mistake."""
 
-import re
 from collections.abc import Sequence
 
 from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
-from opwalk.frameworks.pytorch.link.table import TorchSymbols, TorchUnit
+from opwalk.frameworks.pytorch.link.kernels import shimmed_operator
+from opwalk.frameworks.pytorch.link.table import TorchUnit
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.link.cpp import types
 from opwalk.link.cpp.calls import BodyLinker
@@ -25,16 +25,7 @@ _CONTAINER_METHODS = frozenset(
 )
 _SCHEMA_LOOKUPS = frozenset({"findSchemaOrThrow", "findOp", "findSchema"})
 _SHADER_LOOKUPS = frozenset({"getPipelineStateForFunc", "getMTLFunction"})
-_SHIM = re.compile(r"aoti_torch_(?:(?:aten|cpu|cuda|xpu|mps)_)?(\w+)")
 _STANDARD_TWINS = {"make_optional": "make_optional", "make_intrusive": "make_shared"}
-
-
-def shimmed_operator(symbols: TorchSymbols, name: str) -> Operator | None:
-    """`aoti_torch_aten_fill__Scalar`, or a shim that is written by hand in source that a wheel lacks."""
-    shim = _SHIM.fullmatch(name) if name.startswith("aoti_") else None
-    if shim is None or any(each.id for each in symbols.functions(name)):
-        return None
-    return symbols.flat_operator(shim[1]) or symbols.flat_operator(shim[1].removesuffix("_v2"))
 
 
 class TorchBodyLinker(BodyLinker):

@@ -1,4 +1,6 @@
-"""Finds the functions that native_functions.yaml names as an operator's kernels."""
+"""Which functions serve an operator: those that native_functions.yaml names, and C's shims."""
+
+import re
 
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
@@ -8,6 +10,7 @@ from opwalk.link.symbols import FunctionSymbol, node_id
 UFUNC_KEYS = ("CPU", "CUDA")
 # Sparse and other layouts keep plain functions even on a structured operator.
 _STRUCTURED_KEYS = frozenset(DEVICE_KEYS.values()) - {"Meta"}
+_SHIM = re.compile(r"aoti_torch_(?:(?:aten|cpu|cuda|xpu|mps)_)?(\w+)")
 
 
 def wrapper_id(operator: Operator, key: str) -> str:
@@ -30,3 +33,11 @@ def structured_kernels(source: Operator) -> dict[str, str | None]:
 
 def definitions(symbols: TorchSymbols, scope: str, name: str) -> list[FunctionSymbol]:
     return [symbol for symbol in symbols.functions(name) if symbol.scope == scope and symbol.id]
+
+
+def shimmed_operator(symbols: TorchSymbols, name: str) -> Operator | None:
+    """`aoti_torch_aten_fill__Scalar`, or a shim that is written by hand in source that a wheel lacks."""
+    shim = _SHIM.fullmatch(name) if name.startswith("aoti_") else None
+    if shim is None or any(each.id for each in symbols.functions(name)):
+        return None
+    return symbols.flat_operator(shim[1]) or symbols.flat_operator(shim[1].removesuffix("_v2"))

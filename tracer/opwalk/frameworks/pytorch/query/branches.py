@@ -3,8 +3,7 @@
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind
 from opwalk.base.traits import EdgeTrait, NodeTrait
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, DEVICE_KEYS, IMPLICIT, device_of_key
-from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, META, serving
-from opwalk.frameworks.pytorch.query.table import implementations
+from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD, META, implementations, serving
 from opwalk.frameworks.pytorch.query.vocabulary import is_special_case
 from opwalk.store.graph import Store
 

@@ -89,3 +89,10 @@ def fallback(store: Store, operator: Node, key: str) -> tuple[Node, Edge | None]
         name = "meta fallback" if key == META else "autograd fallback"
         return Node(node_id("compiled", name), NodeKind.FUNCTION, name, name, traits=NodeTrait.COMPILED), None
     return None
+
+
+def implementations(store: Store, kernel: Node) -> list[Node]:
+    """What a structured wrapper gets its result from: the implementation or, on Meta, the meta function."""
+    calls = store.out_edges(kernel.id) if kernel.traits & NodeTrait.TWO_STEP else ()
+    results = [call for call in calls if call.traits & EdgeTrait.RESULT] or calls
+    return [store.node(call.target) for call in results] or [kernel]

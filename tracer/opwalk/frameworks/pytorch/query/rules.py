@@ -2,11 +2,11 @@
 
 import re
 
-from opwalk.base.model import Node
+from opwalk.base.model import DispatchTable, Node
 from opwalk.frameworks.pytorch.devices import DEVICE_KEYS, device_of_file, device_of_key
 from opwalk.frameworks.pytorch.query import branches, dispatcher, names, vocabulary
-from opwalk.frameworks.pytorch.query.table import dispatch_table, table_notes
 from opwalk.query.rules import QueryRules
+from opwalk.store.graph import Store
 
 _GRAD_FN = re.compile(r"(?:grad_fn=)?<(\w+Backward\w*)[^>]*>")
 
@@ -43,8 +43,16 @@ class TorchQueries(QueryRules):
     vendor_computes = staticmethod(vocabulary.vendor_computes)
     settled_device = staticmethod(branches.settled_device)
     named = staticmethod(names.named)
-    table_notes = staticmethod(table_notes)
-    table = staticmethod(dispatch_table)
+
+    def table(self, store: Store, operator: Node) -> DispatchTable:
+        from opwalk.frameworks.pytorch.query.table import dispatch_table
+
+        return dispatch_table(store, operator)
+
+    def table_notes(self, store: Store) -> list[str]:
+        from opwalk.frameworks.pytorch.query.table import table_notes
+
+        return table_notes(store)
 
     def is_core(self, function: Node) -> bool:
         return "native" in function.qualified

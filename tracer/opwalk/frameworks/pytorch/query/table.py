@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opwalk.base.model import DispatchTable, EdgeKind, Node, NodeKind, Reason, TableRow
-from opwalk.base.traits import EdgeTrait, NodeTrait
+from opwalk.base.traits import NodeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import ALIAS_KEYS, AUTOCAST, IMPLICIT_NESTED, device_of_key
 from opwalk.frameworks.pytorch.link.autocast import policy_in_words
@@ -16,6 +16,7 @@ from opwalk.frameworks.pytorch.query.dispatcher import (
     autograd_exceptions,
     batching_decomposition,
     fallback,
+    implementations,
     serving,
 )
 from opwalk.frameworks.pytorch.query.inductor import DECOMPOSITION, LOWERING, inductor_rows, lowered
@@ -77,13 +78,6 @@ def table_rows(store: Store, operator: Node, key: str) -> list[TableRow]:
             reason = Reason.DELEGATE if via else Reason.DIRECT
             rows += [TableRow(key, reason, via, node, edge) for node in implementations(store, kernel)]
     return sorted(rows, key=lambda row: bool(row.kernel and row.kernel.traits & NodeTrait.PLACEHOLDER))
-
-
-def implementations(store: Store, kernel: Node) -> list[Node]:
-    """What a structured wrapper gets its result from: the implementation or, on Meta, the meta function."""
-    calls = store.out_edges(kernel.id) if kernel.traits & NodeTrait.TWO_STEP else ()
-    results = [call for call in calls if call.traits & EdgeTrait.RESULT] or calls
-    return [store.node(call.target) for call in results] or [kernel]
 
 
 def table_notes(store: Store) -> list[str]:
