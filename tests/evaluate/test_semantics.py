@@ -26,6 +26,19 @@ CPP = {
         std::string text = "a,b"; int commas = 0;
         for (size_t i = 0; i < text.size(); ++i) { switch (text[i]) { case ',': ++commas; } }
         CHECKED(commas == 1 && text[2] - 'a' == 1 && text.find('-') == std::string::npos)""",
+    "sorted_by_a_test": """
+        std::vector<int> a = {2, 1};
+        CHECKED(std::is_sorted(a.begin(), a.end(), [](int x, int y) { return x > y; }))""",
+    "equal_spans": """
+        std::vector<int> a = {1}, b = {1, 2}, c = {5};
+        CHECKED(!std::equal(a.begin(), a.end(), b.begin(), b.end()) &&
+                std::equal(a.begin(), a.end(), c.begin(), [](int x, int y) { return x < y; }))""",
+    "arithmetic_in_a_directive": """
+#if (1 << 3) == 8 && +(1) && (0 ? 0 : 2) == 2 && (~1 & 3) == 2
+        self.right();
+#else
+        self.wrong();
+#endif""",
     "deduced_number": "CHECKED(twice(1 + 2) == 6)",
     "reference_field": "int a = 1; Counter counter(a); counter.add(); CHECKED(a == 2)",
     "template_argument": "made_of<Box>(self);",
@@ -38,7 +51,10 @@ PYTHON = {
     "pairs": "{k: v + 1 for k, v in {'a': 1, 'b': 2}.items() if k != 'a'}['b'] == 3",
     "popped": "{'a': 1}.pop('a', 2) + [3, 4].pop() + {}.setdefault('b', 5) == 10",
     "named": "callable(replaced) and replaced.__name__ == 'replaced'",
-    "formatted": "'w{}'.format(1) == 'w1'",
+    "formatted": "'w{}{a}'.format(1, a=(2,)) == 'w1(2,)'",
+    "clauses_of_try": "tried() == ['body', 'else', 'finally']",
+    "extended_in_place": "extended() == [1, 2]",
+    "quiet_logger": "logging.getLogger(__name__).getEffectiveLevel() > logging.DEBUG",
 }
 OPEN = {
     "unknown_row": "std::vector<std::vector<int>> a(2); a[mystery()].push_back(1); CHECKED(a[0].empty())",
@@ -61,8 +77,30 @@ OPERATORS
 import sys
 sys.modules[__name__] = object()
 #- torch/nn/functional.py
+import logging
 import torch
 from torch import _VF
+def tried():
+    ran = []
+    try:
+        ran.append("body")
+    except KeyError:
+        ran.append("except")
+    else:
+        ran.append("else")
+        return ran
+    finally:
+        ran.append("finally")
+def extended():
+    first = other = [1]
+    other += [2]
+    return first
+def matched(x, how):
+    match how:
+        case "a":
+            return x.right()
+        case _:
+            return x
 def replaced(x):
     return _VF.wrong(x) if x.dim() == 2 else _VF.right(x)
 FUNCTIONS
@@ -166,6 +204,10 @@ def test_python_decides(index, name):
 def test_what_is_unknown_leaves_doubt(index, name):
     graph = index.trace(f"torch.{name}(f32[3])")
     assert reached(graph)["right"] is False
+
+
+def test_any_case_of_a_match_may_run(index):
+    assert reached(index.trace("F.matched(f32[3], how)")) == {"right": False}
 
 
 def test_the_parser_takes_the_first_signature_that_fits(index):

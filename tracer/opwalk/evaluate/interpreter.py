@@ -296,14 +296,23 @@ class Interpreter(State):
         raise self.fail(frame, parts)
 
     def _try(self, syntax: t.Try, frame: Frame) -> Value:
+        left = self._attempt(syntax, frame)
+        return self._in_turn(syntax.in_the_end, frame) or left
+
+    def _attempt(self, syntax: t.Try, frame: Frame) -> Jump | None:
         scopes, under = len(frame.scopes), len(frame.under)
         try:
-            return self._statement(syntax.body, frame)
+            left = self._statement(syntax.body, frame)
         except RaisedError:
             del frame.scopes[scopes:], frame.under[under:]
             if not syntax.handlers or not frame.language.catches:
                 raise
-        return self._statement(syntax.handlers[0], frame)
+            return self._statement(syntax.handlers[0], frame)
+        return left or self._in_turn(syntax.on_success, frame)
+
+    def _in_turn(self, statements: Iterable[t.Syntax], frame: Frame) -> Jump | None:
+        """Until one of them leaves."""
+        return next(filter(None, (self._statement(each, frame) for each in statements)), None)
 
     def _switch(self, syntax: t.Switch, frame: Frame) -> Value:
         subject, facts = self._condition(syntax.subject, frame)
@@ -311,7 +320,7 @@ class Interpreter(State):
         matches = [equal(subject, self.run(case.label, frame)) if case.label else False for case in cases]
 
         def run_from(start: int) -> Jump | None:
-            return next(filter(None, (self._statement(case.body, frame) for case in cases[start:])), None)
+            return self._in_turn((case.body for case in cases[start:]), frame)
 
         default = next((at for at, case in enumerate(cases) if case.label is None), len(cases))
         starts = [at for at, match in enumerate(matches) if match is True][:1]

@@ -21,6 +21,9 @@ _SIGNS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "&": operator.and_,
     "|": operator.or_,
+    "^": operator.xor,
+    "<<": lambda a, b: a << (b % 64),
+    ">>": lambda a, b: a >> (b % 64),
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -30,6 +33,7 @@ _SIGNS: dict[str, Callable[[Any, Any], Any]] = {
     "/": lambda a, b: b and a // b,
     "%": lambda a, b: b and a % b,
 }
+_PREFIXES: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
 _DEEPEST = 16
 
 Macros = Callable[[str], Macro | None]
@@ -43,9 +47,8 @@ def as_built(masked: str, outer: Macros) -> str:
         return own[name] if name in own else outer(name)
 
     pieces, copied = [], 0
-    arms: list[
-        bool | None
-    ] = []  # for each open `#if`: this arm is live, none has been yet, or None once one was
+    # For each open `#if`: True while its arm is live, False until one has been, and None after that.
+    arms: list[bool | None] = []
     for found in _DIRECTIVE.finditer(masked):
         word, rest, is_live = found[1], found[2].replace("\\\n", " "), all(arms)
         is_kept = is_live and word in ("define", "undef")
@@ -92,7 +95,9 @@ def _number(syntax: t.Syntax) -> int:
         case t.Constant(value=int(value)):
             return value
         case t.Unary(sign=sign, operand=operand):
-            return -_number(operand) if sign == "-" else not _number(operand)
+            return int(_PREFIXES.get(sign, operator.not_)(_number(operand)))
+        case t.Choice(test=test, if_true=if_true, if_false=if_false):
+            return _number(if_true if _number(test) else if_false)
         case t.Binary(sign="and" | "or" as sign, left=left, right=right):
             return (all if sign == "and" else any)(_number(side) for side in (left, right))
         case t.Binary(sign=sign, left=left, right=right) if sign in _SIGNS:

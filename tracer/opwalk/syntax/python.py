@@ -8,6 +8,8 @@ from functools import reduce
 import tree_sitter_python
 from tree_sitter import Language, Node, Parser
 
+from opwalk.base import limits
+from opwalk.read.trees import parse_within
 from opwalk.syntax import tree as t
 
 _LANGUAGE = Language(tree_sitter_python.language())
@@ -21,14 +23,11 @@ _TUPLES = ("tuple", "expression_list", "pattern_list", "tuple_pattern", "list_pa
 _SHAPES = {**dict.fromkeys(_TUPLES, t.Shape.TUPLE), "list": t.Shape.LIST, "set": t.Shape.LIST}
 
 
-def parse_python(code: str) -> Node:
-    return Parser(_LANGUAGE).parse(code.encode(errors="replace")).root_node
-
-
 def lower_statement(code: str, line: int) -> t.Syntax:
     """The first statement of `code`, which may be indented."""
     is_indented = code[:1].isspace()
-    first = parse_python("if 1:\n" * is_indented + code).named_children[0]
+    whole = ("if 1:\n" * is_indented + code).encode(errors="replace")
+    first = parse_within(limits.BODY_SECONDS, _LANGUAGE, whole).named_children[0]
     lowered = _Lowering(line - is_indented).any(first)
     if is_indented and isinstance(lowered, t.If) and isinstance(lowered.then, t.Block):
         return lowered.then.statements[0]
@@ -36,7 +35,8 @@ def lower_statement(code: str, line: int) -> t.Syntax:
 
 
 def lower_module(code: str) -> t.Syntax:
-    return _Lowering(1).block(1, parse_python(code))
+    """For an indexed file, which its reader has already parsed within the time limit."""
+    return _Lowering(1).block(1, Parser(_LANGUAGE).parse(code.encode(errors="replace")).root_node)
 
 
 def _text(node: Node) -> str:
@@ -232,8 +232,16 @@ class _Lowering:
         return self._of(node, "body")
 
     def try_statement(self, line: int, node: Node) -> t.Syntax:
-        handlers = [self.any(each.children[-1]) for each in node.children if each.type == "except_clause"]
-        return t.Try(line, node, self._of(node, "body"), handlers)
+        def clauses(kind: str) -> list[t.Syntax]:
+            return [self.any(each.children[-1]) for each in node.children if each.type == f"{kind}_clause"]
+
+        return t.Try(
+            line, node, self._of(node, "body"), clauses("except"), clauses("else"), clauses("finally")
+        )
+
+    def match_statement(self, line: int, node: Node) -> t.Syntax:
+        """Patterns are not understood, so any case may run."""
+        return t.Opaque(line, node, [self._of(case, "consequence") for case in _parts(_field(node, "body"))])
 
     def raise_statement(self, line: int, node: Node) -> t.Syntax:
         thrown = self._each(node)

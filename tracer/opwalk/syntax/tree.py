@@ -230,3 +230,5 @@ class Throw(Syntax):
 class Try(Syntax):
     body: Syntax
     handlers: list[Syntax]
+    on_success: list[Syntax] = []  # Python's `else`
+    in_the_end: list[Syntax] = []  # and its `finally`

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from opwalk.evaluate import operators
@@ -118,6 +119,22 @@ def _sorted(use: Use, items: list[Value], *before: Value) -> list[Value]:
         )
         result.insert(next(earlier, len(result)), item)
     return result
+
+
+def _is_sorted(use: Use, start: Position, end: Position, before: Value = None) -> bool:
+    return not any(
+        holds(called(use, before, b, a) if before else b < a) for a, b in pairwise(_span(start, end))
+    )
+
+
+def _equal_spans(use: Use, start: Position, end: Position, other: Position, *rest: Value) -> Value:
+    """The other span's end and a test of two items may each follow."""
+    ours, theirs = _span(start, end), list(other.items.value[other.at :][: end.at - start.at])
+    if rest and type(rest[0]) is Position:
+        theirs, rest = _span(other, rest[0]), rest[1:]
+    if not rest or len(ours) != len(theirs):
+        return operators.equal(tuple(ours), tuple(theirs))
+    return all(holds(called(use, rest[0], a, b)) for a, b in zip(ours, theirs, strict=True))
 
 
 def _removing(keeps: Callable[..., Any]) -> Callable[..., Value]:
@@ -336,9 +353,7 @@ STANDARD.table(
         "min_element": lambda use, start, end: start._replace(
             at=min(range(start.at, end.at), key=start.items.__getitem__)
         ),
-        "equal": lambda use, start, end, other, *_: operators.equal(
-            tuple(_span(start, end)), other.items.value[other.at :][: end.at - start.at]
-        ),
+        "equal": _equal_spans,
         "fill": _rewritten(lambda use, items, value: [value] * len(items)),
         "iota": _rewritten(lambda use, items, first: range(first, first + len(items))),
         "reverse": _rewritten(lambda use, items: items[::-1]),
@@ -362,7 +377,7 @@ STANDARD.table(
             CppType("div_t"), quot=int(a / b), rem=a - int(a / b) * b
         ),
         "gcd": lambda use, a, b: math.gcd(a, b),
-        "is_sorted": lambda use, start, end, *_: _span(start, end) == sorted(_span(start, end)),
+        "is_sorted": _is_sorted,
         "prev": lambda use, start, by=1: start._replace(at=start.at - by),
         "tuple_cat": lambda use, *tuples: tuple(part for each in tuples for part in each),
         "copy_n": lambda use, start, count, out: _written(

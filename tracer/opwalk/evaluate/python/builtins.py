@@ -10,7 +10,7 @@ from opwalk.evaluate.interpreter import Closure
 from opwalk.evaluate.operators import equal, negated
 from opwalk.evaluate.python.calls import Partial
 from opwalk.evaluate.python.losses import COMPUTED
-from opwalk.evaluate.python.modules import Class, Definition, Module
+from opwalk.evaluate.python.modules import CONSTANTS, Class, Definition, Module
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,
@@ -31,6 +31,7 @@ from opwalk.link.python.names import C_LIBRARY, C_LOADERS
 
 BUILTINS = Primitives()
 _LONGEST = 4096
+_WARNING = CONSTANTS["logging.WARNING"]
 _C_TYPES = "void_p bool float double int uint long longlong size_t int8 uint8 int32 uint32 int64 uint64"
 
 
@@ -204,7 +205,11 @@ BUILTINS.table(
         "os.getenv os.environ.get": lambda use, name, default=None: default,
         C_LOADERS: lambda use, *_, **__: Module(C_LIBRARY),
         " ".join(f"ctypes.c_{name}" for name in _C_TYPES.split()): lambda use, value=0: value,
-        "warnings.warn": lambda use, *_, **__: None,
+        # Nothing is logged below a warning.
+        "logging.getLogger": lambda use, *_: Instance(CppType("Logger"), level=_WARNING),
+        "Logger.getEffectiveLevel": lambda use: _WARNING,
+        "Logger.isEnabledFor": lambda use, level: level >= _WARNING,
+        "Logger.debug Logger.info Logger.warning Logger.error warnings.warn": lambda use, *_, **__: None,
         "list.append": _changing(lambda use, old, value: (*old, value)),
         "list.extend": _changing(lambda use, old, more: (*old, *_items(use, more))),
         "list.insert": _changing(lambda use, old, at, value: (*old[:at], value, *old[at:])),
@@ -236,7 +241,7 @@ BUILTINS.table(
         "dict.values": lambda use: tuple(use.this.value.values()),
         **{
             f"str.{name}": lambda use, *values, name=name: _plain(getattr(use.this, name))(use, *values)
-            for name in ("lower", "upper", "startswith", "endswith", "strip", "replace", "count", "format")
+            for name in ("lower", "upper", "startswith", "endswith", "strip", "replace", "count")
         },
     },
 )

@@ -116,17 +116,21 @@ class Python(Calls):
         calls, count = frame.visit.calls, len(frame.visit.calls)
         value = self.machine.run(syntax.value, frame)
         if syntax.sign:
-            old = self.machine.run(syntax.target, frame)
-            if isinstance(old, Described):
-                value = self.call(
-                    self.attribute(old, f"__i{_METHODS[syntax.sign]}__", frame), [value], {}, frame
-                )
-            else:
-                value = self.binary(syntax.sign, old, value, frame)
+            value = self._augmented(syntax.sign, self.machine.run(syntax.target, frame), value, frame)
         self.bind(syntax.target, value, frame)
         if type(syntax.target) is t.Name and len(calls) > count:
             frame.scopes[-1][syntax.target.name].source = calls[-1]
         return value
+
+    def _augmented(self, sign: str, old: Value, operand: Value, frame: Frame) -> Value:
+        """A tensor and a list change in place, so that their other names see it."""
+        if isinstance(old, Described):
+            return self.call(self.attribute(old, f"__i{_METHODS[sign]}__", frame), [operand], {}, frame)
+        new = self.binary(sign, old, operand, frame)
+        if type(old) is Items and type(new) is Items:
+            self.machine.set(old, new.value)
+            return old
+        return new
 
     def _import(self, syntax: t.Import, frame: Frame) -> None:
         origin, *name = syntax.path

@@ -1,5 +1,6 @@
 """What a module's or a class's names stand for, read from the source when first wanted."""
 
+import math
 import re
 from contextlib import suppress
 from functools import cache, partial
@@ -32,6 +33,15 @@ from opwalk.read.facts import PythonKind, PythonPath
 from opwalk.syntax import tree as t
 from opwalk.syntax.python import lower_module, lower_statement
 
+# The standard library's, which has no source in the trees.
+CONSTANTS: dict[str, Value] = {
+    "math.inf": math.inf,
+    "math.pi": math.pi,
+    "typing.TYPE_CHECKING": False,
+    "logging.DEBUG": 10,
+    "logging.INFO": 20,
+    "logging.WARNING": 30,
+}
 _NO_STATEMENTS = (PythonKind.MODULE, PythonKind.ATTRIBUTE, PythonKind.BINDING)
 
 
@@ -179,6 +189,8 @@ class Modules:
         qualified = f"{owner}.{name}"
         if primitive := self.machine.primitives.get(qualified):
             return Bound(primitive)
+        if qualified in CONSTANTS:
+            return CONSTANTS[qualified]
         if (constant := self.machine.constant(qualified)) is not NotImplemented:
             return constant
         symbols = sorted(self._store.symbols.python(qualified), key=lambda s: s.kind == PythonKind.MODULE)
@@ -280,7 +292,9 @@ class Modules:
             run = partial(self._bind_only, name)
             self.machine.branch(syntax.test, frame, syntax.then, syntax.otherwise, run)
         elif isinstance(syntax, t.Block | t.Try):
-            for statement in syntax.statements if isinstance(syntax, t.Block) else [syntax.body]:
+            for statement in (
+                syntax.statements if isinstance(syntax, t.Block) else [syntax.body, *syntax.on_success]
+            ):
                 self._bind_only(name, statement, frame)
         elif isinstance(syntax, t.Assignment) and not isinstance(syntax.value, t.Function):
             self.machine.run(syntax, frame)

@@ -86,7 +86,7 @@ def _binding_parts(syntax: t.Syntax) -> Iterator[t.Syntax | None]:
         case t.If():
             yield from (syntax.then, syntax.otherwise)
         case t.Try():
-            yield syntax.body
+            yield from (syntax.body, *syntax.on_success)
         case t.Assignment():
             yield syntax.target
             yield syntax.value if isinstance(syntax.value, t.Assignment) else None

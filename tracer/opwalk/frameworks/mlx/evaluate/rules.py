@@ -136,8 +136,6 @@ class MlxMachine(Machine):
         module, _, simple = name.rpartition(".")
         if module == terms.CORE_MODULE and simple in _DEVICE_TYPES:
             return _DEVICE_TYPES[simple]
-        if name == "math.pi":
-            return 3.141592653589793
         found = bound_constant(self, name)
         return python.special_callable(self, name) if found is NotImplemented else found
 

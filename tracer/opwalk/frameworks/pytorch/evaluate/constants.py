@@ -38,8 +38,6 @@ _CONSTANTS: dict[str, Value] = {
     **CUDA_CONSTANTS,
     "torch.version.hip": None,
     "in_place": "in_place",
-    "math.inf": float("inf"),
-    "typing.TYPE_CHECKING": False,
 }
 
 
