@@ -9,6 +9,7 @@ from opwalk import InputError, open_index
 from opwalk.api.running import record
 from opwalk.base.recording import Request
 from opwalk.base.run import walk
+from tiny import main_route
 
 DTYPES = {"f32": "float32", "f64": "float64", "i64": "int64", "b8": "bool"}
 WORKING = [
@@ -103,3 +104,14 @@ def test_the_route_is_the_one_that_the_engine_takes(index, device):
 def test_a_dtype_that_the_engine_lacks_is_refused(index):
     with pytest.raises(InputError, match="reftensor has no dtype float16"):
         index.trace("f16[2] + 1")
+
+
+def test_backward_leads_to_the_engine_with_a_call_that_runs(index):
+    graph = index.trace("Tensor.backward", device="cpu")
+    assert main_route(graph)[-2:] == ["Engine::execute", "Engine::evaluate_function"]
+    assert graph.evaluated.text == "f32[].requires_grad_().backward()"
+    assert not work(graph.nodes.values())
+
+
+def test_the_recorder_is_no_lost_trail(index):
+    assert index.trace("Tensor.to", device="cuda").notes == ()

@@ -86,6 +86,33 @@ def send(input):
 from .parameter import Parameter
 #- torch/nn/parameter.py
 class Parameter: pass
+class UninitializedParameter: pass
+#- torch/nn/modules/module.py
+class Module: pass
+#- torch/nn/modules/lazy.py
+import torch
+from torch.nn.modules.module import Module
+from torch.nn.parameter import UninitializedParameter
+class LazyModuleMixin: pass
+class LazyScale(LazyModuleMixin, Module):
+    def __init__(self):
+        self.weight = UninitializedParameter()
+    def initialize_parameters(self, input):
+        if self.has_uninitialized_params():
+            self.weight.materialize((input.shape[-1],))
+            torch.undo(self.weight)
+    def forward(self, input):
+        return torch.scale(self.weight, input)
+//- native/Sized.cu
+namespace at::native {
+__global__ void shared_kernel() {}
+__global__ void own_kernel() {}
+template <int size> void sized();
+template <> void sized<1>() { shared_kernel<<<1, 1>>>(); }
+template <> void sized<2>() { shared_kernel<<<1, 2>>>(); }
+template <> void sized<3>() { own_kernel<<<1, 3>>>(); }
+template <int size> void any_size() { sized<size>(); }
+}
 """
 
 
@@ -200,3 +227,15 @@ def test_callers_whose_ordinary_call_arrives_come_first_with_that_call(index):
     assert roots.index("torch.rarely") > roots.index("torch.pick")
     assert {graph.nodes[root].name for root in graph.calls} == {"torch.pick", "Tensor.pick"}
     assert "torch.pick(f32[32, 32, 32], i64[32, 32], -1)" in graph.calls.values()
+
+
+def test_a_lazy_module_shapes_its_parameters_before_its_route(index):
+    graph = index.trace("torch.nn.modules.lazy.LazyScale", device="cpu")
+    assert (graph.result.shape, names(graph, "operator")) == ((32,), {"aten::scale"})
+
+
+def test_one_specialization_stands_for_those_that_end_alike(index):
+    calls = index.trace("any_size").evaluated.route.calls
+    assert [call.calls[0].node.name for call in calls] == ["shared_kernel", "own_kernel"]
+    assert calls[0].edge.because.startswith("one of 2 specializations")
+    assert "one of" not in calls[1].edge.because

@@ -53,12 +53,15 @@ class Following:
             made = {visit.node.id for visit in frame.visit.calls[-1:]}  # a vendor's, by its name alone
             if taken := [e for e in resolved if e.target not in made and self._is_worth_entering(e)]:
                 self._take(frame, taken, values)
-        elif (why or edges) and written and (is_own or not _is_pythons_own(written)):
+        elif (why or edges) and written and (is_own or not self._is_no_loss(written)):
             node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
             visit = frame.record(node)
             visit.cut = why or "no definition of it was found"
             visit.is_own_loss = is_own and not self._store.sources[frame.place.tree].layout.marker
             visit.arguments = tuple(values if visit.is_own_loss else filter(_is_data, values))
+
+    def _is_no_loss(self, written: str) -> bool:
+        return _is_pythons_own(written) or self._machine.keeps_books(written)
 
     def _node(self, edge: Edge) -> Node:
         return self._store.node(edge.target)

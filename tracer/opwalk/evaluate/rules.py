@@ -212,6 +212,10 @@ class Machine(Interpreter, ABC):
         """Why a Python function that another file calls is not entered; empty if that needs no word."""
         return None
 
+    def sums_up(self, visit: Visit) -> bool:
+        """Whether it has given a C++ function's visit its calls, so that the body need not be evaluated."""
+        return False
+
     def is_idle(self, qualified: str) -> bool:
         """Whether a function or class only keeps books, so that it need not be entered."""
         return False

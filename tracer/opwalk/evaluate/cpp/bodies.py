@@ -48,6 +48,8 @@ class Bodies(Conversions):
     ) -> Value:
         if visit.node.kind == NodeKind.KERNEL:
             return None
+        if self.machine.sums_up(visit):
+            return self.unfollowed(arguments)
         if visit.is_in_doubt and self.running.count(visit.node.id) >= _MOST_IN_DOUBT:
             return self.unfollowed(arguments)  # it would only show the same route again
         if self.running.count(visit.node.id) >= _MOST_RECURSIONS:

@@ -13,6 +13,7 @@ from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query.described.graph import calls_of, graph_of, trimmed
 from opwalk.query.described.options import with_other_kernels
 from opwalk.query.described.reasons import Reasons
+from opwalk.query.described.specializations import with_one_of_each
 from opwalk.query.described.work import Extent, Kept, Work
 from opwalk.query.rules import new_machine, rules_of
 from opwalk.store.graph import Store
@@ -104,6 +105,7 @@ class Asking:
         """`opened` is the route of the same call with its optional arguments unknown."""
         route, evaluation, failure = self.route_of(kept), run.evaluation, None
         route = with_other_kernels(route, self.route_of(opened)) if opened else route
+        route = route if self._question.unfold_all else with_one_of_each(route)
         if raised := evaluation.raised:
             place = (
                 raised.place if raised.place and raised.place.file else (0, route.node.file, route.node.line)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, cited
+from opwalk.evaluate.bridges import bridge
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, Items, Value, is_known
@@ -18,8 +19,23 @@ from opwalk.frameworks.pytorch.evaluate.wrappers import needs_gradient, tensors_
 from opwalk.frameworks.pytorch.query.dispatcher import AUTOGRAD
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.read.cpp.lexical import clean
+from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import lower_expression
+
+RUNS_DERIVATIVES = "autograd's engine runs the derivatives, which --backward shows for any call"
+_ENGINE_ENTRY, _ENGINE_STEP = "torch::autograd::Engine::execute", "evaluate_function"
+
+
+def sum_up_engine(store: Store, visit: Visit) -> bool:
+    """No description tells the graph in its queue, so the route goes straight to where a node is run."""
+    if visit.node.qualified != _ENGINE_ENTRY:
+        return False
+    for node in [each for each in store.by_name(_ENGINE_STEP) if each.file == visit.node.file][:1]:
+        visit.calls.append(step := Visit(node, EdgeKind.CALL, cited(visit.node)))
+        step.cut, step.computes = RUNS_DERIVATIVES, True
+        bridge(store, visit)
+    return bool(visit.calls)
 
 
 def makers(value: Value) -> list[Visit] | None:

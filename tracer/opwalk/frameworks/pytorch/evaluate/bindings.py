@@ -3,7 +3,7 @@
 import re
 
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import UNKNOWN, CppType, Instance, Unknown, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Unknown, Value, is_known
 
 BINDINGS = Primitives()
 _PARSER, PARSED = CppType("torch::PythonArgParser"), CppType("parsed arguments")
@@ -38,6 +38,13 @@ def _parse(use: Use, *arguments: Value) -> Value:
         if len(fits) == 1
         else Unknown(type=_ARGUMENTS)
     )
+
+
+@BINDINGS.add("PyArg_", "ParseTuple ParseTupleAndKeywords")
+def _parse_for_cpython(use: Use, *given: Value) -> bool:
+    """The call is taken to be well formed. What it stores through its pointers is unknown."""
+    use.machine.cpp.unfollowed([*map(Cell, given)])
+    return True
 
 
 def parsed_argument(parsed: Instance, accessor: str, arguments: list[Value]) -> Value:

@@ -99,6 +99,9 @@ class Dispatcher(Machine):
     def makers(self, value: Value) -> list[Visit] | None:
         return autograd.makers(value)
 
+    def sums_up(self, visit: Visit) -> bool:
+        return autograd.sum_up_engine(self.store, visit)
+
     def dispatch(
         self, frame: Frame, operator: Operator, values: Sequence[Value], key: str | None = None
     ) -> Value:

@@ -30,6 +30,10 @@ class EngineHabits(Habits):
     def reads_view(self, name: str) -> bool:
         return name in _PACKING
 
+    def keeps_books(self, written: str) -> bool:
+        """Its recorder is no part of any route, and is not indexed."""
+        return "recorder::" in written
+
     def printed_dtype(self, dtype: Value) -> Value:
         return dtype
 

@@ -25,6 +25,9 @@ class Habits:
         """Its result comes from its source, and not from its primitive."""
         return False
 
+    def keeps_books(self, written: str) -> bool:
+        return False
+
     def printed_dtype(self, dtype: Value) -> Value:
         """As a stream prints a tensor's `dtype()`."""
         return meta_name(dtype)

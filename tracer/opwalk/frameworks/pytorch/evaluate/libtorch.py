@@ -6,6 +6,7 @@ from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Unknown, Value, is_known
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.evaluate.autograd import RUNS_DERIVATIVES
 from opwalk.link.cpp.types import Type
 
 LIBTORCH = Primitives()
@@ -66,7 +67,7 @@ def _in_turn(use: Use, value: Value) -> Value:
 
 @LIBTORCH.add("at::Tensor::", "_backward")
 def _run_engine(use: Use, *_: Value) -> None:
-    use.frame.visit.cut = "autograd's engine runs the derivatives, which --backward shows for any call"
+    use.frame.visit.cut = RUNS_DERIVATIVES
 
 
 LIBTORCH[f"{_SEQUENCE}::SequentialImpl"] = lambda use, *modules: Instance(

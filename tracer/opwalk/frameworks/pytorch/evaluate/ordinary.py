@@ -176,6 +176,8 @@ def _tensor(device: str, callee: str, name: str, kind: str, beside: set[str]) ->
     if kind != "Tensor":
         made = made._replace(around="[nn.Parameter({})]" if name == "params" else "[{0}, {0}]")
     spatial = re.search(r"([123])d", callee)
+    if "retain_graph" in beside or callee == "backward":  # it is given a loss
+        return made._replace(shape=(), method=".requires_grad_()")
     if _INDICES.fullmatch(name) or (name == "target" and "ignore_index" in beside):
         return made._replace(dtype="i64", shape=(SIZE,))
     if _MASK.fullmatch(name):

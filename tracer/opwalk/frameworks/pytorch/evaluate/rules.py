@@ -190,7 +190,8 @@ class TorchMachine(NativeNames):
         return _is_idle(qualified)
 
     def keeps_books(self, qualified: str) -> bool:
-        return _is_idle(qualified) or bool(_BEHIND_A_TENSOR.search(qualified))
+        is_behind = _BEHIND_A_TENSOR.search(qualified) is not None
+        return is_behind or _is_idle(qualified) or self.habits.keeps_books(qualified)
 
     def constant(self, name: str) -> Value:
         return constants.constant(self, name)
