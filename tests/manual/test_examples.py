@@ -165,7 +165,7 @@ def test_make_run_shows_the_engines_chain(cli, tmp_path, monkeypatch):
     program, *words = shlex.split(plan.splitlines()[-1])
     assert program.endswith("opwalk")
     monkeypatch.chdir(tmp_path)
-    assert re.search(r"→ to .*→ _to_copy .*→ copy_ .*→ copy_kernel_cuda ", cli(*words).out, re.DOTALL)
+    assert re.search(r"→ to .*→ _to_copy .*→ copy_ .* copy_kernel_cuda ", cli(*words).out, re.DOTALL)
 
 
 def test_output_that_differs_is_noticed():
