@@ -93,7 +93,7 @@ class NativeNames(GeneratedKernels):
         is_by_hand: bool,
     ) -> Value:
         use, binding = Use(self, frame), frame.visit
-        wraps = self.habits.wraps_numbers and any(o.schema.name in self._taking_numbers for o in overloads)
+        wraps = self._wraps_a_number(overloads, [*arguments, *keywords.values()])
         fits = parsed(use, overloads, arguments, keywords, is_method=is_method, takes_numbers=wraps)
         if is_by_hand and not fits:  # it may take more than its operators do
             given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
@@ -146,6 +146,13 @@ class NativeNames(GeneratedKernels):
         ]
         own = [node for node in own if node.kind == NodeKind.OPERATOR]
         return sorted(own, key=lambda node: node not in found) or found
+
+    def _wraps_a_number(self, overloads: list[Operator], given: list[Value]) -> bool:
+        """The list of such operators is in a long file, so it is consulted last."""
+        has_number = self.habits.wraps_numbers and any(
+            isinstance(each, int | float | complex) for each in given
+        )
+        return has_number and any(operator.schema.name in self._taking_numbers for operator in overloads)
 
     @cached_property
     def _taking_numbers(self) -> set[str]:
