@@ -70,8 +70,8 @@ def main(root: Path) -> None:
     with open_index(root) as index:
         sources, store = index._store.sources, index._store
         files = store._paths[0]
-    parse = vars(body)["parse_within"]
-    vars(body)["parse_within"] = lambda *arguments: timed("BODY_SECONDS", parse, *arguments)
+    parse = vars(body)["parse_cpp"]
+    vars(body)["parse_cpp"] = lambda *arguments: timed("BODY_SECONDS", parse, *arguments)
     vars(reader)["Expander"] = WatchedExpander
     worker = Worker(Setting(sources[0], store.rules, [index_path(sources)]))
     for file, path in files.items():

@@ -1,13 +1,56 @@
-"""Runs tree-sitter within a time limit."""
+"""tree-sitter's grammars, each loaded when first used, and parsing within the limits."""
 
 import math
+import re
 import time
-from functools import lru_cache
-from threading import get_ident
+from _thread import get_ident
+from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser
 
+from opwalk.base import limits
+
 _PIECE = 1024
+# Python's scanner overruns a buffer past 383 open blocks, each of which needs a margin of its own.
+_WIDE_MARGINS = rb"\n[ \t\f\r]{20,}", rb"\\\n[ \t\f\r\\\n]*"
+_MOST_WIDE_MARGINS = 200
+
+
+@cache
+def cpp_grammar() -> Language:
+    import tree_sitter_cpp
+
+    return Language(tree_sitter_cpp.language())
+
+
+@cache
+def python_grammar() -> Language:
+    import tree_sitter_python
+
+    return Language(tree_sitter_python.language())
+
+
+def parse_cpp(code: bytes) -> Node:
+    """Raises TimeoutError."""
+    return parse_within(limits.BODY_SECONDS, cpp_grammar(), code)
+
+
+def parse_python(code: bytes) -> Node:
+    """Raises TimeoutError or RecursionError."""
+    if sum(len(set(re.findall(margin, code))) for margin in _WIDE_MARGINS) > _MOST_WIDE_MARGINS:
+        raise RecursionError
+    return parse_within(limits.BODY_SECONDS * (1 + len(code) / 2**20), python_grammar(), code)
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def row_of_fault(node: Node) -> int:
+    """Of the first syntax error under it."""
+    while child := next((child for child in node.children if child.has_error), None):
+        node = child
+    return node.start_point[0]
 
 
 @lru_cache(maxsize=16)

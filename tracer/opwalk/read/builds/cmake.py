@@ -6,7 +6,7 @@ from tree_sitter import Language, Node
 
 from opwalk.base import limits
 from opwalk.read.builds.facts import BuildScript, Command
-from opwalk.read.trees import parse_within
+from opwalk.read.trees import parse_within, row_of_fault, text_of
 
 
 def read_cmake(path: str, text: str) -> BuildScript:
@@ -15,9 +15,7 @@ def read_cmake(path: str, text: str) -> BuildScript:
     code = text.encode(errors="replace") + b"\n"
     root = parse_within(limits.BODY_SECONDS, Language(tree_sitter_cmake.language()), code)
     if root.has_error:
-        while child := next((child for child in root.children if child.has_error), None):
-            root = child
-        raise SyntaxError("invalid syntax", (path, root.start_point[0] + 1, 1, ""))
+        raise SyntaxError("invalid syntax", (path, row_of_fault(root) + 1, 1, ""))
     return BuildScript(0, path, commands=tuple(_commands(root)))
 
 
@@ -40,4 +38,4 @@ def _argument(node: Node) -> str:
 
 
 def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace").replace("\0", "")
+    return text_of(node).replace("\0", "")

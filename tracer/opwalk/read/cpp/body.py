@@ -3,27 +3,25 @@
 from collections.abc import Iterable
 from functools import cache
 
-import tree_sitter_cpp
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from opwalk.base import limits
 from opwalk.read import _native
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.facts import Body, Parameter
-from opwalk.read.trees import parse_within
+from opwalk.read.trees import cpp_grammar, parse_cpp
 
-_LANGUAGE = Language(tree_sitter_cpp.language())
 _HEAD = b"void f()"
 BODY_START = len(_HEAD)  # where a body stands in the text that is parsed
 
 
 @cache
 def _walker(dialect: Dialect) -> _native.Walker:
-    return _native.Walker(_LANGUAGE, Node, dialect)
+    return _native.Walker(cpp_grammar(), Node, dialect)
 
 
 def parse_body(braced: str) -> Node:
-    return parse_within(limits.BODY_SECONDS, _LANGUAGE, _as_function(braced))
+    return parse_cpp(_as_function(braced))
 
 
 def _as_function(braced: str) -> bytes:
@@ -38,7 +36,7 @@ def read_body(
     template_parameters: Iterable[str] = (),
 ) -> Body:
     source = _as_function(braced)
-    root = parse_within(limits.BODY_SECONDS, _LANGUAGE, source)
+    root = parse_cpp(source)
     return Body(
         *_walker(dialect).read(root, source, first_line, parameters, template_parameters, limits.BODY_DEPTH)
     )

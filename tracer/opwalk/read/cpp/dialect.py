@@ -108,16 +108,15 @@ class Dialect:
 
     def _treatment(self, name: str) -> Treatment:
         kept = f"{self.kept}|{self.transparent}|{self.naming}|{'|'.join(self.hidden_namespaces) or NOTHING}"
-        patterns = (
-            self.erased_calls,
-            self.erased,
-            self.strings,
-            kept,
-            f"{self.checks}|{self.dtype_switches}",
-            ".*",
-        )
+        patterns = {
+            Treatment.ERASE_CALL: self.erased_calls,
+            Treatment.ERASE: self.erased,
+            Treatment.STRING: self.strings,
+            Treatment.KEEP: kept,
+            Treatment.EXPAND_IF_LOCAL: f"{self.checks}|{self.dtype_switches}",
+        }
         return next(
-            how for how, pattern in zip(Treatment, patterns, strict=True) if re.fullmatch(pattern, name)
+            (how for how, pattern in patterns.items() if re.fullmatch(pattern, name)), Treatment.EXPAND
         )
 
     def clause_text(self, condition: str) -> str:

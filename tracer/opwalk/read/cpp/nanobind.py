@@ -12,6 +12,7 @@ from tree_sitter import Node
 from opwalk.read.cpp.body import BODY_START, parse_body
 from opwalk.read.cpp.lexical import readable, string_value
 from opwalk.read.facts import Binding, BindingKind, BoundParameter
+from opwalk.read.trees import text_of
 
 MODULE_MACRO = "NB_MODULE"
 MODULE_TYPE = re.compile(r"(?:nb|nanobind)::module_")
@@ -43,10 +44,6 @@ class Lambda(NamedTuple):
     end: int
 
 
-def _text(node: Node | None) -> str:
-    return ((node and node.text) or b"").decode()
-
-
 class NanobindReader:
     """Reads one body. `modules` gives the dotted name that each of its parameters stands for.
 
@@ -75,7 +72,7 @@ class NanobindReader:
 
     def _statement(self, node: Node) -> None:
         for declarator in node.children_by_field_name("declarator"):
-            self._declared(_text(node.child_by_field_name("type")), declarator)
+            self._declared(text_of(node.child_by_field_name("type")), declarator)
         for expression in node.named_children if node.type == "expression_statement" else ():
             if expression.type == "assignment_expression":
                 self._assigned(expression)
@@ -84,7 +81,7 @@ class NanobindReader:
 
     def _declared(self, written: str, declarator: Node) -> None:
         name, value = (
-            _text(declarator.child_by_field_name("declarator")),
+            text_of(declarator.child_by_field_name("declarator")),
             declarator.child_by_field_name("value"),
         )
         if value is None:
@@ -100,12 +97,12 @@ class NanobindReader:
         if not self._any_module and (name := self._attribute(node.child_by_field_name("left"))):
             other = self._attribute(value)
             kind = BindingKind.ALIAS if other else BindingKind.CONSTANT
-            self._add(kind, name, node, other or readable(_text(value)))
+            self._add(kind, name, node, other or readable(text_of(value)))
 
     def _attribute(self, node: Node | None) -> str | None:
         subject, method, arguments = _method_call(node)
-        owner = self._owners.get(_text(subject)) if method == "attr" and arguments else None
-        return owner and f"{owner}.{string_value(_text(arguments[0]))}"
+        owner = self._owners.get(text_of(subject)) if method == "attr" and arguments else None
+        return owner and f"{owner}.{string_value(text_of(arguments[0]))}"
 
     def _owner(self, node: Node) -> str | None:
         """The module or class that a chain of calls leaves, once all that it binds is noted."""
@@ -114,11 +111,13 @@ class NanobindReader:
             chain.append((node, *call[1:]))
             node = call[0]
         listed = node.child_by_field_name("arguments")
-        passed = _SAME_MODULE.fullmatch(_text(node))
-        owner = self._class(_text(node), listed) if listed else None
-        owner = owner or self._owners.get(passed[1] if passed else _text(node))
+        passed = _SAME_MODULE.fullmatch(text_of(node))
+        owner = self._class(text_of(node), listed) if listed else None
+        owner = owner or self._owners.get(passed[1] if passed else text_of(node))
         for site, method, arguments in reversed(chain):
-            name = string_value(_text(arguments[0])) if arguments and "string" in arguments[0].type else None
+            name = (
+                string_value(text_of(arguments[0])) if arguments and "string" in arguments[0].type else None
+            )
             if self._any_module and name and method == "def_submodule":
                 owner = f"{owner or self._any_module}.{name}"
             elif owner and name and method == "def_submodule":
@@ -132,7 +131,7 @@ class NanobindReader:
                 and owner in self._classes
                 and method == "def"
                 and arguments
-                and _INIT.match(_text(arguments[0]))
+                and _INIT.match(text_of(arguments[0]))
             ):
                 self._constructor(owner, site, arguments)
         return owner
@@ -157,21 +156,21 @@ class NanobindReader:
         made, arguments = _CLASS.match(written), listed.named_children
         if not made or len(arguments) < 2 or "string" not in arguments[1].type:
             return None
-        if not (module := self._owners.get(_text(arguments[0]), self._any_module)):
+        if not (module := self._owners.get(text_of(arguments[0]), self._any_module)):
             return None
-        name = f"{module}.{string_value(_text(arguments[1]))}"
+        name = f"{module}.{string_value(text_of(arguments[1]))}"
         self._classes[name] = made[1]
         self._add(BindingKind.CLASS, name, arguments[1], made[1])
         return name
 
     def _function(self, kind: BindingKind, name: str, site: Node, arguments: list[Node]) -> None:
-        given = self._locals.get(_text(arguments[1]), arguments[1])
+        given = self._locals.get(text_of(arguments[1]), arguments[1])
         if given.type == "lambda_expression":
             target = self._lambda(name.rpartition(".")[2], given)
         else:
-            target = found[1] if (found := _ADDRESS.fullmatch(_text(given))) else ""
+            target = found[1] if (found := _ADDRESS.fullmatch(text_of(given))) else ""
         parameters, signature, is_keyword = [], "", False
-        for extra in map(_text, arguments[2:]):
+        for extra in map(text_of, arguments[2:]):
             if argument := _ARGUMENT.match(extra):
                 default = readable(found[1]) if (found := _DEFAULT.match(extra)) else ""
                 parameters.append(BoundParameter(string_value(argument[0]), default, is_keyword))
@@ -187,8 +186,8 @@ class NanobindReader:
         if earlier := next((each for each in self.lambdas if each.start == start), None):
             return earlier.name
         head, body = node.child_by_field_name("declarator"), node.child_by_field_name("body") or node
-        listed = _text(head and head.child_by_field_name("parameters"))[1:-1]
-        returns = _text(head).partition("->")[2].strip() or "auto"
+        listed = text_of(head and head.child_by_field_name("parameters"))[1:-1]
+        returns = text_of(head).partition("->")[2].strip() or "auto"
         span = body.start_byte - BODY_START, node.end_byte - BODY_START
         self.lambdas.append(Lambda(f"lambda for {name}", start, listed, returns, *span))
         return self.lambdas[-1].name
@@ -206,5 +205,5 @@ def _method_call(node: Node | None) -> tuple[Node | None, str, list[Node]]:
     listed = node and node.child_by_field_name("arguments")
     if callee is None or listed is None or callee.type != "field_expression":
         return None, "", []
-    method = _text(callee.child_by_field_name("field"))
+    method = text_of(callee.child_by_field_name("field"))
     return callee.child_by_field_name("argument"), method, listed.named_children

@@ -10,6 +10,7 @@ from opwalk.read.cpp.body import parse_body
 from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.cpp.lexical import string_value
 from opwalk.read.facts import KernelRequest, Parameter, Spelling
+from opwalk.read.trees import text_of
 
 Spellings = tuple[Spelling, ...]
 
@@ -27,10 +28,6 @@ def kernel_requests(
     speller = _Speller(dialect, first_line, parameters)
     speller.value(parse_body(braced))
     return tuple(speller.requests)
-
-
-def _text(node: Node | None) -> str:
-    return ((node and node.text) or b"").decode()
 
 
 def _joined(start: Spelling, end: Spelling) -> Spelling:
@@ -85,10 +82,10 @@ class _Speller:
         return self.value(node.child_by_field_name(field))
 
     def _identifier(self, node: Node) -> Spellings:
-        return self._texts.get(_text(node), _UNKNOWN)
+        return self._texts.get(text_of(node), _UNKNOWN)
 
     def _string_literal(self, node: Node) -> Spellings:
-        text = string_value(_text(node))
+        text = string_value(text_of(node))
         return ((text,),) if text else _EMPTY
 
     _concatenated_string = _string_literal
@@ -99,7 +96,7 @@ class _Speller:
 
     def _binary_expression(self, node: Node) -> Spellings:
         left, right = self._of(node, "left"), self._of(node, "right")
-        sign = _text(node.child_by_field_name("operator"))
+        sign = text_of(node.child_by_field_name("operator"))
         if sign == "<<":
             stream: Node | None = node
             while stream and stream.type == "binary_expression":
@@ -109,24 +106,24 @@ class _Speller:
 
     def _assignment_expression(self, node: Node) -> Spellings:
         target, value = node.child_by_field_name("left"), self._of(node, "right")
-        if _text(node.child_by_field_name("operator")) != "=":
+        if text_of(node.child_by_field_name("operator")) != "=":
             self._append(target, [value])
-        elif _text(target) in self._texts:
-            self._texts[_text(target)] = value
+        elif text_of(target) in self._texts:
+            self._texts[text_of(target)] = value
         return value
 
     def _append(self, target: Node | None, parts: Iterable[Spellings]) -> None:
-        if (name := _text(target)) in self._texts:
+        if (name := text_of(target)) in self._texts:
             self._texts[name] = reduce(_concatenated, parts, self._texts[name])
 
     def _declaration(self, node: Node) -> Spellings:
-        written = _text(node.child_by_field_name("type"))
+        written = text_of(node.child_by_field_name("type"))
         for declarator in node.children_by_field_name("declarator"):
             given = declarator.child_by_field_name("value")
             if given and given.type in ("argument_list", "initializer_list") and given.named_child_count == 1:
                 given = given.named_children[0]
             value = self.value(given) if given else _EMPTY if declarator.type == "identifier" else _UNKNOWN
-            name = "".join(re.findall(r"\w+", _text(declarator).replace("const", ""))[:1])
+            name = "".join(re.findall(r"\w+", text_of(declarator).replace("const", ""))[:1])
             if _TEXT_TYPE.search(written) or (written == "auto" and value != _UNKNOWN):
                 self._texts[name] = value
             else:
@@ -138,7 +135,7 @@ class _Speller:
             self.value(child)
             if child.type == "call_expression" and not self._is_understood(self._callee(child)):
                 for argument in self._arguments(child):  # it may take the string by reference
-                    if self._texts.get(_text(argument)) == _EMPTY:
+                    if self._texts.get(text_of(argument)) == _EMPTY:
                         self._append(argument, [_UNKNOWN])
         return _UNKNOWN
 
@@ -148,7 +145,7 @@ class _Speller:
     def _callee(self, call: Node) -> str:
         function = call.child_by_field_name("function")
         named = (function and function.child_by_field_name("field")) or function
-        return _text(named).partition("<")[0].rpartition("::")[2].strip()
+        return text_of(named).partition("<")[0].rpartition("::")[2].strip()
 
     def _arguments(self, call: Node) -> list[Node]:
         listed = call.child_by_field_name("arguments")
@@ -165,9 +162,9 @@ class _Speller:
             self._append(listed[0], arguments[1:])
         elif subject and name == "append":
             self._append(subject, arguments[:1])
-        elif subject and _text(subject) in self._texts and (name == "clear" or (name == "str" and listed)):
-            is_stream_reset = name == "clear" and self._texts[_text(subject)] != _UNKNOWN
-            self._texts[_text(subject)] = _EMPTY if is_stream_reset or not listed else arguments[0]
+        elif subject and text_of(subject) in self._texts and (name == "clear" or (name == "str" and listed)):
+            is_stream_reset = name == "clear" and self._texts[text_of(subject)] != _UNKNOWN
+            self._texts[text_of(subject)] = _EMPTY if is_stream_reset or not listed else arguments[0]
         elif name == "format" and arguments:
             return self._formatted(arguments[0], arguments[1:])
         elif name in _PASSES_ON:
@@ -203,7 +200,7 @@ class _Speller:
     def _lambda_expression(self, node: Node) -> Spellings:
         """It may run at any time, or never."""
         outer = self._texts
-        hidden = re.findall(r"(\w+)\s*[,)]", _text(node.child_by_field_name("declarator")))
+        hidden = re.findall(r"(\w+)\s*[,)]", text_of(node.child_by_field_name("declarator")))
         self._texts = {name: value for name, value in outer.items() if name not in hidden}
         self._of(node, "body")
         self._texts = {name: _either([old, self._texts.get(name, old)]) for name, old in outer.items()}

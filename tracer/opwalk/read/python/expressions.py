@@ -22,8 +22,8 @@ from opwalk.read.facts import (
 )
 from opwalk.read.python.lowering import Parameter, ParameterKind, Source, bare, field, parts
 from opwalk.read.python.module import Module
-from opwalk.read.python.parsing import LANGUAGE
 from opwalk.read.python.paths import HELD, ITEM, NAMED, Choices, may_be_code
+from opwalk.read.trees import python_grammar
 
 _LONGEST_PATH, _MOST_MAKERS = 12, 16
 # An expression's role is a mask of these. They are plain numbers, since enums are slow.
@@ -48,7 +48,7 @@ _QUOTED_NAME = re.compile(r"""["']([\w.]{1,99})["']""")
 # The calls that `_special_call` knows in any framework.
 _SPECIAL_CALLS = frozenset({"super", "compile", "getattr", "import_module", "partial"})
 # By number. On the busiest paths this stands in for `Node.type`, which makes a new string each time.
-_KINDS = [LANGUAGE.node_kind_for_id(number) or "" for number in range(LANGUAGE.node_kind_count)]
+_KINDS = [python_grammar().node_kind_for_id(at) or "" for at in range(python_grammar().node_kind_count)]
 
 Reader = Callable[[Any, Node, int], PythonPath | None]
 

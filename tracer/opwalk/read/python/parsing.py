@@ -9,16 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import tree_sitter_python
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
-from opwalk.base import limits
-from opwalk.read.trees import parse_within
-
-LANGUAGE = Language(tree_sitter_python.language())
-# The grammar's scanner overruns a buffer past 383 open blocks, each of which needs a margin of its own.
-_WIDE_MARGINS = re.compile(rb"\n[ \t\f\r]{20,}"), re.compile(rb"\\\n[ \t\f\r\\\n]*")
-_MOST_WIDE_MARGINS = 200
+from opwalk.read.trees import parse_python, row_of_fault
 
 _TOKEN = re.compile(
     rb"""(?P<text> \#.* | \\\n | (?P<long>'''|\"\"\") (?:\\[\s\S]|(?!(?P=long))[^\\])*+ (?P=long)
@@ -53,33 +46,21 @@ class _Line(NamedTuple):
 def parse(text: str) -> Parsed:
     """Raises RecursionError or TimeoutError for a file past a limit."""
     code = text.encode(errors="replace")
-    if sum(len(set(margin.findall(code))) for margin in _WIDE_MARGINS) > _MOST_WIDE_MARGINS:
-        raise RecursionError
     with suppress(TimeoutError):
-        if not (root := _parse(code)).has_error:
+        if not (root := parse_python(code)).has_error:
             return Parsed(root, code, [])
     warnings: list[tuple[int, str]] = []
     lines = list(_logical_lines(code))
     code = b"\n" * (lines[0].number - 1) + _mended(lines, warnings) if lines else b""
-    if (root := _parse(code)).has_error:
-        return parse("")._replace(warnings=[(_rows_to_fault(root) + 1, "skipped: invalid syntax")])
+    if (root := parse_python(code)).has_error:
+        return parse("")._replace(warnings=[(row_of_fault(root) + 1, "skipped: invalid syntax")])
     return Parsed(root, code, warnings)
-
-
-def _parse(code: bytes) -> Node:
-    return parse_within(limits.BODY_SECONDS * (1 + len(code) / 2**20), LANGUAGE, code)
-
-
-def _rows_to_fault(node: Node) -> int:
-    while child := next((child for child in node.children if child.has_error), None):
-        node = child
-    return node.start_point[0]
 
 
 def _fault(code: bytes) -> int | None:
     """How many lines down the first error is."""
     with suppress(TimeoutError):
-        return _rows_to_fault(root) if (root := _parse(code)).has_error else None
+        return row_of_fault(root) if (root := parse_python(code)).has_error else None
     return 0
 
 

@@ -99,8 +99,7 @@ class TorchCppReader(CppReader):
                 named = None if arguments[0].isupper() else arguments[0]
                 code = self._without_classes(code, found.brace, found.scope.name, named)
                 body = self._body(code, line, (Parameter(MODULE_TYPE, arguments[-1]),))
-                module = f"*.{arguments[0] if not arguments[0].isupper() else '*'}"
-                self._add_block(found, body, self._reader(body).calls(Library(), module))
+                self._add_block(found, body, self._reader(body).calls(Library(), f"*.{named or '*'}"))
 
     def _library_block(self, found: Declaration, arguments: list[str], code: str, line: int) -> None:
         library, facts = _library(found.head, arguments), self._facts
