@@ -2,7 +2,7 @@
 
 from opwalk.read.builds.cmake import read_cmake
 from opwalk.read.builds.facts import BuildScript
-from opwalk.read.builds.setup_script import read_setup
+from opwalk.read.builds.setup_extensions import read_setup
 
 
 def read_build_script(path: str, text: str) -> tuple[BuildScript | None, list[tuple[int, str]]]:
