@@ -21,7 +21,9 @@ lint: install
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-cache --no-logo
 
+# pip compiles no bytecode for an editable install, and under PYTHONDONTWRITEBYTECODE nor does Python.
 install: $(VENV)/installed
+	@$(VENV)/bin/python -m compileall -q tracer tui engine/reftensor
 
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: make PYTHON=...")'

@@ -15,8 +15,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Real PyTorch has the same symbol names, and may be in the same process.
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-# Most of the engine is glue, which should compile quickly. The loops get -O3 below.
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG")
+# Most of the engine is glue, which should compile quickly.
+set(glue_level -O1)
+set(loop_level -O3)
+# Optimising the sanitizers' checks is slow. Under Clang, what is recorded depends on inlining.
+if(REFTENSOR_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(glue_level -O0)
+  set(loop_level -O0)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "${glue_level} -g1 -DNDEBUG")
 
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -70,7 +77,7 @@ foreach(source ${cuda_sources})
 endforeach()
 
 file(GLOB loop_sources ATen/native/cpu/*.cpp ATen/native/LinearAlgebra.cpp)
-set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS ${loop_level} SKIP_PRECOMPILE_HEADERS ON)
 
 # Flags
 
