@@ -11,6 +11,7 @@ from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.hierarchy import arriving, leaving, site_of, spot_of
 from opwalk.features.editor.mentions import Mention, Role
 from opwalk.features.editor.texts import Texts
+from opwalk.query.operators import bound_operators
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
@@ -102,11 +103,7 @@ class Navigation:
 
     def _operators(self) -> list[Node]:
         """Those that it is or is bound to, or else the first on its route."""
-        nodes = list(self._mention.nodes)
-        while nodes and all(node.generated and node.kind != NodeKind.OPERATOR for node in nodes):
-            targets = (edge.target for node in nodes for edge in self._store.out_edges(node.id))
-            nodes = [node for node in map(self._store.node, dict.fromkeys(targets)) if node not in nodes]
-        if bound := [node for node in nodes if node.kind == NodeKind.OPERATOR]:
+        if bound := bound_operators(self._store, self._mention.nodes):
             return bound
         steps = (step for route in self._routes() for step in route.steps)
         return [step for step in steps if step.kind == NodeKind.OPERATOR][:1]

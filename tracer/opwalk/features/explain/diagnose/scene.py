@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opwalk.base.diagnosis import Frame
-from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.model import Node, NodeKind
 from opwalk.features.explain.clues import Location
 from opwalk.features.explain.diagnose.calls import Operation, called_on, operations
 from opwalk.features.explain.rules import Context
+from opwalk.query.operators import bound_operators
 from opwalk.query.rules import rules_of
 
 _RAISES_ANEW = re.compile(r"raise [\w.]*[A-Z]\w*\b|assert ")
 _CUDA_WORDS = re.compile(r"cublas|cudnn|cusolver|cusparse|nccl")
-_NAMING = (EdgeKind.ALIAS, EdgeKind.BIND)
 _TELLING_FRAMES = 3
 
 
@@ -85,12 +85,4 @@ def operator_in(context: Context, scene: Scene) -> Node | None:
         return on_stack[-1]
     if len(scene.calls.innermost) != 1 or scene.is_users_own:
         return None
-    store, reached = context.store, list(scene.calls.starts[:1])
-    for node in reached:
-        if node.kind == NodeKind.OPERATOR:
-            return node
-        named = [
-            store.node(e.target) for e in store.out_edges(node.id) if node.generated or e.kind in _NAMING
-        ]
-        reached += [each for each in named if each not in reached]
-    return None
+    return next(iter(bound_operators(context.store, scene.calls.starts[:1])), None)
