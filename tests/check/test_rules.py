@@ -161,3 +161,11 @@ TORCH_LIBRARY_IMPL(paint, Meta, m) { m.impl("gloss", &same); }
         assert row.reason == "fallback" and row.kernel
         found = [(f.rule, f.symbol, f.key) for f in index.check().errors]
     assert found == [("missing-device", "paint::dull", "Meta")]
+
+
+@pytest.mark.parametrize("margin", ["", "\n\n\n"])
+def test_a_projects_own_decorator_declares_an_operator_wherever_it_stands(project, margin):
+    project.edit(project.extension, "paint/__init__.py", "paint.mix.default", "paint.glaze")
+    assert project.verdicts(project.extension) == [("error", "unknown-python-name", "paint::glaze")]
+    (project.extension / "paint/glazes.py").write_text(f"{margin}@paint_op\ndef glaze(x):\n    return x\n")
+    assert project.verdicts(project.extension) == []

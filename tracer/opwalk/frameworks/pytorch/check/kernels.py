@@ -65,6 +65,7 @@ class Kernels:
         self._context = context
         self._symbols = torch_symbols(context.store.symbols)
         self._registrations_in = cache(self._registrations)
+        self.declared = cache(self._declared)
 
     @cached_property
     def registered(self) -> list[Registered]:
@@ -88,7 +89,7 @@ class Kernels:
             for edges in sites.values():
                 yield Registered(declared[0], edges[0], [store.node(edge.target) for edge in edges])
 
-    def declared(self, kernel: Node) -> Declared | None:
+    def _declared(self, kernel: Node) -> Declared | None:
         """None for one that takes any arguments, or is no C++ function."""
         symbols = self._symbols.functions(kernel.qualified.rpartition("::")[2]) if kernel.file else ()
         if symbol := next((each for each in symbols if each.id == kernel.id), None):

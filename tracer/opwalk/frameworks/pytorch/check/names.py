@@ -105,7 +105,7 @@ class UnknownNames:
         for node in (*context.store.by_name(name), *context.store.by_name(f"_{name}")):
             if node.kind == NodeKind.PYTHON and node.file and node.tree == place.tree:
                 line, lines = (node.line or 1) - 1, context.lines(node.tree, node.file)
-                if any(map(_DECLARING_DECORATOR.fullmatch, lines[line - 3 : line])):
+                if any(map(_DECLARING_DECORATOR.fullmatch, lines[max(line - 3, 0) : line])):
                     return True
         return False
 
