@@ -321,3 +321,19 @@ def test_bad_input_is_refused_by_name(cli, index, checkout_of):
     ):
         outcome = cli("affected", *words, "--src", root)
         assert outcome.code == 2 and message in outcome.err, words
+
+
+def test_a_packages_examples_are_no_public_names(index_of):
+    calling = "import torch\ndef run(x):\n    return torch.tint(x)\n"
+    index = index_of(f"""
+#- native/native_functions.yaml
+- func: tint(Tensor self) -> Tensor
+//- native/Tint.cpp
+namespace at::native {{ Tensor tint(const Tensor& self) {{ return self; }} }}
+#- torch/hues.py
+{calling}
+#- torch/examples/hues.py
+{calling}
+""")
+    impact = index.affected("Tint.cpp")
+    assert names([*impact.python, *impact.indirect]) == ["torch.tint", "torch.hues.run"]

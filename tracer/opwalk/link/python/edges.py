@@ -22,7 +22,8 @@ from opwalk.read.facts import (
     PythonUse,
 )
 
-_PRIVATE = re.compile(r"(?<![^.])_[^.]*+(?<!__)")
+# A part that starts with an underscore, or the examples that a package ships beside its code.
+_PRIVATE = re.compile(r"(?<![^.])_[^.]*+(?<!__)|\.examples\.")
 
 
 def _used_as(value: Value, kind: EdgeKind) -> Iterator[tuple[Value, EdgeKind]]:
