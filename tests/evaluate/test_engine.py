@@ -106,7 +106,7 @@ def test_a_dtype_that_the_engine_lacks_is_refused(index):
         index.trace("f16[2] + 1")
 
 
-def test_backward_leads_to_the_engine_with_a_call_that_runs(index):
+def test_backward_leads_to_the_engine_and_to_no_gradients_operator(index):
     graph = index.trace("Tensor.backward", device="cpu")
     assert main_route(graph)[-2:] == ["Engine::execute", "Engine::evaluate_function"]
     assert graph.evaluated.text == "f32[].requires_grad_().backward()"

@@ -38,11 +38,12 @@ def _recorded(machine: Machine, visit: Visit) -> Iterator[Visit]:
 
 def _needed(machine: Machine, result: Value) -> set[Visit] | None:
     """Those that the result was made from; None if that is not known."""
-    pending, needed = machine.makers(result), set[Visit]()
-    for visit in pending or ():
+    pending, needed = machine.makers(result) or [], set[Visit]()
+    while pending:
+        visit = pending.pop()
         if visit.derivative is None or visit.derivative.inputs is None:
             return None
-        if visit not in needed and pending is not None:
+        if visit not in needed:
             needed.add(visit)
             pending += visit.derivative.inputs
     return needed or None

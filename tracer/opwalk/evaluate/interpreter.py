@@ -44,24 +44,21 @@ class Interpreter(State):
         self.progress = 0  # a framework counts here the calls that make a loop worth following
         self._last_step = limits.EVALUATION_STEPS
         self._rules: dict[type, Callable[[Any, Frame], Value]] = {
-            kind: getattr(self, f"_{kind.__name__.lower()}")
-            for kind in (
-                t.Constant,
-                t.Block,
-                t.Sequence,
-                t.Opaque,
-                t.Choice,
-                t.Function,
-                t.If,
-                t.Switch,
-                t.Loop,
-                t.Each,
-                t.Leave,
-                t.Throw,
-                t.Try,
-                t.Binary,
-                t.Unary,
-            )
+            t.Constant: self._constant,
+            t.Block: self._block,
+            t.Sequence: self._sequence,
+            t.Opaque: self._opaque,
+            t.Choice: self._choice,
+            t.Function: self._function,
+            t.If: self._if,
+            t.Switch: self._switch,
+            t.Loop: self._loop,
+            t.Each: self._each,
+            t.Leave: self._leave,
+            t.Throw: self._throw,
+            t.Try: self._try,
+            t.Binary: self._binary,
+            t.Unary: self._unary,
         }
 
     def run(self, syntax: t.Syntax, frame: Frame) -> Value:

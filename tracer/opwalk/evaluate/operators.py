@@ -101,3 +101,9 @@ def binary(sign: str, a: Value, b: Value) -> Value:
             return UNKNOWN
         return UNKNOWN if isinstance(result, int) and abs(result) > _LARGEST else result
     return UNKNOWN
+
+
+def holds(value: Value) -> bool:
+    """Raises when that is unknown."""
+    truth = truth_of(value)
+    return bool(value if type(value) is Unknown else UNKNOWN) if truth is None else truth

@@ -30,6 +30,11 @@ class Use(NamedTuple):
     types: tuple[Value, ...] = ()  # template arguments
 
 
+def called(use: Use, function: Value, *arguments: Value) -> Value:
+    """For a primitive that is handed a C++ function."""
+    return use.machine.cpp.call_value(function, [*map(Cell, arguments)], use.frame)
+
+
 Primitive = Callable[..., Value]
 Written = TypeVar("Written", bound=Primitive)
 

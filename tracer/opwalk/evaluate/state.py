@@ -190,13 +190,9 @@ class State:
         try:
             left = run()
             if not region.exits:
-                return (
-                    (frame.result if left == jump else None)
-                    if jump == Jump.RETURN
-                    else left
-                    if left != jump
-                    else None
-                )
+                if jump == Jump.RETURN:
+                    return frame.result if left == jump else None
+                return None if left == jump else left
             if isinstance(left, Jump) and left != jump:
                 outer = next(outer for outer in reversed(frame.regions) if outer.jump == left)
                 outer.exits.append((frame.result, self._changes(outer.mark)))

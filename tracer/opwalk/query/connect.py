@@ -9,6 +9,7 @@ import networkx
 
 from opwalk.base.errors import NotFoundError
 from opwalk.base.model import Call, Graph, Node, NodeKind
+from opwalk.base.names import without_overload
 from opwalk.query.frontier import Frontier
 from opwalk.query.hops import SLACK, Hops, Stop, first_stops
 from opwalk.query.routes import Routes, source_notes
@@ -22,7 +23,7 @@ _MOST_NODES = 60
 def _named(nodes: Sequence[Node]) -> str:
     """Several overloads of an operator go by the name that they share."""
     first = nodes[0]
-    return first.name.partition(".")[0] if first.kind == NodeKind.OPERATOR and len(nodes) > 1 else first.name
+    return without_overload(first.name) if first.kind == NodeKind.OPERATOR and len(nodes) > 1 else first.name
 
 
 def connect(

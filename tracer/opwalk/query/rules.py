@@ -1,6 +1,5 @@
 """What answering questions needs to know about a framework."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, cast
@@ -17,8 +16,7 @@ class QueryRules(ABC):
     devices: Mapping[str, str]  # as users type them, each with the key on its dispatch edges
     usual_devices: Sequence[str] = ("cpu",)  # one or two, for a name that is given no device
     tensor_class: str  # as users type it; `a + b` is one of its methods
-    described_tensor: re.Pattern[str] | None = None  # finds one in a call; its group may be misspelt
-    described_dtypes: Sequence[str] = ()
+    described_dtypes: Sequence[str] = ()  # as in `f32[2, 3]`; with none, tensors cannot be described
     mentions_copies = False  # a route lists the views and copies on its way, without going into them
 
     def checked_device(self, device: str | None) -> str | None:

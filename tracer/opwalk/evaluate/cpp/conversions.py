@@ -91,13 +91,9 @@ class Conversions(Types, ABC):
             )
         if kind in (Address, Pointer, Position):
             return Type(POINTER, (_for_lookup(value.type) if kind is Address else None,))
-        name = (
-            value.type.name
-            if kind is Instance
-            else value.enum
-            if kind is Enumerator
-            else getattr(value, "cpp_name", None)
-        )
+        name = getattr(value, "cpp_name", None)
+        if kind in (Instance, Enumerator):
+            name = value.type.name if kind is Instance else value.enum
         if name and cell.type and cell.type.name in self.library.signatures.headers.lineage(name):
             name = cell.type.name
         return Type(name) if name else None
@@ -141,14 +137,8 @@ class Conversions(Types, ABC):
         if kind is Enumerator and value.enum != name and self._is_made_from(name, value.enum, frame):
             return self.construct(wanted, [Cell(value)], frame)
         if kind is int and self.is_enum(name):
-            return next(
-                (
-                    each
-                    for each in self.enumerators(name).values()
-                    if each.number is not UNKNOWN and each.number == value
-                ),
-                UNKNOWN,
-            )
+            numbered = (each for each in self.enumerators(name).values() if is_known(each.number))
+            return next((each for each in numbered if each.number == value), UNKNOWN)
         return Unknown(value.why, wanted) if kind is Unknown else value
 
     def _is_made_from(self, made: str, given: str, frame: Frame) -> bool:
@@ -212,37 +202,7 @@ class Conversions(Types, ABC):
             listed = self.standard_object(CppType(LIST, made.arguments[:1]), values, frame)
             return Items(as_set(listed.value), made)
         if name == LIST:
-            match values:
-                case []:
-                    size = (
-                        made.arguments[1] if len(made.arguments) > 1 and made.arguments[-1] == "array" else 0
-                    )
-                    return Items(
-                        (UNKNOWN,) * size if type(size) is int and size < _LARGEST_ARRAY else UNKNOWN, made
-                    )
-                case [Position(items, start), end] if is_known(items.value) and is_known(start):
-                    stop = end.at if type(end) is Position else start + end
-                    return Items(items.value[start:stop] if is_known(stop) else UNKNOWN, made)
-                case [Pointer(cell), 1]:
-                    return Items((cell.value,), made)
-                case [int()] if made.arguments and made.arguments[-1] is VIEW:
-                    return Items(tuple(values), made)
-                case [int(count), *fill] if 0 <= count < _LARGEST_ARRAY:
-                    item = type_argument(made)
-                    return Items(
-                        tuple(
-                            copied(self.converted(fill[0], item, frame))
-                            if fill
-                            else self.construct(item, (), frame)
-                            if item
-                            else UNKNOWN
-                            for _ in range(count)
-                        ),
-                        made,
-                    )
-                case [one] if is_known(one) and type(one) is not int:
-                    return copied(self.converted(one, made, frame))
-            return Items(UNKNOWN, made)
+            return self._new_list(made, values, frame)
         if name == CONSTANT:
             return made.arguments[1]
         if name == TUPLE:
@@ -256,6 +216,32 @@ class Conversions(Types, ABC):
                 self.converted(values[0] if values else nothing, made, frame) if len(values) < 2 else UNKNOWN
             )
         return NotImplemented
+
+    def _new_list(self, made: CppType, values: list[Value], frame: Frame) -> Value:
+        match values:
+            case []:
+                size = made.arguments[1] if len(made.arguments) > 1 and made.arguments[-1] == "array" else 0
+                is_sized = type(size) is int and size < _LARGEST_ARRAY
+                return Items((UNKNOWN,) * size if is_sized else UNKNOWN, made)
+            case [Position(items, start), end] if is_known(items.value) and is_known(start):
+                stop = end.at if type(end) is Position else start + end
+                return Items(items.value[start:stop] if is_known(stop) else UNKNOWN, made)
+            case [Pointer(cell), 1]:
+                return Items((cell.value,), made)
+            case [int()] if made.arguments and made.arguments[-1] is VIEW:
+                return Items(tuple(values), made)
+            case [int(count), *fill] if 0 <= count < _LARGEST_ARRAY:
+                return Items(
+                    tuple(self._filler(type_argument(made), fill, frame) for _ in range(count)), made
+                )
+            case [one] if is_known(one) and type(one) is not int:
+                return copied(self.converted(one, made, frame))
+        return Items(UNKNOWN, made)
+
+    def _filler(self, item: CppType | None, given: list[Value], frame: Frame) -> Value:
+        if given:
+            return copied(self.converted(given[0], item, frame))
+        return self.construct(item, (), frame) if item else UNKNOWN
 
 
 def copied(value: Value) -> Value:
@@ -289,13 +275,9 @@ def _is_bitset(made: CppType) -> bool:
 def _for_lookup(known: CppType | None) -> Type | None:
     if known is None or known.name in ("void", CALLABLE):
         return None
-    name = (
-        "double"
-        if known.name in _REALS
-        else "int"
-        if known.name in _NUMBERS and known.name != BOOL
-        else known.name
-    )
+    name = known.name
+    if name in _NUMBERS and name != BOOL:
+        name = "double" if name in _REALS else "int"
     return Type(name, (_for_lookup(type_argument(known)),) if name in (LIST, OPTIONAL, POINTER) else ())
 
 

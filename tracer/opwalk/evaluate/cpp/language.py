@@ -28,6 +28,7 @@ from opwalk.evaluate.values import (
     Unknown,
     Value,
 )
+from opwalk.link.cpp.overloads import Candidate
 from opwalk.read.cpp.plain import LAUNCH_MARK
 from opwalk.syntax import tree as t
 from opwalk.syntax.cpp import split_template
@@ -41,24 +42,21 @@ class Cpp(Places):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        kinds = (
-            t.Name,
-            t.Member,
-            t.Call,
-            t.Item,
-            t.Assignment,
-            t.Group,
-            t.Conversion,
-            t.Declaration,
-            t.Alias,
-            t.Keyword,
-            t.Spread,
-            t.Case,
-            t.Requirement,
-            t.Character,
-        )
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
-            kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
+            t.Name: self._name,
+            t.Member: self._value_at,
+            t.Item: self._value_at,
+            t.Call: self._call,
+            t.Assignment: self._assignment,
+            t.Group: self._group,
+            t.Conversion: self._conversion,
+            t.Declaration: self._declaration,
+            t.Alias: self._alias,
+            t.Keyword: self._inner,
+            t.Spread: self._inner,
+            t.Character: lambda syntax, frame: Char(syntax.code),
+            t.Case: lambda *_: UNKNOWN,
+            t.Requirement: lambda *_: UNKNOWN,
         }
 
     def logical(self, value: Value) -> Value:
@@ -97,23 +95,13 @@ class Cpp(Places):
     def _alias(self, syntax: t.Alias, frame: Frame) -> None:
         frame.scopes[-1][syntax.name] = Cell(self.type_of(syntax.type, frame) or UNKNOWN)
 
-    def _character(self, syntax: t.Character, frame: Frame) -> Value:
-        return Char(syntax.code)
-
-    def _case(self, syntax: t.Case | t.Requirement, frame: Frame) -> Value:
-        return UNKNOWN
-
-    _requirement = _case
-
-    def _keyword(self, syntax: t.Keyword | t.Spread, frame: Frame) -> Value:
+    def _inner(self, syntax: t.Keyword | t.Spread, frame: Frame) -> Value:
         return self.machine.run(syntax.value, frame)
-
-    _spread = _keyword
 
     def _group(self, syntax: t.Group, frame: Frame) -> Value:
         return Braces(cell.value for cell in self.arguments(syntax.items, frame))
 
-    def _member(self, syntax: t.Member, frame: Frame) -> Value:
+    def _value_at(self, syntax: t.Member | t.Item, frame: Frame) -> Value:
         return self.place(syntax, frame).value
 
     def _call(self, syntax: t.Call, frame: Frame) -> Value:
@@ -126,34 +114,27 @@ class Cpp(Places):
         arguments = self.arguments(listed[is_launch:], frame)
         frame.line = callee.line
         if subject and type(callee) is t.Member:
-            if type(subject) is Slot and not subject.is_placed and callee.name in _CHANGING:
-                self.machine.set(subject, UNKNOWN)
-            if callee.name in ("reset", "emplace") and type(subject.value) is Maybe:
-                return self.machine.set(
-                    subject,
-                    Maybe(
-                        arguments[0].value
-                        if len(arguments) == 1
-                        else UNKNOWN
-                        if arguments or callee.name == "emplace"
-                        else None
-                    ),
-                )
-            return self.call_method(
-                subject.value, callee.name.rpartition("::")[2], arguments, self._given(callee, frame), frame
-            )
+            return self._call_member(subject, callee, arguments, frame)
         if type(callee) is t.Name and not self._variable_named(callee.name, frame):
             return self._call_named(callee, arguments, frame, is_launch)
         return self.call_value(self.machine.run(callee, frame), arguments, frame, is_launch=is_launch)
 
+    def _call_member(self, subject: Cell, method: t.Member, arguments: list[Cell], frame: Frame) -> Value:
+        name = method.name
+        if type(subject) is Slot and not subject.is_placed and name in _CHANGING:
+            self.machine.set(subject, UNKNOWN)
+        if type(subject.value) is Maybe and name in ("reset", "emplace"):
+            held = arguments[0].value if len(arguments) == 1 else UNKNOWN
+            return self.machine.set(subject, Maybe(held) if arguments or name == "emplace" else Maybe())
+        given = self._given(method, frame)
+        return self.call_method(subject.value, name.rpartition("::")[2], arguments, given, frame)
+
     def _call_named(self, callee: t.Name, arguments: list[Cell], frame: Frame, is_launch: bool) -> Value:
         name, given = self._unaliased(callee.name, frame), self._given(callee, frame)
-        callees, scope = frame.home.file.callees, frame.home.scope
+        callees, scope, primitives = frame.home.file.callees, frame.home.scope, self.machine.primitives
         if name in ("std::tie", "std::swap"):
             return self._on_places(name, arguments)
-        if name.startswith(("std::", "sizeof", "alignof")) and (
-            primitive := self.machine.primitives.get(name)
-        ):
+        if name.startswith(("std::", "sizeof", "alignof")) and (primitive := primitives.get(name)):
             return self._primitive(primitive, None, given, arguments, frame)
         if (result := self.machine.call_by_idiom(frame, name, arguments)) is not NotImplemented:
             return result
@@ -166,40 +147,40 @@ class Cpp(Places):
         candidates = meaning.candidates
         if "::" not in name and type(frame.this) is Instance and self._is_virtual(candidates):
             return self.call_method(frame.this, name, arguments, given, frame)
-        if (
-            "::" not in name
-            and not (meaning.stub or meaning.is_variable)
-            and not (
-                candidates
-                and frame.this is not None
-                and callees.scopes.declaration(getattr(candidates[0].symbol, "scope", class_of(frame.this)))
-            )
-        ):
-            candidates = tuple(
-                dict.fromkeys(candidates + callees.by_arguments(name, map(self.linked_type, arguments)))
-            )
         if meaning.stub or meaning.is_variable:
             return self.call_value(self._global(name, given, frame), arguments, frame)
+        if "::" not in name and not self._are_own_methods(candidates, frame):
+            by_arguments = callees.by_arguments(name, map(self.linked_type, arguments))
+            candidates = tuple(dict.fromkeys(candidates + by_arguments))
         candidates = callees.launched(name, candidates) if is_launch else candidates
-        simple = name.rpartition("::")[2]
-        may_be_type = not candidates or (
-            simple[:1].isupper() and getattr(candidates[0].symbol, "scope", "").endswith(simple)
-        )
-        if (
-            may_be_type
-            and (made := self.type_of(callee.text, frame))
-            and not callees.scopes.conventions.library_of(name)
-        ):
+        if made := self._constructed(callee, name, candidates, frame):
             return self.construct(made, arguments, frame)
         if candidates:
             return self.call_among(name, candidates, arguments, given, frame, is_launch=is_launch)
-        if primitive := self.machine.primitives.get(name) or self.machine.primitives.get(
-            f"std::{name.lstrip(':')}"
-        ):
+        if primitive := primitives.get(name) or primitives.get(f"std::{name.lstrip(':')}"):
             return self._primitive(primitive, frame.this, given, arguments, frame)
         return (
             self.unfollowed(arguments) if self.leave_trees(name, frame) else self.lost(frame, name, arguments)
         )
+
+    def _are_own_methods(self, candidates: Sequence[Candidate], frame: Frame) -> bool:
+        """They hide the functions in the arguments' namespaces."""
+        if not candidates or frame.this is None:
+            return False
+        owner = getattr(candidates[0].symbol, "scope", class_of(frame.this))
+        return bool(frame.home.file.callees.scopes.declaration(owner))
+
+    def _constructed(
+        self, callee: t.Name, name: str, candidates: Sequence[Candidate], frame: Frame
+    ) -> CppType | None:
+        """The type that the call makes, if it names one."""
+        simple = name.rpartition("::")[2]
+        if candidates and not (
+            simple[:1].isupper() and getattr(candidates[0].symbol, "scope", "").endswith(simple)
+        ):
+            return None
+        made = self.type_of(callee.text, frame)
+        return made if made and not frame.home.file.callees.scopes.conventions.library_of(name) else None
 
     def _on_places(self, name: str, cells: list[Cell]) -> Value:
         if name == "std::tie":
@@ -214,13 +195,9 @@ class Cpp(Places):
         if wanted and type(value) is Braces:
             return self.construct(wanted, arguments, frame)
         if wanted is None and type(value) in (int, float):
-            return (
-                UNKNOWN if type(value) is float or value > 127 else value
-            )  # the type may be too narrow for it
+            may_not_fit = type(value) is float or value > 127
+            return UNKNOWN if may_not_fit else value
         return self.converted(value, wanted, frame)
-
-    def _item(self, syntax: t.Item, frame: Frame) -> Value:
-        return self._item_place(syntax, frame).value
 
     def _assignment(self, syntax: t.Assignment, frame: Frame) -> Value:
         given, target = self.place(syntax.value, frame), syntax.target
@@ -277,24 +254,16 @@ class Cpp(Places):
         if type(a) is str and (sign == "<<" or (sign == "+" and type(b) is Char)):
             return a + self.machine.streamed(b)
         if type(a) is Position and sign in ("+", "-", "<"):
-            return (
-                operators.binary(sign, a.at, b.at)
-                if type(b) is Position
-                else a._replace(at=operators.binary(sign, a.at, b))
-            )
+            if type(b) is Position:
+                return operators.binary(sign, a.at, b.at)
+            return a._replace(at=operators.binary(sign, a.at, b))
         if type(a) is Address and sign in ("+", "-") and type(b) is not Address:
-            return a._replace(
-                offset=operators.binary(
-                    sign,
-                    a.offset,
-                    operators.binary("*", b, SIZES.get(a.type.name, UNKNOWN) if a.type else UNKNOWN),
-                )
-            )
+            width = SIZES.get(a.type.name, UNKNOWN) if a.type else UNKNOWN
+            return a._replace(offset=operators.binary(sign, a.offset, operators.binary("*", b, width)))
         for side in (a, b):
-            if (
+            is_plain = type(side) in (int, Unknown)
+            if not is_plain and (
                 primitive := self.machine.primitives.get(f"{class_of(side)}::operator{sign}")
-                if type(side) not in (int, Unknown)
-                else None
             ):
                 return self.machine.apply(primitive, Use(self.machine, frame), a, b)
         if any(isinstance(side, Described) for side in (a, b)):

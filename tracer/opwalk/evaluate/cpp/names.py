@@ -1,15 +1,14 @@
 """What a name stands for in C++: a variable, a constant, an enumerator, a macro or some functions."""
 
 import math
+from collections.abc import Iterator
 
-from opwalk.base.model import EdgeKind
 from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import Functions
 from opwalk.evaluate.cpp.objects import Objects
 from opwalk.evaluate.rules import Machine, Use
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Enumerator, Instance, Maybe, Unknown, Value
-from opwalk.evaluate.visits import Visit
 from opwalk.link.symbols import VariableSymbol
 from opwalk.read.facts import TypeKind, made_by
 from opwalk.syntax import tree as t
@@ -37,7 +36,7 @@ STANDARD_CONSTANTS = {
 class Names(Objects):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._constants: dict[tuple[str, str], Cell] = {}
+        self._constants: dict[tuple[str, str], Value] = {}
         self._enums: dict[str, dict[str, Enumerator]] = {}
 
     def _variable_named(self, name: str, frame: Frame) -> Cell | None:
@@ -57,18 +56,11 @@ class Names(Objects):
         if qualifier and (member := self.dependent(syntax.text, frame)) is not NotImplemented:
             return member
         given = self._given(syntax, frame)
-        trait = given and self.machine.type_traits.get(
-            (qualifier if simple == "value" else name).rpartition("::")[2].removesuffix("_v")
-        )
-        if trait:
+        template = (qualifier if simple == "value" else name).rpartition("::")[2].removesuffix("_v")
+        if given and (trait := self.machine.type_traits.get(template)):
             return self.machine.apply(trait, Use(self.machine, frame), *given)
-        if (
-            not qualifier
-            and name.isupper()
-            and (macro := self.library.macro(name))
-            and macro.parameters is None
-            and macro.replacement != name
-        ):
+        macro = self.library.macro(name) if not qualifier and name.isupper() else None
+        if macro and macro.parameters is None and macro.replacement != name:
             return self.machine.run(lower_expression(macro.replacement, frame.line), frame)
         return self._global(self._unaliased(name, frame), given, frame)
 
@@ -94,59 +86,54 @@ class Names(Objects):
         variables = self.machine.store.symbols.variables(simple) if meaning.is_variable else ()
         for level in callees.scopes.levels(scope, qualifier, simple) if variables else ():
             seen = [each for each in variables if each.scope in level and callees.scopes.can_see(each.path)]
-            for each in sorted(
-                seen,
-                key=lambda each: (each.path != frame.home.path, each.path not in callees.scopes.included),
-            )[:1]:
-                return self._constant(each, simple, frame).value
+            if seen:
+                nearest = min(
+                    seen, key=lambda v: (v.path != frame.home.path, v.path not in callees.scopes.included)
+                )
+                return self._constant(nearest, simple)
         return UNKNOWN
 
-    def _constant(self, symbol: VariableSymbol, name: str, frame: Frame) -> Cell:
-        """A global's first value, if nothing can change it."""
+    def _constant(self, symbol: VariableSymbol, name: str) -> Value:
         if (key := (symbol.path, f"{symbol.scope}::{name}")) not in self._constants:
-            self._constants[key] = Cell(UNKNOWN)
-            home = self.library.home(symbol.path, symbol.scope)
-            lines = [
-                each.line
-                for each in home.file.facts.variables
-                if (each.scope, each.name) == (symbol.scope, name)
-            ]
-            for line in [line for line in lines if home.file.built.is_built(line)][:1]:
-                enum = next(
-                    (e for e in home.file.facts.types if e.kind == TypeKind.ENUM and e.line == line), None
-                )
-                if enum:
-                    self._constants[key] = Cell(
-                        self.enumerators(f"{enum.scope}::{enum.name}".lstrip(":")).get(name, UNKNOWN)
-                    )
-                elif (written := home.file.built.variable(name, line)) and home.file.built.is_constant(line):
-                    self._constants[key] = self.variable(written, self.templates.frame(home, {}))
-                elif written:
-                    declared = self.type_of(written.type, self.templates.frame(home, {}))
-                    if made_by(symbol.type) and (made := home.file.callees.meaning(name, symbol.scope).type):
-                        declared = CppType(made.name)
-                    self._constants[key] = Cell(Unknown(type=declared))
+            self._constants[key] = UNKNOWN  # it may name itself
+            self._constants[key] = self._first_value(symbol, name)
         return self._constants[key]
+
+    def _first_value(self, symbol: VariableSymbol, name: str) -> Value:
+        """Of a global, if nothing can change it."""
+        home = self.library.home(symbol.path, symbol.scope)
+        facts, built = home.file.facts, home.file.built
+        lines = (each.line for each in facts.variables if (each.scope, each.name) == (symbol.scope, name))
+        if (line := next(filter(built.is_built, lines), None)) is None:
+            return UNKNOWN
+        if enum := next((e for e in facts.types if e.kind == TypeKind.ENUM and e.line == line), None):
+            return self.enumerators(f"{enum.scope}::{enum.name}".lstrip(":")).get(name, UNKNOWN)
+        if (written := built.variable(name, line)) is None:
+            return UNKNOWN
+        if built.is_constant(line):
+            return self.variable(written, self.templates.frame(home, {})).value
+        declared = self.type_of(written.type, self.templates.frame(home, {}))
+        if made_by(symbol.type) and (made := home.file.callees.meaning(name, symbol.scope).type):
+            declared = CppType(made.name)
+        return Unknown(type=declared)
 
     def enumerators(self, qualified: str) -> dict[str, Enumerator]:
         if qualified not in self._enums:
-            found = self._enums[qualified] = {}
-            scope, _, simple = qualified.rpartition("::")
-            for symbol in [*self.machine.store.symbols.types_by_scope(simple).get(scope, ())][:1]:
-                home = self.library.home(symbol.path, scope)
-                frame, number = Frame(self, Visit(self.machine.store.node(""), EdgeKind.CALL, None), home), -1
-                for enum in (
-                    e
-                    for e in home.file.facts.types
-                    if (e.scope, e.name, e.kind) == (scope, simple, TypeKind.ENUM)
-                ):
-                    for name, code in home.file.built.enumerators(enum.line, enum.end_line):
-                        number = (
-                            operators.binary("+", self.machine.run(lower_expression(code), frame), 0)
-                            if code
-                            else number + 1
-                        )
-                        number = number if name.isidentifier() else UNKNOWN
-                        found[name] = Enumerator(qualified, name, number)
-                        frame.scopes[-1][name] = Cell(number)
+            self._enums[qualified] = {}  # filled one by one, since each may name those before it
+            self._enums[qualified].update((each.name, each) for each in self._read_enum(qualified))
         return self._enums[qualified]
+
+    def _read_enum(self, qualified: str) -> Iterator[Enumerator]:
+        scope, _, simple = qualified.rpartition("::")
+        if not (symbols := self.machine.store.symbols.types_by_scope(simple).get(scope)):
+            return
+        home = self.library.home(symbols[0].path, scope)
+        frame, number = self.templates.frame(home, {}), -1
+        enums = (
+            e for e in home.file.facts.types if (e.scope, e.name, e.kind) == (scope, simple, TypeKind.ENUM)
+        )
+        for name, code in (each for e in enums for each in home.file.built.enumerators(e.line, e.end_line)):
+            written = self.machine.run(lower_expression(code), frame) if code else number + 1
+            number = operators.binary("+", written, 0) if name.isidentifier() else UNKNOWN
+            frame.scopes[-1][name] = Cell(number)
+            yield Enumerator(qualified, name, number)

@@ -3,257 +3,30 @@
 import math
 import re
 from collections.abc import Callable
-from functools import reduce
-from itertools import pairwise
-from typing import Any
 
 from opwalk.evaluate import operators
-from opwalk.evaluate.cpp.conversions import as_set, copied, is_set
-from opwalk.evaluate.cpp.types import INTEGER, INTEGERS, REAL, SIZES, VECTORS
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.cpp.algorithms import ALGORITHMS
+from opwalk.evaluate.cpp.containers import CONTAINERS
+from opwalk.evaluate.cpp.conversions import copied
+from opwalk.evaluate.cpp.types import INTEGERS, SIZES, VECTORS
+from opwalk.evaluate.rules import Primitives, Use, called
 from opwalk.evaluate.values import (
     UNKNOWN,
     Bound,
-    Braces,
     Cell,
     Char,
     CppType,
     Instance,
-    Items,
     Maybe,
     Pointer,
     Position,
-    Unknown,
     Value,
-    is_known,
-    same,
     shown,
 )
 
-STANDARD, TRAITS = Primitives(), Primitives()
-_LARGEST_LIST = 4096
+STANDARD = Primitives(CONTAINERS | ALGORITHMS)
 
 
-class _Reversed(Items):
-    """What a reverse iterator walks."""
-
-    __slots__ = ("forward",)
-
-    def __init__(self, forward: Items) -> None:
-        super().__init__(forward.value[::-1], forward.type)
-        self.forward = forward
-
-
-def called(use: Use, function: Value, *arguments: Value) -> Value:
-    return use.machine.cpp.call_value(function, [*map(Cell, arguments)], use.frame)
-
-
-def holds(value: Value) -> bool:
-    """Raises when that is unknown."""
-    truth = operators.truth_of(value)
-    return bool(value if type(value) is Unknown else UNKNOWN) if truth is None else truth
-
-
-def _span(start: Position, end: Position) -> list[Value]:
-    return list(start.items.value[start.at : end.at])
-
-
-def _store(use: Use, items: Items, new: Value) -> None:
-    use.machine.set(items, new)
-    if type(items) is _Reversed:
-        use.machine.set(items.forward, new[::-1] if is_known(new) else new)
-
-
-def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
-    """A method that gives a list new items. If it cannot tell which, they are unknown."""
-
-    def method(use: Use, *arguments: Value) -> None:
-        items = use.this if type(use.this) is Items else arguments[0].items
-        new = use.machine.apply(lambda _: tuple(change(use, list(items.value), *arguments)), use)
-        _store(use, items, new)
-
-    return method
-
-
-def _item(use: Use, *parts: Value) -> Value:
-    held = use.this.type and use.this.type.arguments[0]
-    if type(held) is CppType and len(parts) != 1:
-        return use.machine.cpp.construct(held, [*map(Cell, parts)], use.frame)
-    return use.machine.cpp.converted(parts[0], held if type(held) is CppType else None, use.frame)
-
-
-def _inserted(use: Use, old: list[Value], at: Position, *rest: Value) -> list[Value]:
-    if type(rest[0]) is Position:
-        new = _span(*rest)
-    else:
-        new = (
-            list(rest[0])
-            if type(rest[0]) is Braces
-            else [rest[-1]] * (_count(rest[0]) if len(rest) > 1 else 1)
-        )
-    return [*old[: at.at], *new, *old[at.at :]]
-
-
-def _count(count: Value) -> int:
-    return int(count) if count < _LARGEST_LIST else int(UNKNOWN)
-
-
-def _rewritten(change: Callable[..., Any]) -> Callable[..., Value]:
-    """An algorithm that rewrites a stretch of a list."""
-    return _changing(
-        lambda use, old, start, end, *rest: [
-            *old[: start.at],
-            *change(use, _span(start, end), *rest),
-            *old[end.at :],
-        ]
-    )
-
-
-def _sorted(use: Use, items: list[Value], *before: Value) -> list[Value]:
-    result: list[Value] = []
-    for item in items:
-        earlier = (
-            at
-            for at, other in enumerate(result)
-            if holds(called(use, before[0], item, other) if before else item < other)
-        )
-        result.insert(next(earlier, len(result)), item)
-    return result
-
-
-def _is_sorted(use: Use, start: Position, end: Position, before: Value = None) -> bool:
-    return not any(
-        holds(called(use, before, b, a) if before else b < a) for a, b in pairwise(_span(start, end))
-    )
-
-
-def _equal_spans(use: Use, start: Position, end: Position, other: Position, *rest: Value) -> Value:
-    """The other span's end and a test of two items may each follow."""
-    ours, theirs = _span(start, end), list(other.items.value[other.at :][: end.at - start.at])
-    if rest and type(rest[0]) is Position:
-        theirs, rest = _span(other, rest[0]), rest[1:]
-    if not rest or len(ours) != len(theirs):
-        return operators.equal(tuple(ours), tuple(theirs))
-    return all(holds(called(use, rest[0], a, b)) for a, b in zip(ours, theirs, strict=True))
-
-
-def _removing(keeps: Callable[..., Any]) -> Callable[..., Value]:
-    """An algorithm that moves what it keeps to the front, and gives where that ends."""
-
-    def algorithm(use: Use, start: Position, end: Position, *rest: Value) -> Value:
-        def kept() -> list[Value]:
-            items = _span(start, end)
-            return [item for at, item in enumerate(items) if keeps(use, items, at, *rest)]
-
-        return _written(use, start, kept)
-
-    return algorithm
-
-
-def _partitioned(use: Use, start: Position, end: Position, test: Value) -> Value:
-    def passes(item: Value) -> bool:
-        return holds(called(use, test, item))
-
-    _written(use, start, lambda: sorted(_span(start, end), key=lambda item: not passes(item)))
-    return start._replace(at=start.at + sum(map(passes, _span(start, end))))
-
-
-def _are_equal(a: Value, b: Value) -> bool:
-    return holds(operators.equal(a, b))
-
-
-def _written(use: Use, out: Position, make: Callable[[], list[Value]]) -> Value:
-    new = use.machine.apply(lambda _: make(), use)
-    old = out.items.value
-    _store(
-        use,
-        out.items,
-        (*old[: out.at], *new, *old[out.at + len(new) :])
-        if is_known(new) and is_known(old) and is_known(out.at)
-        else UNKNOWN,
-    )
-    return out._replace(at=out.at + len(new))
-
-
-STANDARD.table(
-    "list::",
-    {
-        "size": lambda use: len(use.this),
-        "empty": lambda use: not len(use.this),
-        "at": lambda use, at: use.this[at if at >= 0 else len(use.this)],
-        "front": lambda use: use.this[0],
-        "back": lambda use: use.this[-1],
-        "begin cbegin data": lambda use: Position(use.this, 0),
-        "end cend": lambda use: Position(
-            use.this, len(use.this.value) if is_known(use.this.value) else UNKNOWN
-        ),
-        "rbegin crbegin": lambda use: Position(_Reversed(use.this), 0),
-        "rend crend": lambda use: Position(_Reversed(use.this), len(use.this)),
-        "reserve shrink_to_fit capacity": lambda use, *_: UNKNOWN,
-        "clear": lambda use: use.machine.set(use.this, ()),
-        "push_back emplace_back": _changing(lambda use, old, *parts: [*old, _item(use, *parts)]),
-        "push_front emplace_front": _changing(lambda use, old, *parts: [_item(use, *parts), *old]),
-        "pop_front": _changing(lambda use, old: old[1:]),
-        "pop_back": _changing(lambda use, old: old[:-1]),
-        "append": _changing(lambda use, old, *rest: _inserted(use, old, Position(use.this, len(old)), *rest)),
-        "assign": _changing(lambda use, old, *rest: _inserted(use, [], Position(use.this, 0), *rest)),
-        "erase": _changing(
-            lambda use, old, start, *end: [*old[: start.at], *old[end[0].at if end else start.at + 1 :]]
-        ),
-        "resize resize_for_overwrite": _changing(
-            lambda use, old, size, *fill: [
-                *old,
-                *(_item(use, *fill) for _ in range(_count(size) - len(old))),
-            ][:size]
-        ),
-        "fill": _changing(lambda use, old, value: [value] * len(old)),
-    },
-)
-
-
-def _with_bits(change: Callable[[Value], Value]) -> Callable[..., Value]:
-    """A bitset's method: for one position, or else for all."""
-
-    def bits(use: Use, old: list[Value], at: Value = None, *given: Value) -> list[Value]:
-        for each in range(len(old)) if at is None else [at]:
-            old[each] = given[0] if given else change(old[each])
-        return old
-
-    return lambda use, *arguments: _changing(bits)(use, *arguments) or use.this
-
-
-STANDARD.table(
-    "list::",
-    {
-        "set": _with_bits(lambda bit: True),
-        "reset": _with_bits(lambda bit: False),
-        "flip": _with_bits(operators.negated),
-        "test": lambda use, at: use.this[at],
-        "count contains": lambda use, *item: (
-            int(_position_of(use, *item).at < len(use.this)) if item else sum(use.this)
-        ),
-        "any": lambda use: any(use.this),
-        "all": lambda use: all(use.this),
-        "none": lambda use: not any(use.this),
-    },
-)
-
-
-def _position_of(use: Use, wanted: Value) -> Position:
-    places = (at for at, item in enumerate(use.this) if _are_equal(item, wanted))
-    return Position(use.this, next(places, len(use.this)))
-
-
-def _insert(use: Use, *given: Value) -> Value:
-    if not is_set(use.this.type):
-        return _changing(_inserted)(use, *given)
-    before = use.this.value
-    _changing(lambda _, old: as_set((*old, *(_span(*given) if len(given) > 1 else given))))(use)
-    return UNKNOWN, len(use.this) > len(before)
-
-
-STANDARD.table("list::", {"find": _position_of, "insert": _insert})
-STANDARD["position::base"] = lambda use: Position(use.this.items.forward, len(use.this.items) - use.this.at)
 STANDARD.table(
     "optional::",
     {
@@ -313,86 +86,12 @@ STANDARD.table(
         "multiplies": lambda use: Bound(lambda _, a, b: a * b),
         "plus": lambda use: Bound(lambda _, a, b: a + b),
         "greater": lambda use: Bound(lambda _, a, b: a > b),
-        "accumulate": lambda use, start, end, first, *how: reduce(
-            lambda a, b: called(use, how[0], a, b) if how else a + b, _span(start, end), first
-        ),
-        "all_of": lambda use, start, end, test: all(
-            holds(called(use, test, item)) for item in _span(start, end)
-        ),
-        "any_of": lambda use, start, end, test: any(
-            holds(called(use, test, item)) for item in _span(start, end)
-        ),
-        "none_of": lambda use, start, end, test: (
-            not any(holds(called(use, test, item)) for item in _span(start, end))
-        ),
-        "count": lambda use, start, end, value: sum(
-            holds(operators.equal(item, value)) for item in _span(start, end)
-        ),
-        "count_if": lambda use, start, end, test: sum(
-            holds(called(use, test, item)) for item in _span(start, end)
-        ),
-        "find": lambda use, start, end, value: next(
-            (
-                start._replace(at=at)
-                for at, item in enumerate(_span(start, end), start.at)
-                if holds(operators.equal(item, value))
-            ),
-            end,
-        ),
-        "find_if": lambda use, start, end, test: next(
-            (
-                start._replace(at=at)
-                for at, item in enumerate(_span(start, end), start.at)
-                if holds(called(use, test, item))
-            ),
-            end,
-        ),
-        "max_element": lambda use, start, end: start._replace(
-            at=max(range(start.at, end.at), key=start.items.__getitem__)
-        ),
-        "min_element": lambda use, start, end: start._replace(
-            at=min(range(start.at, end.at), key=start.items.__getitem__)
-        ),
-        "equal": _equal_spans,
-        "fill": _rewritten(lambda use, items, value: [value] * len(items)),
-        "iota": _rewritten(lambda use, items, first: range(first, first + len(items))),
-        "reverse": _rewritten(lambda use, items: items[::-1]),
-        "sort stable_sort": _rewritten(_sorted),
-        "rotate": lambda use, start, middle, end: _written(
-            use, start, lambda: [*_span(middle, end), *_span(start, middle)]
-        )._replace(at=start.at + end.at - middle.at),
-        "remove": _removing(lambda use, items, at, value: not _are_equal(items[at], value)),
-        "remove_if": _removing(lambda use, items, at, test: not holds(called(use, test, items[at]))),
-        "unique": _removing(lambda use, items, at: not at or not _are_equal(items[at - 1], items[at])),
-        "partition stable_partition": _partitioned,
-        "adjacent_find": lambda use, start, end: next(
-            (
-                start._replace(at=at)
-                for at in range(start.at, end.at - 1)
-                if _are_equal(start.items[at], start.items[at + 1])
-            ),
-            end,
-        ),
         "div ldiv lldiv": lambda use, a, b: Instance(
             CppType("div_t"), quot=int(a / b), rem=a - int(a / b) * b
         ),
         "gcd": lambda use, a, b: math.gcd(a, b),
-        "is_sorted": _is_sorted,
         "prev": lambda use, start, by=1: start._replace(at=start.at - by),
         "tuple_cat": lambda use, *tuples: tuple(part for each in tuples for part in each),
-        "copy_n": lambda use, start, count, out: _written(
-            use, out, lambda: _span(start, start._replace(at=start.at + count))
-        ),
-        "fill_n": lambda use, out, count, value: _written(use, out, lambda: [value] * _count(count)),
-        "reverse_copy": lambda use, start, end, out: _written(use, out, lambda: _span(start, end)[::-1]),
-        "back_inserter": lambda use, items: Position(items, len(items)),
-        "copy": lambda use, start, end, out: _written(use, out, lambda: _span(start, end)),
-        "transform": lambda use, start, end, out, how: _written(
-            use, out, lambda: [called(use, how, item) for item in _span(start, end)]
-        ),
-        "for_each": lambda use, start, end, how: (
-            [called(use, how, item) for item in _span(start, end)] and None
-        ),
         "getenv": lambda use, name: use.machine.assumptions.get(name),
     },
 )
@@ -452,42 +151,6 @@ STANDARD.table(
         "quiet_NaN": lambda use: math.nan,
         "infinity": lambda use: 0 if use.types[0].name in INTEGERS else math.inf,
         "epsilon": lambda use: {"float": 2.0**-23, "double": 2.0**-52}[use.types[0].name],
-    },
-)
-
-
-def _digits(name: str) -> int:
-    return 8 * INTEGERS[name] - (name[0] != "u") if name in INTEGERS else {"float": 24, "double": 53}[name]
-
-
-def _is_same(use: Use, a: CppType, b: CppType) -> Value:
-    """Lookup's own number types are no one type."""
-    return (
-        UNKNOWN
-        if {a.name, b.name} & {INTEGER, REAL} or not all(map(is_known, (*a.arguments, *b.arguments)))
-        else same(a, b)
-    )
-
-
-TRAITS.table(
-    "",
-    {
-        "is_same": _is_same,
-        "integral_constant": lambda use, of, value: CppType("integral_constant", (of, value)),
-        "integral_constant::value": lambda use: use.this.arguments[1],
-        "is_void": lambda use, given: given.name == "void",
-        "numeric_limits": lambda use, given: CppType("numeric_limits", (given,)),
-        "numeric_limits::digits": lambda use: _digits(use.this.arguments[0].name),
-        "numeric_limits::is_integer": lambda use: use.this.arguments[0].name in (*INTEGERS, INTEGER, "bool"),
-        "is_integral": lambda use, given: given.name in (*INTEGERS, INTEGER, "bool", "char"),
-        "is_floating_point": lambda use, given: given.name in ("float", "double", REAL),
-        "is_signed": lambda use, given: given.name.startswith(("int", "float", "double")),
-        "is_unsigned": lambda use, given: given.name.startswith(("uint", "bool")),
-        "conditional conditional_t": lambda use, test, a, b: a if holds(test) else b,
-        "enable_if enable_if_t": lambda use, test, given=None: (
-            given or CppType("void" if holds(test) else "disabled")
-        ),
-        "decay decay_t remove_const remove_const_t remove_cv_t remove_reference_t": lambda use, given: given,
     },
 )
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from opwalk.evaluate.cpp.standard import holds
 from opwalk.evaluate.interpreter import Closure
-from opwalk.evaluate.operators import equal, negated
+from opwalk.evaluate.operators import equal, holds, negated
 from opwalk.evaluate.python.calls import Partial
 from opwalk.evaluate.python.losses import COMPUTED
 from opwalk.evaluate.python.modules import CONSTANTS, Class, Definition, Module

@@ -68,11 +68,18 @@ class Python(Calls):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        kinds = (t.Name, t.Member, t.Call, t.Item, t.Assignment, t.Group, t.Comprehension, t.Import)
         self.rules: dict[type, Callable[[Any, Frame], Value]] = {
-            kind: getattr(self, f"_{kind.__name__.lower()}") for kind in kinds
+            t.Name: self._name,
+            t.Member: self._attribute,
+            t.Call: self._call,
+            t.Item: self._item,
+            t.Assignment: self._assignment,
+            t.Group: self._group,
+            t.Comprehension: self._comprehension,
+            t.Import: self._import,
+            t.Keyword: lambda *_: UNKNOWN,
+            t.Spread: lambda *_: UNKNOWN,
         }
-        self.rules |= {t.Member: self._attribute, t.Keyword: lambda *_: UNKNOWN, t.Spread: lambda *_: UNKNOWN}
 
     def logical(self, value: Value) -> Value:
         return value

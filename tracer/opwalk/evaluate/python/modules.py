@@ -322,14 +322,13 @@ class Modules:
     def inherited(self, made: Class, name: str, after: Class | None = None) -> Value:
         lineage = self.lineage(made)
         for each in lineage[lineage.index(after) + 1 if after in lineage else 0 :]:
-            found = (
-                self._own(each.qualified, name, each)
-                if type(each) is Class
-                else self.member(each.name, name)
-                if type(each) is Module
-                else NotImplemented
-            )
-            if found is not NotImplemented and (type(each) is Class or is_known(found)):
+            if type(each) is Class and (found := self._own(each.qualified, name, each)) is not NotImplemented:
+                return found
+            if (
+                type(each) is Module
+                and is_known(found := self.member(each.name, name))
+                and found is not NotImplemented
+            ):
                 return found
         return NotImplemented
 

@@ -3,6 +3,7 @@
 import re
 
 from opwalk.base.model import Node, NodeKind
+from opwalk.base.names import without_overload
 from opwalk.base.text import shorten
 from opwalk.evaluate.values import Unknown, Value, shown
 from opwalk.evaluate.visits import Decision, Fact
@@ -97,4 +98,4 @@ def is_skipped(line: int | None, decision: Decision) -> bool:
 
 def family(node: Node) -> str:
     """The same for overloads."""
-    return node.name.partition(".")[0] if node.kind == NodeKind.OPERATOR else node.name
+    return without_overload(node.name) if node.kind == NodeKind.OPERATOR else node.name

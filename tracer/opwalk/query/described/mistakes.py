@@ -8,6 +8,7 @@ from opwalk.evaluate.call import as_python
 from opwalk.evaluate.values import is_known
 from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query import names
+from opwalk.query.notation import dtypes_in
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
 
@@ -41,9 +42,9 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
 
 def refuse_unknown_dtypes(store: Store, text: str) -> None:
     rules = rules_of(store)
-    for found in rules.described_tensor.finditer(text) if rules.described_tensor else ():
-        if found[1] not in rules.described_dtypes:
-            raise InputError(f"{found[1]} is no dtype; choose from {' '.join(rules.described_dtypes)}")
+    for dtype in dtypes_in(rules, text):
+        if dtype not in rules.described_dtypes:
+            raise InputError(f"{dtype} is no dtype; choose from {' '.join(rules.described_dtypes)}")
 
 
 def refuse_unknown_names(store: Store, text: str, complaint: str) -> None:

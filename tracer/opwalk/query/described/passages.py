@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from opwalk.base.model import EdgeKind, NodeKind
+from opwalk.base.model import EdgeKind, NodeKind, lines_in
 from opwalk.base.passage import Outcome, Passage, Verdict
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import Unknown, Value, shown
@@ -21,7 +21,7 @@ def passage_of(machine: Machine, visit: Visit) -> Passage:
     if not (visit.ran and node.file and node.line and node.end_line) or node.generated:
         return Passage()
     file = machine.cpp.library.file(node.file)
-    span = range(node.line, node.end_line + 1)
+    span = lines_in(node)
     parts = [visit, *_lambdas(visit, node.id)]
     meetings: dict[t.Syntax, list[Decision]] = {}
     for decision in (decision for part in parts for decision in part.decisions):

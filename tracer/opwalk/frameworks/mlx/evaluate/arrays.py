@@ -20,12 +20,11 @@ from opwalk.evaluate.values import (
 )
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.evaluate.graph import build
-from opwalk.frameworks.mlx.evaluate.values import Array, Flags, dense_flags, fresh
+from opwalk.frameworks.mlx.evaluate.values import ARRAY_LIST, Array, Flags, dense_flags, fresh
 from opwalk.link.cpp.types import LIST
 
 ARRAYS = Primitives()
 _SHAPE, _STRIDES = (CppType(LIST, (CppType(name),)) for name in ("int32_t", "int64_t"))
-_ARRAYS = CppType(LIST, (CppType(terms.ARRAY),))
 _FLAGS = CppType(f"{terms.ARRAY}::Flags")
 _NUMBER_DTYPES = {bool: "bool_", int: "int32", float: "float32", complex: "complex64"}
 
@@ -57,7 +56,7 @@ def _construct(use: Use, *given: Value) -> Value:
 
 @ARRAYS.add(f"{terms.ARRAY}::")
 def make_arrays(use: Use, shapes: Value, dtypes: Value, primitive: Value, inputs: Value) -> Value:
-    return Items(tuple(build(use, list(shapes), list(dtypes), primitive, inputs)), _ARRAYS)
+    return Items(tuple(build(use, list(shapes), list(dtypes), primitive, inputs)), ARRAY_LIST)
 
 
 def _sizes(part: str, listed: CppType) -> Callable[..., Value]:
@@ -122,7 +121,7 @@ ARRAYS.table(
         "flags": lambda use: Instance(_FLAGS, **use.this.value.flags._asdict()),
         "primitive primitive_ptr": lambda use: use.this.value.primitive,
         "has_primitive": lambda use: use.this.value.primitive is not None,
-        "inputs": lambda use: Items(use.this.value.inputs, _ARRAYS),
+        "inputs": lambda use: Items(use.this.value.inputs, ARRAY_LIST),
         "id": lambda use: use.this.born,
         "offset": lambda use: 0,
         "data": lambda use: Address(use.types[0] if type(use.types[0]) is CppType else None, use.this, 0),

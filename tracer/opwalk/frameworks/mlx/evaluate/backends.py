@@ -7,9 +7,9 @@ from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.evaluate import operators
 from opwalk.evaluate.cpp.calls import Functions
 from opwalk.evaluate.cpp.shaders import launch_shader
-from opwalk.evaluate.cpp.standard import STANDARD, called
+from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.interpreter import Closure
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.rules import Primitives, Use, called
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Pointer, Value, is_known, shown
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.devices import CPU, CUDA, METAL

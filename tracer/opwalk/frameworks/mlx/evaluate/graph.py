@@ -15,16 +15,15 @@ from opwalk.base.traits import NodeTrait
 from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.rules import Machine, Primitives, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, Instance, Items, Value, is_known
 from opwalk.evaluate.visits import Derivative, Visit
 from opwalk.frameworks.mlx import terms
 from opwalk.frameworks.mlx.devices import CPU, DEVICE_KEYS
 from opwalk.frameworks.mlx.evaluate import values as v
-from opwalk.link.cpp.types import LIST
+from opwalk.frameworks.mlx.evaluate.values import ARRAY_LIST
 from opwalk.link.symbols import operator_id
 
 GRAPH = Primitives()
-_ARRAYS = CppType(LIST, (CppType(terms.ARRAY),))
 _COPY = re.compile(r"(contiguous_)?copy_[cg]pu(_inplace)?|fill_gpu")
 _STOPS_GRADIENT = "StopGradient"
 _STEPS = 4 * limits.KERNEL_STEPS  # one primitive's evaluation lays out, copies and computes
@@ -95,7 +94,10 @@ def _evaluate(use: Use, inputs: Value, outputs: Sequence[v.Array]) -> None:
         return
     visit = _visit_along(use, edges[0])
     takes_many = "vector" in visit.node.signature.rpartition(",")[2]
-    cells = [Cell(Items(inputs, _ARRAYS)), Cell(Items(tuple(outputs), _ARRAYS) if takes_many else outputs[0])]
+    cells = [
+        Cell(Items(inputs, ARRAY_LIST)),
+        Cell(Items(tuple(outputs), ARRAY_LIST) if takes_many else outputs[0]),
+    ]
     is_open = operator.is_incidental and not machine.follows_views and not is_known(outputs[0].value.shape)
     with machine.allowing(visit, _OPEN_STEPS if is_open else _STEPS), _forward_only(machine):
         machine.cpp.enter(visit, cells, this=use.this)
@@ -155,7 +157,7 @@ def _record(use: Use, inputs: Value, outputs: Sequence[v.Array]) -> None:
 
 
 def _like(arrays: Sequence[v.Array]) -> Items:
-    return Items(tuple(v.fresh(each.value.dtype, each.value.shape) for each in arrays), _ARRAYS)
+    return Items(tuple(v.fresh(each.value.dtype, each.value.shape) for each in arrays), ARRAY_LIST)
 
 
 def _run_vjp(use: Use, inputs: Sequence[v.Array], wanted: Sequence[int], outputs: Sequence[v.Array]) -> None:
@@ -167,10 +169,10 @@ def _run_vjp(use: Use, inputs: Sequence[v.Array], wanted: Sequence[int], outputs
     # Its derivative is all that is shown of it, however little the primitive itself does.
     operator.is_incidental = False
     given = (
-        Items(tuple(inputs), _ARRAYS),
+        Items(tuple(inputs), ARRAY_LIST),
         _like(outputs),
         Items(tuple(wanted)),
-        Items(tuple(outputs), _ARRAYS),
+        Items(tuple(outputs), ARRAY_LIST),
     )
     with _forward_only(machine):
         machine.cpp.enter(_visit_along(use, edges[0]), [*map(Cell, given)], this=use.this)

@@ -16,6 +16,7 @@ from opwalk.read.facts import BindingKind
 _GROUP = 64  # values that share a scale when they are quantized; also a head's size
 _METHODS = f"{terms.CORE_MODULE}.array."
 _SUBSCRIPTS = {"__getitem__": "{}[{}]", "__setitem__": "{}[{}] = 1"}
+_OTHER_SHAPES = (f"[{2 * SIZE}, {SIZE // 2}]", f"[2, {SIZE}, {SIZE}]", "[2, -1]")  # than an operand's own
 _MOST_HOPS = 3
 # In a C++ type or a Python annotation, and the sort of value for each.
 _SORTS = {
@@ -99,9 +100,7 @@ def _arguments(callee: str, parameters: Sequence[Parameter]) -> list[Argument]:
                 around="[{0}, {0}]" if sort == "arrays" else "{}"
             )
         elif name == "shape" and arguments and isinstance(arguments[0].value, Operand):
-            value = Choice(
-                (f"[{2 * SIZE}, {SIZE // 2}]", f"[2, {SIZE}, {SIZE}]", "[2, -1]")
-            )  # not the one it has
+            value = Choice(_OTHER_SHAPES)
         else:
             value = Choice(_texts(name, sort, axes, _GROUP if _is_quantized(callee) else SIZE))
         is_usual = (name == "axis" and "precise" in names) or (name == "biases" and "scales" in names)
@@ -152,15 +151,8 @@ def _array(callee: str, name: str, beside: set[str]) -> Operand:
 def _texts(name: str, sort: str, axes: Iterator[int], width: int) -> tuple[str, ...]:
     """The first is the ordinary one. A parameter's own name stands for a value that is unknown."""
     if sort == "int":
-        usual = (
-            next(axes)
-            if _AXIS.fullmatch(name)
-            else width
-            if _WIDTH.fullmatch(name)
-            else 3
-            if "kernel" in name
-            else 2
-        )
+        usual = width if _WIDTH.fullmatch(name) else 3 if "kernel" in name else 2
+        usual = next(axes) if _AXIS.fullmatch(name) else usual
         usual = {"start": 0, "stop": SIZE}.get(name, usual)
         return tuple(dict.fromkeys(map(str, (usual, 1, 0, 2, SIZE))))
     return {

@@ -7,7 +7,8 @@ from types import MappingProxyType
 
 from opwalk.base.model import Edge, Node, NodeKind, Place, Result
 from opwalk.evaluate.cpp.nanobind import NANOBIND, bound_constant, call_bound
-from opwalk.evaluate.cpp.standard import STANDARD, TRAITS
+from opwalk.evaluate.cpp.standard import STANDARD
+from opwalk.evaluate.cpp.traits import TRAITS
 from opwalk.evaluate.cpp.variants import SOURCELESS_TYPES, VARIANTS
 from opwalk.evaluate.forms import Form
 from opwalk.evaluate.python.builtins import BUILTINS
@@ -70,9 +71,8 @@ class MlxMachine(Machine):
     def __init__(self, store: Store, device: str, changed: Mapping[str, Value]) -> None:
         super().__init__(store, device, changed)
         self.default_device = v.CPU if device == CPU else v.GPU
-        self.instantiated: dict[
-            str, str
-        ] = {}  # Metal kernels that are compiled at run time, and their templates
+        # Metal kernels that are compiled at run time, and their templates.
+        self.instantiated: dict[str, str] = {}
         self.is_in_task = False  # on the CPU's worker thread
         self._names = MlxNames(store.symbols, terms.PACKAGE)
 

@@ -16,8 +16,10 @@ from opwalk.evaluate.values import (
     shown,
 )
 from opwalk.frameworks.mlx import terms
+from opwalk.link.cpp.types import LIST
 
 DEVICE, STREAM = CppType(f"{terms.CORE}::Device"), CppType(f"{terms.CORE}::Stream")
+ARRAY_LIST = CppType(LIST, (CppType(terms.ARRAY),))
 CPU, GPU = (Enumerator(f"{DEVICE.name}::DeviceType", name, at) for at, name in enumerate(("cpu", "gpu")))
 
 

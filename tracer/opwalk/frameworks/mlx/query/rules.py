@@ -18,7 +18,6 @@ _SETS_THE_STAGE = re.compile(
 class MlxQueries(QueryRules):
     devices = DEVICE_KEYS
     tensor_class = "array"
-    described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
     described_dtypes = tuple(facts.short for facts in terms.DTYPES.values())
     usual_devices = (CPU, METAL)
     mentions_copies = True

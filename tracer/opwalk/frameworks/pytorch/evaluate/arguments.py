@@ -11,6 +11,7 @@ from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.frameworks.pytorch.read.schema import Argument, Schema
 from opwalk.syntax.cpp import lower_expression
 
+_MOST_FITS = 3
 _LIST = re.compile(r"(.*)\[(\d*)\]")
 _NUMBERS = (bool, int, float, complex)
 _TAKES: dict[str, tuple[type, ...]] = {
@@ -26,7 +27,7 @@ _TAKES: dict[str, tuple[type, ...]] = {
     "Dimname": (str,),
 }
 _SPELLED = {"float": "double", "str": "c10::string_view"}
-_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")  # one `TensorOptions` stands for these
 _KEYWORDS = {"input": "self", "axis": "dim", "keepdims": "keepdim"}
 _NAMED_DEFAULTS = {
     "contiguous_format": v.CONTIGUOUS,
@@ -39,43 +40,33 @@ _NAMED_DEFAULTS = {
 
 
 def default_of(use: Use, argument: Argument) -> Value:
-    text = argument.default or "None"
+    return _as_declared(_written_value(use, argument.default or "None"), argument.type)
+
+
+def _written_value(use: Use, text: str) -> Value:
     if text in _NAMED_DEFAULTS:
-        value: Value = _NAMED_DEFAULTS[text]
-    elif text[0] in "'\"":
-        value = text[1:-1]
-    elif text[0] == "[":
-        value = tuple(int(each) for each in re.findall(r"-?\d+", text))
-    else:
-        value = (
-            int(text)
-            if re.fullmatch(r"-?\d+", text)
-            else float(text)
-            if text[-1].isdigit() or text[-1] == "."
-            else None
-        )
-        value = (
-            use.machine.run(lower_expression(f"at::Reduction::{text}"), use.machine.native_frame(use.frame))
-            if value is None
-            else value
-        )
-    return as_declared(value, argument.type)
+        return _NAMED_DEFAULTS[text]
+    if text[0] in "'\"":
+        return text[1:-1]
+    if text[0] == "[":
+        return tuple(int(each) for each in re.findall(r"-?\d+", text))
+    if re.fullmatch(r"-?\d+", text):
+        return int(text)
+    if text[-1].isdigit() or text[-1] == ".":
+        return float(text)
+    return use.machine.run(lower_expression(f"at::Reduction::{text}"), use.machine.native_frame(use.frame))
 
 
-def as_declared(value: Value, declared: str) -> Value:
+def _as_declared(value: Value, declared: str) -> Value:
     if declared.endswith("?"):
         return (
-            Maybe(None if value is None else as_declared(value, declared[:-1])) if is_known(value) else value
+            Maybe(None if value is None else _as_declared(value, declared[:-1])) if is_known(value) else value
         )
     if (listed := _LIST.fullmatch(declared)) and is_known(value):
-        items = (
-            value.value
-            if type(value) is Items
-            else value
-            if type(value) is tuple
-            else (value,) * int(listed[2] or 1)
-        )
-        return Items(tuple(as_declared(each, listed[1]) for each in items) if is_known(items) else items)
+        if type(value) not in (Items, tuple):
+            value = (value,) * int(listed[2] or 1)
+        items = value.value if type(value) is Items else value
+        return Items(tuple(_as_declared(each, listed[1]) for each in items) if is_known(items) else items)
     if declared == "Tensor" and type(value) in _NUMBERS:
         return v.wrapped(value)
     if declared != "Tensor" and type(value) is v.Tensor:
@@ -84,14 +75,11 @@ def as_declared(value: Value, declared: str) -> Value:
 
 
 def _cost(value: Value, declared: str, takes_numbers: bool) -> int | None:
-    if value is None or not is_known(value):
-        return (
-            1 + 2 * declared.startswith("Dimname")
-            if value is not None
-            else 0
-            if declared.endswith("?")
-            else None
-        )
+    """How badly the value fits the type; None if it does not."""
+    if value is None:
+        return 0 if declared.endswith("?") else None
+    if not is_known(value):
+        return 3 if declared.startswith("Dimname") else 1
     declared = declared.removesuffix("?")
     if listed := _LIST.fullmatch(declared):
         if type(value) not in (Items, tuple):
@@ -140,7 +128,7 @@ def _bound(
         argument.name in bound
         or argument.name in given
         or argument.default is not None
-        or (argument.keyword_only and argument.name in _OPTIONS)
+        or (argument.keyword_only and argument.name in OPTION_NAMES)
         for argument in arguments
     )
     return (
@@ -173,26 +161,21 @@ def parsed(
     """The best fit; several if only what is unknown could tell them apart."""
     fits = []
     for operator in overloads:
-        bound, arguments = (
-            _bound(operator.schema, values, keywords, is_method),
-            operator.schema.arguments or (),
-        )
-        costs = (
-            [_cost(bound[a.name], a.type, takes_numbers) for a in arguments if a.name in bound]
-            if bound is not None
-            else [None]
-        )
-        if bound is not None and None not in costs:
-            fits.append((sum(filter(None, costs)), operator, bound))
+        if (bound := _bound(operator.schema, values, keywords, is_method)) is not None:
+            given = (each for each in operator.schema.arguments or () if each.name in bound)
+            costs = [_cost(bound[each.name], each.type, takes_numbers) for each in given]
+            if None not in costs:
+                fits.append((sum(filter(None, costs)), operator, bound))
+    least = min((cost for cost, _, _ in fits), default=0)
     is_open = not all(map(is_known, (*values, *keywords.values())))
-    best = [fit for fit in fits if fit[0] == min(cost for cost, _, _ in fits)][: 3 if is_open else 1]
+    best = [(operator, bound) for cost, operator, bound in fits if cost == least][
+        : _MOST_FITS if is_open else 1
+    ]
+    return [(operator, _completed(use, operator.schema, bound)) for operator, bound in best]
+
+
+def _completed(use: Use, schema: Schema, bound: dict[str, Value]) -> list[Value]:
     return [
-        (
-            operator,
-            [
-                as_declared(bound[a.name], a.type) if a.name in bound else default_of(use, a)
-                for a in operator.schema.arguments or ()
-            ],
-        )
-        for _, operator, bound in best
+        _as_declared(bound[each.name], each.type) if each.name in bound else default_of(use, each)
+        for each in schema.arguments or ()
     ]

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.operators import equal
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.rules import Primitives, Use, called
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Instance, Items, Maybe, Value, is_known, latent
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.loops import LOOPS

@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import CppType, Items, Value, is_known
+from opwalk.evaluate.values import Items, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 
 LOOPS = Primitives()
-_INTS = CppType("list", (CppType("int64_t"),))
 _LARGEST_INDEX = 2**31 - 1
 
 
@@ -74,8 +73,8 @@ LOOPS.table(
     "at::TensorIteratorBase::",
     {
         "ndim": lambda use: len(_loops(use)),
-        "shape": lambda use: Items(tuple(each.size for each in _loops(use)), _INTS),
-        "strides": lambda use, at: Items(tuple(each.steps[at] for each in _loops(use)), _INTS),
+        "shape": lambda use: Items(tuple(each.size for each in _loops(use)), v.INTS),
+        "strides": lambda use, at: Items(tuple(each.steps[at] for each in _loops(use)), v.INTS),
         "is_trivial_1d": lambda use: len(_loops(use)) == 1,
         "num_reduce_dims": lambda use: sum(not each.steps[0] for each in _loops(use)),
         "has_contiguous_first_dim": lambda use: all(_is_packed(use, each) for each in _loops(use)[:1]),

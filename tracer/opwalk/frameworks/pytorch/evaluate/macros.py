@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from opwalk.evaluate.cpp.standard import called
 from opwalk.evaluate.interpreter import Closure
-from opwalk.evaluate.rules import Use
+from opwalk.evaluate.rules import Use, called
 from opwalk.evaluate.values import UNKNOWN, Bound, Cell, CppType, Enumerator, Instance, Value, is_known
 from opwalk.evaluate.visits import Decision, Fact
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.read.dialect import TorchDialect
+from opwalk.read.facts import Macro
 from opwalk.syntax import tree as t
 
 PRECOMPUTED = CppType("precomputed")  # what a `meta` hands to its implementation
@@ -61,12 +61,8 @@ def _check(use: Use, call: t.Call) -> None:
 
 def _comparing(use: Use, call: t.Call) -> None:
     sign = _COMPARING[call.callee.text[-2:]]
-    _check(
-        use,
-        t.Call(
-            call.line, call.origin, call.callee, [t.Binary(call.line, call.origin, sign, *call.arguments[:2])]
-        ),
-    )
+    test = t.Binary(call.line, call.origin, sign, *call.arguments[:2])
+    _check(use, t.Call(call.line, call.origin, call.callee, [test]))
 
 
 def _internal(use: Use, call: t.Call) -> None:
@@ -86,11 +82,16 @@ def _status(use: Use, call: t.Call) -> None:
         use.machine.run(argument, use.frame)
 
 
+def _macro(use: Use, name: str) -> Macro | None:
+    found: Macro | None = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
+    return found
+
+
 def _definitions(use: Use, name: str, seen: set[str]) -> Iterator[str]:
     """The text of a macro and of the macros of its family that it uses."""
     if name not in seen:
         seen.add(name)
-        macro = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
+        macro = _macro(use, name)
         yield macro.replacement if macro else "?"
         for word in re.findall(
             r"\b_?AT_(?:DISPATCH|PRIVATE_CASE|QINT|[A-Z0-9_]*TYPES)\w*", macro.replacement if macro else ""
@@ -112,12 +113,8 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
         if isinstance(argument, t.Call) and re.fullmatch(f"{_SWITCH}|{_HINTED}", inner):
             yield from _cases(use, inner, argument.arguments)
         elif isinstance(argument, t.Call) and inner == "AT_EXPAND":
-            allowed = (
-                allowed
-                if allowed is None
-                else allowed
-                | set(_DTYPE_WORD.findall(" ".join(_definitions(use, argument.arguments[0].text, set()))))
-            )
+            listed = " ".join(_definitions(use, argument.arguments[0].text, set()))
+            allowed = None if allowed is None else allowed | set(_DTYPE_WORD.findall(listed))
         elif (
             inner == "AT_WRAP"
             or isinstance(argument, t.Function)
@@ -134,7 +131,7 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
 
 def _subject_position(use: Use, name: str) -> int:
     """The label comes next."""
-    macro = use.frame.home.file.built.macro(name) or use.machine.cpp.library.macro(name)
+    macro = _macro(use, name)
     listed = [*(macro.parameters or ())] if macro else []
     return listed.index("TYPE") if "TYPE" in listed else _extra_dtypes(name)
 

@@ -1,7 +1,6 @@
 """Apple GPUs: shaders that are asked for by name, blocks that a queue runs, and graphs that are cached."""
 
-from opwalk.evaluate.cpp.standard import called
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.rules import Primitives, Use, called
 from opwalk.evaluate.values import UNKNOWN, Value
 from opwalk.frameworks.pytorch.read.dialect import TorchDialect
 

@@ -3,16 +3,9 @@
 import math
 from collections.abc import Callable
 
-from opwalk.evaluate.cpp.standard import holds
-from opwalk.evaluate.operators import equal, negated
+from opwalk.evaluate.operators import equal, holds, negated
 from opwalk.evaluate.rules import Primitives, Use
-from opwalk.evaluate.values import (
-    UNKNOWN,
-    CppType,
-    Maybe,
-    Value,
-    is_known,
-)
+from opwalk.evaluate.values import UNKNOWN, CppType, Maybe, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.tensors import (
     DEVICES,

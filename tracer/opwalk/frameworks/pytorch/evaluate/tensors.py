@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from opwalk.evaluate.cpp.standard import called, holds
-from opwalk.evaluate.operators import equal
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.operators import equal, holds
+from opwalk.evaluate.rules import Primitives, Use, called
 from opwalk.evaluate.values import (
     UNKNOWN,
     Address,
@@ -25,7 +24,6 @@ from opwalk.frameworks.pytorch.evaluate.values import Device, Options, Scalar, T
 
 TENSORS = Primitives()
 _ACCESSOR = "at::TensorAccessor"  # of a type, and a number of dimensions
-_INTS = CppType("list", (CppType("int64_t"),))
 DEVICES = [*DEVICE_KEYS, "xla", "lazy", "ipu", "ve", "maia", "privateuseone"]
 _LAYOUTS = {
     "is_sparse": ("Sparse",),
@@ -196,8 +194,8 @@ TENSORS.table(
     "at::Tensor:: at::TensorBase::",
     {
         "defined": lambda use: use.this.value.is_defined,
-        "sizes sym_sizes": lambda use: Items(use.this.value.shape, _INTS),
-        "strides sym_strides": lambda use: Items(use.this.value.strides, _INTS),
+        "sizes sym_sizes": lambda use: Items(use.this.value.shape, v.INTS),
+        "strides sym_strides": lambda use: Items(use.this.value.strides, v.INTS),
         "size sym_size": lambda use, dim: use.this.value.shape[wrap_dim(use, dim, use.this, False)],
         "stride sym_stride": lambda use, dim: use.this.value.strides[wrap_dim(use, dim, use.this, False)],
         "nbytes": lambda use: use.this.numel * facts(use.this.value.dtype).size,

@@ -1,6 +1,6 @@
 """The templates that compute types, which PyTorch writes with tricks that are not evaluated."""
 
-from opwalk.evaluate.cpp.standard import TRAITS
+from opwalk.evaluate.cpp.traits import TRAITS
 from opwalk.evaluate.cpp.types import CALLABLE
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.state import Frame

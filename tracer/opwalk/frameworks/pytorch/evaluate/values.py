@@ -66,6 +66,7 @@ SCALAR_TYPE, DEVICE_TYPE, LAYOUT, MEMORY_FORMAT = (
 
 
 SCALAR, DEVICE, OPTIONS = "c10::Scalar", "c10::Device", "c10::TensorOptions"
+INTS = CppType("list", (CppType("int64_t"),))
 
 
 def dtype(name: str) -> Enumerator:
@@ -101,11 +102,7 @@ def sort_of(of: Value) -> int | None:
 
 
 def dtype_for(cpp: CppType) -> Enumerator:
-    return (
-        next(dtype(name) for name, known in DTYPES.items() if known.cpp == cpp)
-        if cpp in [k.cpp for k in DTYPES.values()]
-        else UNKNOWN
-    )
+    return next((dtype(name) for name, known in DTYPES.items() if known.cpp == cpp), UNKNOWN)
 
 
 def real_of(of: Value) -> Enumerator:

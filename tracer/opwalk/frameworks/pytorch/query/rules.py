@@ -15,7 +15,6 @@ class TorchQueries(QueryRules):
     devices = DEVICE_KEYS
     usual_devices = ("cpu", "cuda")
     tensor_class = "Tensor"
-    described_tensor = re.compile(r"(?<![\w.])((?:b?f|fp|[ciub]|b?float|u?int)(?:8|\d{2,3})) *\[")
     described_dtypes = (
         "f32",
         "f64",
