@@ -75,7 +75,7 @@ def test_shaders_in_a_raw_string_are_read_on_their_own_lines(index_of):
     host = """
 //- Host.mm
 static const char* source = R"METAL(
-kernel void shift(device {0}* out) {{ out[0] = 1; }}
+\tkernel void shift(device {0}* out) {{ out[0] = 1; }}
 [[kernel]] void spread{0}_{1}(device {0}* out) {{ out[0] = 2; }}
 )METAL";
 void plain() { library->newFunction("shift"); at::x(); }

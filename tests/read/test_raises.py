@@ -31,6 +31,8 @@ def f(x):
         + name
     )
     print("no error")
+    if x[1:]: raise KeyError("no such key")
+    if x: pass  # or: raise KeyError("in a comment")
 '''
 
 
@@ -50,11 +52,13 @@ def test_cpp():
     ]
 
 
-def test_python():
-    assert read("a.py", PYTHON) == [
+@pytest.mark.parametrize("margin", ["    ", "\t"])
+def test_python(margin):
+    assert read("a.py", PYTHON.replace("    ", margin)) == [
         (4, "assert", 'x in (1, "a b")', ("x is odd",)),
         (5, "msg", "", ("first part", " and ", " more")),
         (7, "ValueError", "", ("it's wrong: ",)),
+        (12, "KeyError", "", ("no such key",)),
     ]
 
 

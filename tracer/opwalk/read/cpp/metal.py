@@ -18,7 +18,7 @@ _INSTANTIATION = re.compile(r'\btemplate\s*\[\[\s*host_name\s*\(([\s"\w]*)\)\s*\
 _INSTANTIATED = re.compile(r"\b(?!decltype\b)(\w+)\s*[<(]")  # its template arguments may be deduced
 _FUNCTOR = re.compile(r"\b\w+_functor\b")
 _RAW_STRING = re.compile(r'\bR"(\w*)\((.*?)\)\1"', re.S)
-_DEFINES_KERNEL = re.compile(r"^ *(?:kernel|\[\[kernel\]\]) void ([\w{}]+) *\(", re.M)
+_DEFINES_KERNEL = re.compile(r"^[ \t]*(?:kernel|\[\[kernel\]\]) void ([\w{}]+) *\(", re.M)
 _FIELD = re.compile(r"\{\w*\}")
 
 

@@ -5,8 +5,10 @@ import re
 from opwalk.read.raises.sites import RETURNED, Raise, add_kept, brief, message_parts
 
 _TELLING = r"(?=[\w.]*?(?:msg|message|err|warn|check|assert|reason|unimplemented|MSG|MESSAGE|ERR|WARN))"
+_ON_ITS_LINE = r"(?:(?:if|elif|else|except)\b[^\n#]{0,300}?: *+)?"  # as in `if a: raise`
 _HEAD = re.compile(
-    r"\n *+(?:raise (?P<raised>[\w.]++)|(?P<asserts>assert )|(?P<returned>return (?=\(?\s*+f?[\"']))"
+    rf"\n[ \t]*+(?:{_ON_ITS_LINE}raise (?P<raised>[\w.]++)|(?P<asserts>assert )"
+    r"|(?P<returned>return (?=\(?\s*+f?[\"']))"
     rf"|{_TELLING}(?P<name>[\w.]++) ?(?P<sign>\(|\+?=(?!=)))"
 )
 _TOKEN = re.compile(
@@ -50,7 +52,7 @@ def python_raises(text: str) -> list[Raise]:
         if head.start() < done:
             continue
         name, is_call = head["name"] or "", head["sign"] == "("
-        first = text[head.end() : head.end() + 80].lstrip(" \nf")[:1]
+        first = text[head.end() : head.end() + 80].lstrip(" \t\nf")[:1]
         is_check = bool(head["asserts"]) or (
             is_call and ("check" in name or "assert" in name) and first not in "\"'"
         )
