@@ -201,6 +201,27 @@ def test_threads_read_at_once_and_without_a_framework():
     assert all(len(facts.python_names) > 20 for facts in expected)
 
 
+def test_what_a_finally_binds_wins():
+    facts = read_python("m.py", "try:\n  from a import f\nfinally:\n  def f(): hit()", "m")
+    assert [(bound.qualified, bound.kind) for bound in facts.python_names[1:]] == [("m.f", "function")]
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [("g = None", ["a"]), ("from b import g", ["a", "b"]), ("from b import g; raise", ["a"])],
+)
+def test_a_handler_does_not_displace_what_was_tried(handler, expected):
+    text = f"def f():\n  try:\n    from a import g\n  except E:\n    {handler}\n  g()"
+    (use,) = read_python("m.py", text, "m").python_names[1].uses
+    assert [path[0] for path in (use.path, *use.others)] == expected
+
+
+@pytest.mark.parametrize("annotation", ["T | None", "None | T", "Optional[T]"])
+def test_an_optional_parameter_has_its_type(annotation):
+    (use,) = read_python("m.py", f"def f(a: {annotation}): a.b()", "m").python_names[1].uses
+    assert use.path == ("m", "T", "()", "b")
+
+
 def test_a_functions_parameters():
     found = parameters_of("  def f[T](a, /, b: T = 1, *c: int, d, e=2, **g):\n    pass")
     assert [(p.name, p.kind.name, bool(p.default)) for p in found] == [

@@ -192,7 +192,8 @@ class Source:
             case "try_statement":
                 arms = [(arm.type, self.block(parts(arm)[-1])) for arm in parts(node)[1:]]
                 handlers = [ast.ExceptHandler(None, None, body) for kind, body in arms if "except" in kind]
-                return ast.Try(self.block(child("body")), handlers, dict(arms).get("else_clause", []), [])
+                last = (dict(arms).get(kind, []) for kind in ("else_clause", "finally_clause"))
+                return ast.Try(self.block(child("body")), handlers, *last)
         return ast.Expr(Other(self, node))
 
     def _assignment(self, node: Node) -> ast.stmt:

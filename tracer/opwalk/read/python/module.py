@@ -52,5 +52,7 @@ class Module:
             return self.annotated(node.slice)
         if isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
             return self.annotated(node.left)
+        if isinstance(node, ast.BinOp) and isinstance(node.left, ast.Constant):
+            return self.annotated(node.right)
         path = self.path(node)
         return path and (*path, CALLED)

@@ -90,7 +90,8 @@ class PythonReader:
                 yield from self._flatten(statement.orelse, (*arms, (id(statement), False)))
             elif isinstance(statement, ast.Try):
                 fallbacks = [each for handler in statement.handlers for each in handler.body]
-                yield from self._flatten([*fallbacks, *statement.body, *statement.orelse], arms)
+                usual = [*statement.body, *statement.orelse, *statement.finalbody]
+                yield from self._flatten([*fallbacks, *usual], arms)
             elif isinstance(statement, ast.With):
                 yield from self._flatten(statement.body, arms)
             else:

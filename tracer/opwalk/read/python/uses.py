@@ -28,6 +28,7 @@ from opwalk.read.python.paths import HELD, may_be_code
 
 _MOST_CLAUSES = 100
 _EXITS = ("return_statement", "continue_statement")
+_LEAVING = (*_EXITS, "raise_statement")
 
 
 class Stored(NamedTuple):
@@ -37,6 +38,11 @@ class Stored(NamedTuple):
     is_global: bool
     path: PythonPath
     line: int
+
+
+def _last_kind(block: Node) -> str:
+    statements = parts(block)
+    return statements[-1].type if statements else ""
 
 
 class UseReader(ExpressionReader):
@@ -121,10 +127,9 @@ class UseReader(ExpressionReader):
         for arm in arms:
             self.locals = {**before}
             *condition, block = parts(arm)[:2]
-            statements = parts(block)
-            last = statements[-1].type if statements else ""
+            last = _last_kind(block)
             exits = last in _EXITS
-            if not exits and last != "raise_statement":
+            if last not in _LEAVING:
                 ends.append(self.locals)
             if not condition:
                 self._within(block)
@@ -139,10 +144,17 @@ class UseReader(ExpressionReader):
             ends.append(before)
         self._clauses, self.locals = after, self._merged(before, ends)
 
+    def _except(self, node: Node, _: int) -> None:
+        """What it binds is only another possibility, and none if it leaves."""
+        before, self.locals = self.locals, {**self.locals}
+        self._children(node, 0)
+        leaves = _last_kind(parts(node)[-1]) in _LEAVING
+        self.locals = before if leaves else self._merged(before, [before, self.locals])
+
     def _merged(
         self, before: dict[str, PythonPath], ends: list[dict[str, PythonPath]]
     ) -> dict[str, PythonPath]:
-        """The locals after an `if`, from those at the end of each way through it."""
+        """The locals after an `if` or a `try`, from those at the end of each way through it."""
         merged = {**before}
         for changed in ends:
             for name, path in changed.items() if changed != before else ():
@@ -276,6 +288,7 @@ class UseReader(ExpressionReader):
         "type_alias_statement": _type_alias,
         **dict.fromkeys(("function_definition", "class_definition", "decorated_definition"), _definition),
         "if_statement": _if,
+        "except_clause": _except,
         "for_statement": _loop,
         "while_statement": _loop,
         "with_statement": _with,
