@@ -46,6 +46,18 @@ def index_of(tmp_path):
         yield build
 
 
+@pytest.fixture(scope="module")
+def root(request, tmp_path_factory):
+    """The folder of the tiny framework in the test module's `TREE`. Shared, so leave it as it is."""
+    return tiny.write_framework(tmp_path_factory.mktemp("tree"), request.module.TREE)
+
+
+@pytest.fixture(scope="module")
+def index(root):
+    with open_index(root) as opened:
+        yield opened
+
+
 @pytest.fixture(scope="session")
 def blend_tree(tmp_path_factory):
     """The folder of `tiny.BLEND`. Shared, so leave it as it is."""

@@ -125,12 +125,6 @@ instantiate_device_type_tests(TestDevices, globals())
 BLEND = ["aten::blend", "aten::smooth"]
 
 
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    with opwalk.open_index(tiny.write_framework(tmp_path_factory.mktemp("affected"), TREE)) as opened:
-        yield opened
-
-
 def names(reached):
     return [each.node.name for each in reached]
 

@@ -63,17 +63,6 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromB
 """
 
 
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    return tiny.write_framework(tmp_path_factory.mktemp("coverage"), TREE)
-
-
-@pytest.fixture(scope="module")
-def index(tree):
-    with opwalk.open_index(tree) as opened:
-        yield opened
-
-
 def by_name(coverage):
     return {each.operator.name.removeprefix("aten::"): each for each in coverage.operators}
 
@@ -157,19 +146,19 @@ def test_whether_a_recorded_run_would_work(index, chains, device, runs, listed):
     assert (coverage.runs, list(by_name(coverage))) == (runs, listed.split())
 
 
-def test_the_command_fails_for_a_model_that_would_not_run(cli, tree, tmp_path):
+def test_the_command_fails_for_a_model_that_would_not_run(cli, root, tmp_path):
     from opwalk.api.running import save_recording
 
     save_recording(recording("built>base"), tmp_path / "run.json")
-    outcome = cli("coverage", tmp_path / "run.json", "--device", "cuda", "--src", tree)
+    outcome = cli("coverage", tmp_path / "run.json", "--device", "cuda", "--src", root)
     assert outcome.code == 1 and "No: cuda lacks" in outcome.out and "needs aten::base" in outcome.out
     assert cli(
-        "coverage", tmp_path / "run.json", "--device", "cpu", "--src", tree, "--format", "json"
+        "coverage", tmp_path / "run.json", "--device", "cpu", "--src", root, "--format", "json"
     ).json()["runs"]
 
 
-def test_bad_input_is_refused_by_name(cli, tree, index, tmp_path):
-    assert "unknown device 'tpu'" in cli("coverage", "--device", "tpu", "--src", tree).err
-    assert "absent.json" in cli("coverage", tmp_path / "absent.json", "--device", "cpu", "--src", tree).err
+def test_bad_input_is_refused_by_name(cli, root, index, tmp_path):
+    assert "unknown device 'tpu'" in cli("coverage", "--device", "tpu", "--src", root).err
+    assert "absent.json" in cli("coverage", tmp_path / "absent.json", "--device", "cpu", "--src", root).err
     with pytest.raises(opwalk.InputError, match="holds no calls of operators"):
         index.coverage("cpu", recording=recording())

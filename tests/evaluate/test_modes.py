@@ -3,7 +3,6 @@
 import pytest
 
 import opwalk
-import tiny
 
 TREE = """
 #- native/native_functions.yaml
@@ -75,12 +74,6 @@ TORCH_LIBRARY_IMPL(aten, FuncTorchBatchedDecomposition, m) {
 }
 }
 """  # noqa: E501
-
-
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    with opwalk.open_index(tiny.write_framework(tmp_path_factory.mktemp("modes"), TREE)) as opened:
-        yield opened
 
 
 def steps(graph):

@@ -2,8 +2,6 @@
 
 import pytest
 
-import tiny
-from opwalk import open_index
 from opwalk.evaluate.cpp.library import Library
 from opwalk.evaluate.interpreter import Interpreter
 
@@ -176,12 +174,6 @@ TREE = (
         ),
     )
 )
-
-
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    with open_index(tiny.write_framework(tmp_path_factory.mktemp("semantics"), TREE)) as opened:
-        yield opened
 
 
 def reached(graph):

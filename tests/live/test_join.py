@@ -6,7 +6,6 @@ import json
 import pytest
 
 import tiny
-from opwalk import open_index
 from opwalk.api.running import join
 from opwalk.base.recording import Recording
 from opwalk.base.run import walk
@@ -93,12 +92,6 @@ def outline(run):
     ]
 
 
-@pytest.fixture(scope="module")
-def mix_index(tmp_path_factory):
-    with open_index(tiny.write_framework(tmp_path_factory.mktemp("mix"), TREE)) as index:
-        yield index
-
-
 @pytest.mark.parametrize(
     ("below_mix", "expected"),
     [
@@ -117,10 +110,10 @@ def mix_index(tmp_path_factory):
         pytest.param(["left() @Mix.cpp", "right() @Mix.cpp"] * 3, ["left:5 x3", "right:6 x3"], id="loop"),
     ],
 )
-def test_hops(mix_index, below_mix, expected):
+def test_hops(index, below_mix, expected):
     lines = ["mix(at::Tensor const&)", *(f" {line}" for line in below_mix)]
     text = "\n".join(line.replace(line.lstrip(), f"at::native::{line.lstrip()}") for line in lines)
-    assert outline(mix_index.join(recorded(text))) == ["mix:7", *(f" {line}" for line in expected)]
+    assert outline(index.join(recorded(text))) == ["mix:7", *(f" {line}" for line in expected)]
 
 
 BLEND_ON_CPU = f"""

@@ -89,17 +89,6 @@ TREE = (
 )
 
 
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tiny.write_framework(tmp_path_factory.mktemp("described"), TREE)
-
-
-@pytest.fixture(scope="module")
-def index(root):
-    with opwalk.open_index(root) as opened:
-        yield opened
-
-
 def hops(graph):
     return {(graph.nodes[edge.source].name, graph.nodes[edge.target].name): edge for edge in graph.edges}
 

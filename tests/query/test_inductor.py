@@ -3,7 +3,6 @@
 import pytest
 
 import opwalk
-import tiny
 
 NAMES = "exp neg amax histc gelu glu sort scatter quiet bessel_j0 airy_ai _foreach_neg mish"
 TREE = (
@@ -89,12 +88,6 @@ own.register_autocast("cuda", torch.float16)
 def own_rule(info, dims, x): ...
 """
 )
-
-
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    with opwalk.open_index(tiny.write_framework(tmp_path_factory.mktemp("inductor"), TREE)) as opened:
-        yield opened
 
 
 def rows(index, operator, key):

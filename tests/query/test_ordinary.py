@@ -3,7 +3,6 @@
 import pytest
 
 import opwalk
-import tiny
 from tiny import main_route
 
 TREE = """
@@ -114,17 +113,6 @@ template <> void sized<3>() { own_kernel<<<1, 3>>>(); }
 template <int size> void any_size() { sized<size>(); }
 }
 """
-
-
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tiny.write_framework(tmp_path_factory.mktemp("ordinary"), TREE)
-
-
-@pytest.fixture(scope="module")
-def index(root):
-    with opwalk.open_index(root) as opened:
-        yield opened
 
 
 def names(graph, kind=None):

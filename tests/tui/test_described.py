@@ -2,9 +2,6 @@
 
 import sys
 
-import pytest
-
-import tiny
 from opwalk_tui.screens.call_form import CallForm
 
 TREE = """
@@ -31,11 +28,6 @@ Tensor attend(const Tensor& self) {
 }
 }
 """
-
-
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    return tiny.write_framework(tmp_path_factory.mktemp("attend"), TREE)
 
 
 def roles(reader, code):
@@ -68,8 +60,8 @@ async def test_a_bad_call_is_explained(browse):
         assert "never closed" in reader.messages
 
 
-async def test_a_small_screen_shows_whole_conditions_and_what_is_skipped(browse, tree):
-    async with browse(src=tree, size=(80, 24)) as reader:
+async def test_a_small_screen_shows_whole_conditions_and_what_is_skipped(browse, root):
+    async with browse(src=root, size=(80, 24)) as reader:
         await reader.fill("torch.attend(f32[8])")
         await reader.press("enter")
         await reader.walk_to("attend")
@@ -84,8 +76,8 @@ async def test_a_small_screen_shows_whole_conditions_and_what_is_skipped(browse,
         assert explorer.remarks.size.height > 4 and not explorer.source.size.height
 
 
-async def test_editing_the_call_or_an_assumption_redraws_the_route(browse, tree):
-    async with browse("torch.attend(f32[8])", src=tree) as reader:
+async def test_editing_the_call_or_an_assumption_redraws_the_route(browse, root):
+    async with browse("torch.attend(f32[8])", src=root) as reader:
         await reader.press("a")
         await reader.fill("torch.attend(f32[100")
         await reader.press("enter")
@@ -100,8 +92,8 @@ async def test_editing_the_call_or_an_assumption_redraws_the_route(browse, tree)
         assert "slow" in reader.names and "AT_MKL_ENABLED=0" in reader.drawn(reader.explorer.chain)
 
 
-async def test_why_a_call_is_skipped_leads_to_the_innermost_condition(browse, tree):
-    async with browse("torch.attend(f32[100])", src=tree) as reader:
+async def test_why_a_call_is_skipped_leads_to_the_innermost_condition(browse, root):
+    async with browse("torch.attend(f32[100])", src=root) as reader:
         await reader.walk_to("attend")
         await reader.press("tab", "tab", "up", "up", "W")
         assert reader.names == ["fast is not reached:", "fits", "attend"]
