@@ -227,3 +227,12 @@ def test_one_specialization_stands_for_those_that_end_alike(index):
     assert [call.calls[0].node.name for call in calls] == ["shared_kernel", "own_kernel"]
     assert calls[0].edge.because.startswith("one of 2 specializations")
     assert "one of" not in calls[1].edge.because
+
+
+def test_an_old_argument_order_is_read_as_it_was_indexed(tmp_path):
+    entry = "- name: bound(Scalar low, Tensor self) -> Tensor\n  aten: bound(self, low)\n"
+    old = f"#- tools/autograd/deprecated.yaml\n{entry}"
+    with opwalk.open_index(tiny.write_framework(tmp_path, TREE + old)) as index:
+        assert "its effect is unknown" in index.affected(["tools/autograd/deprecated.yaml"]).notes[-1]
+        (tmp_path / "tools/autograd/deprecated.yaml").write_text("")
+        assert main_route(index.trace("torch.bound(2, f32[3])"))[-1] == "cblas_sscal"

@@ -43,7 +43,7 @@ def affected(
         return _widespread(store, rules, touched, "a large part of the tree calls this code")
     near = [way for way in ways if not way.level]
     selected, test_files = _tests(store, rules, ways, edits, progress)
-    notes = [*_edit_notes(edits, touched, test_files, since), *source_notes(store)]
+    notes = [*_edit_notes(store, edits, touched, test_files, since), *source_notes(store)]
     if cut:
         notes.append("much of the tree may use it indirectly; only the nearest users are listed")
     return Impact(
@@ -124,14 +124,16 @@ def _widespread(store: Store, rules: ChangeRules, touched: Touched, reason: str)
 
 
 def _edit_notes(
-    edits: Sequence[Edit], touched: Touched, test_files: set[tuple[int, str]], since: str | None
+    store: Store, edits: Sequence[Edit], touched: Touched, test_files: set[tuple[int, str]], since: str | None
 ) -> list[str]:
     notes = []
     if not edits:
         notes.append(f"no code has changed since {since}")
     if touched.deleted:
         notes.append(f"deleted: {listed([*dict.fromkeys(touched.deleted)], _MOST_NAMED_IN_A_NOTE)}")
-    read = touched.files | touched.deleted_files | test_files
+    # A table that declares nothing is only kept for the evaluator.
+    kept = {file for file in touched.files if file[1].endswith(".yaml") and not store.in_file(file[1])}
+    read = (touched.files - kept) | touched.deleted_files | test_files
     if unread := [*dict.fromkeys(edit.path for edit in edits if (edit.tree, edit.path) not in read)]:
         named = listed(unread, _MOST_NAMED_IN_A_NOTE)
         notes.append(f"not source that opwalk reads, so its effect is unknown: {named}")

@@ -6,6 +6,7 @@ TITLE = "PyTorch"
 REPOSITORY = "https://github.com/pytorch/pytorch"
 SCHEMA_FILE = "native_functions.yaml"
 DERIVATIVES_FILE = "derivatives.yaml"
+DEPRECATED_FILE = "autograd/deprecated.yaml"  # old argument orders that Python's parser still takes
 BINDING_GENERATOR = "autograd/gen_python_functions.py"
 BINDING_RECORD = "torch/testing/_internal/generated/annotated_fn_args.py"  # what that generator bound
 

@@ -2,24 +2,21 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from opwalk.base.errors import ChangedError
 from opwalk.evaluate.rules import Use
 from opwalk.evaluate.values import Value
+from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.evaluate.arguments import parsed
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.frameworks.pytorch.read.schema import parse_schema
 from opwalk.read.yaml_source import Item, read_entries
 from opwalk.store.graph import Store
 
-_FOLDERS = ("tools/autograd", "torchgen/packaged/autograd")  # in a checkout, and in a wheel
-
 
 def _entries(store: Store) -> Iterator[Item]:
-    for folder in _FOLDERS:
-        with suppress(ChangedError):  # it is not there
-            yield from read_entries(path := f"{folder}/deprecated.yaml", store.text(0, path))
+    for tree, path in store.files():
+        if path.endswith(terms.DEPRECATED_FILE):
+            yield from read_entries(path, store.indexed_text(tree, path))
 
 
 def parsed_as_deprecated(

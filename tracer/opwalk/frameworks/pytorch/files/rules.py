@@ -41,7 +41,7 @@ class TorchFiles(FileRules):
             return is_read or not layout.marker
         if name.endswith(".template"):  # C++ that a backend's build appends to its generated registrations
             return not layout.marker and "ATen/native/" in path
-        return name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE)
+        return name in (terms.SCHEMA_FILE, terms.DERIVATIVES_FILE) or path.endswith(terms.DEPRECATED_FILE)
 
     def reads_builds(self, layout: Layout) -> bool:
         """PyTorch's own lists of sources are in Bazel's files, and come from its generator."""

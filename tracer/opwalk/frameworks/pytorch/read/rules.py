@@ -19,6 +19,8 @@ class TorchReading(ReadRules):
             return read_native_functions(path, text)
         if path.endswith(terms.DERIVATIVES_FILE):
             return read_derivatives(path, text)
+        if path.endswith(terms.DEPRECATED_FILE):
+            return TorchFacts(path)  # it declares nothing, and is indexed for the evaluator to read
         if path.endswith(".py"):
             return read_python(path, text, module, macros)
         facts = TorchFacts(path)
