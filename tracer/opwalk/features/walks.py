@@ -24,10 +24,6 @@ def parsed_quietly(code: str) -> ast.Module | None:
     return None
 
 
-def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
 def ancestors(node: Node | None) -> Iterator[Node]:
     """Itself first."""
     while node:

@@ -1,6 +1,5 @@
 """tree-sitter's grammars, each loaded when first used, and parsing within the limits."""
 
-import math
 import re
 import time
 from _thread import get_ident
@@ -64,9 +63,13 @@ def parse_within(seconds: float, language: Language, code: bytes) -> Node:
     if len(code) <= _PIECE * 4:
         return _parser(language, get_ident()).parse(code).root_node
     parser = Parser(language)
-    deadline = time.thread_time() + seconds
+    deadline, is_parsed = time.thread_time() + seconds, False
+
+    def piece(at: int, _: object) -> bytes:
+        return code[at : at + _PIECE] if is_parsed or time.thread_time() < deadline else b""
+
     try:
-        tree = parser.parse(lambda at, _: code[at : at + _PIECE] if time.thread_time() < deadline else b"")
+        tree = parser.parse(piece)
     except SystemError as error:  # what Ctrl-C, or any interruption, becomes inside the callback
         first: BaseException = error
         while first.__cause__:
@@ -74,5 +77,5 @@ def parse_within(seconds: float, language: Language, code: bytes) -> Node:
         raise first from None
     if time.thread_time() >= deadline:
         raise TimeoutError
-    deadline = math.inf  # a node reads its text through the same callback, however much later
+    is_parsed = True  # a node reads its text through the same callback, however much later
     return tree.root_node

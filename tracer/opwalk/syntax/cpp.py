@@ -5,16 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
-import tree_sitter_cpp
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
-from opwalk.base import limits
 from opwalk.read import _native
 from opwalk.read.cpp.lexical import string_value
-from opwalk.read.trees import parse_within
+from opwalk.read.trees import parse_cpp, text_of
 from opwalk.syntax import tree as t
 
-_LANGUAGE = Language(tree_sitter_cpp.language())
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _LOGIC = {"&&": "and", "||": "or", "!": "not"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
@@ -30,11 +27,11 @@ _PARAMETER = re.compile(r"(.*?[\s*&>.])(\w+)\s*((?:\[[^\]]*\]\s*)*)", re.S)
 
 
 def _parsed(code: str) -> Node:
-    return parse_within(limits.BODY_SECONDS, _LANGUAGE, code.encode())
+    return parse_cpp(code.encode())
 
 
 def _text(node: Node | None) -> str:
-    return " ".join(((node and node.text) or b"").decode().split())
+    return " ".join(text_of(node).split())
 
 
 def _field(node: Node, name: str) -> Node:

@@ -5,14 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 
-import tree_sitter_python
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-from opwalk.base import limits
-from opwalk.read.trees import parse_within
+from opwalk.read.trees import parse_python, text_of
 from opwalk.syntax import tree as t
 
-_LANGUAGE = Language(tree_sitter_python.language())
 _CONSTANTS = {"true": True, "false": False, "none": None, "ellipsis": ...}
 _JUMPS = {
     "return_statement": t.Jump.RETURN,
@@ -27,7 +24,7 @@ def lower_statement(code: str, line: int) -> t.Syntax:
     """The first statement of `code`, which may be indented."""
     is_indented = code[:1].isspace()
     whole = ("if 1:\n" * is_indented + code).encode(errors="replace")
-    first = parse_within(limits.BODY_SECONDS, _LANGUAGE, whole).named_children[0]
+    first = parse_python(whole).named_children[0]
     lowered = _Lowering(line - is_indented).any(first)
     if is_indented and isinstance(lowered, t.If) and isinstance(lowered.then, t.Block):
         return lowered.then.statements[0]
@@ -35,12 +32,10 @@ def lower_statement(code: str, line: int) -> t.Syntax:
 
 
 def lower_module(code: str) -> t.Syntax:
-    """For an indexed file, which its reader has already parsed within the time limit."""
-    return _Lowering(1).block(1, Parser(_LANGUAGE).parse(code.encode(errors="replace")).root_node)
+    """As the index read it: a statement with a syntax error is left out."""
+    from opwalk.read.python.parsing import parse  # most traces need no whole module
 
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()
+    return _Lowering(1).block(1, parse(code).root)
 
 
 def _parts(node: Node) -> list[Node]:
@@ -80,20 +75,20 @@ class _Lowering:
         return self.any(_field(node, field))
 
     def identifier(self, line: int, node: Node) -> t.Syntax:
-        return t.Name(line, node, _text(node))
+        return t.Name(line, node, text_of(node))
 
     def integer(self, line: int, node: Node) -> t.Syntax:
-        return t.Constant(line, node, ast.literal_eval(_text(node)))
+        return t.Constant(line, node, ast.literal_eval(text_of(node)))
 
     float = integer
 
     def string(self, line: int, node: Node) -> t.Syntax:
         if not any(child.type == "interpolation" for child in node.children):
-            return t.Constant(line, node, ast.literal_eval(_text(node).lstrip("fF")))
+            return t.Constant(line, node, ast.literal_eval(text_of(node).lstrip("fF")))
         pieces = [
             self._of(part, "expression")
             if part.type == "interpolation"
-            else t.Constant(line, part, _text(part))
+            else t.Constant(line, part, text_of(part))
             for part in node.children[1:-1]
         ]
         return t.Group(line, node, t.Shape.TEXT, pieces)
@@ -115,7 +110,9 @@ class _Lowering:
 
     def attribute(self, line: int, node: Node) -> t.Syntax:
         name = _field(node, "attribute")
-        return t.Member(self._first_line + name.start_point.row, node, self._of(node, "object"), _text(name))
+        return t.Member(
+            self._first_line + name.start_point.row, node, self._of(node, "object"), text_of(name)
+        )
 
     def call(self, line: int, node: Node) -> t.Syntax:
         listed = _field(node, "arguments")
@@ -123,7 +120,7 @@ class _Lowering:
         return t.Call(line, node, self._of(node, "function"), arguments)
 
     def keyword_argument(self, line: int, node: Node) -> t.Syntax:
-        return t.Keyword(line, node, _text(_field(node, "name")), self._of(node, "value"))
+        return t.Keyword(line, node, text_of(_field(node, "name")), self._of(node, "value"))
 
     def list_splat(self, line: int, node: Node) -> t.Syntax:
         return t.Spread(line, node, self._each(node)[0])
@@ -198,8 +195,8 @@ class _Lowering:
             default = each.child_by_field_name("value")
             annotation = each.child_by_field_name("type")
             if not each.type.endswith("separator"):
-                written = _text(annotation) if annotation else ""
-                parameters.append(t.Parameter(_text(name), written, default and self.any(default)))
+                written = text_of(annotation) if annotation else ""
+                parameters.append(t.Parameter(text_of(name), written, default and self.any(default)))
         return parameters
 
     def function_definition(self, line: int, node: Node) -> t.Syntax:
@@ -261,8 +258,8 @@ class _Lowering:
         origin = node.child_by_field_name("module_name")
         imports: list[t.Syntax] = []
         for each in node.children_by_field_name("name"):
-            name, _, alias = (part.strip() for part in _text(each).partition(" as "))
-            path = (_text(origin), name) if origin else (name if alias else name.partition(".")[0],)
+            name, _, alias = (part.strip() for part in text_of(each).partition(" as "))
+            path = (text_of(origin), name) if origin else (name if alias else name.partition(".")[0],)
             imports.append(t.Import(line, each, alias or path[-1], path))
         return t.Sequence(line, node, imports)
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from opwalk.read.cpp.lexical import readable
+from opwalk.read.trees import text_of
 
 
 class Syntax(Struct, eq=False):
@@ -15,7 +16,7 @@ class Syntax(Struct, eq=False):
 
     @property
     def text(self) -> str:
-        return readable((self.origin.text or b"").decode())
+        return readable(text_of(self.origin))
 
     @property
     def end_line(self) -> int:

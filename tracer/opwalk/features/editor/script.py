@@ -8,18 +8,18 @@ from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-import tree_sitter_python
-from tree_sitter import Language, Query, QueryCursor
 from tree_sitter import Node as Syntax
+from tree_sitter import Query, QueryCursor
 
 from opwalk.base.editing import Spot
 from opwalk.base.model import Node
 from opwalk.base.traits import NodeTrait
 from opwalk.features.editor.texts import lines_of
-from opwalk.features.walks import ancestors, parsed_quietly, text_of
+from opwalk.features.walks import ancestors, parsed_quietly
 from opwalk.query.rules import rules_of
 from opwalk.read.python.module import Module
 from opwalk.read.python.parsing import parse
+from opwalk.read.trees import python_grammar, text_of
 from opwalk.store.graph import Store
 
 _BINDINGS = """
@@ -59,7 +59,7 @@ class _Parsed(NamedTuple):
 
 @cache
 def _query() -> Query:
-    return Query(Language(tree_sitter_python.language()), _BINDINGS)
+    return Query(python_grammar(), _BINDINGS)
 
 
 def _statement(code: str) -> ast.stmt | None:

@@ -7,10 +7,11 @@ from functools import cache
 from typing import NamedTuple
 
 from opwalk.base.model import EdgeKind, Node, NodeKind, Place
-from opwalk.features.walks import inner_parts, text_of
+from opwalk.features.walks import inner_parts
 from opwalk.frameworks.pytorch.check.context import TorchContext
 from opwalk.read.cpp.plain import LAUNCH_MARK
 from opwalk.read.facts import Macro
+from opwalk.read.trees import text_of
 from opwalk.syntax import tree as t
 from opwalk.syntax.files import BuiltFile
 from opwalk.syntax.python import lower_statement

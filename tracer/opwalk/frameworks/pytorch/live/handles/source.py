@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
-from opwalk.features.walks import descendants, text_of
+from opwalk.features.walks import descendants
+from opwalk.read.trees import cpp_grammar, text_of
 
 _PROBE = "::opwalk_probe::"
 _AT_LINE = f"{_PROBE}at_line(__LINE__); "
@@ -170,4 +170,4 @@ def _function_name(definition: Node) -> str:
 
 
 def _parse(text: str) -> Node:
-    return Parser(Language(tree_sitter_cpp.language())).parse(text.encode()).root_node
+    return Parser(cpp_grammar()).parse(text.encode()).root_node
