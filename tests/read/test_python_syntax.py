@@ -222,6 +222,13 @@ def test_an_optional_parameter_has_its_type(annotation):
     assert use.path == ("m", "T", "()", "b")
 
 
+@pytest.mark.parametrize("arm", ["if b: pass\n    g = late", "if b: g = late"])
+def test_an_arm_keeps_what_it_binds_in_and_after_an_inner_if(arm):
+    text = f"def f(a, b):\n  g = early\n  if a:\n    {arm}\n  g()"
+    use = read_python("m.py", text, "m").python_names[1].uses[-1]
+    assert {use.path, *use.others} == {("m", "early"), ("m", "late")}
+
+
 def test_a_functions_parameters():
     found = parameters_of("  def f[T](a, /, b: T = 1, *c: int, d, e=2, **g):\n    pass")
     assert [(p.name, p.kind.name, bool(p.default)) for p in found] == [

@@ -65,22 +65,19 @@ class UseReader(ExpressionReader):
         self._first_parameter = given[0] if given else ""
         self._children(field(function.node, "body"), 0)
 
-    def _within(self, node: Node, role: int = 0, clauses: Clauses = (), context: int = 0) -> None:
+    def _within(self, node: Node, clauses: Clauses = (), context: int = 0) -> None:
         """Reads its children under more conditions, which end with it, as do those that it adds."""
         outer = self._clauses, self._context
         self._clauses += clauses
         self._context |= int(context)
-        self._children(node, role)
+        self._children(node, 0)
         self._clauses, self._context = outer
 
     def _expression_statement(self, node: Node, _: int) -> None:
         self._children(node, STATEMENT)
 
     def _check(self, node: Node, _: int) -> None:
-        outer = self._context
-        self._context |= int(EdgeTrait.CHECK)
-        self._children(node, 0)
-        self._context = outer
+        self._within(node, context=EdgeTrait.CHECK)
 
     def _delete(self, node: Node, _: int) -> None:
         """`del a[i]` does not read `a[i]`."""
@@ -129,13 +126,15 @@ class UseReader(ExpressionReader):
             *condition, block = parts(arm)[:2]
             last = _last_kind(block)
             exits = last in _EXITS
+            if condition:
+                test = self._test(condition[0])
+                self._within(block, (WHEN + test,), EdgeTrait.EARLY_EXIT if exits and arm is arms[-1] else 0)
+            else:
+                self._within(block)
             if last not in _LEAVING:
                 ends.append(self.locals)
             if not condition:
-                self._within(block)
                 break
-            test = self._test(condition[0])
-            self._within(block, 0, (WHEN + test,), EdgeTrait.EARLY_EXIT if exits and arm is arms[-1] else 0)
             self._clauses += (OTHERWISE + test,)
             guards_the_rest = exits and arm is node and len(after) < _MOST_CLAUSES
             if guards_the_rest and not any(word in test for word in self._idioms.override_tests):
