@@ -7,15 +7,13 @@ PYTHON has the CUDA wheel of PYTORCH. Times are of whole commands on warm indexe
 
 import argparse
 import json
-import resource
-import statistics
 import subprocess
-import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 import yaml
+
+from timing import OPWALK, median_costs, timed
 
 SCHEMAS = "aten/src/ATen/native/native_functions.yaml"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA", "meta": "Meta"}
@@ -30,16 +28,8 @@ print(json.dumps({name: table(name) for name in torch._C._dispatch_get_all_op_na
 STATUS = {"kernel": "native", "backend fallback": "missing", None: "missing"}
 
 
-def opwalk(*words: str | Path) -> tuple[str, float, float]:
-    """What it printed, and its seconds on the clock and on the processor."""
-
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    clock, processor = time.perf_counter(), spent()
-    printed = subprocess.check_output([sys.executable, "-m", "opwalk", *words, "--format", "json"], text=True)
-    return printed, time.perf_counter() - clock, spent() - processor
+def as_json(*words: str | Path) -> list[str | Path]:
+    return [*OPWALK, *words, "--format", "json"]
 
 
 def schemas(tree: Path) -> dict[str, str]:
@@ -49,14 +39,16 @@ def schemas(tree: Path) -> dict[str, str]:
 
 def score_diff(tree: Path, older: Path) -> None:
     before, after = schemas(older), schemas(tree)
-    changes = json.loads(opwalk("diff", "--src", tree, "--against", older)[0])["changes"]
+    changes = json.loads(timed(as_json("diff", "--src", tree, "--against", older))[0])["changes"]
     for kind, truth in {
         "added": after.keys() - before.keys(),
         "removed": before.keys() - after.keys(),
         "schema": {name for name in before.keys() & after.keys() if before[name] != after[name]},
     }.items():
         found = {
-            each["operator"] for each in changes if each["kind"] == kind and each["operator"][:6] == "aten::"
+            each["operator"]
+            for each in changes
+            if each["kind"] == kind and each["operator"].startswith("aten::")
         }
         print(f"diff, {kind}: {len(found & truth)} of {len(truth)}; wrong: {sorted(found ^ truth)}")
 
@@ -64,10 +56,12 @@ def score_diff(tree: Path, older: Path) -> None:
 def score_coverage(python: str, tree: Path, *, is_verbose: bool) -> None:
     tables = json.loads(subprocess.check_output([python, "-c", DISPATCHER], text=True))
     for device, key in DEVICES.items():
-        listed = json.loads(opwalk("coverage", "--device", device, "--src", tree)[0])["operators"]
+        listed = json.loads(timed(as_json("coverage", "--device", device, "--src", tree))[0])["operators"]
         found = {each["operator"]: each["status"] for each in listed}
         truth = {
-            n: STATUS.get(table.get(key), "composite") for n, table in tables.items() if n[:6] == "aten::"
+            n: STATUS.get(table.get(key), "composite")
+            for n, table in tables.items()
+            if n.startswith("aten::")
         }
         wrong = {
             name: (status, found.get(name)) for name, status in truth.items() if found.get(name) != status
@@ -90,11 +84,10 @@ def time_commands(tree: Path, older: Path, runs: int) -> None:
         ["coverage", "--device", "privateuse1"],
         ["diff", "--against", older],
     ]
-    opwalk(*commands[1], "--src", tree)  # reads the tests
-    rounds = [[opwalk(*command, "--src", tree)[1:] for command in commands] for _ in range(runs)]
-    medians = [[*map(statistics.median, zip(*each, strict=True))] for each in zip(*rounds, strict=True)]
+    timed(as_json(*commands[1], "--src", tree))  # reads the tests
+    medians = median_costs([as_json(*command, "--src", tree) for command in commands], runs)
     for command, (clock, processor) in zip(commands, medians, strict=True):
-        ratio = processor / medians[0][1]
+        ratio = processor / medians[0].processor
         print(
             f"{clock:5.1f} s clock {processor:5.1f} s processor {ratio:5.1f}×  {' '.join(map(str, command))}"
         )

@@ -5,24 +5,14 @@ python benchmarks/check_speed.py PYTORCH [--runs N]
 
 import argparse
 import os
-import resource
-import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from timing import OPWALK, median_costs, timed
+
 TARGET_SECONDS = 6
 OPERATORS = (500, 5000)
-
-
-def processor_seconds(*words: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([sys.executable, "-m", "opwalk", *map(str, words)], capture_output=True, text=True)
-    if done.returncode > 1:
-        sys.exit(done.stderr)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+FOUND_ERRORS = 1  # as an exit status
 
 
 def write_misspelt(folder: Path, count: int) -> None:
@@ -39,18 +29,16 @@ def main() -> None:
     parser.add_argument("tree", type=Path)
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    check, trace = ("check", "--src", args.tree), ("trace", "Tensor.to", "--src", args.tree)
-    processor_seconds(*check)  # builds the index and the bytecode
-    pairs = [(processor_seconds(*check), processor_seconds(*trace)) for _ in range(args.runs)]
-    warm, peer = map(statistics.median, zip(*pairs, strict=True))
+    check, trace = ([*OPWALK, *words, "--src", args.tree] for words in (["check"], ["trace", "Tensor.to"]))
+    timed(check, worst_status=FOUND_ERRORS)  # builds the index
+    warm, peer = (cost.processor for cost in median_costs([check, trace], args.runs, FOUND_ERRORS))
     print(f"warm check {warm:.1f} s, {warm / peer:.1f}× one trace; the target is {TARGET_SECONDS} s")
     times = []
     for count in OPERATORS:
         with tempfile.TemporaryDirectory() as tree, tempfile.TemporaryDirectory() as cache:
             os.environ["OPWALK_CACHE"] = cache
             write_misspelt(Path(tree), count)
-            times.append(processor_seconds("check", "--src", tree))
+            times.append(timed([*OPWALK, "check", "--src", tree], worst_status=FOUND_ERRORS)[1].processor)
         print(f"{count} misspelt operators, indexing included: {times[-1]:.1f} s")
     print(f"{OPERATORS[1] // OPERATORS[0]}× the operators take {times[1] / times[0]:.1f}× the time")
 

@@ -4,13 +4,10 @@ python benchmarks/described_speed.py PYTORCH [--runs N]
 """
 
 import argparse
-import os
-import resource
 import statistics
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
+
+from timing import OPWALK, median_costs, timed
 
 TARGET = 1.5
 _ATTENTION = ", ".join(["f16[4, 8, 256, 64]"] * 3)
@@ -26,17 +23,8 @@ CALLS = (
 )
 
 
-def processor_seconds(tree: Path, question: str, device: str) -> float:
-    """Unlike the clock, this hardly depends on what else the machine is doing."""
-
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = spent()
-    command = [sys.executable, "-m", "opwalk", "trace", question, "--device", device, "--src", str(tree)]
-    subprocess.run(command, capture_output=True, check=True)
-    return spent() - before
+def trace(tree: Path, question: str, device: str) -> list[str | Path]:
+    return [*OPWALK, "trace", question, "--device", device, "--src", tree]
 
 
 def main() -> None:
@@ -44,19 +32,12 @@ def main() -> None:
     parser.add_argument("tree", type=Path)
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
-    # An installed opwalk has its bytecode, whatever this environment says.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(tempfile.gettempdir()) / "opwalk-bytecode"))
-    for question in ("add", CALLS[0][0]):  # these build the index and the bytecode
-        processor_seconds(args.tree, question, "cpu")
+    timed(trace(args.tree, "add", "cpu"))  # builds the index
     ratios = []
     for call, device in CALLS:
         name = call.partition("(")[0]
-        pairs = [
-            (processor_seconds(args.tree, name, device), processor_seconds(args.tree, call, device))
-            for _ in range(args.runs)
-        ]
-        bare, described = map(statistics.median, zip(*pairs, strict=True))
+        commands = [trace(args.tree, question, device) for question in (name, call)]
+        bare, described = (cost.processor for cost in median_costs(commands, args.runs))
         ratios.append(described / bare)
         print(f"{name:32} {device:5} name {bare:.2f} s  call {described:.2f} s  {ratios[-1]:.2f}×")
     print(f"median {statistics.median(ratios):.2f}×, worst {max(ratios):.2f}×; the target is {TARGET}×")

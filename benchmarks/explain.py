@@ -20,6 +20,7 @@ from typing import Any
 
 from opwalk import Index, NotFoundError, open_index
 from opwalk.base.diagnosis import Diagnosis, Site
+from timing import OPWALK, timed
 
 HERE = Path(__file__).parent
 ERROR = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (2x3 and 4x5)\n"
@@ -116,11 +117,10 @@ def measure_sizes(args: argparse.Namespace) -> None:
     for label, make in pastes.items():
         times = []
         for scale in (0.5, 1, 2):
-            before, command = os.times(), [sys.executable, "-m", "opwalk", "explain", "-", "--src", args.src]
-            done = subprocess.run(command, input=make(scale), capture_output=True, text=True, check=True)
-            if not re.search(r"LinearAlgebra\.cpp:\d+", done.stdout):
-                sys.exit(f"{label}: the error was not found\n{done.stdout}")
-            times.append(sum(os.times()[2:4]) - sum(before[2:4]))
+            printed, cost = timed([*OPWALK, "explain", "-", "--src", args.src], make(scale))
+            if not re.search(r"LinearAlgebra\.cpp:\d+", printed):
+                sys.exit(f"{label}: the error was not found\n{printed}")
+            times.append(cost.processor)
         print(f"{label:22}" + "".join(f"{each:7.2f}" for each in times))
 
 

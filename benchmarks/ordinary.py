@@ -7,16 +7,15 @@ With --backward, the calls in backward_calls.txt are compared with their real `g
 
 import argparse
 import json
-import runpy
 import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import opwalk
+from described import SETUP
 from opwalk.base.model import Arguments, Graph
 
-SETUP = runpy.run_path(str(Path(__file__).with_name("described.py")))["SETUP"]
 NAMES = """
 known, answer = torch.overrides.get_testing_overrides(), []
 for prefix in ("torch", "F", "torch.linalg", "torch.fft", "torch.special", "torch.Tensor"):

@@ -6,12 +6,10 @@ A key's time runs from writing it to the last byte of the redraw that it causes.
 first screen within 1 s; a key within 50 ms at the median and 150 ms at the 95th percentile.
 """
 
-import fcntl
 import os
 import pty
 import select
 import statistics
-import struct
 import subprocess
 import sys
 import termios
@@ -72,7 +70,7 @@ class Screen:
 @contextmanager
 def running(arguments: list[str]) -> Iterator[Screen]:
     ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
+    termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
     environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": str(COLUMNS), "LINES": str(ROWS)}
     command = [sys.executable, *arguments]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as app:
