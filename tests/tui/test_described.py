@@ -98,6 +98,7 @@ async def test_why_a_call_is_skipped_leads_to_the_innermost_condition(browse, ro
         await reader.press("tab", "tab", "up", "up", "W")
         assert reader.names == ["fast is not reached:", "fits", "attend"]
         assert reader.marked == "if (self.size(0) > 64) {  ◂ true: self.size(0) is 100"
+        assert "- **`fast is not reached:`**" in reader.explorer.outline.markdown()
         await reader.press("a")
         await reader.fill("torch.attend(f32[64])")
         await reader.press("enter")

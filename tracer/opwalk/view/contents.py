@@ -5,6 +5,7 @@ from itertools import groupby
 
 from opwalk.base.contents import Contents
 from opwalk.base.model import Tree
+from opwalk.base.text import listed
 from opwalk.view.json_format import document
 from opwalk.view.terminal import printable
 
@@ -29,6 +30,5 @@ def contents_lines(contents: Contents, trees: Sequence[Tree]) -> Iterator[str]:
     yield f"{contents.files:,} files {state}; nodes: {', '.join(f'{n:,} {kind}' for kind, n in kinds)}"
     folders_first = sorted(contents.left_out, key=lambda e: (e.tree, e.reason, e.path[-1] != "/"))
     for (tree, reason), entries in groupby(folders_first, lambda entry: (entry.tree, entry.reason)):
-        paths = [entry.path for entry in entries]
-        rest = f" and {len(paths) - _MOST_PATHS:,} more" if len(paths) > _MOST_PATHS else ""
-        yield printable(f"left out of {trees[tree].name}, {reason}: {', '.join(paths[:_MOST_PATHS])}{rest}")
+        paths = listed([entry.path for entry in entries], _MOST_PATHS)
+        yield printable(f"left out of {trees[tree].name}, {reason}: {paths}")

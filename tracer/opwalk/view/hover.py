@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opwalk.base.editing import Route, Summary
-from opwalk.base.model import Node, NodeKind
+from opwalk.base.model import Node, NodeKind, is_wrapper
 from opwalk.base.traits import NodeTrait
 from opwalk.view.markdown import code_span
 
@@ -37,7 +37,7 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
 
 def _route(route: Route) -> str:
     """From its first operator on. A long one keeps its ends."""
-    steps = [step for step in route.steps if not (step.generated and step.plumbing)]
+    steps = [step for step in route.steps if not is_wrapper(step)]
     first = next((at for at, step in enumerate(steps) if step.kind == NodeKind.OPERATOR), 0)
     *before, last = steps[first:] or route.steps
     names = [code_span(step.name) for step in before]

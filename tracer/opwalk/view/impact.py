@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from opwalk.base.changes import AffectedTest, Impact, Reached
-from opwalk.base.text import counted, shorten
+from opwalk.base.text import counted, listed, shorten
 from opwalk.view.json_format import JsonObject, node_json, step_json
 from opwalk.view.text import TextView
 
@@ -62,8 +62,7 @@ class ImpactText:
 
     def _names(self, start: str, names: Sequence[str]) -> Iterator[str]:
         names = list(dict.fromkeys(names))
-        shown = names if self._is_whole else names[:_MOST_NAMES]
-        text = ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if shown != names else "")
+        text = listed(names, len(names) if self._is_whole else _MOST_NAMES)
         wrapped = textwrap.wrap(
             text, self._terminal.width, initial_indent=start, subsequent_indent="  ", break_long_words=False
         )

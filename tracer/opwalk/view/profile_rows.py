@@ -116,9 +116,8 @@ def _holder(module: ModuleTime) -> str:
 def _whose(kernel: KernelTime) -> str:
     if kernel.fused:
         names = [name.rpartition("::")[2] for name in kernel.fused]
-        return f"fuses {', '.join(names[:_MOST_FUSED])}" + f" +{len(names) - _MOST_FUSED}" * (
-            len(names) > _MOST_FUSED
-        )
+        rest = f" +{len(names) - _MOST_FUSED}" if len(names) > _MOST_FUSED else ""
+        return f"fuses {', '.join(names[:_MOST_FUSED])}{rest}"
     return ", ".join(filter(None, [kernel.operator or "no operator", kernel.library]))
 
 

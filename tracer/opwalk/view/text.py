@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import DispatchTable, Edge, Graph, Node, Tree
+from opwalk.base.model import DispatchTable, Edge, Graph, Node, TableRow, Tree
 from opwalk.base.text import shorten
 from opwalk.view.chains import Chain, chains
 from opwalk.view.labels import Links, hop_label, kind_label, place, trees_line
@@ -125,14 +125,16 @@ class TextView:
             marks = ["  generated" * kernel.generated, f"  #if {kernel.condition}" * bool(kernel.condition)]
             columns = "  ".join([paint(key), self.name(kernel, name), paint(why, "dim"), where])
             yield f"  {columns}{''.join(paint(mark, 'dim') for mark in marks)}".rstrip()
-            if row.dtypes:
-                accepted = paint(f"┊ accepts {', '.join(row.dtypes)}", "dim")
-                yield f"  {' ' * widths[0]}  {accepted}"
-            if row.note:
-                cited = row.registration
-                is_apart = cited and (cited.file, cited.line) != place(kernel, cited)[1:]
-                where = self.location(cited.tree, cited.file, cited.line) if cited and is_apart else ""
-                yield f"  {' ' * widths[0]}  {paint(f'┊ {row.note}', 'dim')}  {where}".rstrip()
+            yield from (f"  {' ' * widths[0]}  {remark}" for remark in self._row_remarks(row, kernel))
+
+    def _row_remarks(self, row: TableRow, kernel: Node) -> Iterator[str]:
+        if row.dtypes:
+            yield self.terminal.paint(f"┊ accepts {', '.join(row.dtypes)}", "dim")
+        if row.note:
+            cited = row.registration
+            is_apart = cited and (cited.file, cited.line) != place(kernel, cited)[1:]
+            where = self.location(cited.tree, cited.file, cited.line) if cited and is_apart else ""
+            yield f"{self.terminal.paint(f'┊ {row.note}', 'dim')}  {where}".rstrip()
 
 
 def _tags(edge: Edge | None, node: Node) -> str:

@@ -215,7 +215,7 @@ class Outline(ABC):
             place = f" {code_span(f'{row.node.file}:{row.node.line}')}" if row.node and row.node.file else ""
             note = f" ({code_span(row.note)})" if row.note else ""
             if row.kind not in KINDS:
-                text = f"**{row.name}**" if row.kind == "heading" else code_span(row.name)
+                text = f"**{code_span(row.name)}**" if row.kind == "heading" else code_span(row.name)
                 lines += [f"- {text}{note}"] * bool(row.name)
                 continue
             state = " *not seen to run*" if self.did_run(row) is False else ""
