@@ -69,7 +69,7 @@ def main(root: Path) -> None:
     global current
     with open_index(root) as index:
         sources, store = index._store.sources, index._store
-        files = store._paths[0]
+        files = dict(store._connections[0].execute("SELECT id, path FROM files"))
     parse = vars(body)["parse_cpp"]
     vars(body)["parse_cpp"] = lambda *arguments: timed("BODY_SECONDS", parse, *arguments)
     vars(reader)["Expander"] = WatchedExpander
@@ -80,7 +80,7 @@ def main(root: Path) -> None:
         note("FILE_BYTES", len(data))
         if current.endswith(".yaml"):
             note_yaml(decode(data))
-        for job in (worker.read, worker.link):
+        for job in (worker.read, worker.link, worker.raises):
             timed("FILE_SECONDS", job, Task(file, current, "module"))
         note_body_depth(worker, Task(file, current, "module"))
     for name, (amount, path) in sorted(needs.items()):

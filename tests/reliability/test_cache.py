@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import pickle
 import shutil
 import signal
 import sqlite3
@@ -17,6 +16,7 @@ from opwalk import open_index
 from opwalk.files.cache import locked
 from opwalk.files.listing import stamp_of
 from opwalk.store import database, notes
+from opwalk.store.packing import pack
 from opwalk.store.update import Update
 from reliability.support import finish, fresh_snapshot, snapshot, start
 
@@ -161,7 +161,7 @@ def test_an_index_from_an_older_opwalk_is_rebuilt(framework, cache, older):
     connection.close()
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("DELETE FROM edges")
-        stale = pickle.dumps(tuple(state._replace(**{older: "older"})))
+        stale = pack([state._replace(**{older: "older"})])
         connection.execute("UPDATE state SET value = ?", (stale,))
     with file.open("rb+") as opened:
         notes.write_checksum(opened)

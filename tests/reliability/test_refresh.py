@@ -9,8 +9,11 @@ import shutil
 import pytest
 
 import tiny
-from opwalk import InputError
+from opwalk import InputError, open_index
+from opwalk.api.index import open_sources
+from opwalk.api.workspace import Workspace
 from opwalk.link.table import SymbolTable
+from opwalk.store import update
 from reliability.support import finish, fresh_snapshot, snapshot, source_files, start
 
 WORD = re.compile(r"[A-Za-z_]\w{3,}")
@@ -64,7 +67,18 @@ def outcome(take, roots):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("OPWALK_TEST_SEEDS", "3"))))
+SEEDS = range(int(os.environ.get("OPWALK_TEST_SEEDS", "3")))
+
+
+def mend(trees, originals):
+    for file in source_files(*trees):
+        if file.name == ".gitignore" or (file.suffix == ".yaml" and file not in originals):
+            file.unlink()
+    for file in (file for file in originals if file.suffix == ".yaml"):
+        file.write_text(originals[file])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_refreshed_graph_equals_a_fresh_one(trees, seed):
     chance, history = random.Random(seed), []
     originals = {file: file.read_text() for file in source_files(*trees)}
@@ -74,11 +88,82 @@ def test_a_refreshed_graph_equals_a_fresh_one(trees, seed):
         refreshed = outcome(snapshot, trees)
         assert refreshed == outcome(fresh_snapshot, trees), history
         if isinstance(refreshed, str):
-            for file in source_files(*trees):
-                if file.name == ".gitignore" or (file.suffix == ".yaml" and file not in originals):
-                    file.unlink()
-            for file in (file for file in originals if file.suffix == ".yaml"):
-                file.write_text(originals[file])
+            mend(trees, originals)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_so_does_one_that_puts_work_off_between_the_edits(trees, seed, monkeypatch):
+    chance, history = random.Random(f"late {seed}"), []
+    originals = {file: file.read_text() for file in source_files(*trees)}
+    for _ in range(8):
+        monkeypatch.setattr(update, "_FEW", chance.choice([0, 0, 2]))
+        history.append(change(chance, trees, originals))
+        if isinstance(fresh := outcome(fresh_snapshot, trees), str):
+            mend(trees, originals)
+            continue
+        nodes, edges, *_ = fresh
+        asked = chance.sample(sorted(node.id for node in nodes.values() if node.file), 25)
+        with open_sources(Workspace.of(*trees).sources, whole=False) as index:
+            found = [edge for each in sorted(asked) for edge in index.edges_from(index.node(each))]
+            assert [e for e in found if e.target in nodes] == [e for e in edges if e.source in asked], history
+            assert all(index.node(e.target) == nodes[e.target] for e in found if e.target in nodes), history
+        if chance.random() < 0.4:
+            assert snapshot(*trees) == fresh, history
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_so_does_one_that_starts_from_another_checkouts(trees, tmp_path, seed):
+    chance = random.Random(f"other {seed}")
+    snapshot(*trees)
+    copies = [shutil.copytree(tree, tmp_path / "second" / tree.name) for tree in trees]
+    originals = {file: file.read_text() for file in source_files(*copies)}
+    history = [change(chance, copies, originals) for _ in range(4)]
+    assert outcome(snapshot, copies) == outcome(fresh_snapshot, copies), history
+
+
+HEADER_EDITS = {
+    "an alias": ("Deep.h", "using Chosen = First;", "using Chosen = Second;"),
+    "a base": ("Deep.h", "struct Child : First", "struct Child : Second"),
+    "an include": ("Middle.h", "#include <ATen/native/Left.h>", "#include <ATen/native/Right.h>"),
+}
+THROUGH_HEADERS = """
+//- native/Deep.h
+namespace at::native {
+struct First { void run() {} void walk() {} };
+struct Second { void run() {} void walk() {} };
+using Chosen = First;
+using Outer = Chosen;
+struct Child : First {};
+Outer make();
+}
+//- native/Left.h
+namespace at::native { inline void helper() {} }
+//- native/Right.h
+namespace at::native { inline void helper() {} }
+//- native/Middle.h
+#include <ATen/native/Deep.h>
+#include <ATen/native/Left.h>
+//- native/Top.h
+#include <ATen/native/Middle.h>
+"""
+USER = """
+//- native/User{0}.cpp
+#include <ATen/native/Top.h>
+namespace at::native {{ void user{0}(Child child) {{ make().run(); child.walk(); helper(); }} }}
+"""
+
+
+@pytest.mark.parametrize("edit", HEADER_EDITS)
+def test_a_headers_change_relinks_those_that_it_reaches_and_no_others(framework, edit):
+    tiny.write_tree(framework, THROUGH_HEADERS + USER.format(1) + USER.format(2))
+    before = snapshot(framework)
+    name, old, new = HEADER_EDITS[edit]
+    header = framework / "aten/src/ATen/native" / name
+    header.write_text(header.read_text().replace(old, new))
+    totals = {}
+    open_index(framework, progress=lambda label, _, total: totals.update({label: total})).close()
+    assert before != snapshot(framework) == fresh_snapshot(framework)
+    assert 3 <= totals["Linking"] <= 4
 
 
 def test_output_is_the_same_for_any_hash_seed_and_number_of_workers(trees, tmp_path):

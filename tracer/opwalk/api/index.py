@@ -299,10 +299,14 @@ def _resolve(store: Store, name: str | Node, device: str | None = None) -> list[
 
 
 def open_sources(
-    sources: Sequence[SourceTree], progress: Progress | None = None, previous: Index | None = None
+    sources: Sequence[SourceTree],
+    progress: Progress | None = None,
+    previous: Index | None = None,
+    *,
+    whole: bool = True,
 ) -> Index:
     """`previous` itself, if it is open and its trees are as they were."""
-    store = open_store(sources, Framework(sources[0].layout.framework), progress)
+    store = open_store(sources, Framework(sources[0].layout.framework), progress, whole=whole)
     if previous and previous._close.alive and previous._store.has_same_content(store):
         store.close()
         return previous

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from opwalk.api.index import Index, StrPath, open_sources
 from opwalk.base.contents import Fetched
@@ -13,6 +13,9 @@ from opwalk.base.progress import Progress
 from opwalk.files.config import find_config, with_excludes
 from opwalk.files.trees import SourceTree, identify
 from opwalk.frameworks import Framework, frameworks
+from opwalk.store.database import WholeIndexNeeded
+
+Answer = TypeVar("Answer")
 
 
 class Workspace:
@@ -52,6 +55,12 @@ class Workspace:
         with self._refreshing:
             self.latest = open_sources(self.sources, progress, self.latest)
             return self.latest
+
+    def answer(self, question: Callable[[Index], Answer], progress: Progress | None = None) -> Answer:
+        """For a process that asks once. It indexes no more than the question needs, and may ask twice."""
+        with suppress(WholeIndexNeeded):
+            return question(open_sources(self.sources, progress, whole=False))
+        return question(self.snapshot(progress))
 
 
 def open_index(*folders: StrPath, progress: Progress | None = None) -> Index:

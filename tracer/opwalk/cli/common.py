@@ -3,9 +3,9 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from opwalk.api.index import Index
 from opwalk.api.workspace import Workspace
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
 _SRC_HELP = "a folder of source: PyTorch, MLX or an extension; repeat it to add extensions"
 # Smaller updates are over before a message could be read.
+Answer = TypeVar("Answer")
 _WORTH_ANNOUNCING = 200
 
 
@@ -77,6 +78,12 @@ def workspace_for_code(args: argparse.Namespace) -> Workspace:
 def open_index(args: argparse.Namespace) -> Index:
     with progress_display() as progress:
         return workspace(args).snapshot(progress)
+
+
+def ask(args: argparse.Namespace, question: Callable[[Index], Answer]) -> tuple[Index, Answer]:
+    """For a question about one route, which need not wait for the whole index."""
+    with progress_display() as progress:
+        return workspace(args).answer(lambda index: (index, question(index)), progress)
 
 
 @contextmanager

@@ -12,8 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    index = common.open_index(args)
-    definitions = index.show(args.name)
+    index, definitions = common.ask(args, lambda index: index.show(args.name))
     with common.asked_links(index, args) as links:
         if args.format == "json":
             listed = [{"node": node_json(node), "source": text} for node, text in definitions]

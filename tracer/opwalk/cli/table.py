@@ -12,8 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    index = common.open_index(args)
-    tables = index.table(args.name, device=args.device)
+    index, tables = common.ask(args, lambda index: index.table(args.name, device=args.device))
     notes = index.table_notes()
     with common.asked_links(index, args) as links:
         if args.format == "json":

@@ -1,5 +1,7 @@
 import argparse
+from functools import partial
 
+from opwalk.api.index import Index
 from opwalk.cli import common
 
 
@@ -25,9 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    index = common.open_index(args)
-    graph = index.trace(
-        args.name,
+    question = partial(
+        Index.trace,
+        name=args.name,
         device=args.device,
         to=args.to,
         backward=args.backward,
@@ -35,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
         assume=dict(args.assume),
         under=args.under,
     )
+    index, graph = common.ask(args, question)
     common.write_graph(
         index, graph, args, args.device, "backward" * args.backward, "+N: calls folded" * (not args.all)
     )

@@ -1,19 +1,14 @@
 """The cache folder. It holds names from private trees, so all that is in it is for its owner alone."""
 
 import errno
-import fcntl
 import os
 import re
-import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import blake2b
 from pathlib import Path
 from typing import IO
-
-from opwalk.files.remotes import forget_credentials
 
 SOURCES = "sources"
 _SECONDS_TO_SIGN = 10
@@ -28,10 +23,6 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("opwalk")
-
-
-def digest(text: str) -> str:
-    return blake2b(text.encode(errors="replace"), digest_size=10).hexdigest()
 
 
 def open_private(file: Path) -> IO[bytes]:
@@ -54,6 +45,8 @@ def locked(file: Path, waiting: Callable[[], object] = lambda: None) -> Iterator
 
 def _remove_if_ownerless(lock: Path) -> None:
     """Without flock, a lock is a file that names its holder, and filelock waits for ever on an empty one."""
+    import fcntl
+
     try:
         with lock.open("rb") as file:
             status = os.fstat(file.fileno())
@@ -62,6 +55,16 @@ def _remove_if_ownerless(lock: Path) -> None:
     except OSError as error:
         if error.errno == errno.ENOSYS:
             lock.unlink(missing_ok=True)
+
+
+def discard(place: Path) -> None:
+    """A file or a folder, if it is there."""
+    from shutil import rmtree
+
+    if place.is_dir():
+        rmtree(place, ignore_errors=True)
+    else:
+        place.unlink(missing_ok=True)
 
 
 def discard_draft(draft: Path) -> None:
@@ -81,8 +84,10 @@ def tidy_cache() -> None:
         with suppress(OSError):
             if place.suffix.startswith((".part", ".draft")):
                 with locked(place.with_suffix(".lock"), lambda: True):
-                    shutil.rmtree(place) if place.is_dir() else place.unlink()
+                    discard(place)
             elif place.is_dir():
+                from opwalk.files.remotes import forget_credentials
+
                 forget_credentials(place)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from hashlib import sha256
 from pathlib import Path
 
 from opwalk.base import limits
@@ -34,7 +33,3 @@ def read_source(root: Path, path: str) -> bytes:
         return b""
     with file.open("rb") as opened:
         return opened.read(size)
-
-
-def content_digest(data: bytes) -> bytes:
-    return sha256(data).digest()[:12]

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opwalk.base import limits
+from opwalk.base.digests import digest
 from opwalk.base.errors import InputError
-from opwalk.files.cache import SOURCES, cache_folder, digest, locked, open_private
+from opwalk.files.cache import SOURCES, cache_folder, locked, open_private
 from opwalk.files.git import GitError, ask_git, ask_git_for_bytes
 from opwalk.files.listing import CPP_SUFFIXES
 from opwalk.files.rules import FileRules, Layout

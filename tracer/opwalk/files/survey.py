@@ -10,7 +10,7 @@ from pathlib import Path
 from opwalk.base.errors import InputError
 from opwalk.files.content import read_source, storable
 from opwalk.files.ignore import IGNORE_FILE, Checkout, Patterns
-from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, entries_of, is_build_script, stamp_of
+from opwalk.files.listing import CPP_SUFFIXES, HEADER_SUFFIXES, Listing, is_build_script, look_into, stamp_of
 from opwalk.files.rules import FileRules, Layout
 
 TESTS = "tests or benchmarks"
@@ -85,8 +85,8 @@ class _Survey:
 
     def _entries(self, folder: str) -> set[str] | None:
         if (place := self._base + folder) not in self._found.folders:
-            self._found.folders[place] = entries_of(place)
-        return self._found.folders[place]
+            self._found.folders[place] = look_into(place)
+        return self._found.folders[place][1]
 
     def _checkout(self, folder: str) -> Checkout | None:
         """None also for a tree that merely lies inside a repository, which tracks none of it."""

@@ -5,9 +5,9 @@ Symbols hold no line numbers, so an edit that only moves lines disturbs no other
 
 from collections.abc import Iterator
 from functools import lru_cache
-from hashlib import blake2b
 from typing import NamedTuple
 
+from opwalk.base.digests import digest
 from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.read.facts import BindingKind, Facts, Function, Macro, PythonKind, PythonPath, Spelling, TypeKind
 
@@ -27,7 +27,7 @@ _BOUND_AS = {
 
 
 def node_id(*identity: object) -> str:
-    return blake2b(repr(identity).encode(), digest_size=7).hexdigest()
+    return digest(repr(identity), 7)
 
 
 def is_shared_source(path: str) -> bool:

@@ -1,5 +1,6 @@
 """One file being linked: what it can look up, and the nodes and edges it contributes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -48,6 +49,14 @@ class Unit:
         self.nodes: dict[str, Node] = {}
         self.edges: dict[str, dict[EdgeRow, None]] = {}
         self.gaps: list[Gap] = []
+        self.postponed: list[Callable[[], None]] = []
+
+    def postpone(self, work: Callable[[], None]) -> None:
+        """For work that can wait until this file's edges are wanted. It runs after all the rest.
+
+        It may add gaps, external or unresolved leaves, and edges from the nodes that this file defines.
+        """
+        self.postponed.append(work)
 
     def define(
         self,
@@ -72,7 +81,9 @@ class Unit:
 
     def leaf(self, kind: NodeKind, qualified: str, library: str = "") -> str:
         """A node with no source: a vendor's function, a fallthrough or a name that did not resolve."""
-        identifier = operator_id(qualified) if kind == NodeKind.OPERATOR else node_id(kind.value, qualified)
+        # It is the same node whichever files name it, so its id holds all that describes it.
+        is_operator = kind == NodeKind.OPERATOR
+        identifier = operator_id(qualified) if is_operator else node_id(kind.value, qualified, library)
         if identifier not in self.nodes:
             self.nodes[identifier] = Node(
                 identifier, kind, qualified, qualified, self.tree, signature=library

@@ -113,9 +113,10 @@ def at_location(store: Store, written: str, line: int) -> list[Node]:
 
 def cpp_named(store: Store, name: str) -> list[Node]:
     """By a C++ name in full, or else by its end."""
+    if exact := [node for node in store.by_qualified(name, outside=False) if node.file]:
+        return exact
     named = [node for node in store.by_name(name.rpartition("::")[2]) if node.kind != NodeKind.UNRESOLVED]
-    exact = [node for node in store.by_qualified(name) if node.file]
-    return exact or [n for n in named if n.qualified.endswith(f"::{name}") or name in (n.name, n.qualified)]
+    return [n for n in named if n.qualified.endswith(f"::{name}") or name in (n.name, n.qualified)]
 
 
 def python_named(store: Store, name: str) -> list[Node]:
@@ -126,10 +127,10 @@ def python_named(store: Store, name: str) -> list[Node]:
 
 def plainly_named(store: Store, *names: str) -> list[Node]:
     """By one word: the most prominent kind of thing that has it."""
-    named = [node for name in names for node in store.by_name(name)]
+    named = [node for name in names for node in store.by_name(name, outside=False)]
     return (
         [node for node in named if node.kind in (NodeKind.OPERATOR, NodeKind.DERIVATIVE)]
         or [node for node in named if node.traits & NodeTrait.PUBLIC and node.name.count(".") == 1]
         or [node for node in named if node.file and not node.plumbing and not node.traits & NodeTrait.META]
-        or [node for node in named if node.kind != NodeKind.UNRESOLVED]
+        or [node for name in names for node in store.by_name(name) if node.kind != NodeKind.UNRESOLVED]
     )

@@ -1,17 +1,18 @@
 """The index file: where it lives, its tables, and how to tell that it can be trusted."""
 
+import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from msgspec import MsgspecError
 
+from opwalk.base.digests import content_digest, digest
 from opwalk.base.errors import InputError
-from opwalk.files.cache import cache_folder, digest
+from opwalk.files.cache import cache_folder
 from opwalk.files.trees import SourceTree
 from opwalk.read import _native
 from opwalk.store.notes import is_intact
@@ -20,7 +21,11 @@ from opwalk.store.packing import unpack
 FORMAT = 1
 TABLES = """
 CREATE TABLE state (value BLOB);
-CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest BLOB, warnings BLOB);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, module TEXT, size INTEGER, stamp TEXT,
+    digest BLOB, warnings BLOB
+);
+CREATE TABLE unfinished (file INTEGER PRIMARY KEY);
 CREATE TABLE facts (file INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE sources (file INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE macro_keys (file INTEGER PRIMARY KEY, hashes BLOB);
@@ -33,7 +38,7 @@ CREATE TABLE nodes (
 );
 CREATE TABLE edges (file INTEGER, source TEXT, value BLOB);
 CREATE TABLE callers (file INTEGER, target TEXT, count INTEGER, sources TEXT);
-CREATE TABLE raises (file INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE raises (file INTEGER PRIMARY KEY, value BLOB, failure TEXT);
 CREATE TABLE raise_keys (file INTEGER, key TEXT, numbers BLOB);
 CREATE INDEX "raise_keys (file)" ON raise_keys (file);
 CREATE INDEX "symbols (file)" ON symbols (file);
@@ -48,9 +53,12 @@ GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (
 _PACKAGE = Path(__file__).parent.parent
 # Each is looked for in opwalk and in the framework's folder.
 _SURVEY_CODE = ("*.py", "base/*.py", "files/*.py")
-_EXPORTING_CODE = ("link/symbols.py", "link/table.py", "link/rules.py")
-_READER_CODE = (*_SURVEY_CODE, "read/**/*.py", "store/*.py", *_EXPORTING_CODE)
-_LINKER_CODE = ("link/**/*.py",)
+_READER_CODE = ("read/**", "store/*.py", "link/symbols.py", "link/table.py", "link/rules.py")
+_LINKER_CODE = ("link/**",)
+
+
+class WholeIndexNeeded(BaseException):
+    """The question must be asked again of a whole index. Not an Exception, so that nothing swallows it."""
 
 
 class CodeVersions(NamedTuple):
@@ -64,12 +72,21 @@ class State(NamedTuple):
 
     reader: str
     linker: str
+    layout: str
     parents: tuple[str, ...]  # the revisions of the indexes it was linked against
     listing: str
+    is_whole: bool  # nothing has been put off
 
     @property
     def revision(self) -> str:
         return digest(f"{self.reader}{self.linker}{self.listing}")
+
+    def serves(self, wanted: "State") -> bool:
+        return self in (wanted, wanted._replace(is_whole=True))
+
+    def has_facts_for(self, wanted: "State") -> bool:
+        """An extension's files may use any macro or symbol of the trees before it."""
+        return (self.reader, self.layout, self.parents) == (wanted.reader, wanted.layout, wanted.parents)
 
 
 def index_path(sources: Sequence[SourceTree]) -> Path:
@@ -82,11 +99,30 @@ def index_path(sources: Sequence[SourceTree]) -> Path:
 def code_versions(framework: Path) -> CodeVersions:
     """Digests of our own code: what was made by other rules is out of date."""
 
-    def of(patterns: Sequence[str], *binaries: Path) -> str:
-        files = sorted(file for top in (_PACKAGE, framework) for each in patterns for file in top.glob(each))
-        return blake2b(b"".join(map(Path.read_bytes, (*files, *binaries))), digest_size=10).hexdigest()
+    def of(patterns: Sequence[str], *binaries: str) -> str:
+        files = [
+            file for top in (_PACKAGE, framework) for each in patterns for file in _code(f"{top}/{each}")
+        ]
+        return content_digest(b"".join(map(_content, (*files, *binaries)))).hex()
 
-    return CodeVersions(of(_READER_CODE, Path(_native.__file__)), of(_LINKER_CODE), of(_SURVEY_CODE))
+    survey = of(_SURVEY_CODE)
+    return CodeVersions(survey + of(_READER_CODE, _native.__file__), of(_LINKER_CODE), survey)
+
+
+def _code(pattern: str) -> Iterator[str]:
+    """Every command comes here, and `glob` would take several times as long."""
+    folder, _, name = pattern.rpartition("/")
+    with suppress(OSError):
+        for entry in sorted(os.listdir(folder)):
+            if entry.endswith(".py") and name in ("*.py", "**", entry):
+                yield f"{folder}/{entry}"
+            elif name == "**" and "." not in entry and entry not in ("__pycache__", "native"):
+                yield from _code(f"{folder}/{entry}/**")
+
+
+def _content(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as opened:
+        return opened.readall()
 
 
 def open_readonly(path: Path) -> sqlite3.Connection:
@@ -96,12 +132,17 @@ def open_readonly(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def open_trusted(path: Path, *, trusts_seal: bool = True) -> tuple[sqlite3.Connection, State] | None:
+def open_trusted(path: Path) -> tuple[sqlite3.Connection, State] | None:
     """None when the file is missing, damaged or in another form."""
-    with suppress(OSError, sqlite3.Error, MsgspecError):
-        if is_intact(path, trusts_seal=trusts_seal):
-            connection = open_readonly(path)
-            return connection, unpack(State, connection.execute("SELECT value FROM state").fetchone()[0])[0]
+    with suppress(OSError):
+        return open_unchecked(path) if is_intact(path) else None
+    return None
+
+
+def open_unchecked(path: Path) -> tuple[sqlite3.Connection, State] | None:
+    with suppress(sqlite3.Error, MsgspecError, IndexError, TypeError):
+        connection = open_readonly(path)
+        return connection, unpack(State, connection.execute("SELECT value FROM state").fetchone()[0])[0]
     return None
 
 

@@ -3,25 +3,29 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opwalk.base.contents import Contents, LeftOut, Unread
+from opwalk.base.digests import content_digest
 from opwalk.base.errors import ChangedError
 from opwalk.base.guards import guard_text, is_negated
 from opwalk.base.model import Edge, Node, NodeKind, Tree
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.base.traits import NodeTrait
-from opwalk.files.content import content_digest, read_source, storable
+from opwalk.files.content import read_source, storable
 from opwalk.files.listing import Listing, is_build_script
 from opwalk.files.trees import SourceTree
 from opwalk.link.unit import UNLINKED, EdgeRow, Gap
 from opwalk.read.facts import Facts
-from opwalk.read.raises.sites import Raise
-from opwalk.store.database import fetch_rows
+from opwalk.store.database import WholeIndexNeeded, fetch_rows
 from opwalk.store.packing import decompress, unpack, unpack_facts
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
+
+if TYPE_CHECKING:
+    from opwalk.read.raises.sites import Raise
+    from opwalk.store.late import LateLinks
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
     traits FROM nodes"""
@@ -29,10 +33,27 @@ _MOST_CALLERS_COUNTED = 100
 _BATCH = 500
 _FACTS_KEPT = 64
 _KINDS = {str(kind): kind for kind in NodeKind}
+# The nodes that exist only because some body names them.
+_OUTSIDE = (NodeKind.EXTERNAL, NodeKind.UNRESOLVED)
+
+
+class _Paths(dict[int, str]):
+    """By file. A route needs few of the thousands."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def __missing__(self, file: int) -> str:
+        self[file] = fetch_rows(self._connection, "SELECT path FROM files WHERE id = ?", (file,))[0][0]
+        return self[file]
 
 
 class Store:
-    """Every listing is in source order, so that answers do not depend on how the index came to be."""
+    """Every listing is in source order, so that answers do not depend on how the index came to be.
+
+    With `late`, the first tree has put off linking bodies. A method then gives just what it would on a whole
+    index, or raises `WholeIndexNeeded`.
+    """
 
     def __init__(
         self,
@@ -42,6 +63,7 @@ class Store:
         connections: Sequence[sqlite3.Connection],
         refreshed: Sequence[int],
         revisions: tuple[str, ...],
+        late: "LateLinks | None",
     ) -> None:
         self.sources = tuple(sources)
         self.rules = rules
@@ -53,9 +75,8 @@ class Store:
         self._content = (revisions, [(listing.left_out, listing.warnings) for listing in listings])
         self._is_special_case = rules.guide.is_special_case
         self._connections = connections
-        self._paths: list[dict[int, str]] = [
-            dict(fetch_rows(each, "SELECT id, path FROM files")) for each in connections
-        ]
+        self._late = late
+        self._paths = [_Paths(connection) for connection in connections]
         self._nodes: dict[str, Node] = {}
         self._out_edges: dict[str, tuple[Edge, ...]] = {}
         self._facts: dict[tuple[int, str], Facts] = {}
@@ -73,6 +94,10 @@ class Store:
             for row in fetch_rows(connection, query, parameters):
                 yield tree, row
 
+    def _require_whole(self) -> None:
+        if self._late:
+            raise WholeIndexNeeded
+
     def _by_path(self, rows: Iterable[tuple[int, Any]]) -> list[tuple[int, str, bytes]]:
         """For rows that start with a file and a packed value."""
         return sorted((tree, self._paths[tree][row[0]], row[1]) for tree, row in rows)
@@ -88,7 +113,11 @@ class Store:
 
     def _node(self, tree: int, file: int, identifier: str, kind: str, *rest: Any) -> Node:
         name, qualified, line, end_line, generated, plumbing, signature, condition, traits = rest
-        place = (tree, self._paths[tree][file] if line else None, line, end_line)
+        place: tuple[object, ...]
+        if line:
+            place = (tree, self._paths[tree][file], line, end_line)
+        else:
+            place = (0 if kind in _OUTSIDE else tree, None, None, None)
         details = (bool(generated), bool(plumbing), signature, condition or None, 0, traits)
         return Node._make((identifier, _KINDS[kind], name, qualified, *place, *details))
 
@@ -99,6 +128,9 @@ class Store:
             batch = missing[start : start + _BATCH]
             found = self._select(f"id IN ({','.join('?' * len(batch))})", batch)
             self._nodes.update((node.id, node) for node in found)
+        for identifier in missing:
+            if self._late and (row := self._late.leaves.get(identifier)):
+                self._nodes.setdefault(identifier, self._node(0, *row[:-1]))
 
     def node(self, identifier: str) -> Node:
         if identifier not in self._nodes:
@@ -106,18 +138,28 @@ class Store:
         return self._nodes.get(identifier) or Node(identifier, NodeKind.UNRESOLVED, "?", "?")
 
     def nodes(self, kind: NodeKind | None = None) -> list[Node]:
+        if kind is None or kind in _OUTSIDE:
+            self._require_whole()
         return self._select("kind = ?", (kind,)) if kind else self._select("1")
 
-    def by_name(self, name: str, most: int = -1) -> list[Node]:
-        """By the last part of the name: it finds functions, operators and Python names alike."""
-        where = "simple_name = ? ORDER BY length(qualified), id LIMIT ?"
+    def by_name(self, name: str, most: int = -1, *, outside: bool = True) -> list[Node]:
+        """By the last part of the name: it finds functions, operators and Python names alike.
+
+        `outside` admits vendors' functions and unresolved names.
+        """
+        if outside:
+            self._require_whole()
+        kinds = "" if outside else "AND kind NOT IN ('external', 'unresolved')"
+        where = f"simple_name = ? {kinds} ORDER BY length(qualified), id LIMIT ?"
         return self._select(where, (name.encode(errors="replace").decode(), most))
 
-    def by_qualified(self, qualified: str) -> list[Node]:
+    def by_qualified(self, qualified: str, *, outside: bool = True) -> list[Node]:
         names = [last_part(qualified), *self.rules.link.other_names(qualified)]
-        return [node for name in names for node in self.by_name(name) if node.qualified == qualified]
+        named = (node for name in names for node in self.by_name(name, outside=outside))
+        return [node for node in named if node.qualified == qualified]
 
     def simple_names(self) -> list[str]:
+        self._require_whole()
         return sorted({row[0] for _, row in self._rows("SELECT DISTINCT simple_name FROM nodes")})
 
     def function_names(self) -> list[str]:
@@ -127,14 +169,13 @@ class Store:
 
     def files(self) -> list[tuple[int, str]]:
         """Each indexed file's tree and path."""
-        return sorted((tree, path) for tree, paths in enumerate(self._paths) for path in paths.values())
+        return sorted((tree, path) for tree, (path,) in self._rows("SELECT path FROM files"))
 
     def tree_of(self, path: str) -> int:
         """Symbols know their path but not their tree. The first that has it is taken."""
-        return next(
-            (tree for tree, paths in enumerate(self._paths[:-1]) if path in paths.values()),
-            len(self._paths) - 1,
-        )
+        *earlier, _ = self._connections
+        holders = (fetch_rows(each, "SELECT 1 FROM files WHERE path = ?", (path,)) for each in earlier)
+        return next((tree for tree, rows in enumerate(holders) if rows), len(earlier))
 
     def module_file(self, module: str) -> tuple[int, str] | None:
         rows = self._rows(
@@ -154,7 +195,10 @@ class Store:
 
     def out_edges(self, source: str) -> tuple[Edge, ...]:
         if source not in self._out_edges:
-            stored = self._rows("SELECT file, value FROM edges WHERE source = ?", (source,))
+            stored = list(self._rows("SELECT file, value FROM edges WHERE source = ?", (source,)))
+            if self._late and (finished := self._late.edges(source)):
+                stored = [(tree, row) for tree, row in stored if tree or row[0] not in finished]
+                stored += [(0, row) for row in finished.items() if row[1]]
             self._out_edges[source] = self._edges(source, stored)
         return self._out_edges[source]
 
@@ -175,11 +219,13 @@ class Store:
         )
 
     def in_edges(self, target: str) -> list[Edge]:
+        self._require_whole()
         rows = self._rows("SELECT sources FROM callers WHERE target = ?", (target,))
         sources = sorted({source for _, row in rows for source in row[0].split()})
         return [edge for source in sources for edge in self.out_edges(source) if edge.target == target]
 
     def edges_cited_in(self, tree: int, path: str) -> list[Edge]:
+        self._require_whole()
         query = "SELECT source FROM edges WHERE file IN (SELECT id FROM files WHERE path = ?) ORDER BY source"
         edges = (
             e for row in fetch_rows(self._connections[tree], query, (path,)) for e in self.out_edges(row[0])
@@ -188,6 +234,7 @@ class Store:
 
     def called_by(self, least: int) -> list[Node]:
         """Those that at least so many nodes of one tree lead to."""
+        self._require_whole()
         query = "SELECT target FROM callers GROUP BY target HAVING sum(count) >= ?"
         targets = sorted({row[0] for _, row in self._rows(query, (least,))})
         self.load(targets)
@@ -195,6 +242,7 @@ class Store:
 
     def fan_in(self, target: str) -> int:
         """How many nodes lead to it, counted up to a ceiling."""
+        self._require_whole()
         if target not in self._fan_in:
             query = f"SELECT count FROM callers WHERE target = ? LIMIT {_MOST_CALLERS_COUNTED}"
             counted = sum(row[0] for _, row in self._rows(query, (target,)))
@@ -202,6 +250,7 @@ class Store:
         return self._fan_in[target]
 
     def edges(self) -> Iterator[Edge]:
+        self._require_whole()
         stored: dict[str, list[tuple[int, Any]]] = {}
         for tree, row in self._rows("SELECT file, value, source FROM edges"):
             stored.setdefault(row[2], []).append((tree, row))
@@ -221,13 +270,17 @@ class Store:
         rows = fetch_rows(self._connections[tree], query, (path,))
         return unpack_facts(self.rules.link.facts, rows[0][0]) if rows else self.rules.link.facts(path)
 
-    def raises(self, tree: int, path: str) -> list[Raise]:
+    def raises(self, tree: int, path: str) -> "list[Raise]":
+        from opwalk.read.raises.sites import Raise
+
+        self._require_whole()
         query = "SELECT value FROM raises JOIN files ON files.id = raises.file WHERE path = ?"
         rows = fetch_rows(self._connections[tree], query, (path,))
         return unpack(Raise, rows[0][0]) if rows else []
 
     def raises_with(self, keys: Iterable[str]) -> dict[tuple[int, str], list[int]]:
         """For each tree and path, where among its `raises` those stand that have any of the keys."""
+        self._require_whole()
         found: dict[tuple[int, str], set[int]] = {}
         for key in keys:
             for tree, row in self._rows("SELECT file, numbers FROM raise_keys WHERE key = ?", (key,)):
@@ -257,6 +310,7 @@ class Store:
 
     def gaps(self) -> list[tuple[int, str, Gap]]:
         """With the tree and path of each."""
+        self._require_whole()
         rows = self._by_path(self._rows("SELECT file, value FROM gaps"))
         return [(tree, path, gap) for tree, path, value in rows for gap in unpack(Gap, value)]
 
@@ -266,10 +320,13 @@ class Store:
             (tree, path, *each) for tree, path, value in rows for each in unpack(tuple[int, str], value)
         ]
         unlinked = [(tree, path, 1, gap.symbol) for tree, path, gap in self.gaps() if gap.kind == UNLINKED]
+        failures = self._by_path(self._rows("SELECT file, failure FROM raises WHERE failure IS NOT NULL"))
+        unread += [(tree, path, 1, f"its errors were not indexed: {why!s}") for tree, path, why in failures]
         unlisted = [(tree, *warning) for tree, each in enumerate(self.listings) for warning in each.warnings]
         return sorted(map(Unread._make, unread + unlinked + unlisted))
 
     def contents(self) -> Contents:
+        self._require_whole()
         counts: Counter[str] = Counter()
         for _, (kind, count) in self._rows("SELECT kind, count(DISTINCT id) FROM nodes GROUP BY kind"):
             counts[kind] += count
@@ -278,14 +335,15 @@ class Store:
             for tree, listing in enumerate(self.listings)
             for path, reason in sorted(listing.left_out.items())
         ]
-        return Contents(sum(map(len, self._paths)), counts, self.warnings(), left_out, bool(self.refreshed))
+        return Contents(len(self.files()), counts, self.warnings(), left_out, bool(self.refreshed))
 
     def barren_tree(self) -> Tree | None:
         """One with no source, or the first if it is no framework and nothing in any of them uses one."""
-        listed = zip(self.trees, self._paths, strict=True)
-        empty = next((tree for tree, paths in listed if all(map(is_build_script, paths.values()))), None)
-        if empty or self.sources[0].layout.marker:
-            return empty
+        for tree, connection in zip(self.trees, self._connections, strict=True):
+            if all(is_build_script(path) for (path,) in connection.execute("SELECT path FROM files")):
+                return tree
+        if self.sources[0].layout.marker:
+            return None
         query = """SELECT 1 FROM nodes
             WHERE kind IN ('operator', 'stub', 'binding', 'kernel') OR signature = ? OR traits & ? LIMIT 1"""
         signs = (self.rules.files.title, NodeTrait.ENTERS_CPP)

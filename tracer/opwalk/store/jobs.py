@@ -1,30 +1,25 @@
 """The work done for each file, in a form that can run in another process."""
 
-import zlib
-from array import array
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opwalk.base.errors import InputError
-from opwalk.base.model import Node
-from opwalk.base.names import last_part
+from opwalk.base.digests import content_digest
 from opwalk.base.text import decode
-from opwalk.files.content import content_digest, read_source
+from opwalk.files.content import read_source
 from opwalk.files.listing import is_build_script
 from opwalk.files.trees import SourceTree
 from opwalk.link.symbols import MACRO_PREFIX, MacroSymbol
-from opwalk.link.table import subject_of
-from opwalk.link.unit import UNLINKED, Gap, Unit
+from opwalk.link.table import SymbolTable
 from opwalk.read.builds.reader import read_build_script
 from opwalk.read.cpp.reader import header_macros
 from opwalk.read.facts import Facts, Macro
 from opwalk.read.raises.files import read_raises
-from opwalk.read.raises.sites import Raise, keys_of
+from opwalk.read.raises.sites import keys_of
 from opwalk.store.containment import contained
 from opwalk.store.database import open_readonly
-from opwalk.store.packing import compress, pack, pack_facts, pack_symbols, unpack_facts
+from opwalk.store.linking import Linker, refuse_if_essential
+from opwalk.store.packing import LinkResult, compress, decompress, key_hashes, pack, pack_facts, pack_symbols
 from opwalk.store.rules import IndexRules
 from opwalk.store.symbols import symbol_table
 
@@ -52,25 +47,12 @@ class ReadResult(NamedTuple):
     warnings: bytes | None
     symbols: SymbolRows
     macro_keys: bytes
-    raises: bytes
-    raise_keys: dict[str, bytes]  # for each key, the numbers of the sites that have it
 
 
-class LinkResult(NamedTuple):
-    nodes: list[tuple[object, ...]]
-    edges: list[tuple[int, str, bytes]]
-    callers: list[tuple[int, str, int, str]]
-    gaps: bytes | None
-    link_keys: bytes
-
-
-def key_hashes(keys: Iterable[str]) -> "array[int]":
-    return array("I", set(map(_key_hash, keys)))
-
-
-@lru_cache(maxsize=65536)
-def _key_hash(key: str) -> int:
-    return zlib.crc32(subject_of(key).encode(errors="replace"))
+class RaisesResult(NamedTuple):
+    sites: bytes
+    keys: dict[str, bytes]  # for each key, the numbers of the sites that have it
+    failure: str | None = None
 
 
 class Worker:
@@ -78,13 +60,19 @@ class Worker:
 
     def __init__(self, setting: Setting) -> None:
         self._source = setting.source
+        self._rules = setting.rules
         self._reading, self._linking = setting.rules.read, setting.rules.link
-        self._essential = setting.rules.files.essential
         self._reads_builds = setting.rules.files.reads_builds(setting.source.layout)
         self._tree = len(setting.indexes) - 1
         self._connections = [open_readonly(index) for index in setting.indexes]
-        self._symbols = symbol_table(self._connections, self._linking)
-        self._signatures = self._linking.signatures(self._symbols)
+
+    @cached_property
+    def _symbols(self) -> SymbolTable:
+        return symbol_table(self._connections, self._linking)
+
+    @cached_property
+    def _linker(self) -> Linker:
+        return Linker(self._connections, self._rules, self._source.layout)
 
     def close(self) -> None:
         for connection in self._connections:
@@ -112,17 +100,17 @@ class Worker:
                 facts.build, facts.warnings = read_build_script(task.path, text)
             else:
                 facts = self._reading.read(task.path, text, task.module, partial(self._header_macro, text))
-            return self._read_result(data, facts, read_raises(task.path, text))
+            return self._read_result(data, facts)
 
         def skip(reason: str) -> ReadResult:
-            self._refuse_if_essential(task.path, reason)
+            refuse_if_essential(self._rules, task.path, reason)
             facts = self._linking.facts(task.path)
             facts.warnings.append((1, f"skipped: {reason}"))
-            return self._read_result(None, facts, [])
+            return self._read_result(None, facts)
 
         return contained(analyse, skip)
 
-    def _read_result(self, data: bytes | None, facts: Facts, raises: list[Raise]) -> ReadResult:
+    def _read_result(self, data: bytes | None, facts: Facts) -> ReadResult:
         return ReadResult(
             None if data is None else content_digest(data),
             compress(data or b""),
@@ -130,8 +118,6 @@ class Worker:
             pack(facts.warnings) if facts.warnings else None,
             pack_symbols(self._linking.exports(facts, self._tree, self._source.layout)),
             key_hashes(self._symbols.asked).tobytes(),
-            pack(raises),
-            pack_symbols((key, number) for number, site in enumerate(raises) for key in keys_of(site)),
         )
 
     def _header_macro(self, text: str, name: str) -> Macro | None:
@@ -142,38 +128,19 @@ class Worker:
         return found[0].macro if found else None
 
     def link(self, task: Task) -> LinkResult:
-        self._symbols.asked.clear()
-        ((stored,),) = self._connections[-1].execute("SELECT value FROM facts WHERE file = ?", (task.file,))
-        unit = Unit(unpack_facts(self._linking.facts, stored), self._symbols, self._tree, self._source.layout)
+        return self._linker.link(task.file, with_bodies=True)
 
-        def give_up(reason: str) -> None:
-            self._refuse_if_essential(task.path, reason)
-            unit.gaps.append(Gap(UNLINKED, f"only partly linked: {reason}", 1))
+    def link_declarations(self, task: Task) -> LinkResult:
+        return self._linker.link(task.file, with_bodies=False)
 
-        contained(lambda: self._linking.link(unit, self._signatures), give_up)
-        return LinkResult(
-            [_node_row(task.file, node) for node in unit.nodes.values()],
-            [(task.file, source, pack(list(rows))) for source, rows in unit.edges.items()],
-            [(task.file, target, len(ids), " ".join(ids)) for target, ids in _callers(unit).items()],
-            pack(unit.gaps) if unit.gaps else None,
-            key_hashes(self._symbols.asked).tobytes(),
-        )
+    def raises(self, task: Task) -> RaisesResult:
+        """From the index's own copy, since the file may have changed since it was read."""
+        query = "SELECT value FROM sources WHERE file = ?"
+        ((stored,),) = self._connections[-1].execute(query, (task.file,))
 
-    def _refuse_if_essential(self, path: str, reason: str) -> None:
-        if path.endswith(self._essential):
-            raise InputError(f"{path}: cannot be read: {reason}")
+        def search() -> RaisesResult:
+            sites = read_raises(task.path, decode(decompress(stored)))
+            keys = ((key, number) for number, site in enumerate(sites) for key in keys_of(site))
+            return RaisesResult(pack(sites), pack_symbols(keys))
 
-
-def _node_row(file: int, node: Node) -> tuple[object, ...]:
-    """sqlite3 is slow to take None, bool and enums."""
-    named = (file, node.id, str(node.kind), node.name, node.qualified, node.line, node.end_line)
-    flags = (int(node.generated), int(node.plumbing))
-    return (*named, *flags, node.signature, node.condition or "", node.traits, last_part(node.name))
-
-
-def _callers(unit: Unit) -> dict[str, list[str]]:
-    callers: dict[str, list[str]] = {}
-    for source, rows in unit.edges.items():
-        for target in {row.target for row in rows}:
-            callers.setdefault(target, []).append(source)
-    return callers
+        return contained(search, lambda reason: RaisesResult(pack([]), {}, reason))

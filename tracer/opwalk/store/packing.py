@@ -1,15 +1,30 @@
 """Records as bytes. Equal records give equal bytes, which is how a refresh tells what has changed."""
 
+import zlib
+from array import array
 from collections.abc import Callable, Iterable
-from functools import cache
-from typing import Any, TypeVar, cast
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import msgpack
 
+from opwalk.link.table import subject_of
 from opwalk.read.facts import Facts
 
 Record = TypeVar("Record")
 pack = msgpack.encode
+
+
+class LinkResult(NamedTuple):
+    """One file's rows in the graph's tables."""
+
+    nodes: list[tuple[Any, ...]]
+    edges: list[tuple[int, str, bytes]]
+    callers: list[tuple[int, str, int, str]]
+    gaps: bytes | None
+    link_keys: bytes
+    is_finished: bool  # nothing is left postponed
+    has_failed: bool
 
 
 @cache
@@ -46,3 +61,13 @@ def pack_facts(facts: Facts) -> bytes:
 
 def unpack_facts(kind: type[Facts], value: bytes) -> Facts:
     return unpack(kind, decompress(value))[0]
+
+
+def key_hashes(keys: Iterable[str]) -> "array[int]":
+    """The symbols that a file depends on. A collision costs only some needless work."""
+    return array("I", set(map(_key_hash, keys)))
+
+
+@lru_cache(maxsize=65536)
+def _key_hash(key: str) -> int:
+    return zlib.crc32(subject_of(key).encode(errors="replace"))

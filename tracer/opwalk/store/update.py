@@ -1,40 +1,50 @@
-"""Brings a private copy of an index up to date: macros, then reading, then linking.
+"""Brings a private copy of an index up to date: macros, reading, linking, and the sites of errors.
 
 Each phase redoes the files that changed and those that asked for a symbol that changed.
 """
 
 import sqlite3
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
+from opwalk.base.digests import content_digest
 from opwalk.base.progress import Progress
-from opwalk.files.content import content_digest, on_disk, read_source
-from opwalk.files.listing import HEADER_SUFFIXES, module_name, stamp_of
-from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, TYPE_PREFIX, is_shared_source
-from opwalk.store.database import GRAPH_TREES, RAISE_TREE, SYMBOL_TREE
+from opwalk.files.content import on_disk, read_source
+from opwalk.files.listing import HEADER_SUFFIXES, Stamp, module_name, stamp_of
+from opwalk.link.cpp.includes import includers
+from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, HeaderSymbol
+from opwalk.store.database import GRAPH_TREES, RAISE_TREE, SYMBOL_TREE, State
 from opwalk.store.inserting import Inserter
-from opwalk.store.jobs import SymbolRows, Task, Worker, key_hashes
+from opwalk.store.jobs import SymbolRows, Task, Worker
+from opwalk.store.late import kept_links
+from opwalk.store.origins import Origin
+from opwalk.store.packing import LinkResult, key_hashes, unpack
 from opwalk.store.pool import Pool, Result
 
-_GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys")
+_GRAPH_TABLES = ("nodes", "edges", "callers", "gaps", "link_keys", "unfinished")
+_RAISE_TABLES = ("raises", "raise_keys")
+# Up to this many files take a moment, so nothing of theirs is put off.
+_FEW = 400
 
 
 class Update:
-    def __init__(self, connection: sqlite3.Connection, pool: Pool, progress: Progress) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, pool: Pool, origin: Origin | None, progress: Progress
+    ) -> None:
         self._db = connection
         self._inserter = Inserter(connection)
         self._root = pool.setting.source.tree.root
         self._essential = pool.setting.rules.files.essential
         self._pool = pool
+        self._origin = origin
         self._progress = progress
         self._tasks: dict[int, Task] = {}
         self._changed_keys: set[str] = set()
-        # Linking remembers includes and headers' types across files, without tracking who used them.
-        self._shared_changed = False
-        self._is_new = not connection.execute("SELECT 1 FROM files").fetchone()
 
-    def run(self, stamps: dict[str, str], *, relink_all: bool) -> None:
+    def run(self, stamps: dict[str, Stamp], wanted: State) -> bool:
+        """Returns whether the index is whole."""
+        self._take_late_links()
         changed = self._register(stamps)
         headers = [file for file in changed if self._tasks[file].path.endswith(HEADER_SUFFIXES)]
         for task, rows in self._phase("Collecting macros", Worker.macros, headers):
@@ -42,30 +52,59 @@ class Update:
         changed |= self._dependents("macro_keys")
         self._read(changed)
         self._distrust_edited(headers, stamps)
-        relink_all |= self._is_new or self._shared_changed
-        self._link(set(self._tasks) if relink_all else changed | self._dependents("link_keys"))
-        self._make_search_trees(SYMBOL_TREE, RAISE_TREE, *GRAPH_TREES)
 
-    def _register(self, stamps: dict[str, str]) -> set[int]:
+        keeps_links = self._origin and self._origin.state.linker == wanted.linker
+        self._note_includers()
+        stale = changed | self._dependents("link_keys") if keeps_links else set(self._tasks)
+        if wanted.is_whole:
+            stale |= self._files("SELECT file FROM unfinished")
+        self._link(stale, with_bodies=wanted.is_whole or len(stale) <= _FEW)
+
+        unsearched = self._files("SELECT id FROM files EXCEPT SELECT file FROM raises")
+        is_searched = wanted.is_whole or len(unsearched) <= _FEW
+        if is_searched:
+            self._find_raises(unsearched)
+        return is_searched and not self._files("SELECT file FROM unfinished")
+
+    def _files(self, query: str) -> set[int]:
+        return {file for (file,) in self._db.execute(query)}
+
+    def _take_late_links(self) -> None:
+        """What answers have linked since the last update, so that an edit does not throw it away."""
+        if not self._origin or self._origin.state.is_whole:
+            return
+        index, revision = self._origin.path, self._origin.state.revision
+        for file, path in self._db.execute(
+            "SELECT id, path FROM unfinished JOIN files ON id = file"
+        ).fetchall():
+            if result := kept_links(index, revision, file, path):
+                self._delete(_GRAPH_TABLES, [file])
+                self._insert_links(file, result)
+        self._inserter.flush()
+
+    def _register(self, stamps: dict[str, Stamp]) -> set[int]:
         """Records the listing, and returns the files whose content is new."""
-        known = {row[0]: row[1:] for row in self._db.execute("SELECT path, id, stamp, digest FROM files")}
+        rows = self._db.execute("SELECT path, id, module, stamp, digest FROM files")
+        known = {row[0]: row[1:] for row in rows}
+        trusts_stamps = self._origin and self._origin.is_own
         changed = set()
         for path in sorted(stamps):
             module = module_name(path, stamps) if path.endswith(".py") else ""
-            stamp = f"{stamps[path]}/{module}"
-            file, old_stamp, old_digest = known.pop(path, (None, None, None))
+            stamp = str(stamps[path])
+            file, old_module, old_stamp, old_digest = known.pop(path, (None, None, None, None))
             if file is None:
                 file = self._db.execute("INSERT INTO files (path) VALUES (?)", (path,)).lastrowid
             self._tasks[file] = Task(file, path, module)
-            if stamp != old_stamp:
-                self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamp, file))
-                if not (old_stamp and old_stamp.endswith(f"/{module}") and self._is_same(path, old_digest)):
+            if not trusts_stamps or (module, stamp) != (old_module, old_stamp):
+                values = (module, stamps[path][0], stamp, file)
+                self._db.execute("UPDATE files SET module = ?, size = ?, stamp = ? WHERE id = ?", values)
+                if module != old_module or not self._is_same(path, old_digest):
                     changed.add(file)
-        for path, (file, _, _) in known.items():
-            self._remove(file, path)
+        for file, *_ in known.values():
+            self._remove(file)
         return changed
 
-    def _distrust_edited(self, headers: list[int], stamps: dict[str, str]) -> None:
+    def _distrust_edited(self, headers: list[int], stamps: dict[str, Stamp]) -> None:
         """A header saved between the two phases has old macros under a current digest."""
         for file in headers:
             path = self._tasks[file].path
@@ -77,18 +116,15 @@ class Update:
             return old_digest == content_digest(read_source(self._root, path))
         return False
 
-    def _note_changes(self, path: str, keys: Iterable[str]) -> None:
-        for key in keys:
-            self._changed_keys.add(key)
-            self._shared_changed |= key.startswith((HEADER_PREFIX, TYPE_PREFIX)) and is_shared_source(path)
-
-    def _remove(self, file: int, path: str) -> None:
+    def _remove(self, file: int) -> None:
         stored = self._db.execute("SELECT key FROM symbols WHERE file = ?", (file,))
-        self._note_changes(path, (key for (key,) in stored))
-        self._unlink(file)
-        for table in ("symbols", "sources", "facts", "macro_keys", "raises", "raise_keys"):
-            self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
+        self._changed_keys.update(key for (key,) in stored)
+        self._delete((*_GRAPH_TABLES, *_RAISE_TABLES, "symbols", "sources", "facts", "macro_keys"), [file])
         self._db.execute("DELETE FROM files WHERE id = ?", (file,))
+
+    def _delete(self, tables: Iterable[str], files: Collection[int]) -> None:
+        for table in tables if self._origin else ():
+            self._db.executemany(f"DELETE FROM {table} WHERE file = ?", [(file,) for file in files])
 
     def _phase(
         self, label: str, job: Callable[[Worker, Task], Result], files: Iterable[int]
@@ -105,6 +141,7 @@ class Update:
         self._inserter.flush()
 
     def _read(self, files: set[int]) -> None:
+        self._delete(_RAISE_TABLES, files)
         for task, result in self._phase("Reading", Worker.read, files):
             file = task.file
             self._db.execute(
@@ -115,51 +152,58 @@ class Update:
             self._db.execute("REPLACE INTO facts VALUES (?, ?)", (file, result.facts))
             self._db.execute("REPLACE INTO macro_keys VALUES (?, ?)", (file, result.macro_keys))
             self._replace_symbols(file, result.symbols, macros=False)
-            self._db.execute("REPLACE INTO raises VALUES (?, ?)", (file, result.raises))
-            if not self._is_new:
-                self._db.execute("DELETE FROM raise_keys WHERE file = ?", (file,))
-            self._inserter.add("raise_keys", [(file, *row) for row in result.raise_keys.items()])
 
     def _replace_symbols(self, file: int, rows: SymbolRows, *, macros: bool) -> None:
-        if not self._is_new:
-            path = self._tasks[file].path
-            stored = self._db.execute(
-                "SELECT rowid, key, value FROM symbols WHERE file = ?", (file,)
-            ).fetchall()
-            for rowid, key, value in stored:
+        if self._origin:
+            stored = self._db.execute("SELECT rowid, key, value FROM symbols WHERE file = ?", (file,))
+            for rowid, key, value in stored.fetchall():
                 if rows.get(key) == value:
                     del rows[key]
                 elif key.startswith(MACRO_PREFIX) == macros:
                     self._db.execute("DELETE FROM symbols WHERE rowid = ?", (rowid,))
-                    self._note_changes(path, [key])
-            self._note_changes(path, rows)
+                    self._changed_keys.add(key)
+            self._changed_keys.update(rows)
         self._inserter.add("symbols", [(file, key, value) for key, value in rows.items()])
+
+    def _note_includers(self) -> None:
+        """A file asks only for the headers that it names, yet sees all that those include."""
+        keys = (key for key in self._changed_keys if key.startswith(HEADER_PREFIX))
+        if changed := [key.removeprefix(HEADER_PREFIX) for key in keys]:
+            stored = self._db.execute("SELECT value FROM symbols WHERE key GLOB ?", (f"{HEADER_PREFIX}*",))
+            headers = (header for (value,) in stored for header in unpack(HeaderSymbol, value))
+            self._changed_keys.update(HEADER_PREFIX + name for name in includers(changed, headers))
 
     def _dependents(self, table: str) -> set[int]:
         changed = set(key_hashes(self._changed_keys))
         rows = self._db.execute(f"SELECT file, hashes FROM {table}") if changed else ()
         return {file for file, hashes in rows if not changed.isdisjoint(array("I", hashes))}
 
-    def _link(self, files: set[int]) -> None:
-        if len(files) == len(self._tasks):
-            for table in _GRAPH_TABLES:
-                self._db.execute(f"DELETE FROM {table}")
-        else:
-            for file in files:
-                self._unlink(file)
-        for done, (task, result) in enumerate(self._phase("Linking", Worker.link, files)):
+    def _link(self, files: set[int], *, with_bodies: bool) -> None:
+        if len(files) > len(self._tasks) / 2:
+            for tree in GRAPH_TREES:
+                self._db.execute(f'DROP INDEX IF EXISTS "{tree}"')
+        self._delete(_GRAPH_TABLES, files)
+        label, job = ("Linking", Worker.link) if with_bodies else ("Listing names", Worker.link_declarations)
+        for done, (task, result) in enumerate(self._phase(label, job, files)):
             if not done:  # the workers have started, so this does not keep them waiting
-                self._make_search_trees(SYMBOL_TREE, RAISE_TREE)
-            self._inserter.add("nodes", result.nodes)
-            self._inserter.add("edges", result.edges)
-            self._inserter.add("callers", result.callers)
-            self._inserter.add("link_keys", [(task.file, result.link_keys)])
-            self._inserter.add("gaps", [(task.file, result.gaps)] if result.gaps else [])
+                self._make_search_trees(SYMBOL_TREE)
+            self._insert_links(task.file, result)
+        self._make_search_trees(SYMBOL_TREE, *GRAPH_TREES)
+
+    def _insert_links(self, file: int, result: LinkResult) -> None:
+        self._inserter.add("nodes", result.nodes)
+        self._inserter.add("edges", result.edges)
+        self._inserter.add("callers", result.callers)
+        self._inserter.add("link_keys", [(file, result.link_keys)])
+        self._inserter.add("gaps", [(file, result.gaps)] if result.gaps else [])
+        self._inserter.add("unfinished", [] if result.is_finished else [(file,)])
+
+    def _find_raises(self, files: set[int]) -> None:
+        for task, result in self._phase("Finding errors' sites", Worker.raises, files):
+            self._inserter.add("raises", [(task.file, result.sites, result.failure)])
+            self._inserter.add("raise_keys", [(task.file, *row) for row in result.keys.items()])
+        self._make_search_trees(RAISE_TREE)
 
     def _make_search_trees(self, *trees: str) -> None:
         for tree in trees:
             self._db.execute(f'CREATE INDEX IF NOT EXISTS "{tree}" ON {tree}')
-
-    def _unlink(self, file: int) -> None:
-        for table in _GRAPH_TABLES:
-            self._db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from opwalk.base.digests import digest
 from opwalk.base.progress import Progress
 from opwalk.base.text import decode
 from opwalk.features.changes.reading_tests import ReadTests, SuiteReader
 from opwalk.features.changes.rules import ChangeRules
 from opwalk.files import survey
-from opwalk.files.cache import digest, open_private
+from opwalk.files.cache import open_private
 from opwalk.files.content import read_source, storable
 from opwalk.files.listing import stamp_of
 from opwalk.store.containment import contained

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from opwalk.base.digests import digest
 from opwalk.binary.elf import ElfFile
 from opwalk.binary.process import Library
 from opwalk.features.live import naming
 from opwalk.features.live.rules import LiveRules
-from opwalk.files.cache import cache_folder, digest, open_private
+from opwalk.files.cache import cache_folder, open_private
 
 _PREFIX_BYTES = 24
 _SUFFIX_BYTES = 12

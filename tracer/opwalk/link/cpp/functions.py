@@ -1,6 +1,7 @@
 """Nodes for a C++ file's functions and stubs, and edges for what their bodies do."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from opwalk.base.model import NodeKind
 from opwalk.base.traits import NodeTrait
@@ -29,7 +30,7 @@ class FunctionLinker:
         ):
             if identifier:
                 self._define(function, identifier)
-                self._link_body(function, identifier)
+                self._link_or_postpone(function, identifier)
         for block in unit.facts.blocks:
             self._link_body(block, None)
         for stub in unit.facts.stubs:
@@ -37,6 +38,13 @@ class FunctionLinker:
             if not (stub.declared and any(not twin.declared and twin.scope == stub.scope for twin in twins)):
                 qualified, lines = join(stub.scope, stub.name), (stub.line, stub.line)
                 unit.define(stub_id(stub.scope, stub.name), NodeKind.STUB, stub.name, qualified, lines)
+
+    def _link_or_postpone(self, function: Function, identifier: str) -> None:
+        """A registration is an edge from another file's node, so it cannot wait."""
+        if function.registrations:
+            self._link_body(function, identifier)
+        else:
+            self._unit.postpone(partial(self._link_body, function, identifier))
 
     def _link_body(self, function: Function, identifier: str | None) -> None:
         if function.body and (function.body.steps or function.registrations):

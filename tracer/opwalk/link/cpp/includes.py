@@ -1,7 +1,7 @@
 """Which headers a file can see."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from opwalk.link.symbols import HeaderSymbol
 from opwalk.link.table import SymbolTable
@@ -9,8 +9,22 @@ from opwalk.link.table import SymbolTable
 _MOST_REMEMBERED = 2000
 
 
+def includers(changed: Iterable[str], headers: Iterable[HeaderSymbol]) -> set[str]:
+    """By their base names: those headers, and all that may reach one of them."""
+    direct: dict[str, list[str]] = {}
+    for header in headers:
+        for written in header.includes:
+            direct.setdefault(written.rpartition("/")[2], []).append(header.path.rpartition("/")[2])
+    found, pending = set[str](), list(changed)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += direct.get(name, ())
+    return found
+
+
 class IncludeGraph:
-    """Shared by all the files that one process links; any change to a header relinks them all."""
+    """Shared by the files that one process links. Each depends on its own includes; see `includers`."""
 
     def __init__(self, symbols: SymbolTable) -> None:
         self._symbols = symbols

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.includes import IncludeGraph
@@ -63,26 +63,22 @@ def _namespace_levels(
 
 
 class Scopes:
-    """With no `headers`, it is the lookup among the headers' types, from no file in particular.
-
-    Files share that one's answers untracked, so a change to those types relinks them all.
-    """
+    """One file's view. It leaves to `headers` what means the same in every file."""
 
     def __init__(
         self,
         symbols: SymbolTable,
         conventions: Conventions,
         facts: Facts,
-        usings: Sequence[str] = (),
-        headers: "Scopes | None" = None,
+        usings: Sequence[str],
+        headers: "HeaderScopes",
     ) -> None:
         self.path = facts.path
         self.conventions = conventions
         self._facts = facts
         self._symbols = symbols
         self._system = conventions.types
-        self._headers = headers or self
-        self._includes: IncludeGraph = headers._includes if headers else IncludeGraph(symbols)
+        self._headers = headers
         self._namespaces = tuple(using[:-3] for using in usings if using.endswith("*"))
         self._imported = {name: scope for scope, _, name in (using.rpartition("::") for using in usings)}
         self._levels: dict[tuple[str, str | None], Levels] = {}
@@ -90,7 +86,6 @@ class Scopes:
         self._lineages: dict[str, tuple[str, ...]] = {}
         self._declarations: dict[str, TypeSymbol | None] = {}
         self._included: set[str] | None = None
-        self._universal: dict[str, bool] = {}
         self._depth = 0
         self._own_names = {declared.name for declared in self._facts.types} | self._imported.keys()
         self._own_names |= self._facts.namespace_aliases.keys()
@@ -103,7 +98,7 @@ class Scopes:
     @property
     def included(self) -> set[str]:
         if self._included is None:
-            self._included = self._includes.closure(self.path, self._facts.includes)
+            self._included = self._headers.includes.closure(self.path, self._facts.includes)
         return self._included
 
     def can_see(self, path: str) -> bool:
@@ -179,7 +174,10 @@ class Scopes:
             return self._types[key]
         headers = self._headers
         if (self.path or scope) and headers.is_universal(text):
-            return headers.type(text, "")
+            found = headers.type(text, "")
+            if self.path:
+                self._types[key] = found
+            return found
         if self._depth:
             return self._resolve(text, scope, {})  # partial while an outer type is unfinished, so not kept
         self._types[key] = None
@@ -189,23 +187,6 @@ class Scopes:
         is_whole = shared and (shared.name != POINTER or shared.item)
         found = self._types[key] = shared if is_whole else self._resolve(text, scope, {})
         return found
-
-    def is_universal(self, text: str) -> bool:
-        """Whether a type means the same anywhere, as `std::vector<int>` and `T*` do: no lookup can matter."""
-        if text not in self._universal:
-            written = parse_type(text)
-            qualifier, simple = self.conventions.split_name(written.name)
-            is_builtin = (
-                simple in self._system.templates
-                if written.arguments
-                else self._system.plain_type(simple) is not None
-            )
-            self._universal[text] = (
-                (is_builtin or qualifier == "std" or not self._symbols.types(simple))
-                and text.count("<") < _UNIVERSAL_DEPTH
-                and all(map(self.is_universal, written.arguments))
-            )
-        return self._universal[text]
 
     def _resolve(self, text: str, scope: str, bindings: Bindings) -> Type | None:
         written = parse_type(text)
@@ -284,3 +265,47 @@ class Scopes:
 
     def _distance(self, declared: TypeSymbol) -> tuple[bool, bool, bool]:
         return declared.path != self.path, declared.path not in self.included, declared.kind == TypeKind.ALIAS
+
+
+class HeaderScopes(Scopes):
+    """The lookup among the headers' types, from no file in particular.
+
+    Files share its answers, so each is kept with the names that it took.
+    """
+
+    def __init__(self, symbols: SymbolTable, conventions: Conventions) -> None:
+        super().__init__(symbols, conventions, Facts(""), (), self)
+        self.includes = IncludeGraph(symbols)
+        self._shared = symbols.shared
+
+    def levels(self, scope: str, qualifier: str | None, name: str) -> Levels:
+        return self._shared(("levels", scope, qualifier), partial(super().levels, scope, qualifier, name))
+
+    def declaration(self, qualified: str) -> TypeSymbol | None:
+        return self._shared(("declaration", qualified), partial(super().declaration, qualified))
+
+    def lineage(self, qualified: str) -> tuple[str, ...]:
+        return self._shared(("lineage", qualified), partial(super().lineage, qualified))
+
+    def type(self, text: str, scope: str, bindings: Bindings | None = None) -> Type | None:
+        is_partial = self._depth and (text, scope) not in self._types
+        if is_partial or (bindings and any(name in text for name in bindings)):
+            return super().type(text, scope, bindings)
+        return self._shared(("type", text, scope), partial(super().type, text, scope))
+
+    def is_universal(self, text: str) -> bool:
+        """Whether a type means the same anywhere, as `std::vector<int>` and `T*` do: no lookup can matter."""
+        return self._shared(("universal", text), partial(self._needs_no_lookup, text))
+
+    def _needs_no_lookup(self, text: str) -> bool:
+        written = parse_type(text)
+        qualifier, simple = self.conventions.split_name(written.name)
+        if written.arguments:
+            is_builtin = simple in self._system.templates
+        else:
+            is_builtin = self._system.plain_type(simple) is not None
+        return (
+            (is_builtin or qualifier == "std" or not self._symbols.types(simple))
+            and text.count("<") < _UNIVERSAL_DEPTH
+            and all(map(self.is_universal, written.arguments))
+        )

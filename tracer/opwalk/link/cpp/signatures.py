@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from opwalk.link.cpp.conventions import Conventions
 from opwalk.link.cpp.overloads import Candidate, Generated, choose
-from opwalk.link.cpp.scopes import Scopes
+from opwalk.link.cpp.scopes import HeaderScopes, Scopes
 from opwalk.link.cpp.types import ANY, Type
 from opwalk.link.symbols import FunctionSymbol, StubSymbol, TypeSymbol, VariableSymbol
 from opwalk.link.table import SymbolTable
-from opwalk.read.facts import Facts, TypeKind
+from opwalk.read.facts import TypeKind
 
 # Past this many, specializations are a table of dtypes, and not alternatives to show.
 _MOST_SPECIALIZATIONS = 12
@@ -58,9 +58,8 @@ class Signatures:
 
     def __init__(self, symbols: SymbolTable, conventions: Conventions) -> None:
         self.symbols = symbols
-        self.headers = Scopes(symbols, conventions, Facts(""))
+        self.headers = HeaderScopes(symbols, conventions)
         self.choose = partial(choose, conventions.types)
-        self._functions: dict[FunctionSymbol, Candidate] = {}
 
     def named(self, name: str) -> Named:
         return self.symbols.shared(("named", name), lambda: self._gather(name))
@@ -79,10 +78,7 @@ class Signatures:
         return Named(groups, symbols.stubs(name), symbols.variables(name), self.is_generated(name), usings)
 
     def function(self, symbol: FunctionSymbol) -> Candidate:
-        found = self._functions.get(symbol)
-        if found is None:
-            found = self._functions[symbol] = function_candidate(symbol, self.headers)
-        return found
+        return self.symbols.shared(symbol, lambda: function_candidate(symbol, self.headers))
 
     def is_generated(self, name: str) -> bool:
         return False

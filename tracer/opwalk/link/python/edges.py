@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -59,8 +60,8 @@ class PythonLinker:
         path = (self._module, *bound.qualified[len(self._module) + 1 :].split("."))
         if bound.kind in (PythonKind.FUNCTION, PythonKind.PROPERTY, PythonKind.KERNEL):
             source = self._define(bound, path)
-            for use in bound.uses:
-                self._use(source, use, path[:-1])
+            if bound.uses:
+                self._unit.postpone(partial(self._uses, source, bound.uses, path[:-1]))
         elif bound.kind == PythonKind.ALIAS:
             value = self._names.value(bound.paths[0])
             if value and value.sort == Sort.CALLABLE:
@@ -107,8 +108,12 @@ class PythonLinker:
             self._offered_by[name] = next(offering, self._module)
         return self._offered_by[name]
 
+    def _uses(self, source: str, uses: Sequence[PythonUse], owner: PythonPath) -> None:
+        """`owner` is the function's class, or else its module."""
+        for use in uses:
+            self._use(source, use, owner)
+
     def _use(self, source: str, use: PythonUse, owner: PythonPath) -> None:
-        """`owner` is the class of the function that it stands in, or else the module."""
         value = either(map(self._names.value, (use.path, *use.others)))
         options = [pair for each in (value.each if value else ()) for pair in _used_as(each, use.kind)]
         reached = [(each, kind, self._targets(each, kind, use)) for each, kind in options]
@@ -119,7 +124,8 @@ class PythonLinker:
         confidence = Confidence.AMBIGUOUS if len(rivals) > 1 else confidence
         for each, kind, targets in reached:
             self._connect(source, replace(use, kind=kind), targets, confidence)
-            if each.qualified.startswith(C_LIBRARY):
+            # An extension's bodies are linked with its nodes, so only there can one add a trait.
+            if each.qualified.startswith(C_LIBRARY) and not self._unit.layout.marker:
                 node = self._unit.nodes[source]
                 self._unit.nodes[source] = node._replace(traits=node.traits | NodeTrait.ENTERS_CPP)
         if use.path[:-1] == (*owner, CALLED) and use.kind == EdgeKind.CALL:

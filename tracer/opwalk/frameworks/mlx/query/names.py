@@ -26,7 +26,7 @@ def named(store: Store, name: str) -> list[Node]:
 
 
 def _operators(store: Store, name: str) -> list[Node]:
-    return [node for node in store.by_name(name) if node.kind == NodeKind.OPERATOR]
+    return [node for node in store.by_name(name, outside=False) if node.kind == NodeKind.OPERATOR]
 
 
 def _python(store: Store, name: str) -> list[Node]:

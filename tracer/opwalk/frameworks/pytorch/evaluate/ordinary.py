@@ -102,7 +102,7 @@ def _behind(machine: Machine, node: Node, name: str) -> list[Operator]:
         )
         if each.kind != NodeKind.OPERATOR:
             reached += [target for edge in edges if (target := store.node(edge.target)) not in reached]
-    namesakes = store.by_name(name) if name.isidentifier() else []
+    namesakes = store.by_name(name, outside=False) if name.isidentifier() else []
     own = [each for each in namesakes if each.qualified.startswith(f"{terms.OPERATOR_NAMESPACE}::")]
     return _overloads(machine, reached) or _overloads(machine, own)
 

@@ -6,8 +6,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from opwalk.base.digests import digest
 from opwalk.base.errors import InputError
-from opwalk.files.cache import SOURCES, cache_folder, digest, locked, open_private
+from opwalk.files.cache import SOURCES, cache_folder, locked, open_private
 from opwalk.files.git import GitError, run_git
 from opwalk.files.remotes import fetched_commit, fetched_from, without_credentials
 from opwalk.frameworks.pytorch import terms

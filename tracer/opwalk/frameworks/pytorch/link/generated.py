@@ -45,7 +45,6 @@ class TorchSignatures(Signatures):
 
     def __init__(self, symbols: TorchSymbols) -> None:
         super().__init__(symbols, CONVENTIONS)
-        self._operators: dict[tuple[str, str], list[Candidate]] = {}
 
     def is_generated(self, name: str) -> bool:
         return any(
@@ -96,10 +95,8 @@ class TorchSignatures(Signatures):
 
     def _operator(self, operator: Operator, form: str) -> Sequence[Candidate]:
         """`form` is "function", "method", "out" (outputs first) or "outf" (outputs last)."""
-        key = (operator.schema.qualified, form)
-        if key not in self._operators:
-            self._operators[key] = self._entry_points(operator, form)
-        return self._operators[key]
+        question = ("entry points", operator.schema.qualified, form)
+        return self.symbols.shared(question, lambda: self._entry_points(operator, form))
 
     def _entry_points(self, operator: Operator, form: str) -> list[Candidate]:
         schema = operator.schema

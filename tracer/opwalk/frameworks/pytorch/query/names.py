@@ -30,7 +30,7 @@ def _operators(store: Store, qualified: str) -> list[Node]:
     if dot:
         overloads = [o for o in overloads if o.schema.overload == ("" if overload == "default" else overload)]
     found = _nodes(store, (operator_id(operator.schema.qualified) for operator in overloads))
-    return found or [node for node in store.by_qualified(qualified) if node.kind == NodeKind.OPERATOR]
+    return found or [n for n in store.by_qualified(qualified, outside=False) if n.kind == NodeKind.OPERATOR]
 
 
 def _aten(store: Store, name: str) -> list[Node]:
@@ -43,9 +43,10 @@ def _generated(store: Store, name: str) -> list[Node]:
     is_api = scope in ("at", "torch", "Tensor", "at::Tensor", "torch::Tensor")
     if is_api and (found := _aten(store, simple.removesuffix("_symint"))):
         return found
-    if any(node.file for node in store.by_qualified(name)):
+    if any(node.file for node in store.by_qualified(name, outside=False)):
         return []
-    return [n for n in store.by_name(simple) if n.qualified.endswith(f"{scope}::structured_{simple}::impl")]
+    named = store.by_name(simple, outside=False)
+    return [n for n in named if n.qualified.endswith(f"{scope}::structured_{simple}::impl")]
 
 
 def _python(store: Store, name: str) -> list[Node]:
