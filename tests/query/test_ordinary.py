@@ -3,6 +3,7 @@
 import pytest
 
 import opwalk
+import tiny
 from tiny import main_route
 
 TREE = """

@@ -18,10 +18,10 @@ from opwalk.view.text import TextView
 if TYPE_CHECKING:
     import rich.progress
 
+Answer = TypeVar("Answer")
 GRAPH_FORMATS = ("text", "json", "dot", "mermaid", "markdown")
 _SRC_HELP = "a folder of source: PyTorch, MLX or an extension; repeat it to add extensions"
 # Smaller updates are over before a message could be read.
-Answer = TypeVar("Answer")
 _WORTH_ANNOUNCING = 200
 
 
