@@ -12,6 +12,8 @@ import pytest
         ("torch.add(f32[3], 2, f32[3])", "add.Tensor", "add.Scalar"),
         ("f32[2, 4].addmm(0.5, f32[2, 3], f32[3, 4])", "addmm", "addmm.out"),
         ("torch.sub(f32[3], 2, f32[3], out=f32[3])", "sub.out", "sub.Tensor"),
+        ("bool(f32[1])", "is_nonzero", "nonzero"),
+        ("f32[1].item()", "_local_scalar_dense", "_to_copy"),
         ("torch.range(0, 3)", "range.step", "range"),
         ("F.dropout(f32[3, 4], 0.2)", "mul.Tensor", "mul_.Tensor"),
         ("torch.einsum('bik,bkj->bij', f32[2, 3, 4], f32[2, 4, 5])", "bmm", "mul.Tensor"),
@@ -40,3 +42,8 @@ def test_an_unknown_dtype_is_named_as_what_ends_a_route(cli, corpus, monkeypatch
 def test_a_list_of_unknown_items_takes_the_overload_that_its_declared_type_does(corpus):
     graph = corpus.index().trace("torch.isin(f32[5], f32[20])", unfold_all=True)
     assert "aten::index_put_" in {node.qualified for node in graph.nodes.values()}
+
+
+def test_a_binding_with_no_operator_is_given_its_tensor(corpus):
+    assert corpus.index().trace("f32[3].numpy()", device="cpu").raises is None
+    assert "can't convert cuda:0" in corpus.index().trace("f32[3].numpy()", device="cuda").raises.message

@@ -115,3 +115,8 @@ def test_backward_leads_to_the_engine_and_to_no_gradients_operator(index):
 
 def test_the_recorder_is_no_lost_trail(index):
     assert index.trace("Tensor.to", device="cuda").notes == ()
+
+
+def test_reading_a_number_shows_the_copy_from_the_gpu(index):
+    graph = index.trace("Tensor.item", device="cuda")
+    assert (graph.evaluated.text, main_route(graph)[-1]) == ("f32[].item()", "cudaMemcpyAsync")

@@ -37,6 +37,8 @@ CPP = {
 #else
         self.wrong();
 #endif""",
+    "own_list_of_dtypes": """
+        AT_DISPATCH_V2(self.dtype(), "own", AT_WRAP([&] { self.right(); }), AT_EXPAND(AT_OWN_TYPES));""",
     "deduced_number": "CHECKED(twice(1 + 2) == 6)",
     "reference_field": "int a = 1; Counter counter(a); counter.add(); CHECKED(a == 2)",
     "template_argument": "made_of<Box>(self);",
@@ -107,6 +109,7 @@ FUNCTIONS
 namespace c10 { class Scalar {}; }
 namespace at {
 using c10::Scalar;
+#define AT_DISPATCH_V2(TYPE, NAME, BODY, ...)
 #define DEFINE_PLUS(a, b) \\
   inline Tensor operator+(const Tensor& x, const Tensor& y) { return a; } \\
   inline Tensor operator+(const Tensor& x, const Scalar& y) { return b; }
@@ -121,6 +124,7 @@ void through(const Tensor& x) { kernel()(x); }
 #include <ATen/Helpers.h>
 #define CHECKED(test) if (test) self.right(); else self.wrong();
 #define AT_DISPATCH_SOME_LAYOUTS(LAYOUT, A, B) if (LAYOUT == kStrided) (A)(); else (B)();
+#define AT_OWN_TYPES AT_EXPAND(kHalf), kFloat
 namespace at::native {
 Tensor right(const Tensor& self) { return self; }
 Tensor wrong(const Tensor& self) { return self; }

@@ -82,6 +82,8 @@ class Decoupled(Base):
 import faraway
 def send(input):
     return faraway.post(input)
+def seeded(input, seed, function, parameters):
+    return torch.undo(input)
 #- torch/nn/__init__.py
 from .parameter import Parameter
 #- torch/nn/parameter.py
@@ -127,6 +129,7 @@ def names(graph, kind=None):
         ("x.pick", "f32[32, 32, 32].pick(i64[32, 32], -1)"),
         ("aten::pick", "aten.pick.default(f32[32, 32, 32], i64[32, 32], -1)"),
         ("aten::undo.from", "getattr(aten.undo, 'from')(f32[32, 32], **{'from': 2})"),
+        ("torch.net.seeded", "torch.net.seeded(f32[32, 32], 2, function, [nn.Parameter(f32[32, 32])])"),
         ("torch.bound", "torch.bound(f32[32, 32], low=2)"),
     ],
 )

@@ -10,7 +10,7 @@ from opwalk.evaluate.operators import equal, holds, negated
 from opwalk.evaluate.python.calls import Partial
 from opwalk.evaluate.python.losses import COMPUTED
 from opwalk.evaluate.python.modules import CONSTANTS, Class, Definition, Module
-from opwalk.evaluate.rules import Primitives, Use
+from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import (
     UNKNOWN,
     Bound,
@@ -60,11 +60,16 @@ def _format(use: Use, *values: Value, **named: Value) -> Value:
     return text if all(map(is_known, (*values, *named.values()))) else UNKNOWN
 
 
-def _absolute(use: Use, value: Value) -> Value:
-    python = use.machine.python
-    if isinstance(value, Described):
-        return python.call(python.attribute(value, "__abs__", use.frame), [], {}, use.frame)
-    return _plain(abs)(use, value)
+def _by_method(name: str, otherwise: Primitive) -> Primitive:
+    """A built-in that a tensor answers with a special method of its own."""
+
+    def builtin(use: Use, *values: Value) -> Value:
+        python = use.machine.python
+        if len(values) == 1 and isinstance(values[0], Described):
+            return python.call(python.attribute(values[0], f"__{name}__", use.frame), [], {}, use.frame)
+        return otherwise(use, *values)
+
+    return builtin
 
 
 def _changing(change: Callable[..., Any]) -> Callable[..., Value]:
@@ -145,12 +150,9 @@ _ABSTRACT = {
 BUILTINS.table(
     "builtins.",
     {
-        **{
-            function.__name__: _plain(function)
-            for function in (int, float, str, complex, round, range, divmod)
-        },
-        "abs": _absolute,
-        "bool": lambda use, value: negated(negated(value)),
+        **{each.__name__: _plain(each) for each in (str, complex, round, range, divmod)},
+        **{each.__name__: _by_method(each.__name__, _plain(each)) for each in (abs, int, float)},
+        "bool": _by_method("bool", lambda use, value: negated(negated(value))),
         "len": lambda use, value: (
             value.value.shape[0] if isinstance(value, Described) else len(_items(use, value))
         ),

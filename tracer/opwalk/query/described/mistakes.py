@@ -1,6 +1,7 @@
 """What is wrong with a described call that could not be followed."""
 
 import ast
+import builtins
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import EdgeKind
@@ -24,9 +25,11 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
         raise InputError(
             f"{text!r} calls nothing in these trees; a described tensor is an argument or an operand"
         )
-    name = _name_of(store, callee)
+    special = _special_method(store, callee)
+    name = special or _name_of(store, callee)
     visit = Visit(names.candidates(store, name)[0], EdgeKind.CALL, None)
-    if is_known(evaluation.result) or evaluation.raised:
+    is_meant = special or isinstance(callee, ast.Attribute)
+    if is_meant and (is_known(evaluation.result) or evaluation.raised):
         return visit
     if isinstance(callee, ast.Name):
         raise InputError(
@@ -60,3 +63,12 @@ def _name_of(store: Store, callee: ast.Attribute | ast.Name) -> str:
     if isinstance(callee, ast.Attribute) and not name.replace(".", "_").isidentifier():
         return f"{rules_of(store).tensor_class}.{callee.attr}"
     return name
+
+
+def _special_method(store: Store, callee: ast.Attribute | ast.Name) -> str | None:
+    """The tensor's, for a built-in such as `len`."""
+    if not (isinstance(callee, ast.Name) and hasattr(builtins, callee.id)):
+        return None
+    rules = rules_of(store)
+    name = f"{rules.tensor_class}.__{callee.id}__"
+    return name if rules.named(store, name) else None

@@ -3,7 +3,7 @@
 from opwalk.evaluate.rules import Primitives, Use
 from opwalk.evaluate.values import Instance, Pairs, Value, latent, same
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
+from opwalk.frameworks.pytorch.evaluate.tensors import call_bound_method, device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import changed, strides_for
 
 LAYERS = Primitives()
@@ -73,8 +73,7 @@ def _module_to(use: Use, *values: Value, **keywords: Value) -> Value:
         if type(cell.value) is Instance:
             _module_to(use._replace(this=cell.value), *values, **keywords)
         elif type(cell.value) is v.Tensor and v.facts(cell.value.value.dtype).sort >= v.REALS:
-            path = (use.machine.store.package, "Tensor", "()", "to")
-            moved = use.machine.call_native(use.frame, path, [cell.value, *values], keywords)
+            moved = call_bound_method(use, "to", cell.value, *values, **keywords)
             use.machine.set(cell, use.machine.as_tensor(moved).but(is_leaf=True))
     return use.this
 

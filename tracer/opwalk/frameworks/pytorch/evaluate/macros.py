@@ -26,6 +26,7 @@ _NOT_ON_LAYOUT = r"(?!\w*_LAYOUTS\b)"  # such a switch is expanded like any macr
 _SWITCH = rf"{_NOT_ON_LAYOUT}_?AT_DISPATCH\w*"
 _HINTED = "AT_PRIVATE_CASE_TYPE_USING_HINT"
 _HINT = re.compile(r"USING_HINT\(\s*[\w:]+,\s*(\w+_t)\b")
+_FAMILY = re.compile(r"\b_?AT_(?:DISPATCH|PRIVATE_CASE|QINT|[A-Z0-9_]*TYPES)\w*")
 _DTYPE_WORD = re.compile(r"(?:ScalarType::|\bk)([A-Z]\w+)")
 
 
@@ -87,16 +88,19 @@ def _macro(use: Use, name: str) -> Macro | None:
     return found
 
 
-def _definitions(use: Use, name: str, seen: set[str]) -> Iterator[str]:
-    """The text of a macro and of the macros of its family that it uses."""
-    if name not in seen:
-        seen.add(name)
-        macro = _macro(use, name)
-        yield macro.replacement if macro else "?"
-        for word in re.findall(
-            r"\b_?AT_(?:DISPATCH|PRIVATE_CASE|QINT|[A-Z0-9_]*TYPES)\w*", macro.replacement if macro else ""
-        ):
-            yield from _definitions(use, word, seen)
+def _definitions(use: Use, text: str, seen: set[str]) -> Iterator[str]:
+    """Those of the switches and lists of dtypes that the text names, and of those that they name in turn."""
+    for name in _FAMILY.findall(text):
+        if name not in seen:
+            seen.add(name)
+            macro = _macro(use, name)
+            yield macro.replacement if macro else "?"
+            yield from _definitions(use, macro.replacement if macro else "", seen)
+
+
+def _dtypes_in(text: str) -> set[str] | None:
+    """None if a definition is missing."""
+    return None if "?" in text.split() else set(_DTYPE_WORD.findall(text))
 
 
 def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set[str] | None, t.Syntax, str]]:
@@ -106,15 +110,16 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
         yield {of.name} if is_known(of) else None, arguments[-1], arguments[1].text
         return
     text = " ".join(_definitions(use, name, set()))
-    allowed: set[str] | None = None if "?" in text.split() else set(_DTYPE_WORD.findall(text))
+    allowed = _dtypes_in(text)
     body = None
     for argument in arguments:
         inner = argument.callee.text if isinstance(argument, t.Call) else ""
         if isinstance(argument, t.Call) and re.fullmatch(f"{_SWITCH}|{_HINTED}", inner):
             yield from _cases(use, inner, argument.arguments)
         elif isinstance(argument, t.Call) and inner == "AT_EXPAND":
-            listed = " ".join(_definitions(use, argument.arguments[0].text, set()))
-            allowed = None if allowed is None else allowed | set(_DTYPE_WORD.findall(listed))
+            # A list that the file itself defines has been expanded already.
+            listed = _dtypes_in(" ".join([argument.text, *_definitions(use, argument.text, set())]))
+            allowed = allowed | listed if allowed is not None and listed else None
         elif (
             inner == "AT_WRAP"
             or isinstance(argument, t.Function)

@@ -2,11 +2,13 @@
 
 from functools import cached_property, partial
 
+from opwalk.base.guards import is_negated
 from opwalk.base.model import EdgeKind, Node, NodeKind
 from opwalk.evaluate.bridges import bridge
 from opwalk.evaluate.rules import Primitive, Use
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Cell, Pairs, Value
+from opwalk.evaluate.values import UNKNOWN, Cell, Pairs, Unknown, Value
+from opwalk.evaluate.visits import Visit
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.evaluate import python
 from opwalk.frameworks.pytorch.evaluate import values as v
@@ -48,7 +50,7 @@ class NativeNames(GeneratedKernels):
             bridge(self.store, frame.visit)
             return result
         if is_by_hand and not overloads:
-            return UNKNOWN if self.depth else self.following.run(frame.visit)
+            return UNKNOWN if self.depth else self._run_binding(frame.visit, arguments, keywords, is_method)
         keywords = dict(keywords)
         requires_grad = keywords.pop("requires_grad", False)
         is_factory = any(each.schema.options_position is not None for each in overloads)
@@ -62,6 +64,16 @@ class NativeNames(GeneratedKernels):
         if requires_grad is True and v.attempt(lambda: v.facts(result.value.dtype).sort < v.REALS) is True:
             raise self.fail(frame, ["Only Tensors of floating point and complex dtype can require gradients"])
         return result.but(requires_grad=requires_grad)
+
+    def _run_binding(
+        self, binding: Visit, arguments: list[Value], keywords: dict[str, Value], is_method: bool
+    ) -> Value:
+        """One that calls no operator. With two parameters, its second may be a tuple or a single object."""
+        function = self.cpp.library.definition(binding.node)
+        given = _as_cpython_passes(arguments, keywords, is_method)
+        if function and len(function.parameters) == 2:
+            given = (given[0], Unknown(function.parameters[1].name))
+        return self.following.run(binding, given)
 
     def _through_bindings(
         self, frame: Frame, nodes: list[Node], path: PythonPath
@@ -96,7 +108,7 @@ class NativeNames(GeneratedKernels):
         wraps = self._wraps_a_number(overloads, [*arguments, *keywords.values()])
         fits = parsed(use, overloads, arguments, keywords, is_method=is_method, takes_numbers=wraps)
         if is_by_hand and not fits:  # it may take more than its operators do
-            given = (arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords))
+            given = _as_cpython_passes(arguments, keywords, is_method)
             result = self.cpp.enter(binding, [*map(Cell, given)])
             if any(visit.is_certain for visit in binding.calls):
                 return _for_python(result)
@@ -122,7 +134,7 @@ class NativeNames(GeneratedKernels):
             if (
                 callee.name.startswith(terms.BINDING_PREFIX)
                 and callee.kind != NodeKind.FUNCTION
-                and not edge.clauses
+                and all(map(is_negated, edge.clauses))
             ):
                 names = self._names.targets((*path[:-1], callee.name.removeprefix(terms.BINDING_PREFIX)))
                 bound = [
@@ -168,6 +180,12 @@ class NativeNames(GeneratedKernels):
 def _for_python(value: Value) -> Value:
     value = plain(value)
     return tuple(map(_for_python, value)) if type(value) is tuple else value
+
+
+def _as_cpython_passes(
+    arguments: list[Value], keywords: dict[str, Value], is_method: bool
+) -> tuple[Value, ...]:
+    return arguments[0] if is_method else None, tuple(arguments[is_method:]), Pairs(keywords)
 
 
 def _as_schemas_take_devices(

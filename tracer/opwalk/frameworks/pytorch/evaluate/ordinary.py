@@ -22,11 +22,14 @@ _MASK = re.compile(r"(\w+_)?mask|condition")
 _VECTOR = re.compile(r"bias|running_\w+|vec\d?|x_?vec")
 _WIDTH = re.compile(r"(?!kernel|output)(\w+_)?(features|channels|size|dim|shape|embeddings)|d_model")
 _DIMENSION = re.compile(r"(start_|end_)?(dim|axis|dimension)s?\d?|source|destination")
-_WHOLE_NUMBER = re.compile(r"num_\w+|n\w?|k|\w+_size|groups|chunks|sections|\w+_factor")
+_WHOLE_NUMBER = re.compile(r"num_\w+|n\w?|k|\w+_size|groups|chunks|sections|seed|\w+_factor")
+_PARAMETERS = ("params", "parameters")
+_OBJECT = re.compile(r"(\w+_)?(f|fn|func|function|closure|hook|model|module|optimizer|obj)")
 _NUMBERS = {"stride": 1, "dilation": 1, "groups": 1, "padding": 0, "output_padding": 0, "num_layers": 1}
 # In a Python annotation, and the schema's type for each.
 _ANNOTATIONS = {
-    r"(List|list|Sequence|Iterable|[Tt]uple)\[[\w.]*Tensor|Params": "Tensor[]",
+    r"^(Optional\[)?(Callable|[Dd]ict|Mapping)\b": "",
+    r"(List|list|Sequence|Iterable|[Tt]uple)\[[\w.]*Tensor|Params|_tensors": "Tensor[]",
     r"Tensor": "Tensor",
     r"^(Optional\[|Union\[)?int\b|_size_": "int",
     r"BroadcastingList|_size|_shape|(List|list|Sequence|[Tt]uple)\[int": "int[]",
@@ -165,7 +168,9 @@ def _type_of(parameter: Parameter, declared: dict[str, str]) -> str:
     if written:
         return next((kind for pattern, kind in _ANNOTATIONS.items() if re.search(pattern, written)), "")
     is_number = any(each.fullmatch(name) for each in (_WHOLE_NUMBER, _DIMENSION, _WIDTH)) or name in _NUMBERS
-    return "int" if is_number else "Tensor[]" if name in ("params", "tensors") else "Tensor"
+    if is_number:
+        return "int"
+    return "" if _OBJECT.fullmatch(name) else "Tensor[]" if name in (*_PARAMETERS, "tensors") else "Tensor"
 
 
 def _tensor(device: str, callee: str, name: str, kind: str, beside: set[str]) -> Operand:
@@ -174,7 +179,7 @@ def _tensor(device: str, callee: str, name: str, kind: str, beside: set[str]) ->
         methods=(*moves, ("strides", ".t()"), ("sparse", ".to_sparse()"), ("csr", ".to_sparse_csr()"))
     )
     if kind != "Tensor":
-        made = made._replace(around="[nn.Parameter({})]" if name == "params" else "[{0}, {0}]")
+        made = made._replace(around="[nn.Parameter({})]" if name in _PARAMETERS else "[{0}, {0}]")
     spatial = re.search(r"([123])d", callee)
     if "retain_graph" in beside or callee == "backward":  # it is given a loss
         return made._replace(shape=(), method=".requires_grad_()")

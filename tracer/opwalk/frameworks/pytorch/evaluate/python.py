@@ -5,7 +5,7 @@ from opwalk.evaluate.python.builtins import abstract_class
 from opwalk.evaluate.rules import Primitive, Primitives, Use
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, Items, Maybe, Pairs, Value, is_known
 from opwalk.frameworks.pytorch.evaluate import values as v
-from opwalk.frameworks.pytorch.evaluate.tensors import device_named, plain
+from opwalk.frameworks.pytorch.evaluate.tensors import call_bound_method, device_named, plain
 from opwalk.frameworks.pytorch.evaluate.views import refuse
 from opwalk.frameworks.pytorch.evaluate.vmap import mark_batched
 
@@ -33,8 +33,7 @@ def _described(use: Use, sizes: Value) -> v.Tensor:
 def _moving(name: str, **given: Value) -> Primitive:
     def method(use: Use, *_: Value, memory_format: Value = None, **__: Value) -> Value:
         keywords = given if memory_format is None else given | {"memory_format": memory_format}
-        path = (use.machine.store.package, "Tensor", "()", name)
-        return use.machine.call_native(use.frame, path, [use.this], keywords)
+        return call_bound_method(use, name, use.this, **keywords)
 
     return method
 

@@ -100,12 +100,23 @@ def _address(use: Use) -> Address:
     return Address(held, known.memory, v.attempt(lambda: known.offset * facts(known.dtype).size))
 
 
+def call_bound_method(use: Use, name: str, *values: Value, **keywords: Value) -> Value:
+    """A tensor's method in Python, through its binding. The first value is the tensor."""
+    path = (use.machine.store.package, "Tensor", "()", name)
+    return use.machine.call_native(use.frame, path, list(values), keywords)
+
+
 def _item(use: Use) -> Value:
     number = use.this.number
     if v.differs(count := v.attempt(lambda: use.this.numel), 1):
         raise use.machine.fail(
             use.frame, ["a Tensor with ", count, " elements cannot be converted to Scalar"]
         )
+    # For the route alone: on a GPU, this is where the program waits.
+    if use.machine.is_tracing and use.machine.depth:
+        use.machine.call_operator(use.frame, "item", use.this)
+    elif use.machine.is_tracing:
+        call_bound_method(use, "item", use.this)
     return number if use.types or not use.frame.language.has_block_scope else Scalar(number)
 
 
