@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from opwalk.base.model import Edge, EdgeKind, Node, Result
-from opwalk.evaluate.forms import Form
 from opwalk.evaluate.interpreter import UNFIT, Interpreter
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, CppType, UndecidedError, Unknown, Value, is_known, shown
@@ -19,6 +18,9 @@ from opwalk.read.cpp.dialect import Dialect
 from opwalk.read.facts import Macro, PythonPath
 from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
+
+if TYPE_CHECKING:
+    from opwalk.evaluate.forms import Form
 
 
 class Use(NamedTuple):
@@ -149,7 +151,7 @@ class Machine(Interpreter, ABC):
         """None unless it is one tensor."""
         return None
 
-    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list[Form]:
+    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list["Form"]:
         """Calls to try for a bare name, the likeliest first. With none, its arguments stay unknown."""
         return []
 

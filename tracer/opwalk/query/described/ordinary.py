@@ -1,15 +1,17 @@
 """Finds an ordinary call for a bare name: the first that its own source does not refuse."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opwalk.base import limits
 from opwalk.base.model import Node
 from opwalk.evaluate.call import OperandError, evaluate
-from opwalk.evaluate.forms import Form
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.visits import Evaluation
 from opwalk.query.frontier import Frontier
+
+if TYPE_CHECKING:
+    from opwalk.evaluate.forms import Form
 
 
 class Ordinary(NamedTuple):
@@ -28,7 +30,8 @@ def ordinary_call(
 ) -> Ordinary | None:
     """Each refusal says what to change next. The call that passed the most tests is mended first."""
     forms = machine.ordinary_forms(typed, nodes)
-    queue, tried, met = Frontier[Form](forms[:1]), set[str](), set[Hashable]()
+    queue: Frontier[Form] = Frontier(forms[:1])
+    tried, met = set[str](), set[Hashable]()
     steps, idle = 0, None
     for _, form in queue:
         if len(tried) == most_tries or steps > limits.ORDINARY_STEPS:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from opwalk.base.model import Edge, Node, NodeKind, Place, Result
 from opwalk.evaluate.cpp.nanobind import NANOBIND, bound_constant, call_bound
 from opwalk.evaluate.cpp.standard import STANDARD
 from opwalk.evaluate.cpp.traits import TRAITS
 from opwalk.evaluate.cpp.variants import SOURCELESS_TYPES, VARIANTS
-from opwalk.evaluate.forms import Form
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
 from opwalk.evaluate.rules import Machine, Primitive, Primitives, Use
@@ -41,6 +41,9 @@ from opwalk.link.symbols import FunctionSymbol
 from opwalk.read.facts import Macro, PythonPath
 from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
+
+if TYPE_CHECKING:
+    from opwalk.evaluate.forms import Form
 
 _IDLE = re.compile(
     r"mlx::core::((allocator|scheduler|simd|Event|Fence|\w+::CommandEncoder|\w*ContiguousIterator)\b.*"
@@ -191,7 +194,7 @@ class MlxMachine(Machine):
         is_sized = is_known(shape) and all(map(is_known, shape))
         return Result(self.streamed(dtype) if is_known(dtype) else None, tuple(shape) if is_sized else None)
 
-    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list[Form]:
+    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list["Form"]:
         from opwalk.frameworks.mlx.evaluate.ordinary import forms
 
         return forms(self, typed, nodes)

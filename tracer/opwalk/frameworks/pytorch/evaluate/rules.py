@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 from opwalk.base.model import Node, Result
 from opwalk.evaluate.cpp.standard import STANDARD
-from opwalk.evaluate.forms import Form
 from opwalk.evaluate.python.builtins import BUILTINS
 from opwalk.evaluate.python.modules import Module
 from opwalk.evaluate.rules import Primitive, Primitives, Use
@@ -32,7 +32,6 @@ from opwalk.frameworks.pytorch.evaluate import (
     environment,
     macros,
     modes,
-    ordinary,
     python,
 )
 from opwalk.frameworks.pytorch.evaluate import values as v
@@ -64,6 +63,9 @@ from opwalk.link.symbols import FunctionSymbol
 from opwalk.read.facts import Macro
 from opwalk.store.graph import Store
 from opwalk.syntax import tree as t
+
+if TYPE_CHECKING:
+    from opwalk.evaluate.forms import Form
 
 _IDLE = re.compile(
     r".*(Guard|::namedinference::\w+|::propagate_names\w*|::assert_no_\w+|::alert\w+|::warn|::Log\w+|::str|::lazyInit\w+)"
@@ -128,11 +130,15 @@ class TorchMachine(NativeNames):
     def python_names(self) -> Names:
         return self._names
 
-    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list[Form]:
-        return ordinary.forms(self, typed, nodes)
+    def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list["Form"]:
+        from opwalk.frameworks.pytorch.evaluate.ordinary import forms  # a described call needs none of it
+
+        return forms(self, typed, nodes)
 
     def objection(self, evaluation: Evaluation) -> str | None:
-        return ordinary.objection(evaluation)
+        from opwalk.frameworks.pytorch.evaluate.ordinary import objection
+
+        return objection(evaluation)
 
     def build_macro(self, name: str) -> Macro | bool | None:
         if name in self.assumptions:
