@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from opwalk.base.model import Edge, EdgeKind, Graph, Node
+from opwalk.base.model import Edge, EdgeKind, Graph, Node, is_wrapper
 from opwalk.base.traits import NodeTrait
-from opwalk.query.above import Onward, outwards
+from opwalk.query.above import Onward, arriving, outwards
 from opwalk.query.hops import SLACK, Hops
 from opwalk.query.routes import Routes
 from opwalk.query.rules import rules_of
@@ -18,8 +18,10 @@ _MOST_EXPLORED = 4000
 
 def callers(store: Store, ends: Sequence[Node], device: str | None, *, everything: bool) -> Graph:
     onward: Onward = {}
-    names, tops, nearest, is_whole = list[Node](), list[Node](), math.inf, True
-    for cost, node, is_top in outwards(Hops(store, device), ends, onward):
+    names, others, nearest, is_whole = list[Node](), list[tuple[Hops, Node]](), math.inf, True
+    if everything:
+        store.load_above(end.id for end in ends)
+    for cost, node, hops in outwards(Hops(store, device), ends, onward):
         is_enough = len(names) == _MOST_EVALUATED or cost > nearest + SLACK or len(onward) > _MOST_EXPLORED
         if is_enough and not everything:
             is_whole = False
@@ -27,8 +29,9 @@ def callers(store: Store, ends: Sequence[Node], device: str | None, *, everythin
         if node.traits & NodeTrait.PUBLIC and onward[node.id]:
             names.append(node)
             nearest = min(nearest, cost)
-        elif is_top:
-            tops.append(node)
+        elif not names:
+            others.append((hops, node))
+    tops = [] if names else [node for hops, node in others if not arriving(hops, node)]
     arrivals = _arrivals(store, names[:_MOST_EVALUATED], ends, device, onward)
     names.sort(key=lambda name: name.id not in arrivals)
     routes, listed = Routes(store), (names or tops or list(ends))[: None if everything else _MOST_NAMES]
@@ -71,7 +74,7 @@ def _way_down(store: Store, node: Node, onward: Onward) -> Iterator[Edge]:
     while edge:
         after = onward[edge.target]
         # As in a trace, a generated wrapper is stepped over.
-        if after and (wrapper := store.node(after.source)).generated and wrapper.plumbing:
+        if after and is_wrapper(store.node(after.source)):
             edge, after = edge._replace(target=after.target), onward[after.target]
         yield edge
         edge = after

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from opwalk.base.model import Edge, EdgeKind, Graph, Node
+from opwalk.base.model import Edge, Graph, Node
 from opwalk.store.graph import Store
 
 
@@ -28,8 +28,9 @@ class Routes:
 
     def add(self, edges: Iterable[Edge], *, main: bool = False) -> None:
         for edge in edges:
-            self._edges.setdefault((edge.source, edge.target), edge._replace(main=main))
-            self.nodes.setdefault(edge.target, self._store.node(edge.target))
+            if (edge.source, edge.target) not in self._edges:
+                self._edges[edge.source, edge.target] = edge._replace(main=main)
+                self.nodes.setdefault(edge.target, self._store.node(edge.target))
 
     def graph(self, notes: Sequence[str] = ()) -> Graph:
         nodes = {
@@ -39,9 +40,4 @@ class Routes:
         return Graph(self._store.trees, tuple(self._roots), nodes, tuple(self._edges.values()), notes)
 
     def _folded(self, node: Node) -> int:
-        calls = {
-            edge.target
-            for edge in self._store.out_edges(node.id)
-            if edge.kind not in (EdgeKind.DISPATCH, EdgeKind.BACKWARD)
-        }
-        return sum((node.id, target) not in self._edges for target in calls)
+        return sum((node.id, target) not in self._edges for target in self._store.callees(node.id))

@@ -2,14 +2,15 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from opwalk.base.contents import Contents, LeftOut, Unread
 from opwalk.base.digests import content_digest
 from opwalk.base.errors import ChangedError
-from opwalk.base.guards import guard_text, is_negated
-from opwalk.base.model import Edge, Node, NodeKind, Tree
+from opwalk.base.guards import Clauses, guard_text, is_negated
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Tree
 from opwalk.base.names import last_part
 from opwalk.base.text import decode
 from opwalk.base.traits import NodeTrait
@@ -32,9 +33,18 @@ _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, pl
 _MOST_CALLERS_COUNTED = 100
 _BATCH = 500
 _FACTS_KEPT = 64
+_GUARDS_KEPT = 4096
 _KINDS = {str(kind): kind for kind in NodeKind}
 # The nodes that exist only because some body names them.
 _OUTSIDE = (NodeKind.EXTERNAL, NodeKind.UNRESOLVED)
+_NO_CALLS = (EdgeKind.DISPATCH, EdgeKind.BACKWARD)
+
+_Cited = tuple[int, str, EdgeRow]  # with its tree and path
+
+
+def _guard_of(is_special_case: Callable[[str], bool], clauses: Clauses) -> tuple[str | None, Clauses]:
+    """As one expression, and the clauses that only rule out an unusual input."""
+    return guard_text(clauses), tuple(each for each in clauses if is_negated(each) and is_special_case(each))
 
 
 class _Paths(dict[int, str]):
@@ -73,12 +83,14 @@ class Store:
         self.refreshed = tuple(refreshed)  # the trees whose index had to be updated on opening
         self.symbols = symbol_table(connections, rules.link)
         self._content = (revisions, [(listing.left_out, listing.warnings) for listing in listings])
-        self._is_special_case = rules.guide.is_special_case
+        self._guard = lru_cache(_GUARDS_KEPT)(partial(_guard_of, rules.guide.is_special_case))
         self._connections = connections
         self._late = late
         self._paths = [_Paths(connection) for connection in connections]
         self._nodes: dict[str, Node] = {}
         self._out_edges: dict[str, tuple[Edge, ...]] = {}
+        self._edge_rows: dict[str, list[_Cited]] = {}
+        self._callers: dict[str, list[str]] = {}
         self._facts: dict[tuple[int, str], Facts] = {}
         self._fan_in: dict[str, int] = {}
 
@@ -195,34 +207,78 @@ class Store:
 
     def out_edges(self, source: str) -> tuple[Edge, ...]:
         if source not in self._out_edges:
+            self._out_edges[source] = self._edges(source, self._rows_from(source))
+        return self._out_edges[source]
+
+    def callees(self, source: str) -> set[str]:
+        """The targets of its edges, other than by dispatch or a derivative. Cheaper than `out_edges`."""
+        return {row.target for _, _, row in self._rows_from(source) if row.kind not in _NO_CALLS}
+
+    def _rows_from(self, source: str) -> list[_Cited]:
+        if source not in self._edge_rows:
             stored = list(self._rows("SELECT file, value FROM edges WHERE source = ?", (source,)))
             if self._late and (finished := self._late.edges(source)):
                 stored = [(tree, row) for tree, row in stored if tree or row[0] not in finished]
                 stored += [(0, row) for row in finished.items() if row[1]]
-            self._out_edges[source] = self._edges(source, stored)
-        return self._out_edges[source]
+            self._edge_rows[source] = self._unpacked(stored)
+        return self._edge_rows[source]
 
-    def _edges(self, source: str, stored: Iterable[tuple[int, Any]]) -> tuple[Edge, ...]:
-        edges: list[Edge] = []
-        for tree, path, value in self._by_path(stored):
-            for row in unpack(EdgeRow, value):
-                place, guard = (tree, path, row.line, len(edges)), guard_text(row.clauses)
-                obvious = tuple(c for c in row.clauses if is_negated(c) and self._is_special_case(c))
-                details = (row.key, guard, row.confidence, False, row.traits, row.clauses, obvious)
-                edges.append(Edge._make((source, row.target, row.kind, *place, *details, None, None)))
-        supplied = (
-            {(edge.kind, edge.key) for edge in edges if edge.tree} if edges[:1] and not edges[0].tree else ()
-        )
+    def _unpacked(self, stored: Iterable[tuple[int, Any]]) -> list[_Cited]:
+        files = self._by_path(stored)
+        return [(tree, path, row) for tree, path, value in files for row in unpack(EdgeRow, value)]
+
+    def _edges(self, source: str, rows: Sequence[_Cited], target: str | None = None) -> tuple[Edge, ...]:
+        """All, or only those to the target."""
+        edges = [
+            self._edge(source, order, tree, path, row)
+            for order, (tree, path, row) in enumerate(rows)
+            if target is None or row.target == target
+        ]
+        if not rows or rows[0][0] or not rows[-1][0]:
+            return tuple(edges)
         # A kernel that the framework could only name gives way to an extension's definition of it.
+        supplied = {(row.kind, row.key) for tree, _, row in rows if tree}
         return tuple(
             e for e in edges if e.tree or (e.kind, e.key) not in supplied or self.node(e.target).file
         )
 
+    def _edge(self, source: str, order: int, tree: int, path: str, row: EdgeRow) -> Edge:
+        place, clauses = (tree, path, row.line, order), row.clauses
+        guard, obvious = self._guard(clauses)
+        details = (row.key, guard, row.confidence, False, row.traits, clauses, obvious)
+        return Edge._make((source, row.target, row.kind, *place, *details, None, None))
+
     def in_edges(self, target: str) -> list[Edge]:
+        if target not in self._callers:
+            self._load_callers([target])
+        return [e for each in self._callers[target] for e in self._edges(each, self._rows_from(each), target)]
+
+    def _load_callers(self, targets: Sequence[str]) -> None:
         self._require_whole()
-        rows = self._rows("SELECT sources FROM callers WHERE target = ?", (target,))
-        sources = sorted({source for _, row in rows for source in row[0].split()})
-        return [edge for source in sources for edge in self.out_edges(source) if edge.target == target]
+        stored = self._grouped("SELECT sources, target FROM callers WHERE target", targets)
+        for target, rows in stored.items():
+            self._callers[target] = sorted({source for _, row in rows for source in row[0].split()})
+
+    def load_above(self, targets: Iterable[str]) -> None:
+        """Fetches all that leads to them, for a search that would otherwise ask node by node."""
+        level = list(targets)
+        found = set(level)
+        while level:
+            self._load_callers(level)
+            level = list({source for target in level for source in self._callers[target]} - found)
+            found.update(level)
+        self.load(sources := sorted(found))
+        stored = self._grouped("SELECT file, value, source FROM edges WHERE source", sources)
+        self._edge_rows.update((source, self._unpacked(rows)) for source, rows in stored.items())
+
+    def _grouped(self, query: str, keys: Sequence[str]) -> dict[str, list[tuple[int, Any]]]:
+        """Each key's rows, with their trees. The query ends with the key's column, and so does each row."""
+        grouped: dict[str, list[tuple[int, Any]]] = {key: [] for key in keys}
+        for start in range(0, len(keys), _BATCH):
+            batch = keys[start : start + _BATCH]
+            for tree, row in self._rows(f"{query} IN ({','.join('?' * len(batch))})", batch):
+                grouped[row[-1]].append((tree, row))
+        return grouped
 
     def edges_cited_in(self, tree: int, path: str) -> list[Edge]:
         self._require_whole()
@@ -255,7 +311,7 @@ class Store:
         for tree, row in self._rows("SELECT file, value, source FROM edges"):
             stored.setdefault(row[2], []).append((tree, row))
         for source in sorted(stored):
-            yield from self._edges(source, stored[source])
+            yield from self._edges(source, self._unpacked(stored[source]))
 
     def facts(self, tree: int, path: str) -> Facts:
         """The latest are kept, since most routes pass through the same headers."""

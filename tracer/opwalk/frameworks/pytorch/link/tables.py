@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import filterfalse
 
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.link.table import TorchSymbols
@@ -33,12 +34,13 @@ def declared_tables(operator: Operator) -> list[str]:
 
 def is_skipped(symbols: TorchSymbols, operator: Operator) -> bool:
     schema = operator.schema
-    if symbols.listed(UNBOUND_NAMES) is None:
+    if (unbound := symbols.listed(UNBOUND_NAMES)) is None:
         return _is_unrecorded(symbols, operator)
     patterns = symbols.shared(UNBOUND_NAMES, lambda: _patterns(symbols))
     name = schema.name + "_out" * schema.is_out
     signatures = symbols.listed(UNBOUND_SIGNATURES) or ()
-    return schema.local_name + schema.text in signatures or any(p.fullmatch(name) for p in patterns)
+    is_listed = name in unbound or schema.local_name + schema.text in signatures
+    return is_listed or any(p.fullmatch(name) for p in patterns)
 
 
 def _is_unrecorded(symbols: TorchSymbols, operator: Operator) -> bool:
@@ -50,8 +52,9 @@ def _is_unrecorded(symbols: TorchSymbols, operator: Operator) -> bool:
 
 
 def _patterns(symbols: TorchSymbols) -> list[re.Pattern[str]]:
+    """Most of the list are plain names, which need no compiling."""
     patterns = []
-    for text in symbols.listed(UNBOUND_NAMES) or ():
+    for text in filterfalse(str.isidentifier, symbols.listed(UNBOUND_NAMES) or ()):
         with suppress(re.error):  # such a tree cannot be built, so it has no right answer
             patterns.append(re.compile(text))
     return patterns
