@@ -194,6 +194,49 @@ Tensor join_mps(const Tensor& self, const Tensor& other) { common_size(m, n); re
     assert kernel in [node.name for node in found.route.nodes.values()]
 
 
+WITH_OUT = """
+#- native/native_functions.yaml
+- func: gather.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dispatch:
+    CPU: gather_out
+- func: gather(Tensor self) -> Tensor
+  dispatch:
+    CPU: gather
+//- native/Gather.cpp
+namespace at::native {
+Tensor& gather_out(const Tensor& self, Tensor& out) {
+  TORCH_CHECK(in_range, "that element lies beyond the last one");
+  return out;
+}
+Tensor gather(const Tensor& self) { return gather_out(self, made); }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "operator"),
+    [("torch.gather(x)", "aten::gather"), ("torch.gather(x, out=y)", "aten::gather.out")],
+)
+@pytest.mark.parametrize("message", ["that element lies beyond the last one", "no source has these words"])
+def test_the_out_overload_is_named_only_for_a_line_that_gives_out(index_of, code, operator, message):
+    found = index_of(WITH_OUT).explain(traceback(code, f"RuntimeError: {message}")).found
+    assert found.operator.qualified == operator
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "pair(): argument 'other' (position 2) must be Tensor, not list",
+        "pair(): argument 'other' must be Tensor, not list",
+        "pair() received an invalid combination of arguments - got (Tensor, list), but expected one of:",
+    ],
+)
+def test_arguments_that_the_parser_refuses_lead_to_the_signature(index, message):
+    answer = index.explain(traceback("torch.pair(x, [1])", f"TypeError: {message}"))
+    assert answer.summary.endswith("\nthe arguments fit no signature of pair(), so nothing ran")
+    assert any("(Tensor self, Tensor other)" in e.note for s in answer.sections for e in s.entries)
+
+
 def test_shapes_in_the_message_are_given_to_the_evaluator(index):
     found = index.explain(traceback("y = torch.pair(a, self.b)", PAIR)).found
     assert (found.call, found.is_sure) == ("torch.pair(f32[2, 3], f32[4])", True)

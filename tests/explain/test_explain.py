@@ -195,7 +195,7 @@ def test_another_versions_wording_is_not_passed_off_as_the_same(index, at):
     found = index.explain("RuntimeError: a rank of 12 is more than these kernels can take")
     assert section(found, "Closest wording in this tree")[1] == (
         "CHECK_RANK",
-        "has the words",
+        "writes the message",
         at("TORCH_CHECK(t.dim() < 9"),
     )
 

@@ -113,6 +113,12 @@ class MissingDerivative(NamedTuple):
     is_operator: bool
 
 
+class UnfitArguments(NamedTuple):
+    """A binding's parser refused the call."""
+
+    function: str
+
+
 class Mismatch(StrEnum):
     """Why a symbol is undefined."""
 
@@ -132,7 +138,7 @@ class UndefinedSymbol(NamedTuple):
     library: str | None = None
 
 
-Cause = MissingKernel | MissingDtype | MissingDerivative | UndefinedSymbol
+Cause = MissingKernel | MissingDtype | MissingDerivative | UnfitArguments | UndefinedSymbol
 
 
 class Diagnosis(NamedTuple):

@@ -68,7 +68,14 @@ def _is_variant(operator: Node) -> bool:
     return bool(operator.traits & NodeTrait.OUT_VARIANT) or without_overload(operator.qualified).endswith("_")
 
 
-def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards: bool) -> Iterator[Route]:
+def _needs_out(caller: Node, callee: Node) -> bool:
+    """A binding calls this overload only if it is given `out=`."""
+    return caller.kind == NodeKind.BINDING and bool(callee.traits & NodeTrait.OUT_VARIANT)
+
+
+def _search(
+    store: Store, starts: Sequence[Node], device: str | None, *, upwards: bool, gives_out: bool = True
+) -> Iterator[Route]:
     """A route to each node, the shortest first. It always runs from caller to callee."""
     queue, seen = Frontier(Route(0, (node,)) for node in starts), set[str]()
     for _, route in queue:
@@ -82,6 +89,7 @@ def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards
         for edge in edges:
             caller, callee = store.node(edge.source), store.node(edge.target)
             cost = route.cost + _cost(store, caller, edge, callee, device)
+            cost += _WIDE_SLACK * (not gives_out and _needs_out(caller, callee))
             if cost < math.inf and upwards and caller.id not in seen:
                 queue.push(cost, Route(cost, (caller, *route.nodes), (edge, *route.edges)))
             elif cost < math.inf and not upwards and callee.id not in seen:
@@ -89,17 +97,17 @@ def _search(store: Store, starts: Sequence[Node], device: str | None, *, upwards
 
 
 def routes_down(
-    store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None
+    store: Store, starts: Sequence[Node], ends: Sequence[Node], device: str | None, *, gives_out: bool
 ) -> dict[str, Route]:
     """To those of the ends that are about as near as the nearest. The search is made from both sides."""
     below: dict[str, Route] = {}
-    for route in islice(_search(store, starts, device, upwards=False), _MOST_BELOW):
+    for route in islice(_search(store, starts, device, upwards=False, gives_out=gives_out), _MOST_BELOW):
         below[route.nodes[-1].id] = route
         if route.nodes[-1] in ends and all(end.id in below for end in ends):
             break
     found = {end.id: below[end.id] for end in ends if end.id in below}
     for end in [end for end in ends if end.id not in below][:MOST_ENDS]:
-        for up in islice(_search(store, [end], device, upwards=True), _MOST_TO_MEET):
+        for up in islice(_search(store, [end], device, upwards=True, gives_out=gives_out), _MOST_TO_MEET):
             if down := below.get(up.nodes[0].id):
                 found[end.id] = Route(down.cost + up.cost, down.nodes + up.nodes[1:], down.edges + up.edges)
                 break

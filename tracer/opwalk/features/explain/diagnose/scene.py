@@ -1,11 +1,13 @@
 """What a paste says besides its message's words, looked up in the trees."""
 
+import ast
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from opwalk.base.diagnosis import Frame
 from opwalk.base.model import Node, NodeKind
+from opwalk.base.traits import NodeTrait
 from opwalk.features.explain.clues import Location
 from opwalk.features.explain.diagnose.calls import Operation, called_on, operations
 from opwalk.features.explain.rules import Context
@@ -24,6 +26,12 @@ class Calls(NamedTuple):
     innermost: Sequence[Operation] = ()
     # Of the line that entered the framework, which knows more of the arguments.
     users: Sequence[Operation] = ()
+
+    @property
+    def gives_out(self) -> bool:
+        """The innermost line passes `out=`."""
+        calls = (each.syntax for each in self.innermost if isinstance(each.syntax, ast.Call))
+        return any(keyword.arg == "out" for call in calls for keyword in call.keywords)
 
 
 class Scene(NamedTuple):
@@ -85,4 +93,6 @@ def operator_in(context: Context, scene: Scene) -> Node | None:
         return on_stack[-1]
     if len(scene.calls.innermost) != 1 or scene.is_users_own:
         return None
-    return next(iter(bound_operators(context.store, scene.calls.starts[:1])), None)
+    overloads = bound_operators(context.store, scene.calls.starts[:1])
+    fitting = [o for o in overloads if bool(o.traits & NodeTrait.OUT_VARIANT) == scene.calls.gives_out]
+    return next(iter(fitting or overloads), None)

@@ -78,7 +78,11 @@ class Weighing:
         usual = (None, *rules_of(store).usual_devices)
         if all(self._context.device(node.file) in usual for node in route.nodes):
             return route
-        return routes_down(store, self._scene.calls.starts, [end], self._device).get(end.id, route)
+        return self._routes_to([end], self._device).get(end.id, route)
+
+    def _routes_to(self, ends: Sequence[Node], device: str | None) -> dict[str, Route]:
+        calls = self._scene.calls
+        return routes_down(self._context.store, calls.starts, ends, device, gives_out=calls.gives_out)
 
     def _is_open(self) -> bool:
         return not self.reproduction and sum(not self._is_elsewhere(each) for each in self.candidates) > 1
@@ -208,7 +212,7 @@ class Weighing:
         unrouted = [e for e in self.candidates if e.function and e.place not in self._routes]
         ends = list(dict.fromkeys(each.function for each in self.candidates if each.function))
         if unrouted and self._scene.calls.starts:
-            found = routes_down(self._context.store, self._scene.calls.starts, ends, self._scene.device)
+            found = self._routes_to(ends, self._scene.device)
             self._routes |= {
                 e.place: found[e.function.id] for e in unrouted if e.function and e.function.id in found
             }

@@ -13,6 +13,7 @@ from opwalk.base.diagnosis import (
     Symptom,
     SymptomKind,
     UndefinedSymbol,
+    UnfitArguments,
 )
 from opwalk.base.explanation import Entry, Section
 from opwalk.base.model import NodeKind
@@ -76,6 +77,8 @@ def cause_words(cause: Cause, sites: Sequence[Site]) -> tuple[str, Section]:
             return _dtype(cause, [site.switch for site in sites if site.switch])
         case MissingDerivative():
             return _derivative(cause)
+        case UnfitArguments():
+            return f"the arguments fit no signature of {cause.function}(), so nothing ran", Section("")
         case UndefinedSymbol():
             return _undefined(cause)
 

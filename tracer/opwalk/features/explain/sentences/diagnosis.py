@@ -154,7 +154,7 @@ def _site(site: Site, rivals: Sequence[Site]) -> Iterator[Entry]:
         and site.text_in.place
         and site.text_in.place.line not in range(place.line, site.end_line + 1)
     ):
-        yield entry(site.text_in, "has the words", 1)
+        yield entry(site.text_in, "writes the message", 1)
     yield from some([entry(caller, "passes the name", 1) for caller in site.named_by], _MOST_CALLERS)
     if not is_alone:
         own = [test for test in site.under if not all(test in other.under for other in rivals)]

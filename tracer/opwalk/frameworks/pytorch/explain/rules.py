@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from opwalk.base.diagnosis import Symptom, SymptomKind
+from opwalk.base.diagnosis import Symptom, SymptomKind, UnfitArguments
 from opwalk.base.explained import Derivative, Methods, Name, Signature
 from opwalk.base.model import Node, NodeKind, Place
 from opwalk.features.explain.rules import Context, ExplainRules, Known
@@ -21,6 +21,9 @@ _DTYPE = re.compile(
 )
 _DERIVATIVE = re.compile(r"derivative for (?:'([^']+)'|(\S+)) is not implemented")
 _FORWARD = re.compile(r"forward AD with (\S+) that does not support it")
+_UNFIT = re.compile(
+    r"(\w{1,80}+)\(\)(?:: argument '\w+' (?:\(position \d+\) )?must be | received an invalid combination of)"
+)
 _WATCHDOG = (
     r"collective operation timeout|watchdog got stuck|Timed out waiting \d+ms for|Heartbeat monitor timed out"
 )
@@ -76,6 +79,8 @@ class TorchExplainRules(ExplainRules):
         if derivative := _DERIVATIVE.search(message) or _FORWARD.search(message):
             name = next(filter(None, derivative.groups()))
             return formulas.missing_derivative(context, name, forward=derivative.re is _FORWARD)
+        if unfit := _UNFIT.match(message):
+            return Known(UnfitArguments(unfit[1]))
         return None
 
     def operands(self, message: str) -> list[str]:
