@@ -22,7 +22,7 @@ async def draw() -> str:
             await pilot.pause()
             while app.workers:
                 await pilot.pause(0.05)
-            await pilot.pause(0.3)  # the source pane follows the cursor after a delay
+            await pilot.pause()
 
         await settle()
         await pilot.press(*["down"] * HOPS_DOWN)
