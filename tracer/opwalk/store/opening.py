@@ -14,6 +14,8 @@ from opwalk.store.graph import Store
 from opwalk.store.notes import current_listing
 from opwalk.store.rules import IndexRules
 
+_MOST_MAPPED = 1 << 30
+
 
 def open_store(
     sources: Sequence[SourceTree], rules: IndexRules, progress: Progress | None = None, *, whole: bool = True
@@ -46,6 +48,8 @@ def open_store(
             opened = rebuild(setting, stamps.by_path(), wanted, progress or (lambda *_: None))
             refreshed.append(position)
         connection, state = opened
+        if not whole:  # one question reads scattered rows once, so copying their pages is a waste
+            connection.execute(f"PRAGMA mmap_size = {_MOST_MAPPED}")
         if not state.is_whole:
             from opwalk.store.late import LateLinks
 
