@@ -74,6 +74,14 @@ def test_code_that_cannot_start_is_refused(request_, message):
         record(request_)
 
 
+@pytest.mark.parametrize("code", ["from torch import nn", "import torch.nn", "import torch; torch.ones(1)"])
+def test_a_folder_of_headers_is_not_taken_for_the_framework(tmp_path, code):
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch/library.h").touch()
+    with pytest.raises(InputError, match="has no torch"):
+        record(Request(code, setup=f"import sys; sys.path[:] = [{str(tmp_path)!r}, *sys.path[:4]]"))
+
+
 @pytest.mark.parametrize(("warmup", "printed"), [(False, b"1\n"), (True, b"1\n2\n")])
 def test_the_code_runs_twice_only_on_request(tmp_path, warmup, printed):
     with (tmp_path / "out").open("wb") as output:

@@ -85,10 +85,25 @@ def _compile(source: str, name: str) -> types.CodeType:
     return compile(source, name, "exec", dont_inherit=True)
 
 
-def _report(channel: Channel, hooks: Hooks, error: BaseException, stage: str) -> tuple[str, str]:
+def _missing_package(channel: Channel, hooks: Hooks, error: BaseException) -> str | None:
+    """A mere folder of that name imports too, and the engine has one for its headers."""
     if isinstance(error, ModuleNotFoundError) and error.name in hooks.packages:
+        return error.name
+    for name in hooks.packages if isinstance(error, (ImportError, AttributeError)) else ():
+        package = sys.modules.get(name)
+        if package and getattr(package, "__file__", "") is None:
+            with channel.own_imports():
+                import pkgutil
+
+                if not any(pkgutil.iter_modules(package.__path__)):
+                    return name
+    return None
+
+
+def _report(channel: Channel, hooks: Hooks, error: BaseException, stage: str) -> tuple[str, str]:
+    if missing := _missing_package(channel, hooks, error):
         advice = "install it there, or name another interpreter with --python"
-        channel.send("refused", f"{sys.executable} has no {error.name}; {advice}")
+        channel.send("refused", f"{sys.executable} has no {missing}; {advice}")
     elif sys.excepthook is not sys.__excepthook__:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename.startswith(channel.own_code):
