@@ -29,6 +29,18 @@ def test_a_folder_with_no_framework(cli, tmp_path, source):
     assert f"{root}: no tensor framework" in complaint(cli("trace", "main", "--src", root))
 
 
+@pytest.mark.parametrize("folder", ["torch", "aten"])
+def test_a_top_folder_of_a_framework_stands_for_it(cli, blend_tree, folder):
+    whole = cli("search", "blend", "--src", blend_tree)
+    assert whole.code == 0 and cli("search", "blend", "--src", blend_tree / folder).out == whole.out
+
+
+def test_finding_nothing_in_the_bundled_engine_says_how_to_choose_a_source(cli, blend_tree, monkeypatch):
+    monkeypatch.chdir(blend_tree.parent)
+    assert "only the bundled engine was read" in cli("trace", "torch.absent").err
+    assert "bundled" not in cli("trace", "torch.absent", "--src", blend_tree).err
+
+
 def test_two_frameworks(cli, blend_tree, tmp_path):
     other = tiny.write_framework(tmp_path)
     assert "are both frameworks" in complaint(cli("index", "--src", blend_tree, "--src", other))

@@ -9,13 +9,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from opwalk.base.errors import InputError, OpwalkError
+from opwalk.base.errors import InputError, NotFoundError, OpwalkError
 from opwalk.base.frames import with_frames_in_one_block
 from opwalk.cli.overview import COMMAND_HELP, overview
 from opwalk.view.terminal import printable
 
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_LAST_RESORT = "only the bundled engine was read; add --src DIR or --installed to read other source"
 
 
 class _MainParser(argparse.ArgumentParser):
@@ -48,12 +49,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(0, "browse")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has box-drawing characters
+    args = argparse.Namespace(is_last_resort=False)
     try:
         _require_command_first(words)
         parser = build_parser(words[:1])
         # argparse refuses a program's arguments once an option stands between them and its name.
         end = words.index("--") if words[:1] in (["run"], ["profile"]) and "--" in words else len(words)
-        args, unknown = parser.parse_known_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
+        args.passed_on = words[end + 1 :]
+        args, unknown = parser.parse_known_args(words[:end], args)
         if unknown:
             # The command's own usage lists the options that might have been meant.
             getattr(args, "refuse", parser.error)(printable(f"unrecognized arguments: {' '.join(unknown)}"))
@@ -67,6 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except OpwalkError as error:
         _report(error)
+        if args.is_last_resort and type(error) is NotFoundError:
+            print(f"opwalk: {_LAST_RESORT}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -66,7 +66,9 @@ def add_under_option(parser: argparse.ArgumentParser) -> None:
 
 
 def workspace(args: argparse.Namespace) -> Workspace:
-    return Workspace.find(args.src or (), installed=args.installed, python=args.python)
+    found = Workspace.find(args.src or (), installed=args.installed, python=args.python)
+    args.is_last_resort = found.is_last_resort  # for `main` to say, if nothing is found
+    return found
 
 
 def workspace_for_code(args: argparse.Namespace) -> Workspace:

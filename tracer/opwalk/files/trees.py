@@ -17,7 +17,7 @@ class SourceTree(NamedTuple):
 
 def identify(folders: Sequence[str | os.PathLike[str]], known: Sequence[FileRules]) -> list[SourceTree]:
     """In linking order: the framework, then its extensions. Alone, those extend the first `known`."""
-    roots = dict.fromkeys(map(_existing, folders))
+    roots = dict.fromkeys(_whole(_existing(folder), known) for folder in folders)
     own = [(root, rules) for root in roots for rules in known if rules.layout_of(root)]
     if len(own) > 1:
         raise InputError(
@@ -34,6 +34,15 @@ def _existing(folder: str | os.PathLike[str]) -> Path:
     if not os.path.isdir(path):
         raise InputError(f"{folder}: {'not a folder' if os.path.exists(path) else 'no such folder'}")
     return Path(path).resolve()
+
+
+def _whole(folder: Path, known: Sequence[FileRules]) -> Path:
+    """A top folder of a framework's own source, such as its Python package, stands for the framework."""
+    if any(rules.layout_of(folder) for rules in known):
+        return folder
+    around = filter(None, (rules.layout_of(folder.parent) for rules in known))
+    own = {path.partition("/")[0] for layout in around for path in layout.folders}
+    return folder.parent if folder.name in own else folder
 
 
 def _identify(root: Path, rules: FileRules) -> SourceTree:
