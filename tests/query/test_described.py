@@ -129,6 +129,73 @@ def test_a_failing_check_ends_the_route(index):
     assert tiny.main_route(graph)[-1] == "mix_cpu" and graph.result is None
 
 
+@pytest.mark.parametrize(
+    ("call", "given", "device"),
+    [
+        ("torch.join([torch.empty(2, device='cuda')], torch.empty(2, device='cuda'))", None, "cuda"),
+        ("torch.join([f32[2]], torch.empty(2, device='cuda'))", None, "cpu"),
+        ("f32[2].join([torch.empty(2, device='cuda')])", None, "cpu"),
+        ("torch.join([], torch.empty(2, device='cuda'))", "cpu", "cpu"),
+    ],
+)
+def test_a_call_that_puts_all_its_tensors_on_a_device_is_traced_for_it(index_of, call, given, device):
+    index = index_of("""
+#- native/native_functions.yaml
+- func: empty.memory_format(SymInt[] size, *, Device? device=None) -> Tensor
+- func: join(Tensor[] others, Tensor self) -> Tensor
+  variants: function, method
+""")
+    assert index.trace(call, device=given).evaluated.device == device
+
+
+def test_an_overload_that_was_not_chosen_is_no_other_way(index_of):
+    index = index_of("""
+#- native/native_functions.yaml
+- func: pool.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dispatch:
+    CPU: pool_out
+- func: pool(Tensor self) -> Tensor
+//- native/Pool.cpp
+namespace at::native {
+void general() { cblas_sgemm(1); }
+Tensor& pool_out(const Tensor& self, Tensor& out) { general(); return out; }
+Tensor pool(const Tensor& self) {
+  if (self.dim() > 1) general();
+  return self;
+}
+}
+""")
+    with pytest.raises(opwalk.NotFoundError, match=r"is not reached: self.dim\(\) <= 1") as refused:
+        index.trace("torch.pool(f32[8])", to="general")
+    assert refused.value.details == ()
+    with pytest.raises(opwalk.NotFoundError, match="is not reached: the arguments select aten::pool"):
+        index.trace("torch.pool(f32[8])", to="pool_out")
+
+
+@pytest.mark.parametrize(
+    ("switch", "taken", "refused"),
+    [
+        ("AT_DISPATCH_FLOATING_TYPES_AND_HALF(", "f16", "bf16"),
+        ("AT_DISPATCH_FLOATING_TYPES_AND(at::kBFloat16, ", "bf16", "f16"),
+        ("AT_DISPATCH_ALL_TYPES_AND2(at::ScalarType::Half, torch::kBool, ", "b8", "c64"),
+        ("AT_DISPATCH_OF_ANOTHER_LIBRARY(", "c64", None),
+    ],
+)
+def test_an_extension_alone_knows_the_standard_dtype_switches(index_of, switch, taken, refused):
+    source = f"""
+//- wave.cpp
+at::Tensor wave(const at::Tensor& x) {{
+  {switch}x.scalar_type(), "wave", [&] {{ cblas_saxpy(1); }});
+  return x;
+}}
+TORCH_LIBRARY(sea, m) {{ m.def("wave(Tensor x) -> Tensor"); m.impl("wave", torch::kCPU, &wave); }}
+"""
+    index = index_of(None, source)
+    assert index.trace(f"torch.ops.sea.wave({taken}[4])").raises is None
+    if refused:
+        assert '"wave" not implemented for' in index.trace(f"torch.ops.sea.wave({refused}[4])").raises.message
+
+
 def test_a_call_that_only_views_shows_its_view(index):
     assert tiny.main_route(index.trace("f32[2, 3].t()"))[-2:] == ["aten::t", "t"]
 
@@ -184,6 +251,7 @@ def test_why_not_names_the_innermost_condition(cli, root, call, target, options,
         (["torch.mix(f32[8]"], 2, "'(' was never closed"),
         (["torch.mix(f32[8], 'a')"], 2, "aten::mix(Tensor self, int rounds=1)"),
         (["torch.mix(f23[8])"], 2, "f23 is no dtype"),
+        (["torch.mix(f32(8, 2))"], 2, "square brackets: f32[8, 2]"),
         (["torch.mixx(f32[8])"], 1, "  torch.mix\n"),
         (["mix(f32[8])"], 2, "as in torch.mix"),
         (["x.mix(f32[8])"], 2, "nothing is known of x"),

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -14,12 +14,13 @@ from opwalk.base.model import Node
 from opwalk.evaluate.backward import differentiate
 from opwalk.evaluate.cpp.language import Cpp
 from opwalk.evaluate.following import Following
+from opwalk.evaluate.python.attributes import Method
 from opwalk.evaluate.python.language import Python
 from opwalk.evaluate.python.modules import Home
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.stack import deep_stack
 from opwalk.evaluate.state import Frame
-from opwalk.evaluate.values import UNKNOWN, Value, is_known
+from opwalk.evaluate.values import UNKNOWN, Cell, Described, Instance, Value, is_known
 from opwalk.evaluate.visits import Evaluation, RaisedError
 from opwalk.syntax import tree as t
 from opwalk.syntax.python import lower_statement
@@ -64,6 +65,27 @@ def evaluate_node(machine: Machine, node: Node) -> Evaluation:
     """With nothing known of its arguments."""
     frame = _begin(machine)
     return _traced(machine, lambda: machine.following.enter(frame, node), ())
+
+
+def tensors_in(operands: Sequence[Value]) -> Iterator[Described]:
+    """Also those in a list, in a module, or whose method is called."""
+    pending, seen = list(operands), set[int]()
+    for value in pending:
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, Described):
+            yield value
+        elif isinstance(value, Cell):
+            pending.append(value.value)
+        elif type(value) is Method:
+            pending.append(value.this)
+        elif type(value) is Instance:
+            pending += value.fields.values()
+        elif type(value) is dict:
+            pending += value.values()
+        elif type(value) is tuple:
+            pending += value
 
 
 def ready(machine: Machine) -> Machine:

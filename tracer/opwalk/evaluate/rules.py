@@ -151,6 +151,10 @@ class Machine(Interpreter, ABC):
         """None unless it is one tensor."""
         return None
 
+    def device_of(self, value: Value) -> str | None:
+        """None unless it is a tensor whose device is known."""
+        return None
+
     def ordinary_forms(self, typed: str, nodes: Sequence[Node]) -> list["Form"]:
         """Calls to try for a bare name, the likeliest first. With none, its arguments stay unknown."""
         return []

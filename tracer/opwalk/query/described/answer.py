@@ -2,8 +2,8 @@
 
 from opwalk.base.errors import InputError, NotFoundError
 from opwalk.base.model import Arguments, EdgeKind, Graph, NodeKind
-from opwalk.evaluate.call import OperandError
-from opwalk.evaluate.visits import Visit
+from opwalk.evaluate.call import OperandError, tensors_in
+from opwalk.evaluate.visits import Evaluation, Visit
 from opwalk.query.described.asking import Asking, Question, Run
 from opwalk.query.described.mistakes import lone_visit, refuse_unknown_dtypes, refuse_unknown_names
 from opwalk.query.described.work import Extent, Kept
@@ -25,6 +25,8 @@ def answer(store: Store, question: Question) -> Graph | None:
     except OperandError as error:
         refuse_unknown_names(store, text, str(error))
         raise
+    if not question.device and (device := _device_of_operands(asking, evaluation)):
+        return answer(store, question._replace(device=device))
     if evaluation.root is None and not describes_tensor(rules_of(store), text):
         return None
     run = asking.run_of(text, evaluation, evaluation.root or lone_visit(store, text, evaluation))
@@ -39,6 +41,12 @@ def answer(store: Store, question: Question) -> Graph | None:
     else:
         run, kept = asking.to_work(run)
     return asking.graph(run, kept, text, Arguments.DESCRIBED, notes)
+
+
+def _device_of_operands(asking: Asking, evaluation: Evaluation) -> str | None:
+    """The one that the call itself puts all its tensors on, unless that is the default."""
+    devices = set(map(asking.machine.device_of, tensors_in(evaluation.operands)))
+    return devices.pop() if len(devices) == 1 and asking.device not in devices else None
 
 
 def to_derivatives(run: Run) -> tuple[Kept, list[str]]:

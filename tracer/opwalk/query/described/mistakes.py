@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 
 from opwalk.base.errors import InputError
 from opwalk.base.model import EdgeKind
@@ -12,6 +13,8 @@ from opwalk.query import names
 from opwalk.query.notation import dtypes_in
 from opwalk.query.rules import rules_of
 from opwalk.store.graph import Store
+
+_CALLED = re.compile(r"(?<![\w.])(\w+)\(([\w, ]*)\)")
 
 
 def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
@@ -48,6 +51,9 @@ def refuse_unknown_dtypes(store: Store, text: str) -> None:
     for dtype in dtypes_in(rules, text):
         if dtype not in rules.described_dtypes:
             raise InputError(f"{dtype} is no dtype; choose from {' '.join(rules.described_dtypes)}")
+    for name, sizes in _CALLED.findall(text):
+        if name in rules.described_dtypes:
+            raise InputError(f"a tensor's shape goes in square brackets: {name}[{sizes}]")
 
 
 def refuse_unknown_names(store: Store, text: str, complaint: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opwalk.base.errors import NotReachedError
 from opwalk.base.guards import BUILT_WITH, guard_text
-from opwalk.base.model import Edge, EdgeKind, Node, Obstacle
+from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Obstacle
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Decision, Evaluation, Visit
@@ -71,6 +71,8 @@ class WhyNot:
                     [f"{target} is not reached: nothing that runs leads to it", *source_notes(self._store)]
                 )
             )
+        # That a binding chose another overload is the reason only if there is no other.
+        gaps = [gap for gap in gaps if not self._is_unchosen(gap)] or gaps
         trails = [list(self._trail(gap)) for gap in gaps]
         doubts = [self._doubt(gap) for gap, trail in zip(gaps, trails, strict=True) if not trail]
         trail = next(filter(None, trails), None)
@@ -83,6 +85,10 @@ class WhyNot:
             for visit, line, text in reversed(trail)
         ]
         return NotReachedError(f"{target} is not reached: {trail[-1]}", [*consequences, *others], obstacles)
+
+    def _is_unchosen(self, gap: Gap) -> bool:
+        callee = self._store.node(gap.edge.target)
+        return _is_parser(gap.visit.node) and any(_is_overload(call, gap, callee) for call in gap.visit.calls)
 
     def _doubt(self, gap: Gap) -> _Reason:
         callee = self._store.node(gap.edge.target)
@@ -103,7 +109,7 @@ class WhyNot:
                 yield _Reason(visit, visit.node.line, text)
         elif skipping:
             yield from self._behind(visit, skipping[0], _wanted(skipping[0], line))
-        elif rival := next((call for call in made if _is_overload(call, edge, callee)), None):
+        elif rival := next((call for call in made if _is_overload(call, gap, callee)), None):
             other = rival.node
             yield _Reason(
                 visit, line, f"the arguments select {other.name}{other.signature} at line {other.line}"
@@ -194,7 +200,13 @@ def _is_lambda_of(visit: Visit, author: Visit) -> bool:
     return visit.kind == EdgeKind.REFERENCE and visit.node.id == author.node.id
 
 
-def _is_overload(call: Visit, edge: Edge, callee: Node) -> bool:
+def _is_parser(node: Node) -> bool:
+    """A generated binding, whose one job is to choose an overload."""
+    return node.kind == NodeKind.BINDING and node.generated
+
+
+def _is_overload(call: Visit, gap: Gap, callee: Node) -> bool:
     # A template's own body, which only refuses, is entered when its argument is unknown.
     is_namesake = family(call.node) == family(callee) and call.is_certain and bool(call.calls or call.left_at)
-    return is_namesake and (edge.kind == EdgeKind.BIND or bool(call.site and call.site.line == edge.line))
+    is_same_call = gap.edge.kind == EdgeKind.BIND or bool(call.site and call.site.line == gap.edge.line)
+    return is_namesake and (is_same_call or _is_parser(gap.visit.node))

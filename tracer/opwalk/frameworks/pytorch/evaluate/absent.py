@@ -3,6 +3,7 @@
 A tensor keeps its description through the calls that only allocate, copy or view. Other results are unknown.
 """
 
+import re
 from functools import partial
 
 from opwalk.evaluate.python.builtins import abstract_class
@@ -52,6 +53,24 @@ DTYPE_NAMES = {
         known.short.upper(),
     )
 }
+_INTEGRAL, _FLOATING, _COMPLEX = "Byte Char Short Int Long", "Float Double", "ComplexFloat ComplexDouble"
+# The standard switches, by the middle of their names.
+_SWITCHES = {
+    "INTEGRAL_TYPES": _INTEGRAL,
+    "FLOATING_TYPES": _FLOATING,
+    "FLOATING_TYPES_AND_HALF": f"{_FLOATING} Half",
+    "REDUCED_FLOATING_TYPES": "Half BFloat16",
+    "COMPLEX_TYPES": _COMPLEX,
+    "FLOATING_AND_COMPLEX_TYPES": f"{_FLOATING} {_COMPLEX}",
+    "ALL_TYPES": f"{_INTEGRAL} {_FLOATING}",
+    "ALL_TYPES_AND_COMPLEX": f"{_INTEGRAL} {_FLOATING} {_COMPLEX}",
+}
+
+
+def dtypes_by_name(switch: str) -> set[str] | None:
+    """Those that a standard switch takes besides any that it is given. None for another switch."""
+    listed = _SWITCHES.get(re.sub(r"^AT_DISPATCH_(CASE_)?|_AND\d?$", "", switch))
+    return set(listed.split()) if listed else None
 
 
 def call_method(name: str, values: list[Value]) -> Value:

@@ -9,6 +9,7 @@ from opwalk.evaluate.rules import Use, called
 from opwalk.evaluate.values import UNKNOWN, Bound, Cell, CppType, Enumerator, Instance, Value, is_known
 from opwalk.evaluate.visits import Decision, Fact
 from opwalk.frameworks.pytorch.evaluate import values as v
+from opwalk.frameworks.pytorch.evaluate.absent import dtypes_by_name
 from opwalk.frameworks.pytorch.read.dialect import TorchDialect
 from opwalk.read.facts import Macro
 from opwalk.syntax import tree as t
@@ -110,7 +111,7 @@ def _cases(use: Use, name: str, arguments: list[t.Syntax]) -> Iterator[tuple[set
         yield {of.name} if is_known(of) else None, arguments[-1], arguments[1].text
         return
     text = " ".join(_definitions(use, name, set()))
-    allowed = _dtypes_in(text)
+    allowed = _dtypes_in(text) if _macro(use, name) else dtypes_by_name(name)
     body = None
     for argument in arguments:
         inner = argument.callee.text if isinstance(argument, t.Call) else ""

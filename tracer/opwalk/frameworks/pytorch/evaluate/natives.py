@@ -10,6 +10,7 @@ from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, Pairs, Unknown, Value
 from opwalk.evaluate.visits import Visit
 from opwalk.frameworks.pytorch import terms
+from opwalk.frameworks.pytorch.devices import DEVICE_KEYS
 from opwalk.frameworks.pytorch.evaluate import python
 from opwalk.frameworks.pytorch.evaluate import values as v
 from opwalk.frameworks.pytorch.evaluate.absent import call_method
@@ -34,6 +35,10 @@ class NativeNames(GeneratedKernels):
     def default_device(self) -> v.Device:
         """A described tensor is on the traced device, wherever the library would put one of its own."""
         return device_named(self.device) if not self.is_tracing or not self.depth else v.Device(v.CPU)
+
+    def device_of(self, value: Value) -> str | None:
+        device = value.value.device if type(value) is v.Tensor else None
+        return next((name for name in DEVICE_KEYS if device_named(name).type == device), None)
 
     def call_native(
         self, frame: Frame, path: PythonPath, arguments: list[Value], keywords: dict[str, Value]
