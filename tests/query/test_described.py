@@ -311,3 +311,8 @@ def test_evaluating_leaves_the_programs_recursion_limit_as_it_was(root):
         before = sys.getrecursionlimit()
         index.trace("torch.mix(f32[n])")
     assert sys.getrecursionlimit() == before < 5000
+
+
+def test_a_vendors_call_is_the_same_node_as_in_the_index(index):
+    route = index.trace("torch.mix(f32[8])", device="cuda", to="cublasSgemm")
+    assert route.edges[-1].target == index.resolve("cublasSgemm")[0].id

@@ -13,7 +13,7 @@ from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.state import Frame
 from opwalk.evaluate.values import UNKNOWN, Cell, Described, Items, Unknown, Value
 from opwalk.evaluate.visits import Visit
-from opwalk.link.symbols import node_id
+from opwalk.link.symbols import leaf_id
 
 BESIDE_THE_POINT = NodeTrait.QUERY | NodeTrait.SPECIAL_MEMBER | NodeTrait.PLACEHOLDER
 _MOST_MEANINGS = 8
@@ -54,7 +54,7 @@ class Following:
             if taken := [e for e in resolved if e.target not in made and self._is_worth_entering(e)]:
                 self._take(frame, taken, values)
         elif (why or edges) and written and (is_own or not self._is_no_loss(written)):
-            node = Node(node_id("unresolved", written), NodeKind.UNRESOLVED, written, written)
+            node = Node(leaf_id(NodeKind.UNRESOLVED, written), NodeKind.UNRESOLVED, written, written)
             visit = frame.record(node)
             visit.cut = why or "no definition of it was found"
             visit.is_own_loss = is_own and not self._store.sources[frame.place.tree].layout.marker

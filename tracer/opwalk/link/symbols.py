@@ -30,6 +30,11 @@ def node_id(*identity: object) -> str:
     return digest(repr(identity), 7)
 
 
+def leaf_id(kind: str, qualified: str, library: str = "") -> str:
+    """A node with no source is the same whoever names it, so its id holds all that describes it."""
+    return node_id(str(kind), qualified, library)
+
+
 def is_shared_source(path: str) -> bool:
     """Whether other files can see the types and prototypes that `path` declares."""
     return path.endswith(_SHARED_SUFFIXES)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from opwalk.base.guards import Clauses
 from opwalk.base.model import Confidence, EdgeKind, Node, NodeKind
 from opwalk.files.rules import Layout
-from opwalk.link.symbols import node_id, operator_id
+from opwalk.link.symbols import leaf_id, operator_id
 from opwalk.link.table import SymbolTable
 from opwalk.read.facts import Facts
 
@@ -81,9 +81,8 @@ class Unit:
 
     def leaf(self, kind: NodeKind, qualified: str, library: str = "") -> str:
         """A node with no source: a vendor's function, a fallthrough or a name that did not resolve."""
-        # It is the same node whichever files name it, so its id holds all that describes it.
         is_operator = kind == NodeKind.OPERATOR
-        identifier = operator_id(qualified) if is_operator else node_id(kind.value, qualified, library)
+        identifier = operator_id(qualified) if is_operator else leaf_id(kind, qualified, library)
         if identifier not in self.nodes:
             self.nodes[identifier] = Node(
                 identifier, kind, qualified, qualified, self.tree, signature=library

@@ -34,7 +34,7 @@ from opwalk.evaluate.values import (
 from opwalk.link.cpp.callees import QUEUEING
 from opwalk.link.cpp.overloads import Candidate
 from opwalk.link.cpp.types import Type
-from opwalk.link.symbols import FunctionSymbol, node_id
+from opwalk.link.symbols import FunctionSymbol, leaf_id
 
 _MOST_TWINS, _MOST_IN_EXTENSION = 3, 32
 _CATEGORIES: dict[type, str] = {
@@ -275,5 +275,6 @@ class Calls(Bodies):
         written = written.removeprefix("::")
         if library := frame.home.file.callees.scopes.conventions.library_of(written, declared=declared):
             name = written.removeprefix("objc::")
-            frame.record(Node(node_id("external", name), NodeKind.EXTERNAL, name, name, signature=library))
+            identifier = leaf_id(NodeKind.EXTERNAL, name, library)
+            frame.record(Node(identifier, NodeKind.EXTERNAL, name, name, signature=library))
         return bool(library)
