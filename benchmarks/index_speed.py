@@ -14,7 +14,9 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.files.survey import survey
 from opwalk.frameworks import frameworks
 from opwalk.frameworks.pytorch.terms import PYTORCH
@@ -22,11 +24,20 @@ from opwalk.frameworks.pytorch.terms import PYTORCH
 CSCOPE_FOLDERS = ("aten", "c10", "torch/csrc", "tools/autograd/templates")
 CPP_SUFFIXES = (".cpp", ".h", ".cu", ".cuh", ".mm")
 EDITED = "aten/src/ATen/native/Copy.cpp"
-TRACE = ("trace", "Tensor.to", "--device", "cuda")
+DIFFERING_FILES = 50
+NAME = ("trace", "Tensor.to", "--device", "cuda")
+CALL = ("trace", "F.linear(f32[32, 512], f32[256, 512], f32[256])", "--device", "cuda")
+OTHER_NAMES = ("F.gelu", "torch.cumsum", "F.conv2d", "torch.sort", "F.layer_norm", "torch.cat", "F.embedding")
+CALLERS = ("callers", "copy_kernel_cuda", "--all")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
 
 
 def opwalk(tree: Path, *words: str) -> list[str]:
-    return [sys.executable, "-m", "opwalk", *words, "--src", str(tree)]
+    return [str(Path(sys.executable).with_name("opwalk")), *words, "--src", str(tree)]
 
 
 def output(command: list[str]) -> bytes:
@@ -51,39 +62,56 @@ def memory_in_use(pid: int) -> int:
     return 0
 
 
-def cold_index(tree: Path, cache: Path) -> float:
-    os.environ["OPWALK_CACHE"] = str(cache)
+def cost(command: list[str]) -> Cost:
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen(
-        opwalk(tree, "index"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.returncode is None:
             peak = max(peak, memory_in_use(process.pid))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(timeout=0.5)
     if process.returncode:
-        sys.exit(f"indexing {tree} failed")
-    elapsed, size = time.perf_counter() - start, sum(file.stat().st_size for file in cache.iterdir())
-    print(f"  {tree.name}: {elapsed:.1f} s, peak memory {peak / 2**20:.0f} MiB, index {size / 1e6:.0f} MB")
-    return elapsed
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(time.perf_counter() - start, peak / 2**20)
+
+
+def use_cache(folder: Path) -> None:
+    os.environ["OPWALK_CACHE"] = str(folder)
+
+
+def report(work: str, time_taken: float, peer: str, peer_time: float, remark: str = "") -> None:
+    print(f"{work:48}{time_taken:7.2f} s = {time_taken / peer_time:5.2f}x {peer}  {remark}", flush=True)
 
 
 def cscope(tree: Path, scratch: Path) -> float:
-    files = [
-        path
-        for folder in CSCOPE_FOLDERS
-        for path in (tree / folder).rglob("*")
-        if path.suffix in CPP_SUFFIXES
-    ]
-    (scratch / "files").write_text("".join(f"{path}\n" for path in files))
+    found = (path for folder in CSCOPE_FOLDERS for path in (tree / folder).rglob("*"))
+    (scratch / "files").write_text("".join(f"{path}\n" for path in found if path.suffix in CPP_SUFFIXES))
     return seconds(["cscope", "-bqku", "-i", f"{scratch}/files", "-f", f"{scratch}/cscope.out"], 3)
+
+
+def ripgrep(tree: Path) -> float:
+    return seconds(["rg", "-n", "copy_stub", str(tree)], 9)
+
+
+def code_files(tree: Path) -> list[str]:
+    listed = survey(tree, PYTORCH, frameworks()[0].files).files
+    return sorted(path for path in listed if path.endswith((*CPP_SUFFIXES, ".py")))
+
+
+def edit(file: Path, number: int) -> None:
+    """Adds a function and, to a header, an include and a class as well."""
+    if file.suffix == ".py":
+        added = f"def added_{number}(x):\n    return torch.relu(x)"
+    else:
+        added = f"namespace at::native {{ Tensor added_{number}(Tensor t) {{ return t.copy_(t); }} }}"
+    if file.name.endswith(HEADER_SUFFIXES):
+        added += f"\n#include <c10/util/irange.h>\nstruct Added{number} {{ int size(); }};"
+    with file.open("a") as opened:
+        opened.write(f"\n{added}\n")
 
 
 def add_copies(tree: Path, count: int) -> None:
     """Copies of all the C++ and Python, each in namespaces and packages of its own, as more code would be."""
-    paths = [
-        path for path in survey(tree, PYTORCH, frameworks()[0].files).files if not path.endswith(".yaml")
-    ]
+    paths = code_files(tree)
     for number in range(count):
         for path in paths:
             text = (tree / path).read_bytes()
@@ -97,39 +125,74 @@ def add_copies(tree: Path, count: int) -> None:
             copy.write_bytes(text)
 
 
+def other_names(tree: Path) -> float:
+    """Each is asked once, so nothing is kept from an earlier answer to it."""
+    return statistics.median(seconds(opwalk(tree, "trace", name, "--device", "cuda")) for name in OTHER_NAMES)
+
+
+def first_answers(tree: Path, scratch: Path) -> Cost:
+    peer = cscope(tree, scratch)
+    first = cost(opwalk(tree, *NAME))
+    report("first trace", first.seconds, "cscope", peer, f"{first.mebibytes:.0f} MiB")
+    scan = ripgrep(tree)
+    report("  the same again", seconds(opwalk(tree, *NAME), 9), "ripgrep", scan)
+    report("  other names, which link what they reach", other_names(tree), "ripgrep", scan)
+    rest = cost(opwalk(tree, "index"))
+    report("  finishing the index", rest.seconds, "cscope", peer, f"{rest.mebibytes:.0f} MiB")
+    print(f"  cscope takes {peer:.2f} s and ripgrep {scan:.3f} s")
+    return first
+
+
+def later_answers(tree: Path) -> None:
+    scan = ripgrep(tree)
+    report("a name", seconds(opwalk(tree, *NAME), 9), "ripgrep", scan)
+    report("  other names", other_names(tree), "ripgrep", scan)
+    report("a described call", seconds(opwalk(tree, *CALL), 9), "ripgrep", scan)
+    report(" ".join(CALLERS), seconds(opwalk(tree, *CALLERS), 3), "ripgrep", scan)
+    times = []
+    for number in range(3):
+        edit(tree / EDITED, 1000 + number)
+        times.append(seconds(opwalk(tree, *NAME)))
+    report("after editing one .cpp file", statistics.median(times), "ripgrep", scan)
+
+
+def second_checkout(tree: Path, scratch: Path) -> None:
+    """Whole indexes on both sides. The files that differ are spread evenly over the tree."""
+    second = Path(shutil.copytree(tree, scratch / "second", symlinks=True))
+    paths = code_files(second)
+    for number in range(DIFFERING_FILES):
+        edit(second / paths[number * len(paths) // DIFFERING_FILES], number)
+    shared = seconds(opwalk(second, "index"))
+    refreshed = output(opwalk(second, "export"))
+    use_cache(scratch / "fresh")
+    cold = cost(opwalk(second, "index"))
+    size = sum(file.stat().st_size for file in (scratch / "fresh").iterdir())
+    print(
+        f"{'a whole index from nothing':48}{cold.seconds:7.2f} s, {cold.mebibytes:.0f} MiB, {size / 1e6:.0f} MB"
+    )
+    is_equal = refreshed == output(opwalk(second, "export"))
+    remark = f"its graph {'equals' if is_equal else 'DIFFERS FROM'} a fresh one"
+    report(f"a second checkout, {DIFFERING_FILES} files apart", shared, "that", cold.seconds, remark)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pytorch", type=Path)
-    parser.add_argument("--scale", type=int, default=1, help="also index this many times the source")
+    parser.add_argument("--scale", type=int, default=1, help="also answer on this many times the source")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         tree = Path(shutil.copytree(args.pytorch, scratch / "pytorch", symlinks=True))
-        peer, index = cscope(tree, scratch), cold_index(tree, scratch / "cache")
-        print(f"cold index   {index:6.2f} s = {index / peer:.1f}x cscope ({peer:.2f} s)")
-        scan, trace = seconds(["rg", "-n", "copy_stub", str(tree)], 9), seconds(opwalk(tree, *TRACE), 9)
-        print(f"trace        {trace:6.2f} s = {trace / scan:.1f}x ripgrep ({scan:.2f} s)")
-        check = seconds(opwalk(tree, "check"), 3)
-        print(f"check        {check:6.2f} s = {check / scan:.1f}x ripgrep")
-
-        with (tree / EDITED).open("a") as file:
-            file.write(
-                "namespace at::native { Tensor copy_twice(Tensor t) { return t.copy_(t).copy_(t); } }\n"
-            )
-        edit = seconds(opwalk(tree, *TRACE))
-        print(f"after an edit{edit:6.2f} s = {edit / scan:.1f}x ripgrep")
-        refreshed = output(opwalk(tree, "export"))
-        cold_index(tree, scratch / "fresh")
-        print(
-            "  the refreshed graph",
-            "equals" if refreshed == output(opwalk(tree, "export")) else "DIFFERS FROM",
-            "a fresh one",
-        )
-
+        use_cache(scratch / "cache")
+        first = first_answers(tree, scratch)
+        later_answers(tree)
+        second_checkout(tree, scratch)
         if args.scale > 1:
             add_copies(tree, args.scale - 1)
-            large = cold_index(tree.rename(scratch / f"pytorch-x{args.scale}"), scratch / "large")
-            print(f"{args.scale}x the source {large:6.1f} s = {large / index:.1f}x the time")
+            use_cache(scratch / "large")
+            large = cost(opwalk(tree, *NAME))
+            work = f"first trace on {args.scale} times the source"
+            report(work, large.seconds, "the first", first.seconds, f"{large.mebibytes:.0f} MiB")
 
 
 if __name__ == "__main__":
