@@ -95,3 +95,16 @@ def test_a_table_of_specializations_gives_the_one_that_is_named(index_of):
         "read<T3>() exact",
         "read<float>() inferred",
     ]
+
+
+def test_c_s_own_arithmetic_is_not_a_namesake_that_takes_no_numbers(index_of):
+    declarations = """
+        at::Tensor pow(const at::Tensor& x, int n) { return x; }
+        void f(double x) {} void f(const at::Tensor& x) {}"""
+    assert user_of(index_of, declarations, "f(pow(2.0, 3))") == ["f(double x) exact"]
+
+
+def test_a_local_constant_among_template_arguments_is_no_function(index_of):
+    declarations = "void mode() {} void kept() {} template <int N, auto F> void f() {}"
+    called = user_of(index_of, declarations, "constexpr int mode = 2; f<mode, kept>()")
+    assert sorted(called) == ["f() exact", "kept() exact"]

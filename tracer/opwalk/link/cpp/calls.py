@@ -11,7 +11,7 @@ from opwalk.link.cpp.callees import QUEUEING, Callees
 from opwalk.link.cpp.overloads import Candidate, Choice
 from opwalk.link.cpp.resolution import CallResolver
 from opwalk.link.cpp.types import Type
-from opwalk.link.cpp.vendors import VENDOR_METHODS
+from opwalk.link.cpp.vendors import VENDOR_METHODS, is_builtin
 from opwalk.link.symbols import FunctionSymbol
 from opwalk.link.unit import Unit
 from opwalk.read.facts import Body, Step, StepCode
@@ -124,6 +124,8 @@ class BodyLinker(CallResolver):
             candidates = tuple(dict.fromkeys(candidates + self._callees.by_arguments(name, arguments)))
         if step.traits & EdgeTrait.LAUNCH:
             candidates = self._callees.launched(written, candidates)
+        if qualifier is None and self._is_from_c(name, candidates, arguments):
+            return types.DOUBLE if types.DOUBLE in arguments else None
         if qualifier is None and self._is_elementwise(candidates, arguments):
             return types.SIMD if types.SIMD in arguments else None
         if qualifier and not candidates and self._scopes.type(qualifier, self._scope) == types.SIMD:
@@ -136,6 +138,13 @@ class BodyLinker(CallResolver):
             self._outside(written)
             return None
         return self._resolve(self._specialized(candidates, template_arguments), arguments, template_arguments)
+
+    def _is_from_c(
+        self, name: str, candidates: Sequence[Candidate], arguments: Sequence[Type | None]
+    ) -> bool:
+        """As `pow(2.0, 3)` is, where none of the tree's own functions of that name takes plain numbers."""
+        on_numbers = bool(arguments) and all(argument in types.NUMBERS for argument in arguments)
+        return on_numbers and is_builtin(name) and not self._choose(candidates, arguments).candidates
 
     def _container(self, qualifier: str, template_arguments: tuple[str, ...]) -> Type | None:
         """What a static maker such as `Holder<T>::borrowed` returns."""

@@ -77,7 +77,9 @@ Name ExpressionReader::split_name(Text written) const {
     const size_t start = flat.rfind('<') + 1, end = std::min(flat.rfind('>'), flat.size() - 1);
     if (start < end) {
       for (Text argument : split_commas(written.substr(start, end - start))) {
-        name.template_arguments.push_back(type_of(argument));
+        std::string type = type_of(argument);
+        // A local constant hides any function or type of its name.
+        name.template_arguments.push_back(locals_.find(type) ? "?" : std::move(type));
       }
     }
   }
