@@ -20,6 +20,7 @@ from opwalk.files.listing import HEADER_SUFFIXES
 from opwalk.files.survey import survey
 from opwalk.frameworks import frameworks
 from opwalk.frameworks.pytorch.terms import PYTORCH
+from timing import median_costs
 
 CSCOPE_FOLDERS = ("aten", "c10", "torch/csrc", "tools/autograd/templates")
 CPP_SUFFIXES = (".cpp", ".h", ".cu", ".cuh", ".mm")
@@ -45,12 +46,7 @@ def output(command: list[str]) -> bytes:
 
 
 def seconds(command: list[str], runs: int = 1) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        output(command)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return median_costs([command], runs)[0].clock
 
 
 def memory_in_use(pid: int) -> int:
@@ -167,9 +163,7 @@ def second_checkout(tree: Path, scratch: Path) -> None:
     use_cache(scratch / "fresh")
     cold = cost(opwalk(second, "index"))
     size = sum(file.stat().st_size for file in (scratch / "fresh").iterdir())
-    print(
-        f"{'a whole index from nothing':48}{cold.seconds:7.2f} s, {cold.mebibytes:.0f} MiB, {size / 1e6:.0f} MB"
-    )
+    print(f"{'a whole index':48}{cold.seconds:7.2f} s, {cold.mebibytes:.0f} MiB, {size / 1e6:.0f} MB on disk")
     is_equal = refreshed == output(opwalk(second, "export"))
     remark = f"its graph {'equals' if is_equal else 'DIFFERS FROM'} a fresh one"
     report(f"a second checkout, {DIFFERING_FILES} files apart", shared, "that", cold.seconds, remark)

@@ -1,7 +1,6 @@
 """Finds the package that an interpreter would import, without importing it."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from opwalk.base.errors import InputError
+from opwalk.base.names import release_of
 from opwalk.files.rules import FileRules, Layout
 
 _SECONDS = 30
@@ -58,14 +58,10 @@ def interpreter_with(layout: Layout, version: str | None, rules: FileRules) -> s
             if origin := _package_origin(python, layout.package):
                 root = Path(origin).parents[1]
                 theirs = rules.layout_of(root)
-                if not theirs or _release(rules.describe(root, theirs)[0]) == _release(version):
+                if not theirs or release_of(rules.describe(root, theirs)[0]) == release_of(version):
                     return python
                 first = first or python
     return first
-
-
-def _release(version: str | None) -> list[str]:
-    return re.findall(r"\d+", version or "")[:2]
 
 
 def _usual_interpreters() -> list[str]:
