@@ -29,10 +29,12 @@ def test_a_folder_with_no_framework(cli, tmp_path, source):
     assert f"{root}: no tensor framework" in complaint(cli("trace", "main", "--src", root))
 
 
-@pytest.mark.parametrize("folder", ["torch", "aten"])
-def test_a_top_folder_of_a_framework_stands_for_it(cli, blend_tree, folder):
+@pytest.mark.parametrize("folder", ["torch", "aten", "aten/src", "aten/src/ATen/native"])
+def test_a_folder_of_a_frameworks_source_stands_for_it(cli, blend_tree, monkeypatch, folder):
     whole = cli("search", "blend", "--src", blend_tree)
     assert whole.code == 0 and cli("search", "blend", "--src", blend_tree / folder).out == whole.out
+    monkeypatch.chdir(blend_tree / folder)
+    assert cli("search", "blend").out == whole.out
 
 
 def test_finding_nothing_in_the_bundled_engine_says_how_to_choose_a_source(cli, blend_tree, monkeypatch):

@@ -36,7 +36,13 @@ class FileRules:
     essential: tuple[str, ...] = ()
 
     def layout_of(self, root: Path) -> Layout | None:
-        return next((layout for layout in self.layouts if os.path.isfile(f"{root}/{layout.marker}")), None)
+        return next((layout for layout in self.layouts if self._is_marked(root, layout)), None)
+
+    def _is_marked(self, root: Path, layout: Layout) -> bool:
+        """A marker may be the end of another layout's, and then the folder is only a part of that tree."""
+        path = f"{root}/{layout.marker}"
+        longer = (other.marker for other in self.layouts if f"{other.marker}".endswith(f"/{layout.marker}"))
+        return os.path.isfile(path) and not any(path.endswith(f"/{marker}") for marker in longer)
 
     def describe(self, root: Path, layout: Layout) -> tuple[str | None, Layout]:
         """A tree's version, and its layout as it is there."""

@@ -37,12 +37,17 @@ def _existing(folder: str | os.PathLike[str]) -> Path:
 
 
 def _whole(folder: Path, known: Sequence[FileRules]) -> Path:
-    """A top folder of a framework's own source, such as its Python package, stands for the framework."""
-    if any(rules.layout_of(folder) for rules in known):
-        return folder
-    around = filter(None, (rules.layout_of(folder.parent) for rules in known))
-    own = {path.partition("/")[0] for layout in around for path in layout.folders}
-    return folder.parent if folder.name in own else folder
+    """A folder of a framework's own source, such as its Python package, stands for the framework."""
+    for root in (folder, *folder.parents):
+        if layout := next(filter(None, (rules.layout_of(root) for rules in known)), None):
+            return root if _is_own(folder.relative_to(root), layout) else folder
+    return folder
+
+
+def _is_own(part: Path, layout: Layout) -> bool:
+    own = [Path(each) for each in layout.folders if each]
+    is_read = any(part.is_relative_to(each) or each.is_relative_to(part) for each in own)
+    return is_read and not any(map(part.is_relative_to, layout.excluded))
 
 
 def _identify(root: Path, rules: FileRules) -> SourceTree:
