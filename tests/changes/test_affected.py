@@ -165,6 +165,26 @@ def test_an_entry_runs_in_the_files_whose_lists_hold_its_kind(index):
     ]
 
 
+def test_a_list_that_asks_for_an_option_holds_only_the_entries_that_turn_it_on(index_of):
+    source = TREE.replace('Info("scale")', 'Info("scale", supports_sparse=True)')
+    source += """#- test/test_sparse.py
+sparse = [op for op in op_db if op.supports_sparse]
+@ops(sparse)
+def test_layout(op): ...
+"""
+    index = index_of(source)
+    assert "test/test_sparse.py" in [test.file for test in index.affected("Scale.cpp").tests]
+    assert "test/test_sparse.py" not in [test.file for test in index.affected("BlendKernel.cu").tests]
+
+
+def test_a_test_that_is_named_after_a_module_is_among_the_closest(index_of):
+    index = index_of(
+        TREE + "#- test/test_layers.py\nimport torch\ndef test_Blend_twice(): torch.nn.Blend()\n"
+    )
+    tests = [test.name for test in index.affected("BlendKernel.cpp").tests]
+    assert tests.index("test_Blend_twice") < tests.index("*_blend_soft_*")
+
+
 @pytest.mark.parametrize(
     ("place", "operators"),
     [

@@ -40,9 +40,10 @@ class ImpactText:
         if impact.changed:
             written = [node for node in impact.changed if not node.generated] or impact.changed
             yield from self._names("changed: ", [node.name for node in written])
+        is_empty = not (impact.operators or impact.python or impact.indirect or impact.tests)
         if impact.is_widespread:
             yield self._terminal.paint("Nearly everything uses this code.", "bold")
-        elif not (impact.operators or impact.python or impact.indirect or impact.tests):
+        elif is_empty and (impact.changed or not impact.notes):  # else a note says why nothing has changed
             yield "No operator, public name or test was found to reach it."
         yield from self._routes("operator", impact.operators)
         yield from self._routes("public name", impact.python)

@@ -44,6 +44,7 @@ class Entry(Struct, array_like=True):
     line: int
     end_line: int
     uses: tuple[str, ...]
+    options: tuple[str, ...] = ()  # flags that it turns on, and by which some tests pick their entries
 
 
 class ReadTests(Struct, array_like=True):

@@ -99,7 +99,18 @@ class Selector:
                     test = AffectedTest(tree, path, function.line, function.name, way and way.node.name)
                     device = _only_device(way) if function.is_generic else None
                     rank = (path.count("/"), position)
-                    yield Selected(_closeness(function, way), rank, test, function.own_name, device)
+                    yield Selected(self._closeness(function, way), rank, test, function.own_name, device)
+
+    def _closeness(self, function: Function, way: Way | None) -> int:
+        if way is None:
+            return _EDITED
+        if way.devices and "cpu" not in way.devices and not (function.is_generic or function.names_device):
+            return _MERELY_USES
+        title = "".join(name_words(function.own_name)[1:])
+        # What a private method does is only a part of its class's work.
+        subjects = [way.node] if last_part(way.node.name).startswith("_") else self._spellings(way.node)
+        is_named_after = any("".join(name_words(node.name)) in title for node in subjects)
+        return _NAMED_AFTER if is_named_after else _MERELY_USES
 
     def _entry(self, place: Place, entry: Entry, runners: "_Runners") -> Iterator[Selected]:
         is_edited = self._is_edited(place.tree, place.file, entry.line, entry.end_line)
@@ -127,15 +138,6 @@ def _only_device(way: Way | None) -> str | None:
     return next(iter(way.devices)) if way and len(way.devices) == 1 else None
 
 
-def _closeness(function: Function, way: Way | None) -> int:
-    if way is None:
-        return _EDITED
-    if way.devices and "cpu" not in way.devices and not (function.is_generic or function.names_device):
-        return _MERELY_USES
-    is_named_after = "".join(name_words(way.node.name)) in "".join(name_words(function.own_name)[1:])
-    return _NAMED_AFTER if is_named_after else _MERELY_USES
-
-
 def _spread_from_helpers(functions: Sequence[Function], hits: dict[str, tuple[int, Way] | None]) -> None:
     callers: dict[str, list[str]] = {}
     for function in functions if hits else ():
@@ -156,15 +158,16 @@ class _Runners:
     def __init__(self, suite: Mapping[str, ReadTests]) -> None:
         self._suite = suite
         self._kinds = {entry.kind for read in suite.values() for entry in read.entries}
+        self._options = {each for read in suite.values() for entry in read.entries for each in entry.options}
         self._shared: dict[str, list[str]] = {}
         for read in (read for path, read in suite.items() if not is_test_file(path)):
             for name, parts in read.made_from.items():
                 self._shared.setdefault(name, []).extend(parts)
-        self._found: dict[tuple[str, str], list[tuple[str, int]]] = {}
+        self._found: dict[tuple[str, ...], list[tuple[str, int]]] = {}
 
     def of(self, entry: Entry) -> list[tuple[str, int]]:
         """Each with the line of its first such test. General files come first, then those with most tests."""
-        if (key := (entry.table, entry.kind)) not in self._found:
+        if (key := (entry.table, entry.kind, *entry.options)) not in self._found:
             counts, first = Counter[str](), dict[str, int]()
             shared = self._holding(entry, self._shared, {entry.table})
             for path, read in self._suite.items():
@@ -186,8 +189,11 @@ class _Runners:
         return names
 
     def _takes(self, entry: Entry, parts: Sequence[str], holders: set[str]) -> bool:
-        """An expression that names kinds of entry picks those kinds."""
-        return not holders.isdisjoint(parts) and (entry.kind in parts or self._kinds.isdisjoint(parts))
+        """An expression that names kinds of entry picks those kinds, and likewise for options."""
+        if holders.isdisjoint(parts):
+            return False
+        has_option = any(each in parts for each in entry.options) or self._options.isdisjoint(parts)
+        return has_option and (entry.kind in parts or self._kinds.isdisjoint(parts))
 
 
 def commands(store: Store, selected: Sequence[Selected]) -> list[str]:

@@ -17,6 +17,7 @@ _PACKAGE = terms.PYTORCH.package
 _QUOTED = re.compile(r"""["']([\w.]+)["']""")
 _ONLY = {f"only{key}": device for device, key in DEVICE_KEYS.items()}
 _ENTRY_KIND = re.compile(r"(?!Decorate)\w+Info")
+_OPTION = re.compile("supports_sparse")  # off unless an entry says otherwise
 
 
 class TorchSuiteReader(SuiteReader):
@@ -71,7 +72,8 @@ class TorchSuiteReader(SuiteReader):
             name = f"_foreach_{written}" if kind.startswith("Foreach") else written
             variant = self._strings(named.get("variant_test_name") or named.get("torch_opinfo_variant_name"))
             label = ".".join([name, *variant]).replace(".", "_")
-            yield Entry(table, kind, label, *lines_of(row), tuple(self._tested(name, named)))
+            options = [key for key, value in named.items() if _OPTION.match(key) and value.type != "false"]
+            yield Entry(table, kind, label, *lines_of(row), tuple(self._tested(name, named)), tuple(options))
 
     def _tested(self, name: str, named: dict[str, Node]) -> Iterator[str]:
         """An entry's tests call the function of its name, the method and the in-place method."""
