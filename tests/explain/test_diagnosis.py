@@ -237,6 +237,58 @@ def test_arguments_that_the_parser_refuses_lead_to_the_signature(index, message)
     assert any("(Tensor self, Tensor other)" in e.note for s in answer.sections for e in s.entries)
 
 
+def test_python_that_copies_the_parsers_words_is_not_where_they_were_raised(index_of):
+    words = "received an invalid combination of arguments - got"
+    index = index_of(f'#- torch/_refs/__init__.py\ndef space(a):\n    raise TypeError(f"{words} ({{a}})")\n')
+    assert (
+        index.explain(traceback("x.pair(axes=0)", f"TypeError: pair() {words} (axes=int)")).found.sites == ()
+    )
+
+
+INDEXED = """
+#- native/native_functions.yaml
+- func: check(Tensor self) -> Tensor
+  variants: function, method
+//- native/Check.cpp
+namespace at::native {
+Tensor check(const Tensor& self) { TORCH_CHECK(fits, "this tensor is of no use here"); return self; }
+}
+#- torch/_tensor.py
+import torch
+class Tensor(torch._C.TensorBase):
+    def __getitem__(self, at): return torch.check(self)
+    def __setitem__(self, at, value): torch.check(self)
+    def __gt__(self, other): return self
+    def __bool__(self): return torch.check(self)
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "carets", "method"),
+    [
+        ("x[mask] = y[0]", "~^^^^^^", "__setitem__"),
+        ("x[mask] = y[0]", "          ~^^^", "__getitem__"),
+        ("if x > 0:", "   ^^^^^", "__bool__"),
+    ],
+)
+def test_carets_under_a_target_or_a_test_also_point_at_its_statement(index_of, code, carets, method):
+    pasted = traceback(f"{code}\n    {carets}", "RuntimeError: this tensor is of no use here")
+    route = index_of(INDEXED).explain(pasted).found.route
+    assert route.nodes[route.roots[0]].name == f"Tensor.{method}"
+
+
+def test_the_tests_around_the_innermost_are_part_of_the_cause(index_of):
+    index = index_of("""
+#- torch/norm.py
+def normalise(x, features, affine):
+    if x.size != features or x.empty:
+        if affine:
+            raise ValueError("these features are not the expected ones")
+""")
+    summary = index.explain("ValueError: these features are not the expected ones").summary
+    assert "fails when (x.size != features or x.empty) and affine" in summary
+
+
 def test_shapes_in_the_message_are_given_to_the_evaluator(index):
     found = index.explain(traceback("y = torch.pair(a, self.b)", PAIR)).found
     assert (found.call, found.is_sure) == ("torch.pair(f32[2, 3], f32[4])", True)

@@ -104,7 +104,7 @@ class Navigation:
     def _operators(self) -> list[Node]:
         """Those that it is or is bound to, or else the first on its route."""
         if bound := bound_operators(self._store, self._mention.nodes):
-            return bound
+            return sorted(bound, key=lambda node: bool(node.traits & NodeTrait.OUT_VARIANT))
         steps = (step for route in self._routes() for step in route.steps)
         return [step for step in steps if step.kind == NodeKind.OPERATOR][:1]
 

@@ -105,7 +105,8 @@ class WhyNot:
         built_with = guard_text(clause for clause in edge.clauses if clause[0] == BUILT_WITH)
         if edge.kind == EdgeKind.DISPATCH:
             for served in [call for call in made if call.kind == EdgeKind.DISPATCH][:1]:
-                text = f"{served.node.name} serves {served.key}, and {callee.name} is for {edge.key}"
+                other = "another " * (callee.name == served.node.name) + callee.name
+                text = f"{served.node.name} serves {served.key}, and {other} is for {edge.key}"
                 yield _Reason(visit, visit.node.line, text)
         elif skipping:
             yield from self._behind(visit, skipping[0], _wanted(skipping[0], line))

@@ -112,19 +112,31 @@ def _statement(context: Context, frame: Frame) -> str:
 
 def operations(context: Context, frame: Frame, marked: str = "") -> list[Operation]:
     """Those that name something in the trees, outermost first. Carets pick one."""
-    pointed = _parsed(marked) if marked else None
-    is_pointed = pointed is not None and pointed.is_whole
-    module, is_whole = (pointed if is_pointed else _parsed(_statement(context, frame))) or (None, False)
+    statement, pointed = _parsed(_statement(context, frame)), _parsed(marked) if marked else None
+    whole = _named(context, list(ast.walk(statement.module)), statement.is_whole) if statement else []
+    if not (pointed and pointed.is_whole):
+        return whole
+    end = len(marked.encode())
+    parts = [p for p in ast.walk(pointed.module) if not isinstance(p, _TRIED_AS) or p.end_col_offset == end]
+    picked, spelled = _named(context, parts, is_whole=True)[:1], ast.unparse(pointed.module)
+    # Python puts the same carets under an item that is assigned, and under a value whose truth is asked.
+    for each in whole:
+        match each.syntax:
+            case ast.Assign(targets=[target]) if ast.unparse(target) == spelled:
+                return [each]
+            case ast.If(test=test) | ast.While(test=test) | ast.Assert(test=test):
+                picked += [each] * (ast.unparse(test) == spelled)
+    return picked
+
+
+def _named(context: Context, parts: Sequence[ast.AST], is_whole: bool) -> list[Operation]:
     found = []
-    for syntax in ast.walk(module) if module else ():
-        if is_pointed and isinstance(syntax, _TRIED_AS) and syntax.end_col_offset != len(marked.encode()):
-            continue
+    for syntax in parts:
         for name in _names(context, syntax):
             with suppress(OpwalkError):
-                found.append(
-                    Operation(syntax, name, candidates(context.store, name, suggest=False), is_whole)
-                )
-    return found[:1] if is_pointed else found
+                callees = candidates(context.store, name, suggest=False)
+                found.append(Operation(syntax, name, callees, is_whole))
+    return found
 
 
 def called_on(context: Context, place: Place, function: Node) -> list[Node]:

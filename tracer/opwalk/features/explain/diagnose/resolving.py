@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from opwalk.base.diagnosis import Diagnosis, Frame, Site, Symptom, SymptomKind
+from opwalk.base.diagnosis import Diagnosis, Frame, Site, Symptom, SymptomKind, UnfitArguments
 from opwalk.base.explained import Reach
 from opwalk.base.model import NodeKind
 from opwalk.base.names import release_of
@@ -180,6 +180,10 @@ class _Resolver:
             possible = [candidates.of_switch(context, switch) for switch in known.switches]
         else:
             possible = [] if scene.is_users_own else self._candidates(scene)
+        if known and isinstance(known.cause, UnfitArguments) and not scene.raising_frame:
+            possible = [
+                each for each in possible if not each.place.file.endswith(".py")
+            ]  # they only mimic it
         weighing = Weighing(context, scene, possible)
         weighing.weigh()
         kept, sites = weighing.candidates, self._sites(weighing.candidates, known)

@@ -68,7 +68,7 @@ def _switch_place(found: Diagnosis) -> str:
 
 def _failure(site: Site, verb: str) -> str:
     """The condition, with the values that the message printed."""
-    test = site.needs or "".join(site.under[-1:])
+    test = site.needs or _branch(site.under)
     tested = [
         (code, value)
         for code, value in site.values
@@ -80,9 +80,18 @@ def _failure(site: Site, verb: str) -> str:
         return f"fails in its call of {site.needs.partition('(')[0]} ({site.library})"
     if site.needs:
         return f"needs {shorten(site.needs, _LONGEST_CODE)}{values}"
-    return (
-        f"{verb} when {shorten(site.under[-1], _LONGEST_CODE)}{values}" if site.under else f"{verb}{values}"
-    )
+    return f"{verb} when {shorten(test, _LONGEST_CODE)}{values}" if test else f"{verb}{values}"
+
+
+def _branch(under: Sequence[str]) -> str:
+    """The innermost test may only choose the wording, so those around it come too, as far as they fit."""
+    tests = [*(test for test in under[:-1] if not test.startswith(("!(", "not ("))), *under[-1:]]
+    while len(tests) > 1:
+        joined = " and ".join(f"({test})" if re.search(r"\|\|| or ", test) else test for test in tests)
+        if len(joined) <= _LONGEST_CODE:
+            return joined
+        del tests[0]
+    return "".join(tests)
 
 
 def _lead(found: Diagnosis) -> str:
