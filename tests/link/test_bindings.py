@@ -1,6 +1,6 @@
 """How C++ gives Python its names."""
 
-from tiny import check
+from tiny import check, main_route
 
 
 def test_a_binding_is_made_from_the_schema_with_every_overload_as_a_candidate(index_of):
@@ -228,3 +228,22 @@ def test_a_generated_binding_stands_at_its_usual_overload(index_of):
         - func: blend.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
         - func: blend(Tensor self) -> Tensor""")
     assert [definition.node.line for definition in index.show("THPVariable_blend")] == [2]
+
+
+def test_a_hand_written_method_leads_to_the_generated_binding_that_it_calls(index_of):
+    index = index_of("""
+        #- native/native_functions.yaml
+        - func: same(Tensor self, Tensor other) -> Tensor
+          variants: method
+        //- tools/autograd/templates/python_variable_methods.cpp
+        namespace torch::autograd {
+        static PyObject* THPVariable___eq__(PyObject* self, PyObject* args) {
+          return THPVariable_same(self, args);
+        }
+        PyMethodDef variable_methods[] = { {"__eq__", THPVariable___eq__, METH_VARARGS, nullptr} };
+        }
+    """)
+    route = ["Tensor.__eq__", "THPVariable___eq__", "THPVariable_same", "aten::same"]
+    assert main_route(index.trace("a == b", to="aten::same")) == route
+    ordinary = index.trace("a == b", device="cpu")
+    assert (ordinary.evaluated.arguments, main_route(ordinary)[:4]) == ("ordinary", route)

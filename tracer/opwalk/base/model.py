@@ -118,6 +118,11 @@ def lines_in(node: Node) -> range:
     return range(node.line or 0, (node.end_line or 0) + 1)
 
 
+def is_parser(node: Node) -> bool:
+    """A generated binding, whose one job is to choose an overload."""
+    return node.kind == NodeKind.BINDING and node.generated
+
+
 def is_wrapper(node: Node) -> bool:
     """Generated code that only hands a call on. Routes step over it."""
     return node.generated and node.plumbing

@@ -105,6 +105,7 @@ PLUMBING_SCOPES = (
 
 FUNCTION_TABLE = "_C._VariableFunctions"
 METHOD_TABLE = "_C.TensorBase"
+METHOD_TEMPLATE = "/python_variable_methods.cpp"
 # C tables of hand-written bindings, and the Python object that each fills.
 BINDING_TABLES = {
     "variable_methods": METHOD_TABLE,

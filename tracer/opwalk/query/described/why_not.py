@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opwalk.base.errors import NotReachedError
 from opwalk.base.guards import BUILT_WITH, guard_text
-from opwalk.base.model import Edge, EdgeKind, Node, NodeKind, Obstacle
+from opwalk.base.model import Edge, EdgeKind, Node, Obstacle, is_parser
 from opwalk.evaluate.rules import Machine
 from opwalk.evaluate.values import shown
 from opwalk.evaluate.visits import Decision, Evaluation, Visit
@@ -88,7 +88,7 @@ class WhyNot:
 
     def _is_unchosen(self, gap: Gap) -> bool:
         callee = self._store.node(gap.edge.target)
-        return _is_parser(gap.visit.node) and any(_is_overload(call, gap, callee) for call in gap.visit.calls)
+        return is_parser(gap.visit.node) and any(_is_overload(call, gap, callee) for call in gap.visit.calls)
 
     def _doubt(self, gap: Gap) -> _Reason:
         callee = self._store.node(gap.edge.target)
@@ -105,8 +105,8 @@ class WhyNot:
         built_with = guard_text(clause for clause in edge.clauses if clause[0] == BUILT_WITH)
         if edge.kind == EdgeKind.DISPATCH:
             for served in [call for call in made if call.kind == EdgeKind.DISPATCH][:1]:
-                other = "another " * (callee.name == served.node.name) + callee.name
-                text = f"{served.node.name} serves {served.key}, and {other} is for {edge.key}"
+                passed = "another " * (callee.name == served.node.name) + callee.name
+                text = f"{served.node.name} serves {served.key}, and {passed} is for {edge.key}"
                 yield _Reason(visit, visit.node.line, text)
         elif skipping:
             yield from self._behind(visit, skipping[0], _wanted(skipping[0], line))
@@ -201,13 +201,8 @@ def _is_lambda_of(visit: Visit, author: Visit) -> bool:
     return visit.kind == EdgeKind.REFERENCE and visit.node.id == author.node.id
 
 
-def _is_parser(node: Node) -> bool:
-    """A generated binding, whose one job is to choose an overload."""
-    return node.kind == NodeKind.BINDING and node.generated
-
-
 def _is_overload(call: Visit, gap: Gap, callee: Node) -> bool:
     # A template's own body, which only refuses, is entered when its argument is unknown.
     is_namesake = family(call.node) == family(callee) and call.is_certain and bool(call.calls or call.left_at)
     is_same_call = gap.edge.kind == EdgeKind.BIND or bool(call.site and call.site.line == gap.edge.line)
-    return is_namesake and (is_same_call or _is_parser(gap.visit.node))
+    return is_namesake and (is_same_call or is_parser(gap.visit.node))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from keyword import iskeyword
 
-from opwalk.base.model import EdgeKind, Node, NodeKind
+from opwalk.base.model import EdgeKind, Node, NodeKind, is_parser
 from opwalk.evaluate.forms import SIZE, Argument, Choice, Form, Operand, Parameter, unknown_arguments
 from opwalk.evaluate.python.callees import Callee, callee_named, form_of, parameters_of
 from opwalk.evaluate.rules import Machine
@@ -99,12 +99,12 @@ def _behind(machine: Machine, node: Node, name: str) -> list[Operator]:
     """The operators that a name is bound to, or else those of its own name."""
     store, reached = machine.store, [node]
     for each in reached:
-        is_parser = each.kind == NodeKind.BINDING and each.generated
-        edges = (
-            e for e in store.out_edges(each.id) if is_parser or e.kind in (EdgeKind.ALIAS, EdgeKind.BIND)
-        )
-        if each.kind != NodeKind.OPERATOR:
-            reached += [target for edge in edges if (target := store.node(edge.target)) not in reached]
+        for edge in store.out_edges(each.id) if each.kind != NodeKind.OPERATOR else ():
+            target = store.node(edge.target)
+            # A hand-written binding may leave the parsing to a generated one.
+            parses = is_parser(each) or (each.kind == NodeKind.BINDING and is_parser(target))
+            if (parses or edge.kind in (EdgeKind.ALIAS, EdgeKind.BIND)) and target not in reached:
+                reached.append(target)
     namesakes = store.by_name(name, outside=False) if name.isidentifier() else []
     own = [each for each in namesakes if each.qualified.startswith(f"{terms.OPERATOR_NAMESPACE}::")]
     return _overloads(machine, reached) or _overloads(machine, own)

@@ -6,8 +6,10 @@ from opwalk.base.model import EdgeKind, NodeKind
 from opwalk.base.traits import EdgeTrait
 from opwalk.frameworks.pytorch import terms
 from opwalk.frameworks.pytorch.devices import device_of_file
+from opwalk.frameworks.pytorch.link.bindings import binding_id
 from opwalk.frameworks.pytorch.link.kernels import shimmed_operator
 from opwalk.frameworks.pytorch.link.table import TorchUnit
+from opwalk.frameworks.pytorch.link.tables import bound_overloads
 from opwalk.frameworks.pytorch.read.facts import Operator
 from opwalk.link.cpp import types
 from opwalk.link.cpp.calls import BodyLinker
@@ -74,9 +76,21 @@ class TorchBodyLinker(BodyLinker):
         elif operator := shimmed_operator(self._unit.symbols, name):
             self._mark_as_work()
             self._link(operator_id(operator.qualified))
+        elif binding := self._generated_binding(name):
+            self._link(binding)
         else:
             return super()._call(step)
         return None
+
+    def _generated_binding(self, function: str) -> str | None:
+        """The generator writes the methods' bindings into a template, whose own functions may call them."""
+        if not (
+            function.startswith(terms.BINDING_PREFIX) and self._unit.path.endswith(terms.METHOD_TEMPLATE)
+        ):
+            return None
+        symbols, name = self._unit.symbols, function.removeprefix(terms.BINDING_PREFIX)
+        is_generated = not symbols.functions(function) and bound_overloads(symbols, terms.METHOD_TABLE, name)
+        return binding_id(terms.METHOD_TABLE, name) if is_generated else None
 
     def _mark_as_work(self) -> None:
         """Though it stands inside another call, or in a check of its status."""
