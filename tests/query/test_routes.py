@@ -31,6 +31,10 @@ SCHEMA = """
         REGISTER_DISPATCH(step_stub, &step_on_device)
         }"""
 
+DEEPLY_BOUND = """- func: mix(Tensor self) -> Tensor
+        - func: soften(Tensor self) -> Tensor
+          python_module: nn"""
+
 
 def mix(index_of, body):
     return index_of(f"""{SCHEMA}
@@ -82,3 +86,19 @@ def test_a_route_keeps_to_the_device_it_dispatched_to(index_of):
 def test_a_loop_over_a_tensors_data_is_the_work_not_what_sizes_it(index_of):
     body = "auto n = *at::blend(self).data_ptr<long>(); for (;;) { step(n); } return self;"
     assert main_route(mix(index_of, body).trace("mix", device="cpu")) == ["aten::mix", "mix"]
+
+
+def test_a_name_is_no_more_distant_for_the_depth_of_its_binding(index_of):
+    index = index_of(f"""{SCHEMA.replace("- func: mix(Tensor self) -> Tensor", DEEPLY_BOUND)}
+        //- native/Mix.cpp
+        namespace at::native {{
+        void helper(const Tensor& t) {{ cblas_sgemm(t); }}
+        Tensor soften(const Tensor& self) {{ helper(self); return self; }}
+        Tensor mix(const Tensor& self) {{ return at::soften(self); }}
+        }}
+        #- torch/nn/__init__.py
+        #- torch/nn/functional.py
+        import torch
+        soften = torch._C._nn.soften""")
+    graph = index.callers("helper", unfold_all=True)
+    assert [graph.nodes[root].name for root in graph.roots] == ["F.soften", "torch.mix"]

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
-from opwalk.base.model import Edge, Hop, Node, NodeKind
+from opwalk.base.model import Edge, EdgeKind, Hop, Node, NodeKind
 from opwalk.query.frontier import Frontier
 from opwalk.query.hops import SLACK, Hops, hop
 from opwalk.query.rules import QueryRules
@@ -37,10 +37,13 @@ def _only_device(rules: QueryRules, edges: Sequence[Edge], caller: Node) -> str 
     return devices.pop() if len(devices) == 1 else None
 
 
-def _obscurity(node: Node) -> int:
+def _obscurity(step: Hop) -> int:
     """A function near the top of the package is a better answer than a method four packages deep."""
-    depth = max(node.name.count(".") - 2, 0) if node.kind == NodeKind.PYTHON and node.tree == 0 else 0
-    return depth * SLACK // 2
+    node = step.node
+    # Where C++ binds a name says nothing of how near the top Python offers it.
+    if node.kind != NodeKind.PYTHON or node.tree or step.edge.kind == EdgeKind.BIND:
+        return 0
+    return max(node.name.count(".") - 2, 0) * SLACK // 2
 
 
 def outwards(hops: Hops, ends: Sequence[Node], onward: Onward) -> Iterator[tuple[float, Node, Hops]]:
@@ -52,9 +55,7 @@ def outwards(hops: Hops, ends: Sequence[Node], onward: Onward) -> Iterator[tuple
         onward[node.id] = edge
         yield cost, node, hops.on(device)
         for step in arriving(hops.on(device), node, onward):
-            queue.push(
-                cost + step.cost + _obscurity(step.node), (step.node, step.edge, device or step.device)
-            )
+            queue.push(cost + step.cost + _obscurity(step), (step.node, step.edge, device or step.device))
 
 
 def operators_above(store: Store, ends: Sequence[Node], device: str | None) -> Iterator[Node]:
