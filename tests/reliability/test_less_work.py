@@ -25,7 +25,7 @@ ROUTES = [
 
 
 @pytest.fixture
-def puts_off(monkeypatch):
+def puts_off(monkeypatch, cache):
     monkeypatch.setattr(update, "_FEW", 0)
 
 

@@ -25,6 +25,7 @@ CONDITION_STEPS = 200_000
 EVALUATION_STEPS = 300_000
 ORDINARY_CALLS = 100  # tried for a bare name
 ORDINARY_STEPS = 150_000  # for those tries in all
+CALLER_STEPS = 10_000  # for each of the names that `callers` tries
 OPENED_STEPS = 40_000  # for an extension's name with its optional arguments unknown
 UNKNOWN_CALL_STEPS = 100_000  # for a function whose arguments are unknown
 FOLLOWED_STEPS = 20_000  # inside a call that only the index's edges resolve

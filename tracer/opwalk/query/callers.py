@@ -1,4 +1,7 @@
-"""Routes from public Python names down to a node. Those whose ordinary call arrives come first."""
+"""Routes from public Python names down to a node.
+
+Among the few nearest, those whose ordinary call arrives come first. A list of them all is by distance alone.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -32,7 +35,7 @@ def callers(store: Store, ends: Sequence[Node], device: str | None, *, everythin
         elif not names:
             others.append((hops, node))
     tops = [] if names else [node for hops, node in others if not arriving(hops, node)]
-    arrivals = _arrivals(store, names[:_MOST_EVALUATED], ends, device, onward)
+    arrivals = {} if everything else _arrivals(store, names, ends, device, onward)
     names.sort(key=lambda name: name.id not in arrivals)
     routes, listed = Routes(store), (names or tops or list(ends))[: None if everything else _MOST_NAMES]
     for name in listed:

@@ -42,7 +42,7 @@ class Run(NamedTuple):
 
 
 class Asking:
-    def __init__(self, store: Store, question: Question) -> None:
+    def __init__(self, store: Store, question: Question, most_steps: int = 0) -> None:
         self._store, self._question = store, question
         self.device = question.device or rules_of(store).usual_devices[0]
         plain = new_machine(store, self.device, {})
@@ -50,13 +50,15 @@ class Asking:
         self.machine = ready(new_machine(store, self.device, self._changed) if self._changed else plain)
         self.machine.modes = assumptions.checked_modes(plain.known_modes, question.under)
         self.machine.keeps_names = bool(question.ends)
+        self.machine.most_steps = self.most_steps = most_steps
 
     def evaluate(
         self, opening: str | Node, *, follows_views: bool = False, backward: bool = False, most_steps: int = 0
     ) -> Evaluation:
         machine = self.machine
         machine.follows_views, machine.is_backward = follows_views, backward
-        machine.most_steps = most_steps or limits.UNKNOWN_CALL_STEPS * isinstance(opening, Node)
+        usual = limits.UNKNOWN_CALL_STEPS * isinstance(opening, Node)
+        machine.most_steps = most_steps or self.most_steps or usual
         try:
             return evaluate(machine, opening) if isinstance(opening, str) else evaluate_node(machine, opening)
         finally:

@@ -111,7 +111,7 @@ class Arrivals:
     """Tries the ordinary calls of some names on one device."""
 
     def __init__(self, store: Store, ends: Sequence[Node], device: str | None) -> None:
-        self._asking = Asking(store, Question("", device, ends=ends))
+        self._asking = Asking(store, Question("", device, ends=ends), most_steps=limits.CALLER_STEPS)
 
     def of(self, name: Node, *, backward: bool) -> Graph | None:
         """Its route to the ends, if it is sure to take that."""
