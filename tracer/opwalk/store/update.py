@@ -86,20 +86,22 @@ class Update:
         """Records the listing, and returns the files whose content is new."""
         rows = self._db.execute("SELECT path, id, module, stamp, digest FROM files")
         known = {row[0]: row[1:] for row in rows}
-        trusts_stamps = self._origin and self._origin.is_own
+        is_borrowed = self._origin and not self._origin.is_own
         changed = set()
-        for path in sorted(stamps):
+        for done, path in enumerate(sorted(stamps), 1):
             module = module_name(path, stamps) if path.endswith(".py") else ""
             stamp = str(stamps[path])
             file, old_module, old_stamp, old_digest = known.pop(path, (None, None, None, None))
             if file is None:
                 file = self._db.execute("INSERT INTO files (path) VALUES (?)", (path,)).lastrowid
             self._tasks[file] = Task(file, path, module)
-            if not trusts_stamps or (module, stamp) != (old_module, old_stamp):
+            if is_borrowed or (module, stamp) != (old_module, old_stamp):
                 values = (module, stamps[path][0], stamp, file)
                 self._db.execute("UPDATE files SET module = ?, size = ?, stamp = ? WHERE id = ?", values)
                 if module != old_module or not self._is_same(path, old_digest):
                     changed.add(file)
+            if is_borrowed:
+                self._progress("Comparing with another checkout", done, len(stamps))
         for file, *_ in known.values():
             self._remove(file)
         return changed
