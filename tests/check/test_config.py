@@ -29,6 +29,13 @@ def test_a_pyproject_that_does_not_mention_us_is_not_read(project, cli, monkeypa
     assert tree_names(cli) == ["reftensor"]
 
 
+def test_plain_check_in_a_project_checks_that_project(project, monkeypatch):
+    configure(project, "[project]", "pyproject.toml")
+    project.edit(project.extension, "csrc/cpu/mix.cpp", "&mix_cpu", "&mix_cpy")
+    monkeypatch.chdir(project.extension / "csrc")
+    assert ("error", "unknown-function", "mix_cpy") in project.verdicts()
+
+
 def test_checking_the_engine_for_want_of_a_project_says_so(project):
     assert "checking opwalk's own engine" in project.run().err
     assert project.run(project.extension).err == ""

@@ -62,7 +62,7 @@ def test_every_option_is_in_the_manual_and_none_is_made_up(cli):
         return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
 
     offered = options("".join(cli(command, "--help").out for command in COMMAND_HELP))
-    of_other_programs = {"--tb"}
+    of_other_programs = {"--tb", "--compile-bytecode"}
     for_users = [page for page in PAGES if page.stem not in ("accuracy", "architecture", "speed")]
     assert options("".join(map(prose, for_users))) - of_other_programs == offered
 

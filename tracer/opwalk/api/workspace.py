@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from opwalk.api.index import Index, StrPath, open_sources
 from opwalk.base.contents import Fetched
 from opwalk.base.progress import Progress
-from opwalk.files.config import find_config, with_excludes
+from opwalk.files.config import find_config, find_project, with_excludes
 from opwalk.files.trees import SourceTree, identify
 from opwalk.frameworks import Framework, frameworks
 from opwalk.store.database import WholeIndexNeeded
@@ -41,6 +41,11 @@ class Workspace:
         """As the command line chooses, from its options, the environment and the current folder."""
         folders = [installed_source(python), *src] if installed else src or _implied_folders(python)
         return cls(with_excludes(_identify(folders)), is_last_resort=not folders)
+
+    def or_own_project(self) -> Self:
+        """For a verdict, which would mislead if it were about the bundled example."""
+        project = find_project(Path.cwd()) if self.is_last_resort else None
+        return self.find([project]) if project else self
 
     def checked_device(self, device: str | None) -> str | None:
         """The device by its plain name, or an error that lists the framework's."""

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    workspace = common.workspace(args)
+    workspace = common.workspace(args).or_own_project()
     if workspace.is_last_resort:
         common.warn("checking opwalk's own engine; to check your project, give --src or add an opwalk.toml")
     with common.progress_display() as progress:

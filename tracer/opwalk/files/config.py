@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,14 +36,22 @@ class Config(NamedTuple):
 
 
 def find_config(start: Path) -> Config | None:
-    """The nearest one in `start` or above it, looking no higher than the repository's top."""
+    """The nearest one in `start` or above it."""
+    files = _files_around(start, (_OWN_FILE, _SHARED_FILE))
+    return next(filter(None, map(_read, files)), None)
+
+
+def find_project(start: Path) -> Path | None:
+    """The top folder of the Python project that holds `start`."""
+    return next((file.parent for file in _files_around(start, ("setup.py", _SHARED_FILE))), None)
+
+
+def _files_around(start: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Nearest first, looking no higher than the repository's top."""
     for folder in (start, *start.parents):
-        for name in (_OWN_FILE, _SHARED_FILE):
-            if os.path.isfile(folder / name) and (config := _read(folder / name)):
-                return config
+        yield from (folder / name for name in names if os.path.isfile(folder / name))
         if os.path.lexists(folder / ".git"):
             break
-    return None
 
 
 def config_for(sources: Sequence[SourceTree]) -> Config | None:
