@@ -35,15 +35,22 @@ def lone_visit(store: Store, text: str, evaluation: Evaluation) -> Visit:
     if is_meant and (is_known(evaluation.result) or evaluation.raised):
         return visit
     if isinstance(callee, ast.Name):
-        raise InputError(
-            f"a described call is Python: write {name} with its module, as in {store.package}.{name}"
-        )
+        raise InputError(_advice_for_bare_name(store, name))
     if isinstance(callee.value, ast.Name) and callee.value.id != visit.node.name.partition(".")[0]:
         raise InputError(
             f"nothing is known of {callee.value.id}; describe it, or trace {visit.node.name} by name"
         )
     visit.cut = "it is not evaluated; tracing its name shows the routes that it may take"
     return visit
+
+
+def _advice_for_bare_name(store: Store, name: str) -> str:
+    in_package = f"{store.package}.{name}"
+    if rules_of(store).named(store, in_package):
+        return f"a described call is Python: write {name} with its module, as in {in_package}"
+    if hasattr(builtins, name):
+        return f"{name} is Python's own, and calls nothing in these trees"
+    return f"a described call is Python: write {name} with its module, or as a tensor's method"
 
 
 def refuse_unknown_dtypes(store: Store, text: str) -> None:
