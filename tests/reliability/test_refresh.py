@@ -166,6 +166,17 @@ def test_a_headers_change_relinks_those_that_it_reaches_and_no_others(framework,
     assert 3 <= totals["Linking"] <= 4
 
 
+def test_an_include_that_adds_nothing_to_what_is_reached_relinks_no_more_than_its_includers(framework):
+    tiny.write_tree(framework, THROUGH_HEADERS + USER.format(1) + USER.format(2))
+    snapshot(framework)
+    header = framework / "aten/src/ATen/native/Left.h"
+    header.write_text(f"#include <ATen/native/Deep.h>\n{header.read_text()}")
+    totals = {}
+    open_index(framework, progress=lambda label, _, total: totals.update({label: total})).close()
+    assert totals["Linking"] <= 2
+    assert snapshot(framework) == fresh_snapshot(framework)
+
+
 def test_output_is_the_same_for_any_hash_seed_and_number_of_workers(trees, tmp_path):
     (trees[1] / "csrc/cpu/mix.cpp").write_text('TORCH_LIBRARY_IMPL(paint, CPU, m) { m.impl("mux", &f); }')
     sources = [word for root in trees for word in ("--src", str(root))]

@@ -12,7 +12,7 @@ from opwalk.base.digests import content_digest
 from opwalk.base.progress import Progress
 from opwalk.files.content import on_disk, read_source
 from opwalk.files.listing import HEADER_SUFFIXES, Stamp, module_name, stamp_of
-from opwalk.link.cpp.includes import includers
+from opwalk.link.cpp.includes import reaching_others
 from opwalk.link.symbols import HEADER_PREFIX, MACRO_PREFIX, HeaderSymbol
 from opwalk.store.database import GRAPH_TREES, RAISE_TREE, SYMBOL_TREE, State
 from opwalk.store.inserting import Inserter
@@ -45,6 +45,7 @@ class Update:
     def run(self, stamps: dict[str, Stamp], wanted: State) -> bool:
         """Returns whether the index is whole."""
         self._take_late_links()
+        old_headers = self._headers()
         changed = self._register(stamps)
         headers = [file for file in changed if self._tasks[file].path.endswith(HEADER_SUFFIXES)]
         for task, rows in self._phase("Collecting macros", Worker.macros, headers):
@@ -54,7 +55,7 @@ class Update:
         self._distrust_edited(headers, stamps)
 
         keeps_links = self._origin and self._origin.state.linker == wanted.linker
-        self._note_includers()
+        self._note_includers(old_headers)
         stale = changed | self._dependents("link_keys") if keeps_links else set(self._tasks)
         if wanted.is_whole:
             stale |= self._files("SELECT file FROM unfinished")
@@ -167,13 +168,15 @@ class Update:
             self._changed_keys.update(rows)
         self._inserter.add("symbols", [(file, key, value) for key, value in rows.items()])
 
-    def _note_includers(self) -> None:
+    def _headers(self) -> list[HeaderSymbol]:
+        rows = self._db.execute("SELECT value FROM symbols WHERE key GLOB ?", (f"{HEADER_PREFIX}*",))
+        return [header for (value,) in rows for header in unpack(HeaderSymbol, value)]
+
+    def _note_includers(self, before: list[HeaderSymbol]) -> None:
         """A file asks only for the headers that it names, yet sees all that those include."""
-        keys = (key for key in self._changed_keys if key.startswith(HEADER_PREFIX))
-        if changed := [key.removeprefix(HEADER_PREFIX) for key in keys]:
-            stored = self._db.execute("SELECT value FROM symbols WHERE key GLOB ?", (f"{HEADER_PREFIX}*",))
-            headers = (header for (value,) in stored for header in unpack(HeaderSymbol, value))
-            self._changed_keys.update(HEADER_PREFIX + name for name in includers(changed, headers))
+        if any(key.startswith(HEADER_PREFIX) for key in self._changed_keys):
+            names = reaching_others(before, self._headers())
+            self._changed_keys.update(HEADER_PREFIX + name for name in names)
 
     def _dependents(self, table: str) -> set[int]:
         changed = set(key_hashes(self._changed_keys))

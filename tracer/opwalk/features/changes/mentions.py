@@ -23,7 +23,7 @@ class Mentions:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._files = store.files()
-        self._includes = IncludeGraph(store.symbols)
+        self._includes = IncludeGraph(store.symbols.headers)
         self._found: set[File] = set()
         self._contents = cache(self._read)
 

@@ -47,13 +47,13 @@ def _define(unit: Unit, binding: Binding, name: str, traits: int) -> str:
 def bound_functions(facts: Facts, tree: int, callees: Callees, binding: Binding) -> list[str]:
     """Node ids: its lambda, or the overloads that have as many parameters as it names."""
     lambdas = [
-        (function.line, identifier)
-        for function, identifier in zip(facts.functions, function_ids(facts, tree), strict=True)
-        if identifier and function.name == binding.target and LAMBDA in function.specifiers
+        (function.line, at)
+        for at, function in enumerate(facts.functions)
+        if function.name == binding.target and function.body and LAMBDA in function.specifiers
         if function.line <= binding.end_line
     ]
-    if lambdas:
-        return [max(lambdas)[1]]
+    if lambdas and (identifier := function_ids(facts, tree)[max(lambdas)[1]]):
+        return [identifier]
     candidates = callees.meaning(binding.target, binding.scope).candidates if binding.target else ()
     symbols = [each.symbol for each in candidates if isinstance(each.symbol, FunctionSymbol)]
     fitting = [symbol for symbol in symbols if len(symbol.parameters) == len(binding.parameters)]

@@ -275,7 +275,7 @@ class HeaderScopes(Scopes):
 
     def __init__(self, symbols: SymbolTable, conventions: Conventions) -> None:
         super().__init__(symbols, conventions, Facts(""), (), self)
-        self.includes = IncludeGraph(symbols)
+        self.includes = IncludeGraph(symbols.headers)
         self._shared = symbols.shared
 
     def levels(self, scope: str, qualifier: str | None, name: str) -> Levels:
