@@ -108,3 +108,13 @@ def test_a_local_constant_among_template_arguments_is_no_function(index_of):
     declarations = "void mode() {} void kept() {} template <int N, auto F> void f() {}"
     called = user_of(index_of, declarations, "constexpr int mode = 2; f<mode, kept>()")
     assert sorted(called) == ["f() exact", "kept() exact"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"), [("lib::Other", "cast()"), ("lib::Alias", "cast<lib::Named>()")]
+)
+def test_a_specialization_for_one_class_is_no_alternative_for_another(index_of, wanted, expected):
+    declarations = """
+        namespace lib { struct Named {}; struct Other {}; using Alias = Named; }
+        template <class T> void cast() {} template <> void cast<lib::Named>() {}"""
+    assert [each.split()[0] for each in user_of(index_of, declarations, f"cast<{wanted}>()")] == [expected]

@@ -103,8 +103,17 @@ class CallResolver:
         exact = [
             c for c in templates if isinstance(c.symbol, FunctionSymbol) and c.symbol.specialization == wanted
         ]
+        possible = [c for c in templates if not self._is_for_another_class(c, wanted)]
         # A generated template has no symbol to say so.
-        return exact or templates or candidates
+        return exact or possible or templates or candidates
+
+    def _is_for_another_class(self, candidate: Candidate, wanted: str) -> bool:
+        """Only classes are told apart: a number's type, such as `scalar_t`, may stand for any."""
+        symbol = candidate.symbol
+        if not isinstance(symbol, FunctionSymbol) or not symbol.specialization:
+            return False
+        own, given = self._scopes.type(symbol.specialization, symbol.scope), self._type(wanted)
+        return bool(own and given and "::" in own.name and "::" in given.name and own.name != given.name)
 
     def _resolve(
         self,
