@@ -153,7 +153,7 @@ class _Phase:
 
 def serve(descriptor: int) -> None:
     """A worker's life. It ends when the caller does."""
-    # Reading and linking make no cycles, and scanning their caches for some would double the time.
+    # Linking makes no cycles, and scanning its caches for some would double the time.
     gc.disable()
     line, worker, last_job = Connection(descriptor), None, None
     try:
@@ -170,5 +170,7 @@ def serve(descriptor: int) -> None:
             except Exception as error:
                 answer = error
             line.send(answer)
+            if job is Worker.read:  # a module's syntax tree can be part of one
+                gc.collect(0)
     except (OSError, EOFError):
         os._exit(0)
