@@ -226,7 +226,7 @@ def test_a_damaged_note_is_made_again(framework, cache):
 def test_an_abandoned_draft_goes_and_one_in_use_stays(framework, cache):
     snapshot(framework)
     abandoned, in_use = (cache / f"index-1-{digit * 20}.draft" for digit in "01")
-    for file in (abandoned, abandoned.with_suffix(".draft-wal"), in_use):
+    for file in (abandoned, in_use):
         file.touch()
     with locked(in_use.with_suffix(".lock")):
         snapshot(framework)

@@ -67,11 +67,6 @@ def discard(place: Path) -> None:
         place.unlink(missing_ok=True)
 
 
-def discard_draft(draft: Path) -> None:
-    for suffix in ("-wal", "-shm", "-journal", ""):
-        Path(f"{draft}{suffix}").unlink(missing_ok=True)
-
-
 def tidy_cache() -> None:
     """Closes the cache to other users, and removes secrets and what a killed opwalk left in it."""
     cache = cache_folder()

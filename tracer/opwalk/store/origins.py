@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from opwalk.files.cache import discard_draft, open_private
+from opwalk.files.cache import discard, open_private
 from opwalk.files.listing import Stamp
 from opwalk.store.database import State, open_unchecked
 from opwalk.store.notes import has_right_checksum
@@ -36,7 +36,7 @@ def start_draft(draft: Path, index: Path, stamps: dict[str, Stamp], wanted: Stat
 
 
 def _empty(draft: Path) -> None:
-    discard_draft(draft)
+    discard(draft)
     open_private(draft).close()
 
 

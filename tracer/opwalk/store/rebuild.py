@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opwalk.base.errors import InputError
 from opwalk.base.progress import Progress
-from opwalk.files.cache import discard, discard_draft, locked, open_private
+from opwalk.files.cache import discard, locked, open_private
 from opwalk.files.listing import Stamp, stamp_of
 from opwalk.store import notes
 from opwalk.store.database import TABLES, State, open_trusted
@@ -68,7 +68,7 @@ def _replace(setting: Setting, stamps: dict[str, Stamp], wanted: State, progress
         notes.seal(path, stamp_of(path))
         discard(path.with_suffix(notes.LINKS))
     finally:
-        discard_draft(draft)
+        discard(draft)
 
 
 def _forget_deleted_trees(cache: Path) -> None:
@@ -81,10 +81,11 @@ def _forget_deleted_trees(cache: Path) -> None:
 
 
 def _connect(draft: Path) -> sqlite3.Connection:
+    """A draft that fails is thrown away, so it needs no journal. Its file changes only on a commit."""
     database = sqlite3.connect(draft)
     database.executescript(
         "PRAGMA page_size = 16384; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
-        "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;"
+        "PRAGMA journal_mode = OFF; PRAGMA cache_spill = OFF;"
         "PRAGMA cache_size = -100000; PRAGMA temp_store = MEMORY; PRAGMA threads = 2;"
     )
     return database
@@ -94,4 +95,3 @@ def _finish(database: sqlite3.Connection, state: State) -> None:
     database.execute("DELETE FROM state")
     database.execute("INSERT INTO state VALUES (?)", (pack([state]),))
     database.commit()
-    database.execute("PRAGMA journal_mode = DELETE")

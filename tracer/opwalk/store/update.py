@@ -132,9 +132,9 @@ class Update:
     def _phase(
         self, label: str, job: Callable[[Worker, Task], Result], files: Iterable[int]
     ) -> Iterator[tuple[Task, Result]]:
-        # Workers read the main file, which stays as it is while this phase's writes go to the log.
+        # Workers read the file, which stays as it is while this phase's writes wait in memory.
         self._db.commit()
-        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._db.execute("BEGIN")  # else making a search tree would commit itself
         # A fault in an essential file is an error. In the first batch, it is met early and in one order.
         tasks = [self._tasks[file] for file in files]
         tasks.sort(key=lambda task: (not task.path.endswith(self._essential), task.path))
