@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -59,10 +60,8 @@ def _remove_if_ownerless(lock: Path) -> None:
 
 def discard(place: Path) -> None:
     """A file or a folder, if it is there."""
-    from shutil import rmtree
-
     if place.is_dir():
-        rmtree(place, ignore_errors=True)
+        shutil.rmtree(place, ignore_errors=True)
     else:
         place.unlink(missing_ok=True)
 

@@ -1,8 +1,7 @@
 """The index file: where it lives, its tables, and how to tell that it can be trusted."""
 
-import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -53,8 +52,8 @@ GRAPH_TREES = ("nodes (id)", "nodes (simple_name)", "edges (source)", "callers (
 _PACKAGE = Path(__file__).parent.parent
 # Each is looked for in opwalk and in the framework's folder.
 _SURVEY_CODE = ("*.py", "base/*.py", "files/*.py")
-_READER_CODE = ("read/**", "store/*.py", "link/symbols.py", "link/table.py", "link/rules.py")
-_LINKER_CODE = ("link/**",)
+_READER_CODE = ("read/**/*.py", "store/*.py", "link/symbols.py", "link/table.py", "link/rules.py")
+_LINKER_CODE = ("link/**/*.py",)
 
 
 class WholeIndexNeeded(BaseException):
@@ -99,30 +98,12 @@ def index_path(sources: Sequence[SourceTree]) -> Path:
 def code_versions(framework: Path) -> CodeVersions:
     """Digests of our own code: what was made by other rules is out of date."""
 
-    def of(patterns: Sequence[str], *binaries: str) -> str:
-        files = [
-            file for top in (_PACKAGE, framework) for each in patterns for file in _code(f"{top}/{each}")
-        ]
-        return content_digest(b"".join(map(_content, (*files, *binaries)))).hex()
+    def of(patterns: Sequence[str], *binaries: Path) -> str:
+        files = sorted(file for top in (_PACKAGE, framework) for each in patterns for file in top.glob(each))
+        return content_digest(b"".join(map(Path.read_bytes, (*files, *binaries)))).hex()
 
     survey = of(_SURVEY_CODE)
-    return CodeVersions(survey + of(_READER_CODE, _native.__file__), of(_LINKER_CODE), survey)
-
-
-def _code(pattern: str) -> Iterator[str]:
-    """Every command comes here, and `glob` would take several times as long."""
-    folder, _, name = pattern.rpartition("/")
-    with suppress(OSError):
-        for entry in sorted(os.listdir(folder)):
-            if entry.endswith(".py") and name in ("*.py", "**", entry):
-                yield f"{folder}/{entry}"
-            elif name == "**" and "." not in entry and entry not in ("__pycache__", "native"):
-                yield from _code(f"{folder}/{entry}/**")
-
-
-def _content(file: str) -> bytes:
-    with open(file, "rb", buffering=0) as opened:
-        return opened.readall()
+    return CodeVersions(survey + of(_READER_CODE, Path(_native.__file__)), of(_LINKER_CODE), survey)
 
 
 def open_readonly(path: Path) -> sqlite3.Connection:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _NODE = """SELECT file, id, kind, name, qualified, line, end_line, generated, plumbing, signature, condition,
     traits FROM nodes"""
+_EDGES = "SELECT file, value, source FROM edges"
 _MOST_CALLERS_COUNTED = 100
 _GUARDS_KEPT = 4096
 _KINDS = {str(kind): kind for kind in NodeKind}
@@ -38,6 +39,14 @@ _Cited = tuple[int, str, EdgeRow]  # with its tree and path
 def _guard_of(is_special_case: Callable[[str], bool], clauses: Clauses) -> tuple[str | None, Clauses]:
     """As one expression, and the clauses that only rule out an unusual input."""
     return guard_text(clauses), tuple(each for each in clauses if is_negated(each) and is_special_case(each))
+
+
+def _by_source(rows: Iterable[tuple[int, Any]]) -> dict[str, list[tuple[int, Any]]]:
+    """For rows of `_EDGES`."""
+    grouped: dict[str, list[tuple[int, Any]]] = {}
+    for tree, row in rows:
+        grouped.setdefault(row[2], []).append((tree, row))
+    return grouped
 
 
 class Store(IndexedFiles):
@@ -107,9 +116,10 @@ class Store(IndexedFiles):
         """
         if outside:
             self._require_whole()
-        kinds = "" if outside else "AND kind NOT IN ('external', 'unresolved')"
-        where = f"simple_name = ? {kinds} ORDER BY length(qualified), id LIMIT ?"
-        return self._select(where, (name.encode(errors="replace").decode(), most))
+        left_out = () if outside else _OUTSIDE
+        marks = ",".join("?" * len(left_out))
+        where = f"simple_name = ? AND kind NOT IN ({marks}) ORDER BY length(qualified), id LIMIT ?"
+        return self._select(where, (name.encode(errors="replace").decode(), *left_out, most))
 
     def by_qualified(self, qualified: str, *, outside: bool = True) -> list[Node]:
         names = [last_part(qualified), *self.rules.link.other_names(qualified)]
@@ -198,14 +208,9 @@ class Store(IndexedFiles):
         return set(" ".join([row[0] for _, row in rows]).split())
 
     def _load_arrivals(self, targets: set[str], callers: set[str]) -> None:
-        stored: dict[str, list[tuple[int, Any]]] = {
-            each: [] for each in callers if each not in self._edge_rows
-        }
-        for tree, row in self._rows_among(
-            "SELECT file, value, source FROM edges WHERE source", sorted(stored)
-        ):
-            stored[row[2]].append((tree, row))
-        self._edge_rows.update((source, self._unpacked(rows)) for source, rows in stored.items())
+        missing = sorted(each for each in callers if each not in self._edge_rows)
+        stored = _by_source(self._rows_among(f"{_EDGES} WHERE source", missing))
+        self._edge_rows.update((source, self._unpacked(stored.get(source, ()))) for source in missing)
         arrivals: dict[str, list[Edge]] = {target: [] for target in targets}
         for source in sorted(callers):
             for edge in self._edges(source, self._edge_rows[source], targets):
@@ -239,9 +244,7 @@ class Store(IndexedFiles):
 
     def edges(self) -> Iterator[Edge]:
         self._require_whole()
-        stored: dict[str, list[tuple[int, Any]]] = {}
-        for tree, row in self._rows("SELECT file, value, source FROM edges"):
-            stored.setdefault(row[2], []).append((tree, row))
+        stored = _by_source(self._rows(_EDGES))
         for source in sorted(stored):
             yield from self._edges(source, self._unpacked(stored[source]))
 
@@ -260,7 +263,7 @@ class Store(IndexedFiles):
     def barren_tree(self) -> Tree | None:
         """One with no source, or the first if it is no framework and nothing in any of them uses one."""
         for tree, connection in zip(self.trees, self._connections, strict=True):
-            if all(is_build_script(path) for (path,) in connection.execute("SELECT path FROM files")):
+            if all(is_build_script(path) for (path,) in fetch_rows(connection, "SELECT path FROM files")):
                 return tree
         if self.sources[0].layout.marker:
             return None
